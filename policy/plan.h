@@ -11,6 +11,9 @@ struct plan {
     struct fs_rules *filesystem;
     struct command_rules *commands;
     struct ssh_rules *ssh;
+    /* Lent by a service: the policy that it loaded for each of proxy.clients, so that what is
+     * checked for trust is what is used. Elsewhere NULL. */
+    const struct policy *const *client_policies;
 };
 
 struct plan *plan_load(const struct policy_request *request, const struct place *place,

@@ -356,24 +356,35 @@ static void review_dropped_denies(struct review *review)
     policy_free(user);
 }
 
-/* A file that can't be loaded adds nothing, and ends the trust once it can. */
-static void pin_client_files(struct review *review, const struct rule *name, struct strvec *pinned)
+static void pin_sources(struct review *review, const struct policy *own)
 {
-    char path[PATH_MAX], digest[DIGEST_SIZE];
-    struct error ignored;
-    const struct place *place = &review->plan->place;
-    if (!rule_names_file(name) || !rule_path(name, place, path, &ignored) ||
-        strvec_has(pinned, path))
-        return;
-    strvec_add(pinned, path);
-    struct policy *own = policy_load(&(struct policy_request){.settings = path}, place, &ignored);
+    char digest[DIGEST_SIZE];
     for (size_t i = 0; own && i < own->source_count; i++) {
         enum policy_source_kind kind = own->sources[i].kind;
         if (kind == SOURCE_TEMPLATE || kind == SOURCE_USER || kind == SOURCE_MANAGED)
             continue;
         digest_text(own->sources[i].text, digest);
-        strvec_add(&review->risks->targets, digest);
+        strvec_add(&review->risks->digests, digest);
     }
+}
+
+/* A file that can't be loaded adds nothing, and ends the trust once it can. */
+static void pin_client_files(struct review *review, size_t index, struct strvec *pinned)
+{
+    char path[PATH_MAX];
+    struct error ignored;
+    const struct plan *plan = review->plan;
+    const struct rule *name = &plan->policy->proxy.clients[index].policy;
+    if (!rule_names_file(name) || !rule_path(name, &plan->place, path, &ignored) ||
+        strvec_has(pinned, path))
+        return;
+    strvec_add(pinned, path);
+    if (plan->client_policies) {
+        pin_sources(review, plan->client_policies[index]);
+        return;
+    }
+    struct policy *own = policy_load(&(struct policy_request){path}, &plan->place, &ignored);
+    pin_sources(review, own);
     policy_free(own);
 }
 
@@ -386,7 +397,7 @@ static void review_clients(struct review *review)
         if (!is_projects(review, &client->name.origin))
             continue;
         note(review, "proxy.clients", &client->name, "lets a client in, on terms of its own", NULL);
-        pin_client_files(review, &client->policy, &pinned);
+        pin_client_files(review, i, &pinned);
     }
 }
 
@@ -408,12 +419,13 @@ bool risks_find(const struct plan *plan, struct risks *risks, struct error *erro
     review_dropped_denies(&review);
     review_clients(&review);
     policy_free(review.usual);
-    return !(review.failed || risks->targets.failed) || fail_memory(error);
+    return !(review.failed || risks->targets.failed || risks->digests.failed) || fail_memory(error);
 }
 
 void risks_free(struct risks *risks)
 {
     strvec_free(&risks->targets);
+    strvec_free(&risks->digests);
     arena_free(&risks->arena);
     *risks = (struct risks){0};
 }

@@ -7,9 +7,9 @@
 
 struct risks {
     struct rule_list notes; /* each a whole message, with file:line in it */
-    /* What can change while the policy doesn't: where the risky paths lead today, then the digests
-     * of the clients' own policies. */
-    struct strvec targets;
+    /* What can change while the policy doesn't. */
+    struct strvec targets; /* where the risky paths lead today */
+    struct strvec digests; /* of the files of the clients' own policies */
     struct arena arena;
 };
 

@@ -1,6 +1,6 @@
 /* A record is {"v": 1, "policy": PATH, "files": {PATH: SHA-256, ...}, "targets": [TEXT, ...]}, in a
- * file named by the SHA-256 of the policy's path. It holds no text of a policy, which may have a
- * password in it. */
+ * file named by the SHA-256 of the policy's path. The targets are absolute paths, then the
+ * digests of the clients' files. It holds no text of a policy, which may have a password in it. */
 #include "policy/trust.h"
 
 #include "base/file.h"
@@ -9,6 +9,7 @@
 #include "policy/digest.h"
 #include "policy/jsonc.h"
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 #define VERSION "1"
@@ -57,6 +58,23 @@ static bool has_targets(const struct jsonc_node *list, const struct strvec *targ
     return true;
 }
 
+static bool is_digest(const char *text)
+{
+    return text && strlen(text) == DIGEST_SIZE - 1 && !strchr(text, '/');
+}
+
+/* Exactly these, since a file could otherwise be replaced by another that was trusted too. */
+static bool has_digests(const struct jsonc_node *list, const struct strvec *digests)
+{
+    const struct jsonc_node *known = list ? list->first : NULL;
+    while (known && !is_digest(jsonc_string(known)))
+        known = known->next;
+    for (size_t i = 0; i < digests->count; i++, known = known->next)
+        if (!known || !text_equal(jsonc_string(known), digests->items[i]))
+            return false;
+    return !known;
+}
+
 static bool is_accepted(const struct plan *plan, const struct risks *risks)
 {
     AUTO_JSONC struct jsonc record = {0};
@@ -66,8 +84,9 @@ static bool is_accepted(const struct plan *plan, const struct risks *risks)
     if (!record_path(plan, path, &ignored) || !jsonc_read(&record, path, &ignored))
         return false;
     add_head(plan->policy, &head);
+    const struct jsonc_node *list = jsonc_member(record.root, "targets");
     return !head.failed && text_starts(buffer_text(&record.text), head.data) &&
-           has_targets(jsonc_member(record.root, "targets"), &risks->targets);
+           has_targets(list, &risks->targets) && has_digests(list, &risks->digests);
 }
 
 bool trust_review(const struct plan *plan, struct risks *risks, struct error *error)
@@ -88,12 +107,14 @@ bool trust_accept(const struct plan *plan, struct error *error)
         return false;
     add_head(plan->policy, &record);
     buffer_add_text(&record, ", \"targets\": [");
+    for (size_t i = 0; i < risks.digests.count; i++)
+        strvec_add(&risks.targets, risks.digests.items[i]);
     for (size_t i = 0; i < risks.targets.count; i++) {
         buffer_add_text(&record, i ? ", " : "");
         text_add_json(&record, risks.targets.items[i]);
     }
     buffer_add_text(&record, "]}\n");
-    if (record.failed)
+    if (record.failed || risks.targets.failed)
         return fail_memory(error);
     text_copy(folder, sizeof folder, path);
     path_up(folder);

@@ -153,15 +153,18 @@ static bool take_effect(struct master *master, struct settings *settings, struct
 }
 
 /* With no policy named, the service takes the project's, as a run does. */
-static bool check_trust(const struct master *master, struct policy *policy, struct error *error)
+static bool check_trust(const struct master *master, const struct settings *settings,
+                        struct error *error)
 {
+    struct policy *policy = settings->policy;
     const struct place *place = &master->place;
     if (!risk_project(policy))
         return true;
-    const struct plan plan = {*place, policy, .filesystem = fs_rules_build(policy, place, error)};
+    const struct plan plan = {*place, policy, .filesystem = fs_rules_build(policy, place, error),
+                              .client_policies = settings->client_policies};
     if (!plan.filesystem)
         return false;
-    bool trusted = trust_gate(&plan, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
+    bool trusted = trust_gate_unattended(&plan, &master->sink, error);
     fs_rules_free(plan.filesystem);
     return trusted;
 }
@@ -184,7 +187,7 @@ static struct settings *load(const struct master *master, struct error *error)
 {
     struct settings *settings =
         settings_load(&master->options->request, &master->place, &master->sink, error);
-    if (settings && check_trust(master, settings->policy, error) &&
+    if (settings && check_trust(master, settings, error) &&
         check_exposure(master, settings->policy, error))
         return settings;
     settings_free(settings);

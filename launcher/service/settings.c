@@ -1,9 +1,8 @@
 #include "launcher/service/settings.h"
 
 #include "base/text.h"
-#include "policy/field.h"
+#include "launcher/service/warnings.h"
 #include "policy/rule_path.h"
-#include "policy/templates.h"
 #include "proxy/geoip.h"
 #include "proxy/password.h"
 #include "proxy/tls.h"
@@ -53,6 +52,7 @@ static bool add_client(struct settings *settings, const struct policy_client *wr
 {
     const struct policy *top = settings->policy;
     struct rulebook *book = rulebook_get(&settings->rulebooks, top, &written->policy, place, error);
+    settings->client_policies[settings->client_count] = book ? book->own : NULL;
     struct client *client = &settings->clients[settings->client_count++];
     *client = (struct client){
         .key = {written->name.text, strlen(written->name.text)},
@@ -75,7 +75,9 @@ static bool read_clients(struct settings *settings, const struct place *place, s
     const struct policy_proxy *proxy = &settings->policy->proxy;
     settings->clients =
         arena_alloc(&settings->arena, proxy->client_count + 1, sizeof(struct client));
-    if (!settings->clients)
+    settings->client_policies =
+        arena_alloc(&settings->arena, proxy->client_count + 1, sizeof(const struct policy *));
+    if (!settings->clients || !settings->client_policies)
         return fail_memory(error);
     for (size_t i = 0; i < proxy->client_count; i++) {
         const struct policy_client *written = &proxy->clients[i];
@@ -136,58 +138,6 @@ static bool check_databases(const struct settings *settings, const struct place 
     return true;
 }
 
-static void pass_warnings(const struct policy *policy, const struct sink *sink)
-{
-    for (size_t i = 0; policy && i < policy->warnings.count; i++)
-        sink_warn(sink, "%s", policy->warnings.items[i].text);
-}
-
-/* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
-static bool is_set_by_user(const struct field *field, const struct policy *policy)
-{
-    struct rule entry;
-    for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
-        if (!entry.origin.managed && !origin_is_template(&entry.origin))
-            return true;
-    for (const struct field *inner = NULL; (inner = field_next(field, inner));)
-        if (is_set_by_user(inner, policy))
-            return true;
-    return false;
-}
-
-static void warn_of_sandbox_sections(const struct policy *policy, const char *name,
-                                     const struct sink *sink)
-{
-    static const char *const sections[] = {"filesystem", "command", "devices",
-                                           "macos",      "env",     "limits"};
-    AUTO_BUFFER struct buffer present = {0};
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (is_set_by_user(field_find(sections[i]), policy))
-            buffer_printf(&present, "%s%s", present.size ? ", " : "", sections[i]);
-    if (present.size)
-        sink_warn(sink, "these sections of %s are not enforced, since they need a sandbox: %s",
-                  name, buffer_text(&present));
-}
-
-/* Rules that look as if a proxy would apply them. */
-static void warn_of_unenforced(const struct rulebook *book, const struct sink *sink)
-{
-    const struct policy *policy = &book->merged;
-    const char *parent = book->own ? book->own->network.parent_proxy.text : NULL;
-    const char *name = book->name ? book->name : "the policy";
-    if (book->own)
-        warn_of_sandbox_sections(book->own, name, sink);
-    if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
-        policy->ssh.inherit_deny.on)
-        sink_warn(sink,
-                  "the ssh rules for commands in %s are not enforced: a proxy sees only the host",
-                  name);
-    if (parent && !text_equal(parent, policy->network.parent_proxy.text))
-        sink_warn(sink,
-                  "network.parentProxy in %s has no effect: only the top-level policy's is used",
-                  name);
-}
-
 struct settings *settings_load(const struct policy_request *request, const struct place *place,
                                const struct sink *sink, struct error *error)
 {
@@ -197,18 +147,14 @@ struct settings *settings_load(const struct policy_request *request, const struc
         return NULL;
     }
     settings->policy = policy_load(request, place, error);
-    pass_warnings(settings->policy, sink);
+    warn_of_policy(settings->policy, sink);
     if (!settings->policy || !read_limits(settings, error) ||
         !read_clients(settings, place, error) || !read_tls(settings, place, error) ||
         !check_databases(settings, place, error)) {
         settings_free(settings);
         return NULL;
     }
-    warn_of_sandbox_sections(settings->policy, "the policy", sink);
-    for (const struct rulebook *book = settings->rulebooks; book; book = book->next) {
-        pass_warnings(book->own, sink);
-        warn_of_unenforced(book, sink);
-    }
+    warn_of_unenforced(settings->policy, settings->rulebooks, sink);
     return settings;
 }
 

@@ -30,6 +30,7 @@ struct settings {
     struct rulebook *rulebooks;
     struct client *clients; /* if the policy has none, one that everybody is */
     size_t client_count;
+    const struct policy **client_policies; /* each one's own, or NULL */
     struct table names;
     bool has_passwords;
     struct address_set balancers;

@@ -59,6 +59,29 @@ allow() {
     said 'sections of .*own.json are not enforced.*: env$'
 }
 
+@test "it names the fields that need a sandbox, but none of a template" {
+    echo '{"extends": "code"}' >own.json
+    policy '{"allowPty": true, "network": {"allowLocalOutboundPorts": [5432]},
+        "proxy": {"clients": [{"name": "b", "sources": ["127.0.0.2"], "policy": "./own.json"}]}}'
+    serve
+    said 'fields of the policy are not enforced.*: allowPty, network.allowLocalOutboundPorts$'
+    run ! grep 'own.json are not enforced' service.log
+}
+
+@test "it does not warn of the managed policy's rules for sandboxes" {
+    echo '{"forceNewSession": true, "env": {"deny": ["TOKEN"]}}' >/etc/fence/managed.jsonc
+    policy '{"limits": {"memory": "1G"}}'
+    serve
+    said 'sections of the policy are not enforced.*: limits$'
+    run ! grep 'fields of' service.log
+}
+
+@test "it warns of an untrusted policy in its log's form" {
+    echo '{"network": {"allowedDomains": ["*"]}}' >fence.json
+    serve
+    said '^\[picket:proxy\] .* policy is not trusted'
+}
+
 @test "a reload under requireTrust takes no risky policy until it is trusted" {
     user_policy '{"requireTrust": true}'
     serve
@@ -86,6 +109,21 @@ allow() {
     reload
     said 'reload failed.*requireTrust is set.* proxy.clients "a"'
     run ! grep -F '\x0a' service.log
+    gives 403 http://other.test/
+}
+
+@test "a trusted client's file can't be replaced by another that is trusted" {
+    user_policy '{"requireTrust": true}'
+    echo '{"network": {"allowedDomains": ["ok.test", "other.test"]}}' >base.json
+    echo '{"extends": "./base.json", "network": {"deniedDomains": ["other.test"]}}' >own.json
+    echo '{"proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"],
+        "policy": "./own.json"}]}}' >fence.json
+    picket trust
+    serve
+    gives 200 http://ok.test/
+    cp base.json own.json
+    reload
+    said 'reload failed.*requireTrust is set'
     gives 403 http://other.test/
 }
 

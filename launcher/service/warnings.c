@@ -1,0 +1,87 @@
+#include "launcher/service/warnings.h"
+
+#include "base/text.h"
+#include "policy/field.h"
+#include "policy/templates.h"
+
+void warn_of_policy(const struct policy *policy, const struct sink *sink)
+{
+    for (size_t i = 0; policy && i < policy->warnings.count; i++)
+        sink_warn(sink, "%s", policy->warnings.items[i].text);
+}
+
+/* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
+static bool is_set_by_user(const struct field *field, const struct policy *policy)
+{
+    struct rule entry;
+    for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
+        if (!entry.origin.managed && !origin_is_template(&entry.origin))
+            return true;
+    for (const struct field *inner = NULL; (inner = field_next(field, inner));)
+        if (is_set_by_user(inner, policy))
+            return true;
+    return false;
+}
+
+static void warn_of_any(const struct policy *policy, const char *name, const char *kind,
+                        const char *const *fields, const struct sink *sink)
+{
+    AUTO_BUFFER struct buffer present = {0};
+    for (; *fields; fields++)
+        if (is_set_by_user(field_find(*fields), policy))
+            buffer_printf(&present, "%s%s", present.size ? ", " : "", *fields);
+    if (present.size)
+        sink_warn(sink, "these %s of %s are not enforced, since they need a sandbox: %s", kind,
+                  name, buffer_text(&present));
+}
+
+static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
+                                  const struct sink *sink)
+{
+    static const char *const sections[] = {"filesystem", "command", "devices", "macos",
+                                           "env",        "limits",  NULL};
+    static const char *const fields[] = {
+        "allowPty",
+        "forceNewSession",
+        "network.mode",
+        "network.allowLocalBinding",
+        "network.allowLocalOutbound",
+        "network.allowLocalOutboundPorts",
+        "network.allowUnixSockets",
+        "network.allowAllUnixSockets",
+        "network.httpProxyPort",
+        "network.socksProxyPort",
+        NULL,
+    };
+    warn_of_any(policy, name, "sections", sections, sink);
+    warn_of_any(policy, name, "fields", fields, sink);
+}
+
+/* Rules that look as if a proxy would apply them. */
+static void warn_of_rulebook(const struct rulebook *book, const struct sink *sink)
+{
+    const struct policy *policy = &book->merged;
+    const char *parent = book->own ? book->own->network.parent_proxy.text : NULL;
+    const char *name = book->name ? book->name : "the policy";
+    if (book->own)
+        warn_of_sandbox_parts(book->own, name, sink);
+    if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
+        policy->ssh.inherit_deny.on)
+        sink_warn(sink,
+                  "the ssh rules for commands in %s are not enforced: a proxy sees only the host",
+                  name);
+    if (parent && !text_equal(parent, policy->network.parent_proxy.text))
+        sink_warn(sink,
+                  "network.parentProxy in %s has no effect: only the top-level policy's is used",
+                  name);
+}
+
+void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
+                        const struct sink *sink)
+{
+    warn_of_sandbox_parts(top, "the policy", sink);
+    for (const struct rulebook *book = books; book; book = book->next) {
+        warn_of_policy(book->own, sink);
+        warn_of_rulebook(book, sink);
+    }
+}

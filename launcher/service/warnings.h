@@ -1,0 +1,11 @@
+/* What the service says of the policies that it has loaded. */
+#pragma once
+
+#include "launcher/service/rulebook.h"
+#include "policy/record.h"
+
+/* What was noted while it was read. `policy` may be NULL. */
+void warn_of_policy(const struct policy *policy, const struct sink *sink);
+/* What the policies ask for and a proxy can't do. */
+void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
+                        const struct sink *sink);
