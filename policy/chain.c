@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "policy/discover.h"
 #include "policy/layer.h"
+#include "policy/rule_path.h"
 #include "policy/templates.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -55,11 +56,9 @@ static bool locate(const struct chain *chain, const struct link *child, char pat
     bool fits = text_copy(name, sizeof name, child->extends->text);
     for (char *slash = name; (slash = strchr(slash, '\\'));)
         *slash = '/';
-    if (fits && text_starts(name, "~/"))
-        return place_expand(chain->place, name, path, chain->error);
-    text_copy(path, PATH_MAX, child->source.name);
-    path_up(path);
-    return (fits && path_join(path, path, name)) || fail(chain->error, "the path is too long");
+    const struct rule parent = {name, {child->source.name}};
+    return fits ? rule_path(&parent, chain->place, path, chain->error)
+                : fail(chain->error, "the path is too long");
 }
 
 static bool load_parent(const struct chain *chain, const struct link *link)
