@@ -53,6 +53,25 @@ bool text_number(const char *text, size_t length, uint64_t most, uint64_t *value
     return true;
 }
 
+char *text_put_number(char *out, uint64_t value, size_t width)
+{
+    size_t count = 1;
+    for (uint64_t rest = value / 10; rest; rest /= 10)
+        count++;
+    if (count < width)
+        count = width < TEXT_DIGITS_MOST ? width : TEXT_DIGITS_MOST;
+    out[count] = '\0';
+    for (size_t i = count; i--; value /= 10)
+        out[i] = (char)('0' + value % 10);
+    return out + count;
+}
+
+void text_add_number(struct buffer *out, uint64_t value, size_t width)
+{
+    char digits[TEXT_DIGITS_MOST + 1];
+    buffer_add(out, digits, (size_t)(text_put_number(digits, value, width) - digits));
+}
+
 size_t text_utf8(const char *text, size_t left, uint32_t *code)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -1,6 +1,7 @@
 /* The part of host.h that the static init may use: nothing here needs more than libc. */
 #include "policy/host.h"
 
+#include "base/text.h"
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -74,11 +75,7 @@ socklen_t address_to_socket(const struct address *address, uint16_t port,
 static void format_ipv4(const uint8_t *bytes, char *out)
 {
     for (size_t i = 0; i < 4; i++) {
-        if (bytes[i] >= 100)
-            *out++ = (char)('0' + bytes[i] / 100);
-        if (bytes[i] >= 10)
-            *out++ = (char)('0' + bytes[i] / 10 % 10);
-        *out++ = (char)('0' + bytes[i] % 10);
+        out = text_put_number(out, bytes[i], 0);
         *out++ = i < 3 ? '.' : '\0';
     }
 }

@@ -57,8 +57,12 @@ bool address_range_has(const struct address_range *range, const struct address *
 {
     if (range->first.family != address->family)
         return false;
-    struct address_range around = range_around(address, range->prefix);
-    return address_equal(&around.first, &range->first);
+    const uint8_t *first = range->first.bytes, *bytes = address->bytes;
+    size_t whole = range->prefix / 8, bits = range->prefix % 8;
+    for (size_t i = 0; i < whole; i++)
+        if (bytes[i] != first[i])
+            return false;
+    return !bits || (bytes[whole] ^ first[whole]) >> (8 - bits) == 0;
 }
 
 bool address_embedded(const struct address *address, struct address *inner)

@@ -221,6 +221,6 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, size_t length,
 void endpoint_format(const struct endpoint *endpoint, char out[ENDPOINT_TEXT_SIZE])
 {
     bool six = endpoint->host.is_address && endpoint->host.address.family == AF_INET6;
-    text_format(out, ENDPOINT_TEXT_SIZE, "%s%s%s:%u", six ? "[" : "", endpoint->host.text,
-                six ? "]" : "", endpoint->port);
+    char *end = stpcpy(stpcpy(out, six ? "[" : ""), endpoint->host.text);
+    text_put_number(stpcpy(end, six ? "]:" : ":"), endpoint->port, 0);
 }

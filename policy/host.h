@@ -9,7 +9,7 @@
 
 #define HOST_TEXT_SIZE 254
 #define ADDRESS_TEXT_SIZE 46
-#define ENDPOINT_TEXT_SIZE (HOST_TEXT_SIZE + 8)
+#define ENDPOINT_TEXT_SIZE (HOST_TEXT_SIZE + 8) /* brackets, a colon and a port */
 
 /* An IPv4-mapped IPv6 address is held as IPv4. */
 struct address {

@@ -27,6 +27,34 @@ const char *record_layer_name(enum record_layer layer)
     return names[layer];
 }
 
+static const char *string_at(const struct record *record, size_t index)
+{
+    return *(const char *const *)((const char *)record + strings[index]);
+}
+
+static void set_string(struct record *record, size_t index, const char *text)
+{
+    *(const char **)((char *)record + strings[index]) = text;
+}
+
+struct record *record_copy(const struct record *record)
+{
+    size_t sizes[COUNT_OF(strings)], total = sizeof *record;
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        const char *text = string_at(record, i);
+        total += sizes[i] = text ? strlen(text) + 1 : 0;
+    }
+    struct record *copy = malloc(total);
+    if (!copy)
+        return NULL;
+    *copy = *record;
+    char *room = (char *)(copy + 1);
+    for (size_t i = 0; i < COUNT_OF(strings); room += sizes[i++])
+        if (sizes[i])
+            set_string(copy, i, memcpy(room, string_at(record, i), sizes[i]));
+    return copy;
+}
+
 void record_encode(const struct record *record, struct buffer *out)
 {
     const struct verdict *verdict = &record->verdict;
@@ -47,7 +75,7 @@ void record_encode(const struct record *record, struct buffer *out)
     buffer_add_u64(out, record->bytes_received);
     buffer_add_u64(out, record->duration_ms);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
-        buffer_add_string(out, *(const char *const *)((const char *)record + strings[i]));
+        buffer_add_string(out, string_at(record, i));
 }
 
 static uint8_t read_choice(struct cursor *in, uint8_t last)
@@ -77,7 +105,7 @@ bool record_decode(struct record *record, struct cursor *in)
     record->bytes_received = cursor_u64(in);
     record->duration_ms = cursor_u64(in);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
-        *(const char **)((char *)record + strings[i]) = cursor_string(in);
+        set_string(record, i, cursor_string(in));
     return !in->failed && record->subject;
 }
 

@@ -42,6 +42,8 @@ static inline const char *record_value(const struct record *record)
     return record->value ? record->value : record->subject;
 }
 
+/* With its strings, in one block for the caller to free. NULL if there is no memory. */
+struct record *record_copy(const struct record *record);
 void record_encode(const struct record *record, struct buffer *out);
 /* The record's strings point into the cursor's bytes. */
 bool record_decode(struct record *record, struct cursor *in) MUST_USE;

@@ -25,15 +25,10 @@ void record_add_shortened(struct buffer *out, const char *text, size_t most)
     buffer_add_text(out, text[length] ? "..." : "");
 }
 
-/* With zeros in front, up to `width`. By printf, the numbers would be most of a record's cost. */
 static inline void add_digits(struct buffer *out, const char *before, uint64_t value, size_t width)
 {
-    char digits[20];
-    size_t count = 0;
-    for (; value || count < width; value /= 10)
-        digits[sizeof digits - ++count] = (char)('0' + value % 10);
     buffer_add_text(out, before);
-    buffer_add(out, digits + sizeof digits - count, count);
+    text_add_number(out, value, width);
 }
 
 static inline void add_number(struct buffer *out, const char *name, uint64_t value, bool known)

@@ -53,8 +53,10 @@ const char *verdict_grant_name(enum verdict_grant grant)
 void origin_describe(const struct origin *origin, struct buffer *out)
 {
     buffer_add_text(out, origin->file ? origin->file : "default");
-    if (origin->file && origin->line)
-        buffer_printf(out, ":%u", origin->line);
+    if (!origin->file || !origin->line)
+        return;
+    buffer_add_char(out, ':');
+    text_add_number(out, origin->line, 0);
 }
 
 void verdict_describe(const struct verdict *verdict, struct buffer *out)

@@ -50,25 +50,13 @@ void journal_begin(struct session *session)
     };
 }
 
-/* Encoded, a record owns its strings and takes little room. */
 static void keep(struct session *session, const struct record *record)
 {
-    struct buffer encoded = {0};
-    record_encode(record, &encoded);
-    size_t size = encoded.size;
-    char *bytes = buffer_take(&encoded);
-    if (!bytes)
+    struct record *copy = record_copy(record);
+    if (!copy)
         sink_record(session->proxy->sink, record);
-    char *trimmed = bytes ? realloc(bytes, size) : NULL;
     free(session->journal.record);
-    session->journal.record = trimmed ? trimmed : bytes;
-    session->journal.size = size;
-}
-
-static bool recall(const struct journal *journal, struct record *record)
-{
-    struct cursor in = cursor_over(journal->record, journal->size);
-    return journal->record && record_decode(record, &in);
+    session->journal.record = copy;
 }
 
 void journal_open(struct session *session, const struct dial_result *result)
@@ -98,15 +86,15 @@ void journal_overrule(struct session *session, const struct verdict *verdict,
                       const struct host *name, bool report_only)
 {
     struct draft draft;
-    struct record earlier;
+    const struct record *earlier = session->journal.record;
     draft_record(&draft, session, verdict);
     draft.record.report_only = report_only;
     if (name)
         draft.record.host = draft.record.value = name->text;
-    if (recall(&session->journal, &earlier)) {
-        draft.record.address = earlier.address;
-        draft.record.country = earlier.country;
-        draft.record.asn = earlier.asn;
+    if (earlier) {
+        draft.record.address = earlier->address;
+        draft.record.country = earlier->country;
+        draft.record.asn = earlier->asn;
     }
     keep(session, &draft.record);
     if (!session->proxy->gated)
@@ -116,18 +104,18 @@ void journal_overrule(struct session *session, const struct verdict *verdict,
 void journal_close(struct session *session)
 {
     struct journal *journal = &session->journal;
-    struct record record;
-    if (recall(journal, &record)) {
-        record.status = journal->status;
-        record.finished = session->proxy->gated;
-        if (record.finished) {
-            record.bytes_sent = session->server.sent - journal->sent;
-            record.bytes_received = session->server.received - journal->received;
-            record.duration_ms = clock_ms() - journal->started;
-        }
-        sink_record(session->proxy->sink, &record);
+    struct record *record = journal->record;
+    if (!record)
+        return;
+    record->status = journal->status;
+    record->finished = session->proxy->gated;
+    if (record->finished) {
+        record->bytes_sent = session->server.sent - journal->sent;
+        record->bytes_received = session->server.received - journal->received;
+        record->duration_ms = clock_ms() - journal->started;
     }
-    free(journal->record);
+    sink_record(session->proxy->sink, record);
+    free(record);
     journal->record = NULL;
 }
 

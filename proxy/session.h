@@ -72,8 +72,7 @@ struct exchange {
 
 /* The record of a decision whose outcome isn't known yet. */
 struct journal {
-    char *record; /* encoded; owned */
-    size_t size;
+    struct record *record; /* owned */
     unsigned status;
     uint64_t started, sent, received;
 };

@@ -131,6 +131,27 @@ static void replacing_a_file_keeps_its_link_and_permissions(void **state)
     assert_false(file_replace("a/b", "x", 1, 0666, &error));
 }
 
+static void numbers_are_written_whole_whatever_the_width(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t value;
+        size_t width;
+        const char *text;
+    } cases[] = {
+        {0, 0, "0"},
+        {7, 3, "007"},
+        {1000, 2, "1000"},
+        {UINT64_MAX, 0, "18446744073709551615"},
+        {1, 99, "00000000000000000001"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_BUFFER struct buffer out = {0};
+        text_add_number(&out, cases[i].value, cases[i].width);
+        assert_string_equal(buffer_text(&out), cases[i].text);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -141,6 +162,7 @@ int main(void)
         cmocka_unit_test(numbers_are_digits_alone_and_never_wrap),
         cmocka_unit_test(text_stays_text),
         cmocka_unit_test(replacing_a_file_keeps_its_link_and_permissions),
+        cmocka_unit_test(numbers_are_written_whole_whatever_the_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -166,6 +166,20 @@ static void a_range_ends_at_its_prefix(void **state)
         assert_false(address_range_parse(&range, bad[i], &error));
 }
 
+static void a_range_depends_on_each_bit_of_its_prefix_and_no_other(void **state)
+{
+    (void)state;
+    const struct address first = {AF_INET6};
+    for (unsigned prefix = 0; prefix <= 128; prefix++) {
+        const struct address_range range = {first, (uint8_t)prefix};
+        for (unsigned bit = 0; bit < 128; bit++) {
+            struct address other = first;
+            other.bytes[bit / 8] = (uint8_t)(0x80 >> bit % 8);
+            assert_int_equal(address_range_has(&range, &other), bit >= prefix);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +189,7 @@ int main(void)
         cmocka_unit_test(an_endpoint_needs_a_port_in_range),
         cmocka_unit_test(an_address_survives_a_socket_address),
         cmocka_unit_test(a_range_ends_at_its_prefix),
+        cmocka_unit_test(a_range_depends_on_each_bit_of_its_prefix_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
