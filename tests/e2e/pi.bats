@@ -33,6 +33,11 @@ once_is_enough() {
     [[ -z $SANITIZED ]] || skip 'run with the release build'
 }
 
+need_pi() {
+    node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' ||
+        skip "Pi needs Node.js 20, and this is $(node --version)"
+}
+
 @test "the extension passes tsc" {
     once_is_enough
     cp -R "$SOURCE/contrib/pi/." .
@@ -41,6 +46,7 @@ once_is_enough() {
 }
 
 @test "without a terminal, Pi's tools are sandboxed and gated" {
+    need_pi
     mkdir hidden ..data
     echo 'a secret' | tee a.key ..data/b.key 'c\d.key' >hidden/file
     echo 'no secret' >a.txt
@@ -62,6 +68,7 @@ once_is_enough() {
 
 @test "the user denies, or allows once, for the conversation or always" {
     once_is_enough
+    need_pi
     mkdir "$OUTSIDE"/{a,b,c}
     model_calls "$(writes "$OUTSIDE/a/once")" "$(writes "$OUTSIDE/a/denied")" \
         "$(writes "$OUTSIDE/b/1")" "$(writes "$OUTSIDE/b/2")" "$(runs "touch $OUTSIDE/b/3")" \
@@ -80,6 +87,7 @@ once_is_enough() {
 
 @test "a policy is offered on first use, and holds at once" {
     once_is_enough
+    need_pi
     rm fence.json
     model_calls "$(writes fine)"
     run python3 "$TESTS/clients/pi_user.py" rpc yes -- go '/picket reload'
@@ -91,12 +99,14 @@ once_is_enough() {
 
 @test "the user's ! commands are sandboxed" {
     once_is_enough
+    need_pi
     python3 "$TESTS/clients/pi_user.py" terminal "!touch $OUTSIDE/out; touch in" in
     [[ ! -e $OUTSIDE/out ]]
 }
 
 @test "without picket nothing runs, unless Pi is told to" {
     once_is_enough
+    need_pi
     model_calls "$(runs 'touch ran')"
     ln -s "$(command -v node)" "$(command -v pi)" "$(command -v touch)" "$OUTSIDE"
     PATH=$OUTSIDE pi -p go </dev/null
