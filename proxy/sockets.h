@@ -13,8 +13,8 @@ size_t socket_unsent(int fd);
 ssize_t socket_send_last(int fd, const void *bytes, size_t size);
 /* Before connect: the last packet of the handshake may wait to go with the first bytes. Until
  * those are sent, or socket_release_ack is called, the server doesn't know of the connection.
- * Each write to such a socket makes the kernel delay its next acknowledgement, which stalls a
- * server's answer for 40 ms, so a release must follow every write until the server has spoken. */
+ * The kernel then delays its next acknowledgement too, which would stall the rest of an answer for
+ * 40 ms, so a release must follow the first read, unless the server has finished. */
 void socket_hold_ack(int fd);
 void socket_release_ack(int fd);
 /* For a socket or listener whose peers are on this host. Loopback has no congestion, yet BBR would

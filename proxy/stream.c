@@ -131,8 +131,6 @@ static size_t count_sent(struct stream *stream, ssize_t result)
         stop_writing(stream, errno != EPIPE);
     size_t size = result > 0 ? (size_t)result : 0;
     stream->sent += size;
-    if (size && stream->ack_held)
-        socket_release_ack(stream->fd);
     return size;
 }
 
@@ -167,10 +165,12 @@ static size_t count_received(struct stream *stream, ssize_t result)
     }
     size_t size = result > 0 ? (size_t)result : 0;
     stream->received += size;
-    if (size) {
-        stream->bulk = size >= BULK_SIZE;
-        stream->ack_held = false;
-    }
+    if (!size)
+        return 0;
+    stream->bulk = size >= BULK_SIZE;
+    if (stream->ack_held && !stream->ending)
+        socket_release_ack(stream->fd);
+    stream->ack_held = false;
     return size;
 }
 

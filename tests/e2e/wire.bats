@@ -47,7 +47,7 @@ wire() {
     wire either_first
 }
 
-@test "the start of a server's answer is acknowledged at once" {
+@test "each part of a server's answer is acknowledged before the client has it" {
     ! on_macos || skip 'only Linux tells what a socket has sent unacknowledged'
     wire prompt_acks
 }

@@ -120,9 +120,11 @@ def prompt_acks():
         near, far = spoken_tunnel(pieces[0])
         for piece in pieces[1:]:
             passes(near, far, piece)
-        same(status(client(connect_head(b"bad.test:9000"))), 403)  # The proxy is idle again.
-        far.sendall(b"head")
-        return struct.unpack("i", fcntl.ioctl(far, termios.TIOCOUTQ, bytes(4)))[0]
+        total = 0
+        for piece in b"head", b"body", b"tail":
+            passes(far, near, piece)
+            total += struct.unpack("i", fcntl.ioctl(far, termios.TIOCOUTQ, bytes(4)))[0]
+        return total
 
     spoken_tunnel(b"the client speaks first on this port")
     same(min(unacked(b"request") for _ in range(3)), 0)
