@@ -30,8 +30,7 @@ static bool refuse(const struct risks *risks, struct error *error)
                 (int)notes.size - 1, buffer_text(&notes));
 }
 
-static bool gate(const struct plan *plan, bool may_ask, const struct sink *sink,
-                 struct error *error)
+bool trust_gate(const struct plan *plan, enum trust_manner manner, struct error *error)
 {
     AUTO_RISKS struct risks risks = {0};
     char more[40] = "";
@@ -41,28 +40,12 @@ static bool gate(const struct plan *plan, bool may_ask, const struct sink *sink,
         return true;
     if (plan->policy->require_trust.on)
         return refuse(&risks, error);
-    if (may_ask && confirm_has_terminal())
+    if (manner == TRUST_ASK && confirm_has_terminal())
         return ask(plan, &risks, error);
     if (risks.notes.count > 1)
         text_format(more, sizeof more, " (and %zu more)", risks.notes.count - 1);
-    sink_warn(sink, "this project's policy is not trusted: %s%s; read it, then run `picket trust`",
-              risks.notes.items[0].text, more);
+    if (manner != TRUST_QUIET)
+        cli_warn("this project's policy is not trusted: %s%s; read it, then run `picket trust`",
+                 risks.notes.items[0].text, more);
     return true;
-}
-
-static void print_warning(void *context, enum note_level level, const char *text)
-{
-    (void)context, (void)level;
-    cli_warn("%s", text);
-}
-
-bool trust_gate(const struct plan *plan, enum trust_manner manner, struct error *error)
-{
-    const struct sink sink = {.note = manner == TRUST_ASK ? print_warning : NULL};
-    return gate(plan, manner == TRUST_ASK, &sink, error);
-}
-
-bool trust_gate_unattended(const struct plan *plan, const struct sink *sink, struct error *error)
-{
-    return gate(plan, false, sink, error);
 }

@@ -164,7 +164,7 @@ static bool check_trust(const struct master *master, const struct settings *sett
                               .client_policies = settings->client_policies};
     if (!plan.filesystem)
         return false;
-    bool trusted = trust_gate_unattended(&plan, &master->sink, error);
+    bool trusted = trust_gate(&plan, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
     fs_rules_free(plan.filesystem);
     return trusted;
 }

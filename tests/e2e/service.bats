@@ -76,10 +76,10 @@ allow() {
     run ! grep 'fields of' service.log
 }
 
-@test "it warns of an untrusted policy in its log's form" {
+@test "it warns of an untrusted policy as a run does" {
     echo '{"network": {"allowedDomains": ["*"]}}' >fence.json
     serve
-    said '^\[picket:proxy\] .* policy is not trusted'
+    said "^Warning: this project's policy is not trusted"
 }
 
 @test "a reload under requireTrust takes no risky policy until it is trusted" {
