@@ -11,11 +11,16 @@ void warn_of_policy(const struct policy *policy, const struct sink *sink)
 }
 
 /* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
+static bool is_users(const struct origin *origin)
+{
+    return !origin->managed && !origin_is_template(origin);
+}
+
 static bool is_set_by_user(const struct field *field, const struct policy *policy)
 {
     struct rule entry;
     for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
-        if (!entry.origin.managed && !origin_is_template(&entry.origin))
+        if (is_users(&entry.origin))
             return true;
     for (const struct field *inner = NULL; (inner = field_next(field, inner));)
         if (is_set_by_user(inner, policy))
@@ -57,22 +62,69 @@ static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
     warn_of_any(policy, name, "fields", fields, sink);
 }
 
+/* A client's policy may extend the top-level one, or share a file with it. */
+static bool is_clients_alone(const struct origin *origin, const struct policy *top)
+{
+    for (size_t i = 0; i < top->source_count; i++)
+        if (text_equal(top->sources[i].name, origin->file))
+            return false;
+    return is_users(origin);
+}
+
+static bool is_set_by_client(const struct field *field, const struct policy *own,
+                             const struct policy *top)
+{
+    struct rule entry;
+    for (size_t i = 0; field->type == FIELD_CLIENTS && i < own->proxy.client_count; i++)
+        if (is_clients_alone(&own->proxy.clients[i].name.origin, top))
+            return true;
+    for (size_t i = 0; field_entry(field, own, i, &entry); i++)
+        if (is_clients_alone(&entry.origin, top))
+            return true;
+    return false;
+}
+
+static void warn_of_no_effect(const char *field, const char *name, const struct sink *sink)
+{
+    sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used", field, name);
+}
+
+static void warn_if_set_by_client(const struct field *field, const struct rulebook *book,
+                                  const struct policy *top, const struct sink *sink)
+{
+    if (field->type == FIELD_SECTION)
+        for (const struct field *inner = NULL; (inner = field_next(field, inner));)
+            warn_if_set_by_client(inner, book, top, sink);
+    else if (is_set_by_client(field, book->own, top))
+        warn_of_no_effect(field->name, book->name, sink);
+}
+
+static void warn_of_service_parts(const struct rulebook *book, const struct policy *top,
+                                  const struct sink *sink)
+{
+    static const char *const parts[] = {"network.upstreamProxy", "network.geoipDatabases", "audit",
+                                        "proxy"};
+    const char *parent = book->own->network.parent_proxy.text;
+    if (parent && !text_equal(parent, top->network.parent_proxy.text))
+        warn_of_no_effect("network.parentProxy", book->name, sink);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        warn_if_set_by_client(field_find(parts[i]), book, top, sink);
+}
+
 /* Rules that look as if a proxy would apply them. */
-static void warn_of_rulebook(const struct rulebook *book, const struct sink *sink)
+static void warn_of_rulebook(const struct rulebook *book, const struct policy *top,
+                             const struct sink *sink)
 {
     const struct policy *policy = &book->merged;
-    const char *parent = book->own ? book->own->network.parent_proxy.text : NULL;
     const char *name = book->name ? book->name : "the policy";
-    if (book->own)
+    if (book->own) {
         warn_of_sandbox_parts(book->own, name, sink);
+        warn_of_service_parts(book, top, sink);
+    }
     if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
         policy->ssh.inherit_deny.on)
         sink_warn(sink,
                   "the ssh rules for commands in %s are not enforced: a proxy sees only the host",
-                  name);
-    if (parent && !text_equal(parent, policy->network.parent_proxy.text))
-        sink_warn(sink,
-                  "network.parentProxy in %s has no effect: only the top-level policy's is used",
                   name);
 }
 
@@ -82,6 +134,6 @@ void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
     warn_of_sandbox_parts(top, "the policy", sink);
     for (const struct rulebook *book = books; book; book = book->next) {
         warn_of_policy(book->own, sink);
-        warn_of_rulebook(book, sink);
+        warn_of_rulebook(book, top, sink);
     }
 }

@@ -50,6 +50,22 @@ allow() {
     said 'parentProxy in .*own.json has no effect'
 }
 
+@test "it names what a client's file sets for the whole service, but not what it inherits" {
+    echo '{"extends": "./fence.json", "network": {"upstreamProxy": "http://up.test:3128",
+        "geoipDatabases": ["a.mmdb"]}, "audit": {"level": "off"}, "proxy": {"maxConnections": 5,
+        "tls": {"required": true}, "clients": [{"name": "c", "sources": ["127.0.0.3"]}]}}' >own.json
+    echo '{"extends": "./fence.json"}' >heir.json
+    policy '{"audit": {"keepDays": 30}, "proxy": {"idleSeconds": 60, "clients": [
+        {"name": "a", "sources": ["127.0.0.1"], "policy": "./heir.json"},
+        {"name": "b", "sources": ["127.0.0.2"], "policy": "./own.json"}]}}'
+    serve
+    local named
+    named=$(sed -n 's|.* \([^ ]*\) in .*/own.json has no effect.*|\1|p' service.log | xargs)
+    [[ $named == 'network.upstreamProxy network.geoipDatabases audit.level proxy.maxConnections '\
+'proxy.tls.required proxy.clients' ]]
+    run ! grep 'heir.json has no effect' service.log
+}
+
 @test "it names the sections that need a sandbox" {
     echo '{"env": {"deny": ["TOKEN"]}}' >own.json
     policy '{"filesystem": {"denyRead": ["secret"]}, "limits": {"memory": "1G"},
