@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/field.h"
+#include "policy/risk.h"
 #include "policy/templates.h"
 
 void warn_of_policy(const struct policy *policy, const struct sink *sink)
@@ -62,53 +63,66 @@ static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
     warn_of_any(policy, name, "fields", fields, sink);
 }
 
-/* A client's policy may extend the top-level one, or share a file with it. */
-static bool is_clients_alone(const struct origin *origin, const struct policy *top)
+static const char *source_text(const struct policy *policy, const char *file)
 {
-    for (size_t i = 0; i < top->source_count; i++)
-        if (text_equal(top->sources[i].name, origin->file))
+    for (size_t i = 0; i < policy->source_count; i++)
+        if (text_equal(policy->sources[i].name, file))
+            return policy->sources[i].text;
+    return NULL;
+}
+
+/* A client's policy may share a file with the top-level one, and know it by another name. */
+static bool is_clients_alone(const struct origin *origin, const struct policy *own,
+                             const struct policy *top)
+{
+    const char *text = source_text(own, origin->file);
+    for (size_t i = 0; text && i < top->source_count; i++)
+        if (text_equal(top->sources[i].text, text))
             return false;
     return is_users(origin);
 }
 
-static bool is_set_by_client(const struct field *field, const struct policy *own,
-                             const struct policy *top)
+/* The file that sets the field for the client alone, or NULL. */
+static const char *clients_file(const struct field *field, const struct policy *own,
+                                const struct policy *top)
 {
     struct rule entry;
     for (size_t i = 0; field->type == FIELD_CLIENTS && i < own->proxy.client_count; i++)
-        if (is_clients_alone(&own->proxy.clients[i].name.origin, top))
-            return true;
+        if (is_clients_alone(&own->proxy.clients[i].name.origin, own, top))
+            return own->proxy.clients[i].name.origin.file;
     for (size_t i = 0; field_entry(field, own, i, &entry); i++)
-        if (is_clients_alone(&entry.origin, top))
-            return true;
-    return false;
+        if (is_clients_alone(&entry.origin, own, top))
+            return entry.origin.file;
+    return NULL;
 }
 
-static void warn_of_no_effect(const char *field, const char *name, const struct sink *sink)
-{
-    sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used", field, name);
-}
-
-static void warn_if_set_by_client(const struct field *field, const struct rulebook *book,
+static void warn_if_set_by_client(const struct field *field, const struct policy *own,
                                   const struct policy *top, const struct sink *sink)
 {
-    if (field->type == FIELD_SECTION)
+    if (field->type == FIELD_SECTION) {
         for (const struct field *inner = NULL; (inner = field_next(field, inner));)
-            warn_if_set_by_client(inner, book, top, sink);
-    else if (is_set_by_client(field, book->own, top))
-        warn_of_no_effect(field->name, book->name, sink);
+            warn_if_set_by_client(inner, own, top, sink);
+        return;
+    }
+    const char *file = clients_file(field, own, top);
+    bool per_client = field_in_section(field_find("proxy.clients"), field_key(field)) != NULL;
+    if (file)
+        sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used%s",
+                  field->name, file,
+                  per_client ? "; for one client, set it in its entry of proxy.clients" : "");
 }
 
-static void warn_of_service_parts(const struct rulebook *book, const struct policy *top,
+static void warn_of_service_parts(const struct policy *own, const struct policy *top,
                                   const struct sink *sink)
 {
     static const char *const parts[] = {"network.upstreamProxy", "network.geoipDatabases", "audit",
                                         "proxy"};
-    const char *parent = book->own->network.parent_proxy.text;
-    if (parent && !text_equal(parent, top->network.parent_proxy.text))
-        warn_of_no_effect("network.parentProxy", book->name, sink);
+    if (risk_project(top) && !top->require_trust.on)
+        warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
+    if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
+        warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        warn_if_set_by_client(field_find(parts[i]), book, top, sink);
+        warn_if_set_by_client(field_find(parts[i]), own, top, sink);
 }
 
 /* Rules that look as if a proxy would apply them. */
@@ -119,7 +133,7 @@ static void warn_of_rulebook(const struct rulebook *book, const struct policy *t
     const char *name = book->name ? book->name : "the policy";
     if (book->own) {
         warn_of_sandbox_parts(book->own, name, sink);
-        warn_of_service_parts(book, top, sink);
+        warn_of_service_parts(book->own, top, sink);
     }
     if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
         policy->ssh.inherit_deny.on)

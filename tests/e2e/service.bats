@@ -52,7 +52,8 @@ allow() {
 
 @test "it names what a client's file sets for the whole service, but not what it inherits" {
     echo '{"extends": "./fence.json", "network": {"upstreamProxy": "http://up.test:3128",
-        "geoipDatabases": ["a.mmdb"]}, "audit": {"level": "off"}, "proxy": {"maxConnections": 5,
+        "geoipDatabases": ["a.mmdb"]}, "audit": {"level": "off"}, "requireTrust": true,
+        "proxy": {"maxConnections": 5,
         "tls": {"required": true}, "clients": [{"name": "c", "sources": ["127.0.0.3"]}]}}' >own.json
     echo '{"extends": "./fence.json"}' >heir.json
     policy '{"audit": {"keepDays": 30}, "proxy": {"idleSeconds": 60, "clients": [
@@ -61,9 +62,22 @@ allow() {
     serve
     local named
     named=$(sed -n 's|.* \([^ ]*\) in .*/own.json has no effect.*|\1|p' service.log | xargs)
-    [[ $named == 'network.upstreamProxy network.geoipDatabases audit.level proxy.maxConnections '\
-'proxy.tls.required proxy.clients' ]]
-    run ! grep 'heir.json has no effect' service.log
+    [[ $named == 'requireTrust network.upstreamProxy network.geoipDatabases audit.level '\
+'proxy.maxConnections proxy.tls.required proxy.clients' ]]
+    said 'proxy.maxConnections in .*set it in its entry of proxy.clients$'
+    run ! grep -E '(heir|fence).json has no effect' service.log
+}
+
+@test "a warning names the file that holds the field, and a link makes no second file" {
+    echo '{"network": {"parentProxy": "http://a.test:1"}, "audit": {"keepDays": 9}}' >common.json
+    ln -s common.json link.json
+    echo '{"extends": "./link.json", "audit": {"level": "off"}}' >middle.json
+    echo '{"extends": "./middle.json"}' >own.json
+    policy '{"extends": "./common.json", "network": {"parentProxy": "none"},
+        "proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}}'
+    serve
+    said 'audit.level in .*/middle.json has no effect'
+    [[ $(grep -c 'has no effect' service.log) == 1 ]]
 }
 
 @test "it names the sections that need a sandbox" {
