@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import time
@@ -85,6 +86,9 @@ def start_all() -> list[Contender]:
             "microsocks", "socks5h://127.0.0.1:3132", ["microsocks", "-i", "127.0.0.1", "-p", "3132"]
         ),
     ]
+    if variant := os.environ.get("BENCH_VARIANT"):
+        server = [*shlex.split(variant), "--listen", "127.0.0.1:3129"]
+        contenders.append(Contender("picket variant", "http://127.0.0.1:3129", server))
     for contender in contenders:
         contender.start()
     return contenders

@@ -1,6 +1,7 @@
 """Measures each contender in turn, round after round, and prints the medians and picket's ratios.
 
 It leaves proxies.svg in $RESULTS. BENCH_ROUNDS sets the rounds, and BENCH_ONLY picks measures.
+BENCH_VARIANT is the command of a second service to measure, without its --listen.
 """
 
 import os
