@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/templates.h"
 #include <string.h>
 
 enum reading {
@@ -51,13 +52,12 @@ bool fs_pattern_valid(const char *text, struct error *error)
 
 static unsigned rank_of(const struct policy *policy, const struct origin *origin)
 {
-    const char *file = origin->file ? origin->file : "";
-    bool template = text_starts(file, "template:");
+    bool template = origin_is_template(origin);
     if (origin->managed)
         return FS_RANK_MANAGED;
-    for (size_t i = policy->source_count; i-- > 0;)
-        if (text_equal(policy->sources[i].name, template ? strchr(file, ':') + 1 : file))
-            return (template ? FS_RANK_TEMPLATE : FS_RANK_FILE) + (unsigned)i;
+    const struct policy_source *source = policy_source_of(policy, origin);
+    if (source)
+        return (template ? FS_RANK_TEMPLATE : FS_RANK_FILE) + (unsigned)(source - policy->sources);
     return template ? FS_RANK_TEMPLATE : FS_RANK_FLAG;
 }
 

@@ -8,7 +8,9 @@
 #include "policy/layer.h"
 #include "policy/managed.h"
 #include "policy/rule_list.h"
+#include "policy/templates.h"
 #include <errno.h>
+#include <string.h>
 
 /* A managed folder that can't be searched may hold a policy, so that is an error too. */
 static bool load_managed(struct policy *managed, const struct place *place, struct error *error)
@@ -98,6 +100,18 @@ struct policy *policy_load(const struct policy_request *request, const struct pl
     if (load(policy, request, place, error))
         return policy;
     policy_free(policy);
+    return NULL;
+}
+
+const struct policy_source *policy_source_of(const struct policy *policy,
+                                             const struct origin *origin)
+{
+    const char *name = origin->file;
+    if (origin_is_template(origin))
+        name += strlen(TEMPLATE_ORIGIN);
+    for (size_t i = policy->source_count; i-- > 0;)
+        if (text_equal(policy->sources[i].name, name))
+            return &policy->sources[i];
     return NULL;
 }
 

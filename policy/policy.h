@@ -168,3 +168,6 @@ struct policy_request {
 struct policy *policy_load(const struct policy_request *request, const struct place *place,
                            struct error *error);
 void policy_free(struct policy *policy);
+/* The last source that the origin names, or NULL, as for a flag or a default. */
+const struct policy_source *policy_source_of(const struct policy *policy,
+                                             const struct origin *origin);

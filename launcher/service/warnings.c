@@ -63,21 +63,13 @@ static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
     warn_of_any(policy, name, "fields", fields, sink);
 }
 
-static const char *source_text(const struct policy *policy, const char *file)
-{
-    for (size_t i = 0; i < policy->source_count; i++)
-        if (text_equal(policy->sources[i].name, file))
-            return policy->sources[i].text;
-    return NULL;
-}
-
 /* A client's policy may share a file with the top-level one, and know it by another name. */
 static bool is_clients_alone(const struct origin *origin, const struct policy *own,
                              const struct policy *top)
 {
-    const char *text = source_text(own, origin->file);
-    for (size_t i = 0; text && i < top->source_count; i++)
-        if (text_equal(top->sources[i].text, text))
+    const struct policy_source *source = policy_source_of(own, origin);
+    for (size_t i = 0; source && i < top->source_count; i++)
+        if (text_equal(top->sources[i].text, source->text))
             return false;
     return is_users(origin);
 }
@@ -105,11 +97,11 @@ static void warn_if_set_by_client(const struct field *field, const struct policy
         return;
     }
     const char *file = clients_file(field, own, top);
+    if (!file)
+        return;
     bool per_client = field_in_section(field_find("proxy.clients"), field_key(field)) != NULL;
-    if (file)
-        sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used%s",
-                  field->name, file,
-                  per_client ? "; for one client, set it in its entry of proxy.clients" : "");
+    sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used%s", field->name,
+              file, per_client ? "; for one client, set it in its entry of proxy.clients" : "");
 }
 
 static void warn_of_service_parts(const struct policy *own, const struct policy *top,
