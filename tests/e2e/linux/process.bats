@@ -64,17 +64,31 @@ signal_each() {
     assert_output "$direct"
 }
 
+# terminate_after MICROSECONDS COMMAND...: exits with the status that a shell would report. The time
+# counts from the exec, which closes the pipe. A job of this shell is a copy of bats until then, and
+# an early signal would run the traps of bats instead.
+terminate_after() {
+    perl -e '
+        my $delay = shift() / 1e6;
+        pipe my $reader, my $writer or die "pipe: $!";
+        my $pid = fork // die "fork: $!";
+        $pid or exec @ARGV or die "exec: $!";
+        close $writer;
+        <$reader>;
+        select undef, undef, undef, $delay;
+        kill TERM => $pid;
+        waitpid $pid, 0;
+        exit($? & 127 ? 128 + ($? & 127) : $? >> 8)' "$@"
+}
+
 @test "a signal during start-up ends the run, and leaves nothing" {
     local round
-    for round in {0..29}; do
-        start picket -- sleep 987 2>>errors
-        sleep "0.00$((round % 10))"
-        kill -TERM "$STARTED_PID"
-        finish "$STARTED_PID"
+    for round in {0..39}; do
+        run terminate_after $((round * round * 30)) picket -- sleep 987
         assert_status 143
+        assert_output ''
     done
     run -1 pgrep -x 'bwrap|sandbox-init'
-    assert_equal "$(<errors)" ''
 }
 
 @test "kill 0 inside doesn't reach the caller" {
