@@ -209,6 +209,12 @@ static int choose(const struct rule *rule, const char *field, const char *const 
     return -1;
 }
 
+/* The service takes its upstream and databases from the top level, whatever a client's file has. */
+static const char *where_to_set(const struct net_rules *rules)
+{
+    return rules->role == NET_FOR_SERVICE ? " in the top-level policy" : "";
+}
+
 static bool read_choices(struct net_rules *rules, struct error *error)
 {
     static const char *const modes[] = {"transparent", "proxy", "host"};
@@ -226,12 +232,14 @@ static bool read_choices(struct net_rules *rules, struct error *error)
     rules->unlisted = outcomes[action];
     if (rules->unlisted != VERDICT_UPSTREAM || proxy_url_is_set(network->upstream_proxy.text))
         return true;
-    error_set(error, "\"proxy\" needs network.upstreamProxy; set it, or write \"deny\"");
+    error_set(error, "\"proxy\" needs network.upstreamProxy; set it%s, or write \"deny\"",
+              where_to_set(rules));
     return fail_at(&network->default_action, "defaultAction", error);
 }
 
-static bool check_databases(const struct policy_network *network, struct error *error)
+static bool check_databases(const struct net_rules *rules, struct error *error)
 {
+    const struct policy_network *network = rules->network;
     const struct {
         const char *name;
         const struct rule_list *list;
@@ -243,7 +251,8 @@ static bool check_databases(const struct policy_network *network, struct error *
     for (size_t i = 0; i < COUNT_OF(needs) && network->geoip_databases.count == 0; i++) {
         if (needs[i].list->count == 0)
             continue;
-        error_set(error, "this needs a database; list an .mmdb file in network.geoipDatabases");
+        error_set(error, "this needs a database; list an .mmdb file in network.geoipDatabases%s",
+                  where_to_set(rules));
         return fail_at(&needs[i].list->items[0], needs[i].name, error);
     }
     return true;
@@ -299,7 +308,7 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         rules->no_loopback = (struct rule){"false", outbound->origin};
     struct restrictions found = {0};
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
-        !check_databases(&policy->network, error)) {
+        !check_databases(rules, error)) {
         net_rules_free(rules);
         return NULL;
     }

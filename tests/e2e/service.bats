@@ -68,6 +68,20 @@ allow() {
     run ! grep -E '(heir|fence).json has no effect' service.log
 }
 
+@test "a client that needs an upstream or a database is told to set it at the top level" {
+    local client='"proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}'
+    echo '{"network": {"deniedCountries": ["AQ"], "geoipDatabases": ["a.mmdb"]}}' >own.json
+    policy "{$client}"
+    run -1 timeout 30 picket proxy --listen "$PROXY"
+    assert_contains 'network.geoipDatabases in the top-level policy'
+    echo '{"network": {"defaultAction": "proxy", "upstreamProxy": "http://up.test:3128"}}' >own.json
+    policy "{$client}"
+    run -1 timeout 30 picket proxy --listen "$PROXY"
+    assert_contains 'needs network.upstreamProxy; set it in the top-level policy'
+    policy '{"network": {"upstreamProxy": "http://up.test:3128"}, '"$client}"
+    serve
+}
+
 @test "a warning names the file that holds the field, and a link makes no second file" {
     echo '{"network": {"parentProxy": "http://a.test:1"}, "audit": {"keepDays": 9}}' >common.json
     ln -s common.json link.json
