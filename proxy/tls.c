@@ -23,6 +23,7 @@ void tls_context_release(struct tls_context *context)
         return;
     if (context->shared)
         context->api.SSL_CTX_free(context->shared);
+    tls_free_authorities(context);
     free(context);
 }
 
@@ -57,9 +58,8 @@ static bool trust_system(struct tls_context *context, struct error *error)
                 tls_failure(api, "unknown cause"));
 }
 
-/* OpenSSL would otherwise prompt on the terminal. */
 // NOLINTNEXTLINE(readability-non-const-parameter)
-static int no_passphrase(char *out, int size, int writing, void *argument)
+int tls_no_passphrase(char *out, int size, int writing, void *argument)
 {
     (void)out, (void)size, (void)writing, (void)argument;
     return -1;
@@ -69,7 +69,7 @@ static bool load_identity(struct tls_context *context, const struct tls_server_f
                           struct error *error)
 {
     const struct openssl *api = &context->api;
-    api->SSL_CTX_set_default_passwd_cb(context->shared, no_passphrase);
+    api->SSL_CTX_set_default_passwd_cb(context->shared, tls_no_passphrase);
     if (api->SSL_CTX_use_certificate_chain_file(context->shared, files->certificate) != 1)
         return fail(error, "can't use %s (%s); it must be a PEM certificate", files->certificate,
                     tls_failure(api, "unknown cause"));
@@ -80,34 +80,11 @@ static bool load_identity(struct tls_context *context, const struct tls_server_f
     return true;
 }
 
-/* OpenSSL loads revocation lists with the authorities, but ignores them unless it is told. */
-static bool heed_revocations(const struct openssl *api, X509_STORE *store)
+static bool load_files(struct tls_context *context, const struct tls_server_files *files,
+                       struct error *error)
 {
-    const OPENSSL_STACK *objects = (const void *)api->X509_STORE_get0_objects(store);
-    for (int i = 0; i < api->OPENSSL_sk_num(objects); i++)
-        if (api->X509_OBJECT_get_type(api->OPENSSL_sk_value(objects, i)) == X509_LU_CRL)
-            return api->X509_STORE_set_flags(store, X509_V_FLAG_CRL_CHECK) == 1;
-    return true;
-}
-
-static bool trust_clients(struct tls_context *context, const struct tls_server_files *files,
-                          struct error *error)
-{
-    const struct openssl *api = &context->api;
-    if (!files->client_ca)
-        return !files->require_client ||
-               fail(error, "client certificates are required, but no authority is given for them");
-    STACK_OF(X509_NAME) *names = NULL;
-    if (api->SSL_CTX_load_verify_locations(context->shared, files->client_ca, NULL) != 1 ||
-        !heed_revocations(api, api->SSL_CTX_get_cert_store(context->shared)) ||
-        !(names = api->SSL_load_client_CA_file(files->client_ca)))
-        return fail(error, "can't use %s (%s); it must hold PEM certificates", files->client_ca,
-                    tls_failure(api, "unknown cause"));
-    api->SSL_CTX_set_client_CA_list(context->shared, names);
-    api->SSL_CTX_set_verify(
-        context->shared,
-        SSL_VERIFY_PEER | (files->require_client ? SSL_VERIFY_FAIL_IF_NO_PEER_CERT : 0), NULL);
-    return true;
+    return load_identity(context, files, error) &&
+           (!files->client_ca || tls_trust_clients(context, files->client_ca, error));
 }
 
 static struct tls_context *make_context(const struct tls_server_files *files, struct error *error)
@@ -119,8 +96,7 @@ static struct tls_context *make_context(const struct tls_server_files *files, st
     }
     atomic_init(&context->references, 1);
     if (set_up(context, files != NULL, error) &&
-        (files ? load_identity(context, files, error) && trust_clients(context, files, error)
-               : trust_system(context, error)))
+        (files ? load_files(context, files, error) : trust_system(context, error)))
         return context;
     tls_context_release(context);
     return NULL;

@@ -7,18 +7,21 @@
 #include "policy/host.h"
 
 struct event_base;
+struct sink;
 
 struct tls_server_files {
     const char *certificate; /* PEM: the server's, then any intermediates */
     const char *key;         /* PEM, with no passphrase */
     const char *client_ca;   /* NULL, or the PEM authorities and revocation lists for clients */
-    bool require_client;     /* otherwise a client may come with no certificate, but no bad one */
 };
 
 /* Verifies servers against the system's authorities, or SSL_CERT_FILE and SSL_CERT_DIR. */
 struct tls_context *tls_client_context(struct error *error);
-/* Reads the files now. To reload them, make a new context and release the old one. */
+/* Reads the files now. To reload them, make a new context and release the old one. A client may
+ * come with no certificate, but not with a bad one. */
 struct tls_context *tls_server_context(const struct tls_server_files *files, struct error *error);
+/* Names each authority whose clients are refused for want of a current revocation list. */
+void tls_warn_of_lists(const struct tls_context *context, const struct sink *sink);
 /* Each connection keeps its context alive. Threads may share one. Takes NULL. */
 void tls_context_release(struct tls_context *context);
 

@@ -155,6 +155,8 @@ struct settings *settings_load(const struct policy_request *request, const struc
         return NULL;
     }
     warn_of_unenforced(settings->policy, settings->rulebooks, sink);
+    if (settings->tls)
+        tls_warn_of_lists(settings->tls, sink);
     return settings;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "proxy/haproxy_header.h"
 #include "proxy/tls.h"
 #include <errno.h>
@@ -44,11 +45,12 @@ static const struct verdict refusals[] = {
     [REFUSED_TLS] = {.rule = "proxy.tls", .reason = "it made no valid TLS handshake"},
 };
 
-static void refuse(const struct visitor *visitor, enum refusal refusal, const struct client *client)
+static void refuse_because(const struct visitor *visitor, enum refusal refusal,
+                           const struct client *client, const char *reason)
 {
     const struct record record = {
         .layer = LAYER_TCP,
-        .verdict = refusals[refusal],
+        .verdict = {.rule = refusals[refusal].rule, .reason = reason},
         .subject = visitor->source_text,
         .action = "accept",
         .client = client ? client->name : NULL,
@@ -56,6 +58,11 @@ static void refuse(const struct visitor *visitor, enum refusal refusal, const st
     };
     visitor->lobby->ledger->refusals[refusal]++;
     sink_record(visitor->lobby->sink, &record);
+}
+
+static void refuse(const struct visitor *visitor, enum refusal refusal, const struct client *client)
+{
+    refuse_because(visitor, refusal, client, refusals[refusal].reason);
 }
 
 static void end_arrival(struct visitor *visitor)
@@ -109,8 +116,10 @@ static void on_handshake(void *argument, const struct tls_result *result)
     struct visitor *visitor = argument;
     visitor->arrival->handshake = NULL;
     if (result->fd < 0) {
-        sink_debug(visitor->lobby->sink, "TLS with %s: %s", visitor->source_text, result->failure);
-        turn_away(visitor, REFUSED_TLS);
+        char reason[200];
+        text_format(reason, sizeof reason, "%s: %s", refusals[REFUSED_TLS].reason, result->failure);
+        refuse_because(visitor, REFUSED_TLS, NULL, reason);
+        leave(visitor);
         return;
     }
     if (result->subject)

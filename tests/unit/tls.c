@@ -218,10 +218,10 @@ static void a_peer_that_never_reads_is_cut_off_after_the_plain_socket_has_closed
 }
 
 /* What the server learns of an OpenSSL client, or "refused". */
-static const char *visit(struct world *world, const char *identity, bool required)
+static const char *visit(struct world *world, const char *identity)
 {
-    AUTO_FD int wire = start_server(
-        world, (struct tls_server_files){"server.pem", "server.pem", "client.pem", required});
+    AUTO_FD int wire =
+        start_server(world, (struct tls_server_files){"server.pem", "server.pem", "client.pem"});
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (identity)
         assert_true(SSL_CTX_use_certificate_chain_file(context, identity) &&
@@ -238,11 +238,10 @@ static const char *visit(struct world *world, const char *identity, bool require
 static void a_server_names_only_a_verified_client(void **state)
 {
     struct world *world = *state;
-    assert_string_equal(visit(world, "client.pem", true),
+    assert_string_equal(visit(world, "client.pem"),
                         "CN=client client client.test spiffe://test/client");
-    assert_string_equal(visit(world, "stranger.pem", false), "refused");
-    assert_string_equal(visit(world, NULL, true), "refused");
-    assert_string_equal(visit(world, NULL, false), "nobody");
+    assert_string_equal(visit(world, "stranger.pem"), "refused");
+    assert_string_equal(visit(world, NULL), "nobody");
 }
 
 static void an_unusable_file_is_named(void **state)
