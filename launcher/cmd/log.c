@@ -106,16 +106,19 @@ static bool read_tail(struct tail *tail, const char *path, struct error *error)
 
 static void describe_decision(const struct jsonc *record, struct buffer *out)
 {
-    bool allowed = jsonc_is_true(jsonc_member(record->root, "allowed"));
+    bool allowed = jsonc_is_true(jsonc_member(record->root, "allowed")) ||
+                   text_equal(member(record, "deferred"), "upstream");
     const char *pattern = member(record, "pattern"), *source = member(record, "source");
     const char *reason = member(record, "reason"), *client = member(record, "client");
     buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", member(record, "kind"),
                   member(record, "subject"));
     if (*pattern)
-        buffer_printf(out, "%s \"%s\"%s%s)", member(record, "rule"), pattern, *source ? " at " : "",
+        buffer_printf(out, "%s \"%s\"%s%s", member(record, "rule"), pattern, *source ? " at " : "",
                       source);
     else
-        buffer_printf(out, "%s)", *reason ? reason : member(record, "rule"));
+        buffer_printf(out, "%s", *reason ? reason : member(record, "rule"));
+    bool reported = jsonc_is_true(jsonc_member(record->root, "reportOnly"));
+    buffer_add_text(out, reported ? "; only reported)" : ")");
     if (*client || *member(record, "cwd"))
         buffer_printf(out, *client ? " for %s" : " in %s",
                       *client ? client : member(record, "cwd"));

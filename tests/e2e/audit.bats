@@ -9,6 +9,12 @@ setup_file() {
     start_servers
 }
 
+# The tests name files by the day, which must not change under them.
+setup() {
+    common_setup
+    while (($(date +%s) % 86400 >= 86370)); do sleep 1; done
+}
+
 deny_once() {
     picket "$@" curl -s -o /dev/null http://bad.test/
 }
@@ -132,6 +138,14 @@ day() {
     assert_contains 'skipped 1 damaged line' "$stderr"
     deny_once --audit "$OUTSIDE/log"
     assert_equal "$(tail -n1 "$OUTSIDE/log" | jq -r .host)" bad.test
+}
+
+@test "picket log tells a denial from what was passed upstream or only reported" {
+    old_record 0 a | jq -c '.allowed = false | .rule = "r" | del(.reason, .pattern) |
+        ., .deferred = "upstream", .reportOnly = true' >"$OUTSIDE/log"
+    run -0 picket log --audit "$OUTSIDE/log"
+    [[ ${lines[0]} == *✗*'(r)' && ${lines[1]} == *✓*'(r)' ]] || fail "$output"
+    [[ ${lines[2]} == *✗*'(r; only reported)' ]] || fail "$output"
 }
 
 @test "picket log shows the last N records" {
