@@ -189,6 +189,16 @@ bool crew_has(const struct crew *crew, unsigned generation, unsigned index)
     return false;
 }
 
+bool crew_has_older(const struct crew *crew, unsigned generation)
+{
+    for (struct member *member = LIST_FIRST(&crew->members); member;
+         member = LIST_NEXT(member, link)) {
+        if (member->generation < generation)
+            return true;
+    }
+    return false;
+}
+
 void crew_disband(struct crew *crew)
 {
     for (struct member *member = LIST_FIRST(&crew->members), *next; member; member = next) {

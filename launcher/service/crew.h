@@ -46,5 +46,6 @@ bool crew_hire(struct crew *crew, struct worker_start start, unsigned generation
 void crew_order(struct crew *crew, unsigned generation, enum order order);
 size_t crew_count(const struct crew *crew, unsigned generation, enum member_state state);
 bool crew_has(const struct crew *crew, unsigned generation, unsigned index);
+bool crew_has_older(const struct crew *crew, unsigned generation);
 /* Kills those that are left. */
 void crew_disband(struct crew *crew);

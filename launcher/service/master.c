@@ -240,14 +240,23 @@ static uint64_t replace_the_dead(struct master *master)
     return missing ? master->rehire_at : 0;
 }
 
-/* A second request to stop ends the wait. */
+/* Workers from before a reload have given up the metrics port, so the present ones outstay them. A
+ * second request to stop ends the wait. */
 static void drain(struct master *master)
 {
+    struct crew *crew = &master->crew;
     uint64_t deadline = clock_ms() + master->settings->drain_ms + GRACE_MS;
     listeners_close(&master->listeners);
-    crew_order(&master->crew, 0, ORDER_STOP);
-    while (!LIST_EMPTY(&master->crew.members) && master->stop_requests < 2 &&
+    crew_order(crew, 0, ORDER_LINGER);
+    while (crew_has_older(crew, master->generation) && master->stop_requests < 2 &&
            turn(master, deadline))
+        continue;
+    crew_order(crew, 0, ORDER_STOP);
+    while (!LIST_EMPTY(&crew->members) && master->stop_requests < 2 && turn(master, deadline))
+        continue;
+    crew_order(crew, 0, ORDER_QUIT);
+    deadline = clock_ms() + GRACE_MS;
+    while (!LIST_EMPTY(&crew->members) && turn(master, deadline))
         continue;
 }
 

@@ -31,7 +31,7 @@ struct worker {
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
     struct buffer line;
-    bool ready, finishing, counting_down, time_up;
+    bool ready, finishing, lingering, counting_down, time_up;
 };
 
 static void on_record(void *context, const struct record *record)
@@ -97,8 +97,10 @@ static void on_order(evutil_socket_t channel, short what, void *argument)
     /* Its port must be free for the next master, or its requests go to the next workers. */
     if (worker->status && (size <= 0 || order == ORDER_RETIRE))
         status_stop_accepting(worker->status);
+    worker->lingering = order == ORDER_LINGER && worker->status && !worker->finishing;
     if (order != ORDER_RETIRE) {
         stop(worker);
+        worker->time_up |= order == ORDER_QUIT;
         return;
     }
     finish(worker);
@@ -183,7 +185,7 @@ static bool take_listeners(struct worker *worker, struct error *error)
 static bool is_done(struct worker *worker)
 {
     const struct lobby *lobby = &worker->lobby;
-    if (!worker->finishing || !LIST_EMPTY(&lobby->visitors))
+    if (!worker->finishing || worker->lingering || !LIST_EMPTY(&lobby->visitors))
         return worker->time_up;
     start_countdown(worker);
     return worker->time_up || !(tls_pumps_count(lobby->pumps) || outbound_busy(lobby->outbound) ||

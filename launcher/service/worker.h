@@ -9,6 +9,8 @@
 enum order {
     ORDER_RETIRE = 'r', /* accept no more, and end when the last connection has */
     ORDER_STOP = 's',   /* likewise, but by the deadline */
+    ORDER_LINGER = 'l', /* likewise, but answer health checks until another order comes */
+    ORDER_QUIT = 'q',   /* cut and record the connections, and end now */
 };
 
 /* A worker sends lines: audit records, which start with a brace, and these. */

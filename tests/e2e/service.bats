@@ -251,6 +251,40 @@ allow() {
     recorded '.port == 7 and .bytesSent == 5 and .bytesReceived == 5'
 }
 
+@test "the health check says draining while a tunnel from before a reload is open" {
+    serve
+    open_tunnel
+    reload
+    kill -TERM "$SERVICE"
+    eventually eval '! listening 3128'
+    tunnel_works
+    assert_equal "$(curl -s -w '%{http_code}' http://127.0.0.1:9128/healthz)" $'draining\n503'
+    close_tunnel
+    eventually has_workers 0
+    wait "$SERVICE"
+}
+
+@test "a second SIGTERM cuts the tunnels, and records them" {
+    allow ok.test '"drainSeconds": 300'
+    serve
+    open_tunnel
+    tunnel_works
+    kill -TERM "$SERVICE"
+    eventually eval '! listening 3128'
+    kill -TERM "$SERVICE"
+    tunnel_ends
+    wait "$SERVICE"
+    recorded '.port == 7 and .bytesSent == 5'
+}
+
+@test "a request that stalls gets 408 after handshakeSeconds" {
+    allow ok.test '"handshakeSeconds": 1'
+    serve
+    exec {TUNNEL}<>"/dev/tcp/${PROXY/://}"
+    printf 'GET http' >&"$TUNNEL"
+    assert_contains ' 408 ' "$(timeout 20 head -n1 <&"$TUNNEL")"
+}
+
 @test "the drain has a deadline" {
     allow ok.test '"drainSeconds": 1'
     serve
