@@ -175,6 +175,7 @@ bool session_judge(struct session *session, const struct finding *finding)
 {
     if (finding->kind == FOUND_NOTHING)
         return true;
+    const struct pass *pass = &session->request->pass;
     bool named = finding->kind == FOUND_HELLO && finding->hello.named;
     const struct host *name = named ? &finding->hello.name : NULL;
     struct verdict verdict = judge(session, finding, name);
@@ -183,6 +184,10 @@ bool session_judge(struct session *session, const struct finding *finding)
     struct endpoint meant = {named ? *name : session->request->target.host,
                              session->request->target.port};
     bool waived = finding->kind == FOUND_HELLO && is_waived(session, &meant);
+    if (waived) {
+        struct verdict binding = net_check_sni(pass->binding, &session->request->target, name);
+        waived = verdict_allows(&binding);
+    }
     journal_overrule(session, &verdict, name, waived);
     return waived;
 }

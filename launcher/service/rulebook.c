@@ -112,6 +112,7 @@ bool rulebook_make_binding(struct rulebook *book, const struct policy *top, stru
         !rule_list_add(&allowed, &book->arena, (struct rule){.text = "*"}))
         return fail_memory(error);
     book->lenient.network.allowed_domains = allowed;
+    book->lenient.network.sni = top->network.sni;
     book->lenient.network.allowed_countries = top->network.allowed_countries;
     book->binding = net_rules_build(&book->lenient, NET_FOR_SERVICE, error);
     return book->binding != NULL;

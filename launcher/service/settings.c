@@ -155,6 +155,7 @@ struct settings *settings_load(const struct policy_request *request, const struc
         return NULL;
     }
     warn_of_unenforced(settings->policy, settings->rulebooks, sink);
+    warn_of_hidden_clients(settings, sink);
     if (settings->tls)
         tls_warn_of_lists(settings->tls, sink);
     return settings;
@@ -192,6 +193,43 @@ static bool bears_name(const struct client *client, const struct strvec *certifi
         if (strvec_has(certificate, client->certificate_names.items[i].text))
             return true;
     return !client->certificate_names.count;
+}
+
+/* Whether every source of `later` is one of `first`. */
+static bool covers_sources(const struct client *first, const struct client *later)
+{
+    for (size_t i = 0; first->source_count && i < later->source_count; i++) {
+        const struct address_range *inner = &later->sources[i];
+        bool within = false;
+        for (size_t j = 0; !within && j < first->source_count; j++)
+            within = first->sources[j].prefix <= inner->prefix &&
+                     address_range_has(&first->sources[j], &inner->first);
+        if (!within)
+            return false;
+    }
+    return !first->source_count || later->source_count;
+}
+
+static bool covers_names(const struct client *first, const struct client *later)
+{
+    const struct rule_list *outer = &first->certificate_names, *inner = &later->certificate_names;
+    for (size_t i = 0; outer->count && i < inner->count; i++) {
+        bool listed = false;
+        for (size_t j = 0; !listed && j < outer->count; j++)
+            listed = text_equal(outer->items[j].text, inner->items[i].text);
+        if (!listed)
+            return false;
+    }
+    return !outer->count || inner->count;
+}
+
+const struct client *settings_hider(const struct settings *settings, const struct client *client)
+{
+    for (const struct client *first = settings->clients; !client->password_hash && first < client;
+         first++)
+        if (!first->password_hash && covers_sources(first, client) && covers_names(first, client))
+            return first;
+    return NULL;
 }
 
 const struct client *settings_identify(const struct settings *settings,

@@ -47,6 +47,8 @@ void settings_free(struct settings *settings);
 
 /* NULL if there is none. */
 const struct client *settings_client(const struct settings *settings, const char *name);
+/* An earlier client that takes every connection that this one would match, or NULL. */
+const struct client *settings_hider(const struct settings *settings, const struct client *client);
 /* The client that a connection claims to be, or NULL. Its password remains to be checked.
  * `user` may be NULL; `certificate` holds the names that a verified certificate bears. */
 const struct client *settings_identify(const struct settings *settings,

@@ -143,3 +143,19 @@ void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
         warn_of_rulebook(book, top, sink);
     }
 }
+
+void warn_of_hidden_clients(const struct settings *settings, const struct sink *sink)
+{
+    const struct policy_proxy *proxy = &settings->policy->proxy;
+    for (size_t i = 0; i < proxy->client_count; i++) {
+        AUTO_BUFFER struct buffer where = {0};
+        const struct client *hider = settings_hider(settings, &settings->clients[i]);
+        if (!hider)
+            continue;
+        origin_describe(&proxy->clients[i].name.origin, &where);
+        sink_warn(sink,
+                  "%s: client \"%s\" is never chosen, since \"%s\" comes first and matches all "
+                  "that it does; list the narrower one first",
+                  buffer_text(&where), settings->clients[i].name, hider->name);
+    }
+}

@@ -73,6 +73,38 @@ over_tls() {
     run ! recorded '.host == "bad.test" and .reportOnly'
 }
 
+@test "report mode waives a client's own strict sni, but not the top level's" {
+    local client='"proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "mode": "report",
+        "policy": "./own.json"}]}'
+    echo '{"network": {"allowedDomains": ["ok.test", "other.test"], "sni": "strict"}}' >own.json
+    policy "{$client}"
+    serve
+    gives 200 --cacert "$CA_FILE" --connect-to ::ok.test: https://other.test/
+    eventually recorded '.rule == "network.sni" and .reportOnly'
+    policy '{"network": {"sni": "strict"}, '"$client}"
+    reload
+    gives 200 --cacert "$CA_FILE" https://other.test/
+    gives 000 --cacert "$CA_FILE" --connect-to ::ok.test: https://other.test/
+    eventually recorded '.rule == "network.sni" and (.reportOnly | not)'
+}
+
+@test "a client that an earlier one hides entirely is named" {
+    clients '{"name": "wide", "sources": ["10.0.0.0/8", "fd00::/8"], "mode": "report"},
+        {"name": "narrow", "sources": ["10.9.0.0/24", "fd00::1"]},
+        {"name": "wider", "sources": ["10.0.0.0/7"]},
+        {"name": "partly", "sources": ["10.9.0.0/24", "127.0.0.1"]},
+        {"name": "known", "sources": ["10.9.0.0/24"], "passwordHash": "'"$HASH"'"},
+        {"name": "near", "sources": ["127.0.0.2"], "certificateNames": ["a.test"]},
+        {"name": "anywhere", "certificateNames": ["a.test", "b.test"]},
+        {"name": "unsigned", "sources": ["127.0.0.2"]},
+        {"name": "again", "certificateNames": ["b.test"]},
+        {"name": "more", "certificateNames": ["b.test", "c.test"]}' "$(tls)"
+    serve
+    said 'fence.json:3: client "narrow" is never chosen, since "wide" comes first'
+    said 'client "again" is never chosen, since "anywhere" comes first'
+    assert_equal "$(grep -c 'never chosen' service.log)" 2
+}
+
 @test "a password is checked for Basic and SOCKS5, before and after it has been seen" {
     clients '{"name": "ci", "passwordHash": "'"$HASH"'", "sources": ["127.0.0.1"]}'
     serve --workers 1
