@@ -51,11 +51,27 @@ def usage(master):
     return descriptors, memory
 
 
+def reload(service):
+    """Waits for its end, so that none is under way when the processes are measured."""
+
+    def count():
+        return Path("service.log").read_text().count("reloaded")
+
+    before, due = count(), time.monotonic() + 0.25
+    service.send_signal(signal.SIGHUP)
+    wait_until(lambda: count() > before, "the reload has ended")
+    time.sleep(max(0, due - time.monotonic()))
+
+
+def origin_listens():
+    with socket.socket() as probe:
+        return probe.connect_ex((ORIGIN, 9001)) == 0
+
+
 def play_round(service, count, reloading):
     load = subprocess.Popen([TOOLS / "soak", PROXY, str(count)])
     while reloading and load.poll() is None:
-        service.send_signal(signal.SIGHUP)
-        time.sleep(0.25)
+        reload(service)
     assert load.wait() == 0, "a connection got the wrong outcome"
     wait_until(lambda: metric("open_connections") == 0, "all connections have ended")
     wait_until(lambda: metric("workers") == 2, "the old workers have ended")
@@ -63,6 +79,7 @@ def play_round(service, count, reloading):
 
 def soak(service, count, rounds):
     wait_until(lambda: "listening" in Path("service.log").read_text(), "the service is ready")
+    wait_until(origin_listens, "the origin is ready")
     start, samples = time.monotonic(), []
     for number in range(rounds):
         play_round(service, count // rounds, reloading=number % 4 == 3)

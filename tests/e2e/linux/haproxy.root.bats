@@ -44,10 +44,11 @@ has_served() {
     start haproxy -db -f "$SOURCE/contrib/proxy/haproxy.cfg" >haproxy.log 2>&1
     eventually listening 3128
 
-    start "$TOOLS/load" tunnels http://127.0.0.1:3128 2 >load.out 2>&1
+    start "$TOOLS/load" tunnels http://127.0.0.1:3128 4 >load.out 2>&1
     eventually has_served a
     eventually has_served b
     kill -KILL "${doomed[@]}"
+    [[ ! -s load.out ]] || fail 'the load was over before the kill'
     wait "$STARTED_PID"
     local rate failures
     read -r rate failures <load.out

@@ -171,6 +171,7 @@ enter(f"{args[0]} -c 'echo ready; read -r word; echo got $word'")
 expect("ready")
 suspend()
 enter("fg")
+until(lambda: not shell_has_terminal())
 enter("it")
 expect("got it")
 END
