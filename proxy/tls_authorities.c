@@ -35,8 +35,9 @@ static bool is_revoked(const struct tls_context *context, X509 *certificate)
     return false;
 }
 
-/* OpenSSL checks the client's own certificate. It would check those above too, but only by
- * demanding a current list of every authority, and a root that is kept offline seldom has one. */
+/* OpenSSL checks the client's own certificate, against just one list of its issuer. It would check
+ * those above too, but only by demanding a current list of every authority, and a root that is
+ * kept offline seldom has one. */
 static int verify_chain(X509_STORE_CTX *check, void *argument)
 {
     const struct tls_context *context = argument;
@@ -44,7 +45,7 @@ static int verify_chain(X509_STORE_CTX *check, void *argument)
     if (api->X509_verify_cert(check) != 1)
         return 0;
     const OPENSSL_STACK *chain = (const void *)api->X509_STORE_CTX_get0_chain(check);
-    for (int depth = 1; depth < api->OPENSSL_sk_num(chain); depth++) {
+    for (int depth = 0; depth < api->OPENSSL_sk_num(chain); depth++) {
         if (is_revoked(context, api->OPENSSL_sk_value(chain, depth))) {
             api->X509_STORE_CTX_set_error(check, X509_V_ERR_CERT_REVOKED);
             return 0;
@@ -70,14 +71,23 @@ static void blank_marks(struct buffer *text)
         memset(at, '\n', strlen(mark));
 }
 
-/* Not those that are commented out. */
+/* Whether the line begins a revocation list, or a container that may hold one. */
+static bool begins_list(const char *line, size_t length)
+{
+    static const char *const starts[] = {"-BEGIN " PEM_STRING_X509_CRL, "-BEGIN CRL", "-BEGIN CMS",
+                                         "-BEGIN PKCS7", "-BEGIN PKCS #7"};
+    for (size_t i = 0; *line != '#' && i < COUNT_OF(starts); i++)
+        if (memmem(line, length, starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
 static size_t lists_written(const struct buffer *text)
 {
-    static const char start[] = "-BEGIN " PEM_STRING_X509_CRL;
     size_t count = 0;
     for (const char *line = buffer_text(text); *line; line += *line == '\n') {
         size_t length = strcspn(line, "\n");
-        count += *line != '#' && memmem(line, length, start, strlen(start));
+        count += begins_list(line, length);
         line += length;
     }
     return count;
@@ -99,8 +109,8 @@ static bool parse(struct tls_context *context, struct buffer *text, struct error
     if (!context->authorities)
         return fail(error, "%s; it must hold PEM certificates", tls_failure(api, "unknown cause"));
     return list_count(context) == lists_written(text) ||
-           fail(error, "a revocation list in it can't be read; its BEGIN line must stand alone, "
-                       "with no indent");
+           fail(error, "a revocation list in it can't be read; it must start with the line "
+                       "-----BEGIN " PEM_STRING_X509_CRL "-----, with no indent");
 }
 
 static bool install(struct tls_context *context, struct error *error)

@@ -79,6 +79,14 @@ admitted() {
     assert_equal "$(admitted)" w1
 }
 
+@test "a client that any list names is refused, whichever OpenSSL would pick" {
+    { cat root.crt && list_of west && list_of east; } >ca.pem
+    as_authority east -revoke e1.crt
+    expired_list_of east >>ca.pem
+    serve
+    assert_equal "$(admitted)" 'e2 w1'
+}
+
 @test "a root's expired list still revokes, and shuts out no other intermediate" {
     list_of root east >/dev/null
     { cat root.crt && expired_list_of root && list_of east && list_of west; } >ca.pem
@@ -124,6 +132,7 @@ admitted() {
 part of it is not PEM text|openssl crl -outform DER
 part of it is not PEM text|iconv -t UTF-16
 a revocation list in it can't be read|sed 's/^/  /'
+a revocation list in it can't be read|openssl crl2pkcs7
 bad end line|sed '$d'
 END
 }
