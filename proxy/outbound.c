@@ -43,9 +43,13 @@ struct dial {
 
 /* Address rules need an address, which we never learn when a parent resolves the name. */
 static bool warn_unchecked(const struct outbound *outbound, const struct policy_network *network,
-                           struct error *error)
+                           const char *name, struct error *error)
 {
-    struct parent *const *all = outbound->parents.roles;
+    const struct parent *all[PARENT_ROLES];
+    for (size_t i = 0; i < PARENT_ROLES; i++)
+        all[i] = i != PARENT_UPSTREAM || parents_upstream_wanted(network)
+                     ? outbound->parents.roles[i]
+                     : NULL;
     const char *field = network->denied_addresses.count    ? "deniedAddresses"
                         : network->allowed_countries.count ? "allowedCountries"
                         : network->denied_countries.count  ? "deniedCountries"
@@ -59,10 +63,11 @@ static bool warn_unchecked(const struct outbound *outbound, const struct policy_
                         all[i]->setting);
     for (size_t i = 0; field && i < PARENT_ROLES; i++)
         if (all[i])
-            return sink_fallback(outbound->sink, error,
-                                 "network.%s is not enforced for names that go through the proxy "
-                                 "in %s, which looks them up itself",
-                                 field, all[i]->setting);
+            return sink_fallback(
+                outbound->sink, error,
+                "network.%s%s%s is not enforced for names that go through the proxy "
+                "in %s, which looks them up itself",
+                field, name ? " for " : "", name ? name : "", all[i]->setting);
     return true;
 }
 
@@ -79,7 +84,7 @@ static bool set_up(struct outbound *outbound, const struct policy_network *netwo
     /* That variable may lead to a folder in which the command could put a library of its own, as
      * an empty entry leads to the working directory. */
     return parents_load(&outbound->parents, network, place, error) &&
-           warn_unchecked(outbound, network, error) &&
+           warn_unchecked(outbound, network, NULL, error) &&
            (!getenv("LD_LIBRARY_PATH") || outbound_preload(outbound, error));
 }
 
@@ -98,6 +103,13 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
         return outbound;
     outbound_free(outbound);
     return NULL;
+}
+
+bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
+                         const struct place *place, struct error *error)
+{
+    return parents_load_upstream(&outbound->parents, &policy->network, place, error) &&
+           warn_unchecked(outbound, &policy->network, name, error);
 }
 
 void outbound_free(struct outbound *outbound)

@@ -69,12 +69,23 @@ static bool from_variables(struct parent **slot, const char *lower, const char *
     return true;
 }
 
+bool parents_upstream_wanted(const struct policy_network *network)
+{
+    return text_equal(network->default_action.text, "proxy");
+}
+
+bool parents_load_upstream(struct parents *parents, const struct policy_network *network,
+                           const struct place *place, struct error *error)
+{
+    struct parent **slot = &parents->roles[PARENT_UPSTREAM];
+    return *slot || !parents_upstream_wanted(network) ||
+           from_policy(slot, "network.upstreamProxy", &network->upstream_proxy, place, error);
+}
+
 bool parents_load(struct parents *parents, const struct policy_network *network,
                   const struct place *place, struct error *error)
 {
-    if (text_equal(network->default_action.text, "proxy") &&
-        !from_policy(&parents->roles[PARENT_UPSTREAM], "network.upstreamProxy",
-                     &network->upstream_proxy, place, error))
+    if (!parents_load_upstream(parents, network, place, error))
         return false;
     if (network->parent_proxy.text && network->parent_proxy.text[0])
         return from_policy(&parents->roles[PARENT_FIXED], "network.parentProxy",

@@ -147,6 +147,10 @@ static bool open_lobby(struct worker *worker, struct error *error)
         const struct endpoint *own = &start->listeners->proxy[i].endpoint;
         outbound_avoid(lobby->outbound, &own->host.address, own->port);
     }
+    for (const struct rulebook *book = settings->rulebooks; book; book = book->next)
+        if (book->own &&
+            !outbound_add_policy(lobby->outbound, &book->merged, book->name, start->place, error))
+            return false;
     lobby->proxy = proxy_new_gated(lobby->base, &visitor_gate, lobby->sink, error);
     lobby->checker = lobby->proxy ? checker_new(lobby->base, settings, error) : NULL;
     if (!lobby->checker || !outbound_preload(lobby->outbound, error))

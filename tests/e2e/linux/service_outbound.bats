@@ -38,6 +38,40 @@ teardown() {
     gives 502 http://far.ok.test/
 }
 
+# one_client TOP OWN: the members of the top level's network section, and of the client's.
+one_client() {
+    echo '{"network": {'"$2"'}}' >own.json
+    policy '{"network": {'"$1"'},
+        "proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}}'
+}
+
+@test "a client's unlisted hosts go to the top level's upstream" {
+    one_client '"upstreamProxy": "http://worker:hunter2@parent.test:3128"' '"defaultAction": "proxy"'
+    serve --strict
+    gives 200 http://far.ok.test/
+}
+
+@test "a client's address rules draw a warning if a proxy would look the names up" {
+    local url=http://parent.test:3128 deny='"deniedAddresses": ["203.0.113.0/24"]'
+    one_client '"upstreamProxy": "'$url'"' "$deny"
+    serve --strict
+    stop_service
+    one_client '"upstreamProxy": "'$url'"' "$deny"', "defaultAction": "proxy"'
+    serve
+    said 'deniedAddresses for .*own.json is not enforced .* in network.upstreamProxy'
+    stop_service
+    one_client '"parentProxy": "'$url'"' "$deny"
+    run -1 timeout 30 picket proxy --listen "$PROXY" --strict
+    assert_contains 'own.json is not enforced for names that go through the proxy in network.parentProxy'
+}
+
+@test "a client's upstream can't lift the managed policy's address rules" {
+    echo '{"network": {"deniedAddresses": ["203.0.113.0/24"]}}' >/etc/fence/managed.jsonc
+    one_client '"upstreamProxy": "http://parent.test:3128"' '"defaultAction": "proxy"'
+    run -1 timeout 30 picket proxy --listen "$PROXY"
+    assert_contains 'would lift the address rules'
+}
+
 new_name_is_reached() {
     [[ $(status_of --max-time 2 "http://n$RANDOM.dns.test/") == 200 ]]
 }
