@@ -183,11 +183,12 @@ bool session_judge(struct session *session, const struct finding *finding)
         return true;
     struct endpoint meant = {named ? *name : session->request->target.host,
                              session->request->target.port};
-    bool waived = finding->kind == FOUND_HELLO && is_waived(session, &meant);
-    if (waived) {
-        struct verdict binding = net_check_sni(pass->binding, &session->request->target, name);
-        waived = verdict_allows(&binding);
-    }
+    struct verdict binding = verdict;
+    if (finding->kind == FOUND_HELLO && pass->binding)
+        binding = net_check_sni(pass->binding, &session->request->target, name);
+    bool waived = verdict_allows(&binding) && is_waived(session, &meant);
+    if (!verdict_allows(&binding))
+        verdict = binding;
     journal_overrule(session, &verdict, name, waived);
     return waived;
 }
