@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "policy/record.h"
 #include <sys/types.h>
 
 struct user_account {
@@ -12,5 +13,5 @@ struct user_account {
 
 /* For root, that of proxy.user; anybody else stays who they are. */
 bool account_find(struct user_account *account, const struct policy_proxy *proxy,
-                  struct error *error) MUST_USE;
+                  const struct sink *sink, struct error *error) MUST_USE;
 bool account_become(const struct user_account *account, struct error *error) MUST_USE;

@@ -300,7 +300,7 @@ static bool start(struct master *master, struct error *error)
         return false;
     master->settings = load(master, error);
     if (!master->settings ||
-        !account_find(&master->account, &master->settings->policy->proxy, error) ||
+        !account_find(&master->account, &master->settings->policy->proxy, &master->sink, error) ||
         !listeners_bind(&master->listeners, master->options, error))
         return false;
     raise_descriptor_limit(master);

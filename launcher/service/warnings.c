@@ -134,10 +134,21 @@ static void warn_of_rulebook(const struct rulebook *book, const struct policy *t
                   name);
 }
 
+static void warn_of_unused_authority(const struct policy_proxy *proxy, const struct sink *sink)
+{
+    for (size_t i = 0; i < proxy->client_count; i++)
+        if (proxy->clients[i].certificate_names.count)
+            return;
+    if (proxy->tls_client_ca.text)
+        sink_warn(sink, "proxy.tls.clientCA shuts out nobody who comes without a certificate; give "
+                        "the entries of proxy.clients certificateNames");
+}
+
 void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
                         const struct sink *sink)
 {
     warn_of_sandbox_parts(top, "the policy", sink);
+    warn_of_unused_authority(&top->proxy, sink);
     for (const struct rulebook *book = books; book; book = book->next) {
         warn_of_policy(book->own, sink);
         warn_of_rulebook(book, top, sink);

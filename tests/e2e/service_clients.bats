@@ -140,6 +140,17 @@ over_tls() {
     gives 403 http://ok.test/
 }
 
+@test "an authority that no client needs, and a user that it can't become, draw warnings" {
+    clients '{"name": "a", "certificateNames": ["builder.test"]}' "$(tls), \"user\": \"$(id -u)\""
+    serve
+    run ! grep -E 'clientCA|proxy.user' service.log
+    stop_service
+    clients '{"name": "a", "sources": ["127.0.0.1"]}' "$(tls), \"user\": \"root\""
+    serve
+    said 'clientCA shuts out nobody who comes without a certificate'
+    said 'proxy.user has no effect'
+}
+
 @test "TLS can be required, and a reload takes a new certificate" {
     make_certificate "$SERVERS/proxy" 127.0.0.1
     clients '{"name": "near", "sources": ["127.0.0.1"]}' "$(tls '"required": true')"
