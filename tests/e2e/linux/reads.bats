@@ -130,7 +130,16 @@ load "$TESTS/lib/files"
     allowed 'head -c1 /dev/urandom >/dev/null' "! test -e $device"
     policy "{\"devices\": {\"allow\": [\"$device\", \"/dev/missing\"]}}"
     allowed "test -c $device"
+    policy '{"devices": {"allow": ["/dev/*", "/dev/stdout"]}}'
+    allowed "test -c $device" 'echo >/dev/stdout' 'touch /dev/shm/own' 'script -qec tty /dev/null'
     policy '{"devices": {"mode": "host"}}'
     allowed "test -c $device" 'touch /dev/shm/own'
     assert_missing /dev/shm/own
+}
+
+@test "wslInterop grants /init where reads need a grant" {
+    files '"strictDenyRead": true'
+    run -1 picket check read /init
+    files '"strictDenyRead": true, "wslInterop": true'
+    run -0 picket check read /init
 }
