@@ -50,13 +50,19 @@ static const char *git_label(const struct git_name *name)
 }
 
 /* Folders that are "" are those of a user with no home. */
+static bool add_named(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                      const char *name)
+{
+    char path[PATH_MAX];
+    return !folder[0] || !path_join(path, folder, name) ||
+           fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
+}
+
 static bool protect(struct fs_build *build, unsigned rank, const char *what, const char *folder,
                     const char *name)
 {
-    char path[PATH_MAX];
     struct fs_rule model = fs_implied(FS_DENY_WRITE, rank, FIELD, what);
-    return !folder[0] || !path_join(path, folder, name) ||
-           fs_set_add_resolved(build->rules, &model, path, (struct fs_glob){0}, build->error);
+    return add_named(build, &model, folder, name);
 }
 
 static bool add_under(struct fs_build *build, const struct fs_rule *model, const char *folder,
@@ -67,12 +73,21 @@ static bool add_under(struct fs_build *build, const struct fs_rule *model, const
     return fs_set_add_pattern(build->rules, model, folder, whole, build->error);
 }
 
+/* No exception lifts what a managed `allowGitConfig: false` protects. */
+static bool wants_config_rule(const struct fs_build *build, struct fs_rule *model)
+{
+    const struct toggle *allowed = &build->policy->filesystem.allow_git_config;
+    if (allowed->origin.managed)
+        model->source.origin = allowed->origin;
+    return !allowed->on;
+}
+
 static bool protect_gitdir(struct fs_build *build, const char *folder, const char *prefix)
 {
     for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
         struct fs_rule model = fs_implied(name->effect, name->rank, FIELD, git_label(name));
         model.flags |= name->rank == FS_RANK_GIT ? FS_UNLESS_MADE : 0;
-        if (name->is_config && build->policy->filesystem.allow_git_config.on)
+        if (name->is_config && !wants_config_rule(build, &model))
             continue;
         if (!add_under(build, &model, folder, prefix, name->pattern))
             return false;
@@ -136,11 +151,12 @@ static bool protect_repository(struct fs_build *build, const char *workspace)
 static bool protect_home(struct fs_build *build)
 {
     const struct place *place = build->place;
+    struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
     char in_home[64];
     bool ok = protect(build, FS_RANK_NAME, "systemd", place->home, ".local/share/systemd") &&
               protect(build, FS_RANK_NAME, ".git/hooks", place->home, ".git/hooks") &&
-              (build->policy->filesystem.allow_git_config.on ||
-               protect(build, FS_RANK_NAME, ".git/config", place->home, ".git/config"));
+              (!wants_config_rule(build, &config) ||
+               add_named(build, &config, place->home, ".git/config"));
     for (size_t i = 0; ok && i < COUNT_OF(names); i++)
         ok = protect(build, FS_RANK_NAME, names[i], place->home, names[i]);
     for (size_t i = 0; ok && i < COUNT_OF(home_names); i++)

@@ -60,6 +60,8 @@ static bool add_system_paths(struct fs_build *build)
     bool on_wsl = access("/proc/sys/fs/binfmt_misc/WSLInterop", F_OK) == 0;
     if (section->wsl_interop.set && !section->wsl_interop.on && on_wsl)
         wsl = fs_implied(FS_DENY_READ, FS_RANK_NAME, "filesystem.wslInterop", "false");
+    if (section->wsl_interop.origin.managed)
+        wsl.source.origin = section->wsl_interop.origin;
     if ((on_wsl || section->wsl_interop.on) && !add_plain(build, &wsl, "/init"))
         return false;
     if (!build->rules->reads_need_grant || section->strict_deny_read.on)

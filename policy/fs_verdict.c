@@ -99,7 +99,8 @@ bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
         return exception->rank == deny->rank;
     if (exception->rank == deny->rank)
         return !lies_inside(deny, exception);
-    return exception->rank > deny->rank && exception->rank != FS_RANK_MANAGED;
+    return exception->rank > deny->rank && exception->rank != FS_RANK_MANAGED &&
+           !deny->source.origin.managed;
 }
 
 static bool lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
@@ -197,7 +198,9 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
     /* No command is offered, or a script could have the user open its way with one paste. */
     verdict.reason = "it is protected";
     verdict.grant = GRANT_NONE;
-    if (text_equal(rule->source.text, ".git/config"))
+    if (rule->source.origin.managed)
+        verdict.advice = "ask whoever manages " MANAGED_POLICY;
+    else if (text_equal(rule->source.text, ".git/config"))
         verdict.advice = "if you are sure, set filesystem.allowGitConfig";
     else if (rule->rank != FS_RANK_ALWAYS)
         verdict.advice = "if you are sure, add the path to filesystem.exceptWrite";

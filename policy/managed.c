@@ -12,6 +12,7 @@ static const struct bypass {
     {"network.mode", "host", "network.deniedCountries"},
     {"network.mode", "host", "network.allowedCountries"},
     {"network.mode", "host", "network.deniedASNs"},
+    {"network.mode", "host", "network.allowLocalBinding"},
     {"network.mode", "host", "network.allowLocalOutbound"},
     {"network.mode", "host", "network.parentProxy"},
     {"network.mode", "host", "ssh.deniedHosts"},
@@ -143,7 +144,7 @@ static bool impose(struct policy *policy, const struct field *field, const void 
 
 static bool restricts(const struct field *field, const struct policy *managed)
 {
-    if (field->type != FIELD_TRISTATE)
+    if (field->type != FIELD_TRISTATE && field->type != FIELD_SWITCH)
         return !field_is_empty(field, managed);
     const struct toggle *toggle = field_value(field, managed);
     return toggle->set && toggle->on == (field->managed == MANAGED_ON);

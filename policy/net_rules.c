@@ -263,11 +263,13 @@ static void note_settings(const struct net_rules *rules, struct restrictions *fo
 {
     const struct policy_network *network = rules->network;
     const struct toggle *outbound = &network->allow_local_outbound;
+    const struct toggle *binding = &network->allow_local_binding;
     const struct {
         bool restricts;
         const struct origin *origin;
     } settings[] = {
         {outbound->set && !outbound->on, &outbound->origin},
+        {binding->origin.managed && !binding->on, &binding->origin},
         {rules->sni == SNI_STRICT, &network->sni.origin},
         {proxy_url_is_set(network->parent_proxy.text), &network->parent_proxy.origin},
     };
@@ -290,7 +292,9 @@ static void settle_mode(struct net_rules *rules, const struct policy *policy,
                   !namespace_wanted;
     if (rules->open)
         rules->mode = NET_HOST;
-    rules->limits = found.any || (policy->network.allowed_domains.count && !rules->any_host);
+    bool allow_list =
+        policy->network.allowed_domains.count || policy->network.allowed_addresses.count;
+    rules->limits = found.any || (allow_list && !rules->any_host);
 }
 
 struct net_rules *net_rules_build(const struct policy *policy, enum net_role role,

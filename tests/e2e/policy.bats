@@ -243,6 +243,20 @@ END
     assert_field .network.deniedDomains '["bad.test"]'
 }
 
+@test "the host's network doesn't lift a managed allowLocalBinding" {
+    local network
+    for network in '"allowedDomains": ["*"]' '"mode": "host"'; do
+        policy "{\"network\": {$network}}"
+        rm -f /etc/fence/managed.jsonc
+        run -0 picket config plan --platform macos
+        assert_contains network-bind
+        echo '{"network": {"allowLocalBinding": false}}' >/etc/fence/managed.jsonc
+        run -0 picket config plan --platform macos
+        assert_lacks '(local ip'
+    done
+    assert_contains 'would lift network.allowLocalBinding'
+}
+
 @test "the managed policy grants nothing, and says so" {
     managed_policy '{"filesystem": {"allowWrite": ["/"], "shareTmp": true}}'
     show

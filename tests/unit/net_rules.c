@@ -104,6 +104,15 @@ static void a_managed_deny_is_named_first_and_keeps_the_namespace(void **state)
     assert_int_equal(net_rules_mode(made.rules), NET_TRANSPARENT);
 }
 
+static void an_allow_list_of_addresses_can_be_avoided_on_the_host_network(void **state)
+{
+    (void)state;
+    NET_POLICY(listed, .allow_addresses = "192.0.2.1", .mode = "host");
+    NET_POLICY(open, .allow = "*", .allow_addresses = "192.0.2.1", .mode = "host");
+    assert_true(net_rules_avoidable(listed.rules));
+    assert_false(net_rules_avoidable(open.rules));
+}
+
 static void a_star_gives_the_host_network_only_if_nothing_is_denied(void **state)
 {
     (void)state;
@@ -414,6 +423,7 @@ int main(void)
         cmocka_unit_test(a_name_resolves_if_some_port_is_allowed),
         cmocka_unit_test(deny_wins_and_the_verdict_names_its_rule),
         cmocka_unit_test(a_managed_deny_is_named_first_and_keeps_the_namespace),
+        cmocka_unit_test(an_allow_list_of_addresses_can_be_avoided_on_the_host_network),
         cmocka_unit_test(a_star_gives_the_host_network_only_if_nothing_is_denied),
         cmocka_unit_test(a_setting_that_restricts_keeps_the_namespace_under_a_star),
         cmocka_unit_test(a_listed_local_port_is_open_in_every_spelling),

@@ -92,6 +92,18 @@ setup_file() {
     allowed 'touch a.unlock' 'cat other/file'
 }
 
+@test "no exception or flag lifts a managed allowGitConfig" {
+    git init -q .
+    files '"allowWrite": ["."], "exceptWrite": [".git/config"]'
+    allowed 'echo >>.git/config'
+    echo '{"filesystem": {"allowGitConfig": false}}' >/etc/fence/managed.jsonc
+    refused 'echo >>.git/config'
+    FLAGS='--allow-write .git/config' refused 'echo >>.git/config'
+    allowed 'git init -q new'
+    run -1 picket check write .git/config
+    assert_contains 'ask whoever manages /etc/fence/managed.jsonc'
+}
+
 @test "a glob grant covers names that the run makes, and so a save through a sibling" {
     files '"allowWrite": ["~/.app*", "~/deep/er/cache"]'
     allowed 'echo 1 >~/.app.json' 'echo 2 >~/.app.json.tmp' 'mv ~/.app.json.tmp ~/.app.json' \
