@@ -74,7 +74,7 @@ static void blank_marks(struct buffer *text)
 /* Whether the line begins a revocation list, or a container that may hold one. */
 static bool begins_list(const char *line, size_t length)
 {
-    static const char *const starts[] = {"-BEGIN " PEM_STRING_X509_CRL, "-BEGIN CRL", "-BEGIN CMS",
+    static const char *const starts[] = {"-BEGIN X509 CRL", "-BEGIN CRL", "-BEGIN CMS",
                                          "-BEGIN PKCS7", "-BEGIN PKCS #7"};
     for (size_t i = 0; *line != '#' && i < COUNT_OF(starts); i++)
         if (memmem(line, length, starts[i], strlen(starts[i])))
