@@ -73,13 +73,13 @@ static bool add_under(struct fs_build *build, const struct fs_rule *model, const
     return fs_set_add_pattern(build->rules, model, folder, whole, build->error);
 }
 
-/* No exception lifts what a managed `allowGitConfig: false` protects. */
-static bool wants_config_rule(const struct fs_build *build, struct fs_rule *model)
+/* Under a managed `allowGitConfig: false`, no exception lifts the rules on a repository's config,
+ * or on the files that can send git to another. */
+static void bind_if_managed(const struct fs_build *build, struct fs_rule *model)
 {
     const struct toggle *allowed = &build->policy->filesystem.allow_git_config;
     if (allowed->origin.managed)
         model->source.origin = allowed->origin;
-    return !allowed->on;
 }
 
 static bool protect_gitdir(struct fs_build *build, const char *folder, const char *prefix)
@@ -87,8 +87,10 @@ static bool protect_gitdir(struct fs_build *build, const char *folder, const cha
     for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
         struct fs_rule model = fs_implied(name->effect, name->rank, FIELD, git_label(name));
         model.flags |= name->rank == FS_RANK_GIT ? FS_UNLESS_MADE : 0;
-        if (name->is_config && !wants_config_rule(build, &model))
+        if (name->is_config && build->policy->filesystem.allow_git_config.on)
             continue;
+        if (name->is_config || text_ends(name->pattern, "commondir"))
+            bind_if_managed(build, &model);
         if (!add_under(build, &model, folder, prefix, name->pattern))
             return false;
     }
@@ -116,6 +118,7 @@ static bool protect_workspace(struct fs_build *build, const char *folder)
     struct fs_rule of_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
     struct fs_rule of_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
     pointer.flags |= FS_POINTER;
+    bind_if_managed(build, &pointer);
     return protect_names(build, folder) && protect_gitdir(build, folder, "**/.git/") &&
            add_under(build, &pointer, folder, "**/", ".git") &&
            add_under(build, &of_names, folder, "**/", "vendor") &&
@@ -153,9 +156,10 @@ static bool protect_home(struct fs_build *build)
     const struct place *place = build->place;
     struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
     char in_home[64];
+    bind_if_managed(build, &config);
     bool ok = protect(build, FS_RANK_NAME, "systemd", place->home, ".local/share/systemd") &&
               protect(build, FS_RANK_NAME, ".git/hooks", place->home, ".git/hooks") &&
-              (!wants_config_rule(build, &config) ||
+              (build->policy->filesystem.allow_git_config.on ||
                add_named(build, &config, place->home, ".git/config"));
     for (size_t i = 0; ok && i < COUNT_OF(names); i++)
         ok = protect(build, FS_RANK_NAME, names[i], place->home, names[i]);

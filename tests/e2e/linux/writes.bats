@@ -94,10 +94,11 @@ setup_file() {
 
 @test "no exception or flag lifts a managed allowGitConfig" {
     git init -q .
-    files '"allowWrite": ["."], "exceptWrite": [".git/config"]'
-    allowed 'echo >>.git/config'
+    files '"allowWrite": ["."], "exceptWrite": [".git", "apart"]'
+    git init -q --separate-git-dir "$OUTSIDE/apart" apart
+    allowed 'echo >>.git/config' 'echo . >.git/commondir' 'rm .git/commondir' 'echo >>apart/.git'
     echo '{"filesystem": {"allowGitConfig": false}}' >/etc/fence/managed.jsonc
-    refused 'echo >>.git/config'
+    refused 'echo >>.git/config' 'echo . >.git/commondir' 'echo >>apart/.git'
     FLAGS='--allow-write .git/config' refused 'echo >>.git/config'
     allowed 'git init -q new'
     run -1 picket check write .git/config
