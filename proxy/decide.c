@@ -186,8 +186,10 @@ bool session_judge(struct session *session, const struct finding *finding)
     struct verdict binding = verdict;
     if (finding->kind == FOUND_HELLO && pass->binding)
         binding = net_check_sni(pass->binding, &session->request->target, name);
-    bool waived = verdict_allows(&binding) && is_waived(session, &meant);
-    if (!verdict_allows(&binding))
+    if (verdict_allows(&binding))
+        binding = net_check(pass->binding, &meant);
+    bool waived = verdict_allows(&binding);
+    if (!waived)
         verdict = binding;
     journal_overrule(session, &verdict, name, waived);
     return waived;

@@ -81,6 +81,10 @@ over_tls() {
     serve
     gives 200 --cacert "$CA_FILE" --connect-to ::ok.test: https://other.test/
     eventually recorded '.rule == "network.sni" and .reportOnly'
+    policy '{"network": {"sni": "off", "deniedDomains": ["bad.test"]}, '"$client}"
+    reload
+    gives 000 --cacert "$CA_FILE" --connect-to ::ok.test: https://bad.test/
+    eventually recorded '.host == "bad.test" and .rule == "network.deniedDomains"'
     policy '{"network": {"sni": "strict"}, '"$client}"
     reload
     gives 200 --cacert "$CA_FILE" https://other.test/
