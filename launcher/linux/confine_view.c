@@ -154,19 +154,17 @@ static void add_grants(struct confine *confine)
     }
 }
 
-/* The sandbox's /dev has these links already. It keeps the others too, unless they are named. */
-static bool is_own_device(const char *path, bool named)
+/* The sandbox's /dev has these links already. It keeps its own terminals and shared memory too,
+ * unless the pattern spells their name. */
+static bool is_own_device(const char *path, const char *pattern)
 {
-    static const char *const links[] = {"/dev/core", "/dev/fd", "/dev/stdin", "/dev/stdout",
-                                        "/dev/stderr"};
-    static const char *const others[] = {"/dev/ptmx", "/dev/pts", "/dev/shm"};
+    static const char *const links[] = {"/dev/core",  "/dev/fd",     "/dev/ptmx",
+                                        "/dev/stdin", "/dev/stdout", "/dev/stderr"};
     for (size_t i = 0; i < COUNT_OF(links); i++)
-        if (text_equal(path, links[i]))
+        if (path_within(path, links[i]))
             return true;
-    for (size_t i = 0; !named && i < COUNT_OF(others); i++)
-        if (text_equal(path, others[i]))
-            return true;
-    return false;
+    return (path_within(path, "/dev/pts") && !strstr(pattern, "pts")) ||
+           (path_within(path, "/dev/shm") && !strstr(pattern, "shm"));
 }
 
 static void add_device(struct confine *confine, const char *pattern)
@@ -177,7 +175,7 @@ static void add_device(struct confine *confine, const char *pattern)
     for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
         char *path = found.gl_pathv[i];
         path_clean(path);
-        if (text_starts(path, "/dev/") && !is_own_device(path, !strpbrk(pattern, "*?[")) &&
+        if (text_starts(path, "/dev/") && !is_own_device(path, pattern) &&
             !fs_denial(confine->rules, FS_READ, path, NULL))
             mounts_add(&confine->mounts, MOUNT_DEVICE, path);
     }

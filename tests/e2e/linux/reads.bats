@@ -130,8 +130,13 @@ load "$TESTS/lib/files"
     allowed 'head -c1 /dev/urandom >/dev/null' "! test -e $device"
     policy "{\"devices\": {\"allow\": [\"$device\", \"/dev/missing\"]}}"
     allowed "test -c $device"
-    policy '{"devices": {"allow": ["/dev/*", "/dev/stdout"]}}'
+    policy '{"devices": {"allow": ["/dev/*", "/dev/*/*", "/dev/stdout", "/dev/ptmx"]}}'
     allowed "test -c $device" 'echo >/dev/stdout' 'touch /dev/shm/own' 'script -qec tty /dev/null'
+    touch /dev/shm/shared
+    refused 'test -e /dev/shm/shared'
+    policy '{"devices": {"allow": ["/dev/{shm,dri*}"]}}'
+    allowed 'test -e /dev/shm/shared'
+    rm /dev/shm/shared
     policy '{"devices": {"mode": "host"}}'
     allowed "test -c $device" 'touch /dev/shm/own'
     assert_missing /dev/shm/own
