@@ -109,8 +109,10 @@ static bool parse(struct tls_context *context, struct buffer *text, struct error
     if (!context->authorities)
         return fail(error, "%s; it must hold PEM certificates", tls_failure(api, "unknown cause"));
     return list_count(context) == lists_written(text) ||
-           fail(error, "a revocation list in it can't be read; it must start with the line "
-                       "-----BEGIN " PEM_STRING_X509_CRL "-----, with no indent");
+           fail(error,
+                "a revocation list in it can't be read; it must start with the line "
+                "-----BEGIN " PEM_STRING_X509_CRL
+                "-----, with no indent (to convert PKCS #7, use `openssl pkcs7 -print_certs`)");
 }
 
 static bool install(struct tls_context *context, struct error *error)
