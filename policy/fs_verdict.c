@@ -199,8 +199,8 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
     verdict.reason = "it is protected";
     verdict.grant = GRANT_NONE;
     if (rule->source.origin.managed)
-        verdict.advice = "ask whoever manages " MANAGED_POLICY;
-    else if (text_equal(rule->source.text, ".git/config"))
+        return verdict;
+    if (text_equal(rule->source.text, ".git/config"))
         verdict.advice = "if you are sure, set filesystem.allowGitConfig";
     else if (rule->rank != FS_RANK_ALWAYS)
         verdict.advice = "if you are sure, add the path to filesystem.exceptWrite";

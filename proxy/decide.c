@@ -171,26 +171,30 @@ static struct verdict judge(const struct session *session, const struct finding 
     };
 }
 
+/* A hello, by the rules that hold even for a client whose denials are only reported. */
+static struct verdict judge_as_bound(const struct request *request, const struct host *name)
+{
+    const struct endpoint meant = {name ? *name : request->target.host, request->target.port};
+    struct verdict verdict = net_check_sni(request->pass.binding, &request->target, name);
+    return verdict_allows(&verdict) ? net_check(request->pass.binding, &meant) : verdict;
+}
+
 bool session_judge(struct session *session, const struct finding *finding)
 {
     if (finding->kind == FOUND_NOTHING)
         return true;
-    const struct pass *pass = &session->request->pass;
     bool named = finding->kind == FOUND_HELLO && finding->hello.named;
     const struct host *name = named ? &finding->hello.name : NULL;
     struct verdict verdict = judge(session, finding, name);
     if (verdict_allows(&verdict))
         return true;
-    struct endpoint meant = {named ? *name : session->request->target.host,
-                             session->request->target.port};
-    struct verdict binding = verdict;
-    if (finding->kind == FOUND_HELLO && pass->binding)
-        binding = net_check_sni(pass->binding, &session->request->target, name);
-    if (verdict_allows(&binding))
-        binding = net_check(pass->binding, &meant);
-    bool waived = verdict_allows(&binding);
-    if (!waived)
-        verdict = binding;
+    bool waived = false;
+    if (finding->kind == FOUND_HELLO && session->request->pass.binding) {
+        struct verdict binding = judge_as_bound(session->request, name);
+        waived = verdict_allows(&binding);
+        if (!waived)
+            verdict = binding;
+    }
     journal_overrule(session, &verdict, name, waived);
     return waived;
 }
