@@ -69,16 +69,14 @@ allow() {
 }
 
 @test "a client that needs an upstream or a database is told to set it at the top level" {
-    local client='"proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}'
-    echo '{"network": {"deniedCountries": ["AQ"], "geoipDatabases": ["a.mmdb"]}}' >own.json
-    policy "{$client}"
+    one_client '' '"deniedCountries": ["AQ"], "geoipDatabases": ["a.mmdb"]'
     run -1 timeout 30 picket proxy --listen "$PROXY"
     assert_contains 'network.geoipDatabases in the top-level policy'
-    echo '{"network": {"defaultAction": "proxy", "upstreamProxy": "http://up.test:3128"}}' >own.json
-    policy "{$client}"
+    local upstream='"upstreamProxy": "http://up.test:3128"'
+    one_client '' '"defaultAction": "proxy", '"$upstream"
     run -1 timeout 30 picket proxy --listen "$PROXY"
     assert_contains 'needs network.upstreamProxy; set it in the top-level policy'
-    policy '{"network": {"upstreamProxy": "http://up.test:3128"}, '"$client}"
+    one_client "$upstream" '"defaultAction": "proxy", '"$upstream"
     serve
 }
 

@@ -12,6 +12,13 @@ serve() {
     said 'listening on' || fail "$(<service.log)"
 }
 
+# one_client TOP OWN: the members of the top level's network section, and of the client's.
+one_client() {
+    echo '{"network": {'"$2"'}}' >own.json
+    policy '{"network": {'"$1"'},
+        "proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}}'
+}
+
 said() {
     (($(grep -c -- "$1" service.log) >= ${2:-1}))
 }

@@ -38,13 +38,6 @@ teardown() {
     gives 502 http://far.ok.test/
 }
 
-# one_client TOP OWN: the members of the top level's network section, and of the client's.
-one_client() {
-    echo '{"network": {'"$2"'}}' >own.json
-    policy '{"network": {'"$1"'},
-        "proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./own.json"}]}}'
-}
-
 @test "a client's unlisted hosts go to the top level's upstream" {
     one_client '"upstreamProxy": "http://worker:hunter2@parent.test:3128"' '"defaultAction": "proxy"'
     serve --strict
