@@ -40,17 +40,19 @@ COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -fPIC -fvisibility=hidden -pthread \
 	-ffunction-sections -fdata-sections $(MODE_FLAGS) $(PLATFORM_CFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(MODE_FLAGS) $(CFLAGS) $(PLATFORM_LDFLAGS) $(LDFLAGS)
 
-# Code for one platform lives in a folder named for it.
-sources = $(sort $(wildcard $(1:=/*.c) $(1:=/$(PLATFORM)/*.c)))
+# The sources in the given folders and below. Code for one platform lives in a folder named for it.
+OTHER_PLATFORM := $(filter-out $(PLATFORM),linux darwin)
+sources = $(sort $(shell find $(1) -name $(OTHER_PLATFORM) -prune -o -name '*.c' -print))
 objects = $(1:%.c=$(BUILD)/obj/%.o)
-LAUNCHER_FOLDERS := launcher $(filter-out $(addprefix launcher/,linux darwin init cmd),\
-	$(patsubst %/,%,$(wildcard launcher/*/)))
-CORE_SOURCES := $(call sources,base policy proxy netns)
-LAUNCHER_SOURCES := $(filter-out launcher/main.c,$(call sources,$(LAUNCHER_FOLDERS)))
-COMMAND_SOURCES := $(call sources,launcher/cmd)
-PROGRAM_SOURCES := launcher/main.c $(COMMAND_SOURCES)
-SOURCES := $(CORE_SOURCES) $(LAUNCHER_SOURCES) $(PROGRAM_SOURCES) $(INIT_SOURCES)
-ARCHIVES := $(BUILD)/launcher.a $(BUILD)/core.a
+
+# Each top folder becomes one archive, linked before those that it may use. The exceptions are the
+# entry points, and the sandbox's init, which is a program of its own but for its protocol.
+PROGRAM_SOURCES := cli/main.c $(call sources,cli/cmd)
+folder_sources = $(filter-out $(PROGRAM_SOURCES) $(INIT_FOLDER_SOURCES),$(call sources,$(1)))
+INIT_FOLDER_SOURCES := $(filter-out launcher/init/protocol/%,$(call sources,launcher/init))
+FOLDERS := cli launcher netns proxy policy base
+archives = $(1:%=$(BUILD)/%.a)
+ARCHIVES := $(call archives,$(FOLDERS))
 
 all: $(BUILD)/picket
 
@@ -58,9 +60,8 @@ $(BUILD)/obj/%.o: %.c | check-packages
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/core.a: $(call objects,$(CORE_SOURCES))
-$(BUILD)/launcher.a: $(call objects,$(LAUNCHER_SOURCES))
-$(BUILD)/init.a: $(call objects,$(filter-out launcher/init/main.c,$(INIT_SOURCES)))
+$(foreach folder,$(FOLDERS),\
+	$(eval $(BUILD)/$(folder).a: $(call objects,$(call folder_sources,$(folder)))))
 $(BUILD)/%.a:
 	rm -f $@
 	$(AR) rcs $@ $^
@@ -68,14 +69,12 @@ $(BUILD)/%.a:
 $(BUILD)/picket: $(call objects,$(PROGRAM_SOURCES)) $(ARCHIVES)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
-$(BUILD)/picket-init: $(call objects,launcher/init/main.c) $(BUILD)/init.a $(BUILD)/core.a
-	$(LINK) $(INIT_LDFLAGS) -o $@ $^
-
 # Rewritten only when the set of subcommands changes.
-$(call objects,launcher/main.c): $(BUILD)/generated/subcommands.inc
+$(call objects,cli/main.c): $(BUILD)/generated/subcommands.inc
 $(BUILD)/generated/subcommands.inc: FORCE
 	@mkdir -p $(@D)
-	@list=$$(printf 'SUBCOMMAND(%s)\n' $(basename $(notdir $(COMMAND_SOURCES)))); \
+	@list=$$(sed -n 's/^const struct subcommand cmd_\([a-z_]*\) =.*/SUBCOMMAND(\1)/p' cli/cmd/*.c | \
+		LC_ALL=C sort); \
 		echo "$$list" | cmp -s - $@ || echo "$$list" >$@
 GENERATED += $(BUILD)/generated/subcommands.inc
 
@@ -90,6 +89,6 @@ clean:
 	rm -rf build
 
 include $(sort $(wildcard mk/*.mk))
--include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all check-packages install clean FORCE

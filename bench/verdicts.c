@@ -2,7 +2,7 @@
  * A verdict is timed as the proxy gets one: from the target's text. Targets are spread over all the
  * rules, so the large set gains nothing from a few hot entries. */
 #include "base/text.h"
-#include "policy/net_rules.h"
+#include "policy/net/net_rules.h"
 #include <stdio.h>
 #include <string.h>
 #include <time.h>

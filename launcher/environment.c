@@ -1,8 +1,8 @@
 #include "launcher/environment.h"
 
 #include "base/text.h"
-#include "policy/fs_glob.h"
-#include "policy/proxy_url.h"
+#include "policy/fs/fs_glob.h"
+#include "policy/net/proxy_url.h"
 #include <fnmatch.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "launcher/preflight.h"
 
-#include "policy/command_check.h"
+#include "policy/exec/command_check.h"
 #include <unistd.h>
 
 static bool check(const struct plan *plan, const char *script, const char *const *words, int input,

@@ -1,8 +1,8 @@
 /* The check of a command before its sandbox is made. */
 #pragma once
 
+#include "policy/core/record.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 /* Whether a check at exec will see what this one can't. Each platform has its own. */
 bool preflight_is_followed(const struct plan *plan);

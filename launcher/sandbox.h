@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/strvec.h"
+#include "policy/core/record.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 /* Between SIGTERM and SIGKILL, when the time is up. */
 #define SANDBOX_GRACE_SECONDS 2

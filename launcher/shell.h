@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/place.h"
+#include "policy/core/place.h"
 
 struct shell_choice {
     bool user;  /* $SHELL, rather than bash or sh */

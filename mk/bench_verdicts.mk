@@ -1,9 +1,7 @@
 # The program behind bench/cases/verdicts.
 
-$(BUILD)/bench/verdicts: $(call objects,bench/verdicts.c) $(BUILD)/core.a
+$(BUILD)/bench/verdicts: $(call objects,bench/verdicts.c) $(call archives,policy base)
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
 bench: $(BUILD)/bench/verdicts
-
--include $(BUILD)/obj/bench/verdicts.d

@@ -3,9 +3,9 @@
 ifeq ($(PLATFORM),linux)
 CC_FOR_BUILD ?= $(CC)
 PKG_CONFIG_FOR_BUILD ?= $(PKG_CONFIG)
-FILTER_SOURCES := launcher/init/filter/generate.c launcher/init/traps.c
+FILTER_SOURCES := launcher/init/generate/filter.c launcher/init/broker/traps.c
 
-$(BUILD)/generate-filter: $(FILTER_SOURCES) launcher/init/traps.h | check-packages
+$(BUILD)/generate-filter: $(FILTER_SOURCES) launcher/init/broker/traps.h | check-packages
 	@mkdir -p $(@D)
 	$(CC_FOR_BUILD) -std=c11 -I. -D_GNU_SOURCE $(WARNINGS) -o $@ $(FILTER_SOURCES) \
 		$(shell $(PKG_CONFIG_FOR_BUILD) --cflags --libs libseccomp 2>/dev/null)
@@ -14,6 +14,6 @@ $(BUILD)/generated/filter.inc: $(BUILD)/generate-filter
 	@mkdir -p $(@D)
 	$< $(FILTER_ARCH) >$@
 
-$(call objects,launcher/init/filter.c): $(BUILD)/generated/filter.inc
+$(call objects,launcher/init/broker/filter.c): $(BUILD)/generated/filter.inc
 GENERATED += $(BUILD)/generated/filter.inc
 endif

@@ -1,6 +1,9 @@
 # The sandbox's init is built first and embedded, so that picket is a single file.
 ifeq ($(PLATFORM),linux)
-$(BUILD)/init.a: $(call objects,launcher/linux/launch.c launcher/handover.c launcher/variables.c)
+INIT_SOURCES := $(filter-out launcher/init/generate/%,$(call sources,launcher/init))
+
+$(BUILD)/picket-init: $(call objects,$(INIT_SOURCES)) $(call archives,netns policy base)
+	$(LINK) $(INIT_LDFLAGS) -o $@ $^
 
 EMBEDS_INIT := $(call objects,launcher/linux/nameless.c)
 $(EMBEDS_INIT): $(BUILD)/picket-init

@@ -7,9 +7,8 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 DATA ?= $(BUILD)/data
 
 $(call objects,docs/man/generate.c): $(BUILD)/generated/subcommands.inc
-$(BUILD)/generate-manual: $(call objects,docs/man/generate.c $(COMMAND_SOURCES)) $(ARCHIVES)
+$(BUILD)/generate-manual: $(call objects,docs/man/generate.c $(call sources,cli/cmd)) $(ARCHIVES)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
--include $(BUILD)/obj/docs/man/generate.d
 
 $(BUILD)/data/picket.1: $(BUILD)/generate-manual docs/man/picket.1.in
 	@mkdir -p $(@D)
@@ -37,7 +36,7 @@ $(call $(1),$(DATADIR)/zsh/$(ZSH_FOLDER),$(DATA)/_picket)
 $(call $(1),$(DATADIR)/fish/vendor_completions.d,$(DATA)/picket.fish)
 $(call $(1),$(DATADIR)/picket,$(DATA)/fence.schema.json)
 $(call $(1),$(DOCDIR)/docs,$(wildcard docs/*.md docs/*.svg))
-$(call $(1),$(DOCDIR)/templates,$(wildcard templates/*.jsonc))
+$(call $(1),$(DOCDIR)/policy/templates,$(wildcard policy/templates/*.jsonc))
 $(call $(1),$(DOCDIR)/contrib/proxy,$(wildcard contrib/proxy/*))
 $(call $(1),$(DOCDIR),$(wildcard README.md) LICENSE)
 endef
@@ -69,7 +68,7 @@ uninstall:
 	$(call remove_files,$(LIBDIR)/pkgconfig,picket.pc)
 	$(call remove_files,$(UNITDIR),picket-proxy.service)
 	$(call each_data_folder,remove_files)
-	@rmdir $(foreach folder,/docs /templates /contrib/proxy /contrib /,\
+	@rmdir $(foreach folder,/docs /policy/templates /policy /contrib/proxy /contrib /,\
 		'$(DESTDIR)$(DOCDIR)$(folder)') '$(DESTDIR)$(DATADIR)/picket' 2>/dev/null || true
 
 .PHONY: data install-data install-unit uninstall

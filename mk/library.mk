@@ -4,7 +4,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 OBJCOPY ?= objcopy
 # Rises when a program built against an older picket.h would break.
 LIBRARY_ABI := 0
-LIBRARY_OBJECTS := $(call objects,$(call sources,launcher/library))
+LIBRARY_OBJECTS := $(call objects,$(call sources,lib))
+LIBRARY_ARCHIVES := $(filter-out $(BUILD)/cli.a,$(ARCHIVES))
 
 ifeq ($(PLATFORM),darwin)
 SHARED_LINK := libpicket.dylib
@@ -20,13 +21,13 @@ KEEP_PUBLIC_SYMBOLS := $(OBJCOPY) --wildcard --keep-global-symbol='picket_*'
 endif
 
 # One object, so that no name of ours but the public ones can clash with a program's.
-$(BUILD)/obj/libpicket.o: $(LIBRARY_OBJECTS) $(ARCHIVES)
+$(BUILD)/obj/libpicket.o: $(LIBRARY_OBJECTS) $(LIBRARY_ARCHIVES)
 	$(CC) -r -nostdlib -o $@ $^
 	$(KEEP_PUBLIC_SYMBOLS) $@
 
 $(BUILD)/libpicket.a: $(BUILD)/obj/libpicket.o
 
-$(BUILD)/$(SHARED_FILE): $(LIBRARY_OBJECTS) $(ARCHIVES)
+$(BUILD)/$(SHARED_FILE): $(LIBRARY_OBJECTS) $(LIBRARY_ARCHIVES)
 	$(LINK) $(SHARED_FLAGS) -o $@ $^ $(LIBRARY_LIBS)
 	ln -sf $(SHARED_FILE) $(BUILD)/$(SHARED_LINK)
 
@@ -35,7 +36,7 @@ all: library
 
 install-library: library
 	install -d '$(DESTDIR)$(INCLUDEDIR)' '$(DESTDIR)$(LIBDIR)/pkgconfig'
-	install -m 644 policy/picket.h '$(DESTDIR)$(INCLUDEDIR)'
+	install -m 644 lib/picket.h '$(DESTDIR)$(INCLUDEDIR)'
 	install -m 644 $(BUILD)/libpicket.a $(BUILD)/$(SHARED_FILE) '$(DESTDIR)$(LIBDIR)'
 	ln -sf $(SHARED_FILE) '$(DESTDIR)$(LIBDIR)/$(SHARED_LINK)'
 	printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' \

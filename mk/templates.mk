@@ -1,8 +1,8 @@
-# Embeds templates/NAME.jsonc as the NUL-terminated array template_NAME.
+# Embeds policy/templates/NAME.jsonc as the NUL-terminated array template_NAME.
 
-TEMPLATES := $(sort $(wildcard templates/*.jsonc))
+TEMPLATES := $(sort $(wildcard policy/templates/*.jsonc))
 
-$(call objects,policy/templates.c): $(BUILD)/generated/templates.inc
+$(call objects,policy/load/templates.c): $(BUILD)/generated/templates.inc
 $(BUILD)/generated/templates.inc: $(TEMPLATES)
 	@mkdir -p $(@D)
 	@for file in $(TEMPLATES); do \

@@ -5,12 +5,12 @@ TOOL_SOURCES := $(call sources,tests/tools)
 FUZZ_SOURCES := $(call sources,tests/fuzz)
 SUPPORT_SOURCES := $(call sources,tests/support)
 TEST_SOURCES := $(UNIT_SOURCES) $(TOOL_SOURCES) $(FUZZ_SOURCES) $(SUPPORT_SOURCES)
-TEST_ARCHIVES := $(if $(SUPPORT_SOURCES),$(BUILD)/support.a) \
-	$(if $(INIT_SOURCES),$(BUILD)/init.a) $(ARCHIVES)
+TEST_ARCHIVES := $(call archives,support lib) $(ARCHIVES)
 TEST_LIBS = $(LIBRARY_LIBS) $(shell $(PKG_CONFIG) --libs cmocka openssl)
 program = $(addprefix $(BUILD)/$(1)/,$(basename $(notdir $(2))))
 
 $(BUILD)/support.a: $(call objects,$(SUPPORT_SOURCES))
+$(BUILD)/lib.a: $(call objects,$(call sources,lib))
 $(call objects,$(TEST_SOURCES)): CPPFLAGS += $(shell $(PKG_CONFIG) --cflags cmocka)
 
 # Tools run inside sandboxes, under limits and filters that the sanitizers' run-time can't bear.
@@ -24,7 +24,7 @@ $(call program,unit,$(UNIT_SOURCES)) $(call program,tools,$(TOOL_SOURCES)):
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(TEST_LIBS)
 
-$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/core.a
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,netns proxy policy base)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
@@ -58,8 +58,6 @@ test:
 demo:
 	@scripts/packages install build demo
 	$(MAKE) -s -j$(JOBS) all
-	tests/isolate demo/run
-
--include $(patsubst %.o,%.d,$(call objects,$(TEST_SOURCES)))
+	tests/isolate scripts/demo
 
 .PHONY: npm-packages test-objects test-programs fuzzers test demo

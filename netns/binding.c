@@ -1,6 +1,6 @@
 #include "netns/binding.h"
 
-#include "proxy/sockets.h"
+#include "proxy/io/sockets.h"
 #include <errno.h>
 #include <netinet/in.h>
 #include <unistd.h>

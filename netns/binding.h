@@ -1,7 +1,7 @@
 /* Binding and inspecting sockets by address. Those that fail leave the cause in errno. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 /* 127.0.0.1 or ::1. */
 struct address loopback_address(sa_family_t family);

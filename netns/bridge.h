@@ -4,8 +4,8 @@
 #pragma once
 
 #include "base/strvec.h"
+#include "policy/core/record.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 struct event_base;
 

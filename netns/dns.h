@@ -2,7 +2,7 @@
  * out. It does no I/O, and a query points into the caller's packet. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 #define DNS_MAX_REPLY 512
 

@@ -4,7 +4,7 @@
 
 #include "netns/bridge.h"
 #include "netns/ports.h"
-#include "policy/net_rules.h"
+#include "policy/net/net_rules.h"
 
 struct layout {
     enum net_mode mode;

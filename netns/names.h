@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 #define NAMES_MAX 65536
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 #define PORTS_MAX 1024
 

@@ -2,7 +2,7 @@
  * queries, and a datagram is often sent again. `{0}` has seen nothing. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 struct repeats {
     char subject[ENDPOINT_TEXT_SIZE];

@@ -1,7 +1,7 @@
 #include "netns/variables.h"
 
 #include "base/text.h"
-#include "policy/proxy_url.h"
+#include "policy/net/proxy_url.h"
 #include <string.h>
 #include <strings.h>
 #include <sys/random.h>

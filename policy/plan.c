@@ -1,9 +1,9 @@
 #include "policy/plan.h"
 
-#include "policy/command_rules.h"
-#include "policy/fs_rules.h"
-#include "policy/net_rules.h"
-#include "policy/ssh_rules.h"
+#include "policy/exec/command_rules.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/net/net_rules.h"
 
 static bool build(struct plan *plan, const struct policy_request *request, struct error *error)
 {

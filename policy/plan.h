@@ -2,7 +2,7 @@
  * threads. It owns its parts. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/core/policy.h"
 
 struct plan {
     struct place place;

@@ -2,12 +2,12 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/json/jsonc.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/discover.h"
-#include "policy/fs_git.h"
-#include "policy/fs_resolve.h"
-#include "policy/jsonc.h"
+#include "policy/fs/fs_git.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/load/discover.h"
 #include "policy/sensitive.h"
 #include <errno.h>
 #include <fcntl.h>

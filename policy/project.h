@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/place.h"
+#include "policy/core/place.h"
 
 #define BACKUP_SUFFIX ".bak"
 

@@ -2,12 +2,12 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/command_check.h"
-#include "policy/fs_platform.h"
-#include "policy/fs_rules.h"
-#include "policy/net_rules.h"
+#include "policy/exec/command_check.h"
+#include "policy/fs/fs_platform.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/net/net_rules.h"
+#include "policy/net/url.h"
 #include "policy/remedy.h"
-#include "policy/url.h"
 #include <fnmatch.h>
 #include <string.h>
 

@@ -3,8 +3,8 @@
  * caller owns an answer, which borrows from the plan. */
 #pragma once
 
+#include "policy/core/verdict.h"
 #include "policy/plan.h"
-#include "policy/verdict.h"
 
 #define QUESTION_MAX_BYTES ((size_t)1 << 20)
 

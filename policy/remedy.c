@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/discover.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/load/discover.h"
 #include "policy/project.h"
 #include "policy/sensitive.h"
 #include <string.h>

@@ -2,8 +2,8 @@
  * the policy file that the plan came from. It looks at the filesystem, and changes nothing. */
 #pragma once
 
+#include "policy/core/record.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 /* The absolute path that a grant should name for a refused read or write. False if there is none
  * that `picket allow` would take. */

@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/fs_resolve.h"
+#include "policy/fs/fs_resolve.h"
 
 /* Relative to the home folder, or absolute. */
 static const char *const credentials[] = {

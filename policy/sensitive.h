@@ -2,7 +2,7 @@
  * The list can't be complete; it serves warnings, never enforcement. */
 #pragma once
 
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 struct sensitive {
     char path[PATH_MAX];

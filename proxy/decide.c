@@ -1,6 +1,6 @@
 /* From a target to a connection or a refusal, whichever protocol the client spoke. */
 #include "base/text.h"
-#include "policy/ssh_rules.h"
+#include "policy/exec/ssh/ssh_rules.h"
 #include "proxy/journal.h"
 #include "proxy/session.h"
 

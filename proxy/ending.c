@@ -1,8 +1,8 @@
 /* The two ways to end a session without losing what a peer has yet to read. */
 #include "base/clock.h"
+#include "proxy/io/sockets.h"
 #include "proxy/journal.h"
 #include "proxy/session.h"
-#include "proxy/sockets.h"
 
 enum {
     LINGER_MS = 5000,

@@ -1,8 +1,8 @@
 /* One plain HTTP request and its response, streamed in both directions at once. */
 #include "base/text.h"
-#include "proxy/http_message.h"
 #include "proxy/journal.h"
 #include "proxy/session.h"
+#include "proxy/wire/http_message.h"
 #include <string.h>
 
 void forward_drop_server(struct session *session)

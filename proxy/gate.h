@@ -3,9 +3,9 @@
  * the proxy only hands back. */
 #pragma once
 
-#include "policy/net_rules.h"
-#include "proxy/credentials.h"
+#include "policy/net/net_rules.h"
 #include "proxy/proxy.h"
+#include "proxy/wire/credentials.h"
 
 struct session;
 

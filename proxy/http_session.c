@@ -1,7 +1,7 @@
 /* Reads a client's HTTP requests, and hands each on to be decided. */
 #include "base/text.h"
-#include "proxy/http_message.h"
 #include "proxy/session.h"
+#include "proxy/wire/http_message.h"
 #include <string.h>
 
 enum step http_refuse(struct session *session, unsigned status, const char *text)

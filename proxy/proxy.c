@@ -1,9 +1,9 @@
 #include "proxy/proxy.h"
 
 #include "base/fd.h"
-#include "proxy/acceptor.h"
+#include "proxy/io/acceptor.h"
+#include "proxy/io/sockets.h"
 #include "proxy/session.h"
-#include "proxy/sockets.h"
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>

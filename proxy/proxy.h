@@ -3,9 +3,9 @@
  * blocked in the thread that runs the loop. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/core/record.h"
+#include "policy/net/host.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 struct event_base;
 

@@ -6,12 +6,12 @@
  * frees a session, so a stage never has it vanish. */
 #pragma once
 
+#include "proxy/dial/outbound.h"
 #include "proxy/gate.h"
-#include "proxy/http_body.h"
-#include "proxy/inspect.h"
-#include "proxy/outbound.h"
-#include "proxy/socks.h"
-#include "proxy/stream.h"
+#include "proxy/io/stream.h"
+#include "proxy/wire/http_body.h"
+#include "proxy/wire/inspect.h"
+#include "proxy/wire/socks.h"
 
 /* The most that is read from a peer ahead of its use. */
 #define SESSION_INPUT_LIMIT HELLO_WIRE_LIMIT

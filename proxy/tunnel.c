@@ -1,7 +1,7 @@
 /* The relay: bytes both ways until both have ended, the first of them through the inspector. */
-#include "policy/ssh_rules.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "proxy/io/sockets.h"
 #include "proxy/session.h"
-#include "proxy/sockets.h"
 
 /* How long the handshake's last packet waits for a client that was expected to speak first. A time
  * shorter than the kernel's tick would make each sleep set the hardware timer. */

@@ -1,7 +1,7 @@
 /* Prints picket(1), during the build: the template on standard input, with the tables of options
  * and subcommands in place of its lines @OPTIONS@ and @SUBCOMMANDS@. */
 #include "base/text.h"
-#include "launcher/cli.h"
+#include "cli/cli.h"
 #include <stdio.h>
 #include <string.h>
 

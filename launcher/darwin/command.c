@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "launcher/darwin/child.h"
 #include "launcher/darwin/host.h"
-#include "launcher/handover.h"
+#include "launcher/init/protocol/handover.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "launcher/limit_text.h"
 #include "launcher/seatbelt/gaps.h"
-#include "policy/fs_rules.h"
-#include "policy/net_rules.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/net/net_rules.h"
 
 #define UNENFORCED "NOT ENFORCED on macOS"
 

@@ -2,8 +2,8 @@
  * given. */
 #pragma once
 
-#include "policy/fs_rules.h"
-#include "policy/record.h"
+#include "policy/core/record.h"
+#include "policy/fs/fs_rules.h"
 #include <sys/types.h>
 
 struct event_base;

@@ -3,9 +3,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/preflight.h"
-#include "policy/command_rules.h"
-#include "policy/fs_resolve.h"
-#include "policy/fs_set.h"
+#include "policy/exec/command_rules.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/fs/fs_set.h"
 #include <string.h>
 #include <unistd.h>
 

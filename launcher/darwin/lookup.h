@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/sandbox.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 /* A copy of the rules with the letter case and Unicode form of the folders and files that exist.
  * The caller frees it; it borrows from the original. */

@@ -10,9 +10,9 @@
 #include "launcher/darwin/lookup.h"
 #include "launcher/darwin/members.h"
 #include "launcher/darwin/probe.h"
+#include "launcher/init/protocol/variables.h"
 #include "launcher/seatbelt/gaps.h"
 #include "launcher/seatbelt/profile.h"
-#include "launcher/variables.h"
 #include <event2/event.h>
 #include <inttypes.h>
 #include <signal.h>

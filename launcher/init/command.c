@@ -1,7 +1,7 @@
 #include "launcher/init/command.h"
 
 #include "base/fd.h"
-#include "launcher/handover.h"
+#include "launcher/init/protocol/handover.h"
 #include "launcher/init/sweep.h"
 #include "launcher/init/uplink.h"
 #include <sys/prctl.h>

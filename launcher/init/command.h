@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/init/guard.h"
-#include "launcher/linux/launch.h"
+#include "launcher/init/protocol/launch.h"
 
 /* Takes its place, its limits and its confinement, and executes the command. A failure goes to the
  * host on `channel`. */

@@ -1,9 +1,9 @@
 #include "launcher/init/guard.h"
 
 #include "base/fd.h"
-#include "launcher/init/broker.h"
-#include "launcher/init/exec_guard.h"
-#include "launcher/init/filter.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/filter.h"
+#include "launcher/init/exec/exec_guard.h"
 #include "launcher/init/landlock.h"
 #include "launcher/init/late_mounts.h"
 #include "netns/channel.h"

@@ -2,7 +2,7 @@
  * in this order, and the init has one thread until guard_serve. */
 #pragma once
 
-#include "policy/record.h"
+#include "policy/core/record.h"
 #include <sys/types.h>
 
 /* In the init, before the fork. The cursor's bytes and the sink must last; the sink must be safe

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "launcher/linux/guard_plan.h"
+#include "launcher/init/protocol/guard_plan.h"
 #include <stdint.h>
 
 struct landlock {

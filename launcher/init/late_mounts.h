@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "launcher/linux/guard_plan.h"
+#include "launcher/init/protocol/guard_plan.h"
 
 bool late_mounts_begin(struct error *error) MUST_USE;
 /* A path that has gone since the host saw it is passed over. */

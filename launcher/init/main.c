@@ -4,11 +4,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launcher/init/command.h"
+#include "launcher/init/protocol/ssh_helper.h"
+#include "launcher/init/protocol/variables.h"
 #include "launcher/init/sweep.h"
 #include "launcher/init/uplink.h"
 #include "launcher/init/watch.h"
-#include "launcher/linux/ssh_helper.h"
-#include "launcher/variables.h"
 #include "netns/channel.h"
 #include "netns/inside.h"
 #include <fcntl.h>

@@ -1,10 +1,10 @@
-#include "launcher/linux/ssh_helper.h"
+#include "launcher/init/protocol/ssh_helper.h"
 
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "policy/host.h"
-#include "policy/ssh_request.h"
+#include "policy/exec/ssh/ssh_request.h"
+#include "policy/net/host.h"
 #include <arpa/inet.h>
 #include <limits.h>
 #include <stdio.h>

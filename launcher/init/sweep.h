@@ -1,7 +1,7 @@
 /* Closes every descriptor that is not known to be needed, whoever left it open. */
 #pragma once
 
-#include "launcher/linux/launch.h"
+#include "launcher/init/protocol/launch.h"
 
 /* Keeps the standard streams, the channel and all that the launch names. */
 bool sweep_for_init(const struct launch *launch, int channel, struct error *error) MUST_USE;

@@ -1,6 +1,6 @@
 #include "launcher/init/uplink.h"
 
-#include "launcher/linux/launch.h"
+#include "launcher/init/protocol/launch.h"
 #include "netns/channel.h"
 #include <string.h>
 #include <unistd.h>

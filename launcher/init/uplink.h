@@ -1,7 +1,7 @@
 /* What the init tells the host. Safe from any thread, and from the child before its exec. */
 #pragma once
 
-#include "policy/record.h"
+#include "policy/core/record.h"
 
 /* Makes `sink` send its records and notes on the channel, which must last. */
 void uplink_attach(struct sink *sink, int *channel);

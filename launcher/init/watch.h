@@ -1,7 +1,7 @@
 /* The init's life once the command runs: it reaps, obeys the host and makes sockets for it. */
 #pragma once
 
-#include "launcher/linux/launch.h"
+#include "launcher/init/protocol/launch.h"
 #include <sys/types.h>
 
 /* Call just before the fork: a signal that came before it has not reached the command. */

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "launcher/linux/nameless.h"
 #include "launcher/linux/probe.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>

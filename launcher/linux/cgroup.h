@@ -3,7 +3,7 @@
 #pragma once
 
 #include "launcher/sandbox.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 #define CGROUP_HIERARCHY "/sys/fs/cgroup"
 

@@ -4,10 +4,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/preflight.h"
-#include "policy/command_rules.h"
-#include "policy/net_rules.h"
-#include "policy/runner.h"
-#include "policy/ssh_rules.h"
+#include "policy/exec/command_rules.h"
+#include "policy/exec/shell/runner.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/net/net_rules.h"
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>

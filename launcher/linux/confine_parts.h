@@ -1,8 +1,8 @@
 /* The stages of confine_new, which share this state. */
 #pragma once
 
+#include "launcher/init/protocol/guard_plan.h"
 #include "launcher/linux/confine.h"
-#include "launcher/linux/guard_plan.h"
 #include "launcher/linux/kernel.h"
 #include "launcher/linux/mounts.h"
 

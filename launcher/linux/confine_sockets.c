@@ -5,8 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/linux/host_sockets.h"
-#include "policy/fs_resolve.h"
-#include "policy/fs_set.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/fs/fs_set.h"
 #include <sys/stat.h>
 #include <unistd.h>
 

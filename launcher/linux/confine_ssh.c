@@ -5,10 +5,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/init/protocol/ssh_helper.h"
 #include "launcher/linux/nameless.h"
-#include "launcher/linux/ssh_helper.h"
-#include "policy/net_rules.h"
-#include "policy/ssh_config.h"
+#include "policy/exec/ssh/ssh_config.h"
+#include "policy/net/net_rules.h"
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

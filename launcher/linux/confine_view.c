@@ -5,8 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/linux/mount_table.h"
-#include "policy/fs_scan.h"
-#include "policy/fs_set.h"
+#include "policy/fs/fs_scan.h"
+#include "policy/fs/fs_set.h"
 #include <errno.h>
 #include <glob.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "launcher/init/protocol/launch.h"
 #include "launcher/linux/diagnosis.h"
-#include "launcher/linux/launch.h"
 #include "netns/channel.h"
 #include <errno.h>
 #include <event2/event.h>

@@ -3,7 +3,7 @@
  * `rules` set is an empty plan, and like a buffer it remembers a failed allocation. */
 #pragma once
 
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 /* Where one path is named twice, the earlier kind stands. */
 enum mount_kind {

@@ -2,8 +2,8 @@
  * resource limits, which the init sets. */
 #pragma once
 
+#include "launcher/init/protocol/launch.h"
 #include "launcher/linux/cgroup.h"
-#include "launcher/linux/launch.h"
 
 /* Fills in `cgroup` and `out`, and tells the sink what falls short of a true total. */
 bool resources_prepare(const struct plan *plan, const struct sink *sink, struct cgroup *cgroup,

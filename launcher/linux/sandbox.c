@@ -2,13 +2,13 @@
 #include "launcher/sandbox.h"
 
 #include "base/fd.h"
+#include "launcher/init/protocol/variables.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
 #include "launcher/linux/nameless.h"
 #include "launcher/linux/resources.h"
-#include "launcher/variables.h"
 #include "netns/channel.h"
-#include "policy/net_rules.h"
+#include "policy/net/net_rules.h"
 #include <unistd.h>
 
 /* For what the command sent just before it ended. */

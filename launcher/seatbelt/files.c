@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/seatbelt/syntax.h"
-#include "policy/command_rules.h"
+#include "policy/exec/command_rules.h"
 
 /* Seatbelt would run a program that it doesn't let be read. */
 #define READ "file-read* process-exec"

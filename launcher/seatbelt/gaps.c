@@ -1,9 +1,9 @@
 #include "launcher/seatbelt/gaps.h"
 
 #include "base/text.h"
-#include "policy/command_rules.h"
-#include "policy/fs_rules.h"
-#include "policy/ssh_rules.h"
+#include "policy/exec/command_rules.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/fs/fs_rules.h"
 #include <string.h>
 
 #define NO_EXEMPTION                                                                               \

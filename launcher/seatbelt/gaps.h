@@ -1,8 +1,8 @@
 /* What a policy asks for and macOS can't do. */
 #pragma once
 
+#include "policy/core/record.h"
 #include "policy/plan.h"
-#include "policy/record.h"
 
 /* Gives each to sink_fallback. `arguments` is the command, or NULL if it may be any. */
 bool seatbelt_tell_gaps(const struct plan *plan, const char *const *arguments,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "netns/layout.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 #define SEATBELT_MAX_PROFILE ((size_t)512 << 10)
 /* A run's processes may look up the service named by its tag, but not that name with this added.

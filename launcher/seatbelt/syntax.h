@@ -2,7 +2,7 @@
  * and stays inside its string. Each function appends, and leaves a failure in its output. */
 #pragma once
 
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 
 /* Seatbelt matches bytes where a glob matches characters, so `?` and `[...]` are exact only for
  * printable ASCII. Beyond that, a filter errs in the direction that allows less. */

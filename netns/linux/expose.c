@@ -2,8 +2,8 @@
 
 #include "base/fd.h"
 #include "netns/binding.h"
-#include "proxy/acceptor.h"
-#include "proxy/sockets.h"
+#include "proxy/io/acceptor.h"
+#include "proxy/io/sockets.h"
 #include <errno.h>
 #include <event2/event.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "base/fd.h"
 #include "netns/binding.h"
-#include "proxy/acceptor.h"
+#include "proxy/io/acceptor.h"
 #include <errno.h>
 
 struct local_port {

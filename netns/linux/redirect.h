@@ -11,7 +11,7 @@
  * They serve the command and don't confine it: the network has no way out, whatever they say. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 #define REDIRECT_LOG_GROUP 1
 

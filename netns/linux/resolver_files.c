@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "policy/host.h"
+#include "policy/net/host.h"
 #include <string.h>
 #include <unistd.h>
 

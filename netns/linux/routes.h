@@ -2,7 +2,7 @@
  * routing socket of that network. Failures leave the cause in errno. */
 #pragma once
 
-#include "policy/host.h"
+#include "policy/net/host.h"
 
 /* Gives the sandbox its own address. Resolvers return no address of a family in which the machine
  * has nothing but loopback. In IPv4 this also makes every stand-in address local. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "netns/linux/setup.h"
-#include "policy/net_rules.h"
+#include "policy/net/net_rules.h"
 #include "proxy/proxy.h"
 
 struct services {

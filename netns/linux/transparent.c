@@ -7,7 +7,7 @@
 #include "netns/linux/redirect.h"
 #include "netns/linux/refusals.h"
 #include "netns/linux/routes.h"
-#include "proxy/acceptor.h"
+#include "proxy/io/acceptor.h"
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>

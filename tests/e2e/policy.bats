@@ -278,7 +278,7 @@ END
 
 @test "every template loads quietly, and what show prints loads to the same" {
     local file first
-    for file in "$SOURCE"/templates/*.jsonc; do
+    for file in "$SOURCE"/policy/templates/*.jsonc; do
         show -t "$(basename "$file" .jsonc)"
         assert_lacks Warning "$stderr"
         first=$output

@@ -103,7 +103,7 @@ END
 @test "the schema accepts every template, and refuses what picket does" {
     picket config schema >schema.json
     local file
-    for file in "$SOURCE"/templates/*; do picket config show -s "$file" >"$(basename "$file").ok"; done
+    for file in "$SOURCE"/policy/templates/*; do picket config show -s "$file" >"$(basename "$file").ok"; done
     echo '{"extends": "code", "remove": {"command": {"deny": ["x"]}}, "limits": {"memory": "1.5G"},
         "proxy": {"clients": [{"name": "a", "mode": "report"}]}, "env": {"set": {"A": "b"}}}' >more.ok
     /usr/bin/python3 - <<'END'

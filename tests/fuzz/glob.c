@@ -1,7 +1,7 @@
 /* The input is a pattern, a newline, and a path. */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/fs_rules.h"
+#include "policy/fs/fs_rules.h"
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* A header must end at one byte, whatever follows it. */
-#include "proxy/haproxy_header.h"
+#include "proxy/wire/haproxy_header.h"
 
 #include <assert.h>
 

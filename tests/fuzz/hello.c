@@ -1,5 +1,5 @@
 /* The inspector must find the same things whether a client's bytes come at once or in pieces. */
-#include "proxy/inspect.h"
+#include "proxy/wire/inspect.h"
 #include <assert.h>
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Whatever is read as a host must be harmless in a header, and read back as itself. The same text
  * goes through the readers of rules, proxy URLs and NO_PROXY. */
-#include "policy/net_rules.h"
-#include "proxy/parents.h"
+#include "policy/net/net_rules.h"
+#include "proxy/dial/parents.h"
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

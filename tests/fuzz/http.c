@@ -1,8 +1,8 @@
 /* A request that is accepted must be passed on as one that means the same, and a body must end at
  * the same byte however it is cut up. */
-#include "proxy/credentials.h"
-#include "proxy/http_body.h"
-#include "proxy/http_message.h"
+#include "proxy/wire/credentials.h"
+#include "proxy/wire/http_body.h"
+#include "proxy/wire/http_message.h"
 #include <assert.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

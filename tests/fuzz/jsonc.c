@@ -1,9 +1,9 @@
 /* Whatever parses can be edited without loss, and whatever loads as a policy reads back the same.
  */
+#include "base/json/jsonc_edit.h"
 #include "base/text.h"
-#include "policy/jsonc_edit.h"
-#include "policy/layer.h"
-#include "policy/show.h"
+#include "policy/load/layer.h"
+#include "policy/tools/show.h"
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* What a parent proxy answers. A handshake stops short of its input only when it is over. */
-#include "proxy/parent_talk.h"
+#include "proxy/dial/parent_talk.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

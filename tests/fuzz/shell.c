@@ -1,7 +1,7 @@
 /* Any text is read within the limits, and once quoted is a single word that runs nothing. */
 #include "base/text.h"
-#include "policy/command_check.h"
-#include "policy/shell_script.h"
+#include "policy/exec/command_check.h"
+#include "policy/exec/shell/shell_script.h"
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,5 +1,5 @@
 /* Reads a whole handshake. A target that is accepted must be canonical. */
-#include "proxy/socks.h"
+#include "proxy/wire/socks.h"
 
 #include <assert.h>
 #include <string.h>

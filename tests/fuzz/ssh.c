@@ -2,8 +2,8 @@
  * ends, and a denial names its rule. */
 #include "base/fd.h"
 #include "base/text.h"
-#include "policy/command_check.h"
-#include "policy/ssh_config.h"
+#include "policy/exec/command_check.h"
+#include "policy/exec/ssh/ssh_config.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>

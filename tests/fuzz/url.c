@@ -1,9 +1,9 @@
 /* Any text is refused as a URL or leads to a canonical endpoint, and makes one line of valid JSON
  * in the audit log. */
-#include "policy/url.h"
+#include "policy/net/url.h"
+#include "base/json/jsonc.h"
 #include "base/text.h"
-#include "policy/jsonc.h"
-#include "policy/record_text.h"
+#include "policy/audit/record_text.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * encoding, as they do on the way to the init. */
 #pragma once
 
-#include "policy/command_check.h"
+#include "policy/exec/command_check.h"
 
 /* Lists have commas between their entries. An entry that starts with `!` is managed. */
 struct command_words {

@@ -1,7 +1,7 @@
 /* Network rules for unit tests, made without a policy file. */
 #pragma once
 
-#include "policy/net_rules.h"
+#include "policy/net/net_rules.h"
 
 /* Lists are words with spaces between them. A word that starts with `!` is managed. */
 struct net_words {

@@ -1,5 +1,5 @@
 # launcher/darwin/ on Linux, against stand-ins for sandbox-exec and the system log. The stand-in
-# reads the profile but confines nothing; tests/unit/seatbelt.c checks what the profile says.
+# reads the profile but confines nothing; tests/unit/launcher/seatbelt/seatbelt.c checks what the profile says.
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/process"

@@ -1,0 +1,79 @@
+/* What picket knows of each coding agent: the tools that its events name, the replies that it
+ * understands, and where its hook is registered. All of it is static. */
+#pragma once
+
+#include <stdbool.h>
+
+enum tool_use {
+    USE_SHELL,
+    USE_READ,
+    USE_WRITE,
+    USE_PATCH,  /* the subject is a patch that names the files it writes */
+    USE_SEARCH, /* reads every file in a folder */
+    USE_LIST,   /* reads their names */
+    USE_FETCH,
+};
+
+/* A key is a member of the tool's input; words joined by | are alternatives, and all are judged. A
+ * tool with several rows needs a subject in one of them, unless it searches or lists. */
+struct tool {
+    const char *names;
+    enum tool_use use;
+    const char *subject;
+    const char *extra; /* a shell's working directory; the glob of a search or a listing */
+};
+
+/* In each, %s stands for a JSON string, or in `wrap` and `wrap_and_ask` for the new input. */
+struct replies {
+    const char *pass;
+    const char *deny; /* NULL: the reason goes to standard error, and the status is 2 */
+    const char *wrap;
+    const char *ask, *wrap_and_ask; /* NULL if the agent can't be made to ask its user */
+};
+
+enum settings_format {
+    SETTINGS_JSON,
+    SETTINGS_YAML,
+    SETTINGS_PLUGIN, /* a file of our own */
+};
+
+/* One element of the list at hooks.EVENT. The first %s is the command, the second the matcher. */
+struct registration {
+    const char *event, *entry;
+};
+
+struct agent {
+    const char *name;  /* as in policy/fs/agent_files.h, which has its flag and its files */
+    const char *title; /* for people */
+
+    const char *tool_key, *input_key; /* in an event */
+    const char *workspace_variable;   /* names the project; else the event does */
+    const struct tool *tools;         /* up to one with no names */
+    struct replies replies;
+    const char *wrap_variable; /* set to 1, it stands for --wrap */
+
+    const struct registration *registrations; /* up to one with no event */
+    const char *next_step;                    /* what the user must do after installing */
+    enum settings_format format;
+    bool versioned; /* its file needs "version": 1 */
+
+    bool wraps_on_request; /* only with --wrap */
+    bool model_picks_cwd;  /* the event's; the project is then where the hook starts */
+    bool hides_workdir;    /* a shell call may start in a folder that its event doesn't show */
+    bool has_claude_rules; /* see claude_rules.h */
+};
+
+enum agent_id {
+    AGENT_CLAUDE,
+    AGENT_CODEX,
+    AGENT_CURSOR,
+    AGENT_OPENCODE,
+    AGENT_HERMES,
+    AGENT_WINDSURF,
+    AGENT_COUNT
+};
+
+extern const struct agent agents[AGENT_COUNT];
+
+/* Whether `word` is one of the words joined by | in `words`. */
+bool agent_names_hold(const char *words, const char *word);

@@ -1,0 +1,80 @@
+#include "cli/agents/claude_rules.h"
+
+#include "base/text.h"
+#include "policy/fs/agent_files.h"
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+static const char *const managed_files[] = {
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+};
+
+/* `*` is the only wildcard. A final ` *` or `:*` also matches nothing. */
+static bool matches(const char *rule, const char *command)
+{
+    AUTO_BUFFER struct buffer glob = {0};
+    if (!text_starts(rule, "Bash(") || !text_ends(rule, ")"))
+        return false;
+    bool prefix = text_ends(rule, ":*)") || text_ends(rule, " *)");
+    const char *end = rule + strlen(rule) - (prefix ? 3 : 1);
+    for (const char *at = rule + strlen("Bash("); at < end; at++) {
+        if (*at == '?' || *at == '[')
+            buffer_add_char(&glob, '\\');
+        buffer_add_char(&glob, *at);
+    }
+    if (glob.failed || fnmatch(buffer_text(&glob), command, 0) == 0)
+        return true;
+    buffer_add_text(&glob, " *");
+    return prefix && fnmatch(buffer_text(&glob), command, 0) == 0;
+}
+
+static void apply_list(struct judge *judge, enum ruling_kind kind, const struct jsonc_node *list,
+                       const char *file, const struct strvec *commands)
+{
+    for (const struct jsonc_node *rule = list ? list->first : NULL; rule; rule = rule->next)
+        for (size_t i = 0; jsonc_string(rule) && i < commands->count; i++)
+            if (matches(rule->text, commands->items[i]))
+                judge_rule(judge, kind, "The command matches the permission rule %s at %s:%u.",
+                           rule->text, file, rule->at.line);
+}
+
+static void apply_file(struct judge *judge, const char *file, const struct strvec *commands)
+{
+    AUTO_JSONC struct jsonc settings = {0};
+    struct error error;
+    if (!jsonc_read(&settings, file, &error)) {
+        if (error.code != ENOENT && error.code != ENOTDIR)
+            judge_rule(judge, RULING_ASK, "%s", error.text);
+        return;
+    }
+    const struct jsonc_node *permissions = jsonc_member(settings.root, "permissions");
+    apply_list(judge, RULING_DENY, jsonc_member(permissions, "deny"), file, commands);
+    apply_list(judge, RULING_ASK, jsonc_member(permissions, "ask"), file, commands);
+}
+
+static void add_command(const struct shell_command *command, struct strvec *out)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    for (size_t i = 0; i < command->count; i++)
+        buffer_printf(&line, "%s%s", i ? " " : "", command->words[i].text);
+    strvec_add(out, buffer_text(&line));
+    out->failed |= line.failed;
+}
+
+void claude_rules_apply(struct judge *judge, const char *text, const struct shell_script *script)
+{
+    AUTO_STRVEC struct strvec commands = {0};
+    AUTO_STRVEC struct strvec files = {0};
+    strvec_add(&commands, text);
+    for (size_t i = 0; i < script->count; i++)
+        add_command(&script->commands[i], &commands);
+    agent_files_list(&judge->plan->place, judge->call->agent->name, NULL, &files);
+    for (size_t i = 0; i < COUNT_OF(managed_files); i++)
+        strvec_add(&files, managed_files[i]);
+    if (commands.failed || files.failed)
+        judge_rule(judge, RULING_DENY, "picket ran out of memory");
+    for (size_t i = 0; i < files.count; i++)
+        apply_file(judge, files.items[i], &commands);
+}

@@ -1,0 +1,116 @@
+#include "cli/agents/hook_command.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/agent_files.h"
+#include <string.h>
+
+bool hook_command_pin(struct policy_choice *choice, char storage[PATH_MAX], struct error *error)
+{
+    struct place here;
+    if (!choice->settings || choice->settings[0] == '/')
+        return true;
+    if (!place_init(&here, NULL, NULL, error) ||
+        !place_expand(&here, choice->settings, storage, error))
+        return false;
+    choice->settings = storage;
+    return true;
+}
+
+static void add_policy_words(struct policy_choice choice, struct strvec *out)
+{
+    if (choice.settings)
+        strvec_add_each(out, "--settings", choice.settings);
+    if (choice.template_name)
+        strvec_add_each(out, "--template", choice.template_name);
+}
+
+static void add_quoted(const struct strvec *words, bool continuing, struct buffer *out)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        buffer_add_text(out, i || continuing ? " " : "");
+        text_add_shell(out, words->items[i]);
+    }
+    out->failed |= words->failed;
+}
+
+void hook_command_add_policy(struct policy_choice choice, struct buffer *out)
+{
+    AUTO_STRVEC struct strvec words = {0};
+    add_policy_words(choice, &words);
+    add_quoted(&words, true, out);
+}
+
+/* Absolute, since an editor's PATH is not the shell's. A link on PATH is preferred to its target,
+ * which a package manager may move with each version. */
+static void add_program(const struct place *place, const char *called, struct strvec *out)
+{
+    char path[PATH_MAX], real[PATH_MAX];
+    const char *rest = place_variable(place, "PATH");
+    for (size_t length; rest && *rest; rest += length + (rest[length] == ':')) {
+        length = strcspn(rest, ":");
+        if (*rest == '/' && text_format(path, sizeof path, "%.*s/%s", (int)length, rest, called) &&
+            realpath(path, real) && text_equal(real, place->program)) {
+            strvec_add(out, path);
+            return;
+        }
+    }
+    strvec_add(out, place->program[0] ? place->program : called);
+}
+
+void hook_command_words(const struct agent *agent, const struct place *place, const char *called,
+                        struct policy_choice choice, bool wrap, struct strvec *out)
+{
+    add_program(place, called, out);
+    strvec_add(out, agent_files_flag(agent->name));
+    add_policy_words(choice, out);
+    if (wrap && agent->wraps_on_request)
+        strvec_add(out, "--wrap");
+}
+
+bool hook_command_is_ours(const struct agent *agent, const char *command)
+{
+    const char *flag = agent_files_flag(agent->name);
+    const char *found = command ? strstr(command, flag) : NULL;
+    return found && found > command && found[-1] == ' ' && strchr(" \n", found[strlen(flag)]);
+}
+
+static void add_matcher(const struct agent *agent, struct buffer *out)
+{
+    AUTO_STRVEC struct strvec seen = {0};
+    char name[32];
+    buffer_add_char(out, '"');
+    for (const struct tool *tool = agent->tools; tool->names; tool++) {
+        for (const char *at = tool->names; *at; at += strlen(name), at += *at == '|') {
+            text_format(name, sizeof name, "%.*s", (int)strcspn(at, "|"), at);
+            if (!strvec_has(&seen, name))
+                buffer_printf(out, "%s%s", seen.count ? "|" : "", name);
+            strvec_add(&seen, name);
+        }
+    }
+    buffer_add_char(out, '"');
+    out->failed |= seen.failed;
+}
+
+void hook_command_add_entry(const struct agent *agent, const struct registration *registration,
+                            const struct strvec *words, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    AUTO_BUFFER struct buffer command = {0};
+    AUTO_BUFFER struct buffer matcher = {0};
+    add_quoted(words, false, &line);
+    text_add_json(&command, buffer_text(&line));
+    add_matcher(agent, &matcher);
+    hook_command_fill(registration->entry, buffer_text(&command), buffer_text(&matcher), out);
+    out->failed |= line.failed || command.failed || matcher.failed;
+}
+
+void hook_command_fill(const char *pattern, const char *first, const char *later,
+                       struct buffer *out)
+{
+    for (const char *slot; (slot = strstr(pattern, "%s")); pattern = slot + 2, first = later) {
+        buffer_add(out, pattern, (size_t)(slot - pattern));
+        buffer_add_text(out, first);
+    }
+    buffer_add_text(out, pattern);
+}

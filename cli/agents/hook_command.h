@@ -1,0 +1,22 @@
+/* The text that goes into an agent's settings, and into its replies. */
+#pragma once
+
+#include "cli/agents/agent.h"
+#include "cli/cli.h"
+
+/* Makes the path of the choice's file absolute, in `storage`. */
+bool hook_command_pin(struct policy_choice *choice, char storage[PATH_MAX], struct error *error)
+    MUST_USE;
+/* The flags that choose the policy, each after a space, quoted for a shell. */
+void hook_command_add_policy(struct policy_choice choice, struct buffer *out);
+/* The words that run the agent's hook. `called` is the name that picket was called by. */
+void hook_command_words(const struct agent *agent, const struct place *place, const char *called,
+                        struct policy_choice choice, bool wrap, struct strvec *out);
+/* Whether a command runs the agent's hook, through any program and with any flags. */
+bool hook_command_is_ours(const struct agent *agent, const char *command);
+/* One of the agent's entries, in the syntax of its settings. */
+void hook_command_add_entry(const struct agent *agent, const struct registration *registration,
+                            const struct strvec *words, struct buffer *out);
+/* Copies `pattern` with `first` for its first %s and `later` for any other. */
+void hook_command_fill(const char *pattern, const char *first, const char *later,
+                       struct buffer *out);

@@ -1,0 +1,14 @@
+/* Removing a hook also removes the containers that it leaves empty, and can't tell which of them
+ * were the user's, as in `"hooks": {}`. So installing notes, in picket's state, how the file
+ * differed from what removal will give. The note holds that difference and no more of the file. */
+#pragma once
+
+#include "base/buffer.h"
+#include "policy/core/place.h"
+
+/* `original` is NULL if there was no file. A failure loses only the note, and so is silent. */
+void leftover_note(const struct place *place, const char *path, const char *original,
+                   const char *stripped);
+/* Puts the difference back, if the text is still the one noted, and says whether it was. */
+bool leftover_restore(const struct place *place, const char *path, struct buffer *text);
+void leftover_forget(const struct place *place, const char *path);

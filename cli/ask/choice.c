@@ -1,0 +1,69 @@
+#include "cli/ask/choice.h"
+
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/select.h>
+#include <unistd.h>
+
+#define SPACE " \t\r\n"
+#define LINE_MAX_BYTES 64
+
+static const char *const names[] = {[CHOICE_DENY] = "deny",
+                                    [CHOICE_ONCE] = "once",
+                                    [CHOICE_RUN] = "run",
+                                    [CHOICE_ALWAYS] = "always"};
+
+const char *choice_name(enum choice choice)
+{
+    return names[choice];
+}
+
+static bool spells(const char *word, size_t length, const char *name)
+{
+    return (length <= 1 || length == strlen(name)) && strncasecmp(word, name, length) == 0;
+}
+
+enum choice choice_parse(const char *line)
+{
+    const char *word = line + strspn(line, SPACE);
+    size_t length = strcspn(word, SPACE);
+    if (word[length + strspn(word + length, SPACE)])
+        return CHOICE_NONE;
+    for (enum choice choice = CHOICE_DENY; choice <= CHOICE_ALWAYS; choice++)
+        if (spells(word, length, names[choice]))
+            return choice;
+    return spells(word, length, "no") ? CHOICE_DENY : CHOICE_NONE;
+}
+
+/* macOS can't poll a terminal. */
+static bool is_readable(int fd)
+{
+    fd_set set;
+    if (fd >= FD_SETSIZE)
+        return false;
+    FD_ZERO(&set);
+    FD_SET(fd, &set);
+    return select(fd + 1, &set, NULL, NULL, &(struct timeval){0}) > 0;
+}
+
+/* Byte by byte, so that a later answer stays in its pipe. */
+enum keyboard choice_read(int fd, struct buffer *line, enum choice *choice)
+{
+    while (is_readable(fd)) {
+        char byte;
+        ssize_t size = read(fd, &byte, 1);
+        if (size < 0 && (errno == EINTR || errno == EAGAIN))
+            break;
+        if (size <= 0)
+            return KEYBOARD_CLOSED;
+        if (byte == '\n' || line->size == LINE_MAX_BYTES) {
+            bool whole = byte == '\n' && strlen(buffer_text(line)) == line->size;
+            *choice = whole ? choice_parse(buffer_text(line)) : CHOICE_NONE;
+            buffer_truncate(line, 0);
+            return KEYBOARD_TYPED;
+        }
+        buffer_add_char(line, byte);
+    }
+    return KEYBOARD_WAITING;
+}

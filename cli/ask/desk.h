@@ -1,0 +1,45 @@
+/* Where runs leave questions for `picket approve`, and find the answers: a folder in picket's
+ * state. An answer is a file and not a message on a socket, because no sandbox can write there,
+ * whatever sockets its policy or its kernel lets it reach. Whoever is still there holds a write
+ * lock, so a crash leaves nothing that misleads. */
+#pragma once
+
+#include "cli/ask/choice.h"
+#include "policy/audit/record_text.h"
+#include "policy/core/place.h"
+#include "policy/net/host.h"
+
+struct desk {
+    char folder[PATH_MAX];
+};
+
+/* Makes the folder if it is missing. */
+bool desk_open(struct desk *desk, const struct place *place, struct error *error) MUST_USE;
+
+/* A question as its run holds it. `fd` is -1 if none is posted. */
+struct posting {
+    int fd;
+    char name[AUDIT_SESSION_SIZE];
+};
+
+bool desk_is_attended(const struct desk *desk);
+bool desk_post(const struct desk *desk, const struct endpoint *target, const char *cwd,
+               struct posting *posting, struct error *error) MUST_USE;
+enum choice desk_collect(const struct desk *desk, const struct posting *posting);
+void desk_take_down(const struct desk *desk, struct posting *posting);
+
+/* A question as `picket approve` finds it. */
+struct notice {
+    char name[AUDIT_SESSION_SIZE];
+    struct endpoint target;
+    char cwd[PATH_MAX];
+    uint32_t pid;
+};
+
+/* Returns a descriptor to keep open while attending, or -1. */
+int desk_attend(const struct desk *desk, struct error *error);
+/* Finds a question that has no answer yet, and clears away those of runs that have died. */
+bool desk_next(const struct desk *desk, struct notice *notice);
+bool desk_is_waiting(const struct desk *desk, const struct notice *notice);
+bool desk_answer(const struct desk *desk, const struct notice *notice, enum choice choice,
+                 struct error *error) MUST_USE;

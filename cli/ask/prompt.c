@@ -1,0 +1,233 @@
+#include "cli/ask/prompt.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/ask/desk.h"
+#include "launcher/run.h"
+#include <event2/event.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define PATIENCE_MS 120000
+/* For the command's last output to arrive, and the terminal's replies to any queries in it. */
+#define SETTLE_MS 300
+
+/* Undoes what would hide or disguise the question: an unfinished sequence, held-back drawing, other
+ * colours or characters, no wrapping, a scrolling region, and text below the cursor. */
+static const char plain_screen[] = "\030\033\\\033[?2026l\033[0m\017\033(B\033[?7h"
+                                   "\0337\033[r\0338\r\n\033[J\033[?25h";
+
+static const int interrupts[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+
+enum stage {
+    STAGE_IDLE,
+    STAGE_POSTED,
+    STAGE_SETTLING,
+    STAGE_SHOWN
+};
+
+struct prompt {
+    const struct plan *plan;
+    const char *program;
+    struct monitor *monitor;
+    struct run *run;
+    struct desk desk;
+    bool has_desk;
+    struct event *signals[COUNT_OF(interrupts)];
+    enum stage stage;
+    uint64_t since;
+    char endpoint[ENDPOINT_TEXT_SIZE];
+    struct posting posting;
+    int terminal; /* the run's, while it is lent */
+    struct buffer typed;
+    bool interrupted, hinted;
+};
+
+static void on_interrupt(evutil_socket_t number, short what, void *argument)
+{
+    struct prompt *prompt = argument;
+    (void)number, (void)what;
+    prompt->interrupted = true;
+}
+
+/* The folder is made before the run, since on older kernels only what exists can be protected. */
+struct prompt *prompt_new(struct event_base *base, const struct plan *plan, const char *program,
+                          struct monitor *monitor)
+{
+    struct error error;
+    struct prompt *prompt = malloc(sizeof *prompt);
+    if (!prompt)
+        return NULL;
+    *prompt = (struct prompt){plan, program, monitor, .posting.fd = -1, .terminal = -1};
+    prompt->has_desk = desk_open(&prompt->desk, &plan->place, &error);
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
+        prompt->signals[i] = evsignal_new(base, interrupts[i], on_interrupt, prompt);
+        if (!prompt->signals[i]) {
+            prompt_free(prompt);
+            return NULL;
+        }
+    }
+    return prompt;
+}
+
+void prompt_attach(struct prompt *prompt, struct run *run)
+{
+    prompt->run = run;
+}
+
+void prompt_free(struct prompt *prompt)
+{
+    if (!prompt)
+        return;
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        if (prompt->signals[i])
+            event_free(prompt->signals[i]);
+    desk_take_down(&prompt->desk, &prompt->posting);
+    buffer_free(&prompt->typed);
+    free(prompt);
+}
+
+static int open_terminal(void)
+{
+    return open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool is_attended(const struct prompt *prompt)
+{
+    return prompt->has_desk && desk_is_attended(&prompt->desk);
+}
+
+bool prompt_has_audience(const struct prompt *prompt)
+{
+    AUTO_FD int terminal = open_terminal();
+    return terminal >= 0 || is_attended(prompt);
+}
+
+static void show(struct prompt *prompt, const char *text)
+{
+    prompt->interrupted |= !fd_write_all(prompt->terminal, text, strlen(text));
+}
+
+static void enter(struct prompt *prompt, enum stage stage)
+{
+    prompt->stage = stage;
+    prompt->since = clock_ms();
+}
+
+/* A program that reads single keys draws its own screen, which a question would wreck. */
+static bool borrow_terminal(struct prompt *prompt)
+{
+    if (prompt->run && !run_terminal_is_raw(prompt->run))
+        prompt->terminal = run_borrow_terminal(prompt->run);
+    if (prompt->terminal < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        event_add(prompt->signals[i], NULL);
+    if (prompt->monitor)
+        monitor_hold(prompt->monitor, true);
+    tcflow(prompt->terminal, TCOON);
+    enter(prompt, STAGE_SETTLING);
+    return true;
+}
+
+static void return_terminal(struct prompt *prompt)
+{
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        event_del(prompt->signals[i]);
+    tcflush(prompt->terminal, TCIFLUSH);
+    run_return_terminal(prompt->run);
+    prompt->terminal = -1;
+    if (prompt->monitor)
+        monitor_hold(prompt->monitor, false);
+}
+
+/* The bell each time, and words once, since they land in another program's screen. */
+static void call_for_approver(struct prompt *prompt)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_FD int terminal = open_terminal();
+    buffer_add_char(&text, '\a');
+    if (!prompt->hinted) {
+        buffer_add_text(&text, "\r\n");
+        text_add_printable(&text, prompt->program);
+        buffer_printf(&text,
+                      ": %s waits for an answer; run `picket approve` in another terminal\r\n",
+                      prompt->endpoint);
+    }
+    prompt->hinted |= write(terminal, text.data, text.size) > 0;
+}
+
+void prompt_begin(struct prompt *prompt, const struct endpoint *target)
+{
+    struct error error;
+    bool attended = is_attended(prompt);
+    endpoint_format(target, prompt->endpoint);
+    prompt->interrupted = false;
+    buffer_truncate(&prompt->typed, 0);
+    if (!attended && borrow_terminal(prompt))
+        return;
+    if (!prompt->has_desk ||
+        !desk_post(&prompt->desk, target, prompt->plan->place.cwd, &prompt->posting, &error))
+        return;
+    if (!attended)
+        call_for_approver(prompt);
+    enter(prompt, STAGE_POSTED);
+}
+
+/* An endpoint is canonical ASCII with no space in it, so it can't pass for picket's own words. */
+static void show_question(struct prompt *prompt)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, plain_screen);
+    text_add_printable(&text, prompt->program);
+    buffer_printf(&text, ": the command, now paused, wants to reach\n    %s\n" CHOICE_PROMPT,
+                  prompt->endpoint);
+    tcflush(prompt->terminal, TCIFLUSH);
+    show(prompt, buffer_text(&text));
+    enter(prompt, STAGE_SHOWN);
+}
+
+static enum choice poll_terminal(struct prompt *prompt)
+{
+    enum choice choice = CHOICE_NONE;
+    enum keyboard keyboard = choice_read(prompt->terminal, &prompt->typed, &choice);
+    prompt->interrupted |= keyboard == KEYBOARD_CLOSED;
+    if (keyboard == KEYBOARD_TYPED && choice == CHOICE_NONE)
+        show(prompt, CHOICE_PROMPT);
+    return choice;
+}
+
+static bool is_over(const struct prompt *prompt, bool wanted)
+{
+    if (prompt->stage == STAGE_IDLE || prompt->interrupted ||
+        clock_ms() - prompt->since > PATIENCE_MS)
+        return true;
+    return prompt->stage == STAGE_POSTED && !(wanted && prompt_has_audience(prompt));
+}
+
+enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
+{
+    /* Before looking for an answer, which an approver gives before it leaves. */
+    bool over = is_over(prompt, wanted);
+    enum choice choice = CHOICE_NONE;
+    if (prompt->stage == STAGE_POSTED)
+        choice = desk_collect(&prompt->desk, &prompt->posting);
+    else if (prompt->stage == STAGE_SHOWN && !over)
+        choice = poll_terminal(prompt);
+    else if (prompt->stage == STAGE_SETTLING && clock_ms() - prompt->since >= SETTLE_MS)
+        show_question(prompt);
+    *answered = choice != CHOICE_NONE;
+    if (!*answered && !over)
+        return CHOICE_NONE;
+    if (prompt->stage == STAGE_SHOWN && !*answered)
+        show(prompt, "\nNo answer: denied.\n");
+    if (prompt->terminal >= 0)
+        return_terminal(prompt);
+    desk_take_down(&prompt->desk, &prompt->posting);
+    prompt->stage = STAGE_IDLE;
+    return *answered ? choice : CHOICE_DENY;
+}

@@ -1,0 +1,27 @@
+/* Puts one question at a time before the user: through `picket approve` if that is running, else on
+ * the run's terminal, with the sandbox stopped. It is driven by calls of prompt_poll, and borrows
+ * what it is given. */
+#pragma once
+
+#include "cli/ask/choice.h"
+#include "cli/report/monitor.h"
+#include "policy/net/host.h"
+#include "policy/plan.h"
+
+struct event_base;
+struct run;
+
+/* `monitor`, if not NULL, is held back while a question is on the terminal. */
+struct prompt *prompt_new(struct event_base *base, const struct plan *plan, const char *program,
+                          struct monitor *monitor);
+/* The run whose terminal may be used. */
+void prompt_attach(struct prompt *prompt, struct run *run);
+/* It doesn't touch the run, which may be gone. Accepts NULL. */
+void prompt_free(struct prompt *prompt);
+
+/* Whether there is anybody who could answer. */
+bool prompt_has_audience(const struct prompt *prompt);
+void prompt_begin(struct prompt *prompt, const struct endpoint *target);
+/* CHOICE_NONE until the question is over. One that isn't `wanted` any more ends as soon as it can
+ * without surprising the user. `answered` says whether the choice was a person's. */
+enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered);

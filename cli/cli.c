@@ -1,0 +1,74 @@
+#include "cli/cli.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* One write, so that the line isn't torn by the command's own output. */
+static void say(const char *label, char *text, bool keep_lines)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_add_text(&line, label);
+    for (char *end; keep_lines && (end = strchr(text, '\n')); text = end + 1) {
+        *end = '\0';
+        text_add_printable(&line, text);
+        buffer_add_char(&line, '\n');
+    }
+    text_add_printable(&line, text);
+    buffer_add_char(&line, '\n');
+    if (!fd_write_all(STDERR_FILENO, line.data, line.size))
+        return; /* there is nowhere left to say so */
+}
+
+PRINTF_LIKE(3, 0)
+static void say_formatted(const char *label, bool keep_lines, const char *format, va_list list)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char no_memory[] = "out of memory";
+    buffer_vprintf(&text, format, list);
+    say(label, text.failed ? no_memory : text.data, keep_lines);
+}
+
+int cli_error(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    say_formatted("Error: ", true, format, list);
+    va_end(list);
+    return 1;
+}
+
+int cli_fail(const struct error *error)
+{
+    return cli_error("%s", error->text);
+}
+
+void cli_warn(const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    say_formatted("Warning: ", false, format, list);
+    va_end(list);
+}
+
+int cli_print(const struct buffer *output)
+{
+    if (output->failed)
+        return cli_error("out of memory");
+    if (!fd_write_all(STDOUT_FILENO, output->data, output->size))
+        return cli_error("can't write to standard output: %s", strerror(errno));
+    return 0;
+}
+
+struct plan *cli_load_plan(const struct policy_request *request, bool quiet, struct error *error)
+{
+    struct place place;
+    if (!place_init(&place, NULL, NULL, error))
+        return NULL;
+    struct plan *plan = plan_load(request, &place, error);
+    for (size_t i = 0; plan && !quiet && i < plan->policy->warnings.count; i++)
+        cli_warn("%s", plan->policy->warnings.items[i].text);
+    return plan;
+}

@@ -1,0 +1,78 @@
+/* `picket allow KIND VALUE...`: stores a grant in the project's policy. */
+#include "policy/tools/allow.h"
+#include "base/text.h"
+#include "cli/cli.h"
+
+#define KINDS "domain|read|write|command|local"
+
+struct options {
+    struct policy_choice policy;
+};
+
+static const struct option_spec options[] = {
+    {"settings", 's', OPTION_TEXT, offsetof(struct options, policy.settings), "FILE", HINT_FILE,
+     "Edit this file instead of the project's policy"},
+    {"template", 't', OPTION_TEXT, offsetof(struct options, policy.template_name), "NAME",
+     HINT_TEMPLATE, "What a new policy extends, instead of the one in force"},
+};
+
+static enum verdict_grant grant_named(const char *word)
+{
+    static const char *const words[] = {
+        [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",     [GRANT_READ] = "read",
+        [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",
+    };
+    for (size_t i = GRANT_DOMAIN; i < COUNT_OF(words); i++)
+        if (text_equal(word, words[i]))
+            return (enum verdict_grant)i;
+    return GRANT_NONE;
+}
+
+static int report(const struct policy_choice *choice, struct allow_result *result)
+{
+    struct buffer *out = &result->report;
+    if (result->changed) {
+        buffer_add_text(out, result->created ? "Created " : "Updated ");
+        text_add_printable(out, result->path);
+        buffer_add_char(out, '\n');
+    }
+    if (choice->template_name && !choice->settings && result->changed)
+        buffer_add_text(out, "To use it, run your command again without --template (-t).\n");
+    return cli_print(out);
+}
+
+static int run(const struct invocation *invocation)
+{
+    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    enum verdict_grant grant = grant_named(invocation->operands[0]);
+    struct allow_result result = {0};
+    struct place place;
+    struct error error;
+    if (grant == GRANT_NONE || invocation->operand_count < 2)
+        return cli_error("write `%s allow " KINDS " VALUE`", invocation->program);
+    /* `allow command git push` would allow all of git. */
+    if (grant == GRANT_COMMAND && invocation->operand_count > 2)
+        return cli_error("give one command, in quotes: `%s allow command 'git push'`",
+                         invocation->program);
+    struct allow_request request = {{choice->settings, choice->template_name},
+                                    grant,
+                                    (const char *const *)invocation->operands + 1,
+                                    invocation->operand_count - 1};
+    bool stored =
+        place_init(&place, NULL, NULL, &error) && allow_store(&place, &request, &result, &error);
+    int status = stored ? report(choice, &result) : cli_fail(&error);
+    buffer_free(&result.report);
+    return status;
+}
+
+const struct subcommand cmd_allow = {
+    .name = "allow",
+    .operands = KINDS " VALUE...",
+    .choices = KINDS,
+    .hint = HINT_FILE,
+    .summary = "Add a grant to the project's policy",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

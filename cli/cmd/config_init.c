@@ -1,0 +1,107 @@
+/* `picket config init`: a first policy, for the user or for a project. */
+#include "base/path.h"
+#include "cli/cli.h"
+#include "cli/policy_output.h"
+#include "policy/load/discover.h"
+#include "policy/project.h"
+#include "policy/tools/show.h"
+#include "policy/tools/starter.h"
+#include "policy/trust/trust.h"
+
+struct options {
+    const char *template_name, *output;
+    bool minimal, scaffold, project, print, yes;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct option_spec option_table[] = {
+    {"template", 't', OPTION_TEXT, AT(template_name), "NAME", HINT_TEMPLATE,
+     "Extend this instead of code, or with --project instead of @base"},
+    {"minimal", 0, OPTION_FLAG, AT(minimal), .help = "Extend nothing"},
+    {"scaffold", 0, OPTION_FLAG, AT(scaffold), .help = "Add empty lists to fill in"},
+    {"project", 0, OPTION_FLAG, AT(project),
+     .help = "Write this project's policy, for the toolchains found in it"},
+    {"print", 0, OPTION_FLAG, AT(print), .help = "Print it and write nothing"},
+    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write it there"},
+    {"force", 'y', OPTION_FLAG, AT(yes), .help = "Overwrite a file without asking"},
+};
+
+static const char *parent(const struct options *options)
+{
+    if (options->minimal || options->template_name)
+        return options->template_name;
+    return options->project ? "@base" : "code";
+}
+
+/* The user asked for what it says, so there is nothing to ask them about later. */
+static void accept_new_policy(const struct place *place, const char *path,
+                              const struct buffer *text)
+{
+    struct error error;
+    struct plan *plan =
+        plan_load(&(struct policy_request){path, .draft = text->data}, place, &error);
+    if (!plan || !trust_accept_if_risky(plan, &error))
+        cli_warn("the policy is not recorded as trusted: %s", error.text);
+    plan_free(plan);
+}
+
+static int init_project(const struct options *options, const struct place *place)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char folder[PATH_MAX], path[PATH_MAX];
+    struct error error;
+    if (!project_folder(place, folder, &error) && !options->print && !options->output)
+        return cli_fail(&error);
+    starter_project(folder, parent(options), &text);
+    if (options->print)
+        return policy_output_print(place, &text);
+    if (!discover_in(folder, path) && !path_join(path, folder, POLICY_NAME))
+        return cli_error("the path of the project is too long");
+    if (!options->output && !project_check_link(path, &error))
+        return cli_fail(&error);
+    int status =
+        policy_output_save(place, options->output ? options->output : path, &text, options->yes);
+    if (!status && !options->output)
+        accept_new_policy(place, path, &text);
+    return status;
+}
+
+static int init_user(const struct options *options, const struct place *place)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char path[PATH_MAX];
+    struct error error;
+    if (options->scaffold)
+        starter_scaffold(parent(options), &text);
+    else
+        show_child_policy(&(struct policy){0}, parent(options), &text);
+    if (options->print)
+        return policy_output_print(place, &text);
+    if (!options->output && !policy_output_user_path(place, path, &error))
+        return cli_fail(&error);
+    return policy_output_save(place, options->output ? options->output : path, &text, options->yes);
+}
+
+static int run(const struct invocation *invocation)
+{
+    const struct options *options = invocation->options;
+    struct place place;
+    struct error error;
+    if (options->minimal && options->template_name)
+        return cli_error("--minimal and --template don't go together");
+    if (options->project && options->scaffold)
+        return cli_error("--project and --scaffold don't go together");
+    if (!place_init(&place, NULL, NULL, &error))
+        return cli_fail(&error);
+    return options->project ? init_project(options, &place) : init_user(options, &place);
+}
+
+const struct subcommand cmd_config_init = {
+    .name = "config init",
+    .summary = "Write a first policy, your own or this project's",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

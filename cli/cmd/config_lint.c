@@ -1,0 +1,37 @@
+/* `picket config lint`: a line for each finding, and exit status 1 if there is any. */
+#include "cli/cli.h"
+#include "policy/tools/lint.h"
+#include "policy/tools/show.h"
+
+struct options {
+    struct policy_choice policy;
+};
+
+static const struct option_spec options[] = {POLICY_OPTIONS(struct options, policy)};
+
+static int run(const struct invocation *invocation)
+{
+    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    AUTO_BUFFER struct buffer out = {0};
+    struct rule_list findings = {0};
+    struct arena arena = {0};
+    struct error error;
+    struct plan *plan = cli_load_plan(
+        &(struct policy_request){choice->settings, choice->template_name}, true, &error);
+    if (!plan)
+        return cli_fail(&error);
+    out.failed = !lint_plan(plan, &findings, &arena);
+    show_notes(&findings, "", &out);
+    arena_free(&arena);
+    plan_free(plan);
+    return cli_print(&out) || findings.count;
+}
+
+const struct subcommand cmd_config_lint = {
+    .name = "config lint",
+    .summary = "Find grants that are too wide and rules that do nothing",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,41 @@
+/* `picket config plan`: what a run would enforce, for a person to check. It changes nothing. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/outline.h"
+#include "launcher/features.h"
+#include "launcher/seatbelt/profile.h"
+
+struct options {
+    struct policy_choice policy;
+    const char *platform;
+};
+
+static const struct option_spec option_table[] = {
+    POLICY_OPTIONS(struct options, policy),
+    {"platform", 0, OPTION_TEXT, offsetof(struct options, platform), "linux|macos", HINT_NONE,
+     "With macos, print the Seatbelt profile"},
+};
+
+static int config_plan(const struct invocation *invocation)
+{
+    const struct options *options = invocation->options;
+    struct policy_request request = {options->policy.settings, options->policy.template_name};
+    AUTO_BUFFER struct buffer out = {0};
+    struct error error;
+    bool profile = text_equal(options->platform, "macos");
+    if (options->platform && !profile && !text_equal(options->platform, features_platform))
+        return cli_error("a plan for Linux depends on its kernel, so it can be made only there");
+    struct plan *plan = cli_load_plan(&request, false, &error);
+    bool described = plan && (profile ? seatbelt_preview : outline_describe)(plan, &out, &error);
+    plan_free(plan);
+    return described ? cli_print(&out) : cli_fail(&error);
+}
+
+const struct subcommand cmd_config_plan = {
+    .name = "config plan",
+    .summary = "Print what a run would enforce",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .options_size = sizeof(struct options),
+    .run = config_plan,
+};

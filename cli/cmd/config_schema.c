@@ -1,0 +1,35 @@
+/* `picket config schema`: the policy's fields, for an editor or a reader. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "policy/tools/describe.h"
+
+struct options {
+    const char *format;
+};
+
+static const struct option_spec options[] = {
+    {"format", 0, OPTION_TEXT, offsetof(struct options, format), "json|markdown|man", HINT_NONE,
+     "JSON Schema (the default), tables, or a manual page"},
+};
+
+static int run(const struct invocation *invocation)
+{
+    const char *format = ((const struct options *)invocation->options)->format;
+    AUTO_BUFFER struct buffer out = {0};
+    if (text_equal(format, "markdown"))
+        describe_markdown(&out);
+    else if (text_equal(format, "man"))
+        describe_manual(&out);
+    else
+        describe_schema(&out);
+    return cli_print(&out);
+}
+
+const struct subcommand cmd_config_schema = {
+    .name = "config schema",
+    .summary = "Print the JSON Schema of a policy",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,36 @@
+/* `picket config show`: the merged policy on standard output, and its sources on standard error. */
+#include "cli/cli.h"
+#include "policy/tools/show.h"
+#include <stdio.h>
+
+struct options {
+    struct policy_choice policy;
+};
+
+static const struct option_spec options[] = {POLICY_OPTIONS(struct options, policy)};
+
+static int run(const struct invocation *invocation)
+{
+    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    struct policy_request request = {choice->settings, choice->template_name};
+    struct error error;
+    struct plan *plan = cli_load_plan(&request, false, &error);
+    if (!plan)
+        return cli_fail(&error);
+    AUTO_BUFFER struct buffer sources = {0};
+    AUTO_BUFFER struct buffer json = {0};
+    show_sources(plan->policy, &sources);
+    show_policy(plan->policy, &json);
+    plan_free(plan);
+    (void)fprintf(stderr, "Active config chain:\n%s", buffer_text(&sources));
+    return cli_print(&json);
+}
+
+const struct subcommand cmd_config_show = {
+    .name = "config show",
+    .summary = "Print the merged policy, and where it comes from",
+    .options = options,
+    .option_count = COUNT_OF(options),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

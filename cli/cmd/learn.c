@@ -1,0 +1,259 @@
+/* `picket learn`: runs a command with room to work, and writes the policy that it needed. */
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/learn/changes.h"
+#include "cli/learn/lesson.h"
+#include "cli/learn/target.h"
+#include "cli/learn/witness.h"
+#include "cli/report/report.h"
+#include "cli/trust_gate.h"
+#include "launcher/preflight.h"
+#include "launcher/run.h"
+#include "launcher/shell.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/project.h"
+#include "policy/remedy.h"
+#include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+struct options {
+    struct policy_choice policy;
+    const char *output, *script;
+    struct strvec writable, local_ports;
+    bool monitor;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct option_spec option_table[] = {
+    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write the policy there"},
+    {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
+    POLICY_OPTIONS(struct options, policy),
+    {"allow-write", 0, OPTION_LIST, AT(writable), "PATH", HINT_FILE,
+     "Allow writing there too, and put that in the policy"},
+    {"allow-local", 0, OPTION_LIST, AT(local_ports), "PORT", HINT_NONE,
+     "Allow a port of the host's loopback, and put that in the policy"},
+    {"monitor", 'm', OPTION_FLAG, AT(monitor), .help = "Print denials as they happen"},
+};
+
+struct session {
+    const struct invocation *invocation;
+    const struct options *options;
+    struct plan *plan;      /* the policy as it is */
+    struct plan *open_plan; /* the one for this run */
+    struct target target;
+    struct strvec arguments;
+    struct event_base *base;
+    struct report *report;
+    struct witness witness;
+    struct timespec began;
+    struct run_result result;
+};
+
+static void say(const struct buffer *text)
+{
+    if (text->failed || !fd_write_all(STDERR_FILENO, text->data, text->size))
+        return; /* there is nowhere left to say so */
+}
+
+static bool load_plan(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    struct policy_request request = {options->policy.settings, options->policy.template_name};
+    char own[PATH_MAX];
+    if (!options->script && !session->invocation->operand_count)
+        return fail(error, "no command specified; use `%s learn -- COMMAND`",
+                    session->invocation->program);
+    if (request.settings && request.template_name)
+        return fail(error, "a learned policy extends one other; give --settings or --template");
+    session->plan = cli_load_plan(&request, false, error);
+    if (!session->plan)
+        return false;
+    const struct place *place = &session->plan->place;
+    if (!path_join(own, place->cwd, "fence.jsonc") || project_is_global(place, own))
+        return fail(error, "this would make all of %s writable; run it in a project's folder",
+                    place->cwd);
+    return trust_gate(session->plan, TRUST_ASK, error) &&
+           target_choose(&session->target, session->plan, options->output, error);
+}
+
+static void add_grant(struct buffer *grants, const char *field, const char *value)
+{
+    struct policy_grant grant = {field, value, "picket learn"};
+    buffer_add(grants, &grant, sizeof grant);
+}
+
+static bool load_open_plan(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    AUTO_BUFFER struct buffer grants = {0};
+    AUTO_BUFFER struct buffer output = {0};
+    remedy_spell_path(&session->plan->place, session->target.path, &output);
+    buffer_add_text(&output, "{," BACKUP_SUFFIX "}");
+    add_grant(&grants, "network.defaultAction", "ask");
+    add_grant(&grants, "filesystem.allowWrite", ".");
+    add_grant(&grants, "filesystem.denyWrite", buffer_text(&output));
+    for (size_t i = 0; i < options->writable.count; i++)
+        add_grant(&grants, "filesystem.allowWrite", options->writable.items[i]);
+    for (size_t i = 0; i < options->local_ports.count; i++)
+        add_grant(&grants, "network.allowLocalOutboundPorts", options->local_ports.items[i]);
+    if (options->local_ports.count)
+        add_grant(&grants, "network.allowLocalOutbound", "true");
+    if (grants.failed || output.failed)
+        return fail_memory(error);
+    struct policy_request request = {options->policy.settings, options->policy.template_name,
+                                     (const void *)grants.data,
+                                     grants.size / sizeof(struct policy_grant)};
+    session->open_plan = cli_load_plan(&request, true, error);
+    return session->open_plan != NULL;
+}
+
+static bool prepare(struct session *session, struct error *error)
+{
+    struct report_options report = {.program = session->invocation->program,
+                                    .monitor = session->options->monitor};
+    if (!load_plan(session, error) || !load_open_plan(session, error) ||
+        !shell_arguments(&session->plan->place, (struct shell_choice){0}, session->options->script,
+                         (const char *const *)session->invocation->operands, &session->arguments,
+                         error))
+        return false;
+    session->base = run_new_loop(error);
+    if (session->base)
+        session->report = report_open(session->base, session->open_plan, &report, error);
+    return session->report && preflight_check(session->open_plan, session->options->script,
+                                              (const char *const *)session->invocation->operands,
+                                              STDIN_FILENO, report_sink(session->report), error);
+}
+
+static bool watch_run(struct session *session, struct error *error)
+{
+    AUTO_BUFFER struct buffer notice = {0};
+    struct run_options run = {.arguments = (const char *const *)session->arguments.items,
+                              .stand_in = true};
+    buffer_add_text(&notice, "Learning: the command can reach any host, and write in ");
+    remedy_show_path(&session->plan->place, session->plan->place.cwd, &notice);
+    buffer_add_text(&notice, ". Denies still hold.\n");
+    say(&notice);
+    witness_init(&session->witness, session->base, report_sink(session->report));
+    session->began = changes_mark();
+    return run_command(session->base, session->open_plan, &run, &session->witness.sink,
+                       &session->result, error);
+}
+
+/* Learning can't lift these by itself, since they lie outside the workspace. */
+static bool check_nothing_lacked(const struct session *session, struct error *error)
+{
+    AUTO_BUFFER struct buffer flags = {0};
+    const struct tally *tally = report_tally(session->report);
+    if (!session->result.status || session->result.signal)
+        return true;
+    for (const struct denial *denial = tally->items; denial < tally->items + tally->count;
+         denial++) {
+        if (denial->weight != DENIAL_UNLISTED || !denial->value[0] ||
+            (denial->grant != GRANT_WRITE && denial->grant != GRANT_LOCAL))
+            continue;
+        buffer_printf(&flags, " --allow-%s ", verdict_grant_name(denial->grant));
+        text_add_shell(&flags, denial->value);
+    }
+    return !flags.size ||
+           fail(error,
+                "the command failed, and was denied things outside the workspace, so "
+                "no policy was written. To allow them, learn again with:\n %s",
+                buffer_text(&flags));
+}
+
+static void find_written(const struct session *session, struct strvec *out)
+{
+    AUTO_STRVEC struct strvec changed = {0};
+    const struct plan *plan = session->plan;
+    changes_find(plan->place.cwd, session->began, &changed);
+    out->failed |= changed.failed;
+    for (size_t i = 0; i < changed.count; i++) {
+        AUTO_BUFFER struct buffer entry = {0};
+        if (fs_judge(plan->filesystem, FS_WRITE, changed.items[i], NULL).outcome == VERDICT_ALLOW)
+            continue;
+        remedy_spell_path(&plan->place, changed.items[i], &entry);
+        out->failed |= entry.failed;
+        strvec_add(out, buffer_text(&entry));
+    }
+}
+
+static void announce(const struct session *session, size_t places)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    size_t hosts = session->witness.hosts.count;
+    buffer_add_text(&text, "Wrote ");
+    text_add_printable(&text, session->target.path);
+    buffer_printf(&text, ", which adds %zu host%s and %zu writable place%s. Read it: %s.\n", hosts,
+                  hosts == 1 ? "" : "s", places, places == 1 ? "" : "s",
+                  session->target.found_by_discovery ? "runs in this folder now use it"
+                                                     : "to use it, name it with -s");
+    say(&text);
+}
+
+static bool write_lesson(struct session *session, struct error *error)
+{
+    AUTO_STRVEC struct strvec written = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    const struct options *options = session->options;
+    struct lesson lesson = {
+        .program = path_base(session->arguments.items[0]),
+        .status = session->result.status,
+        .extends = session->target.extends[0] ? session->target.extends : NULL,
+        .hosts = &session->witness.hosts,
+        .written = &written,
+        .given_writes = &options->writable,
+        .given_ports = &options->local_ports,
+        .denied = report_tally(session->report),
+    };
+    if (session->witness.overflowed)
+        cli_warn("only the first %d hosts were allowed and recorded", WITNESS_MOST_HOSTS);
+    find_written(session, &written);
+    lesson_describe(&lesson, &text);
+    if (written.failed || text.failed)
+        return fail_memory(error);
+    if (!target_write(&session->target, &text, error))
+        return false;
+    announce(session, written.count + options->writable.count);
+    return true;
+}
+
+static void release(struct session *session)
+{
+    if (session->report)
+        report_close(session->report, 0);
+    witness_free(&session->witness);
+    if (session->base)
+        event_base_free(session->base);
+    strvec_free(&session->arguments);
+    plan_free(session->open_plan);
+    plan_free(session->plan);
+}
+
+static int learn(const struct invocation *invocation)
+{
+    struct session session = {invocation, invocation->options};
+    struct error error;
+    bool learnt = prepare(&session, &error) && watch_run(&session, &error) &&
+                  check_nothing_lacked(&session, &error) && write_lesson(&session, &error);
+    if (!learnt)
+        cli_fail(&error);
+    release(&session);
+    if (session.result.interrupted)
+        (void)raise(SIGINT);
+    return learnt || session.result.status ? session.result.status : 1;
+}
+
+const struct subcommand cmd_learn = {
+    .name = "learn",
+    .operands = "[--] COMMAND [ARG...]",
+    .hint = HINT_COMMAND,
+    .summary = "Run a command with the network open, and write the policy that it needed",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .options_size = sizeof(struct options),
+    .run = learn,
+};

@@ -1,0 +1,222 @@
+/* `picket log`: the latest records of the audit log. */
+#include "base/fd.h"
+#include "base/json/jsonc.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/report/lines.h"
+#include "policy/audit/audit_file.h"
+#include "policy/audit/record_text.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DEFAULT_COUNT 20
+#define MOST_COUNT 100000
+#define LINE_MAX_BYTES ((size_t)1 << 20)
+#define TYPICAL_LINE_BYTES 512
+
+struct options {
+    struct policy_choice policy;
+    const char *audit;
+    bool json;
+};
+
+static const struct option_spec option_table[] = {
+    POLICY_OPTIONS(struct options, policy),
+    {"audit", 0, OPTION_TEXT, offsetof(struct options, audit), "FILE", HINT_FILE,
+     "Read this audit log"},
+    {"json", 0, OPTION_FLAG, offsetof(struct options, json),
+     .help = "Print the records as they are stored"},
+};
+
+/* The last records of one file, in a ring. */
+struct tail {
+    char **lines;
+    size_t capacity;
+    size_t seen, damaged;
+};
+
+static void tail_free(struct tail *tail)
+{
+    for (size_t i = 0; tail->lines && i < tail->capacity; i++)
+        free(tail->lines[i]);
+    free((void *)tail->lines);
+}
+
+static const char *member(const struct jsonc *record, const char *key)
+{
+    const struct jsonc_node *node = jsonc_member(record->root, key);
+    return node && node->text ? node->text : "";
+}
+
+static bool parse(struct jsonc *record, const char *line)
+{
+    struct error error;
+    return jsonc_parse(record, "record", line, strlen(line), &error) && *member(record, "ts");
+}
+
+/* A torn line may have a whole record run on behind it, whose start no string can imitate. */
+static void take_line(struct tail *tail, const struct buffer *line)
+{
+    AUTO_JSONC struct jsonc record = {0};
+    const char *text = buffer_text(line), *end = text + line->size, *start = text;
+    for (const char *at = text; at < end; at++)
+        if (*at == '{' && text_starts(at, AUDIT_LINE_START))
+            start = at;
+    char *copy = parse(&record, start) ? strndup(start, strcspn(start, "\r")) : NULL;
+    tail->damaged += !copy || start != text;
+    if (!copy)
+        return;
+    char **slot = &tail->lines[tail->seen++ % tail->capacity];
+    free(*slot);
+    *slot = copy;
+}
+
+static bool read_from(struct tail *tail, int fd, off_t offset)
+{
+    AUTO_LINES struct lines lines = {.fd = fd, .limit = LINE_MAX_BYTES};
+    tail->seen = tail->damaged = 0;
+    if (lseek(fd, offset, SEEK_SET) < 0)
+        return false;
+    for (bool partial = offset > 0; lines_next(&lines); partial = false)
+        if (!partial && (lines.line.size > 1 || lines.too_long))
+            take_line(tail, &lines.line);
+    errno = lines.failure;
+    return !lines.failure;
+}
+
+/* Reads ever more of the file's end, until that holds enough. */
+static bool read_tail(struct tail *tail, const char *path, struct error *error)
+{
+    struct stat status;
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return errno == ENOENT || fail_errno(error, "can't read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return fail(error, "can't read %s: it is not a regular file", path);
+    for (off_t span = (off_t)tail->capacity * TYPICAL_LINE_BYTES;; span *= 4) {
+        if (!read_from(tail, fd, span < status.st_size ? status.st_size - span : 0))
+            return fail_errno(error, "can't read %s", path);
+        if (tail->seen >= tail->capacity || span >= status.st_size)
+            return true;
+    }
+}
+
+static void describe_decision(const struct jsonc *record, struct buffer *out)
+{
+    bool allowed = jsonc_is_true(jsonc_member(record->root, "allowed")) ||
+                   text_equal(member(record, "deferred"), "upstream");
+    const char *pattern = member(record, "pattern"), *source = member(record, "source");
+    const char *reason = member(record, "reason"), *client = member(record, "client");
+    buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", member(record, "kind"),
+                  member(record, "subject"));
+    if (*pattern)
+        buffer_printf(out, "%s \"%s\"%s%s", member(record, "rule"), pattern, *source ? " at " : "",
+                      source);
+    else
+        buffer_printf(out, "%s", *reason ? reason : member(record, "rule"));
+    bool reported = jsonc_is_true(jsonc_member(record->root, "reportOnly"));
+    buffer_add_text(out, reported ? "; only reported)" : ")");
+    if (*client || *member(record, "cwd"))
+        buffer_printf(out, *client ? " for %s" : " in %s",
+                      *client ? client : member(record, "cwd"));
+}
+
+static void describe(const char *line, struct buffer *out)
+{
+    AUTO_JSONC struct jsonc record = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    if (!parse(&record, line))
+        return;
+    buffer_printf(&text, "%s ", member(&record, "ts"));
+    if (*member(&record, "dropped"))
+        buffer_printf(&text, "%s records were left out", member(&record, "dropped"));
+    else
+        describe_decision(&record, &text);
+    text_add_printable(out, buffer_text(&text));
+    out->failed |= text.failed;
+}
+
+/* Adds a file's last records to `found`, newest first, until that has `count`. */
+static bool gather(const char *path, size_t count, struct strvec *found, struct error *error)
+{
+    struct tail tail = {.capacity = count - found->count};
+    tail.lines = (char **)calloc(tail.capacity, sizeof *tail.lines);
+    bool read = tail.lines ? read_tail(&tail, path, error) : fail_memory(error);
+    for (size_t i = 0; read && i < tail.seen && i < tail.capacity; i++)
+        strvec_add(found, tail.lines[(tail.seen - 1 - i) % tail.capacity]);
+    if (tail.damaged)
+        cli_warn("%s: skipped %zu damaged line%s", path, tail.damaged, tail.damaged > 1 ? "s" : "");
+    tail_free(&tail);
+    return read && (!found->failed || fail_memory(error));
+}
+
+static bool find_files(const struct options *options, struct strvec *paths, struct error *error)
+{
+    struct policy_grant grant = {"audit.file", options->audit, "--audit"};
+    struct policy_request request = {options->policy.settings, options->policy.template_name,
+                                     &grant, options->audit ? 1 : 0};
+    struct place place;
+    struct audit_file file;
+    struct policy *policy =
+        place_init(&place, NULL, NULL, error) ? policy_load(&request, &place, error) : NULL;
+    if (!policy)
+        return false;
+    bool found = audit_file_init(&file, policy, &place, error);
+    policy_free(policy);
+    if (!found)
+        return false;
+    audit_file_earlier(&file, paths);
+    if (options->audit && !paths->count && access(file.path, F_OK) != 0)
+        return fail_errno(error, "can't read %s", file.path);
+    strvec_add(paths, file.path);
+    return !paths->failed || fail_memory(error);
+}
+
+static int print_records(const struct strvec *found, bool json)
+{
+    for (size_t i = found->count; i-- > 0;) {
+        AUTO_BUFFER struct buffer out = {0};
+        if (json)
+            text_add_printable(&out, found->items[i]);
+        else
+            describe(found->items[i], &out);
+        buffer_add_char(&out, '\n');
+        if (cli_print(&out) != 0)
+            return 1;
+    }
+    return 0;
+}
+
+static int show_log(const struct invocation *invocation)
+{
+    const struct options *options = invocation->options;
+    const char *operand = invocation->operands[0];
+    AUTO_STRVEC struct strvec paths = {0};
+    AUTO_STRVEC struct strvec found = {0};
+    struct error error;
+    uint64_t count = DEFAULT_COUNT;
+    if (invocation->operand_count > 1 ||
+        (operand && !text_number(operand, strlen(operand), MOST_COUNT, &count)))
+        return cli_error("give the number of records to show, at most %d", MOST_COUNT);
+    if (!find_files(options, &paths, &error))
+        return cli_fail(&error);
+    for (size_t i = paths.count; i-- > 0 && found.count < count;)
+        if (!gather(paths.items[i], (size_t)count, &found, &error))
+            return cli_fail(&error);
+    if (count && !found.count && !options->json)
+        cli_warn("nothing has been recorded in %s", paths.items[paths.count - 1]);
+    return print_records(&found, options->json);
+}
+
+const struct subcommand cmd_log = {
+    .name = "log",
+    .operands = "[N]",
+    .summary = "Show the latest records of the audit log",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .options_size = sizeof(struct options),
+    .run = show_log,
+};

@@ -1,0 +1,266 @@
+/* `picket [flags] COMMAND`: runs a command in the sandbox. */
+#include "launcher/run.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/confirm.h"
+#include "cli/report/report.h"
+#include "cli/trust_gate.h"
+#include "launcher/descriptors.h"
+#include "launcher/features.h"
+#include "launcher/preflight.h"
+#include "launcher/shell.h"
+#include "policy/load/templates.h"
+#include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+struct options {
+    struct policy_choice policy;
+    const char *script, *shell, *service_model, *log_file, *audit, *workspace;
+    struct strvec ports, domains, writable, readable, local_ports, commands, exposed,
+        exposed_writable;
+    bool monitor, debug, quiet, strict, ask, login, new_session;
+    bool list_templates, features, version;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct option_spec option_table[] = {
+    {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
+    POLICY_OPTIONS(struct options, policy),
+    {"workspace", 0, OPTION_TEXT, AT(workspace), "FOLDER", HINT_FILE,
+     "Find the policy, and resolve relative paths, from this folder"},
+    {"allow-domain", 0, OPTION_LIST, AT(domains), "DOMAIN", HINT_NONE, "Allow a host for this run"},
+    {"allow-write", 0, OPTION_LIST, AT(writable), "PATH", HINT_FILE,
+     "Allow writing there for this run"},
+    {"allow-read", 0, OPTION_LIST, AT(readable), "PATH", HINT_FILE,
+     "Allow reading there for this run"},
+    {"allow-command", 0, OPTION_LIST, AT(commands), "COMMAND", HINT_NONE,
+     "Allow a denied command for this run"},
+    {"allow-local", 0, OPTION_LIST, AT(local_ports), "PORT", HINT_NONE,
+     "Allow a port of the host's loopback for this run"},
+    {"ask", 0, OPTION_FLAG, AT(ask), .help = "Ask about hosts that the policy doesn't list"},
+    {"port", 'p', OPTION_LIST, AT(ports), "[ADDR:]PORT", HINT_NONE,
+     "Expose a port to the host; also OUTER:INNER or FIRST-LAST"},
+    {"service-execution-model", 0, OPTION_TEXT, AT(service_model), "in-sandbox|on-host", HINT_NONE,
+     "With on-host, something outside binds the exposed ports"},
+    {"expose-host-path", 0, OPTION_LIST, AT(exposed), "PATH", HINT_FILE,
+     "Make a host path visible, also under /tmp"},
+    {"expose-host-path-rw", 0, OPTION_LIST, AT(exposed_writable), "PATH", HINT_FILE,
+     "Make a host path visible and writable"},
+    {"monitor", 'm', OPTION_FLAG, AT(monitor), .help = "Print denials as they happen"},
+    {"debug", 'd', OPTION_FLAG, AT(debug), .help = "Print every decision and set-up step"},
+    {"fence-log-file", 0, OPTION_TEXT, AT(log_file), "FILE", HINT_FILE,
+     "Send monitor and debug lines to this file"},
+    {"audit", 0, OPTION_TEXT, AT(audit), "FILE", HINT_FILE, "Write the audit log there"},
+    {"strict", 0, OPTION_FLAG, AT(strict),
+     .help = "Refuse to run if some of the policy can't be enforced"},
+    {"quiet", 0, OPTION_FLAG, AT(quiet), .help = "Print no warnings and no summary"},
+    {"shell", 0, OPTION_TEXT, AT(shell), "default|user", HINT_NONE,
+     "With user, run through $SHELL"},
+    {"shell-login", 0, OPTION_FLAG, AT(login), .help = "Run through a login shell"},
+    {"force-new-session", 0, OPTION_FLAG, AT(new_session),
+     .help = "Give the command a terminal session of its own"},
+    {"list-templates", 0, OPTION_FLAG, AT(list_templates), .help = "List the built-in policies"},
+    {"linux-features", 0, OPTION_FLAG, AT(features), .help = "Show what this host can enforce"},
+    {"version", 'v', OPTION_FLAG, AT(version), .help = "Print the version"},
+};
+
+static const struct {
+    size_t offset;
+    const char *field, *flag;
+} grant_lists[] = {
+    {AT(domains), "network.allowedDomains", "--allow-domain"},
+    {AT(commands), "command.allow", "--allow-command"},
+    {AT(local_ports), "network.allowLocalOutboundPorts", "--allow-local"},
+    {AT(writable), "filesystem.allowWrite", "--allow-write"},
+    {AT(readable), "filesystem.allowRead", "--allow-read"},
+    {AT(exposed), "filesystem.expose", "--expose-host-path"},
+    {AT(exposed_writable), "filesystem.exposeWritable", "--expose-host-path-rw"},
+};
+
+/* What one run of the command line holds. */
+struct session {
+    const struct invocation *invocation;
+    const struct options *options;
+    struct descriptors passed;
+    struct strvec arguments;
+    struct place here; /* the plan's place may be another */
+    struct plan *plan;
+    struct event_base *base;
+    struct report *report;
+    struct run *run;
+};
+
+static void add_grant(struct buffer *grants, const char *field, const char *value, const char *flag)
+{
+    if (value)
+        buffer_add(grants, &(struct policy_grant){field, value, flag}, sizeof(struct policy_grant));
+}
+
+static bool load_plan(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    AUTO_BUFFER struct buffer grants = {0};
+    for (size_t i = 0; i < COUNT_OF(grant_lists); i++) {
+        const struct strvec *values = (const void *)((const char *)options + grant_lists[i].offset);
+        for (size_t j = 0; j < values->count; j++)
+            add_grant(&grants, grant_lists[i].field, values->items[j], grant_lists[i].flag);
+    }
+    add_grant(&grants, "network.allowLocalOutbound", options->local_ports.count ? "true" : NULL,
+              "--allow-local");
+    add_grant(&grants, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
+    add_grant(&grants, "audit.file", options->audit, "--audit");
+    if (grants.failed)
+        return fail_memory(error);
+    struct policy_request request = {options->policy.settings, options->policy.template_name,
+                                     (const void *)grants.data,
+                                     grants.size / sizeof(struct policy_grant)};
+    struct place workspace;
+    if (!place_init(&session->here, NULL, NULL, error) ||
+        (options->workspace && !place_init(&workspace, options->workspace, NULL, error)))
+        return false;
+    session->plan = plan_load(&request, options->workspace ? &workspace : &session->here, error);
+    return session->plan != NULL;
+}
+
+static bool review_plan(const struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    const struct rule_list *warnings = &session->plan->policy->warnings;
+    for (size_t i = 0; !options->quiet && i < warnings->count; i++)
+        cli_warn("%s", warnings->items[i].text);
+    bool speak = !options->quiet || confirm_has_terminal();
+    return trust_gate(session->plan, speak ? TRUST_ASK : TRUST_QUIET, error);
+}
+
+static bool build_arguments(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    struct shell_choice choice = {text_equal(options->shell, "user"), options->login};
+    return shell_arguments(&session->plan->place, choice, options->script,
+                           (const char *const *)session->invocation->operands, &session->arguments,
+                           error);
+}
+
+static bool open_report(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    struct report_options report = {.program = session->invocation->program,
+                                    .log_file = options->log_file,
+                                    .monitor = options->monitor,
+                                    .debug = options->debug,
+                                    .quiet = options->quiet,
+                                    .strict = options->strict};
+    session->base = run_new_loop(error);
+    if (session->base)
+        session->report = report_open(session->base, session->plan, &report, error);
+    return session->report != NULL;
+}
+
+static bool start(struct session *session, struct error *error)
+{
+    const struct options *options = session->options;
+    struct run_options run = {.arguments = (const char *const *)session->arguments.items,
+                              .directory = session->here.cwd,
+                              .passed = session->passed.fds,
+                              .passed_count = session->passed.count,
+                              .ports = &options->ports,
+                              .ports_on_host = text_equal(options->service_model, "on-host"),
+                              .new_session = options->new_session,
+                              .stand_in = true};
+    if (!preflight_check(session->plan, options->script,
+                         (const char *const *)session->invocation->operands, STDIN_FILENO,
+                         report_sink(session->report), error))
+        return false;
+    session->run =
+        run_start(session->base, session->plan, &run, report_sink(session->report), error);
+    if (!session->run)
+        return false;
+    report_attach(session->report, session->run);
+    descriptors_let_go(&session->passed);
+    return true;
+}
+
+static void release(struct session *session, int status)
+{
+    if (session->report)
+        report_close(session->report, status);
+    if (session->base)
+        event_base_free(session->base);
+    plan_free(session->plan);
+    strvec_free(&session->arguments);
+}
+
+static int run_sandboxed(const struct invocation *invocation)
+{
+    struct session session = {.invocation = invocation, .options = invocation->options};
+    struct run_result result = {.status = 1};
+    struct error error;
+    bool ran = descriptors_find(&session.passed, session.options->log_file, &error) &&
+               load_plan(&session, &error) && review_plan(&session, &error) &&
+               build_arguments(&session, &error) && open_report(&session, &error) &&
+               start(&session, &error) && run_wait(session.run, &result, &error);
+    run_free(session.run);
+    (void)signal(SIGPIPE, SIG_IGN); /* the status matters more than our last words */
+    if (!ran)
+        cli_fail(&error);
+    else if (result.limit[0] && !session.options->quiet)
+        cli_warn("%s", result.limit);
+    release(&session, result.status);
+    if (result.interrupted)
+        (void)raise(SIGINT);
+    return result.status;
+}
+
+static int list_templates(const char *program)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    buffer_add_text(&out, "Available templates:\n\n");
+    for (size_t i = 0; i < policy_template_count; i++)
+        buffer_printf(&out, "  %-20s %s\n", policy_templates[i].name,
+                      policy_templates[i].description);
+    buffer_printf(&out, "\nUse one with: %s -t TEMPLATE -- COMMAND\n", program);
+    return cli_print(&out);
+}
+
+static int print_version(void)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    buffer_add_text(&out, "picket " PICKET_VERSION "\n");
+    return cli_print(&out);
+}
+
+static int print_features(void)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    features_describe(&out);
+    return cli_print(&out);
+}
+
+static int run(const struct invocation *invocation)
+{
+    const struct options *options = invocation->options;
+    if (options->version)
+        return print_version();
+    if (options->list_templates)
+        return list_templates(invocation->program);
+    if (options->features)
+        return print_features();
+    if (!options->script && !invocation->operand_count)
+        return cli_error("no command specified; use `%s -- COMMAND` or `%s -c STRING`, or see "
+                         "`%s --help`",
+                         invocation->program, invocation->program, invocation->program);
+    return run_sandboxed(invocation);
+}
+
+const struct subcommand cmd_run = {
+    .name = "",
+    .operands = "[--] COMMAND [ARG...]",
+    .hint = HINT_COMMAND,
+    .summary = "Run a command with no network and no writes except what a policy grants",
+    .options = option_table,
+    .option_count = COUNT_OF(option_table),
+    .options_size = sizeof(struct options),
+    .run = run,
+};

@@ -1,0 +1,142 @@
+/* Picks the subcommand, parses its options and runs it. */
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/help.h"
+#include "cli/options.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SUBCOMMAND(name) extern const struct subcommand cmd_##name;
+#include "subcommands.inc"
+#undef SUBCOMMAND
+
+#define SUBCOMMAND(name) &cmd_##name,
+const struct subcommand *const subcommands[] = {
+#include "subcommands.inc"
+    NULL,
+};
+
+/* A closed standard stream would be taken by the next descriptor that picket opens, and handed to
+ * the command. */
+static bool fill_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return false;
+    return true;
+}
+
+/* Whether `words` start with the words of `name`, and how many those are. */
+static bool matches(const char *name, char *const *words, size_t *count)
+{
+    for (*count = 0; *name; ++*count) {
+        size_t length = strcspn(name, " ");
+        const char *word = words[*count];
+        if (!word || strlen(word) != length || memcmp(word, name, length) != 0)
+            return false;
+        name += length + strspn(name + length, " ");
+    }
+    return true;
+}
+
+/* A subcommand that is spelled as a flag may follow other flags: `--template T --windsurf-hook`.
+ * This moves it to the front. */
+static void hoist_flag_subcommand(char **words)
+{
+    for (size_t at = 0; words[at] && words[at][0] == '-' && !text_equal(words[at], "--");) {
+        for (size_t i = 0; subcommands[i]; i++) {
+            if (!text_equal(subcommands[i]->name, words[at]))
+                continue;
+            char *name = words[at];
+            memmove(words + 1, words, at * sizeof *words);
+            words[0] = name;
+            return;
+        }
+        bool has_value = text_equal(words[at], "--settings") || text_equal(words[at], "-s") ||
+                         text_equal(words[at], "--template") || text_equal(words[at], "-t");
+        if (text_equal(words[at], "-c"))
+            return;
+        at += has_value && words[at + 1] ? 2 : 1;
+    }
+}
+
+/* The longest match; the one named "" matches everything. */
+static const struct subcommand *find_subcommand(char *const *words, size_t *used)
+{
+    const struct subcommand *found = NULL;
+    for (size_t i = 0, count; subcommands[i]; i++) {
+        if (matches(subcommands[i]->name, words, &count) && (!found || count > *used)) {
+            found = subcommands[i];
+            *used = count;
+        }
+    }
+    return found;
+}
+
+/* Whether `word` is the first of a two-word name, such as "config". */
+static bool is_group(const char *word)
+{
+    for (size_t i = 0; word && subcommands[i]; i++)
+        if (text_starts(subcommands[i]->name, word) && subcommands[i]->name[strlen(word)] == ' ')
+            return true;
+    return false;
+}
+
+static int explain_group(char *const *words)
+{
+    AUTO_BUFFER struct buffer list = {0};
+    help_list(subcommands, words[0], &list);
+    if (!words[1] || text_equal(words[1], "-h") || text_equal(words[1], "--help"))
+        return cli_print(&list);
+    buffer_truncate(&list, list.size - 1);
+    return cli_error("unknown subcommand \"%s %s\"\n%s", words[0], words[1], buffer_text(&list));
+}
+
+static int print_help(const char *program, const struct subcommand *subcommand)
+{
+    AUTO_BUFFER struct buffer help = {0};
+    help_describe(program, subcommand, &help);
+    if (!*subcommand->name) {
+        buffer_add_char(&help, '\n');
+        help_list(subcommands, "", &help);
+    }
+    return cli_print(&help);
+}
+
+static int invoke(const char *program, const struct subcommand *subcommand, char *const *words)
+{
+    struct parsed_options parsed;
+    struct error error;
+    int status;
+    if (!options_parse(subcommand, words, &parsed, &error)) {
+        cli_error("%s; see `%s %s%s--help`", error.text, program, subcommand->name,
+                  *subcommand->name ? " " : "");
+        status = subcommand->usage_status ? subcommand->usage_status : 1;
+    } else if (parsed.help) {
+        status = print_help(program, subcommand);
+    } else {
+        status = subcommand->run(&(struct invocation){program, subcommand, parsed.values,
+                                                      parsed.operands, parsed.operand_count});
+    }
+    options_free(subcommand, &parsed);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1)
+        return cli_error("started without a name");
+    if (!fill_standard_streams())
+        return cli_error("can't open /dev/null: %s", strerror(errno));
+    char **words = argv + 1;
+    size_t used = 0;
+    hoist_flag_subcommand(words);
+    const struct subcommand *subcommand = find_subcommand(words, &used);
+    if (!used && is_group(words[0]))
+        return explain_group(words);
+    if (!subcommand)
+        return cli_error("this build can't run commands");
+    return invoke(path_base(argv[0]), subcommand, words + used);
+}

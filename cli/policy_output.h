@@ -1,0 +1,15 @@
+/* Puts a newly made policy where the user asked for it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "policy/core/place.h"
+
+/* The user's policy, or where a first one goes. */
+bool policy_output_user_path(const struct place *place, char path[PATH_MAX], struct error *error)
+    MUST_USE;
+/* Checks that the text loads, asks before replacing a file unless `yes`, keeps a backup, and says
+ * what it did. Returns the exit status. */
+int policy_output_save(const struct place *place, const char *name, const struct buffer *text,
+                       bool yes);
+/* Likewise to standard output. */
+int policy_output_print(const struct place *place, const struct buffer *text);

@@ -1,0 +1,136 @@
+#include "cli/report/monitor.h"
+
+#include "base/table.h"
+#include "base/text.h"
+#include "cli/report/outlet.h"
+#include "policy/audit/log_file.h"
+#include "policy/audit/record_text.h"
+#include <fcntl.h>
+#include <inttypes.h>
+
+#define MOST_REMEMBERED 2048
+
+struct seen {
+    struct table_key key; /* the line, less its head */
+    enum record_layer layer;
+    uint64_t repeats;
+    struct seen *next;
+};
+
+struct monitor {
+    const char *program;
+    struct outlet *outlet;
+    struct table table;
+    struct seen *first, **end;
+    struct arena arena;
+    uint64_t dropped;
+};
+
+struct monitor *monitor_open(const char *program, const char *path, struct error *error)
+{
+    int fd = log_file_open(path ? path : "/dev/stderr", O_WRONLY, error);
+    if (fd < 0)
+        return NULL;
+    struct outlet *outlet = outlet_new(fd);
+    struct monitor *monitor = outlet ? malloc(sizeof *monitor) : NULL;
+    if (!monitor) {
+        outlet_free(outlet);
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    *monitor = (struct monitor){.program = program, .outlet = outlet, .end = &monitor->first};
+    return monitor;
+}
+
+static void add_gap(const struct monitor *monitor, struct buffer *out)
+{
+    if (!monitor->dropped)
+        return;
+    record_add_monitor_head(monitor->program, NULL, time(NULL), out);
+    buffer_printf(out, "%" PRIu64 " lines were dropped: the reader is too slow\n",
+                  monitor->dropped);
+}
+
+/* `text` is printable already. */
+static void say(struct monitor *monitor, const char *topic, const char *text, uint64_t repeats)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    add_gap(monitor, &line);
+    record_add_monitor_head(monitor->program, topic, time(NULL), &line);
+    if (repeats)
+        buffer_printf(&line, "%" PRIu64 " more time%s: ", repeats, repeats == 1 ? "" : "s");
+    buffer_printf(&line, "%s\n", text);
+    monitor->dropped = outlet_put(monitor->outlet, &line) ? 0 : monitor->dropped + 1;
+}
+
+/* Without the mark, so that counting the lines which have one counts distinct decisions. */
+static void say_repeats(struct monitor *monitor)
+{
+    for (const struct seen *seen = monitor->first; seen; seen = seen->next)
+        if (seen->repeats)
+            say(monitor, record_layer_name(seen->layer),
+                (const char *)seen->key.bytes + sizeof "✗ " - 1, seen->repeats);
+    table_free(&monitor->table);
+    arena_free(&monitor->arena);
+    monitor->table = (struct table){0};
+    monitor->arena = (struct arena){0};
+    monitor->first = NULL;
+    monitor->end = &monitor->first;
+}
+
+static void remember(struct monitor *monitor, enum record_layer layer, const struct buffer *text)
+{
+    if (monitor->table.count >= MOST_REMEMBERED)
+        say_repeats(monitor);
+    struct seen *seen = arena_alloc(&monitor->arena, 1, sizeof *seen);
+    const char *copy = arena_text(&monitor->arena, text->data);
+    if (!seen || !copy)
+        return;
+    *seen = (struct seen){.key = {copy, text->size}, .layer = layer};
+    if (!table_add(&monitor->table, &seen->key))
+        return;
+    *monitor->end = seen;
+    monitor->end = &seen->next;
+}
+
+void monitor_record(struct monitor *monitor, const struct record *record)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    record_add_monitor_body(record, &text);
+    if (text.failed)
+        return;
+    struct seen *seen = table_find(&monitor->table, text.data, text.size);
+    if (seen) {
+        seen->repeats++;
+        return;
+    }
+    remember(monitor, record->layer, &text);
+    say(monitor, record_layer_name(record->layer), text.data, 0);
+}
+
+void monitor_note(struct monitor *monitor, const char *topic, const char *text)
+{
+    AUTO_BUFFER struct buffer printable = {0};
+    text_add_printable(&printable, text);
+    say(monitor, topic, buffer_text(&printable), 0);
+}
+
+void monitor_hold(struct monitor *monitor, bool held)
+{
+    outlet_hold(monitor->outlet, held);
+}
+
+bool monitor_close(struct monitor *monitor)
+{
+    AUTO_BUFFER struct buffer gap = {0};
+    if (!monitor)
+        return true;
+    say_repeats(monitor);
+    add_gap(monitor, &gap);
+    bool drained = outlet_drain(monitor->outlet);
+    if (drained && gap.size)
+        drained = outlet_put(monitor->outlet, &gap) && outlet_drain(monitor->outlet);
+    outlet_free(monitor->outlet);
+    free(monitor);
+    return drained;
+}

@@ -1,0 +1,160 @@
+#include "cli/report/report.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/ask/asker.h"
+#include "cli/cli.h"
+#include "cli/report/summary.h"
+#include "policy/audit/auditor.h"
+#include "policy/remedy.h"
+#include <signal.h>
+#include <unistd.h>
+
+struct report {
+    const struct plan *plan;
+    struct report_options options;
+    struct sink sink;
+    struct monitor *monitor; /* NULL unless there is something for it to print */
+    struct prompt *prompt;   /* these two are NULL unless the policy asks */
+    struct asker *asker;
+    struct auditor auditor;
+    struct tally tally;
+};
+
+static void on_note(void *context, enum note_level level, const char *text)
+{
+    const struct report *report = context;
+    if (level == NOTE_DEBUG) {
+        monitor_note(report->monitor, NULL, text);
+        return;
+    }
+    if (report->options.log_file)
+        monitor_note(report->monitor, "warning", text);
+    if (!report->options.quiet)
+        cli_warn("%s", text);
+}
+
+static void warn_of_audit(const struct report *report, const struct error *error)
+{
+    sink_warn(&report->sink, "the audit log is incomplete: %s", error->text);
+}
+
+static void on_record(void *context, const struct record *record)
+{
+    struct report *report = context;
+    struct error error;
+    bool denied = record->verdict.outcome == VERDICT_DENY;
+    if (report->options.debug || (denied && report->options.monitor))
+        monitor_record(report->monitor, record);
+    if (!auditor_record(&report->auditor, record, &error))
+        warn_of_audit(report, &error);
+    if (denied && !record->report_only)
+        tally_add(&report->tally, report->plan, record);
+}
+
+static void on_suggest(void *context, const struct record *record, struct buffer *out)
+{
+    const struct report *report = context;
+    remedy_suggest(report->plan, record, out);
+}
+
+static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
+{
+    const struct report *report = context;
+    return report->asker ? asker_ask(report->asker, record, answer, argument) : NULL;
+}
+
+static void on_withdraw(void *context, void *question)
+{
+    const struct report *report = context;
+    asker_withdraw(report->asker, question);
+}
+
+static bool open_parts(struct report *report, struct event_base *base, struct error *error)
+{
+    const struct report_options *options = &report->options;
+    if (options->monitor || options->debug || options->log_file) {
+        report->monitor = monitor_open(options->program, options->log_file, error);
+        if (!report->monitor)
+            return false;
+    }
+    if (!text_equal(report->plan->policy->network.default_action.text, "ask"))
+        return true;
+    report->prompt = prompt_new(base, report->plan, options->program,
+                                options->log_file ? NULL : report->monitor);
+    if (report->prompt)
+        report->asker = asker_new(base, report->plan, report->prompt, &report->sink);
+    return report->asker || fail_memory(error);
+}
+
+struct report *report_open(struct event_base *base, const struct plan *plan,
+                           const struct report_options *options, struct error *error)
+{
+    struct report *report = calloc(1, sizeof *report);
+    if (!report) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    report->plan = plan;
+    report->options = *options;
+    auditor_init(&report->auditor, plan);
+    report->sink = (struct sink){.record = on_record,
+                                 .note = on_note,
+                                 .ask = on_ask,
+                                 .withdraw = on_withdraw,
+                                 .suggest = on_suggest,
+                                 .context = report,
+                                 .strict = options->strict,
+                                 .debug = options->debug,
+                                 .wants_allowed = options->debug || report->auditor.wants_allowed,
+                                 .watch_reads = options->monitor || options->debug};
+    if (open_parts(report, base, error))
+        return report;
+    report_close(report, 0);
+    return NULL;
+}
+
+const struct sink *report_sink(const struct report *report)
+{
+    return &report->sink;
+}
+
+void report_attach(struct report *report, struct run *run)
+{
+    if (report->prompt)
+        prompt_attach(report->prompt, run);
+}
+
+const struct tally *report_tally(const struct report *report)
+{
+    return &report->tally;
+}
+
+/* Whoever stopped the command knows why it ended. */
+static bool is_failure(int status)
+{
+    return status && status != 128 + SIGINT && status != 128 + SIGTERM && status != 128 + SIGHUP &&
+           status != 128 + SIGPIPE;
+}
+
+static void print_summary(const struct report *report)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    summary_describe(&report->tally, report->plan, report->options.program, &text);
+    if (text.failed || !fd_write_all(STDERR_FILENO, text.data, text.size))
+        return; /* there is nowhere left to say so */
+}
+
+void report_close(struct report *report, int status)
+{
+    struct error error;
+    asker_free(report->asker);
+    prompt_free(report->prompt);
+    if (!auditor_close(&report->auditor, &error))
+        warn_of_audit(report, &error);
+    bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
+    if (is_failure(status) && !report->options.quiet && !stderr_stuck)
+        print_summary(report);
+    tally_free(&report->tally);
+    free(report);
+}

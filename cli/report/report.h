@@ -1,0 +1,26 @@
+/* Where a run's records and warnings go: the terminal, a log file, the audit log, the summary. */
+#pragma once
+
+#include "policy/core/record.h"
+#include "policy/plan.h"
+
+struct event_base;
+struct run;
+struct tally;
+
+struct report_options {
+    const char *program; /* the name that picket was called by */
+    const char *log_file;
+    bool monitor, debug, quiet, strict;
+};
+
+/* Borrows the loop and the plan. */
+struct report *report_open(struct event_base *base, const struct plan *plan,
+                           const struct report_options *options, struct error *error);
+const struct sink *report_sink(const struct report *report);
+/* Lets questions be asked on the run's terminal. The run is used only while its loop runs. */
+void report_attach(struct report *report, struct run *run);
+/* What has been denied so far. */
+const struct tally *report_tally(const struct report *report);
+/* Says what is left to say about a run that ended with `status`, and frees the report. */
+void report_close(struct report *report, int status);

@@ -1,0 +1,126 @@
+#include "cli/report/summary.h"
+
+#include "base/text.h"
+#include "policy/load/discover.h"
+#include "policy/remedy.h"
+#include <inttypes.h>
+
+#define MOST_SHOWN 6
+
+struct summary {
+    const struct plan *plan;
+    const struct denial *shown[MOST_SHOWN];
+    size_t count;
+    struct buffer *out;
+};
+
+static bool outranks(const struct denial *a, const struct denial *b)
+{
+    return a->weight != b->weight ? a->weight > b->weight : a->latest > b->latest;
+}
+
+/* Noise is shown only when there is nothing else. */
+static void choose(struct summary *summary, const struct tally *tally)
+{
+    const struct denial *end = tally->items + tally->count;
+    for (const struct denial *denial = tally->items; denial < end; denial++) {
+        size_t ahead = 0;
+        bool eclipsed = false;
+        for (const struct denial *other = tally->items; other < end; other++) {
+            ahead += outranks(other, denial);
+            eclipsed |= denial->weight == DENIAL_NOISE && other->weight != DENIAL_NOISE;
+        }
+        if (!eclipsed && ahead < MOST_SHOWN && summary->count < MOST_SHOWN)
+            summary->shown[summary->count++] = denial;
+    }
+}
+
+static void list_denials(const struct summary *summary)
+{
+    static const char *const verbs[] = {
+        [KIND_URL] = "reach", [KIND_READ] = "read", [KIND_WRITE] = "write", [KIND_COMMAND] = "run"};
+    for (size_t i = 0; i < summary->count; i++) {
+        const struct denial *denial = summary->shown[i];
+        buffer_printf(summary->out, "  %-5s %s (%s)", verbs[denial->kind], denial->subject,
+                      denial->rule);
+        if (denial->count > 1)
+            buffer_printf(summary->out, ", and %" PRIu64 " more like it", denial->count - 1);
+        buffer_add_char(summary->out, '\n');
+        if (!denial->value[0] && denial->advice[0] && denial->weight != DENIAL_NOISE)
+            buffer_printf(summary->out, "        %s\n", denial->advice);
+    }
+}
+
+static void name_writable(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->count; i++) {
+        if (summary->shown[i]->kind == KIND_WRITE && summary->shown[i]->weight != DENIAL_NOISE) {
+            remedy_describe_writable(summary->plan, summary->out);
+            buffer_add_char(summary->out, '\n');
+            return;
+        }
+    }
+}
+
+static bool list_commands(const struct summary *summary, enum denial_weight weight,
+                          const char *heading)
+{
+    bool any = false;
+    for (size_t i = 0; i < summary->count; i++) {
+        AUTO_BUFFER struct buffer command = {0};
+        const struct denial *denial = summary->shown[i];
+        if (denial->weight != weight || !denial->value[0])
+            continue;
+        remedy_command(summary->plan, denial->grant, denial->value, &command);
+        buffer_printf(summary->out, "%s  ", any ? "" : heading);
+        text_add_printable(summary->out, buffer_text(&command));
+        buffer_add_char(summary->out, '\n');
+        any = true;
+    }
+    return any;
+}
+
+/* -t skips the project's policy, which is where the grant goes. */
+static void explain_template(const struct plan *plan, struct buffer *out)
+{
+    char path[PATH_MAX];
+    const struct policy_source *source = remedy_source(plan);
+    if (!source || source->kind != SOURCE_TEMPLATE || !remedy_can_store(plan))
+        return;
+    if (!discover_project(&plan->place, path)) {
+        buffer_printf(out, "Then run it without `-t %s`: the new policy file extends that.\n",
+                      source->name);
+        return;
+    }
+    AUTO_BUFFER struct buffer word = {0};
+    text_add_shell(&word, path);
+    buffer_add_text(out, "Then add `-s ");
+    text_add_printable(out, buffer_text(&word));
+    buffer_printf(out, "`: `-t %s` alone skips that file.\n", source->name);
+}
+
+void summary_describe(const struct tally *tally, const struct plan *plan, const char *program,
+                      struct buffer *out)
+{
+    struct summary summary = {.plan = plan, .out = out};
+    choose(&summary, tally);
+    if (!summary.count)
+        return;
+    text_add_printable(out, program);
+    buffer_add_text(out, summary.shown[0]->weight == DENIAL_NOISE
+                             ? ": probably not the cause, but the sandbox didn't let the command\n"
+                             : ": the sandbox didn't let the command\n");
+    list_denials(&summary);
+    if (tally->count + tally->forgotten > summary.count)
+        buffer_printf(out, "  and %" PRIu64 " more; -m shows all\n",
+                      tally->count + tally->forgotten - summary.count);
+    name_writable(&summary);
+    bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow what you expected of it:\n");
+    any |= list_commands(&summary, DENIAL_DELIBERATE,
+                         "To make an exception to a rule, if you trust the command with it:\n");
+    if (any)
+        explain_template(plan, out);
+    if (any && !remedy_source(plan) && remedy_can_store(plan))
+        buffer_add_text(out, "Or start from a policy for this project's tools: "
+                             "picket config init --project\n");
+}

@@ -1,4 +1,0 @@
-/* `picket --opencode-pre-tool-use`. */
-#include "launcher/hooks/serve.h"
-
-const struct subcommand cmd_hook_opencode = HOOK_SUBCOMMAND("--opencode-pre-tool-use", "OpenCode");

@@ -1,5 +1,0 @@
-/* `picket hooks install`. */
-#include "launcher/hooks/manage.h"
-
-const struct subcommand cmd_hooks_install =
-    MANAGE_SUBCOMMAND("install", "Make a coding agent's tools follow the policy", manage_install);

@@ -1,9 +1,0 @@
-/* Claude Code matches its own permission rules against the command that a hook hands back, in which
- * `Bash(git push *)` finds nothing. So the rules that ask or deny are applied before wrapping. */
-#pragma once
-
-#include "launcher/hooks/judge.h"
-#include "policy/shell_script.h"
-
-/* `script` holds the commands of `text`. */
-void claude_rules_apply(struct judge *judge, const char *text, const struct shell_script *script);

@@ -1,0 +1,167 @@
+#include "launcher/init/broker/broker.h"
+
+#include "launcher/init/broker/filter.h"
+#include "launcher/init/broker/handlers.h"
+#include "launcher/init/exec/exec_guard.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* Linux 6.6: caller and broker take turns on one processor, which saves most of a call's cost. */
+#define NOTIFY_SET_FLAGS _IOW('!', 4, uint64_t)
+#define NOTIFY_SYNC_WAKE_UP 1UL
+
+#define MOST_THREADS 4
+#define CALLS_BETWEEN_LOOKS 32
+
+enum locking {
+    LOCK_NONE,
+    LOCK_SHARED,
+    LOCK_ALONE
+};
+
+/* The broker would make writes that a program's own Landlock rules forbid. It is better that the
+ * program knows that it has none. */
+static int handle_landlock(struct call *call)
+{
+    return call->broker->flags & GUARD_BROKERS ? EOPNOTSUPP : CALL_GOES_ON;
+}
+
+static int read_for_exec(void *call, uint64_t address, void *out, size_t size)
+{
+    return call_read(call, address, out, size);
+}
+
+static int handle_exec(struct call *call)
+{
+    struct exec_call exec = {.pid = call->thread,
+                             .folder = call->names[0].folder,
+                             .flags = call->flags,
+                             .path = call->names[0].address,
+                             .arguments = call->values[0],
+                             .pointer_size = call->narrow || call->x32 ? 4 : 8,
+                             .read = read_for_exec,
+                             .context = call};
+    int result = call->broker->exec ? exec_guard_judge(call->broker->exec, &exec) : 0;
+    return result != 0 ? result : CALL_GOES_ON;
+}
+
+static const struct handler {
+    call_handler *handle;
+    enum locking locking;
+} handlers[OP_COUNT] = {
+    [OP_OPEN] = {handle_open, LOCK_SHARED},          [OP_OPEN_HOW] = {handle_open_how, LOCK_SHARED},
+    [OP_MKDIR] = {handle_mkdir, LOCK_SHARED},        [OP_MKNOD] = {handle_mknod, LOCK_SHARED},
+    [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},    [OP_BIND] = {handle_bind, LOCK_ALONE},
+    [OP_UNLINK] = {handle_unlink, LOCK_SHARED},      [OP_RENAME] = {handle_rename, LOCK_ALONE},
+    [OP_LINK] = {handle_link, LOCK_ALONE},           [OP_CHMOD] = {handle_chmod, LOCK_SHARED},
+    [OP_CHOWN] = {handle_chown, LOCK_SHARED},        [OP_TRUNCATE] = {handle_truncate, LOCK_SHARED},
+    [OP_TIMES] = {handle_times, LOCK_SHARED},        [OP_SET_XATTR] = {handle_xattr, LOCK_SHARED},
+    [OP_REMOVE_XATTR] = {handle_xattr, LOCK_SHARED}, [OP_ACCESS] = {handle_access, LOCK_NONE},
+    [OP_LANDLOCK] = {handle_landlock, LOCK_NONE},    [OP_EXEC] = {handle_exec, LOCK_NONE},
+};
+
+static void decode(struct call *call, const struct seccomp_data *data)
+{
+    size_t values = 0;
+    call->architecture = data->arch;
+    call->narrow = !(data->arch & __AUDIT_ARCH_64BIT);
+    call->x32 = data->arch == AUDIT_ARCH_X86_64 && (unsigned)data->nr & X32_BIT;
+    call->flags = call->trap->flags;
+    call->names[0].folder = call->names[1].folder = AT_FDCWD;
+    for (size_t i = 0; call->trap->layout[i]; i++) {
+        uint64_t value = call->narrow ? (uint32_t)data->args[i] : data->args[i];
+        char letter = call->trap->layout[i];
+        if (letter == 'd' || letter == 'D')
+            call->names[letter == 'D'].folder = (int)value;
+        else if (letter == 'p' || letter == 'P')
+            call->names[letter == 'P'].address = value;
+        else if (letter == 'f')
+            call->flags |= (int)value;
+        else
+            call->values[values++] = value;
+    }
+}
+
+static int dispatch(struct call *call)
+{
+    const struct handler *handler = &handlers[call->trap->operation];
+    pthread_rwlock_t *lock = &call->broker->names;
+    if (handler->locking == LOCK_NONE)
+        return handler->handle(call);
+    int result =
+        handler->locking == LOCK_ALONE ? pthread_rwlock_wrlock(lock) : pthread_rwlock_rdlock(lock);
+    if (result != 0)
+        return result;
+    result = handler->handle(call);
+    pthread_rwlock_unlock(lock);
+    return result;
+}
+
+/* False once no process is left to ask. */
+static bool serve_one(struct broker *broker, struct caller_cache *cache)
+{
+    struct seccomp_notif request = {0};
+    if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
+        struct pollfd state = {.fd = broker->listener};
+        return (errno == ENOENT || errno == EINTR) && poll(&state, 1, 0) == 0;
+    }
+    struct call call = {.broker = broker, .cache = cache, .id = request.id};
+    call.thread = (pid_t)request.pid;
+    call.trap = filter_trap(request.data.arch, (uint32_t)request.data.nr);
+    if (call.trap)
+        decode(&call, &request.data);
+    call_answer(&call, call.trap ? dispatch(&call) : CALL_GOES_ON);
+    return true;
+}
+
+static void *serve(void *argument);
+
+/* Most runs never have two calls waiting, and so never pay for a second thread. */
+static void add_thread_if_busy(struct broker *broker)
+{
+    struct pollfd waiting = {.fd = broker->listener, .events = POLLIN};
+    unsigned threads = atomic_load(&broker->threads);
+    if (threads < MOST_THREADS && !(broker->flags & GUARD_ONE_THREAD) &&
+        poll(&waiting, 1, 0) == 1 &&
+        atomic_compare_exchange_strong(&broker->threads, &threads, threads + 1))
+        call_start_thread(serve, broker);
+}
+
+/* A thread takes on each caller's umask, so it needs one of its own. */
+static void *serve(void *argument)
+{
+    struct broker *broker = argument;
+    struct caller_cache cache = {0};
+    bool shares_umask = unshare(CLONE_FS) != 0;
+    if (shares_umask && atomic_load(&broker->threads) > 1)
+        return NULL;
+    for (unsigned calls = 1; serve_one(broker, &cache); calls++)
+        if (calls % CALLS_BETWEEN_LOOKS == 0 && !shares_umask)
+            add_thread_if_busy(broker);
+    return NULL;
+}
+
+static bool make_lock(pthread_rwlock_t *lock)
+{
+    pthread_rwlockattr_t attributes;
+    return (errno = pthread_rwlockattr_init(&attributes)) == 0 &&
+           (errno = pthread_rwlockattr_setkind_np(
+                &attributes, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP)) == 0 &&
+           (errno = pthread_rwlock_init(lock, &attributes)) == 0;
+}
+
+bool broker_start(struct broker *broker, struct error *error)
+{
+    ioctl(broker->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
+    atomic_init(&broker->threads, 1);
+    return (history_start(&broker->history, broker->flags & GUARD_BROKERS, broker->host_root) &&
+            make_lock(&broker->names) && call_start_thread(serve, broker)) ||
+           fail_errno(error, "can't start the write broker");
+}

@@ -1,0 +1,29 @@
+/* Answers the calls that the filter traps.
+ *
+ * Every mount of the host's is read-only to the command. For a write that the rules allow, the
+ * broker makes the call itself, through a descriptor of the host's root, and hands back the result.
+ * It acts on its own copy of the path, resolved once and then opened without following a link, so
+ * nothing that the caller changes meanwhile can redirect it. A call that it lets go on meets the
+ * read-only mounts and Landlock. */
+#pragma once
+
+#include "launcher/init/broker/history.h"
+#include "launcher/init/protocol/guard_plan.h"
+#include "policy/core/record.h"
+#include <stdatomic.h>
+
+struct broker {
+    unsigned flags; /* of enum guard_flag */
+    int listener;
+    int host_root; /* or -1 */
+    const struct fs_rules *rules;
+    struct exec_guard *exec; /* NULL if no rule binds descendants */
+    const struct sink *sink;
+    struct history history;
+    /* Held alone by a call that moves or links, so that no other sees a path change its meaning. */
+    pthread_rwlock_t names;
+    atomic_uint threads;
+};
+
+/* The caller has filled in the members up to `sink`. The broker lasts as long as the init. */
+bool broker_start(struct broker *broker, struct error *error) MUST_USE;

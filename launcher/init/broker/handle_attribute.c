@@ -1,0 +1,238 @@
+/* Changes to a file's mode, owner, times, length and extended attributes. Landlock has no say in
+ * most of them, so none is left to go on: a descriptor swapped meanwhile could be one that the user
+ * passed in, on a mount of the host's. */
+#include "launcher/init/broker/handlers.h"
+
+#include "base/fd.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/permit.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define MICROSECONDS 1000000
+#define OWNER_SEARCHES (S_IRUSR | S_IXUSR)
+/* An ACL has a version of 4 bytes, then the owner's entry: a tag of 2 bytes, and the rights. */
+#define ACL_OWNER_RIGHTS 6
+
+static int outcome(int returned)
+{
+    return returned == 0 ? 0 : errno;
+}
+
+static int find(struct target *target, const struct call *call)
+{
+    bool by_descriptor = !strchr(call->trap->layout, 'p') ||
+                         (call->trap->operation == OP_TIMES && !call->names[0].address &&
+                          call->names[0].folder != AT_FDCWD);
+    if (call->flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
+        return EINVAL;
+    if (by_descriptor)
+        return call->names[0].folder < 0
+                   ? EBADF
+                   : target_of_descriptor(target, call, call->names[0].folder);
+    return target_of_file(target, call, !(call->flags & AT_SYMLINK_NOFOLLOW));
+}
+
+/* Root owns the host's /dev/null and the entries of /proc, and needs no capability to spoil them.
+ */
+static int spare_kernel_files(const struct call *call, int file, const struct stat *status)
+{
+    struct statfs system;
+    bool device = S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode);
+    bool on_disk = major(status->st_dev) != 0;
+    if (call->trap->operation == OP_TIMES || (on_disk && !device))
+        return 0;
+    if (fstatfs(file, &system) != 0)
+        return errno;
+    return (device ? system.f_type != DEVPTS_SUPER_MAGIC : system.f_type == PROC_SUPER_MAGIC)
+               ? EPERM
+               : 0;
+}
+
+/* The next run could not look into a closed folder, and would miss where the links in it lead. */
+static int keep_searchable(const struct call *call, const struct target *target)
+{
+    FS_EACH (deny, call->broker->rules, FS_DENY_READ, FS_DENY_WRITE) {
+        if (!fs_leads_through(call->broker->rules, deny, target->path))
+            continue;
+        struct verdict verdict =
+            verdict_of_rule(VERDICT_DENY, KIND_WRITE, deny->field, &deny->source, GRANT_NONE);
+        verdict.reason = "a folder on a rule's way must stay open to its owner";
+        verdict.advice = "change its mode from outside the sandbox";
+        return permit_record(call, target->path, &verdict);
+    }
+    return 0;
+}
+
+/* The kind of file is the host's word: under /tmp the command can put up a view of its own. */
+static int open_by_name(const struct call *call, const struct target *target, bool closes,
+                        int *file, struct stat *status)
+{
+    AUTO_FD int parent = -1;
+    int result = permit(call, target, CHANGE_CONTENTS, &parent);
+    if (result != 0 && result != CALL_GOES_ON)
+        return result;
+    *file = openat(result == 0 ? parent : target->parent, target->name,
+                   O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    if (*file < 0 || fstat(*file, status) != 0)
+        return errno;
+    bool shuts =
+        closes && S_ISDIR(status->st_mode) && !fs_is_own(call->broker->rules, target->path);
+    return shuts ? keep_searchable(call, target) : 0;
+}
+
+/* The caller closes *file, whatever the result. `closes` is for a change that would keep the owner
+ * out of a folder. */
+static int open_file(const struct call *call, bool closes, int *file, struct stat *status)
+{
+    TARGET(target);
+    target.path[0] = '\0';
+    int result = find(&target, call);
+    if (result != 0) {
+        int answer = permit_obstacle(call, &target, result);
+        return answer == CALL_GOES_ON ? result : answer;
+    }
+    *status = target.status;
+    *file = fd_take(&target.held);
+    if (*file < 0 && (result = open_by_name(call, &target, closes, file, status)) != 0)
+        return result;
+    return spare_kernel_files(call, *file, status);
+}
+
+int handle_chmod(struct call *call)
+{
+    AUTO_FD int file = -1;
+    struct stat status = {0};
+    mode_t mode = (mode_t)call->values[0];
+    int result = open_file(call, (mode & OWNER_SEARCHES) != OWNER_SEARCHES, &file, &status);
+    if (result != 0 || S_ISLNK(status.st_mode))
+        return result ? result : EOPNOTSUPP;
+    /* fchmod takes no O_PATH descriptor, and fchmodat2 needs Linux 6.6. */
+    if (strchr(call->trap->layout, 'p') ? syscall(FCHMODAT2, file, "", mode, AT_EMPTY_PATH) == 0
+                                        : fchmod(file, mode) == 0)
+        return 0;
+    struct descriptor_name name = own_descriptor_name(file);
+    return outcome(chmod(name.text, mode));
+}
+
+/* The oldest calls of 32-bit machines take ids of 16 bits. */
+static uint32_t id_argument(const struct call *call, size_t index)
+{
+    return call->narrow && call->values[index] == UINT16_MAX ? UINT32_MAX
+                                                             : (uint32_t)call->values[index];
+}
+
+int handle_chown(struct call *call)
+{
+    AUTO_FD int file = -1;
+    struct stat status;
+    int result = open_file(call, false, &file, &status);
+    if (result != 0)
+        return result;
+    return outcome(fchownat(file, "", id_argument(call, 0), id_argument(call, 1), AT_EMPTY_PATH));
+}
+
+/* truncate64 takes the length in two halves, which on ARM start at an even register. */
+static int64_t length_argument(const struct call *call)
+{
+    const uint64_t *halves = call->values + (call->architecture == AUDIT_ARCH_ARM);
+    if (strlen(call->trap->layout) > strlen("pv"))
+        return (int64_t)(halves[0] | halves[1] << 32);
+    return call->narrow ? (int32_t)call->values[0] : (int64_t)call->values[0];
+}
+
+int handle_truncate(struct call *call)
+{
+    AUTO_FD int file = -1;
+    struct stat status = {0};
+    struct rlimit limit;
+    int64_t length = length_argument(call);
+    int result = length < 0 ? EINVAL : open_file(call, false, &file, &status);
+    if (result != 0)
+        return result;
+    if (prlimit(call->thread, RLIMIT_FSIZE, NULL, &limit) != 0)
+        return errno;
+    if (S_ISREG(status.st_mode) && length > status.st_size && (uint64_t)length > limit.rlim_cur) {
+        kill(call->thread, SIGXFSZ);
+        return EFBIG;
+    }
+    struct descriptor_name name = own_descriptor_name(file);
+    return outcome(truncate(name.text, length));
+}
+
+static int read_numbers(const struct call *call, int64_t numbers[4], size_t count)
+{
+    int32_t narrow[4];
+    if (!call->narrow || call->trap->times == TIME_NANOSECONDS_64)
+        return call_read(call, call->values[0], numbers, count * sizeof *numbers);
+    int result = call_read(call, call->values[0], narrow, count * sizeof *narrow);
+    for (size_t i = 0; result == 0 && i < count; i++)
+        numbers[i] = narrow[i];
+    return result;
+}
+
+static int read_times(const struct call *call, struct timespec times[2])
+{
+    enum time_form form = call->trap->times;
+    int64_t numbers[4] = {0};
+    int result = read_numbers(call, numbers, form == TIME_SECONDS ? 2 : 4);
+    for (size_t i = 0; result == 0 && i < 2; i++) {
+        int64_t part = form == TIME_SECONDS ? 0 : numbers[2 * i + 1];
+        if (form == TIME_MICROSECONDS && (part < 0 || part >= MICROSECONDS))
+            return EINVAL;
+        times[i].tv_sec = numbers[form == TIME_SECONDS ? i : 2 * i];
+        times[i].tv_nsec = form == TIME_MICROSECONDS     ? part * 1000
+                           : form == TIME_NANOSECONDS_64 ? (int32_t)part
+                                                         : part;
+    }
+    return result;
+}
+
+int handle_times(struct call *call)
+{
+    AUTO_FD int file = -1;
+    struct stat status;
+    struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
+    int result = call->values[0] ? read_times(call, times) : 0;
+    if (result != 0 || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
+        return result;
+    result = open_file(call, false, &file, &status);
+    return result != 0 ? result : outcome(utimensat(file, "", times, AT_EMPTY_PATH));
+}
+
+static bool acl_closes(const char *key, const unsigned char *value, size_t size)
+{
+    return strcmp(key, "system.posix_acl_access") == 0 && size > ACL_OWNER_RIGHTS &&
+           (value[ACL_OWNER_RIGHTS] & (R_OK | X_OK)) != (R_OK | X_OK);
+}
+
+int handle_xattr(struct call *call)
+{
+    AUTO_FD int file = -1;
+    struct stat status;
+    char key[XATTR_NAME_MAX + 1];
+    bool sets = call->trap->operation == OP_SET_XATTR;
+    size_t size = sets ? (size_t)call->values[2] : 0;
+    int result = call_read_text(call, call->values[0], key, sizeof key);
+    if (result != 0 || size > XATTR_SIZE_MAX)
+        return result == ENAMETOOLONG ? ERANGE : result ? result : E2BIG;
+    AUTO_FREE void *value = malloc(size + 1);
+    if (!value)
+        return ENOMEM;
+    if ((size && (result = call_read(call, call->values[1], value, size)) != 0) ||
+        (result = open_file(call, acl_closes(key, value, size), &file, &status)) != 0)
+        return result;
+    struct descriptor_name name = own_descriptor_name(file);
+    return outcome(sets ? setxattr(name.text, key, value, size, (int)call->values[3])
+                        : removexattr(name.text, key));
+}

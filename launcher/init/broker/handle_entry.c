@@ -1,0 +1,87 @@
+/* Making and removing names. */
+#include "launcher/init/broker/handlers.h"
+
+#include "base/fd.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/permit.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Returns 0 with *parent open, or what the handler should. */
+static int prepare_new(const struct call *call, struct target *target, enum change change,
+                       int *parent)
+{
+    int result = target_of_argument(target, call, 0, 0);
+    if (result != 0)
+        return permit_obstacle(call, target, result);
+    if (target->exists || target->dots)
+        return EEXIST;
+    if (target->slash && change != CHANGE_NEW_FOLDER)
+        return ENOENT;
+    result = permit(call, target, change, parent);
+    return result != 0 || change == CHANGE_LINK ? result : call_adopt_umask(call);
+}
+
+int handle_mkdir(struct call *call)
+{
+    TARGET(target);
+    AUTO_FD int parent = -1;
+    int result = prepare_new(call, &target, CHANGE_NEW_FOLDER, &parent);
+    if (result != 0)
+        return result;
+    if (mkdirat(parent, target.name, (mode_t)call->values[0]) != 0)
+        return errno;
+    history_add(&call->broker->history, parent, target.name);
+    return 0;
+}
+
+int handle_mknod(struct call *call)
+{
+    TARGET(target);
+    AUTO_FD int parent = -1;
+    int result = prepare_new(call, &target, CHANGE_ENTRY, &parent);
+    if (result != 0)
+        return result;
+    return mknodat(parent, target.name, (mode_t)call->values[0], (uint32_t)call->values[1]) == 0
+               ? 0
+               : errno;
+}
+
+int handle_symlink(struct call *call)
+{
+    TARGET(target);
+    AUTO_FD int parent = -1;
+    char text[PATH_MAX];
+    if (call_read_text(call, call->values[0], text, sizeof text) != 0 || !*text)
+        return CALL_GOES_ON;
+    int result = prepare_new(call, &target, CHANGE_LINK, &parent);
+    if (result != 0)
+        return result;
+    return symlinkat(text, parent, target.name) == 0 ? 0 : errno;
+}
+
+/* What the kernel would answer before it asked for any right. */
+static int wrong_kind(const struct target *target, bool wants_folder)
+{
+    if (!target->exists)
+        return ENOENT;
+    if (S_ISDIR(target->status.st_mode))
+        return !wants_folder && target->slash ? EISDIR : 0;
+    return target->slash && !wants_folder ? ENOTDIR : 0;
+}
+
+int handle_unlink(struct call *call)
+{
+    TARGET(target);
+    AUTO_FD int parent = -1;
+    if (call->flags & ~AT_REMOVEDIR)
+        return EINVAL;
+    int result = target_of_argument(&target, call, 0, 0);
+    if (result != 0 || target.dots)
+        return permit_obstacle(call, &target, result);
+    if ((result = wrong_kind(&target, call->flags)) != 0 ||
+        (result = permit(call, &target, change_of_entry(target.status.st_mode), &parent)) != 0)
+        return result;
+    return unlinkat(parent, target.name, call->flags) == 0 ? 0 : errno;
+}

@@ -1,0 +1,246 @@
+/* Renames and hard links, which give a file a second meaning under the rules. Both ends must be
+ * writable, and for a folder both ends of everything in it. */
+#include "launcher/init/broker/handlers.h"
+
+#include "base/fd.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/permit.h"
+#include "policy/fs/fs_scan.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct move {
+    const struct call *call;
+    const struct target *source, *destination;
+    struct fs_history afterwards;
+    char from[PATH_MAX], to[PATH_MAX];
+    unsigned depth;
+};
+
+static int check_contents(struct move *move, int parent, const char *name);
+
+/* What will be at the destination is at the source now. */
+static bool will_predate_run(void *context, const char *path)
+{
+    const struct move *move = context;
+    const struct fs_history *now = &move->call->broker->history.view;
+    char origin[PATH_MAX];
+    if (!path_within(path, move->destination->path))
+        return now->predates_run(now->context, path);
+    return !text_format(origin, sizeof origin, "%s%s", move->source->path,
+                        path + strlen(move->destination->path)) ||
+           now->predates_run(now->context, origin);
+}
+
+static int check_path(const struct move *move, const char *path, bool link,
+                      const struct fs_history *history)
+{
+    const struct fs_rules *rules = move->call->broker->rules;
+    struct verdict verdict =
+        link ? fs_judge_link(rules, path, history) : fs_judge(rules, FS_WRITE, path, history);
+    return verdict_allows(&verdict) ? 0 : permit_record(move->call, path, &verdict);
+}
+
+static int check_entry(struct move *move, int folder, const struct dirent *entry)
+{
+    struct stat status = {.st_mode = (mode_t)DTTOIF(entry->d_type)};
+    if (entry->d_type == DT_UNKNOWN &&
+        fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno;
+    if (!path_join(move->from, move->from, entry->d_name) ||
+        !path_join(move->to, move->to, entry->d_name))
+        return ENAMETOOLONG;
+    bool link = S_ISLNK(status.st_mode);
+    int result = check_path(move, move->from, link, &move->call->broker->history.view);
+    if (result == 0)
+        result = check_path(move, move->to, link, &move->afterwards);
+    if (result == 0 && S_ISDIR(status.st_mode))
+        result = check_contents(move, folder, entry->d_name);
+    path_up(move->from);
+    path_up(move->to);
+    return result;
+}
+
+static int check_entries(struct move *move, DIR *folder)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder);
+        if (!entry)
+            return errno;
+        bool dots = text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..");
+        int result = dots ? 0 : check_entry(move, dirfd(folder), entry);
+        if (result != 0)
+            return result;
+    }
+}
+
+/* A folder that can't be listed may hold anything, and so stays where it is. */
+static int check_contents(struct move *move, int parent, const char *name)
+{
+    if (move->depth == FS_SCAN_MAX_DEPTH)
+        return ELOOP;
+    AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder)
+        return errno;
+    fd_take(&fd);
+    move->depth++;
+    int result = check_entries(move, folder);
+    move->depth--;
+    closedir(folder);
+    return result;
+}
+
+static bool rules_reach_into(const struct fs_rules *rules, const char *path)
+{
+    FS_EACH (rule, rules, FS_EXCEPT_READ, FS_ALLOW_SOCKET)
+        if (path_within(rule->base, path))
+            return true;
+    return fs_reaches_into(rules, FS_DENY_READ, path) ||
+           fs_reaches_into(rules, FS_DENY_WRITE, path);
+}
+
+static int check_move(const struct call *call, const struct target *source,
+                      const struct target *destination)
+{
+    const struct fs_rules *rules = call->broker->rules;
+    enum change change = change_of_entry(source->status.st_mode);
+    bool replaces_link = destination->exists && S_ISLNK(destination->status.st_mode);
+    struct verdict verdict = permit_verdict(call, source, change);
+    int result = permit_record(call, source->path, &verdict);
+    if (result != 0)
+        return result;
+    verdict = permit_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
+    result = permit_record(call, destination->path, &verdict);
+    if (result != 0 || !S_ISDIR(source->status.st_mode) || fs_is_own(rules, source->path) ||
+        !(rules_reach_into(rules, source->path) || rules_reach_into(rules, destination->path)))
+        return result;
+    struct move move = {call, source, destination, {will_predate_run, &move}};
+    text_copy(move.from, PATH_MAX, source->path);
+    text_copy(move.to, PATH_MAX, destination->path);
+    return check_contents(&move, source->parent, source->name);
+}
+
+static bool crosses(const struct call *call, const struct target *a, const struct target *b)
+{
+    return fs_is_own(call->broker->rules, a->path) != fs_is_own(call->broker->rules, b->path);
+}
+
+/* What the kernel would answer before it asked for any right, in its order. */
+static int rename_fails(const struct call *call, const struct target *from, const struct target *to)
+{
+    bool exchange = (unsigned)call->flags & RENAME_EXCHANGE;
+    if (crosses(call, from, to))
+        return EXDEV;
+    if (!from->exists)
+        return ENOENT;
+    if ((unsigned)call->flags & RENAME_NOREPLACE && to->exists)
+        return EEXIST;
+    if (exchange && !to->exists)
+        return ENOENT;
+    if (path_within(from->path, to->path) && !text_equal(from->path, to->path))
+        return exchange ? EINVAL : ENOTEMPTY;
+    if (exchange && to->slash && !S_ISDIR(to->status.st_mode))
+        return ENOTDIR;
+    bool wants_folder = from->slash || (to->slash && !exchange);
+    return wants_folder && !S_ISDIR(from->status.st_mode) ? ENOTDIR : 0;
+}
+
+int handle_rename(struct call *call)
+{
+    TARGET(from);
+    TARGET(to);
+    AUTO_FD int from_parent = -1;
+    AUTO_FD int to_parent = -1;
+    unsigned flags = (unsigned)call->flags;
+    if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
+        return CALL_GOES_ON;
+    int result = target_of_argument(&from, call, 0, 0);
+    if (result != 0 || from.dots)
+        return permit_obstacle(call, &from, result);
+    if ((result = target_of_argument(&to, call, 1, 0)) != 0 || to.dots)
+        return permit_obstacle(call, &to, result);
+    if ((result = rename_fails(call, &from, &to)) != 0 ||
+        (result = check_move(call, &from, &to)) != 0 ||
+        (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from)) != 0))
+        return result;
+    if (permit_is_direct(call, &to))
+        return CALL_GOES_ON;
+    if ((result = permit_open_parent(call, &from, CHANGE_ENTRY, &from_parent)) != 0 ||
+        (result = permit_open_parent(call, &to, CHANGE_ENTRY, &to_parent)) != 0)
+        return result;
+    return renameat2(from_parent, from.name, to_parent, to.name, flags) == 0 ? 0 : errno;
+}
+
+/* A stream that the user redirected is writable for this run, and must not get a name that is
+ * writable in the next. So a descriptor counts by the name that it has, or last had. */
+static bool name_held(struct target *from)
+{
+    static const char gone[] = " (deleted)";
+    if (own_descriptor_path(from->held, from->path) != 0 || from->path[0] != '/')
+        return false;
+    if (text_ends(from->path, gone))
+        from->path[strlen(from->path) - strlen(gone)] = '\0';
+    return true;
+}
+
+/* A file that is merely read-only answers as if it were on another disk, so that callers copy it.
+ */
+static int check_link_source(const struct call *call, struct target *from, const struct target *to)
+{
+    if (from->held >= 0 && from->status.st_nlink == 0)
+        return 0;
+    if (from->held >= 0 && !name_held(from))
+        return EXDEV;
+    struct verdict verdict = permit_verdict(call, from, CHANGE_CONTENTS);
+    if (!verdict_allows(&verdict))
+        return verdict.pattern ? permit_record(call, from->path, &verdict) : EXDEV;
+    return crosses(call, from, to) ? EXDEV : 0;
+}
+
+static int make_link(const struct call *call, const struct target *from, int parent,
+                     const char *name)
+{
+    AUTO_FD int from_parent = -1;
+    struct stat real;
+    if (from->held >= 0) {
+        struct descriptor_name held = own_descriptor_name(from->held);
+        return linkat(AT_FDCWD, held.text, parent, name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+    }
+    int result = permit_open_parent(call, from, CHANGE_CONTENTS, &from_parent);
+    if (result != 0)
+        return result;
+    /* What lies under a mask, such as a host's socket, must not get a name that has none. */
+    if (fstatat(from_parent, from->name, &real, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno;
+    if (!same_file(&real, &from->status))
+        return EXDEV;
+    return linkat(from_parent, from->name, parent, name, 0) == 0 ? 0 : errno;
+}
+
+int handle_link(struct call *call)
+{
+    TARGET(from);
+    TARGET(to);
+    AUTO_FD int parent = -1;
+    if (call->flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
+        return EINVAL;
+    int result = target_of_file(&from, call, call->flags & AT_SYMLINK_FOLLOW);
+    if (result != 0)
+        return permit_obstacle(call, &from, result);
+    if ((result = target_of_argument(&to, call, 1, 0)) != 0)
+        return permit_obstacle(call, &to, result);
+    if (to.exists || to.slash)
+        return to.exists ? EEXIST : ENOENT;
+    if ((result = check_link_source(call, &from, &to)) != 0 ||
+        (result = permit(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
+        return result;
+    return make_link(call, &from, parent, to.name);
+}

@@ -1,0 +1,57 @@
+/* What a path in a trapped call stands for, as its caller sees it. The init and the command have
+ * the same mounts and the same root, so only /proc/self differs between them. */
+#pragma once
+
+#include "launcher/init/broker/call.h"
+#include "policy/fs/fs_rules.h"
+#include <sys/stat.h>
+
+struct target {
+    char path[PATH_MAX]; /* with links resolved; on failure, as far as they could be */
+    const char *name;    /* its last component; "." for the root */
+    int parent;          /* the folder that holds it, in the sandbox's mounts */
+    /* In place of `parent`: a descriptor that the path named, where the caller can write through it
+     * already or it has no name. */
+    int held;
+    bool exists;
+    struct stat status;
+    bool slash;                   /* the path ended in one */
+    bool dots;                    /* it ended in `.` or `..` */
+    const struct fs_rule *denial; /* of the name of a link on the way */
+};
+
+enum target_option {
+    TARGET_FOLLOWS = 1, /* a link in the last component */
+    TARGET_READS = 2,   /* links' names are judged for reading, not writing */
+};
+
+void target_close(struct target *target);
+#define TARGET(name)                                                                               \
+    __attribute__((cleanup(target_close))) struct target name;                                     \
+    (name).parent = (name).held = -1
+
+/* Each returns 0, or the errno that the call would fail with. */
+int target_of_text(struct target *target, const struct call *call, int folder, const char *text,
+                   unsigned options) MUST_USE;
+/* The call's first or second path. */
+int target_of_argument(struct target *target, const struct call *call, int which, unsigned options)
+    MUST_USE;
+/* The call's first path, which must lead to something that exists. */
+int target_of_file(struct target *target, const struct call *call, bool follows) MUST_USE;
+int target_of_descriptor(struct target *target, const struct call *call, int fd) MUST_USE;
+
+/* An O_PATH descriptor of a folder under `root`, reached through no link; or -1 and errno. */
+int open_without_links(int root, const char *path, size_t length);
+/* The path of one of the broker's own descriptors. */
+int own_descriptor_path(int fd, char out[PATH_MAX]) MUST_USE;
+
+/* A name by which calls that take no O_PATH descriptor reach the file behind one. */
+struct descriptor_name {
+    char text[32];
+};
+struct descriptor_name own_descriptor_name(int fd);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

@@ -1,0 +1,24 @@
+/* What the check at exec learns about a call: from the caller's memory, from the file, and from
+ * /proc. A struct of facts owns what it points to; set `call`, and the rest to zero. */
+#pragma once
+
+#include "launcher/init/exec/exec_guard.h"
+#include "policy/exec/command_check.h"
+
+#define EXEC_MAX_ARGUMENT_BYTES ((size_t)8 << 20) /* more than the kernel takes */
+
+struct exec_facts {
+    const struct exec_call *call;
+    struct command_exec exec;
+    int hopeless; /* the errno with which the kernel would refuse the file anyway, or 0 */
+    struct arena arena;
+};
+
+void exec_facts_free(struct exec_facts *facts);
+
+/* Fills in all of `exec` but its caller. Returns 0 or an errno. */
+int exec_facts_read(struct exec_facts *facts);
+/* What costs more to learn, and can only turn a denial round. */
+void exec_facts_add_caller(struct exec_facts *facts, struct command_context *context);
+/* The caller's working directory; "/" if it can't be learnt. */
+const char *exec_facts_cwd(struct exec_facts *facts);

@@ -1,0 +1,248 @@
+/* generate [ARCHITECTURE]: prints the system-call filters as C. It runs during the build, because
+ * libseccomp takes longer to compile a filter than the rest of a sandbox takes to start. */
+#include "base/compiler.h"
+#include "launcher/init/broker/traps.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define LOW_HALF 0xffffffffU
+/* Calls from setxattrat on are newer than this filter, which can't tell what they would allow. */
+#define FIRST_UNKNOWN 463
+#define FIRST_OF_X32 512
+
+static const char *const forbidden[] = {
+    "init_module",
+    "finit_module",
+    "delete_module",
+    "kexec_load",
+    "kexec_file_load",
+    "reboot",
+    "add_key",
+    "request_key",
+    "keyctl",
+    "bpf",
+    "perf_event_open",
+    "userfaultfd",
+    "mount",
+    "umount",
+    "umount2",
+    "pivot_root",
+    "chroot",
+    "setns",
+    "mount_setattr",
+    "fsopen",
+    "fsconfig",
+    "fsmount",
+    "fspick",
+    "open_tree",
+    "move_mount",
+    "open_by_handle_at",
+    "swapon",
+    "swapoff",
+    "acct",
+    "quotactl",
+    "quotactl_fd",
+    "syslog",
+    "vhangup",
+    "uselib",
+    "settimeofday",
+    "clock_settime",
+    "clock_settime64",
+    "iopl",
+    "ioperm",
+    "lookup_dcookie",
+};
+
+/* A filter can't see what these are asked to do. Told that they don't exist, programs use older
+ * calls. */
+static const char *const absent[] = {"io_uring_setup", "io_uring_enter", "io_uring_register",
+                                     "clone3"};
+
+/* The kernel ignores the upper half of each of these arguments, so the filter must too. */
+static const struct conditional {
+    const char *name;
+    unsigned argument;
+    uint32_t mask, value;
+    unsigned error;
+} conditionals[] = {
+    {"clone", 0, CLONE_NEWUSER, CLONE_NEWUSER, EPERM},
+    {"unshare", 0, CLONE_NEWUSER, CLONE_NEWUSER, EPERM},
+    {"ioctl", 1, LOW_HALF, TIOCSTI, EPERM},
+    {"ioctl", 1, LOW_HALF, TIOCLINUX, EPERM},
+    {"ioctl", 1, LOW_HALF, TIOCSETD, EPERM},
+    /* A virtual machine's host is reached whatever the network namespace. */
+    {"socket", 0, LOW_HALF, AF_VSOCK, EAFNOSUPPORT},
+    {"socket", 0, LOW_HALF, AF_ALG, EAFNOSUPPORT},
+};
+
+/* The other ABIs that a machine's kernel may run. */
+static const uint32_t relatives[][2] = {
+    {SCMP_ARCH_X86_64, SCMP_ARCH_X86},
+    {SCMP_ARCH_X86_64, SCMP_ARCH_X32},
+    {SCMP_ARCH_AARCH64, SCMP_ARCH_ARM},
+};
+
+struct abis {
+    uint32_t items[COUNT_OF(relatives) + 1];
+    size_t count;
+};
+
+static void check(int result, const char *what)
+{
+    if (result >= 0)
+        return;
+    (void)fprintf(stderr, "can't make the system-call filter: %s: %s\n", what, strerror(-result));
+    exit(1);
+}
+
+static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
+                     const struct scmp_arg_cmp *conditions)
+{
+    check(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name), count,
+                                 conditions),
+          name);
+}
+
+static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t value)
+{
+    return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+static void add_refusals(scmp_filter_ctx filter)
+{
+    for (size_t i = 0; i < COUNT_OF(forbidden); i++)
+        add_rule(filter, SCMP_ACT_ERRNO(EPERM), forbidden[i], 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(absent); i++)
+        add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), absent[i], 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(conditionals); i++) {
+        const struct conditional *row = &conditionals[i];
+        struct scmp_arg_cmp condition = masked(row->argument, row->mask, row->value);
+        add_rule(filter, SCMP_ACT_ERRNO(row->error), row->name, 1, &condition);
+    }
+}
+
+static void trap_on_bit(scmp_filter_ctx filter, const struct trap *trap, char letter, uint32_t bit)
+{
+    struct scmp_arg_cmp condition =
+        masked((unsigned)(strchr(trap->layout, letter) - trap->layout), bit, bit);
+    add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &condition);
+}
+
+static void add_trap(scmp_filter_ctx filter, const struct trap *trap, enum filter_variant variant)
+{
+    static const uint32_t writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
+    if (trap->operation == OP_ACCESS)
+        trap_on_bit(filter, trap, 'v', W_OK);
+    else if (trap->operation == OP_OPEN && !trap->flags && variant != FILTER_READS_TOO)
+        for (size_t i = 0; i < COUNT_OF(writing); i++)
+            trap_on_bit(filter, trap, 'f', writing[i]);
+    else
+        add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 0, NULL);
+}
+
+/* The broker can't read a caller that is not dumpable, so asking for that succeeds and does
+ * nothing. It would only hide the process from others in the same sandbox. */
+static void add_traps(scmp_filter_ctx filter, enum filter_variant variant)
+{
+    struct scmp_arg_cmp undumpable[] = {masked(0, LOW_HALF, PR_SET_DUMPABLE),
+                                        masked(1, LOW_HALF, 0)};
+    add_rule(filter, SCMP_ACT_ERRNO(0), "prctl", COUNT_OF(undumpable), undumpable);
+    for (size_t i = 0; i < trap_count; i++)
+        if (!traps[i].number)
+            add_trap(filter, &traps[i], variant);
+}
+
+static void print_instruction(struct sock_filter code)
+{
+    printf("    {%#x, %u, %u, %#x},\n", code.code, code.jt, code.jf, code.k);
+}
+
+static void print_range(uint32_t first, uint32_t end, uint32_t action)
+{
+    print_instruction((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 2));
+    print_instruction((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, end, 1, 0));
+    print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
+}
+
+/* libseccomp takes only calls that it knows by name. */
+static void print_prologue(enum filter_variant variant)
+{
+    print_instruction(
+        (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
+    print_instruction((struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~X32_BIT));
+    print_range(FIRST_UNKNOWN, FIRST_OF_X32, SCMP_ACT_ERRNO(ENOSYS));
+    for (size_t i = 0; variant != FILTER_PLAIN && i < trap_count; i++)
+        if (traps[i].number)
+            print_range(traps[i].number, traps[i].number + 1, SCMP_ACT_NOTIFY);
+}
+
+static scmp_filter_ctx new_filter(const struct abis *abis)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    check(filter ? 0 : -ENOMEM, "seccomp_init");
+    check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the native ABI");
+    for (size_t i = 0; i < abis->count; i++)
+        check(seccomp_arch_add(filter, abis->items[i]), "an ABI");
+    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "other ABIs");
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
+    return filter;
+}
+
+static void print_filter(const struct abis *abis, enum filter_variant variant)
+{
+    scmp_filter_ctx filter = new_filter(abis);
+    FILE *file = tmpfile();
+    check(file ? 0 : -errno, "a temporary file");
+    add_refusals(filter);
+    if (variant != FILTER_PLAIN)
+        add_traps(filter, variant);
+    check(seccomp_export_bpf(filter, fileno(file)), "export");
+    check(fseek(file, 0, SEEK_SET) == 0 ? 0 : -errno, "a temporary file");
+    printf("static const struct sock_filter filter_%d[] = {\n", variant);
+    print_prologue(variant);
+    for (struct sock_filter code; fread(&code, sizeof code, 1, file) == 1;)
+        print_instruction(code);
+    printf("};\n\n");
+    check(ferror(file) || fclose(file) != 0 ? -EIO : 0, "a temporary file");
+    seccomp_release(filter);
+}
+
+/* x32's calls arrive as x86-64's, with a bit set in the number. */
+static void print_numbers(uint32_t abi)
+{
+    bool x32 = abi == SCMP_ARCH_X32;
+    for (size_t i = 0; i < trap_count; i++) {
+        int number = traps[i].number ? (int)(traps[i].number | (x32 ? X32_BIT : 0))
+                                     : seccomp_syscall_resolve_name_arch(abi, traps[i].name);
+        if (number >= 0)
+            printf("    {%#x, %d, %zu},\n", x32 ? SCMP_ARCH_X86_64 : abi, number, i);
+    }
+}
+
+int main(int count, char **arguments)
+{
+    struct abis abis = {
+        {count > 1 ? seccomp_arch_resolve_name(arguments[1]) : seccomp_arch_native()}, 1};
+    check(abis.items[0] ? 0 : -EINVAL, "the architecture");
+    /* The filter is for the kernel that picket will run on, not the one that builds it. */
+    check(seccomp_api_set(6), "libseccomp 2.5");
+    for (size_t i = 0; i < COUNT_OF(relatives); i++)
+        if (relatives[i][0] == abis.items[0])
+            abis.items[abis.count++] = relatives[i][1];
+    for (enum filter_variant variant = 0; variant < FILTER_VARIANTS; variant++)
+        print_filter(&abis, variant);
+    printf("static const struct trap_number trap_numbers[] = {\n");
+    for (size_t i = 0; i < abis.count; i++)
+        print_numbers(abis.items[i]);
+    printf("};\n");
+    return fflush(stdout) != 0;
+}

@@ -1,0 +1,114 @@
+#include "lib/objects.h"
+
+struct picket_verdict {
+    bool allowed, failed;
+    const char *kind, *subject, *rule, *pattern, *source, *suggestion, *message, *json;
+    struct arena arena;
+};
+
+static const char *keep(picket_verdict *verdict, const char *text)
+{
+    const char *copy = text ? arena_text(&verdict->arena, text) : NULL;
+    verdict->failed |= text && !copy;
+    return copy;
+}
+
+/* Empties the buffer. */
+static const char *keep_buffer(picket_verdict *verdict, struct buffer *text)
+{
+    const char *copy = keep(verdict, buffer_text(text));
+    verdict->failed |= text->failed;
+    buffer_truncate(text, 0);
+    return copy;
+}
+
+picket_verdict *library_verdict(const struct plan *plan, const struct answer *answer)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    picket_verdict *verdict = calloc(1, sizeof *verdict);
+    if (!verdict)
+        return NULL;
+    verdict->allowed = verdict_allows(&answer->verdict);
+    verdict->kind = verdict_kind_name(answer->verdict.kind);
+    verdict->subject = keep(verdict, answer->subject);
+    verdict->rule = keep(verdict, answer->verdict.rule);
+    verdict->pattern = keep(verdict, answer->verdict.pattern);
+    verdict->suggestion = keep(verdict, answer->suggestion);
+    if (answer->verdict.pattern) {
+        origin_describe(&answer->verdict.origin, &text);
+        verdict->source = keep_buffer(verdict, &text);
+    }
+    answer_describe(plan, answer, &text);
+    verdict->message = keep_buffer(verdict, &text);
+    answer_add_json(answer, &text);
+    verdict->json = keep_buffer(verdict, &text);
+    if (!verdict->failed)
+        return verdict;
+    picket_verdict_free(verdict);
+    return NULL;
+}
+
+static picket_verdict *check(const picket_policy *policy, struct question question,
+                             picket_error **error)
+{
+    AUTO_ANSWER struct answer answer = {0};
+    struct error cause;
+    if (!policy)
+        return library_fail_text(error, "there is no policy to check against");
+    const struct plan *plan = policy->unsandboxed ? &policy->host_view : policy->plan;
+    question.unsandboxed = question.final = policy->unsandboxed;
+    if (!question_ask(plan, &question, &answer, &cause))
+        return library_fail(error, &cause);
+    picket_verdict *verdict = library_verdict(plan, &answer);
+    return verdict ? verdict : library_fail_memory(error);
+}
+
+picket_verdict *picket_check_read(const picket_policy *policy, const char *path,
+                                  const char *directory, picket_error **error)
+{
+    return check(policy, (struct question){KIND_READ, path, directory}, error);
+}
+
+picket_verdict *picket_check_write(const picket_policy *policy, const char *path,
+                                   const char *directory, picket_error **error)
+{
+    return check(policy, (struct question){KIND_WRITE, path, directory}, error);
+}
+
+picket_verdict *picket_check_command(const picket_policy *policy, const char *shell_command,
+                                     const char *directory, picket_error **error)
+{
+    return check(policy, (struct question){KIND_COMMAND, shell_command, directory}, error);
+}
+
+picket_verdict *picket_check_url(const picket_policy *policy, const char *url, picket_error **error)
+{
+    return check(policy, (struct question){KIND_URL, url}, error);
+}
+
+void picket_verdict_free(picket_verdict *verdict)
+{
+    if (verdict)
+        arena_free(&verdict->arena);
+    free(verdict);
+}
+
+bool picket_verdict_allowed(const picket_verdict *verdict)
+{
+    return verdict && verdict->allowed;
+}
+
+#define TEXT_OF_VERDICT(member)                                                                    \
+    const char *picket_verdict_##member(const picket_verdict *verdict)                             \
+    {                                                                                              \
+        return verdict ? verdict->member : NULL;                                                   \
+    }
+
+TEXT_OF_VERDICT(kind)
+TEXT_OF_VERDICT(subject)
+TEXT_OF_VERDICT(rule)
+TEXT_OF_VERDICT(pattern)
+TEXT_OF_VERDICT(source)
+TEXT_OF_VERDICT(suggestion)
+TEXT_OF_VERDICT(message)
+TEXT_OF_VERDICT(json)

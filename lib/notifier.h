@@ -1,0 +1,18 @@
+/* The sink of a run that a program spawned: records go to the audit log, and denials and warnings
+ * to the program's callbacks. The caller owns the struct, which borrows the plan and the command.
+ */
+#pragma once
+
+#include "lib/objects.h"
+#include "policy/audit/auditor.h"
+
+struct notifier {
+    struct sink sink;
+    const struct plan *plan;
+    const picket_command *command;
+    struct auditor auditor;
+};
+
+void notifier_open(struct notifier *notifier, const struct plan *plan,
+                   const picket_command *command);
+void notifier_close(struct notifier *notifier);

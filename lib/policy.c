@@ -1,0 +1,154 @@
+#include "lib/objects.h"
+
+#include "base/process.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/host_view.h"
+#include "policy/trust/trust.h"
+
+#define GRANT_ORIGIN "picket_options_add"
+
+struct picket_options {
+    struct policy_request request;
+    struct policy_grant *grants;
+    const char *directory;
+    struct strvec environment;
+    bool has_environment, unsandboxed, failed;
+    struct arena arena;
+};
+
+picket_options *picket_options_new(picket_error **error)
+{
+    picket_options *options = calloc(1, sizeof *options);
+    return options ? options : library_fail_memory(error);
+}
+
+void picket_options_free(picket_options *options)
+{
+    if (!options)
+        return;
+    strvec_free(&options->environment);
+    arena_free(&options->arena);
+    free(options);
+}
+
+static const char *keep(picket_options *options, const char *text)
+{
+    const char *copy = text ? arena_text(&options->arena, text) : NULL;
+    options->failed |= text && !copy;
+    return copy;
+}
+
+void picket_options_set_settings(picket_options *options, const char *path)
+{
+    options->request.settings = keep(options, path);
+}
+
+void picket_options_set_template(picket_options *options, const char *name)
+{
+    options->request.template_name = keep(options, name);
+}
+
+void picket_options_set_directory(picket_options *options, const char *path)
+{
+    options->directory = keep(options, path);
+}
+
+void picket_options_set_environment(picket_options *options, const char *const *variables)
+{
+    strvec_free(&options->environment);
+    strvec_add_all(&options->environment, variables);
+    options->has_environment = variables != NULL;
+    options->failed |= options->environment.failed;
+}
+
+void picket_options_set_unsandboxed(picket_options *options, bool unsandboxed)
+{
+    options->unsandboxed = unsandboxed;
+}
+
+void picket_options_add(picket_options *options, const char *field, const char *value)
+{
+    struct policy_grant grant = {keep(options, field ? field : ""),
+                                 keep(options, value ? value : ""), GRANT_ORIGIN};
+    struct policy_grant *grants =
+        arena_grow(&options->arena, options->grants, options->request.grant_count, sizeof *grants);
+    options->failed |= !grants;
+    if (!grants)
+        return;
+    grants[options->request.grant_count++] = grant;
+    options->request.grants = options->grants = grants;
+}
+
+static bool review(picket_policy *policy, struct error *error)
+{
+    const struct rule_list *warnings = &policy->plan->policy->warnings;
+    AUTO_RISKS struct risks risks = {0};
+    if (!trust_review(policy->plan, &risks, error))
+        return false;
+    if (risks.notes.count && policy->plan->policy->require_trust.on)
+        return fail(error,
+                    "requireTrust is set, and this project's policy is not trusted: %s; "
+                    "read it, then run `picket trust`",
+                    risks.notes.items[0].text);
+    for (size_t i = 0; i < warnings->count; i++)
+        strvec_add(&policy->warnings, warnings->items[i].text);
+    for (size_t i = 0; i < risks.notes.count; i++)
+        strvec_printf(&policy->warnings, "this project's policy is not trusted: %s",
+                      risks.notes.items[i].text);
+    return !policy->warnings.failed || fail_memory(error);
+}
+
+/* On a copy, since the plan must stay fit for a run. */
+static bool take_host_view(picket_policy *policy, struct error *error)
+{
+    policy->unsandboxed = true;
+    policy->host_view = *policy->plan;
+    policy->host_view.filesystem = fs_rules_copy(policy->plan->filesystem, error);
+    return policy->host_view.filesystem && host_view_take(&policy->host_view, error);
+}
+
+static bool load(picket_policy *policy, const picket_options *options, struct error *error)
+{
+    static const char *const nothing[] = {NULL};
+    struct place place;
+    strvec_add_all(&policy->environment, options->has_environment
+                                             ? (const char *const *)options->environment.items
+                                             : process_environment());
+    if (options->failed || policy->environment.failed)
+        return fail_memory(error);
+    const char *const *variables = (const char *const *)policy->environment.items;
+    if (!place_init(&place, options->directory, variables ? variables : nothing, error))
+        return false;
+    policy->plan = plan_load(&options->request, &place, error);
+    return policy->plan && review(policy, error) &&
+           (!options->unsandboxed || take_host_view(policy, error));
+}
+
+picket_policy *picket_policy_load(const picket_options *options, picket_error **error)
+{
+    static const picket_options defaults;
+    struct error cause;
+    picket_policy *policy = calloc(1, sizeof *policy);
+    if (!policy)
+        return library_fail_memory(error);
+    if (load(policy, options ? options : &defaults, &cause))
+        return policy;
+    picket_policy_free(policy);
+    return library_fail(error, &cause);
+}
+
+void picket_policy_free(picket_policy *policy)
+{
+    if (!policy)
+        return;
+    fs_rules_free(policy->host_view.filesystem);
+    plan_free(policy->plan);
+    strvec_free(&policy->environment);
+    strvec_free(&policy->warnings);
+    free(policy);
+}
+
+const char *picket_policy_warning(const picket_policy *policy, size_t index)
+{
+    return index < policy->warnings.count ? policy->warnings.items[index] : NULL;
+}

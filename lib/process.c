@@ -1,0 +1,231 @@
+/* A spawned command: one thread runs its loop, and the program talks to that thread over sockets.
+ */
+#include "base/fd.h"
+#include "launcher/preflight.h"
+#include "launcher/run.h"
+#include "launcher/shell.h"
+#include "lib/notifier.h"
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Whatever the C library's default is: the proxy keeps large buffers on the stack. */
+#define STACK_SIZE ((size_t)8 << 20)
+
+enum stage {
+    STAGE_STARTING,
+    STAGE_RUNNING,
+    STAGE_OVER
+};
+
+struct picket_process {
+    const struct plan *plan;
+    picket_command *command;
+    int ours, theirs; /* signals go from the program's end; the thread shuts its own at the end */
+    pthread_t thread;
+    bool has_thread;
+    struct run *run; /* these two are the thread's alone */
+    struct event *signals;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    enum stage stage;
+    bool started, ran;
+    struct run_result result;
+    struct error error;
+};
+
+static void reach(picket_process *process, enum stage stage)
+{
+    pthread_mutex_lock(&process->lock);
+    process->stage = stage;
+    process->started |= stage == STAGE_RUNNING;
+    pthread_cond_broadcast(&process->changed);
+    pthread_mutex_unlock(&process->lock);
+}
+
+/* Returns whether the command was ever started. */
+static bool await(picket_process *process, enum stage stage)
+{
+    pthread_mutex_lock(&process->lock);
+    while (process->stage < stage)
+        pthread_cond_wait(&process->changed, &process->lock);
+    bool started = process->started;
+    pthread_mutex_unlock(&process->lock);
+    return started;
+}
+
+static void on_started(void *argument)
+{
+    reach(argument, STAGE_RUNNING);
+}
+
+static void on_signal_asked(evutil_socket_t fd, short what, void *argument)
+{
+    const picket_process *process = argument;
+    (void)what;
+    uint8_t number = SIGKILL; /* what the end of the stream means */
+    ssize_t size = read(fd, &number, 1);
+    if (size == 0)
+        event_del(process->signals);
+    if (size >= 0)
+        run_signal(process->run, number);
+}
+
+static bool supervise(picket_process *process, struct event_base *base, const struct sink *sink,
+                      const struct strvec *arguments)
+{
+    struct run_options options = {.arguments = (const char *const *)arguments->items,
+                                  .streams = process->command->streams,
+                                  .ports = &process->command->ports,
+                                  .started = on_started,
+                                  .argument = process};
+    struct event *signals = process->signals =
+        event_new(base, process->theirs, EV_READ | EV_PERSIST, on_signal_asked, process);
+    if (signals && event_add(signals, NULL) == 0)
+        process->run = run_start(base, process->plan, &options, sink, &process->error);
+    else
+        error_set(&process->error, "out of memory");
+    bool ran = process->run && run_wait(process->run, &process->result, &process->error);
+    if (signals)
+        event_free(signals);
+    run_free(process->run);
+    if (process->result.limit[0])
+        sink_warn(sink, "%s", process->result.limit);
+    return ran;
+}
+
+static bool run_with(picket_process *process, const struct sink *sink)
+{
+    const picket_command *command = process->command;
+    const char *script = command->is_script ? command->words.items[0] : NULL;
+    const char *const *words = (const char *const *)command->words.items + command->is_script;
+    AUTO_STRVEC struct strvec arguments = {0};
+    if (!preflight_check(process->plan, script, words, command->streams[0], sink,
+                         &process->error) ||
+        !shell_arguments(&process->plan->place, (struct shell_choice){0}, script, words, &arguments,
+                         &process->error))
+        return false;
+    struct event_base *base = run_new_loop(&process->error);
+    if (!base)
+        return false;
+    bool ran = supervise(process, base, sink, &arguments);
+    event_base_free(base);
+    return ran;
+}
+
+static void *serve(void *argument)
+{
+    picket_process *process = argument;
+    struct notifier notifier;
+    notifier_open(&notifier, process->plan, process->command);
+    process->ran = run_with(process, &notifier.sink);
+    notifier_close(&notifier);
+    reach(process, STAGE_OVER);
+    shutdown(process->theirs, SHUT_WR);
+    return NULL;
+}
+
+/* With every signal blocked, the thread takes none of the program's and survives SIGPIPE. */
+static bool start_thread(picket_process *process, struct error *error)
+{
+    pthread_attr_t attributes;
+    sigset_t all, before;
+    sigfillset(&all);
+    int code = pthread_attr_init(&attributes);
+    if (!code) {
+        pthread_attr_setstacksize(&attributes, STACK_SIZE);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
+        code = pthread_create(&process->thread, &attributes, serve, process);
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        pthread_attr_destroy(&attributes);
+    }
+    process->has_thread = !code;
+    errno = code;
+    return !code || fail_errno(error, "can't start a thread for the sandbox");
+}
+
+static bool start(picket_process *process, const picket_command *command, struct error *error)
+{
+    int ends[2];
+    /* Before anything is opened: a closed number would soon be one of the library's own. */
+    for (size_t i = 0; i < COUNT_OF(command->streams); i++)
+        if (fcntl(command->streams[i], F_GETFD) < 0)
+            return fail(error, "the command's stream %zu, descriptor %d, is not open", i,
+                        command->streams[i]);
+    process->command = library_copy_command(command);
+    if (!process->command)
+        return fail_memory(error);
+    if (!fd_socket_pair(SOCK_STREAM, ends))
+        return fail_errno(error, "can't make a socket pair");
+    process->ours = ends[0];
+    process->theirs = ends[1];
+    if (!start_thread(process, error))
+        return false;
+    return await(process, STAGE_RUNNING) || process->ran || fail(error, "%s", process->error.text);
+}
+
+picket_process *picket_spawn(const picket_policy *policy, const picket_command *command,
+                             picket_error **error)
+{
+    struct error cause;
+    if (!policy || !command)
+        return library_fail_text(error, "picket_spawn needs a policy and a command");
+    picket_process *process = malloc(sizeof *process);
+    if (!process)
+        return library_fail_memory(error);
+    *process = (picket_process){.plan = policy->plan,
+                                .ours = -1,
+                                .theirs = -1,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .changed = PTHREAD_COND_INITIALIZER,
+                                .result.status = 1};
+    if (start(process, command, &cause))
+        return process;
+    picket_process_free(process);
+    return library_fail(error, &cause);
+}
+
+/* The thread's end stays open until the process is freed, so this can't raise SIGPIPE. Like the
+ * kernel, it drops signals that come faster than they are taken. */
+void picket_process_signal(picket_process *process, int number)
+{
+    uint8_t byte = (uint8_t)number;
+    if (number > 0 && number < NSIG && write(process->ours, &byte, 1) != 1)
+        return;
+}
+
+int picket_process_fd(const picket_process *process)
+{
+    return process->ours;
+}
+
+bool picket_process_wait(picket_process *process, int *status, picket_error **error)
+{
+    await(process, STAGE_OVER);
+    if (status)
+        *status = process->result.status;
+    if (!process->ran)
+        library_fail(error, &process->error);
+    return process->ran;
+}
+
+void picket_process_free(picket_process *process)
+{
+    if (!process)
+        return;
+    if (process->has_thread) {
+        shutdown(process->ours, SHUT_WR);
+        pthread_join(process->thread, NULL);
+    }
+    fd_close(&process->ours);
+    fd_close(&process->theirs);
+    picket_command_free(process->command);
+    pthread_cond_destroy(&process->changed);
+    pthread_mutex_destroy(&process->lock);
+    free(process);
+}

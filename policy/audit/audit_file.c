@@ -1,0 +1,279 @@
+#include "policy/audit/audit_file.h"
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/audit/log_file.h"
+#include "policy/audit/record_text.h"
+#include "policy/load/discover.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define DAY_SECONDS 86400
+#define DATE_SIZE sizeof "2000-01-01"
+#define CLAIM_SECONDS 60
+#define SETTLE_NS 20000000
+
+static bool locate(const struct policy *policy, const struct place *place, char out[PATH_MAX],
+                   struct error *error)
+{
+    const char *path = policy->audit.file.text;
+    if (path && *path)
+        return place_expand(place, path, out, error);
+    return (place->state[0] && path_join(out, place->state, "audit.jsonl")) ||
+           fail(error, "there is no home folder for the audit log; set audit.file");
+}
+
+/* Runs under other policies share the user's log, and must not delete what the user keeps. */
+static unsigned days_kept_by_user(const struct place *place, const char *log)
+{
+    char path[PATH_MAX];
+    struct error ignored;
+    if (!discover_user(place, path))
+        return 0;
+    struct policy *user = policy_load(&(struct policy_request){path}, place, &ignored);
+    bool shared = user && locate(user, place, path, &ignored) && text_equal(path, log);
+    unsigned days = shared ? (unsigned)user->audit.keep_days.value : 0;
+    policy_free(user);
+    return days;
+}
+
+bool audit_file_init(struct audit_file *file, const struct policy *policy,
+                     const struct place *place, struct error *error)
+{
+    uint64_t days = policy->audit.keep_days.value;
+    *file =
+        (struct audit_file){.keep_days = days ? (unsigned)days : AUDIT_DEFAULT_KEEP_DAYS, .fd = -1};
+    if (!locate(policy, place, file->path, error))
+        return false;
+    unsigned users_days = days_kept_by_user(place, file->path);
+    if (users_days > file->keep_days || (users_days && !days))
+        file->keep_days = users_days;
+    return true;
+}
+
+void audit_file_close(struct audit_file *file)
+{
+    fd_close(&file->fd);
+}
+
+static void format_date(time_t time, char out[DATE_SIZE])
+{
+    struct tm parts;
+    if (!gmtime_r(&time, &parts) || !strftime(out, DATE_SIZE, "%F", &parts))
+        out[0] = '\0';
+}
+
+static bool is_date(const char *text)
+{
+    static const char shape[] = "0000-00-00";
+    for (size_t i = 0; i < sizeof shape; i++)
+        if (shape[i] == '0' ? text[i] < '0' || text[i] > '9' : text[i] != shape[i])
+            return false;
+    return true;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void audit_file_earlier(const struct audit_file *file, struct strvec *out)
+{
+    char folder[PATH_MAX];
+    const char *name = path_base(file->path);
+    size_t length = strlen(name);
+    text_copy(folder, sizeof folder, file->path);
+    DIR *listing = path_up(folder) ? opendir(folder) : NULL;
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (text_starts(entry->d_name, name) && entry->d_name[length] == '.' &&
+            is_date(entry->d_name + length + 1))
+            strvec_printf(out, "%s%s", file->path, entry->d_name + length);
+    closedir(listing);
+    if (out->count)
+        qsort((void *)out->items, out->count, sizeof *out->items, compare_texts);
+}
+
+/* False if the file is something other than an audit log. The date is "" if it has none yet. */
+static bool read_first_date(int fd, char date[DATE_SIZE])
+{
+    const size_t start = strlen(AUDIT_LINE_START);
+    char head[sizeof AUDIT_LINE_START - 1 + DATE_SIZE] = {0};
+    if (pread(fd, head, sizeof head - 1, 0) < 0)
+        return false;
+    size_t length = strcspn(head, "\n"); /* the first line may be torn */
+    text_copy(date, DATE_SIZE, is_date(head + start) ? head + start : "");
+    return strncmp(head, AUDIT_LINE_START, length < start ? length : start) == 0 &&
+           (length || !head[0]);
+}
+
+/* Other programs put dates behind names too. */
+static bool is_audit_log(const char *path)
+{
+    char date[DATE_SIZE];
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
+    return fd >= 0 && read_first_date(fd, date);
+}
+
+static void prune(const struct audit_file *file, time_t now)
+{
+    AUTO_STRVEC struct strvec earlier = {0};
+    char oldest[DATE_SIZE];
+    format_date(now - (time_t)file->keep_days * DAY_SECONDS, oldest);
+    audit_file_earlier(file, &earlier);
+    for (size_t i = 0; i < earlier.count; i++)
+        if (strcmp(earlier.items[i] + strlen(file->path) + 1, oldest) < 0 &&
+            is_audit_log(earlier.items[i]))
+            unlink(earlier.items[i]);
+}
+
+static bool still_named(const struct audit_file *file, int (*look)(const char *, struct stat *))
+{
+    struct stat named, held;
+    return look(file->path, &named) == 0 && fstat(file->fd, &held) == 0 &&
+           named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+/* A crash in mid-rotation, a late writer or a clock that was set back can leave the day's name
+ * taken for good. */
+static bool is_long_taken(const struct audit_file *file, const char *date, time_t now)
+{
+    char dated[PATH_MAX];
+    struct stat status;
+    return text_format(dated, sizeof dated, "%s.%s", file->path, date) &&
+           lstat(dated, &status) == 0 && status.st_mtime < now - CLAIM_SECONDS;
+}
+
+/* Whoever creates the day's name does the renaming; the others carry on. A link is left alone. */
+static void rotate(const struct audit_file *file, const char *date)
+{
+    char dated[PATH_MAX];
+    if (!text_format(dated, sizeof dated, "%s.%s", file->path, date) || !still_named(file, lstat))
+        return;
+    AUTO_FD int claim = open(dated, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (claim >= 0 && !(still_named(file, lstat) && rename(file->path, dated) == 0))
+        unlink(dated);
+}
+
+static bool ends_in_mid_line(int fd, off_t *size)
+{
+    char last;
+    *size = lseek(fd, 0, SEEK_END);
+    return *size > 0 && pread(fd, &last, 1, *size - 1) == 1 && last != '\n';
+}
+
+/* Another writer's line can be seen half done, so look twice. */
+static bool is_torn(int fd)
+{
+    off_t before, after;
+    if (!ends_in_mid_line(fd, &before))
+        return false;
+    nanosleep(&(struct timespec){.tv_nsec = SETTLE_NS}, NULL);
+    return ends_in_mid_line(fd, &after) && after == before;
+}
+
+static bool reopen(struct audit_file *file, char date[DATE_SIZE], struct error *error)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    bool missing = stat(file->path, &status) != 0;
+    fd_close(&file->fd);
+    date[0] = '\0';
+    file->is_stream = log_file_descriptor(file->path) >= 0 || !(missing || S_ISREG(status.st_mode));
+    text_copy(folder, sizeof folder, file->path);
+    if (missing && !file->is_stream && path_up(folder) && !file_make_folders(folder, 0700, error))
+        return false;
+    file->fd = log_file_open(file->path, file->is_stream ? O_WRONLY : O_RDWR, error);
+    if (file->fd < 0 || file->is_stream)
+        return file->fd >= 0;
+    /* Or a policy could have its own words added to a start-up file. */
+    if (!read_first_date(file->fd, date)) {
+        fd_close(&file->fd);
+        return fail(error, "%s is not an audit log; move it, or choose another file", file->path);
+    }
+    file->torn = is_torn(file->fd);
+    return true;
+}
+
+bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
+{
+    char first[DATE_SIZE], today[DATE_SIZE];
+    bool same_day = now / DAY_SECONDS == file->checked / DAY_SECONDS;
+    if (file->fd >= 0 &&
+        (file->is_stream || now == file->checked || (same_day && still_named(file, stat)))) {
+        file->checked = now;
+        return true;
+    }
+    file->checked = now;
+    if (!reopen(file, first, error))
+        return false;
+    format_date(now, today);
+    if (first[0] && strcmp(first, today) < 0) {
+        if (is_long_taken(file, first, now))
+            format_date(now - DAY_SECONDS, first);
+        rotate(file, first);
+        if (!reopen(file, first, error))
+            return false;
+    }
+    if (!file->is_stream)
+        prune(file, now);
+    return true;
+}
+
+/* A write there would end the process with SIGXFSZ. */
+static bool is_at_size_limit(int fd)
+{
+    struct rlimit limit;
+    struct stat status;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           (rlim_t)status.st_size >= limit.rlim_cur;
+}
+
+static bool put(struct audit_file *file, const char *bytes, size_t size, struct error *error)
+{
+    struct pollfd room = {.fd = file->fd, .events = POLLOUT};
+    if (file->is_stream && poll(&room, 1, 0) == 0)
+        return fail(error, "can't write to %s: its reader is not keeping up", file->path);
+    if (is_at_size_limit(file->fd))
+        return fail(error, "can't write to %s: it is as large as `ulimit -f` allows", file->path);
+    ssize_t written = write(file->fd, bytes, size);
+    if (written > 0)
+        file->torn = bytes[written - 1] != '\n';
+    if (written < 0)
+        return fail_errno(error, "can't write to %s", file->path);
+    return (size_t)written == size || fail(error, "can't write to %s: it is full", file->path);
+}
+
+/* As many lines as a pipe takes in one piece, or else one line. */
+static size_t stream_piece(const char *lines, size_t size)
+{
+    size_t piece = 0;
+    for (size_t i = 0; i < size && (i < PIPE_BUF || !piece); i++)
+        if (lines[i] == '\n')
+            piece = i + 1;
+    return piece ? piece : size;
+}
+
+bool audit_file_write(struct audit_file *file, time_t now, const char *lines, size_t size,
+                      struct error *error)
+{
+    if (!audit_file_open(file, now, error) || (file->torn && !put(file, "\n", 1, error)))
+        return false;
+    for (size_t piece; size; lines += piece, size -= piece) {
+        piece = file->is_stream ? stream_piece(lines, size) : size;
+        if (!put(file, lines, piece, error))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* A run's share of the audit log: which records go in, and how many. The caller owns the struct,
+ * which borrows the plan. */
+#pragma once
+
+#include "policy/audit/audit_file.h"
+#include "policy/audit/record_text.h"
+#include "policy/plan.h"
+
+/* Records that may still be written, in thousandths. */
+struct allowance {
+    uint64_t left;
+    uint64_t updated_ms;
+};
+
+struct auditor {
+    const struct plan *plan;
+    bool on, wants_allowed;
+    bool started, failed;
+    struct audit_file file;
+    char session[AUDIT_SESSION_SIZE];
+    struct allowance denials, others;
+    uint64_t recent[256]; /* hashes of subjects */
+    uint64_t dropped;
+};
+
+void auditor_init(struct auditor *auditor, const struct plan *plan);
+/* These are false only for the run's first failure. Later records are tried all the same. */
+bool auditor_record(struct auditor *auditor, const struct record *record, struct error *error)
+    MUST_USE;
+bool auditor_close(struct auditor *auditor, struct error *error) MUST_USE;

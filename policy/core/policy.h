@@ -1,0 +1,173 @@
+/* A policy: files, templates and grants merged into one immutable value. It holds what was written
+ * and where; the *_rules.h headers give it meaning. It owns every string that it points to. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "policy/core/place.h"
+#include <stdint.h>
+
+/* Where something was written. `file` is a path, "template:NAME" or a flag; NULL for a default. */
+struct origin {
+    const char *file;
+    unsigned line; /* 0 for a flag */
+    unsigned column;
+    bool managed; /* no other file, flag, exception or grant may lift it */
+};
+
+/* A list entry or a string field. `text` is NULL for a field that is not set. */
+struct rule {
+    const char *text;
+    struct origin origin;
+};
+
+struct rule_list {
+    struct rule *items;
+    size_t count;
+};
+
+struct toggle {
+    bool on;
+    bool set;
+    struct origin origin;
+};
+
+/* 0 means not set. Sizes are in bytes. */
+struct amount {
+    uint64_t value;
+    struct origin origin;
+};
+
+struct policy_network {
+    struct rule_list allowed_domains, denied_domains;
+    struct toggle allow_local_binding, allow_local_outbound;
+    struct rule_list allow_local_outbound_ports; /* in decimal */
+    struct rule_list allow_unix_sockets;
+    struct toggle allow_all_unix_sockets;
+    struct amount http_proxy_port, socks_proxy_port;
+    struct rule default_action, upstream_proxy, parent_proxy, sni, mode;
+    struct rule_list allowed_addresses, denied_addresses;
+    struct rule_list geoip_databases, allowed_countries, denied_countries;
+    struct rule_list denied_asns; /* in decimal */
+    bool managed_addresses;       /* the managed policy has a rule that needs a host's address */
+};
+
+struct policy_filesystem {
+    struct rule_list allow_read, allow_execute, deny_read, except_read;
+    struct rule_list allow_write, deny_write, except_write;
+    struct toggle default_deny_read, strict_deny_read, allow_git_config, wsl_interop, share_tmp;
+    struct rule_list expose, expose_writable; /* from flags alone */
+};
+
+struct policy_command {
+    struct rule_list deny, allow, accept_shared_binary;
+    struct toggle use_defaults;
+    struct rule runtime_exec_policy;
+};
+
+struct policy_ssh {
+    struct rule_list allowed_hosts, denied_hosts, allowed_commands, denied_commands;
+    struct toggle allow_all_commands, inherit_deny;
+};
+
+struct policy_devices {
+    struct rule mode;
+    struct rule_list allow;
+};
+
+struct policy_macos {
+    struct rule_list mach_lookup, mach_register;
+};
+
+struct policy_env {
+    struct rule_list allow, deny;
+    struct rule_list set; /* NAME=value, one for each name */
+};
+
+struct policy_limits {
+    struct amount memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size;
+};
+
+struct policy_audit {
+    struct rule file, level;
+    struct amount keep_days;
+};
+
+struct policy_client {
+    struct rule name, policy, mode, password_hash;
+    struct rule_list sources, certificate_names;
+    struct amount max_connections, requests_per_second;
+};
+
+struct policy_proxy {
+    struct rule tls_certificate, tls_key, tls_client_ca, user;
+    struct toggle tls_required;
+    struct rule_list proxy_protocol;
+    struct amount max_connections, requests_per_second;
+    struct amount handshake_seconds, idle_seconds, drain_seconds;
+    struct policy_client *clients; /* each has a name of its own */
+    size_t client_count;
+};
+
+enum policy_source_kind {
+    SOURCE_PROJECT,  /* found by discovery in this folder or a parent */
+    SOURCE_USER,     /* the user's own, by discovery or as @base */
+    SOURCE_SETTINGS, /* named by --settings */
+    SOURCE_EXTENDED, /* a file that another extends */
+    SOURCE_TEMPLATE,
+    SOURCE_MANAGED,
+};
+
+struct policy_source {
+    enum policy_source_kind kind;
+    const char *name; /* an absolute path, or a template's name */
+    const char *text; /* what was parsed */
+};
+
+struct policy {
+    struct policy_network network;
+    struct policy_filesystem filesystem;
+    struct policy_command command;
+    struct policy_ssh ssh;
+    struct policy_devices devices;
+    struct policy_macos macos;
+    struct policy_env env;
+    struct policy_limits limits;
+    struct policy_audit audit;
+    struct policy_proxy proxy;
+    struct toggle allow_pty, force_new_session, require_trust;
+
+    struct policy_source *sources; /* parents first */
+    size_t source_count;
+    struct rule_list warnings; /* each text is a whole message, with file:line in it */
+    struct rule_list idle;     /* likewise, for `config lint` alone: settings that change nothing */
+    struct rule_list unhidden; /* the entries of denyRead that `remove` names */
+    struct rule_list unhidden_variables, unlisted_variables; /* likewise: env.deny, env.allow */
+    struct arena arena;
+};
+
+#define POLICY_MAX_EXTENDS 10
+#define POLICY_MAX_CLIENTS 1000
+
+/* A value from the command line: appended to a list field, or set in any other. */
+struct policy_grant {
+    const char *field; /* "network.allowedDomains"; also "filesystem.expose", ".exposeWritable" */
+    const char *value;
+    const char *flag; /* "--allow-domain": the origin */
+};
+
+struct policy_request {
+    const char *settings;      /* NULL, or a file */
+    const char *template_name; /* NULL, or a template; with neither, discovery */
+    const struct policy_grant *grants;
+    size_t grant_count;
+    const char *draft; /* NULL, or text to read in place of `settings`, as a project's policy */
+};
+
+/* In each list the managed entries come first. */
+struct policy *policy_load(const struct policy_request *request, const struct place *place,
+                           struct error *error);
+void policy_free(struct policy *policy);
+/* The last source that the origin names, or NULL, as for a flag or a default. */
+const struct policy_source *policy_source_of(const struct policy *policy,
+                                             const struct origin *origin);

@@ -1,0 +1,247 @@
+#include "policy/exec/command_compiled.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/exec/command_steps.h"
+#include "policy/exec/shell/runner.h"
+#include "policy/exec/ssh/ssh_check.h"
+#include <string.h>
+
+/* They run no program, so `*` has nothing to refuse. */
+#define SHELL_BUILTINS                                                                             \
+    ": [ alias break builtin cd command continue declare echo eval exec exit export false "        \
+    "getopts hash local popd printf pushd pwd read readonly return set shift shopt test trap "     \
+    "true type typeset ulimit umask unalias unset wait"
+
+struct check {
+    const struct command_context *context;
+    struct shell_script *script;
+    const struct command_exec *exec; /* NULL before the start */
+    struct command_finding *finding;
+};
+
+static bool listed(const char *list, const char *word)
+{
+    return word_listed(list, word, strlen(word));
+}
+
+/* Only git's own steps get past the managed policy. */
+static bool is_step(const struct check *check, const struct command_view *view, bool managed)
+{
+    enum command_step step = command_step_of(check->exec ? check->exec->caller : NULL, view);
+    return step == STEP_OF_GIT || (step == STEP_OF_TOOL && !managed);
+}
+
+static bool is_allowed(const struct command_rules *rules, const struct command_view *view)
+{
+    return patterns_find(&rules->allow, view, MATCH_ALLOW) || patterns_everything(&rules->allow);
+}
+
+/* The grant is the command as it stands, unless that would not match it again. */
+static bool deny(const struct check *check, const struct command_pattern *pattern,
+                 const struct command_view *view)
+{
+    struct command_finding *finding = check->finding;
+    bool whole = view_format(view, finding->subject) && !strchr(finding->subject, '\n');
+    for (size_t i = 0; i < view->count; i++)
+        whole &= !view->words[i].unknown;
+    const char *instead = pattern->everything ? view->name : pattern->rule.text;
+    text_copy(finding->value, sizeof finding->value, whole ? finding->subject : instead);
+    return finding_deny(finding, pattern, GRANT_COMMAND);
+}
+
+/* An allow of `python3 x` lifts a deny of `python*` for python3.12, to which that is a link, too.
+ */
+static bool is_lifted(const struct command_rules *rules, const struct command_pattern *pattern,
+                      const struct command_views *views, const struct command_view *view)
+{
+    const struct command_view *called = views->items;
+    return is_allowed(rules, view) ||
+           (view->words == called->words && stage_match(pattern->stages, called, MATCH_DENY) &&
+            is_allowed(rules, called));
+}
+
+static bool check_denies(const struct check *check, const struct command_views *views,
+                         const struct command_view *view)
+{
+    const struct command_rules *rules = check->context->commands;
+    for (struct pattern_list rest = rules->deny; rest.count;) {
+        const struct command_pattern *pattern = patterns_find(&rest, view, MATCH_DENY);
+        if (!pattern)
+            break;
+        bool managed = pattern->rule.origin.managed;
+        if ((managed || !is_lifted(rules, pattern, views, view)) && !is_step(check, view, managed))
+            return deny(check, pattern, view);
+        rest.count -= (size_t)(pattern + 1 - rest.items);
+        rest.items += pattern + 1 - rest.items;
+    }
+    return true;
+}
+
+/* A shell's string is judged command by command. Before the start, a name may also be that of a
+ * function, or not be known yet. */
+static bool needs_no_allow(const struct check *check, const struct command_view *view)
+{
+    struct run_target target = runner_target(view->name, view->words, view->count);
+    if (target.kind == RUNS_STRING && target.flags & RUNNER_SHELL)
+        return true;
+    if (check->exec)
+        return is_step(check, view, true);
+    return listed(SHELL_BUILTINS, view->words->text) ||
+           (!check->context->final &&
+            (view->words->unknown || check->script->traits & SHELL_OBSCURE));
+}
+
+static bool check_everything(const struct check *check, const struct command_views *views)
+{
+    const struct command_rules *rules = check->context->commands;
+    const struct command_pattern *everything = patterns_everything(&rules->deny);
+    for (size_t i = 0; everything && i < views->count; i++) {
+        const struct command_view *view = &views->items[i];
+        if (view->vouches && ((!everything->rule.origin.managed && is_allowed(rules, view)) ||
+                              (!view->offset && needs_no_allow(check, view))))
+            return true;
+    }
+    return !everything || deny(check, everything, views->items);
+}
+
+static bool refuse_size(struct command_finding *finding)
+{
+    return finding_refuse(finding, "command.deny",
+                          "it is too long or too deeply nested to be checked",
+                          "put the commands in a file, and run that");
+}
+
+static bool check_views(const struct check *check, const struct command_views *views, bool fed)
+{
+    struct command_context context = *check->context;
+    if (views->failed)
+        return refuse_size(check->finding);
+    for (size_t i = 0; i < views->count; i++)
+        if (!check_denies(check, views, &views->items[i]))
+            return false;
+    if (!check_everything(check, views))
+        return false;
+    if (fed)
+        context.input = INPUT_OTHER;
+    for (size_t i = 0; ssh_rules_in_force(context.ssh) && i < views->count; i++) {
+        if (!ssh_check_view(&context, &views->items[i], check->exec != NULL, check->finding)) {
+            view_format(&views->items[i], check->finding->subject);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Only the same entry in command.allow lifts a pipeline. */
+static bool check_pipelines(const struct check *check, const char *text)
+{
+    const struct command_rules *rules = check->context->commands;
+    struct command_finding *finding = check->finding;
+    for (size_t i = 0; i < rules->deny.count; i++) {
+        const struct command_pattern *pattern = &rules->deny.items[i];
+        bool lifted = false;
+        if (pattern_find_in_script(pattern, check->script, text) == SHELL_NO_PARENT)
+            continue;
+        for (size_t j = 0; !pattern->rule.origin.managed && j < rules->allow.count; j++)
+            lifted |= text_equal(rules->allow.items[j].rule.text, pattern->rule.text);
+        if (lifted)
+            continue;
+        const struct shell_command *first = check->script->commands;
+        if (text)
+            text_copy(finding->subject, sizeof finding->subject, text);
+        else
+            view_format(
+                &(struct command_view){path_base(first->words->text), first->words, first->count},
+                finding->subject);
+        text_copy(finding->value, sizeof finding->value, pattern->rule.text);
+        return finding_deny(finding, pattern, GRANT_COMMAND);
+    }
+    return true;
+}
+
+/* Returns whether any rule could deny. */
+static bool begin(const struct command_context *context, struct command_finding *finding)
+{
+    finding->verdict = (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_COMMAND};
+    finding->subject[0] = finding->value[0] = finding->host[0] = finding->remote[0] = '\0';
+    return command_rules_deny_any(context->commands) || ssh_rules_in_force(context->ssh);
+}
+
+static bool check_script(const struct check *check, const char *text)
+{
+    struct shell_script *script = check->script;
+    struct command_views views;
+    shell_script_unwrap(script);
+    if (script->traits & SHELL_TOO_LARGE)
+        return refuse_size(check->finding);
+    for (size_t i = 0; i < script->count; i++) {
+        views_of_command(&views, &script->arena, &script->commands[i]);
+        if (!check_views(check, &views, script->commands[i].fed))
+            return false;
+    }
+    return check_pipelines(check, text);
+}
+
+bool command_check_script(const struct command_context *context, const char *text,
+                          struct command_finding *finding)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    if (!begin(context, finding))
+        return true;
+    shell_script_read(&script, text);
+    return check_script(&(struct check){context, &script, NULL, finding}, text);
+}
+
+bool command_check_words(const struct command_context *context, const char *const *arguments,
+                         struct command_finding *finding)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    if (!begin(context, finding))
+        return true;
+    shell_script_add_words(&script, arguments);
+    return check_script(&(struct check){context, &script, NULL, finding}, NULL);
+}
+
+bool command_check_exec(const struct command_context *context, const struct command_exec *exec,
+                        struct command_finding *finding)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    struct command_views views;
+    if (!begin(context, finding))
+        return true;
+    shell_script_add_words(&script,
+                           exec->arguments[0] ? exec->arguments : (const char *const[]){"", NULL});
+    if (!script.count)
+        return refuse_size(finding);
+    views_of_exec(&views, &script.arena, script.commands, exec);
+    return check_views(&(struct check){context, &script, exec, finding}, &views, false);
+}
+
+static void explain_ssh(const struct command_finding *finding, struct buffer *out)
+{
+    const struct verdict *verdict = &finding->verdict;
+    buffer_add_text(out, *finding->remote ? "SSH command blocked: " : "SSH blocked: ");
+    if (verdict->pattern)
+        buffer_printf(out, "%s matches %s \"%s\"",
+                      text_ends(verdict->rule, "Hosts") ? "host" : "command",
+                      text_starts(verdict->rule, "ssh.") ? verdict->rule + 4 : verdict->rule,
+                      verdict->pattern);
+    else
+        buffer_add_text(out, verdict->reason);
+    buffer_printf(out, " (host: %s%s%s)", finding->host, *finding->remote ? ", command: " : "",
+                  finding->remote);
+}
+
+void command_explain(const struct command_finding *finding, struct buffer *out)
+{
+    const struct verdict *verdict = &finding->verdict;
+    if (*finding->host)
+        explain_ssh(finding, out);
+    else if (!verdict->pattern)
+        buffer_printf(out, "command blocked by sandbox command policy: %s", verdict->reason);
+    else
+        buffer_printf(out, "command blocked by %ssandbox command policy: \"%s\" matches \"%s\"",
+                      text_equal(verdict->rule, DEFAULTS_FIELD) ? "default " : "", finding->subject,
+                      verdict->pattern);
+}

@@ -1,0 +1,29 @@
+/* What the files that judge commands share. */
+#pragma once
+
+#include "policy/exec/command_views.h"
+
+#define DEFAULTS_FIELD "command.useDefaults"
+
+struct command_rules {
+    struct policy_command section;
+    struct pattern_list deny; /* the managed entries first, the defaults last */
+    struct pattern_list allow;
+    struct arena arena;
+};
+
+/* The first single command of the list that meets the view, or NULL. `*` is left to the caller. */
+const struct command_pattern *patterns_find(const struct pattern_list *list,
+                                            const struct command_view *view, enum match_mode mode);
+/* The list's first `*`, or NULL. */
+const struct command_pattern *patterns_everything(const struct pattern_list *list);
+/* The first command of the script at which a pipeline, or a pattern of plain text, is complete; or
+ * SHELL_NO_PARENT. `text` is the script's source, and may be NULL. */
+size_t pattern_find_in_script(const struct command_pattern *pattern, struct shell_script *script,
+                              const char *text);
+
+/* These fill in a denial, and return false. */
+bool finding_refuse(struct command_finding *finding, const char *field, const char *reason,
+                    const char *advice);
+bool finding_deny(struct command_finding *finding, const struct command_pattern *pattern,
+                  enum verdict_grant grant);

@@ -1,0 +1,284 @@
+/* Meets a pattern's words with a command's, passing over the options between them. */
+#include "policy/exec/command_pattern.h"
+
+#include "base/text.h"
+#include "policy/exec/command_spelling.h"
+#include "policy/exec/shell/runner.h"
+#include <string.h>
+
+/* Against options repeated so as to be read in very many ways. Past it, a deny matches. */
+#define MOST_STEPS 100000
+
+enum arity {
+    TAKES_NOTHING,
+    TAKES_VALUE,
+    TAKES_UNKNOWN
+};
+
+/* An option in neither list may take a value or not. NULL for `plain` stands for all the rest. */
+static const struct program {
+    const char *names, *valued, *plain;
+    const char *unsafe; /* these can make it run something else, so no allow passes over them */
+} programs[] = {
+    {"git", "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source",
+     .unsafe = "-c --config-env --exec-path -p --paginate"},
+    {"gh", "-R --repo"},
+    {"npm pnpm yarn",
+     "-C --prefix --dir --cwd --registry --loglevel --workspace -F --filter --cache --tag",
+     "-s --silent -q --quiet -d --verbose -g --global -y --yes -r --recursive --workspaces -ws "
+     "--if-present --json --offline --ignore-scripts"},
+    {"cargo", "-C -Z --color --config --explain", .unsafe = "--config"},
+    {"docker podman",
+     "-H --host -c --context --config -l --log-level --tlscacert --tlscert --tlskey -e --env -p "
+     "--publish -v --volume -w --workdir -u --user --name --network --entrypoint",
+     "-D --debug --tls --tlsverify -d -i -t -it --rm"},
+    {"kubectl helm",
+     "-n --namespace --context --kube-context --cluster --user --kubeconfig -s --server",
+     "-A --all-namespaces", "--kubeconfig"},
+    {"systemctl", "-H --host -M --machine -t --type -p --property -n --lines -o --output --state",
+     "--user --system --no-pager -q --quiet -l --full -a --all -f --force -i --now --no-block"},
+};
+
+struct match {
+    const struct pattern_stage *stage;
+    const struct command_view *view;
+    const struct program *program;
+    enum match_mode mode;
+    size_t steps;
+};
+
+static const struct program *program_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        if (word_listed(programs[i].names, name, strlen(name)))
+            return &programs[i];
+    return NULL;
+}
+
+/* `+nightly` is how rustup's programs take a toolchain. */
+static bool is_option(const char *word)
+{
+    return (word[0] == '-' || word[0] == '+') && word[1];
+}
+
+static enum arity arity_of(const struct program *program, const char *option, bool global)
+{
+    size_t length = strlen(option);
+    if (strchr(option, '=') || text_equal(option, "--") || option[0] == '+')
+        return TAKES_NOTHING;
+    if (!program)
+        return TAKES_UNKNOWN;
+    if (word_listed(program->valued, option, length))
+        return global ? TAKES_VALUE : TAKES_UNKNOWN;
+    bool plain = program->plain ? word_listed(program->plain, option, length) : global;
+    return plain ? TAKES_NOTHING : TAKES_UNKNOWN;
+}
+
+static bool word_matches(const struct pattern_word *wanted, const char *text)
+{
+    if (wanted->kind == WORD_EXACT)
+        return text_equal(wanted->text, text);
+    return wanted->kind == WORD_ANY || strncmp(wanted->text, text, wanted->length) == 0;
+}
+
+/* Whether a word that is unknown could become this one. What comes before its first expansion or
+ * pattern is fixed, but a variable can also split it into more words. */
+static bool could_become(const struct pattern_word *wanted, const char *text)
+{
+    size_t fixed = strcspn(text, "$*?[{");
+    if (strchr(text, '$') || !text[fixed] || wanted->kind == WORD_ANY)
+        return true;
+    return strncmp(text, wanted->text, fixed < wanted->length ? fixed : wanted->length) == 0 ||
+           fixed == 0 || text[0] == '-';
+}
+
+static bool may_hide(const struct match *match, const struct pattern_word *wanted,
+                     const struct shell_word *word)
+{
+    return word->unknown && match->mode == MATCH_DENY_UNKNOWN && could_become(wanted, word->text);
+}
+
+static bool word_denied(const struct match *match, const struct pattern_word *wanted,
+                        const char *text)
+{
+    return word_matches(wanted, text) ||
+           (wanted->kind == WORD_EXACT && spelling_gives(match->view->name, wanted->text, text));
+}
+
+static size_t match_from(struct match *match, size_t next, size_t at);
+
+static size_t match_later(struct match *match, size_t next, size_t at)
+{
+    const struct pattern_word *wanted = &match->stage->words[next];
+    for (size_t i = at; i < match->view->count; i++) {
+        const struct shell_word *word = &match->view->words[i];
+        if (word_matches(wanted, word->text) || may_hide(match, wanted, word))
+            return match_from(match, next + 1, at);
+    }
+    return 0;
+}
+
+static size_t match_to_allow(struct match *match, size_t next, size_t at)
+{
+    const struct pattern_word *wanted = &match->stage->words[next];
+    const struct program *program = match->program;
+    for (bool is_value = false; at < match->view->count; at++) {
+        const struct shell_word *word = &match->view->words[at];
+        if (!is_value && word_matches(wanted, word->text) &&
+            !(word->unknown && wanted->kind == WORD_ANY))
+            return match_from(match, next + 1, at + 1);
+        if (word->unknown || next > 1 || !program)
+            return 0;
+        if (is_value) {
+            is_value = false;
+            continue;
+        }
+        enum arity arity = arity_of(program, word->text, true);
+        if (!is_option(word->text) || arity == TAKES_UNKNOWN ||
+            word_listed(program->unsafe, word->text, strcspn(word->text, "=")))
+            return 0;
+        is_value = arity == TAKES_VALUE;
+    }
+    return 0;
+}
+
+/* Before a rule's own option, a word is passed over only as the value of a known option:
+ * `git checkout -q HEAD --` is no more `git checkout --` than it is without the -q. */
+static enum arity arity_to_deny(const struct match *match, size_t next, const char *option)
+{
+    const struct program *program = match->program;
+    enum arity arity = arity_of(program, option, next == 1);
+    if (arity != TAKES_UNKNOWN || !is_option(match->stage->words[next].text))
+        return arity;
+    bool known = program && word_listed(program->valued, option, strlen(option));
+    return known || next == 1 ? TAKES_UNKNOWN : TAKES_NOTHING;
+}
+
+static size_t match_to_deny(struct match *match, size_t next, size_t at)
+{
+    const struct pattern_word *wanted = &match->stage->words[next];
+    for (enum arity before = TAKES_NOTHING; at < match->view->count; at++) {
+        const struct shell_word *word = &match->view->words[at];
+        size_t reached = 0;
+        if (++match->steps > MOST_STEPS || may_hide(match, wanted, word))
+            return at + 1;
+        if ((before != TAKES_VALUE || is_option(wanted->text)) &&
+            word_denied(match, wanted, word->text))
+            reached = match_from(match, next + 1, at + 1);
+        else if (next == 1 && spelling_is_filler(match->view->name, word->text))
+            continue;
+        if (reached || (before == TAKES_NOTHING && !is_option(word->text)))
+            return reached;
+        before = before != TAKES_VALUE && is_option(word->text)
+                     ? arity_to_deny(match, next, word->text)
+                     : TAKES_NOTHING;
+    }
+    return 0;
+}
+
+/* Right after some programs an option is their own, and further on it is a subcommand's, a
+ * script's or a remote command's. */
+static bool option_may_come_later(const struct match *match, size_t next)
+{
+    const struct command_view *view = match->view;
+    const char *text = match->stage->words[next].text;
+    if (text[0] != '-' || !text[1] || text_equal(text, "--"))
+        return false;
+    return next > 1 || (!match->program && !text_equal(view->name, "ssh") &&
+                        runner_target(view->name, view->words, view->count).kind == RUNS_NOTHING);
+}
+
+/* The first word after `previous` that gives the option, or 0. Options before the subcommand count
+ * too, as in `npm -g install`, but git's have meanings of their own. */
+static size_t find_option(const struct match *match, const struct pattern_word *wanted, size_t at,
+                          size_t previous)
+{
+    const struct command_view *view = match->view;
+    for (size_t i = !previous && text_equal(view->name, "git") ? at : previous + 1; i < view->count;
+         i++) {
+        const struct shell_word *word = &view->words[i];
+        if (i >= at && text_equal(word->text, "--"))
+            break;
+        if (may_hide(match, wanted, word) ||
+            (word->text[0] == '-' && word_denied(match, wanted, word->text)))
+            return i;
+    }
+    return 0;
+}
+
+/* Each letter of `-rf` may be given anywhere. */
+static size_t match_cluster(struct match *match, size_t next, size_t at)
+{
+    size_t last = 0;
+    for (const char *letter = match->stage->words[next].text + 1; *letter; letter++) {
+        const char option[] = {'-', *letter, '\0'};
+        size_t found = find_option(match, &(struct pattern_word){WORD_EXACT, option, 2}, at, 0);
+        if (!found)
+            return 0;
+        last = found > last ? found : last;
+    }
+    size_t reached = match_from(match, next + 1, at);
+    return reached ? reached : match_from(match, next + 1, last + 1);
+}
+
+/* The rule's next word is the option's value, attached or not, or comes after it. */
+static size_t match_behind_option(struct match *match, size_t next, size_t found)
+{
+    const char *value = strchr(match->view->words[found].text, '=');
+    size_t reached = 0;
+    if (value && next + 1 < match->stage->count &&
+        word_matches(&match->stage->words[next + 1], value + 1))
+        reached = match_from(match, next + 2, found + 1);
+    return reached ? reached : match_from(match, next + 1, found + 1);
+}
+
+/* `git push --force` denies `git push origin --force`. Unless the option is known to take a value,
+ * the rest of the rule may come before it. */
+static size_t match_option(struct match *match, size_t next, size_t at)
+{
+    const struct pattern_word *wanted = &match->stage->words[next];
+    if (wanted->kind == WORD_EXACT && spelling_is_cluster(match->view->name, wanted->text))
+        return match_cluster(match, next, at);
+    size_t found = find_option(match, wanted, at, 0), reached = 0;
+    if (found && arity_of(match->program, wanted->text, true) != TAKES_VALUE)
+        reached = match_from(match, next + 1, at);
+    for (; found && !reached; found = find_option(match, wanted, at, found))
+        reached = ++match->steps > MOST_STEPS ? found : match_behind_option(match, next, found);
+    return reached;
+}
+
+/* Meets the stage's words from `next` on with the view's from `at` on. */
+static size_t match_from(struct match *match, size_t next, size_t at)
+{
+    if (next == match->stage->count)
+        return at;
+    if (match->stage->words[next].kind == WORD_LATER)
+        return match_later(match, next, at);
+    if (match->mode == MATCH_ALLOW)
+        return match_to_allow(match, next, at);
+    size_t reached = match_to_deny(match, next, at);
+    return reached || !option_may_come_later(match, next) ? reached : match_option(match, next, at);
+}
+
+size_t stage_match(const struct pattern_stage *stage, const struct command_view *view,
+                   enum match_mode mode)
+{
+    bool named = word_matches(stage->words, view->name) ||
+                 (mode != MATCH_ALLOW && spelling_is_version(stage->words->text, view->name));
+    if (!named || (mode == MATCH_ALLOW && view->words[0].unknown))
+        return 0;
+    struct match match = {stage, view, program_named(view->name), mode};
+    return match_from(&match, 1, 1);
+}
+
+const char *view_subcommand(const struct command_view *view)
+{
+    const struct program *program = program_named(view->name);
+    for (size_t at = 1; at < view->count; at++) {
+        const char *word = view->words[at].text;
+        if (!is_option(word))
+            return word;
+        at += arity_of(program, word, true) == TAKES_VALUE;
+    }
+    return "";
+}

@@ -1,0 +1,19 @@
+/* The files in which coding agents keep their hooks. Once one holds a picket hook, it is protected
+ * from every sandbox, and so is any other that could switch the hook off: or a command could remove
+ * the hook that confines the next one. Agents are named as in `picket hooks`: "claude". */
+#pragma once
+
+#include "base/strvec.h"
+#include "policy/core/place.h"
+
+/* The flag that runs the agent's hook. */
+const char *agent_files_flag(const char *agent);
+/* Where the user's own hook goes. False if there is no home folder. */
+bool agent_files_default(const struct place *place, const char *agent, char out[PATH_MAX]) MUST_USE;
+/* Adds the absolute path of each of the agent's files, whether or not it exists. `repository` is
+ * NULL, or the root of the repository around the working directory. */
+void agent_files_list(const struct place *place, const char *agent, const char *repository,
+                      struct strvec *out);
+/* Adds those of every agent that has a picket hook, or settings that can't be read, or is named
+ * by $PICKET_AGENT, as Pi's extension names Pi. */
+void agent_files_guarding(const struct place *place, const char *repository, struct strvec *out);

@@ -1,0 +1,19 @@
+/* The stages of fs_rules_build, which share this state. */
+#pragma once
+
+#include "policy/fs/fs_git.h"
+#include "policy/fs/fs_set.h"
+
+struct fs_build {
+    struct fs_rules *rules;
+    const struct policy *policy;
+    const struct place *place;
+    char home[PATH_MAX]; /* with links resolved; "" if there is none */
+    struct fs_repository repository;
+    struct error *error;
+};
+
+/* The entries of the policy's own lists. */
+bool fs_add_entries(struct fs_build *build) MUST_USE;
+/* What is protected without any rule. The grants must be in the set, and sorted. */
+bool fs_add_protected(struct fs_build *build) MUST_USE;

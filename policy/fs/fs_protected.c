@@ -1,0 +1,286 @@
+/* What no command may write, though no rule says so: whatever governs the next run, and files that
+ * other programs run outside the sandbox without being asked. */
+#include "policy/fs/fs_build.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/agent_files.h"
+#include "policy/net/proxy_url.h"
+
+#define FIELD "protected"
+
+static const char *const names[] = {
+    ".gitconfig", ".gitmodules", ".bashrc",   ".bash_profile", ".zshrc", ".zprofile",
+    ".profile",   ".ripgreprc",  ".mcp.json", ".vscode",       ".idea",
+};
+
+/* Read or started at a login, and only from the home folder. */
+static const char *const home_names[] = {".zshenv", ".zlogin", ".bash_login",
+                                         "Library/LaunchAgents"};
+
+static const char *const xdg_folders[] = {"git", "systemd", "autostart"};
+
+static const char dependency_folders[] =
+    "**/{node_modules,bower_components,.pnpm-store,.venv,venv,site-packages,.tox}";
+
+/* In a gitdir, and in those of the submodules and worktrees that it holds. The lock is the file
+ * that git, run outside, fills and then renames to `config`. */
+static const struct git_name {
+    const char *pattern;
+    enum fs_effect effect;
+    unsigned rank;
+    bool is_config;
+} git_names[] = {
+    {"{,modules/*/**/}hooks/*", FS_DENY_WRITE, FS_RANK_HOOK},
+    {"{,modules/*/**/}hooks/*.sample", FS_EXCEPT_WRITE, FS_RANK_HOOK},
+    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_HOOK},
+    {"{,modules/*/**/}hooks", FS_DENY_WRITE, FS_RANK_GIT},
+    {"{,modules/*/**/,worktrees/*/}commondir", FS_DENY_WRITE, FS_RANK_GIT},
+    {"{,modules/*/**/}config{,.lock}", FS_DENY_WRITE, FS_RANK_GIT, true},
+    {"{,modules/*/**/,worktrees/*/}config.worktree", FS_DENY_WRITE, FS_RANK_GIT, true},
+    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_GIT},
+};
+
+/* What a verdict shows as the pattern of one of those. */
+static const char *git_label(const struct git_name *name)
+{
+    if (name->is_config)
+        return ".git/config";
+    return text_ends(name->pattern, "commondir") ? ".git/commondir" : ".git/hooks";
+}
+
+/* Folders that are "" are those of a user with no home. */
+static bool add_named(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                      const char *name)
+{
+    char path[PATH_MAX];
+    return !folder[0] || !path_join(path, folder, name) ||
+           fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
+}
+
+static bool protect(struct fs_build *build, unsigned rank, const char *what, const char *folder,
+                    const char *name)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, rank, FIELD, what);
+    return add_named(build, &model, folder, name);
+}
+
+static bool add_under(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                      const char *prefix, const char *pattern)
+{
+    char whole[256];
+    text_format(whole, sizeof whole, "%s%s", prefix, pattern);
+    return fs_set_add_pattern(build->rules, model, folder, whole, build->error);
+}
+
+/* Under a managed `allowGitConfig: false`, no exception lifts the rules on a repository's config,
+ * or on the files that can send git to another. */
+static void bind_if_managed(const struct fs_build *build, struct fs_rule *model)
+{
+    const struct toggle *allowed = &build->policy->filesystem.allow_git_config;
+    if (allowed->origin.managed)
+        model->source.origin = allowed->origin;
+}
+
+static bool protect_gitdir(struct fs_build *build, const char *folder, const char *prefix)
+{
+    for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
+        struct fs_rule model = fs_implied(name->effect, name->rank, FIELD, git_label(name));
+        model.flags |= name->rank == FS_RANK_GIT ? FS_UNLESS_MADE : 0;
+        if (name->is_config && build->policy->filesystem.allow_git_config.on)
+            continue;
+        if (name->is_config || text_ends(name->pattern, "commondir"))
+            bind_if_managed(build, &model);
+        if (!add_under(build, &model, folder, prefix, name->pattern))
+            return false;
+    }
+    return true;
+}
+
+static bool protect_names(struct fs_build *build, const char *folder)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, NULL);
+    model.flags |= FS_UNLESS_MADE;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        model.source.text = names[i];
+        if (!add_under(build, &model, folder, "**/", names[i]))
+            return false;
+    }
+    /* Covered already, but this finds the targets of links in it. */
+    model.source.text = ".vscode";
+    return add_under(build, &model, folder, "**/", ".vscode/*");
+}
+
+/* `vendor` often holds submodules, whose config git obeys whenever it looks at their parent. */
+static bool protect_workspace(struct fs_build *build, const char *folder)
+{
+    struct fs_rule pointer = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
+    struct fs_rule of_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
+    struct fs_rule of_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
+    pointer.flags |= FS_POINTER;
+    bind_if_managed(build, &pointer);
+    return protect_names(build, folder) && protect_gitdir(build, folder, "**/.git/") &&
+           add_under(build, &pointer, folder, "**/", ".git") &&
+           add_under(build, &of_names, folder, "**/", "vendor") &&
+           add_under(build, &of_names, folder, "", dependency_folders) &&
+           add_under(build, &of_git, folder, "", dependency_folders);
+}
+
+/* The working directory, or the widest grant around it short of the whole home folder. */
+static const char *find_workspace(const struct fs_build *build)
+{
+    const char *workspace = build->place->cwd;
+    FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        if (!grant->glob.count && !(grant->flags & FS_IMPLIED) &&
+            path_within(workspace, grant->base) && !fs_is_own(build->rules, grant->base) &&
+            !path_within(build->home, grant->base))
+            workspace = grant->base;
+    return workspace;
+}
+
+static bool protect_repository(struct fs_build *build, const char *workspace)
+{
+    const struct fs_repository *repository = &build->repository;
+    if (repository->root[0] && !path_within(repository->root, workspace) &&
+        !protect_gitdir(build, repository->root, ".git/"))
+        return false;
+    if (repository->common[0] &&
+        (!protect_gitdir(build, repository->common, "") ||
+         !protect(build, FS_RANK_NAME, ".git", repository->gitdir, "gitdir")))
+        return false;
+    return !repository->gitdir[0] || protect_gitdir(build, repository->gitdir, "");
+}
+
+static bool protect_home(struct fs_build *build)
+{
+    const struct place *place = build->place;
+    struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
+    char in_home[64];
+    bind_if_managed(build, &config);
+    bool ok = protect(build, FS_RANK_NAME, "systemd", place->home, ".local/share/systemd") &&
+              protect(build, FS_RANK_NAME, ".git/hooks", place->home, ".git/hooks") &&
+              (build->policy->filesystem.allow_git_config.on ||
+               add_named(build, &config, place->home, ".git/config"));
+    for (size_t i = 0; ok && i < COUNT_OF(names); i++)
+        ok = protect(build, FS_RANK_NAME, names[i], place->home, names[i]);
+    for (size_t i = 0; ok && i < COUNT_OF(home_names); i++)
+        ok = protect(build, FS_RANK_NAME, home_names[i], place->home, home_names[i]);
+    for (size_t i = 0; ok && i < COUNT_OF(xdg_folders); i++) {
+        text_format(in_home, sizeof in_home, ".config/%s", xdg_folders[i]);
+        ok = protect(build, FS_RANK_NAME, xdg_folders[i], place->home, in_home) &&
+             (!place_variable(place, "XDG_CONFIG_HOME") ||
+              protect(build, FS_RANK_NAME, xdg_folders[i], place->config_home, xdg_folders[i]));
+    }
+    return ok;
+}
+
+/* Dotfile managers link the files in git's folder one by one. */
+static bool protect_linked_git_settings(struct fs_build *build)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, "git");
+    const char *folder = build->place->config_home;
+    return !folder[0] || add_under(build, &model, folder, "", "git/*");
+}
+
+static bool protect_discovery(struct fs_build *build)
+{
+    char folder[PATH_MAX];
+    text_copy(folder, sizeof folder, build->place->cwd);
+    do {
+        if (!protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.jsonc") ||
+            !protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.json"))
+            return false;
+    } while (path_up(folder));
+    return true;
+}
+
+/* The default folders count too, for a later run that lacks this one's XDG variables. */
+static bool protect_picket(struct fs_build *build)
+{
+    const struct place *place = build->place;
+    const struct policy *policy = build->policy;
+    const char *const fixed[][3] = {
+        {"policy file", place->home, ".fence.jsonc"},
+        {"policy file", place->home, ".fence.json"},
+        {"policy folder", place->home, ".config/fence"},
+        {"policy folder", place->home, "Library/Application Support/fence"},
+        {"policy folder", place->config_home, "fence"},
+        {"policy folder", MANAGED_POLICY_FOLDER, ""},
+        {"picket's state", place->home, ".local/state/picket"},
+        {"picket's state", place->state, ""},
+        {"picket's program", place->program, ""},
+    };
+    bool ok = protect_discovery(build);
+    for (size_t i = 0; ok && i < COUNT_OF(fixed); i++)
+        ok = protect(build, FS_RANK_ALWAYS, fixed[i][0], fixed[i][1], fixed[i][2]);
+    for (size_t i = 0; ok && i < policy->source_count; i++)
+        ok = policy->sources[i].kind == SOURCE_TEMPLATE ||
+             protect(build, FS_RANK_ALWAYS, "policy file", place->cwd, policy->sources[i].name);
+    return ok;
+}
+
+static bool protect_named(struct fs_build *build, const char *what, const char *file)
+{
+    char path[PATH_MAX];
+    return !file || !*file ||
+           (place_expand(build->place, file, path, build->error) &&
+            protect(build, FS_RANK_ALWAYS, what, path, ""));
+}
+
+/* The log of each earlier day lies beside it, with the date behind its name. */
+static bool protect_audit_days(struct fs_build *build, const char *file)
+{
+    AUTO_BUFFER struct buffer pattern = {0};
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, FIELD, "audit log");
+    char path[PATH_MAX];
+    if (!file || !*file)
+        return true;
+    if (!place_expand(build->place, file, path, build->error))
+        return false;
+    glob_escape(&pattern, path);
+    buffer_add_text(&pattern, ".[0-9]*");
+    return (!pattern.failed || fail_memory(build->error)) &&
+           fs_set_add_pattern(build->rules, &model, "/", buffer_text(&pattern), build->error);
+}
+
+static bool protect_data_files(struct fs_build *build)
+{
+    const struct rule_list *databases = &build->policy->network.geoip_databases;
+    const char *audit = build->policy->audit.file.text;
+    bool ok = protect_named(build, "audit log", audit) && protect_audit_days(build, audit);
+    for (size_t i = 0; ok && i < databases->count; i++)
+        ok = protect_named(build, "GeoIP database", databases->items[i].text);
+    return ok;
+}
+
+static bool protect_hooks(struct fs_build *build)
+{
+    AUTO_STRVEC struct strvec files = {0};
+    agent_files_guarding(build->place, build->repository.root, &files);
+    bool ok = !files.failed || fail_memory(build->error);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = protect(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");
+    return ok;
+}
+
+static bool hide_proxy_credentials(struct fs_build *build)
+{
+    AUTO_STRVEC struct strvec files = {0};
+    struct fs_rule model =
+        fs_implied(FS_DENY_READ, FS_RANK_ALWAYS, FIELD, "policy file with a proxy password");
+    proxy_secret_files(build->policy, &files);
+    bool ok = !files.failed || fail_memory(build->error);
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = fs_set_add_resolved(build->rules, &model, files.items[i], (struct fs_glob){0},
+                                 build->error);
+    return ok;
+}
+
+bool fs_add_protected(struct fs_build *build)
+{
+    const char *workspace = find_workspace(build);
+    return protect_picket(build) && protect_data_files(build) && protect_hooks(build) &&
+           hide_proxy_credentials(build) && protect_home(build) &&
+           protect_linked_git_settings(build) && protect_workspace(build, workspace) &&
+           protect_repository(build, workspace);
+}

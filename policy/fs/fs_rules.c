@@ -1,0 +1,205 @@
+/* Builds the rules: the policy's entries, then what they imply. */
+#include "policy/fs/fs_build.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/fs_platform.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/fs/fs_scan.h"
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Under the home folder. None of them holds credentials. */
+static const char *const toolchains[] = {
+    "{.nvm,.fnm,.volta,.n,.bun/bin,.deno/bin,.pyenv,.rbenv,.rvm,.asdf,.sdkman,.rustup}",
+    "{.cargo/bin,go/bin,go/pkg,.go,bin,.nix-profile}",
+    ".local/{bin,lib,pipx,share/fnm,share/mise,share/pipx,share/uv/python,share/uv/tools}",
+};
+
+/* What a linked worktree shares with the main one. That one's own HEAD and index stay closed. */
+static const char shared_by_worktrees[] =
+    "{objects,refs,logs,reftable,lfs,rr-cache,packed-refs*,shallow*,gc.*}";
+
+static bool add_patterns(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                         const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count && patterns[i]; i++)
+        if (!fs_set_add_pattern(build->rules, model, folder, patterns[i], build->error))
+            return false;
+    return true;
+}
+
+static bool add_plain(struct fs_build *build, const struct fs_rule *model, const char *path)
+{
+    return fs_set_add(build->rules, model, path, (struct fs_glob){0}, build->error);
+}
+
+static bool add_own_places(struct fs_build *build)
+{
+    const struct policy_devices *devices = &build->policy->devices;
+    struct fs_rule model = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "default", NULL);
+    model.flags |= FS_OWN;
+    bool ok = add_patterns(build, &model, "/", fs_platform.scratch_folders, SIZE_MAX) &&
+              add_patterns(build, &model, "/", fs_platform.always_writable, SIZE_MAX);
+    model.field = "devices.allow";
+    for (size_t i = 0; ok && i < devices->allow.count; i++) {
+        model.source = devices->allow.items[i];
+        ok = add_patterns(build, &model, "/dev", &model.source.text, 1);
+    }
+    model.field = "devices.mode";
+    model.source = devices->mode;
+    return ok && (!text_equal(devices->mode.text, "host") || add_plain(build, &model, "/dev"));
+}
+
+static bool add_system_paths(struct fs_build *build)
+{
+    const struct policy_filesystem *section = &build->policy->filesystem;
+    struct fs_rule model = fs_implied(FS_ALLOW_READ, FS_RANK_NAME, "default", NULL);
+    struct fs_rule wsl = fs_implied(FS_ALLOW_EXECUTE, FS_RANK_NAME, "filesystem.wslInterop", NULL);
+    bool on_wsl = access("/proc/sys/fs/binfmt_misc/WSLInterop", F_OK) == 0;
+    if (section->wsl_interop.set && !section->wsl_interop.on && on_wsl)
+        wsl = fs_implied(FS_DENY_READ, FS_RANK_NAME, "filesystem.wslInterop", "false");
+    if (section->wsl_interop.origin.managed)
+        wsl.source.origin = section->wsl_interop.origin;
+    if ((on_wsl || section->wsl_interop.on) && !add_plain(build, &wsl, "/init"))
+        return false;
+    if (!build->rules->reads_need_grant || section->strict_deny_read.on)
+        return true;
+    return add_patterns(build, &model, "/", fs_platform.system_paths, SIZE_MAX) &&
+           (!build->home[0] ||
+            add_patterns(build, &model, build->place->home, toolchains, COUNT_OF(toolchains)));
+}
+
+struct shown {
+    const struct fs_rules *rules;
+    struct strvec paths;
+};
+
+/* A scratch folder itself stays private, whatever names it. */
+static bool note_shown(void *context, enum fs_found what, const struct fs_rule *rule,
+                       const char *path)
+{
+    struct shown *shown = context;
+    (void)rule;
+    for (const char *const *folder = fs_platform.scratch_folders; *folder; folder++)
+        if (what == FS_FOUND_MATCH && path_within(path, *folder) && !text_equal(path, *folder))
+            strvec_add(&shown->paths, path);
+    return true;
+}
+
+/* What the user works on, and what a grant names, is the host's even under /tmp. */
+static bool add_shown(struct fs_build *build)
+{
+    const struct fs_repository *repository = &build->repository;
+    struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "default", NULL);
+    struct shown shown = {build->rules, {0}};
+    struct fs_scan scan = {.shallow = true, .found = note_shown, .context = &shown};
+    const char *const places[] = {build->place->cwd, build->home, repository->root,
+                                  repository->links_back ? repository->gitdir : "",
+                                  repository->links_back ? repository->common : ""};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(places[i], F_OK) == 0)
+            note_shown(&shown, FS_FOUND_MATCH, NULL, places[i]);
+    FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_SOCKET)
+        if (!(grant->flags & FS_OWN) && fs_is_own(build->rules, grant->base))
+            scan.effects |= 1U << grant->effect;
+    if (build->rules->share_tmp)
+        strvec_add(&shown.paths, "/tmp");
+    bool ok = fs_scan(build->rules, &scan, build->error) &&
+              (!shown.paths.failed || fail_memory(build->error));
+    for (size_t i = 0; ok && i < shown.paths.count; i++)
+        ok = add_plain(build, &model, shown.paths.items[i]);
+    strvec_free(&shown.paths);
+    return ok;
+}
+
+/* Whoever may write a worktree or a submodule may commit in it, as with any other checkout. */
+static bool add_gitdir_grants(struct fs_build *build)
+{
+    const struct fs_repository *repository = &build->repository;
+    struct fs_rule write = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "default", "gitdir");
+    struct fs_rule read = fs_implied(FS_ALLOW_READ, FS_RANK_NAME, "default", "gitdir");
+    char index[PATH_MAX];
+    if (!repository->links_back || !path_join(index, repository->root, ".git/index"))
+        return true;
+    struct verdict verdict = fs_judge(build->rules, FS_WRITE, index, NULL);
+    if (!verdict_allows(&verdict))
+        return true;
+    if (!add_plain(build, &write, repository->gitdir))
+        return false;
+    const char *const shared[] = {shared_by_worktrees, build->policy->filesystem.allow_git_config.on
+                                                           ? "config{,.lock}"
+                                                           : NULL};
+    return !repository->common[0] ||
+           (add_plain(build, &read, repository->common) &&
+            add_patterns(build, &write, repository->common, shared, COUNT_OF(shared)));
+}
+
+/* Looks the folder up again with the case of its last letter changed. */
+static bool ignores_case(const char *folder)
+{
+    char other[PATH_MAX];
+    struct stat one, two;
+    text_copy(other, sizeof other, folder);
+    for (size_t i = strlen(other); i-- > 0;) {
+        if ((other[i] | 0x20) < 'a' || (other[i] | 0x20) > 'z')
+            continue;
+        other[i] ^= 0x20;
+        return lstat(other, &two) == 0 && lstat(folder, &one) == 0 && one.st_dev == two.st_dev &&
+               one.st_ino == two.st_ino;
+    }
+    return false;
+}
+
+static bool fold_denies(struct fs_build *build)
+{
+    struct fs_rules *rules = build->rules;
+    /* A project may be on a case-sensitive volume of its own. */
+    if (ignores_case(build->place->cwd) || ignores_case(build->home))
+        for (size_t i = 0; i < rules->count; i++)
+            rules->items[i].flags |= rules->items[i].effect <= FS_DENY_WRITE ? FS_FOLD : 0;
+    return true;
+}
+
+static bool add_link_targets(struct fs_build *build)
+{
+    struct fs_scan scan = {.effects = 1U << FS_DENY_READ | 1U << FS_DENY_WRITE, .shallow = true};
+    return fs_scan(build->rules, &scan, build->error);
+}
+
+static bool sort(struct fs_build *build)
+{
+    return fs_set_sort(build->rules, build->error);
+}
+
+/* A stage that asks the rules comes after a sort. */
+static bool (*const stages[])(struct fs_build *) = {
+    fs_add_entries,    add_own_places, add_system_paths, sort,        add_shown, sort,
+    add_gitdir_grants, sort,           fs_add_protected, fold_denies, sort,      add_link_targets,
+};
+
+struct fs_rules *fs_rules_build(const struct policy *policy, const struct place *place,
+                                struct error *error)
+{
+    const struct policy_filesystem *section = &policy->filesystem;
+    struct fs_build build = {calloc(1, sizeof *build.rules), policy, place, .error = error};
+    if (!build.rules) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    build.rules->reads_need_grant = section->default_deny_read.on || section->strict_deny_read.on;
+    build.rules->share_tmp = section->share_tmp.on;
+    build.rules->known[0] = place->cwd;
+    if (place->home[0] && fs_resolve(place->home, NULL, build.home) == 0)
+        build.rules->known[1] = build.home;
+    fs_repository_find(place->cwd, &build.repository);
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        if (!stages[i](&build)) {
+            fs_rules_free(build.rules);
+            return NULL;
+        }
+    }
+    build.rules->known[0] = build.rules->known[1] = NULL;
+    return build.rules;
+}

@@ -1,0 +1,146 @@
+/* The filesystem section and the protected names as plain data, and the verdicts that follow from
+ * it. Uses libc alone, so that the sandbox's init asks the same code as the host.
+ *
+ * A path is refused by the first deny that covers it, unless an exception covers it too and lifts
+ * that deny (fs_lifts). Otherwise it needs a grant. A back end translates `items` and adds no
+ * reading of its own. */
+#pragma once
+
+#include "base/cursor.h"
+#include "policy/core/verdict.h"
+#include "policy/fs/fs_glob.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/fs/fs_sketch.h"
+
+#define FS_MAX_RULES 100000
+
+enum fs_access {
+    FS_READ,
+    FS_WRITE,
+    FS_LIST /* reading a folder's names */
+};
+
+enum fs_effect {
+    FS_DENY_READ, /* and write */
+    FS_DENY_WRITE,
+    FS_EXCEPT_READ,
+    FS_EXCEPT_WRITE,
+    FS_ALLOW_WRITE, /* and read */
+    FS_ALLOW_READ,
+    FS_ALLOW_EXECUTE, /* read, but not list */
+    FS_ALLOW_SOCKET,  /* connect to a host's Unix socket */
+    FS_SHOW,          /* the host's, though it lies in a private folder; grants nothing */
+    FS_EFFECT_COUNT
+};
+
+/* Whose word a deny or an exception is. Later files of a chain add their place in it. */
+enum fs_rank {
+    FS_RANK_NAME = 0, /* protected names */
+    FS_RANK_GIT = 50, /* those that belong to a repository */
+    FS_RANK_TEMPLATE = 100,
+    FS_RANK_HOOK = 200, /* live git hooks, which no template's exception lifts */
+    FS_RANK_FILE = 300,
+    FS_RANK_FLAG = 400,
+    FS_RANK_MANAGED = 500,
+    FS_RANK_ALWAYS = 600
+};
+
+enum fs_flag {
+    FS_UNLESS_MADE = 1, /* lapses where the run itself made the folder that holds the match */
+    FS_POINTER = 2,     /* covers only a file that was there before the run: a worktree's .git */
+    FS_FOLD = 4,        /* the filesystem ignores letter case */
+    FS_OWN = 8,         /* grants something of the sandbox's own, and nothing of the host's */
+    FS_IMPLIED = 16,    /* no entry of the policy names it */
+};
+
+/* Covers each path that `glob` matches under `base`, and all that is in it. */
+struct fs_rule {
+    enum fs_effect effect;
+    const char *base; /* clean and absolute, with no wildcard and with links resolved */
+    size_t base_length;
+    struct fs_glob glob;     /* no parts for a plain path */
+    struct fs_sketch sketch; /* of `base` and `glob` */
+    /* Not 0 in a rule that spells another through a link: this much of `base` is the link. */
+    size_t link_length;
+    unsigned rank;
+    unsigned flags;
+    const char *field;
+    struct rule source; /* as written */
+};
+
+struct fs_rules {
+    struct fs_rule *items; /* by effect, and within one the highest rank first */
+    size_t count;
+    size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
+    bool reads_need_grant;
+    bool share_tmp;
+    const char *known[2]; /* while they are being built: as in struct fs_resolver */
+    struct arena arena;
+};
+
+/* Each rule whose effect is in a range. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `rule` is a name to declare
+#define FS_EACH(rule, rules, from, to)                                                             \
+    for (const struct fs_rule *rule = (rules)->items + (rules)->first[from];                       \
+         rule < (rules)->items + (rules)->first[(to) + 1]; rule++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+/* Borrows the policy and the place, which must outlive the rules. Changes nothing on disk. */
+struct fs_rules *fs_rules_build(const struct policy *policy, const struct place *place,
+                                struct error *error);
+void fs_rules_free(struct fs_rules *rules);
+/* A copy that a deep scan may add to. It borrows from the original. */
+struct fs_rules *fs_rules_copy(const struct fs_rules *rules, struct error *error);
+void fs_rules_encode(const struct fs_rules *rules, struct buffer *out);
+/* The rules point into the cursor's bytes. */
+struct fs_rules *fs_rules_decode(struct cursor *in, struct error *error);
+
+/* Whether one entry of a path field is well formed. */
+bool fs_pattern_valid(const char *text, struct error *error);
+
+/* Resolves an absolute path, which need not exist, into `resolved`, and judges it, and the name of
+ * each link on the way. */
+struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, const char *path,
+                        char resolved[PATH_MAX]);
+/* Adds each place of the host's where writing is granted, once, as an absolute path or glob. */
+void fs_writable_places(const struct fs_rules *rules, struct strvec *out);
+
+/* What a run has made so far. Where a function takes NULL for it, the answer is for a run that is
+ * about to start, and so would have to make whatever is missing. */
+struct fs_history {
+    bool (*predates_run)(void *context, const char *path); /* false if it is missing */
+    void *context;
+    /* Whether anything but a folder is there, or may be. NULL to look at the path itself. */
+    bool (*holds_file)(void *context, const char *path);
+};
+
+/* The rest take clean paths whose links have been resolved. */
+struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, const char *path,
+                        const struct fs_history *history);
+/* The deny that refuses a path, or NULL, whatever the grants. */
+const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
+                                const char *path, const struct fs_history *history);
+/* The same for a path as it is spelled at a link. Only a rule that names the link counts. */
+const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,
+                                     const struct fs_link *link, const struct fs_history *history);
+struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access);
+/* For making, moving or removing a link, which must not change where a rule leads. */
+struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
+                             const struct fs_history *history);
+/* For going through a link, which may be hidden unless a grant or an exception leads through it. */
+struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link);
+/* For making a folder, which is also allowed on the way to a grant. */
+struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *path,
+                                   const struct fs_history *history);
+
+/* Whether a deny names the path's last component on its way to something deeper. */
+bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path);
+bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
+bool fs_covers(const struct fs_rule *rule, const char *path);
+/* The first rule with this effect that covers the path, or NULL. */
+const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect,
+                              const char *path);
+/* Whether a rule with this effect may cover something in the folder. */
+bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder);
+/* Whether the sandbox has a path of its own here, which is not the host's. */
+bool fs_is_own(const struct fs_rules *rules, const char *path);

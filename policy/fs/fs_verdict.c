@@ -1,0 +1,366 @@
+#include "policy/fs/fs_rules.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/fs_platform.h"
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+/* How far a path gets in a rule. */
+struct match {
+    bool covered;
+    size_t length;  /* of the shortest leading part of the path that matches */
+    bool may_cover; /* something in it */
+    bool leads;     /* the rule names the path's last component on its way to something deeper */
+};
+
+static bool same_start(const struct fs_rule *rule, const char *path, size_t length)
+{
+    return (rule->flags & FS_FOLD ? strncasecmp : strncmp)(path, rule->base, length) == 0;
+}
+
+static struct match match_glob(const struct fs_rule *rule, const char *path, const char *at)
+{
+    glob_state state = glob_start(&rule->glob), advanced = 1;
+    while (state && !glob_matched(&rule->glob, state)) {
+        at += *at == '/';
+        if (!*at)
+            return (struct match){.may_cover = true, .leads = advanced != 0};
+        size_t length = strcspn(at, "/");
+        state = glob_step(&rule->glob, state, at, length, rule->flags & FS_FOLD, &advanced);
+        at += length;
+    }
+    return (struct match){.covered = state, .may_cover = state, .length = (size_t)(at - path)};
+}
+
+static struct match match_rule(const struct fs_rule *rule, const char *path, size_t length)
+{
+    size_t base = rule->base_length;
+    if (length < base) {
+        bool above = (length == 1 || rule->base[length] == '/') && same_start(rule, path, length);
+        return (struct match){.may_cover = above, .leads = above};
+    }
+    if ((base > 1 && path[base] && path[base] != '/') || !same_start(rule, path, base))
+        return (struct match){0};
+    return match_glob(rule, path, path + base);
+}
+
+bool fs_covers(const struct fs_rule *rule, const char *path)
+{
+    return match_rule(rule, path, strlen(path)).covered;
+}
+
+const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect, const char *path)
+{
+    size_t length = strlen(path);
+    FS_EACH (rule, rules, effect, effect)
+        if (match_rule(rule, path, length).covered)
+            return rule;
+    return NULL;
+}
+
+bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder)
+{
+    size_t length = strlen(folder);
+    FS_EACH (rule, rules, effect, effect)
+        if (match_rule(rule, folder, length).may_cover)
+            return true;
+    return false;
+}
+
+static bool within_any(const char *path, const char *const *folders)
+{
+    for (; *folders; folders++)
+        if (path_within(path, *folders))
+            return true;
+    return false;
+}
+
+bool fs_is_own(const struct fs_rules *rules, const char *path)
+{
+    if (within_any(path, fs_platform.scratch_folders))
+        return !fs_find(rules, FS_SHOW, path);
+    return within_any(path, fs_platform.kernel_folders);
+}
+
+/* Someone who writes a deny inside their own exception means the deny to stand. */
+static bool lies_inside(const struct fs_rule *deny, const struct fs_rule *exception)
+{
+    return !exception->glob.count && path_within(deny->base, exception->base) &&
+           (deny->glob.count || deny->base_length > exception->base_length);
+}
+
+bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
+{
+    if ((exception->effect == FS_EXCEPT_READ) != (deny->effect == FS_DENY_READ))
+        return false;
+    if (exception->flags & FS_IMPLIED)
+        return exception->rank == deny->rank;
+    if (exception->rank == deny->rank)
+        return !lies_inside(deny, exception);
+    return exception->rank > deny->rank && exception->rank != FS_RANK_MANAGED &&
+           !deny->source.origin.managed;
+}
+
+static bool lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
+{
+    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
+        if (fs_lifts(exception, deny) && fs_covers(exception, path))
+            return true;
+    return false;
+}
+
+static bool predates_run(const struct fs_history *history, const char *path)
+{
+    struct stat status;
+    return history ? history->predates_run(history->context, path) : lstat(path, &status) == 0;
+}
+
+static bool holds_file(const struct fs_history *history, const char *path)
+{
+    struct stat status;
+    if (history && history->holds_file)
+        return history->holds_file(history->context, path);
+    return lstat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+static bool lapsed(const struct fs_rule *deny, const char *path, size_t matched,
+                   const struct fs_history *history)
+{
+    char holder[PATH_MAX];
+    if (deny->flags & FS_POINTER)
+        return path[matched] || !holds_file(history, path) || !predates_run(history, path);
+    if (!(deny->flags & FS_UNLESS_MADE) || matched >= sizeof holder)
+        return false;
+    memcpy(holder, path, matched);
+    holder[matched] = '\0';
+    return path_up(holder) && !predates_run(history, holder);
+}
+
+/* A deny of `/` is about the host, and leaves the sandbox its /tmp and its /dev/null. */
+static bool applies_here(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
+{
+    return !fs_is_own(rules, path) || fs_is_own(rules, deny->base);
+}
+
+const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
+                                const char *path, const struct fs_history *history)
+{
+    const struct fs_rule *found = NULL;
+    size_t length = strlen(path);
+    struct fs_sketch sketch = fs_sketch_of_path(path);
+    FS_EACH (deny, rules, FS_DENY_READ, access == FS_WRITE ? FS_DENY_WRITE : FS_DENY_READ) {
+        if (!fs_sketch_holds(sketch, deny->sketch) || (found && found->rank >= deny->rank))
+            continue;
+        struct match match = match_rule(deny, path, length);
+        if (match.covered && applies_here(rules, deny, path) && !lifted(rules, deny, path) &&
+            !lapsed(deny, path, match.length, history))
+            found = deny;
+    }
+    return found;
+}
+
+static void copy_link_path(const struct fs_link *link, char out[PATH_MAX])
+{
+    text_format(out, PATH_MAX, "%.*s", (int)link->length, link->spelling);
+}
+
+const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,
+                                     const struct fs_link *link, const struct fs_history *history)
+{
+    char path[PATH_MAX];
+    const struct fs_rule *deny = fs_denial(rules, access, link->spelling, history);
+    if (!deny)
+        return NULL;
+    copy_link_path(link, path);
+    struct match match = match_rule(deny, path, link->length);
+    return match.covered || match.leads ? deny : NULL;
+}
+
+static enum verdict_kind kind_of(enum fs_access access)
+{
+    return access == FS_WRITE ? KIND_WRITE : KIND_READ;
+}
+
+static enum verdict_grant grant_of(enum fs_access access)
+{
+    return access == FS_WRITE ? GRANT_WRITE : GRANT_READ;
+}
+
+struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
+{
+    bool denies = rule->effect <= FS_DENY_WRITE;
+    struct verdict verdict = verdict_of_rule(denies ? VERDICT_DENY : VERDICT_ALLOW, kind_of(access),
+                                             rule->field, &rule->source, grant_of(access));
+    if (!denies || !(rule->flags & FS_IMPLIED))
+        return verdict;
+    /* No command is offered, or a script could have the user open its way with one paste. */
+    verdict.reason = "it is protected";
+    verdict.grant = GRANT_NONE;
+    if (rule->source.origin.managed)
+        return verdict;
+    if (text_equal(rule->source.text, ".git/config"))
+        verdict.advice = "if you are sure, set filesystem.allowGitConfig";
+    else if (rule->rank != FS_RANK_ALWAYS)
+        verdict.advice = "if you are sure, add the path to filesystem.exceptWrite";
+    else {
+        verdict.advice = rule->effect == FS_DENY_READ ? "write the password as ${VARIABLE}"
+                                                      : "change it from outside the sandbox";
+    }
+    return verdict;
+}
+
+static const struct fs_rule *find_grant(const struct fs_rules *rules, enum fs_access access,
+                                        const char *path, bool own)
+{
+    static const enum fs_effect weakest[] = {
+        [FS_READ] = FS_ALLOW_EXECUTE, [FS_WRITE] = FS_ALLOW_WRITE, [FS_LIST] = FS_ALLOW_READ};
+    size_t length = strlen(path);
+    FS_EACH (rule, rules, FS_ALLOW_WRITE, weakest[access])
+        if (own == !!(rule->flags & FS_OWN) && match_rule(rule, path, length).covered)
+            return rule;
+    return NULL;
+}
+
+struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, const char *path,
+                        const struct fs_history *history)
+{
+    const struct fs_rule *rule = fs_denial(rules, access, path, history);
+    if (rule)
+        return fs_verdict_of(rule, access);
+    bool own = fs_is_own(rules, path);
+    rule = find_grant(rules, access, path, own);
+    if (rule)
+        return fs_verdict_of(rule, access);
+    if (access != FS_WRITE && (own || !rules->reads_need_grant))
+        return (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_READ, .rule = "default"};
+    struct verdict verdict = {.kind = kind_of(access), .reason = "no rule allows it"};
+    if (own) {
+        verdict.rule = "devices.allow";
+        verdict.advice = "list a device that the command needs in devices.allow";
+    } else {
+        verdict.rule = access == FS_WRITE ? "filesystem.allowWrite" : "filesystem.allowRead";
+        verdict.grant = grant_of(access);
+    }
+    return verdict;
+}
+
+bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
+{
+    return match_rule(deny, path, strlen(path)).leads && !lifted(rules, deny, path);
+}
+
+/* A link at a grant's own path would lead the next run's grant elsewhere. */
+static bool redirects(const struct fs_rules *rules, const struct fs_rule *rule, const char *path)
+{
+    if (rule->effect > FS_DENY_WRITE)
+        return !(rule->flags & FS_OWN) && path_within(rule->base, path);
+    return fs_leads_through(rules, rule, path);
+}
+
+struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
+                             const struct fs_history *history)
+{
+    struct verdict verdict = fs_judge(rules, FS_WRITE, path, history);
+    if (!verdict_allows(&verdict))
+        return verdict;
+    FS_EACH (rule, rules, FS_DENY_READ, FS_ALLOW_SOCKET) {
+        if (!redirects(rules, rule, path))
+            continue;
+        verdict = verdict_of_rule(VERDICT_DENY, KIND_WRITE, rule->field, &rule->source, GRANT_NONE);
+        verdict.reason = "a link here decides where a rule leads";
+        verdict.advice = "a link here decides where that rule leads; change it from outside";
+        break;
+    }
+    return verdict;
+}
+
+struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *path,
+                                   const struct fs_history *history)
+{
+    struct verdict verdict = fs_judge(rules, FS_WRITE, path, history);
+    if (verdict_allows(&verdict) || fs_denial(rules, FS_WRITE, path, history))
+        return verdict;
+    FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        if (!(rule->flags & FS_OWN) && !rule->link_length && path_within(rule->base, path))
+            return fs_verdict_of(rule, FS_WRITE);
+    return verdict;
+}
+
+struct check {
+    const struct fs_rules *rules;
+    enum fs_access access;
+    struct verdict verdict; /* of the links so far */
+};
+
+static bool leads_through(const struct fs_rule *rule, const char *link)
+{
+    return rule->link_length == strlen(link) && text_starts(rule->base, link);
+}
+
+struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link)
+{
+    struct verdict verdict = fs_judge(rules, FS_READ, link, NULL);
+    const struct fs_rule *deny = fs_denial(rules, FS_READ, link, NULL);
+    FS_EACH (rule, rules, FS_EXCEPT_READ, FS_ALLOW_SOCKET) {
+        bool opens = deny ? fs_lifts(rule, deny) : rule->effect >= FS_ALLOW_WRITE;
+        if (!verdict_allows(&verdict) && opens && leads_through(rule, link))
+            verdict = fs_verdict_of(rule, FS_READ);
+    }
+    return verdict;
+}
+
+/* The links in /proc and /dev say something else inside a sandbox, so they are left alone. */
+static bool check_link(void *context, const struct fs_link *link)
+{
+    struct check *check = context;
+    char path[PATH_MAX];
+    copy_link_path(link, path);
+    const struct fs_rule *deny =
+        check->access == FS_WRITE ? fs_link_denial(check->rules, FS_WRITE, link, NULL) : NULL;
+    if (verdict_allows(&check->verdict))
+        check->verdict =
+            deny ? fs_verdict_of(deny, FS_WRITE) : fs_judge_passage(check->rules, path);
+    return !within_any(path, fs_platform.kernel_folders);
+}
+
+struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, const char *path,
+                        char resolved[PATH_MAX])
+{
+    struct check check = {rules, access, {.outcome = VERDICT_ALLOW}};
+    struct stat status;
+    fs_resolve(path, &(struct fs_resolver){.visit = check_link, .context = &check}, resolved);
+    if (!verdict_allows(&check.verdict)) {
+        check.verdict.kind = kind_of(access);
+        return check.verdict;
+    }
+    if (access == FS_READ && stat(resolved, &status) == 0 && S_ISDIR(status.st_mode))
+        access = FS_LIST;
+    return fs_judge(rules, access, resolved, NULL);
+}
+
+static bool inside_wider_grant(const struct fs_rules *rules, const struct fs_rule *rule)
+{
+    FS_EACH (other, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        if (!(other->flags & FS_OWN) && other != rule && fs_covers(other, rule->base) &&
+            (other < rule || rule->glob.count || !fs_covers(rule, other->base)))
+            return true;
+    return false;
+}
+
+void fs_writable_places(const struct fs_rules *rules, struct strvec *out)
+{
+    FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
+        if (rule->flags & FS_OWN || rule->link_length || fs_is_own(rules, rule->base) ||
+            inside_wider_grant(rules, rule))
+            continue;
+        AUTO_BUFFER struct buffer text = {0};
+        buffer_add_text(&text, rule->base);
+        for (size_t i = 0; i < rule->glob.count; i++)
+            buffer_printf(&text, "%s%s", i || rule->base_length > 1 ? "/" : "",
+                          rule->glob.parts[i]);
+        out->failed |= text.failed;
+        strvec_add(out, buffer_text(&text));
+    }
+}

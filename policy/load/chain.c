@@ -1,0 +1,204 @@
+#include "policy/load/chain.h"
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "policy/load/discover.h"
+#include "policy/load/layer.h"
+#include "policy/load/rule_path.h"
+#include "policy/load/templates.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* A document on the way up from the first. */
+struct link {
+    const struct link *child; /* the one that extends it */
+    struct policy_source source;
+    struct stat status; /* of a file; otherwise zero */
+    struct jsonc document;
+    const struct jsonc_node *extends;
+};
+
+static bool load_file(const struct chain *chain, struct link *link, const char *draft);
+static bool load_template(const struct chain *chain, const struct link *child, const char *name);
+
+/* Blames the `extends` that led here, if one did. */
+static bool refuse(const struct chain *chain, const struct link *child)
+{
+    if (child) {
+        error_prefix(chain->error, "extends");
+        (void)jsonc_fail_at(&child->document, child->extends->at, chain->error);
+    }
+    return false;
+}
+
+static size_t depth_of(const struct link *link)
+{
+    return link->child ? depth_of(link->child) + 1 : 0;
+}
+
+static bool load_base(const struct chain *chain, const struct link *child)
+{
+    char path[PATH_MAX];
+    if (chain->is_managed) {
+        error_set(chain->error, "the managed policy can't extend a user's");
+        return refuse(chain, child);
+    }
+    return !discover_user(chain->place, path) ||
+           load_file(chain, &(struct link){child, {SOURCE_USER, path}}, NULL);
+}
+
+/* A backslash separates too, for a policy that was written on Windows. */
+static bool locate(const struct chain *chain, const struct link *child, char path[PATH_MAX])
+{
+    char name[PATH_MAX];
+    bool fits = text_copy(name, sizeof name, child->extends->text);
+    for (char *slash = name; (slash = strchr(slash, '\\'));)
+        *slash = '/';
+    const struct rule parent = {name, {child->source.name}};
+    return fits ? rule_path(&parent, chain->place, path, chain->error)
+                : fail(chain->error, "the path is too long");
+}
+
+static bool load_parent(const struct chain *chain, const struct link *link)
+{
+    char path[PATH_MAX];
+    const char *name = jsonc_string(link->extends);
+    if (!link->extends || link->extends->type == JSONC_NULL || text_equal(name, ""))
+        return true;
+    if (!name) {
+        error_set(chain->error, "expected one string (a template, a path or \"@base\"), not %s",
+                  jsonc_type_name(link->extends->type));
+        return refuse(chain, link);
+    }
+    if (depth_of(link) >= POLICY_MAX_EXTENDS) {
+        error_set(chain->error, "the chain is too deep; the limit is %d levels",
+                  POLICY_MAX_EXTENDS);
+        return refuse(chain, link);
+    }
+    if (text_equal(name, "@base"))
+        return load_base(chain, link);
+    if (*name != '.' && !strpbrk(name, "/\\"))
+        return load_template(chain, link, name);
+    if (!locate(chain, link, path))
+        return refuse(chain, link);
+    path_clean(path);
+    return load_file(chain, &(struct link){link, {SOURCE_EXTENDED, path}}, NULL);
+}
+
+static bool add_source(struct policy *policy, const struct link *link)
+{
+    struct policy_source source = link->source;
+    if (source.kind != SOURCE_TEMPLATE) {
+        source.name = arena_text(&policy->arena, source.name);
+        source.text = arena_text(&policy->arena, buffer_text(&link->document.text));
+    }
+    struct policy_source *sources =
+        arena_grow(&policy->arena, policy->sources, policy->source_count, sizeof source);
+    if (!sources || !source.name || !source.text)
+        return false;
+    sources[policy->source_count++] = source;
+    policy->sources = sources;
+    return true;
+}
+
+static bool apply(const struct chain *chain, struct link *link)
+{
+    link->extends = jsonc_member_any_case(link->document.root, "extends");
+    if (!load_parent(chain, link))
+        return false;
+    struct origin origin = {
+        .file = arena_text(&chain->policy->arena, link->document.name),
+        .managed = chain->is_managed,
+    };
+    if (!origin.file || !add_source(chain->policy, link))
+        return fail_memory(chain->error);
+    return layer_apply(
+        &(struct layer){chain->policy, chain->managed, &link->document, origin, chain->error});
+}
+
+static bool load_text(const struct chain *chain, struct link *link, const char *name,
+                      const char *bytes, size_t size)
+{
+    bool loaded =
+        jsonc_parse(&link->document, name, bytes, size, chain->error) && apply(chain, link);
+    jsonc_free(&link->document);
+    return loaded;
+}
+
+static bool has_template(const struct policy *policy, const struct policy_template *template)
+{
+    for (size_t i = 0; i < policy->source_count; i++)
+        if (policy->sources[i].text == template->text)
+            return true;
+    return false;
+}
+
+static bool load_template(const struct chain *chain, const struct link *child, const char *name)
+{
+    char label[64];
+    const struct policy_template *template = template_find(name, chain->error);
+    if (!template && child && strchr(name, '.'))
+        error_set(chain->error, "%s; for a file, write \"./%.100s\"", chain->error->text, name);
+    if (!template)
+        return refuse(chain, child);
+    if (chain->skip_templates || has_template(chain->policy, template))
+        return true;
+    text_format(label, sizeof label, TEMPLATE_ORIGIN "%s", template->name);
+    struct link link = {child, {SOURCE_TEMPLATE, template->name, template->text}};
+    return load_text(chain, &link, label, template->text, strlen(template->text));
+}
+
+static bool check_no_cycle(const struct link *link, struct error *error)
+{
+    for (const struct link *child = link->child; child; child = child->child)
+        if (child->status.st_ino == link->status.st_ino &&
+            child->status.st_dev == link->status.st_dev)
+            return fail(error, "circular extends: %s extends itself", link->source.name);
+    return true;
+}
+
+/* Only a file that the user named may be a pipe or a stranger's. */
+static bool read_file(struct link *link, struct buffer *bytes, struct error *error)
+{
+    const char *path = link->source.name;
+    bool named = link->source.kind == SOURCE_SETTINGS;
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (named ? 0 : O_NONBLOCK));
+    if (fd < 0 && errno == ENOENT && discover_exists(path))
+        return fail(error, "can't read %s: it is a link to nothing", path);
+    if (fd < 0 && errno == ENOENT)
+        return fail(error, "%sfile not found: %s", named ? "settings " : "", path);
+    if (fd < 0 || fstat(fd, &link->status) != 0)
+        return fail_errno(error, "can't read %s", path);
+    if (!named && !S_ISREG(link->status.st_mode))
+        return fail(error, "can't read %s: it is not a regular file", path);
+    if (!check_no_cycle(link, error) ||
+        (!named && !discover_check_owner(path, &link->status, error)))
+        return false;
+    return file_read_fd(fd, JSONC_MAX_BYTES, bytes, error) ||
+           fail_within(error, "can't read %s", path);
+}
+
+static bool load_file(const struct chain *chain, struct link *link, const char *draft)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (chain->is_managed)
+        link->source.kind = SOURCE_MANAGED;
+    if (draft)
+        return load_text(chain, link, link->source.name, draft, strlen(draft));
+    if (!read_file(link, &bytes, chain->error))
+        return refuse(chain, link->child);
+    return load_text(chain, link, link->source.name, bytes.data, bytes.size);
+}
+
+bool chain_file(const struct chain *chain, const char *path, enum policy_source_kind kind,
+                const char *draft)
+{
+    return load_file(chain, &(struct link){.source = {kind, path}}, draft);
+}
+
+bool chain_template(const struct chain *chain, const char *name)
+{
+    return load_template(chain, NULL, name);
+}

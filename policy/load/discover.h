@@ -1,0 +1,20 @@
+/* Finds policy files. A name counts as found even if it can't be read, such as a dangling link, so
+ * that a broken policy is an error and never a reason to use another. */
+#pragma once
+
+#include "policy/core/place.h"
+#include <sys/stat.h>
+
+/* The names of a project's policy, the preferred one first. */
+#define POLICY_NAME "fence.jsonc"
+#define POLICY_OTHER_NAME "fence.json"
+
+bool discover_exists(const char *path);
+/* The policy in one folder. */
+bool discover_in(const char *folder, char path[PATH_MAX]);
+/* The nearest in the working directory or above it. */
+bool discover_project(const struct place *place, char path[PATH_MAX]);
+bool discover_user(const struct place *place, char path[PATH_MAX]);
+/* Refuses a file that a stranger could have planted: one that is neither the user's nor root's, in
+ * a folder to which anyone can write. `file` is the status of what was opened. */
+bool discover_check_owner(const char *path, const struct stat *file, struct error *error) MUST_USE;

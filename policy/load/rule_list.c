@@ -1,0 +1,163 @@
+#include "policy/load/rule_list.h"
+
+#include "base/text.h"
+#include "policy/core/verdict.h"
+#include "policy/net/domain_set.h"
+#include <string.h>
+
+#define KEY_SIZE (HOST_TEXT_SIZE + 16)
+
+bool rule_list_add(struct rule_list *list, struct arena *arena, struct rule rule)
+{
+    struct rule *items = arena_grow(arena, list->items, list->count, sizeof *items);
+    if (!items)
+        return false;
+    items[list->count++] = rule;
+    list->items = items;
+    return true;
+}
+
+bool rule_list_append(struct rule_list *list, struct arena *arena, const struct rule_list *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        if (!rule_list_add(list, arena, more->items[i]))
+            return false;
+    return true;
+}
+
+bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin origin,
+                    const char *format, ...)
+{
+    if (notes->count > RULE_MAX_NOTES)
+        return true;
+    AUTO_BUFFER struct buffer note = {0};
+    origin_describe(&origin, &note);
+    buffer_add_text(&note, ": ");
+    va_list list;
+    va_start(list, format);
+    buffer_vprintf(&note, notes->count < RULE_MAX_NOTES ? format : "and more from here on", list);
+    va_end(list);
+    const char *text = note.failed ? NULL : arena_text(arena, note.data);
+    return text && rule_list_add(notes, arena, (struct rule){text, origin});
+}
+
+bool rule_words_lead(const char *words, const char *text)
+{
+    size_t length = strlen(words) - (text_ends(words, " *") ? 2 : 0);
+    return text_equal(words, "*") ||
+           (strncmp(text, words, length) == 0 && (!text[length] || text[length] == ' '));
+}
+
+struct member {
+    struct table_key key;
+    struct rule *rule;
+};
+
+static bool is_plain_name(const char *text)
+{
+    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789*-_.");
+    return length && !text[length] && text[length - 1] != '.';
+}
+
+/* What tells an entry from others. It points into the text, or into `room`. */
+static struct table_key key_of(const struct field *field, const char *text, char room[KEY_SIZE])
+{
+    struct domain_pattern pattern;
+    struct error ignored;
+    if (field->type == FIELD_VARIABLES)
+        return (struct table_key){text, strcspn(text, "=")};
+    if (!(field->traits & TRAIT_HOST) || is_plain_name(text) ||
+        !domain_pattern_parse(&pattern, text, &ignored))
+        return (struct table_key){text, strlen(text)};
+    const char *prefix = pattern.reach == DOMAIN_EXACT ? "" : pattern.host.text[0] ? "*." : "*";
+    text_format(room, KEY_SIZE, pattern.port ? "%s%s %u" : "%s%s", prefix, pattern.host.text,
+                (unsigned)pattern.port);
+    return (struct table_key){room, strlen(room)};
+}
+
+/* The member that equals `text`, which is new if its rule is NULL. NULL if memory ran out. */
+static struct member *find_or_add(struct rule_set *set, const char *text)
+{
+    char room[KEY_SIZE];
+    struct table_key key = key_of(set->field, text, room);
+    struct member *member = table_find(&set->table, key.bytes, key.size);
+    if (member)
+        return member;
+    member = arena_alloc(&set->arena, 1, sizeof *member);
+    if (key.bytes == room)
+        key.bytes = arena_text(&set->arena, room);
+    if (!member || !key.bytes)
+        return NULL;
+    member->key = key;
+    return table_add(&set->table, &member->key) ? member : NULL;
+}
+
+bool rule_set_init(struct rule_set *set, const struct field *field, const struct rule_list *list)
+{
+    *set = (struct rule_set){.field = field};
+    for (size_t i = 0; i < list->count; i++) {
+        struct member *member = find_or_add(set, list->items[i].text);
+        if (!member)
+            return false;
+        member->rule = &list->items[i];
+    }
+    return true;
+}
+
+void rule_set_free(struct rule_set *set)
+{
+    table_free(&set->table);
+    arena_free(&set->arena);
+}
+
+const struct rule *rule_set_find(const struct rule_set *set, const char *text)
+{
+    char room[KEY_SIZE];
+    struct table_key key = key_of(set->field, text, room);
+    const struct member *member = table_find(&set->table, key.bytes, key.size);
+    return member ? member->rule : NULL;
+}
+
+void rule_list_filter(struct rule_list *list, const struct rule_set *set, bool keep_members)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if ((rule_set_find(set, list->items[i].text) != NULL) == keep_members)
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+static bool replaces(const struct field *field, const struct rule *later, const struct rule *first)
+{
+    return (field->type == FIELD_VARIABLES || (field->traits & TRAIT_RANKED)) &&
+           (later->origin.managed || !first->origin.managed);
+}
+
+static bool drop_duplicates(struct rule_list *list, const struct field *field)
+{
+    AUTO_RULE_SET struct rule_set seen = {.field = field};
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct member *member = find_or_add(&seen, list->items[i].text);
+        if (!member)
+            return false;
+        if (!member->rule)
+            member->rule = &list->items[kept++];
+        else if (!replaces(field, &list->items[i], member->rule))
+            continue;
+        *member->rule = list->items[i];
+    }
+    list->count = kept;
+    return true;
+}
+
+bool rule_lists_unique(struct policy *policy)
+{
+    for (size_t i = 0; i < policy_field_count; i++) {
+        const struct field *field = &policy_fields[i];
+        if (field_is_list(field) && !(field->traits & TRAIT_CLIENT) &&
+            !drop_duplicates(field_slot(field, policy), field))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Operations on a policy's lists, in time linear in their length. A list's items live in an arena.
+ * Those that change a list are false only when memory runs out. */
+#pragma once
+
+#include "base/table.h"
+#include "policy/load/field.h"
+
+#define RULE_MAX_NOTES 50
+
+bool rule_list_add(struct rule_list *list, struct arena *arena, struct rule rule) MUST_USE;
+bool rule_list_append(struct rule_list *list, struct arena *arena, const struct rule_list *more)
+    MUST_USE;
+/* Adds "FILE:LINE: message". Past the limit, one last line says that there are more. */
+bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin origin,
+                    const char *format, ...) PRINTF_LIKE(4, 5) MUST_USE;
+/* Keeps the first of equal entries. Variables and ranked entries keep its place but are the last.
+ */
+bool rule_lists_unique(struct policy *policy) MUST_USE;
+
+/* Whether one command rule, as spelled, is the first words of another. */
+bool rule_words_lead(const char *words, const char *text);
+
+/* A set of entries, which it borrows. Hosts are compared in canonical form, variables by name. */
+struct rule_set {
+    const struct field *field;
+    struct table table;
+    struct arena arena;
+};
+
+bool rule_set_init(struct rule_set *set, const struct field *field, const struct rule_list *list)
+    MUST_USE;
+void rule_set_free(struct rule_set *set);
+#define AUTO_RULE_SET __attribute__((cleanup(rule_set_free)))
+const struct rule *rule_set_find(const struct rule_set *set, const char *text);
+/* Keeps only the entries that are in the set, or only those that aren't. */
+void rule_list_filter(struct rule_list *list, const struct rule_set *set, bool keep_members);

@@ -1,0 +1,21 @@
+#include "policy/load/rule_path.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include <string.h>
+
+bool rule_path(const struct rule *rule, const struct place *place, char out[PATH_MAX],
+               struct error *error)
+{
+    const char *file = rule->origin.file;
+    if (text_starts(rule->text, "~/") || !file || *file != '/')
+        return place_expand(place, rule->text, out, error);
+    text_copy(out, PATH_MAX, file);
+    path_up(out);
+    return path_join(out, out, rule->text) || fail(error, "the path %.80s is too long", rule->text);
+}
+
+bool rule_names_file(const struct rule *rule)
+{
+    return rule->text && strpbrk(rule->text, "/.");
+}

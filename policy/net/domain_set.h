@@ -1,0 +1,51 @@
+/* The entries of allowedDomains and deniedDomains, hashed by name: a match takes one look-up for
+ * each label of the host, however many rules there are. A set borrows the text of its rules; `{0}`
+ * is an empty one. */
+#pragma once
+
+#include "base/table.h"
+#include "policy/core/policy.h"
+#include "policy/net/host.h"
+
+enum domain_reach {
+    DOMAIN_EXACT,
+    DOMAIN_BELOW, /* `*.a.test` */
+    DOMAIN_ANY,   /* `*` */
+};
+
+struct domain_pattern {
+    enum domain_reach reach;
+    struct host host; /* empty for DOMAIN_ANY */
+    uint16_t port;    /* 0 for every port */
+};
+
+/* The error shows what to write instead. */
+bool domain_pattern_parse(struct domain_pattern *pattern, const char *text, struct error *error)
+    MUST_USE;
+
+struct domain_set {
+    struct table table;
+    struct arena arena;
+    const struct domain_entry *any; /* the rules for `*` */
+    bool has_addresses;
+};
+
+/* `{0}` before the first search; further searches add to it. Members are NULL if nothing matches.
+ */
+struct domain_match {
+    const struct rule *deny;      /* a managed one, else the most specific */
+    const struct rule *allow;     /* the most specific, but never `*` */
+    const struct rule *allow_any; /* `*` */
+};
+
+void domain_set_free(struct domain_set *set);
+/* False if memory ran out. */
+bool domain_set_add(struct domain_set *set, const struct domain_pattern *pattern,
+                    const struct rule *rule, bool deny) MUST_USE;
+/* After the last rule, and before any match. */
+void domain_set_finish(struct domain_set *set);
+
+/* `name` is the text of a host. With port 0, the denies that match are those for every port, and
+ * the allows are those for any port that is not denied. */
+void domain_set_match(const struct domain_set *set, const char *name, uint16_t port,
+                      struct domain_match *match);

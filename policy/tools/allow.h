@@ -1,0 +1,23 @@
+/* Stores a grant in a project's policy, keeping the file's comments and layout. */
+#pragma once
+
+#include "policy/core/verdict.h"
+
+struct allow_request {
+    struct policy_request
+        policy; /* `settings` is the file to edit; a template is what a new file extends */
+    enum verdict_grant grant;
+    const char *const *values; /* hosts, ports, paths or commands */
+    size_t value_count;
+};
+
+/* Free `report` afterwards, also on failure. */
+struct allow_result {
+    char path[PATH_MAX];
+    bool created, changed;
+    struct buffer report; /* a printable line for each thing done, or found done already */
+};
+
+/* Stores all of the values or none. The old file is kept as PATH.bak. What was trusted stays so. */
+bool allow_store(const struct place *place, const struct allow_request *request,
+                 struct allow_result *result, struct error *error) MUST_USE;

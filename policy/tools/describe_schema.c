@@ -1,0 +1,109 @@
+#include "base/text.h"
+#include "policy/load/field.h"
+#include "policy/load/templates.h"
+#include "policy/tools/describe.h"
+#include <inttypes.h>
+#include <string.h>
+
+static void add_choices(const struct field *field, struct buffer *out)
+{
+    buffer_add_text(out, ", \"enum\": [\"");
+    for (const char *c = field->choices; *c; c++) {
+        if (*c == '|')
+            buffer_add_text(out, "\", \"");
+        else
+            buffer_add_char(out, *c);
+    }
+    buffer_add_text(out, "\", \"\", null]");
+}
+
+static void add_type(const struct field *field, struct buffer *out)
+{
+    static const char *const types[] = {
+        [FIELD_LIST] = "[\"array\", \"null\"], \"items\": {\"type\": \"string\", \"minLength\": 1}",
+        [FIELD_NUMBERS] = "[\"array\", \"null\"]",
+        [FIELD_VARIABLES] =
+            "[\"object\", \"null\"], \"additionalProperties\": {\"type\": \"string\"}",
+        [FIELD_SWITCH] = "[\"boolean\", \"null\"]",
+        [FIELD_TRISTATE] = "[\"boolean\", \"null\"]",
+        [FIELD_TEXT] = "[\"string\", \"null\"]",
+        [FIELD_NUMBER] = "[\"integer\", \"null\"]",
+        [FIELD_SIZE] = ("[\"string\", \"integer\", \"null\"], \"minimum\": 0, \"pattern\": "
+                        "\"^([0-9]+ *[Bb]?|[0-9]+([.][0-9]{1,3})? *[KMGTkmgt]i?[Bb]?)?$\""),
+    };
+    buffer_printf(out, "\"type\": %s", types[field->type]);
+    if (field->type == FIELD_NUMBERS)
+        buffer_printf(
+            out, ", \"items\": {\"type\": \"integer\", \"minimum\": 1, \"maximum\": %" PRIu64 "}",
+            field->most);
+    if (field->type == FIELD_NUMBER)
+        buffer_printf(out, ", \"minimum\": 0, \"maximum\": %" PRIu64, field->most);
+    if (field->choices)
+        add_choices(field, out);
+}
+
+static bool is_removable(const struct field *field)
+{
+    if (field->type != FIELD_SECTION)
+        return field_is_list(field) || field->type == FIELD_SWITCH;
+    const struct field *member = field_next(field, NULL);
+    while (member && !is_removable(member))
+        member = field_next(field, member);
+    return member != NULL;
+}
+
+static void open_object(struct buffer *out)
+{
+    buffer_add_text(out, "\"type\": [\"object\", \"null\"], \"additionalProperties\": false, "
+                         "\"properties\": {");
+}
+
+static void add_properties(const struct field *section, bool removal, int depth, struct buffer *out)
+{
+    const char *separator = "";
+    for (const struct field *field = NULL; (field = field_next(section, field));) {
+        if (removal && !is_removable(field))
+            continue;
+        buffer_printf(out, "%s\n%*s\"%s\": {\"description\": ", separator, depth * 2, "",
+                      field_key(field));
+        text_add_json(out, field->help);
+        buffer_add_text(out, ", ");
+        if (field->type == FIELD_SECTION) {
+            open_object(out);
+            add_properties(field, removal, depth + 1, out);
+        } else if (field->type == FIELD_CLIENTS) {
+            buffer_add_text(
+                out, "\"type\": [\"array\", \"null\"], \"items\": {\"required\": [\"name\"], ");
+            open_object(out);
+            add_properties(field, removal, depth + 1, out);
+            buffer_add_char(out, '}');
+        } else {
+            add_type(field, out);
+        }
+        buffer_add_char(out, '}');
+        separator = ",";
+    }
+    buffer_printf(out, "\n%*s}", (depth - 1) * 2, "");
+}
+
+void describe_schema(struct buffer *out)
+{
+    buffer_add_text(out,
+                    "{\n  \"$schema\": \"http://json-schema.org/draft-07/schema#\",\n"
+                    "  \"title\": \"picket policy\",\n"
+                    "  \"allowComments\": true,\n  \"allowTrailingCommas\": true,\n"
+                    "  \"type\": \"object\",\n  \"additionalProperties\": false,\n"
+                    "  \"properties\": {\n"
+                    "    \"$schema\": {\"description\": \"Ignored.\"},\n"
+                    "    \"extends\": {\"description\": \"A template, a path, or @base for the "
+                    "user's policy.\", \"type\": [\"string\", \"null\"], \"examples\": [\"@base\"");
+    for (size_t i = 0; i < policy_template_count; i++)
+        buffer_printf(out, ", \"%s\"", policy_templates[i].name);
+    buffer_add_text(out, "]},\n    \"remove\": {\"description\": \"Inherited list entries and "
+                         "switches to drop.\", ");
+    open_object(out);
+    add_properties(NULL, true, 3, out);
+    buffer_add_text(out, "},");
+    add_properties(NULL, false, 2, out);
+    buffer_add_text(out, "\n}\n");
+}

@@ -1,0 +1,163 @@
+#include "policy/tools/grant_value.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/load/field.h"
+#include "policy/net/domain_set.h"
+#include "policy/sensitive.h"
+#include <string.h>
+
+/* While a path is cleaned and resolved, these stand for the wildcards * and ?. */
+#define MARKS "\x01\x02"
+#define WILDCARDS "*?"
+#define SPECIAL "*?[]{}\\"
+/* Stands for a name under a wildcard, or for every port. */
+#define SOME_LABEL "any-name"
+#define SOME_PORT 1
+
+static bool parse_domain(struct grant_value *value, const char *text, struct error *error)
+{
+    struct domain_pattern pattern;
+    char subject[ENDPOINT_TEXT_SIZE];
+    if (!domain_pattern_parse(&pattern, text, error))
+        return false;
+    bool bracketed = pattern.port && strchr(pattern.host.text, ':');
+    buffer_printf(&value->entry, "%s%s%s%s",
+                  pattern.reach == DOMAIN_ANY     ? "*"
+                  : pattern.reach == DOMAIN_BELOW ? "*."
+                                                  : "",
+                  bracketed ? "[" : "", pattern.host.text, bracketed ? "]" : "");
+    if (pattern.port)
+        buffer_printf(&value->entry, ":%u", (unsigned)pattern.port);
+    if (pattern.reach != DOMAIN_EXACT)
+        buffer_add_text(&value->subject,
+                        pattern.reach == DOMAIN_ANY ? SOME_LABEL ".invalid" : SOME_LABEL ".");
+    endpoint_format(&(struct endpoint){pattern.host, pattern.port ? pattern.port : SOME_PORT},
+                    subject);
+    buffer_add_text(&value->subject, subject);
+    return true;
+}
+
+static bool parse_port(struct grant_value *value, const char *text, struct error *error)
+{
+    uint64_t port;
+    if (!field_accept_number(field_find(value->field), text, &port, error))
+        return false;
+    buffer_printf(&value->entry, "%u", (unsigned)port);
+    buffer_printf(&value->subject, "localhost:%u", (unsigned)port);
+    return true;
+}
+
+/* `[*]` is a star in a name. Other brackets, and braces, stand for themselves. */
+static bool mark_wildcards(const char *text, char out[PATH_MAX])
+{
+    size_t length = 0;
+    for (; *text && length < PATH_MAX - 1; text++) {
+        if (text[0] == '[' && text[1] && strchr(SPECIAL, text[1]) && text[2] == ']') {
+            out[length++] = text[1];
+            text += 2;
+        } else {
+            out[length++] = (char)(*text == '*' ? MARKS[0] : *text == '?' ? MARKS[1] : *text);
+        }
+    }
+    out[length] = '\0';
+    if (text_ends(out, "/\x01\x01"))
+        out[length - 2] = '\0';
+    return !*text;
+}
+
+static void add_escaped(struct buffer *out, const char *path)
+{
+    for (; *path; path++) {
+        if (strchr(MARKS, *path))
+            buffer_add_char(out, WILDCARDS[*path - MARKS[0]]);
+        else
+            buffer_printf(out, strchr(SPECIAL, *path) ? "\\%c" : "%c", *path);
+    }
+}
+
+/* A wildcard right in such a folder counts as all of it, unless a name leads up to it. */
+static bool covers_home(const char *resolved, const char *home)
+{
+    char base[PATH_MAX];
+    size_t length = strcspn(resolved, MARKS);
+    text_copy(base, sizeof base, resolved);
+    base[length] = '\0';
+    bool named = resolved[length] && strlen(path_base(base)) > 1;
+    if (resolved[length])
+        path_up(base);
+    if (text_equal(base, home))
+        return !named;
+    return text_equal(base, "/") || (*home && path_within(home, base));
+}
+
+static void add_shortest(struct buffer *out, const char *path, const char *cwd, const char *home,
+                         const char *real_home)
+{
+    const char *const folders[] = {cwd, home, real_home};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        if (strlen(folders[i]) > 1 && path_within(path, folders[i])) {
+            buffer_add_char(out, i ? '~' : '.');
+            path += strlen(folders[i]);
+            break;
+        }
+    }
+    add_escaped(out, path);
+}
+
+static bool parse_path(struct grant_value *value, const char *text, const struct place *place,
+                       bool may_be_relative, struct error *error)
+{
+    char marked[PATH_MAX], path[PATH_MAX], resolved[PATH_MAX], home[PATH_MAX];
+    if (strpbrk(text, MARKS) || !mark_wildcards(text, marked))
+        return fail(error, "the path is too long, or holds control characters");
+    if (!place_expand(place, marked, path, error))
+        return false;
+    fs_resolve(path, NULL, resolved);
+    sensitive_home(place, home);
+    if (covers_home(resolved, home))
+        return fail(error,
+                    "it covers the whole home folder, with every key and start-up file; name "
+                    "the folder that the command needs");
+    /* Past a link, `..` leads elsewhere than the text suggests. */
+    if (strstr(path, "/.."))
+        text_copy(path, sizeof path, resolved);
+    path_clean(path);
+    add_shortest(&value->entry, path, may_be_relative ? place->cwd : "", place->home, home);
+    if (text_ends(text, "/**"))
+        buffer_add_text(&value->entry, "/**");
+    buffer_add_text(&value->subject, path);
+    return true;
+}
+
+bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
+                       const struct place *place, bool may_be_relative, struct error *error)
+{
+    static const struct grant_value blanks[] = {
+        [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
+        [GRANT_LOCAL] = {"network.allowLocalOutboundPorts", .kind = KIND_URL},
+        [GRANT_READ] = {"filesystem.allowRead", .kind = KIND_READ},
+        [GRANT_WRITE] = {"filesystem.allowWrite", .kind = KIND_WRITE},
+        [GRANT_COMMAND] = {"command.allow", .kind = KIND_COMMAND},
+    };
+    bool parsed = true;
+    *value = blanks[grant];
+    if (!value->field || !*text)
+        return fail(error, "there is nothing to allow");
+    if (grant == GRANT_COMMAND) {
+        buffer_add_text(&value->entry, text);
+        buffer_add_text(&value->subject, text);
+    } else if (value->kind == KIND_URL) {
+        parsed = (grant == GRANT_DOMAIN ? parse_domain : parse_port)(value, text, error);
+    } else {
+        parsed = parse_path(value, text, place, may_be_relative, error);
+    }
+    return parsed && (!(value->entry.failed || value->subject.failed) || fail_memory(error));
+}
+
+void grant_value_free(struct grant_value *value)
+{
+    buffer_free(&value->entry);
+    buffer_free(&value->subject);
+}

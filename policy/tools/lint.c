@@ -1,0 +1,223 @@
+#include "policy/tools/lint.h"
+
+#include "base/path.h"
+#include "policy/load/rule_list.h"
+#include "policy/load/templates.h"
+#include "policy/net/domain_set.h"
+#include "policy/net/net_rules.h"
+#include "policy/sensitive.h"
+#include <string.h>
+
+#define SSH_PORT 22
+#define SOME_PORT 1
+
+struct lint {
+    const struct plan *plan;
+    char home[PATH_MAX];
+    struct rule_list *findings;
+    struct arena *arena;
+    const char *last; /* the entry of the latest finding; one is enough for each */
+    bool failed;
+};
+
+/* A field that does nothing unless another has some value. */
+static const struct need {
+    const char *field;
+    const char *any_of[3];
+} needs[] = {
+    {"filesystem.allowRead", {"filesystem.defaultDenyRead", "filesystem.strictDenyRead"}},
+    {"filesystem.allowExecute", {"filesystem.defaultDenyRead", "filesystem.strictDenyRead"}},
+    {"filesystem.exceptRead", {"filesystem.denyRead"}},
+    {"network.upstreamProxy", {"network.defaultAction"}},
+    {"network.geoipDatabases",
+     {"network.allowedCountries", "network.deniedCountries", "network.deniedASNs"}},
+    {"ssh.allowedCommands", {"ssh.allowedHosts", "ssh.deniedHosts"}},
+    {"ssh.deniedCommands", {"ssh.allowedHosts", "ssh.deniedHosts"}},
+    {"ssh.inheritDeny", {"ssh.allowedHosts", "ssh.deniedHosts"}},
+};
+
+PRINTF_LIKE(4, 5)
+static void find(struct lint *lint, const char *field, const struct rule *entry, const char *format,
+                 ...)
+{
+    AUTO_BUFFER struct buffer what = {0};
+    if (entry->text == lint->last)
+        return;
+    lint->last = entry->text;
+    va_list list;
+    va_start(list, format);
+    buffer_vprintf(&what, format, list);
+    va_end(list);
+    lint->failed |=
+        what.failed || !rule_list_note(lint->findings, lint->arena, entry->origin,
+                                       "%s \"%.200s\" %s", field, entry->text, what.data);
+}
+
+static void find_shadowed(struct lint *lint, const char *field, const struct rule *entry,
+                          const char *what, const struct verdict *deny)
+{
+    AUTO_BUFFER struct buffer rule = {0};
+    verdict_describe(deny, &rule);
+    if (!origin_is_template(&entry->origin))
+        find(lint, field, entry, "%s: %s", what, buffer_text(&rule));
+}
+
+/* `**` at the top of the disk or of the home folder, or as the whole entry. */
+static bool is_too_deep(const struct lint *lint, const struct fs_rule *rule)
+{
+    const char *text = rule->source.text;
+    bool at_top = rule->base_length == 1 || text_equal(rule->base, lint->home);
+    if (rule->effect == FS_DENY_WRITE || rule->effect == FS_EXCEPT_WRITE)
+        return text_equal(text, "**") || text_equal(text, "**/*");
+    return text_equal(text, "**") || (text_starts(text, "**") && rule->effect >= FS_ALLOW_WRITE) ||
+           (at_top && !text_starts(text, "**") && !text_starts(text, "./") && rule->glob.count &&
+            glob_part_is_deep(rule->glob.parts[0]));
+}
+
+/* Whether an exception may open some of a grant that a deny covers. */
+static bool is_excepted(const struct fs_rules *rules, const struct fs_rule *grant,
+                        const struct fs_rule *deny)
+{
+    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
+        if (sensitive_rule_is_written(exception) &&
+            !origin_is_template(&exception->source.origin) && fs_lifts(exception, deny) &&
+            (path_within(exception->base, grant->base) ||
+             (exception->glob.count && path_within(grant->base, exception->base))))
+            return true;
+    return false;
+}
+
+static void lint_grant(struct lint *lint, const struct fs_rule *rule, enum fs_access access)
+{
+    const struct fs_rules *rules = lint->plan->filesystem;
+    const struct fs_rule *deny = fs_denial(rules, access, rule->base, NULL);
+    struct sensitive found;
+    if (access == FS_WRITE && lint->home[0] && fs_covers(rule, lint->home) &&
+        text_equal(rule->base, lint->plan->place.cwd) && rule->source.text[0] == '.') {
+        find(lint, rule->field, &rule->source,
+             "makes your home folder the workspace; run picket in a project's folder");
+    } else if (sensitive_find(rules, rule, access, lint->home, &found)) {
+        find(lint, rule->field, &rule->source, "lets %s be %s (%s); narrow it, or deny that",
+             found.holds, access == FS_WRITE ? "written" : "read", found.path);
+    } else if (deny && rule->effect >= FS_ALLOW_WRITE && !is_excepted(rules, rule, deny)) {
+        struct verdict verdict = fs_verdict_of(deny, access);
+        find_shadowed(lint, rule->field, &rule->source, "has no effect, as a deny wins", &verdict);
+    }
+}
+
+static void lint_path(struct lint *lint, const struct fs_rule *rule)
+{
+    const struct fs_rules *rules = lint->plan->filesystem;
+    if (is_too_deep(lint, rule))
+        find(lint, rule->field, &rule->source,
+             "has a top-level **, which %s; name a folder before it",
+             rule->effect == FS_DENY_READ ? "makes every start search the whole tree"
+                                          : "matches at every depth");
+    else if (rule->effect == FS_ALLOW_WRITE)
+        lint_grant(lint, rule, FS_WRITE);
+    else if (rule->effect == FS_ALLOW_READ || rule->effect == FS_EXCEPT_READ)
+        lint_grant(lint, rule, FS_READ);
+    else if (rule->effect == FS_EXCEPT_WRITE && !origin_is_template(&rule->source.origin) &&
+             !fs_reaches_into(rules, FS_ALLOW_WRITE, rule->base))
+        find(lint, rule->field, &rule->source,
+             "has no effect, as filesystem.allowWrite doesn't grant it");
+}
+
+/* A target that the entry stands for. */
+static bool sample_of(const char *entry, uint16_t port, struct endpoint *sample)
+{
+    struct domain_pattern pattern;
+    struct error ignored;
+    char name[HOST_TEXT_SIZE];
+    if (!domain_pattern_parse(&pattern, entry, &ignored) || pattern.reach == DOMAIN_ANY)
+        return false;
+    sample->port = pattern.port ? pattern.port : port;
+    return text_format(name, sizeof name, "%s%s", pattern.reach == DOMAIN_BELOW ? "any-name." : "",
+                       pattern.host.text) &&
+           host_parse(&sample->host, name, strlen(name), &ignored);
+}
+
+static void lint_hosts(struct lint *lint, const char *field, const char *prefix, uint16_t port,
+                       const char *what)
+{
+    const struct rule_list *list = field_value(field_find(field), lint->plan->policy);
+    for (const struct rule *entry = list->items; entry < list->items + list->count; entry++) {
+        char text[ENDPOINT_TEXT_SIZE];
+        struct endpoint sample;
+        if (!text_format(text, sizeof text, "%s%s", prefix, entry->text) ||
+            !sample_of(text, port, &sample))
+            continue;
+        struct verdict verdict = net_check(lint->plan->network, &sample);
+        if (verdict.outcome == VERDICT_DENY)
+            find_shadowed(lint, field, entry, what, &verdict);
+    }
+}
+
+/* Lifting an inherited deny exactly is what command.allow is for. */
+static void lint_commands(struct lint *lint)
+{
+    const struct rule_list *denies = &lint->plan->policy->command.deny;
+    const struct rule_list *allows = &lint->plan->policy->command.allow;
+    for (size_t i = 0; i < allows->count && lint->findings->count <= RULE_MAX_NOTES; i++) {
+        const struct rule *allow = &allows->items[i];
+        for (const struct rule *deny = denies->items; deny < denies->items + denies->count;
+             deny++) {
+            bool meant = text_equal(deny->text, allow->text) &&
+                         !text_equal(deny->origin.file, allow->origin.file);
+            if (rule_words_lead(allow->text, deny->text) && !meant && !deny->origin.managed)
+                find(lint, "command.allow", allow, "lifts all of command.deny \"%.200s\"",
+                     deny->text);
+        }
+    }
+}
+
+static struct origin origin_of(const struct field *field, const struct policy *policy)
+{
+    const void *value = field_value(field, policy);
+    if (field->type == FIELD_SWITCH)
+        return ((const struct toggle *)value)->origin;
+    if (field->type == FIELD_TEXT)
+        return ((const struct rule *)value)->origin;
+    return ((const struct rule_list *)value)->items->origin;
+}
+
+static void lint_need(struct lint *lint, const struct need *need)
+{
+    const struct policy *policy = lint->plan->policy;
+    const struct field *field = field_find(need->field);
+    for (size_t i = 0; i < COUNT_OF(need->any_of) && need->any_of[i]; i++)
+        if (!field_is_empty(field_find(need->any_of[i]), policy))
+            return;
+    if (!field_is_empty(field, policy))
+        lint->failed |=
+            !rule_list_note(lint->findings, lint->arena, origin_of(field, policy),
+                            "%s has no effect without %s", field->name, need->any_of[0]);
+}
+
+static void lint_network(struct lint *lint)
+{
+    const struct policy_network *network = &lint->plan->policy->network;
+    lint_hosts(lint, "network.allowedDomains", "", SOME_PORT, "has no effect, as a deny wins");
+    lint_hosts(lint, "network.allowLocalOutboundPorts", "localhost:", 0, "has no effect");
+    lint_hosts(lint, "ssh.allowedHosts", "", SSH_PORT,
+               "is blocked on port 22 by the network rules");
+    if (text_equal(network->mode.text, "host") &&
+        (network->denied_domains.count || network->denied_addresses.count))
+        find(lint, "network.mode", &network->mode,
+             "lets a client that ignores the proxy reach denied hosts");
+}
+
+bool lint_plan(const struct plan *plan, struct rule_list *findings, struct arena *arena)
+{
+    struct lint lint = {plan, .findings = findings, .arena = arena};
+    sensitive_home(&plan->place, lint.home);
+    FS_EACH (rule, plan->filesystem, FS_DENY_READ, FS_ALLOW_SOCKET)
+        if (sensitive_rule_is_written(rule))
+            lint_path(&lint, rule);
+    lint_network(&lint);
+    lint_commands(&lint);
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        lint_need(&lint, &needs[i]);
+    return !lint.failed && rule_list_append(findings, arena, &plan->policy->warnings) &&
+           rule_list_append(findings, arena, &plan->policy->idle);
+}

@@ -1,0 +1,119 @@
+#include "policy/tools/starter.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/load/discover.h"
+#include "policy/load/field.h"
+
+#define MAX_MARKERS 5
+
+/* The last two members are entries of a list, as JSON. */
+static const struct toolchain {
+    const char *name;
+    const char *markers[MAX_MARKERS];
+    const char *hosts, *caches;
+} toolchains[] = {
+    {"npm", {"package.json"}, "\"*.npmjs.org\"", "\"~/.npm/**\""},
+    {"Yarn",
+     {"yarn.lock"},
+     "\"registry.yarnpkg.com\", \"repo.yarnpkg.com\"",
+     "\"~/.yarn/berry/**\", \"~/.cache/yarn/**\""},
+    {"pnpm", {"pnpm-lock.yaml"}, NULL, "\"~/.local/share/pnpm/store/**\", \"~/.cache/pnpm/**\""},
+    {"Bun", {"bun.lock", "bun.lockb"}, NULL, "\"~/.bun/install/cache/**\""},
+    {"Python",
+     {"pyproject.toml", "requirements.txt", "setup.py", "Pipfile"},
+     "\"pypi.org\", \"files.pythonhosted.org\"",
+     "\"~/.cache/pip/**\""},
+    {"uv", {"uv.lock"}, NULL, "\"~/.cache/uv/**\""},
+    {"Poetry", {"poetry.lock"}, NULL, "\"~/.cache/pypoetry/**\""},
+    {"Rust",
+     {"Cargo.toml"},
+     "\"crates.io\", \"index.crates.io\", \"static.crates.io\"",
+     "\"~/.cargo/registry/**\", \"~/.cargo/git/**\", \"~/.cargo/.package-cache*\", "
+     "\"~/.cargo/.global-cache*\""},
+    {"Go",
+     {"go.mod", "go.work"},
+     "\"proxy.golang.org\", \"sum.golang.org\"",
+     "\"~/go/pkg/**\", \"~/.cache/go-build/**\""},
+    {"Ruby", {"Gemfile"}, "\"rubygems.org\", \"index.rubygems.org\"", "\"~/.bundle/cache/**\""},
+    {"Maven", {"pom.xml"}, "\"repo.maven.apache.org\"", "\"~/.m2/repository/**\""},
+    {"Gradle",
+     {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
+     "\"repo.maven.apache.org\", \"*.gradle.org\"",
+     "\"~/.gradle/{caches,daemon,native,wrapper,.tmp}/**\""},
+    {"PHP",
+     {"composer.json"},
+     "\"repo.packagist.org\", \"api.github.com\", \"codeload.github.com\"",
+     "\"~/.cache/composer/**\""},
+};
+
+static void add_extends(const char *extends, struct buffer *out)
+{
+    if (extends) {
+        buffer_add_text(out, "  \"extends\": ");
+        text_add_json(out, extends);
+        buffer_add_text(out, ",\n");
+    }
+}
+
+void starter_scaffold(const char *extends, struct buffer *out)
+{
+    static const char *const sections[] = {"network", "filesystem", "command", "ssh"};
+    buffer_add_text(out, "{\n");
+    add_extends(extends, out);
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        const struct field *section = field_find(sections[i]);
+        const char *separator = "";
+        buffer_printf(out, "%s  \"%s\": {", i ? ",\n" : "", sections[i]);
+        for (const struct field *field = NULL; (field = field_next(section, field));) {
+            if (field_is_list(field)) {
+                buffer_printf(out, "%s\n    \"%s\": []", separator, field_key(field));
+                separator = ",";
+            }
+        }
+        buffer_add_text(out, "\n  }");
+    }
+    buffer_add_text(out, "\n}\n");
+}
+
+/* The name of the file that shows the toolchain to be in use, or NULL. */
+static const char *find_marker(const struct toolchain *toolchain, const char *folder)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < MAX_MARKERS && toolchain->markers[i]; i++)
+        if (path_join(path, folder, toolchain->markers[i]) && discover_exists(path))
+            return toolchain->markers[i];
+    return NULL;
+}
+
+static void add_entries(const char *folder, bool hosts, struct buffer *out)
+{
+    for (size_t i = 0; i < COUNT_OF(toolchains); i++) {
+        const char *marker = find_marker(&toolchains[i], folder);
+        const char *entries = hosts ? toolchains[i].hosts : toolchains[i].caches;
+        if (marker && entries)
+            buffer_printf(out, "      // %s (%s)\n      %s,\n", toolchains[i].name, marker,
+                          entries);
+    }
+}
+
+void starter_project(const char *folder, const char *extends, struct buffer *out)
+{
+    buffer_add_text(
+        out, "// What picket lets a command do in this project. Add to it with `picket allow`,\n"
+             "// and check it with `picket config lint`.\n{\n");
+    add_extends(extends, out);
+    buffer_add_text(
+        out, "  \"network\": {\n    // No other host can be reached.\n    \"allowedDomains\": [\n");
+    add_entries(folder, true, out);
+    buffer_add_text(out, "    ],\n  },\n  \"filesystem\": {\n    // Nothing else can be written.\n"
+                         "    \"allowWrite\": [\n      \".\",\n");
+    add_entries(folder, false, out);
+    buffer_add_text(
+        out,
+        "    ],\n    // Everything else can be read.\n    \"denyRead\": [\n"
+        "      \"~/.ssh\", \"~/.gnupg\", \"~/.netrc\", \"~/.git-credentials\", \"~/.config/gh\",\n"
+        "      \"~/.aws\", \"~/.azure\", \"~/.config/gcloud\", \"~/.kube\", \"~/.docker\",\n"
+        "      \"~/.pypirc\", \"~/.cargo/credentials.toml\", \"~/.gem/credentials\",\n"
+        "    ],\n  },\n}\n");
+}

@@ -1,0 +1,276 @@
+#include "proxy/dial/dns.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/library.h"
+#include "base/strvec.h"
+#include "base/text.h"
+#include "proxy/dial/file_watch.h"
+#include <event2/event.h>
+#include <string.h>
+#include <sys/select.h>
+
+/* Newer releases deprecate calls whose replacements 1.18 lacks. */
+#define CARES_NO_DEPRECATED
+#include <ares.h>
+
+#define RESOLV_CONF "/etc/resolv.conf"
+#define RESOLV_CONF_MOST ((size_t)1 << 20)
+#define SEARCH_DOMAINS_MOST 32
+/* c-ares doubles the wait for each try, and takes a late answer to an earlier one. */
+#define FIRST_WAIT_MS 1500
+#define TRIES 3
+
+/* Newer releases keep a cache with no bound on its size, unless this option is given as zero. */
+#ifdef ARES_OPT_QUERY_CACHE
+#define NO_QUERY_CACHE ARES_OPT_QUERY_CACHE
+#else
+#define NO_QUERY_CACHE 0
+#endif
+
+// clang-format off
+#define SYMBOLS(X) \
+    X(ares_init_options) X(ares_destroy) X(ares_getaddrinfo) X(ares_freeaddrinfo) \
+    X(ares_process_fd) X(ares_timeout) X(ares_strerror)
+// clang-format on
+struct cares {
+    SYMBOLS(LIBRARY_MEMBER)
+};
+#define ROW(name) LIBRARY_SYMBOL(struct cares, name)
+static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct library library = {"cares", 2, "libc-ares2", symbols, COUNT_OF(symbols)};
+
+struct dns_socket {
+    struct dns_socket *next;
+    struct event *event;
+};
+
+struct dns {
+    struct event_base *base;
+    struct cares api;
+    bool loaded;
+    ares_channel channel;
+    struct event *timer;
+    struct dns_socket *sockets;
+    size_t pending;
+    uint64_t heard_ms; /* of the last answer, or of the first query after a pause */
+    struct file_watch servers_watch, domains_watch;
+    struct strvec domains;
+};
+
+bool dns_preload(struct error *error)
+{
+    struct cares api;
+    return library_load(&library, &api, error);
+}
+
+static void arm_timer(struct dns *dns)
+{
+    struct timeval wait;
+    if (dns->api.ares_timeout(dns->channel, NULL, &wait))
+        evtimer_add(dns->timer, &wait);
+    else
+        evtimer_del(dns->timer);
+}
+
+static void on_event(evutil_socket_t fd, short what, void *argument)
+{
+    struct dns *dns = argument;
+    dns->api.ares_process_fd(dns->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
+                             what & EV_WRITE ? fd : ARES_SOCKET_BAD);
+    arm_timer(dns);
+}
+
+static void forget_socket(struct dns *dns, ares_socket_t fd)
+{
+    for (struct dns_socket **link = &dns->sockets; *link; link = &(*link)->next) {
+        struct dns_socket *watched = *link;
+        if (event_get_fd(watched->event) != fd)
+            continue;
+        *link = watched->next;
+        event_free(watched->event);
+        free(watched);
+        return;
+    }
+}
+
+/* If memory runs out here, the socket goes unwatched and its queries time out. */
+static void on_socket_state(void *argument, ares_socket_t fd, int readable, int writable)
+{
+    struct dns *dns = argument;
+    forget_socket(dns, fd);
+    struct dns_socket *watched = readable || writable ? malloc(sizeof *watched) : NULL;
+    if (!watched)
+        return;
+    short what = (short)(EV_PERSIST | (readable ? EV_READ : 0) | (writable ? EV_WRITE : 0));
+    *watched = (struct dns_socket){dns->sockets, event_new(dns->base, fd, what, on_event, dns)};
+    if (!watched->event) {
+        free(watched);
+        return;
+    }
+    dns->sockets = watched;
+    event_add(watched->event, NULL);
+}
+
+static void close_channel(struct dns *dns)
+{
+    if (!dns->channel)
+        return;
+    dns->api.ares_destroy(dns->channel);
+    dns->channel = NULL;
+    evtimer_del(dns->timer);
+    while (dns->sockets)
+        forget_socket(dns, event_get_fd(dns->sockets->event));
+}
+
+/* Closing the channel fails its queries, so that waits for a pause. A busy proxy has none while its
+ * servers are silent. */
+static int open_channel(struct dns *dns)
+{
+    if (dns->pending == 0)
+        dns->heard_ms = clock_ms();
+    bool expendable = dns->pending == 0 || clock_ms() - dns->heard_ms > FIRST_WAIT_MS;
+    if (expendable && file_watch_changed(&dns->servers_watch, RESOLV_CONF))
+        close_channel(dns);
+    if (dns->channel)
+        return ARES_SUCCESS;
+    char dns_only[] = "b";
+    struct ares_options options = {
+        .timeout = FIRST_WAIT_MS,
+        .tries = TRIES,
+        .lookups = dns_only,
+        .sock_state_cb = on_socket_state,
+        .sock_state_cb_data = dns,
+    };
+    return dns->api.ares_init_options(&dns->channel, &options,
+                                      ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS |
+                                          ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB |
+                                          NO_QUERY_CACHE);
+}
+
+struct dns *dns_new(struct event_base *base)
+{
+    struct dns *dns = calloc(1, sizeof *dns);
+    if (!dns)
+        return NULL;
+    dns->base = base;
+    dns->timer = evtimer_new(base, on_event, dns);
+    if (dns->timer)
+        return dns;
+    free(dns);
+    return NULL;
+}
+
+void dns_free(struct dns *dns)
+{
+    if (!dns)
+        return;
+    close_channel(dns);
+    event_free(dns->timer);
+    strvec_free(&dns->domains);
+    free(dns);
+}
+
+static const char *failure_of(const struct cares *api, int status)
+{
+    switch (status) {
+    case ARES_SUCCESS:
+    case ARES_ENOTFOUND:
+    case ARES_ENODATA:
+        return NULL;
+    case ARES_ETIMEOUT:
+        return "no DNS server in " RESOLV_CONF " answered in time";
+    case ARES_ECONNREFUSED:
+        return "the DNS servers in " RESOLV_CONF " are down or refuse to answer";
+    case ARES_EDESTRUCTION:
+        return "the look-up was given up, as " RESOLV_CONF " changed";
+    default:
+        return api->ares_strerror(status);
+    }
+}
+
+static void shorten(uint32_t *ttl, int seconds)
+{
+    if (seconds < 0 || (uint32_t)seconds < *ttl)
+        *ttl = seconds < 0 ? 0 : (uint32_t)seconds;
+}
+
+static void on_reply(void *argument, int status, int timeouts, struct ares_addrinfo *info)
+{
+    (void)timeouts;
+    struct dns_query *query = argument;
+    struct dns_reply reply = {.ttl = UINT32_MAX, .failure = failure_of(&query->dns->api, status)};
+    if (info) {
+        for (struct ares_addrinfo_cname *alias = info->cnames; alias; alias = alias->next)
+            shorten(&reply.ttl, alias->ttl);
+        for (struct ares_addrinfo_node *node = info->nodes;
+             node && reply.count < DNS_ADDRESSES_MOST; node = node->ai_next) {
+            reply.count += address_from_socket(&reply.addresses[reply.count], NULL, node->ai_addr);
+            shorten(&reply.ttl, node->ai_ttl);
+        }
+        query->dns->api.ares_freeaddrinfo(info);
+    }
+    if (!reply.failure)
+        query->dns->heard_ms = clock_ms();
+    query->dns->pending--;
+    query->done(query->argument, &reply);
+}
+
+void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_query *query)
+{
+    struct error ignored;
+    dns->loaded = dns->loaded || library_load(&library, &dns->api, &ignored);
+    if (!dns->loaded) {
+        query->done(query->argument,
+                    &(struct dns_reply){.failure = "can't load libcares; install c-ares"});
+        return;
+    }
+    int status = open_channel(dns);
+    query->dns = dns;
+    dns->pending++;
+    if (status != ARES_SUCCESS) {
+        on_reply(query, status, 0, NULL);
+        return;
+    }
+    char absolute[HOST_TEXT_SIZE + 1];
+    text_format(absolute, sizeof absolute, "%s.", name);
+    /* Sorting would cost a socket for each address. */
+    const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = family};
+    dns->api.ares_getaddrinfo(dns->channel, absolute, NULL, &hints, on_reply, query);
+    arm_timer(dns);
+}
+
+static void read_search_line(struct dns *dns, char *line)
+{
+    char *rest;
+    line[strcspn(line, "#;")] = '\0';
+    const char *word = strtok_r(line, " \t\r", &rest);
+    if (!text_equal(word, "search") && !text_equal(word, "domain"))
+        return;
+    strvec_free(&dns->domains); /* the last such line counts */
+    while ((word = strtok_r(NULL, " \t\r", &rest)) && dns->domains.count < SEARCH_DOMAINS_MOST)
+        if (!text_equal(word, "."))
+            strvec_add(&dns->domains, word);
+}
+
+/* c-ares could search by itself, but would then look up longer names that the rules deny. */
+static void read_search_domains(struct dns *dns)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct error ignored;
+    char *rest;
+    strvec_free(&dns->domains);
+    if (!file_read(RESOLV_CONF, RESOLV_CONF_MOST, &text, &ignored) || text.size == 0) {
+        dns->domains_watch.looked = false;
+        return;
+    }
+    for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        read_search_line(dns, line);
+}
+
+const char *dns_search_domain(struct dns *dns, size_t index)
+{
+    if (index == 0 && file_watch_changed(&dns->domains_watch, RESOLV_CONF))
+        read_search_domains(dns);
+    return index < dns->domains.count ? dns->domains.items[index] : NULL;
+}

@@ -1,0 +1,34 @@
+/* DNS queries on the event loop, through c-ares, which is loaded at the first query and set up
+ * again when resolv.conf changes. Nothing is cached here. */
+#pragma once
+
+#include "policy/net/host.h"
+
+#define DNS_ADDRESSES_MOST 8
+
+struct event_base;
+
+struct dns_reply {
+    struct address addresses[DNS_ADDRESSES_MOST];
+    size_t count;
+    uint32_t ttl;        /* in seconds */
+    const char *failure; /* static; NULL if a server answered, be it with no address */
+};
+
+/* The caller keeps this alive until `done` is called, which happens once: possibly from within
+ * dns_ask, and at the latest from dns_free. `done` must not call into this module. */
+struct dns_query {
+    void (*done)(void *argument, const struct dns_reply *reply);
+    void *argument;
+    struct dns *dns;
+};
+
+/* Loads c-ares now. */
+bool dns_preload(struct error *error) MUST_USE;
+/* NULL if memory ran out. */
+struct dns *dns_new(struct event_base *base);
+void dns_free(struct dns *dns);
+/* Asks for exactly this name, with no search domain. */
+void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_query *query);
+/* The search domains of resolv.conf in turn, then NULL. Valid until the next call. */
+const char *dns_search_domain(struct dns *dns, size_t index);

@@ -1,0 +1,417 @@
+/* A dial goes through up to three stages: reach the target or its parent, shake hands with an
+ * https parent, and ask the parent for a tunnel. */
+#include "proxy/dial/outbound.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "proxy/dial/dns.h"
+#include "proxy/dial/geoip.h"
+#include "proxy/dial/parent_talk.h"
+#include "proxy/dial/reach.h"
+#include "proxy/tls/tls.h"
+#include <errno.h>
+#include <event2/event.h>
+#include <string.h>
+
+#define DEFAULT_TIMEOUT_MS 30000
+
+struct outbound {
+    struct event_base *base;
+    const struct sink *sink;
+    struct reach_context context;
+    struct parents parents;
+    struct tls_context *tls;
+    struct tls_pumps *pumps;
+};
+
+struct dial {
+    struct outbound *outbound;
+    struct dial_request request;
+    dial_done *done;
+    void *argument;
+    void (*stage)(struct dial *dial); /* what `wake` runs */
+    struct event *wake, *deadline;
+    struct reach reach;
+    struct address_facts facts; /* of the target; no family if only a parent knows its address */
+
+    const struct parent *parent;
+    struct tls_pump *handshake;
+    struct parent_talk talk;
+    struct event *talk_event;
+    int fd;
+};
+
+/* Address rules need an address, which we never learn when a parent resolves the name. */
+static bool warn_unchecked(const struct outbound *outbound, const struct policy_network *network,
+                           const char *name, struct error *error)
+{
+    const struct parent *all[PARENT_ROLES];
+    for (size_t i = 0; i < PARENT_ROLES; i++)
+        all[i] = i != PARENT_UPSTREAM || parents_upstream_wanted(network)
+                     ? outbound->parents.roles[i]
+                     : NULL;
+    const char *field = network->denied_addresses.count    ? "deniedAddresses"
+                        : network->allowed_countries.count ? "allowedCountries"
+                        : network->denied_countries.count  ? "deniedCountries"
+                        : network->denied_asns.count       ? "deniedASNs"
+                                                           : NULL;
+    for (size_t i = 0; network->managed_addresses && i < PARENT_ROLES; i++)
+        if (all[i] && !all[i]->origin.managed)
+            return fail(error,
+                        "the proxy in %s would lift the address rules of " MANAGED_POLICY
+                        ", since it looks names up itself; unset it, or have it named there",
+                        all[i]->setting);
+    for (size_t i = 0; field && i < PARENT_ROLES; i++)
+        if (all[i])
+            return sink_fallback(
+                outbound->sink, error,
+                "network.%s%s%s is not enforced for names that go through the proxy "
+                "in %s, which looks them up itself",
+                field, name ? " for " : "", name ? name : "", all[i]->setting);
+    return true;
+}
+
+static bool set_up(struct outbound *outbound, const struct policy_network *network,
+                   const struct place *place, struct error *error)
+{
+    outbound->context.resolver = resolver_new(outbound->base);
+    outbound->pumps = tls_pumps_new(outbound->base);
+    if (!outbound->context.resolver || !outbound->pumps)
+        return fail_memory(error);
+    if (network->geoip_databases.count > 0 &&
+        !(outbound->context.facts.geoip = geoip_open(network, place, error)))
+        return false;
+    /* That variable may lead to a folder in which the command could put a library of its own, as
+     * an empty entry leads to the working directory. */
+    return parents_load(&outbound->parents, network, place, error) &&
+           warn_unchecked(outbound, network, NULL, error) &&
+           (!getenv("LD_LIBRARY_PATH") || outbound_preload(outbound, error));
+}
+
+struct outbound *outbound_new(struct event_base *base, const struct policy *policy,
+                              const struct place *place, const struct sink *sink,
+                              struct error *error)
+{
+    struct outbound *outbound = calloc(1, sizeof *outbound);
+    if (!outbound) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    outbound->base = base;
+    outbound->sink = sink;
+    if (set_up(outbound, &policy->network, place, error))
+        return outbound;
+    outbound_free(outbound);
+    return NULL;
+}
+
+bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
+                         const struct place *place, struct error *error)
+{
+    return parents_load_upstream(&outbound->parents, &policy->network, place, error) &&
+           warn_unchecked(outbound, &policy->network, name, error);
+}
+
+void outbound_free(struct outbound *outbound)
+{
+    if (!outbound)
+        return;
+    tls_pumps_free(outbound->pumps);
+    tls_context_release(outbound->tls);
+    parents_free(&outbound->parents);
+    resolver_free(outbound->context.resolver);
+    fact_sources_free(&outbound->context.facts);
+    free(outbound);
+}
+
+bool outbound_busy(const struct outbound *outbound)
+{
+    return tls_pumps_count(outbound->pumps) > 0;
+}
+
+bool outbound_preload(struct outbound *outbound, struct error *error)
+{
+    for (size_t i = 0; i < PARENT_ROLES && !outbound->tls; i++) {
+        const struct parent *parent = outbound->parents.roles[i];
+        if (parent && parent->url.scheme == PROXY_HTTPS &&
+            !(outbound->tls = tls_client_context(error)))
+            return false;
+    }
+    return dns_preload(error) && host_preload(error);
+}
+
+void outbound_avoid(struct outbound *outbound, const struct address *address, uint16_t port)
+{
+    parents_drop_own(&outbound->parents, address, port);
+}
+
+static void free_event(struct event *event)
+{
+    if (event)
+        event_free(event);
+}
+
+void dial_cancel(struct dial *dial)
+{
+    reach_end(&dial->reach);
+    if (dial->handshake)
+        tls_cancel(dial->handshake);
+    free_event(dial->wake);
+    free_event(dial->deadline);
+    free_event(dial->talk_event);
+    parent_talk_free(&dial->talk);
+    fd_close(&dial->fd);
+    free(dial);
+}
+
+/* The dial is gone before the callback runs, which may thus free the outbound itself. */
+static void finish(struct dial *dial, struct dial_result result)
+{
+    char address[ADDRESS_TEXT_SIZE], detail[1024];
+    const struct address_facts facts = dial->facts;
+    if (facts.address.family) {
+        address_format(&facts.address, address);
+        result.address = address;
+    }
+    result.country = facts.country[0] ? facts.country : NULL;
+    result.asn = facts.asn;
+    result.fd = result.status == DIAL_CONNECTED ? fd_take(&dial->fd) : -1;
+    if (result.status != DIAL_CONNECTED) {
+        text_copy(detail, sizeof detail, result.detail);
+        result.detail = detail;
+        sink_debug(dial->outbound->sink, "%s port %u: %s", dial->request.target.host.text,
+                   dial->request.target.port, detail);
+    }
+    dial_done *done = dial->done;
+    void *argument = dial->argument;
+    dial_cancel(dial);
+    done(argument, &result);
+}
+
+static void finish_as_reached(struct dial *dial)
+{
+    struct reach *reach = &dial->reach;
+    dial->facts = reach->facts;
+    dial->fd = fd_take(&reach->fd);
+    finish(dial, (struct dial_result){
+                     .status = reach->status,
+                     .verdict = reach->verdict,
+                     .ack_held = reach->race.hold_ack,
+                     .detail = reach->status == DIAL_CONNECTED ? NULL : reach->detail,
+                 });
+}
+
+static void blame_parent(struct dial *dial, enum dial_status status, const char *deed,
+                         const char *cause)
+{
+    const struct parent *parent = dial->parent;
+    char detail[1024];
+    text_format(detail, sizeof detail, "the proxy %s%sin %s %s%s%s", parent->label,
+                parent->label[0] ? " " : "", parent->setting, deed, cause ? ": " : "",
+                cause ? cause : "");
+    const struct verdict refusal = {
+        .kind = KIND_URL,
+        .rule = dial->request.upstream ? "network.upstreamProxy" : "network.parentProxy",
+        .origin = parent->origin,
+        .reason = dial->request.upstream ? "the upstream proxy refused it"
+                                         : "the parent proxy refused it",
+        .grant = dial->request.upstream ? GRANT_DOMAIN : GRANT_NONE,
+        .advice = "ask whoever runs that proxy to allow it",
+    };
+    finish(dial, (struct dial_result){
+                     .status = status,
+                     .verdict = status == DIAL_DENIED ? refusal : (struct verdict){0},
+                     .detail = detail,
+                 });
+}
+
+static void on_wake(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct dial *dial = argument;
+    dial->stage(dial);
+}
+
+static bool talk_send(struct dial *dial)
+{
+    struct buffer *out = &dial->talk.out;
+    ssize_t sent = send(dial->fd, out->data, out->size, 0);
+    if (sent < 0)
+        return false;
+    memmove(out->data, out->data + sent, out->size - (size_t)sent);
+    buffer_truncate(out, out->size - (size_t)sent);
+    return true;
+}
+
+/* Takes no byte past the reply: a server that speaks first may already have done so. */
+static bool talk_receive(struct dial *dial)
+{
+    uint8_t bytes[1024];
+    ssize_t size = recv(dial->fd, bytes, sizeof bytes, MSG_PEEK);
+    if (size == 0)
+        errno = ECONNRESET;
+    if (size <= 0)
+        return false;
+    size_t used = parent_talk_feed(&dial->talk, bytes, (size_t)size);
+    if (recv(dial->fd, bytes, used, 0) == (ssize_t)used)
+        return true;
+    errno = EIO;
+    return false;
+}
+
+static bool talk_wait(struct dial *dial)
+{
+    free_event(dial->talk_event);
+    dial->talk_event = event_new(dial->outbound->base, dial->fd,
+                                 dial->talk.out.size > 0 ? EV_WRITE : EV_READ, on_wake, dial);
+    return dial->talk_event && event_add(dial->talk_event, NULL) == 0;
+}
+
+static void talk_stage(struct dial *dial)
+{
+    while (!parent_talk_over(&dial->talk)) {
+        if (dial->talk.out.size > 0 ? talk_send(dial) : talk_receive(dial))
+            continue;
+        if ((errno != EAGAIN && errno != EINTR) || !talk_wait(dial))
+            blame_parent(dial, DIAL_UNREACHABLE, "gave no answer", strerror(errno));
+        return;
+    }
+    if (dial->talk.status == DIAL_CONNECTED)
+        finish(dial, (struct dial_result){.status = DIAL_CONNECTED});
+    else
+        blame_parent(dial, dial->talk.status, dial->talk.detail, NULL);
+}
+
+static void start_talk(struct dial *dial)
+{
+    const struct parent *parent = dial->parent;
+    if (dial->request.plain_http && parent->url.scheme != PROXY_SOCKS5) {
+        finish(dial, (struct dial_result){.status = DIAL_CONNECTED,
+                                          .forwarding = true,
+                                          .authorization = parent->authorization});
+        return;
+    }
+    parent_talk_start(&dial->talk, parent, &dial->request.target);
+    dial->stage = talk_stage;
+    talk_stage(dial);
+}
+
+static void on_handshake(void *argument, const struct tls_result *result)
+{
+    struct dial *dial = argument;
+    dial->handshake = NULL;
+    dial->fd = result->fd;
+    if (result->failure)
+        blame_parent(dial, DIAL_FAILED,
+                     "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
+                     result->failure);
+    else
+        start_talk(dial);
+}
+
+static void start_handshake(struct dial *dial)
+{
+    struct outbound *outbound = dial->outbound;
+    struct error error;
+    if (!outbound->tls && !(outbound->tls = tls_client_context(&error))) {
+        blame_parent(dial, DIAL_FAILED, "needs TLS", error.text);
+        return;
+    }
+    dial->handshake = tls_start(outbound->pumps, outbound->tls, fd_take(&dial->fd),
+                                &dial->parent->url.endpoint.host, on_handshake, dial);
+    if (!dial->handshake)
+        blame_parent(dial, DIAL_FAILED, "needs TLS", "out of memory");
+}
+
+static void reach_parent_stage(struct dial *dial)
+{
+    if (!reach_step(&dial->reach))
+        return;
+    dial->fd = fd_take(&dial->reach.fd);
+    /* The other address family may yet arrive, and must not wake a later stage. */
+    reach_end(&dial->reach);
+    event_del(dial->wake);
+    if (dial->reach.status != DIAL_CONNECTED)
+        blame_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->reach.detail);
+    else if (dial->parent->url.scheme == PROXY_HTTPS)
+        start_handshake(dial);
+    else
+        start_talk(dial);
+}
+
+static void reach_target_stage(struct dial *dial)
+{
+    if (reach_step(&dial->reach))
+        finish_as_reached(dial);
+}
+
+static void start_through_parent(struct dial *dial)
+{
+    if (!reach_permitted(&dial->reach)) {
+        finish_as_reached(dial);
+        return;
+    }
+    if (dial->parent->fault) {
+        blame_parent(dial, DIAL_FAILED, "can't be used", dial->parent->fault);
+        return;
+    }
+    dial->facts = dial->reach.facts;
+    /* The user chose the parent, so the rules don't apply to its address. */
+    reach_init(&dial->reach, &dial->outbound->context, NULL, &dial->parent->url.endpoint,
+               dial->wake);
+    dial->stage = reach_parent_stage;
+    reach_parent_stage(dial);
+}
+
+static void first_stage(struct dial *dial)
+{
+    dial->parent = parents_choose(&dial->outbound->parents, &dial->request);
+    if (dial->parent) {
+        start_through_parent(dial);
+    } else if (dial->request.upstream) {
+        finish(dial, (struct dial_result){.status = DIAL_FAILED,
+                                          .detail = "network.upstreamProxy is not set"});
+    } else {
+        dial->reach.race.hold_ack = dial->request.hold_ack;
+        dial->stage = reach_target_stage;
+        reach_target_stage(dial);
+    }
+}
+
+static void on_deadline(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd, (void)what;
+    struct dial *dial = argument;
+    if (dial->parent) {
+        blame_parent(dial, dial->stage == talk_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
+                     "did not answer in time", NULL);
+        return;
+    }
+    reach_expire(&dial->reach);
+    finish_as_reached(dial);
+}
+
+struct dial *outbound_dial(struct outbound *outbound, const struct dial_request *request,
+                           dial_done *done, void *argument)
+{
+    struct dial *dial = calloc(1, sizeof *dial);
+    if (!dial)
+        return NULL;
+    dial->outbound = outbound;
+    dial->request = *request;
+    dial->done = done;
+    dial->argument = argument;
+    dial->stage = first_stage;
+    dial->fd = -1;
+    dial->wake = event_new(outbound->base, -1, 0, on_wake, dial);
+    dial->deadline = evtimer_new(outbound->base, on_deadline, dial);
+    reach_init(&dial->reach, &outbound->context, request->rules, &dial->request.target, dial->wake);
+    uint32_t ms = request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS;
+    const struct timeval timeout = {(time_t)(ms / 1000), (suseconds_t)(ms % 1000 * 1000)};
+    if (!dial->wake || !dial->deadline || evtimer_add(dial->deadline, &timeout) != 0) {
+        dial_cancel(dial);
+        return NULL;
+    }
+    event_active(dial->wake, EV_READ, 0);
+    return dial;
+}

@@ -1,0 +1,68 @@
+/* The way out: resolve an allowed target, check its addresses, and connect to one of them or to a
+ * parent proxy. Whatever is costly to set up (resolver, TLS) waits for its first use. */
+#pragma once
+
+#include "policy/core/record.h"
+#include "policy/net/net_rules.h"
+
+struct event_base;
+
+enum dial_status {
+    DIAL_CONNECTED,
+    DIAL_DENIED, /* by an address, country or ASN rule, or by the parent: see the verdict */
+    DIAL_NO_SUCH_HOST,
+    DIAL_REFUSED,
+    DIAL_UNREACHABLE,
+    DIAL_TIMED_OUT,
+    DIAL_FAILED,
+};
+
+struct dial_request {
+    const struct net_rules *rules; /* must outlive the dial */
+    struct endpoint target;
+    bool upstream;       /* the verdict was VERDICT_UPSTREAM */
+    bool plain_http;     /* an HTTP parent may be sent the request itself, rather than a CONNECT */
+    uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
+    bool hold_ack;       /* see socket_hold_ack; never done for a parent */
+};
+
+/* Its strings last for the length of the callback. */
+struct dial_result {
+    enum dial_status status;
+    int fd; /* a non-blocking stream that the callee now owns; TLS to a parent lies behind it */
+    struct verdict verdict;
+    const char *detail;            /* why it failed, free of credentials */
+    const char *address, *country; /* NULL if unknown */
+    uint32_t asn;
+    bool forwarding;           /* `fd` is an HTTP parent that wants the absolute form */
+    const char *authorization; /* then its Proxy-Authorization value, or NULL */
+    bool ack_held;
+};
+
+typedef void dial_done(void *argument, const struct dial_result *result);
+
+/* Takes parent proxies and GeoIP databases from the policy and the place's variables, and refuses
+ * rules that it couldn't enforce. It borrows all its arguments. */
+struct outbound *outbound_new(struct event_base *base, const struct policy *policy,
+                              const struct place *place, const struct sink *sink,
+                              struct error *error);
+/* Likewise for a further policy whose dials it will carry, which names the same proxies and
+ * databases as the first. Call it before outbound_preload. */
+bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
+                         const struct place *place, struct error *error) MUST_USE;
+/* Every dial must have ended or been cancelled. Connections through an https parent are reset. */
+void outbound_free(struct outbound *outbound);
+/* Whether a connection through an https parent is open, or still flushing after it was closed. */
+bool outbound_busy(const struct outbound *outbound);
+/* Loads now what would be loaded on first use, for a process that is about to confine itself. It
+ * must still be able to read /etc/hosts and /etc/resolv.conf. */
+bool outbound_preload(struct outbound *outbound, struct error *error) MUST_USE;
+/* Names an address on which the caller listens, before the first dial. A proxy variable that points
+ * there is ignored, since following it would be a loop. */
+void outbound_avoid(struct outbound *outbound, const struct address *address, uint16_t port);
+
+/* `done` is called once, from the loop and never before this returns, unless the dial is cancelled
+ * first. The handle ends with either. NULL if memory ran out. */
+struct dial *outbound_dial(struct outbound *outbound, const struct dial_request *request,
+                           dial_done *done, void *argument);
+void dial_cancel(struct dial *dial);

@@ -1,0 +1,209 @@
+#include "proxy/dial/resolver.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "proxy/dial/dns.h"
+#include <event2/event.h>
+#include <string.h>
+
+#define CACHED_MOST 4096
+#define PENDING_MOST 1024
+#define TTL_MOST 300
+#define TTL_DOUBTFUL 2 /* for a name that is missing, or whose other family failed */
+
+_Static_assert(2 * DNS_ADDRESSES_MOST <= ANSWER_ADDRESSES_MOST, "both families must fit");
+
+/* In the table from its first query on, and in the queue once it is complete. */
+struct lookup {
+    struct table_key key;
+    struct resolver *resolver;
+    struct dns_query queries[2];
+    unsigned replies;
+    uint32_t ttl;
+    uint64_t expires_ms;
+    struct answer answer;
+    LIST_HEAD(, waiter) waiters;
+    TAILQ_ENTRY(lookup) link;
+    char name[HOST_TEXT_SIZE];
+};
+
+struct resolver {
+    /* One for each family. On a shared socket, sending the second query would swallow the error
+     * that tells the first that the server is down. */
+    struct dns *dns[2];
+    struct hosts_file hosts;
+    struct table lookups;
+    TAILQ_HEAD(, lookup) cached; /* the least recently used first */
+    size_t pending;
+};
+
+struct resolver *resolver_new(struct event_base *base)
+{
+    struct resolver *resolver = calloc(1, sizeof *resolver);
+    if (!resolver)
+        return NULL;
+    resolver->hosts.path = "/etc/hosts";
+    TAILQ_INIT(&resolver->cached);
+    resolver->dns[0] = dns_new(base);
+    resolver->dns[1] = dns_new(base);
+    if (resolver->dns[0] && resolver->dns[1])
+        return resolver;
+    resolver_free(resolver);
+    return NULL;
+}
+
+static void evict(struct resolver *resolver, struct lookup *lookup)
+{
+    TAILQ_REMOVE(&resolver->cached, lookup, link);
+    table_remove(&resolver->lookups, &lookup->key);
+    free(lookup);
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    if (!resolver)
+        return;
+    for (size_t i = 0; i < COUNT_OF(resolver->dns); i++)
+        dns_free(resolver->dns[i]); /* completes what is pending */
+    for (size_t i = 0; i < resolver->lookups.capacity; i++)
+        free(resolver->lookups.items[i]);
+    table_free(&resolver->lookups);
+    hosts_file_free(&resolver->hosts);
+    free(resolver);
+}
+
+bool resolver_local(struct resolver *resolver, const struct host *name, struct answer *answer)
+{
+    if (name->is_address) {
+        *answer = (struct answer){{name->address}, 1, ADDRESS_LITERAL, true, NULL};
+        return true;
+    }
+    if (host_is_loopback(name)) {
+        *answer = (struct answer){
+            .addresses = {{AF_INET, {127, 0, 0, 1}}, {AF_INET6, {[15] = 1}}},
+            .count = 2,
+            .source = ADDRESS_FROM_OWN_ENTRY,
+            .complete = true,
+        };
+        return true;
+    }
+    return hosts_file_find(&resolver->hosts, name, answer);
+}
+
+bool resolver_candidate(struct resolver *resolver, const struct host *name, size_t index,
+                        struct host *candidate)
+{
+    bool dotted = strchr(name->text, '.') != NULL;
+    *candidate = *name;
+    if (dotted && index == 0)
+        return true;
+    size_t skip = index - dotted;
+    const char *domain;
+    for (size_t i = 0; (domain = dns_search_domain(resolver->dns[0], i)); i++) {
+        char text[HOST_TEXT_SIZE];
+        struct error ignored;
+        if (text_format(text, sizeof text, "%s.%s", name->text, domain) &&
+            host_parse(candidate, text, strlen(text), &ignored) && skip-- == 0)
+            return true;
+    }
+    *candidate = *name;
+    return !dotted && skip == 0;
+}
+
+void resolver_cancel(struct waiter *waiter)
+{
+    if (waiter->waiting)
+        LIST_REMOVE(waiter, link);
+    waiter->waiting = false;
+}
+
+static void complete(struct lookup *lookup)
+{
+    struct answer *answer = &lookup->answer;
+    if ((answer->failure || answer->count == 0) && lookup->ttl > TTL_DOUBTFUL)
+        lookup->ttl = TTL_DOUBTFUL;
+    if (answer->failure && answer->count == 0)
+        lookup->ttl = 0;
+    answer->complete = true;
+    lookup->expires_ms = clock_ms() + (uint64_t)lookup->ttl * 1000;
+    lookup->resolver->pending--;
+    TAILQ_INSERT_TAIL(&lookup->resolver->cached, lookup, link);
+}
+
+static void on_reply(void *argument, const struct dns_reply *reply)
+{
+    struct lookup *lookup = argument;
+    for (size_t i = 0; i < reply->count; i++)
+        lookup->answer.addresses[lookup->answer.count++] = reply->addresses[i];
+    if (reply->count > 0 && reply->ttl < lookup->ttl)
+        lookup->ttl = reply->ttl;
+    if (reply->failure)
+        lookup->answer.failure = reply->failure;
+    if (++lookup->replies == COUNT_OF(lookup->queries))
+        complete(lookup);
+    for (struct waiter *waiter = LIST_FIRST(&lookup->waiters), *next; waiter; waiter = next) {
+        next = LIST_NEXT(waiter, link);
+        waiter->answer = lookup->answer;
+        if (lookup->answer.complete)
+            resolver_cancel(waiter);
+        event_active(waiter->event, EV_READ, 0);
+    }
+}
+
+static struct lookup *start_lookup(struct resolver *resolver, const char *name)
+{
+    static const sa_family_t families[] = {AF_INET, AF_INET6};
+    if (resolver->lookups.count >= CACHED_MOST)
+        evict(resolver, TAILQ_FIRST(&resolver->cached));
+    struct lookup *lookup = calloc(1, sizeof *lookup);
+    if (!lookup)
+        return NULL;
+    text_copy(lookup->name, sizeof lookup->name, name);
+    lookup->key = (struct table_key){lookup->name, strlen(name)};
+    lookup->resolver = resolver;
+    lookup->ttl = TTL_MOST;
+    lookup->answer.source = ADDRESS_FROM_DNS;
+    if (!table_add(&resolver->lookups, &lookup->key)) {
+        free(lookup);
+        return NULL;
+    }
+    resolver->pending++;
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        lookup->queries[i] = (struct dns_query){.done = on_reply, .argument = lookup};
+        dns_ask(resolver->dns[i], name, families[i], &lookup->queries[i]);
+    }
+    return lookup;
+}
+
+static struct lookup *find_live(struct resolver *resolver, const char *name)
+{
+    struct lookup *lookup = table_find(&resolver->lookups, name, strlen(name));
+    if (!lookup || !lookup->answer.complete)
+        return lookup;
+    if (clock_ms() >= lookup->expires_ms) {
+        evict(resolver, lookup);
+        return NULL;
+    }
+    TAILQ_REMOVE(&resolver->cached, lookup, link);
+    TAILQ_INSERT_TAIL(&resolver->cached, lookup, link);
+    return lookup;
+}
+
+void resolver_ask(struct resolver *resolver, const struct host *name, struct waiter *waiter)
+{
+    struct lookup *lookup = find_live(resolver, name->text);
+    bool room = resolver->pending < PENDING_MOST;
+    if (!lookup && room)
+        lookup = start_lookup(resolver, name->text);
+    if (!lookup) {
+        waiter->answer = (struct answer){
+            .complete = true,
+            .failure = room ? "out of memory" : "1024 other names are being looked up",
+        };
+        return;
+    }
+    waiter->answer = lookup->answer;
+    waiter->waiting = !lookup->answer.complete;
+    if (waiter->waiting)
+        LIST_INSERT_HEAD(&lookup->waiters, waiter, link);
+}

@@ -1,0 +1,52 @@
+#include "proxy/io/sockets.h"
+
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+int socket_accept(int listener, struct sockaddr_storage *peer)
+{
+    socklen_t size = sizeof *peer;
+    return accept4(listener, (struct sockaddr *)peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+size_t socket_unsent(int fd)
+{
+    int size = 0;
+    return ioctl(fd, SIOCOUTQNSD, &size) == 0 && size > 0 ? (size_t)size : 0;
+}
+
+ssize_t socket_send_last(int fd, const void *bytes, size_t size)
+{
+    return send(fd, bytes, size, MSG_MORE);
+}
+
+void socket_hold_ack(int fd)
+{
+    const int off = 0;
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
+}
+
+/* If this fails, the kernel sends it within 200 ms. */
+void socket_release_ack(int fd)
+{
+    const int on = 1;
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
+void socket_stop_pacing(int fd)
+{
+    static const char unpaced[] = "reno";
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, sizeof unpaced - 1);
+}
+
+void socket_tune_listener(int fd, bool local)
+{
+    const int on = 1, off = 0;
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    /* The answer to a request can carry its acknowledgement. */
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
+    if (local)
+        socket_stop_pacing(fd);
+}

@@ -1,0 +1,196 @@
+#include "proxy/service/platform.h"
+
+#include "base/fd.h"
+#include "base/library.h"
+#include "base/path.h"
+#include "base/text.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/landlock.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+// clang-format off
+#define SYMBOLS(X) \
+    X(seccomp_init) X(seccomp_rule_add) X(seccomp_rule_add_array) X(seccomp_syscall_resolve_name) \
+    X(seccomp_load) X(seccomp_release)
+// clang-format on
+struct seccomp {
+    SYMBOLS(LIBRARY_MEMBER)
+};
+#define ROW(name) LIBRARY_SYMBOL(struct seccomp, name)
+static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct library library = {"seccomp", 2, "libseccomp2", symbols, COUNT_OF(symbols)};
+
+bool platform_spreads_connections(void)
+{
+    return true;
+}
+
+unsigned platform_processors(void)
+{
+    cpu_set_t set;
+    return sched_getaffinity(0, sizeof set, &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
+}
+
+static bool keep_only(uint32_t wanted)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[2] = {0}, kept[2] = {0};
+    if (syscall(SYS_capget, &header, held) != 0)
+        return false;
+    kept[0].permitted = kept[0].effective = held[0].permitted & wanted;
+    return syscall(SYS_capset, &header, kept) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+}
+
+bool platform_become(uid_t user, gid_t group, struct error *error)
+{
+    if (user != geteuid() && (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) != 0 || setgroups(0, NULL) != 0 ||
+                              setgid(group) != 0 || setuid(user) != 0))
+        return fail_errno(error, "can't change the user");
+    return keep_only(1U << CAP_DAC_READ_SEARCH) || fail_errno(error, "can't drop privileges");
+}
+
+static bool let_read(int ruleset, const char *path)
+{
+    struct stat status;
+    AUTO_FD int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return true;
+    const struct landlock_path_beneath_attr rule = {
+        .allowed_access = LANDLOCK_ACCESS_FS_READ_FILE |
+                          (S_ISDIR(status.st_mode) ? LANDLOCK_ACCESS_FS_READ_DIR : 0),
+        .parent_fd = fd,
+    };
+    return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+}
+
+/* The resolver's files are replaced rather than rewritten, so it is their folders that count. */
+static bool let_read_beside(int ruleset, const char *file)
+{
+    char path[PATH_MAX];
+    return !realpath(file, path) || !path_up(path) || let_read(ruleset, path);
+}
+
+/* OpenSSL reads a folder of authorities a file at a time, as it needs them. Those in /etc/ssl are
+ * links to the folders here. */
+static bool let_read_authorities(int ruleset)
+{
+    const char *own = getenv("SSL_CERT_DIR");
+    char folder[PATH_MAX];
+    for (const char *at = own; at && *at; at += strspn(at, ":")) {
+        int length = (int)strcspn(at, ":");
+        if (text_format(folder, sizeof folder, "%.*s", length, at) && !let_read(ruleset, folder))
+            return false;
+        at += length;
+    }
+    return let_read(ruleset, "/usr/share/ca-certificates") &&
+           let_read(ruleset, "/usr/local/share/ca-certificates");
+}
+
+/* The rights of Landlock's first version. Truncation came later, so the filter refuses it. */
+static bool limit_files(void)
+{
+    const uint64_t rights = ((uint64_t)LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
+    AUTO_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &rights, sizeof rights, 0);
+    return ruleset >= 0 && let_read(ruleset, "/etc") && let_read(ruleset, "/proc/self") &&
+           let_read_beside(ruleset, "/etc/resolv.conf") && let_read_beside(ruleset, "/etc/hosts") &&
+           let_read_authorities(ruleset) && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+}
+
+static const char *const refused_calls[] = {
+    "execve",
+    "execveat",
+    "fork",
+    "vfork",
+    "kill",
+    "pidfd_open",
+    "process_vm_readv",
+    "process_vm_writev",
+    "unshare",
+    "setns",
+    "mount",
+    "chroot",
+    "bpf",
+    "perf_event_open",
+    "userfaultfd",
+    "io_uring_setup",
+    "keyctl",
+    "add_key",
+    "request_key",
+    "truncate",
+    "chmod",
+    "fchmod",
+    "fchmodat",
+    "fchmodat2",
+    "chown",
+    "lchown",
+    "fchown",
+    "fchownat",
+    "setxattr",
+    "lsetxattr",
+    "fsetxattr",
+    "utimensat",
+    "openat2",
+};
+
+/* Calls that are refused if an argument, masked, has a value. */
+static const struct {
+    int call;
+    struct scmp_arg_cmp test;
+} refused_uses[] = {
+    {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_VM, 0}},
+    {SCMP_SYS(socket), {0, SCMP_CMP_MASKED_EQ, UINT32_MAX, AF_UNIX}},
+    {SCMP_SYS(open), {1, SCMP_CMP_MASKED_EQ, O_TRUNC, O_TRUNC}},
+    {SCMP_SYS(openat), {2, SCMP_CMP_MASKED_EQ, O_TRUNC, O_TRUNC}},
+};
+
+/* The arguments of clone3 can't be seen, and libc falls back from it. */
+static int add_conditions(const struct seccomp *api, scmp_filter_ctx filter)
+{
+    int result = api->seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+    for (size_t i = 0; !result && i < COUNT_OF(refused_uses); i++)
+        result = api->seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), refused_uses[i].call, 1,
+                                             &refused_uses[i].test);
+    return result;
+}
+
+static bool limit_calls(const struct seccomp *api)
+{
+    scmp_filter_ctx filter = api->seccomp_init(SCMP_ACT_ALLOW);
+    int result = filter ? add_conditions(api, filter) : -ENOMEM;
+    for (size_t i = 0; !result && i < COUNT_OF(refused_calls); i++) {
+        int call = api->seccomp_syscall_resolve_name(refused_calls[i]);
+        if (call != __NR_SCMP_ERROR)
+            result = api->seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), call, 0);
+    }
+    if (!result)
+        result = api->seccomp_load(filter);
+    api->seccomp_release(filter);
+    errno = -result;
+    return !result;
+}
+
+bool platform_confine(const struct sink *sink, struct error *error)
+{
+    struct seccomp api;
+    if (!library_load(&library, &api, error))
+        return false;
+    if (!keep_only(0))
+        return fail_errno(error, "can't drop privileges");
+    if (!limit_files() &&
+        !sink_fallback(sink, error, "workers can use any file that their user can (Landlock: %s)",
+                       strerror(errno)))
+        return false;
+    return limit_calls(&api) ||
+           sink_fallback(sink, error, "workers can make any system call (seccomp: %s)",
+                         strerror(errno));
+}

@@ -1,0 +1,17 @@
+/* What the service needs of each platform. */
+#pragma once
+
+#include "policy/core/record.h"
+#include <sys/types.h>
+
+/* Whether sockets that share a port by SO_REUSEPORT each get a share of the connections. */
+bool platform_spreads_connections(void);
+/* How many processors this process may use. */
+unsigned platform_processors(void);
+
+/* For the master. Changes user and group, and where the platform can, keeps the right to read any
+ * file, so that a reload can read a key that is root's. Gives up every other privilege. */
+bool platform_become(uid_t user, gid_t group, struct error *error) MUST_USE;
+/* For a worker: no privileges, no writing, no programs. What can't be had is the sink's fallback.
+ */
+bool platform_confine(const struct sink *sink, struct error *error) MUST_USE;

@@ -1,0 +1,22 @@
+/* `picket proxy`: a master that reads the policy and writes the audit log, and confined workers
+ * that serve the clients. A reload starts new workers and lets the old ones finish, so a worker's
+ * settings never change and it needs no access to their files. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strvec.h"
+#include "policy/core/policy.h"
+
+#define SERVICE_WORKER_LIMIT 64
+
+struct service_options {
+    const char *program;
+    struct policy_request request;
+    const struct strvec *listen;
+    const char *metrics; /* may be NULL */
+    unsigned workers;
+    bool monitor, debug, strict, quiet;
+};
+
+/* Returns once it has been told to stop, and has. */
+bool service_run(const struct service_options *options, struct error *error) MUST_USE;

@@ -1,0 +1,172 @@
+#include "proxy/service/warnings.h"
+
+#include "base/text.h"
+#include "policy/load/field.h"
+#include "policy/load/templates.h"
+#include "policy/trust/risk.h"
+
+void warn_of_policy(const struct policy *policy, const struct sink *sink)
+{
+    for (size_t i = 0; policy && i < policy->warnings.count; i++)
+        sink_warn(sink, "%s", policy->warnings.items[i].text);
+}
+
+/* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
+static bool is_users(const struct origin *origin)
+{
+    return !origin->managed && !origin_is_template(origin);
+}
+
+static bool is_set_by_user(const struct field *field, const struct policy *policy)
+{
+    struct rule entry;
+    for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
+        if (is_users(&entry.origin))
+            return true;
+    for (const struct field *inner = NULL; (inner = field_next(field, inner));)
+        if (is_set_by_user(inner, policy))
+            return true;
+    return false;
+}
+
+static void warn_of_any(const struct policy *policy, const char *name, const char *kind,
+                        const char *const *fields, const struct sink *sink)
+{
+    AUTO_BUFFER struct buffer present = {0};
+    for (; *fields; fields++)
+        if (is_set_by_user(field_find(*fields), policy))
+            buffer_printf(&present, "%s%s", present.size ? ", " : "", *fields);
+    if (present.size)
+        sink_warn(sink, "these %s of %s are not enforced, since they need a sandbox: %s", kind,
+                  name, buffer_text(&present));
+}
+
+static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
+                                  const struct sink *sink)
+{
+    static const char *const sections[] = {"filesystem", "command", "devices", "macos",
+                                           "env",        "limits",  NULL};
+    static const char *const fields[] = {
+        "allowPty",
+        "forceNewSession",
+        "network.mode",
+        "network.allowLocalBinding",
+        "network.allowLocalOutbound",
+        "network.allowLocalOutboundPorts",
+        "network.allowUnixSockets",
+        "network.allowAllUnixSockets",
+        "network.httpProxyPort",
+        "network.socksProxyPort",
+        NULL,
+    };
+    warn_of_any(policy, name, "sections", sections, sink);
+    warn_of_any(policy, name, "fields", fields, sink);
+}
+
+/* A client's policy may share a file with the top-level one, and know it by another name. */
+static bool is_clients_alone(const struct origin *origin, const struct policy *own,
+                             const struct policy *top)
+{
+    const struct policy_source *source = policy_source_of(own, origin);
+    for (size_t i = 0; source && i < top->source_count; i++)
+        if (text_equal(top->sources[i].text, source->text))
+            return false;
+    return is_users(origin);
+}
+
+/* The file that sets the field for the client alone, or NULL. */
+static const char *clients_file(const struct field *field, const struct policy *own,
+                                const struct policy *top)
+{
+    struct rule entry;
+    for (size_t i = 0; field->type == FIELD_CLIENTS && i < own->proxy.client_count; i++)
+        if (is_clients_alone(&own->proxy.clients[i].name.origin, own, top))
+            return own->proxy.clients[i].name.origin.file;
+    for (size_t i = 0; field_entry(field, own, i, &entry); i++)
+        if (is_clients_alone(&entry.origin, own, top))
+            return entry.origin.file;
+    return NULL;
+}
+
+static void warn_if_set_by_client(const struct field *field, const struct policy *own,
+                                  const struct policy *top, const struct sink *sink)
+{
+    if (field->type == FIELD_SECTION) {
+        for (const struct field *inner = NULL; (inner = field_next(field, inner));)
+            warn_if_set_by_client(inner, own, top, sink);
+        return;
+    }
+    const char *file = clients_file(field, own, top);
+    if (!file)
+        return;
+    bool per_client = field_in_section(field_find("proxy.clients"), field_key(field)) != NULL;
+    sink_warn(sink, "%s in %s has no effect: only the top-level policy's is used%s", field->name,
+              file, per_client ? "; for one client, set it in its entry of proxy.clients" : "");
+}
+
+static void warn_of_service_parts(const struct policy *own, const struct policy *top,
+                                  const struct sink *sink)
+{
+    static const char *const parts[] = {"network.upstreamProxy", "network.geoipDatabases", "audit",
+                                        "proxy"};
+    if (risk_project(top) && !top->require_trust.on)
+        warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
+    if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
+        warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        warn_if_set_by_client(field_find(parts[i]), own, top, sink);
+}
+
+/* Rules that look as if a proxy would apply them. */
+static void warn_of_rulebook(const struct rulebook *book, const struct policy *top,
+                             const struct sink *sink)
+{
+    const struct policy *policy = &book->merged;
+    const char *name = book->name ? book->name : "the policy";
+    if (book->own) {
+        warn_of_sandbox_parts(book->own, name, sink);
+        warn_of_service_parts(book->own, top, sink);
+    }
+    if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
+        policy->ssh.inherit_deny.on)
+        sink_warn(sink,
+                  "the ssh rules for commands in %s are not enforced: a proxy sees only the host",
+                  name);
+}
+
+static void warn_of_unused_authority(const struct policy_proxy *proxy, const struct sink *sink)
+{
+    for (size_t i = 0; i < proxy->client_count; i++)
+        if (proxy->clients[i].certificate_names.count)
+            return;
+    if (proxy->tls_client_ca.text)
+        sink_warn(sink, "proxy.tls.clientCA shuts out nobody who comes without a certificate; give "
+                        "the entries of proxy.clients certificateNames");
+}
+
+void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
+                        const struct sink *sink)
+{
+    warn_of_sandbox_parts(top, "the policy", sink);
+    warn_of_unused_authority(&top->proxy, sink);
+    for (const struct rulebook *book = books; book; book = book->next) {
+        warn_of_policy(book->own, sink);
+        warn_of_rulebook(book, top, sink);
+    }
+}
+
+void warn_of_hidden_clients(const struct settings *settings, const struct sink *sink)
+{
+    const struct policy_proxy *proxy = &settings->policy->proxy;
+    for (size_t i = 0; i < proxy->client_count; i++) {
+        AUTO_BUFFER struct buffer where = {0};
+        const struct client *hider = settings_hider(settings, &settings->clients[i]);
+        if (!hider)
+            continue;
+        origin_describe(&proxy->clients[i].name.origin, &where);
+        sink_warn(sink,
+                  "%s: client \"%s\" is never chosen, since \"%s\" comes first and matches all "
+                  "that it does; list the narrower one first",
+                  buffer_text(&where), settings->clients[i].name, hider->name);
+    }
+}

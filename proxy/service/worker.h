@@ -1,0 +1,34 @@
+/* One worker process: a loop that serves clients under one set of settings until it is told to
+ * finish. It borrows all that it is started with but the descriptors. */
+#pragma once
+
+#include "proxy/service/ledger.h"
+#include "proxy/service/listeners.h"
+
+/* The master sends a byte. If it goes away, that is an order to stop. */
+enum order {
+    ORDER_RETIRE = 'r', /* accept no more, and end when the last connection has */
+    ORDER_STOP = 's',   /* likewise, but by the deadline */
+    ORDER_LINGER = 'l', /* likewise, but answer health checks until another order comes */
+    ORDER_QUIT = 'q',   /* cut and record the connections, and end now */
+};
+
+/* A worker sends lines: audit records, which start with a brace, and these. */
+#define WORKER_READY "ready\n"
+#define WORKER_RETIRED "retired\n"
+
+struct worker_start {
+    const struct service_options *options;
+    const struct settings *settings;
+    const struct place *place;
+    struct listeners *listeners;
+    struct ledger *ledger;
+    const char *session; /* for the audit records */
+    unsigned index;      /* among the workers of these settings */
+    unsigned seat;       /* in the ledger */
+    int channel;
+    bool first; /* it speaks for all of what can't be enforced */
+};
+
+/* Signals must be blocked. It unblocks them. */
+bool worker_run(const struct worker_start *start, struct error *error) MUST_USE;

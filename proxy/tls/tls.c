@@ -1,0 +1,181 @@
+/* Loading, contexts, certificates and hashes. tls_pump.c carries the connections. */
+#include "proxy/tls/tls_library.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define ROW(name) LIBRARY_SYMBOL(struct openssl, name)
+static const struct library_symbol symbols[] = {OPENSSL_SYMBOLS(ROW)};
+static const struct library library = {"ssl", 3, "libssl3", symbols, COUNT_OF(symbols)};
+
+const char *tls_failure(const struct openssl *api, const char *otherwise)
+{
+    unsigned long code = api->ERR_peek_error();
+    const char *reason = ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code))
+                                                : api->ERR_reason_error_string(code);
+    api->ERR_clear_error();
+    return code && reason ? reason : otherwise;
+}
+
+void tls_context_release(struct tls_context *context)
+{
+    if (!context || atomic_fetch_sub(&context->references, 1) > 1)
+        return;
+    if (context->shared)
+        context->api.SSL_CTX_free(context->shared);
+    tls_free_authorities(context);
+    free(context);
+}
+
+static bool set_up(struct tls_context *context, bool server, struct error *error)
+{
+    const struct openssl *api = &context->api;
+    if (!library_load(&library, &context->api, error))
+        return false;
+    api->ERR_clear_error();
+    SSL_CTX *shared =
+        api->SSL_CTX_new(server ? api->TLS_server_method() : api->TLS_client_method());
+    context->shared = shared;
+    if (!shared || !api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL))
+        return fail(error, "can't set up TLS: %s", tls_failure(api, "out of memory"));
+    /* Many peers end with a bare FIN. Without resumption, each client's certificate is checked
+     * against the files of the day. */
+    api->SSL_CTX_set_options(shared, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION |
+                                         SSL_OP_NO_TICKET);
+    api->SSL_CTX_set_num_tickets(shared, 0);
+    api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, NULL);
+    api->SSL_CTX_ctrl(shared, SSL_CTRL_MODE,
+                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS, NULL);
+    return true;
+}
+
+static bool trust_system(struct tls_context *context, struct error *error)
+{
+    const struct openssl *api = &context->api;
+    api->SSL_CTX_set_verify(context->shared, SSL_VERIFY_PEER, NULL);
+    return api->SSL_CTX_set_default_verify_paths(context->shared) == 1 ||
+           fail(error, "can't load the system's certificate authorities: %s",
+                tls_failure(api, "unknown cause"));
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter)
+int tls_no_passphrase(char *out, int size, int writing, void *argument)
+{
+    (void)out, (void)size, (void)writing, (void)argument;
+    return -1;
+}
+
+static bool load_identity(struct tls_context *context, const struct tls_server_files *files,
+                          struct error *error)
+{
+    const struct openssl *api = &context->api;
+    api->SSL_CTX_set_default_passwd_cb(context->shared, tls_no_passphrase);
+    if (api->SSL_CTX_use_certificate_chain_file(context->shared, files->certificate) != 1)
+        return fail(error, "can't use %s (%s); it must be a PEM certificate", files->certificate,
+                    tls_failure(api, "unknown cause"));
+    if (api->SSL_CTX_use_PrivateKey_file(context->shared, files->key, SSL_FILETYPE_PEM) != 1 ||
+        api->SSL_CTX_check_private_key(context->shared) != 1)
+        return fail(error, "can't use %s (%s); it must be the PEM key of %s, with no passphrase",
+                    files->key, tls_failure(api, "unknown cause"), files->certificate);
+    return true;
+}
+
+static bool load_files(struct tls_context *context, const struct tls_server_files *files,
+                       struct error *error)
+{
+    return load_identity(context, files, error) &&
+           (!files->client_ca || tls_trust_clients(context, files->client_ca, error));
+}
+
+static struct tls_context *make_context(const struct tls_server_files *files, struct error *error)
+{
+    struct tls_context *context = calloc(1, sizeof *context);
+    if (!context) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    atomic_init(&context->references, 1);
+    if (set_up(context, files != NULL, error) &&
+        (files ? load_files(context, files, error) : trust_system(context, error)))
+        return context;
+    tls_context_release(context);
+    return NULL;
+}
+
+struct tls_context *tls_client_context(struct error *error)
+{
+    return make_context(NULL, error);
+}
+
+struct tls_context *tls_server_context(const struct tls_server_files *files, struct error *error)
+{
+    return make_context(files, error);
+}
+
+/* A name with a NUL in it could pass for a shorter one, and is left out. */
+static void add_name(const struct openssl *api, const ASN1_STRING *name, struct strvec *names)
+{
+    unsigned char *text = NULL;
+    int length = api->ASN1_STRING_to_UTF8(&text, name);
+    if (length > 0 && !memchr(text, '\0', (size_t)length))
+        strvec_add_n(names, (const char *)text, (size_t)length);
+    api->CRYPTO_free(text, "", 0);
+}
+
+static void add_alternative_names(const struct openssl *api, X509 *certificate,
+                                  struct strvec *names)
+{
+    void *list = api->X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    for (int i = 0; i < api->OPENSSL_sk_num(list); i++) {
+        const GENERAL_NAME *name = api->OPENSSL_sk_value(list, i);
+        if (name->type == GEN_DNS || name->type == GEN_EMAIL || name->type == GEN_URI)
+            add_name(api, name->d.ia5, names);
+    }
+    api->GENERAL_NAMES_free(list);
+}
+
+bool tls_describe_certificate(const struct openssl *api, X509 *certificate, struct buffer *subject,
+                              struct strvec *names)
+{
+    X509_NAME *name = api->X509_get_subject_name(certificate);
+    for (int i = -1; (i = api->X509_NAME_get_index_by_NID(name, NID_commonName, i)) >= 0;)
+        add_name(api, api->X509_NAME_ENTRY_get_data(api->X509_NAME_get_entry(name, i)), names);
+    add_alternative_names(api, certificate, names);
+    BIO *memory = api->BIO_new(api->BIO_s_mem());
+    bool printed = memory && api->X509_NAME_print_ex(memory, name, 0, XN_FLAG_RFC2253) >= 0;
+    char *text = NULL;
+    long length = printed ? api->BIO_ctrl(memory, BIO_CTRL_INFO, 0, (void *)&text) : 0;
+    if (length > 0)
+        buffer_add(subject, text, (size_t)length);
+    api->BIO_free(memory);
+    return printed && !subject->failed && !names->failed;
+}
+
+bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, size_t salt_size,
+                uint32_t rounds, uint8_t hash[TLS_HASH_SIZE], struct error *error)
+{
+    struct openssl api;
+    if (password_size > INT_MAX || salt_size > INT_MAX || rounds == 0 || rounds > INT_MAX)
+        return fail(error, "a password hash needs from 1 to %d rounds", INT_MAX);
+    return library_load(&library, &api, error) &&
+           (api.PKCS5_PBKDF2_HMAC(password, (int)password_size, salt, (int)salt_size, (int)rounds,
+                                  api.EVP_sha256(), TLS_HASH_SIZE, hash) == 1 ||
+            fail(error, "can't hash the password: %s", tls_failure(&api, "unknown cause")));
+}
+
+bool tls_random(void *bytes, size_t size, struct error *error)
+{
+    struct openssl api;
+    return library_load(&library, &api, error) &&
+           ((size <= INT_MAX && api.RAND_bytes(bytes, (int)size) == 1) ||
+            fail(error, "can't get random bytes: %s", tls_failure(&api, "too many")));
+}
+
+bool tls_secrets_equal(const void *a, const void *b, size_t size)
+{
+    const volatile uint8_t *left = a, *right = b;
+    uint8_t difference = 0;
+    for (size_t i = 0; i < size; i++)
+        difference |= left[i] ^ right[i];
+    return difference == 0;
+}

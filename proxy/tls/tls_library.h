@@ -1,0 +1,56 @@
+/* OpenSSL's functions and a context's insides, for the files that implement tls.h. */
+#pragma once
+
+#include "base/library.h"
+#include "proxy/tls/tls.h"
+#include <openssl/err.h>
+#include <openssl/rand.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+#include <stdatomic.h>
+
+// clang-format off
+#define OPENSSL_SYMBOLS(X) \
+    X(TLS_client_method) X(TLS_server_method) X(SSL_CTX_new) X(SSL_CTX_free) X(SSL_CTX_ctrl) \
+    X(SSL_CTX_set_options) X(SSL_CTX_set_verify) X(SSL_CTX_set_default_verify_paths) \
+    X(SSL_CTX_set_num_tickets) X(SSL_CTX_set_default_passwd_cb) \
+    X(SSL_CTX_use_certificate_chain_file) X(SSL_CTX_use_PrivateKey_file) \
+    X(SSL_CTX_check_private_key) X(SSL_CTX_get_cert_store) \
+    X(SSL_CTX_add_client_CA) X(SSL_CTX_set_cert_verify_callback) \
+    X(SSL_new) X(SSL_free) X(SSL_ctrl) X(SSL_set_fd) X(SSL_set_connect_state) \
+    X(SSL_set_accept_state) X(SSL_do_handshake) X(SSL_read) X(SSL_write) X(SSL_shutdown) \
+    X(SSL_get_error) X(SSL_get_verify_result) X(SSL_get0_param) X(SSL_get0_peer_certificate) \
+    X(X509_VERIFY_PARAM_set1_host) X(X509_VERIFY_PARAM_set1_ip_asc) \
+    X(X509_verify_cert_error_string) X(X509_get_subject_name) X(X509_get_ext_d2i) \
+    X(X509_NAME_get_index_by_NID) X(X509_NAME_get_entry) X(X509_NAME_ENTRY_get_data) \
+    X(X509_NAME_print_ex) X(X509_NAME_cmp) X(X509_get_issuer_name) X(X509_cmp_current_time) \
+    X(X509_STORE_add_cert) X(X509_STORE_add_crl) X(X509_STORE_set_flags) X(X509_verify_cert) \
+    X(X509_STORE_CTX_get0_chain) X(X509_STORE_CTX_set_error) X(X509_CRL_get0_by_cert) \
+    X(X509_CRL_get_issuer) X(X509_CRL_get0_lastUpdate) X(X509_CRL_get0_nextUpdate) \
+    X(PEM_X509_INFO_read_bio) X(X509_INFO_free) X(GENERAL_NAMES_free) X(ASN1_STRING_to_UTF8) \
+    X(OPENSSL_sk_num) X(OPENSSL_sk_value) X(OPENSSL_sk_free) X(CRYPTO_free) \
+    X(BIO_new) X(BIO_new_mem_buf) X(BIO_s_mem) X(BIO_ctrl) X(BIO_free) \
+    X(ERR_clear_error) X(ERR_peek_error) X(ERR_reason_error_string) \
+    X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes)
+// clang-format on
+
+struct openssl {
+    OPENSSL_SYMBOLS(LIBRARY_MEMBER)
+};
+
+struct tls_context {
+    struct openssl api;
+    SSL_CTX *shared;
+    OPENSSL_STACK *authorities; /* of X509_INFO, for clients; or NULL */
+    atomic_size_t references;
+};
+
+/* The cause of the failure in this thread's queue, or `otherwise`. Empties the queue. */
+const char *tls_failure(const struct openssl *api, const char *otherwise);
+/* OpenSSL would otherwise prompt on the terminal. */
+int tls_no_passphrase(char *out, int size, int writing, void *argument);
+bool tls_trust_clients(struct tls_context *context, const char *path, struct error *error) MUST_USE;
+void tls_free_authorities(struct tls_context *context);
+/* False if memory ran out. */
+bool tls_describe_certificate(const struct openssl *api, X509 *certificate, struct buffer *subject,
+                              struct strvec *names) MUST_USE;

@@ -1,0 +1,65 @@
+#include "proxy/wire/credentials.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <strings.h>
+
+bool credentials_set(struct credentials *credentials, const void *user, size_t user_size,
+                     const void *password, size_t password_size)
+{
+    if (user_size >= CREDENTIAL_SIZE || password_size >= CREDENTIAL_SIZE ||
+        memchr(user, 0, user_size) || memchr(password, 0, password_size))
+        return false;
+    memset(credentials, 0, sizeof *credentials);
+    memcpy(credentials->user, user, user_size);
+    memcpy(credentials->password, password, password_size);
+    return true;
+}
+
+/* Returns the size decoded, or 0 if the text is malformed or `most` too small. */
+static size_t decode_base64(const char *text, size_t size, char *out, size_t most)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    size_t made = 0;
+    uint32_t bits = 0;
+    unsigned count = 0;
+    while (size && text[size - 1] == '=')
+        size--;
+    for (size_t i = 0; i < size; i++) {
+        const char *digit = memchr(digits, text[i], sizeof digits - 1);
+        if (!digit || made == most)
+            return 0;
+        bits = (bits & 0xff) << 6 | (uint32_t)(digit - digits);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            out[made++] = (char)(bits >> count);
+        }
+    }
+    return made;
+}
+
+bool credentials_from_basic(struct credentials *credentials, const char *value, size_t size)
+{
+    size_t start = strlen("Basic ");
+    if (size < start || strncasecmp(value, "Basic ", start) != 0)
+        return false;
+    while (start < size && value[start] == ' ')
+        start++;
+    char pair[2 * CREDENTIAL_SIZE];
+    size_t pair_size = decode_base64(value + start, size - start, pair, sizeof pair);
+    const char *colon = pair_size ? memchr(pair, ':', pair_size) : NULL;
+    if (!colon)
+        return false;
+    size_t user_size = (size_t)(colon - pair);
+    return credentials_set(credentials, pair, user_size, colon + 1, pair_size - user_size - 1);
+}
+
+bool credentials_equal(const struct credentials *a, const struct credentials *b)
+{
+    const volatile uint8_t *left = (const void *)a, *right = (const void *)b;
+    unsigned difference = 0;
+    for (size_t i = 0; i < sizeof *a; i++)
+        difference |= left[i] ^ right[i];
+    return difference == 0;
+}

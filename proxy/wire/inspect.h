@@ -1,0 +1,58 @@
+/* Follows the opening of a tunnel, and says which bytes may pass and what must be judged first:
+ * a ClientHello, the second one after a HelloRetryRequest, or an SSH banner. It never holds back
+ * the server's bytes. No I/O; an inspector is a plain value. */
+#pragma once
+
+#include "proxy/wire/hello.h"
+#include <stdbool.h>
+
+enum inspect_phase {
+    INSPECT_OPENING,
+    INSPECT_HELLO,
+    INSPECT_RECORDS, /* a hello has passed, and the server may ask for another */
+    INSPECT_SECOND_HELLO,
+    INSPECT_OVER,
+};
+
+enum match {
+    MATCH_OPEN,
+    MATCH_YES,
+    MATCH_NO,
+};
+
+/* Compares the start of a stream with a pattern, as the bytes come. */
+struct matcher {
+    enum match result;
+    unsigned at;
+};
+
+struct inspector {
+    bool tls;
+    enum inspect_phase phase;
+    size_t needed; /* for the hello to be worth parsing again */
+    size_t record_left;
+    struct matcher client_banner, server_banner, retry;
+};
+
+enum finding_kind {
+    FOUND_NOTHING,
+    FOUND_HELLO,
+    FOUND_BAD_HELLO,
+    FOUND_SSH,
+};
+
+struct finding {
+    enum finding_kind kind;
+    size_t cleared; /* how many bytes may pass if what was found is allowed */
+    struct hello hello;
+};
+
+struct inspector inspect_start(bool tls, bool ssh);
+/* `bytes` are those that have not been cleared yet. `ended`: no more will come. */
+void inspect_client(struct inspector *inspector, const void *bytes, size_t size, bool ended,
+                    struct finding *finding);
+void inspect_server(struct inspector *inspector, const void *bytes, size_t size, bool ended,
+                    struct finding *finding);
+/* Bytes that aren't wanted may pass unseen. */
+bool inspect_wants_client(const struct inspector *inspector);
+bool inspect_wants_server(const struct inspector *inspector);

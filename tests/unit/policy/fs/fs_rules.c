@@ -1,0 +1,179 @@
+#include "tests/support/unit.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/plan.h"
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Each test runs in an empty project, whose name is full of wildcards, with `../home` beside it. */
+struct scene {
+    char home[PATH_MAX + sizeof "HOME="];
+    const char *environment[2];
+    struct plan *plan;
+};
+
+static int enter_scene(void **state)
+{
+    char root[PATH_MAX];
+    struct scene *scene = *state = calloc(1, sizeof *scene);
+    if (!scene || !getenv("SCRATCH") || !path_join(root, getenv("SCRATCH"), "rules.XXXXXX") ||
+        !mkdtemp(root) || chdir(root) != 0)
+        return -1;
+    text_format(scene->home, sizeof scene->home, "HOME=%s/home", root);
+    scene->environment[0] = scene->home;
+    return mkdir("home", 0700) || mkdir("[p]*{a,b}", 0700) || chdir("[p]*{a,b}");
+}
+
+static int leave_scene(void **state)
+{
+    struct scene *scene = *state;
+    plan_free(scene->plan);
+    free(scene);
+    return 0;
+}
+
+static void put(const char *path, const char *text)
+{
+    struct error error;
+    assert_true(file_replace(path, text, strlen(text), 0600, &error));
+}
+
+static void load(struct scene *scene, const char *policy)
+{
+    struct place place;
+    struct error error;
+    put("fence.json", policy);
+    assert_true(place_init(&place, NULL, scene->environment, &error));
+    scene->plan = plan_load(&(struct policy_request){0}, &place, &error);
+    if (!scene->plan)
+        fail_msg("%s", error.text);
+}
+
+static struct verdict ask(const struct scene *scene, enum fs_access access, const char *path)
+{
+    char whole[PATH_MAX], resolved[PATH_MAX];
+    struct error error;
+    assert_true(place_expand(&scene->plan->place, path, whole, &error));
+    return fs_check(scene->plan->filesystem, access, whole, resolved);
+}
+
+#define assert_verdict(state, access, path, wanted)                                                \
+    assert_int_equal(ask(*(state), access, path).outcome, wanted)
+
+static void a_verdict_names_its_rule_and_line(void **state)
+{
+    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"],\n\"denyWrite\": [\"**/.env\"]}}");
+    struct verdict verdict = ask(*state, FS_WRITE, "a/.env");
+    assert_string_equal(verdict.rule, "filesystem.denyWrite");
+    assert_string_equal(verdict.pattern, "**/.env");
+    assert_int_equal(verdict.origin.line, 2);
+    assert_int_equal(verdict.grant, GRANT_WRITE);
+    assert_string_equal(ask(*state, FS_WRITE, "~/file").rule, "filesystem.allowWrite");
+    assert_int_equal(ask(*state, FS_WRITE, ".git").outcome, VERDICT_ALLOW);
+    assert_int_equal(ask(*state, FS_WRITE, "fence.json").grant, GRANT_NONE);
+}
+
+static void an_exception_lifts_only_its_own_file_and_its_parents(void **state)
+{
+    put("parent.json", "{\"filesystem\": {\"denyWrite\": [\"old\"], \"exceptWrite\": [\"new\"]}}");
+    load(*state, "{\"extends\": \"./parent.json\", \"filesystem\": {\"allowWrite\": [\".\"],"
+                 "\"denyWrite\": [\"new\", \"own\", \"own/free/kept\"],"
+                 "\"exceptWrite\": [\"old\", \"own/free\"]}}");
+    assert_verdict(state, FS_WRITE, "old/file", VERDICT_ALLOW);
+    assert_verdict(state, FS_WRITE, "new/file", VERDICT_DENY);
+    assert_verdict(state, FS_WRITE, "own/file", VERDICT_DENY);
+    assert_verdict(state, FS_WRITE, "own/free/file", VERDICT_ALLOW);
+    assert_verdict(state, FS_WRITE, "own/free/kept", VERDICT_DENY);
+}
+
+static void what_cannot_be_read_cannot_be_written(void **state)
+{
+    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"], \"denyRead\": [\"a\", \"b\"],"
+                 "\"exceptWrite\": [\"a\"], \"exceptRead\": [\"b\"]}}");
+    assert_verdict(state, FS_WRITE, "a", VERDICT_DENY);
+    assert_verdict(state, FS_WRITE, "b", VERDICT_ALLOW);
+}
+
+static void protection_never_changes_what_can_be_read(void **state)
+{
+    load(*state, "{\"filesystem\": {\"defaultDenyRead\": true, \"allowWrite\": [\".\"]}}");
+    assert_verdict(state, FS_READ, ".bashrc", VERDICT_ALLOW);
+    assert_verdict(state, FS_WRITE, ".bashrc", VERDICT_DENY);
+    assert_verdict(state, FS_READ, "~/.bashrc", VERDICT_DENY);
+}
+
+static void links_resolve_as_realpath_says(void **state)
+{
+    static const char *const paths[] = {"l/..", "l/up/l", "chain/../b", "a//b/./", "l/up/../home"};
+    char cwd[PATH_MAX], whole[PATH_MAX], expected[PATH_MAX], resolved[PATH_MAX];
+    (void)state;
+    assert_int_equal(mkdir("a", 0700) || mkdir("a/b", 0700) || symlink("a/b", "l") ||
+                         symlink("../..", "a/b/up") || symlink("l/", "chain") ||
+                         symlink("loop", "loop") || !getcwd(cwd, sizeof cwd),
+                     0);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_true(path_join(whole, cwd, paths[i]) && realpath(whole, expected));
+        assert_int_equal(fs_resolve(whole, NULL, resolved), 0);
+        assert_string_equal(resolved, expected);
+    }
+    assert_true(path_join(whole, cwd, "loop/x"));
+    assert_int_not_equal(fs_resolve(whole, NULL, resolved), 0);
+}
+
+static void a_missing_folder_does_not_hide_a_later_link(void **state)
+{
+    assert_int_equal(symlink("../home", "out"), 0);
+    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"]}}");
+    assert_verdict(state, FS_WRITE, "missing/../out/file", VERDICT_DENY);
+    assert_verdict(state, FS_WRITE, "missing/../file", VERDICT_ALLOW);
+}
+
+static void rules_survive_encoding_and_damage_is_noticed(void **state)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_BUFFER struct buffer again = {0};
+    struct error error;
+    load(*state, "{\"extends\": \"code-strict\"}");
+    fs_rules_encode(((struct scene *)*state)->plan->filesystem, &bytes);
+    struct cursor in = cursor_over(bytes.data, bytes.size);
+    struct fs_rules *decoded = fs_rules_decode(&in, &error);
+    assert_non_null(decoded);
+    fs_rules_encode(decoded, &again);
+    fs_rules_free(decoded);
+    assert_int_equal(again.size, bytes.size);
+    assert_memory_equal(again.data, bytes.data, bytes.size);
+    for (size_t size = 0; size < bytes.size; size += 397) {
+        in = cursor_over(bytes.data, size);
+        assert_null(fs_rules_decode(&in, &error));
+    }
+}
+
+static void each_writable_place_is_listed_once(void **state)
+{
+    AUTO_STRVEC struct strvec places = {0};
+    load(*state, "{\"filesystem\": {\"allowWrite\": [\"~/a/b\", \"~/a\", \"~/a/**\", \"~/c*\"]}}");
+    fs_writable_places(((struct scene *)*state)->plan->filesystem, &places);
+    assert_int_equal(places.count, 2);
+    assert_true(text_ends(places.items[0], "/home/a") && text_ends(places.items[1], "/home/c*"));
+}
+
+#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, enter_scene, leave_scene)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_SCENE(a_verdict_names_its_rule_and_line),
+        IN_SCENE(an_exception_lifts_only_its_own_file_and_its_parents),
+        IN_SCENE(what_cannot_be_read_cannot_be_written),
+        IN_SCENE(protection_never_changes_what_can_be_read),
+        IN_SCENE(links_resolve_as_realpath_says),
+        IN_SCENE(a_missing_folder_does_not_hide_a_later_link),
+        IN_SCENE(rules_survive_encoding_and_damage_is_noticed),
+        IN_SCENE(each_writable_place_is_listed_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,85 @@
+#include "base/fd.h"
+#include "proxy/service/platform.h"
+#include "tests/support/unit.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OWN_FILE "/tmp/own"
+
+static bool read_hosts(void)
+{
+    return open("/etc/hosts", O_RDONLY) >= 0;
+}
+
+static bool make_tcp_socket(void)
+{
+    return socket(AF_INET, SOCK_STREAM, 0) >= 0;
+}
+
+static bool make_unix_socket(void)
+{
+    return socket(AF_UNIX, SOCK_STREAM, 0) >= 0;
+}
+
+static bool read_own_file(void)
+{
+    return open(OWN_FILE, O_RDONLY) >= 0;
+}
+
+static bool write_own_file(void)
+{
+    return open(OWN_FILE, O_WRONLY) >= 0;
+}
+
+static bool truncate_by_opening(void)
+{
+    /* Landlock would say EACCES here, but not for a file that may be read. */
+    return open(OWN_FILE, O_RDONLY | O_TRUNC) >= 0 || errno != EPERM;
+}
+
+static bool start_a_program(void)
+{
+    return execl("/bin/true", "true", (char *)NULL) == 0;
+}
+
+static bool succeeds(bool (*attempt)(void), bool confined)
+{
+    struct error error;
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0 && confined && !platform_confine(&(struct sink){.strict = true}, &error))
+        _exit(2);
+    if (child == 0)
+        _exit(!attempt());
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    if (WEXITSTATUS(status) == 2) {
+        print_message("this kernel can't confine a worker\n");
+        skip();
+    }
+    return WEXITSTATUS(status) == 0;
+}
+
+static void a_worker_keeps_the_network_and_loses_the_rest(void **state)
+{
+    (void)state;
+    static bool (*const lost[])(void) = {make_unix_socket, read_own_file, write_own_file,
+                                         truncate_by_opening, start_a_program};
+    AUTO_FD int own = creat(OWN_FILE, 0600);
+    assert_true(own >= 0);
+    assert_true(succeeds(read_hosts, true) && succeeds(make_tcp_socket, true));
+    for (size_t i = 0; i < COUNT_OF(lost); i++)
+        if (succeeds(lost[i], true) || !succeeds(lost[i], false))
+            fail_msg("attempt %zu", i);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_worker_keeps_the_network_and_loses_the_rest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
