@@ -11,7 +11,7 @@
 #define DRAIN_ROUNDS 64
 
 /* One direction. It reads only while it holds nothing, so a slow side holds the other back. */
-struct flow {
+struct pty_flow {
     int from, to;
     struct event *readable, *writable;
     bool wanted;
@@ -23,13 +23,13 @@ struct pty {
     const struct terminal *outer;
     int outer_fd; /* opened anew, so that nobody else finds it non-blocking */
     int master, slave;
-    struct flow keys, output;
+    struct pty_flow keys, output;
     struct event *foreground_check;
     struct termios cooked;
     bool raw;
 };
 
-static void flow_watch(struct flow *flow)
+static void flow_watch(struct pty_flow *flow)
 {
     bool holding = flow->start < flow->end;
     if (holding)
@@ -42,7 +42,7 @@ static void flow_watch(struct flow *flow)
 
 static void on_writable(evutil_socket_t fd, short what, void *argument)
 {
-    struct flow *flow = argument;
+    struct pty_flow *flow = argument;
     (void)fd, (void)what;
     ssize_t size = write(flow->to, flow->bytes + flow->start, flow->end - flow->start);
     if (size >= 0)
@@ -52,7 +52,7 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
     flow_watch(flow);
 }
 
-static bool flow_fill(struct flow *flow)
+static bool flow_fill(struct pty_flow *flow)
 {
     ssize_t size = read(flow->from, flow->bytes, sizeof flow->bytes);
     flow->start = 0;
@@ -70,7 +70,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         flow_watch(argument);
 }
 
-static bool flow_open(struct flow *flow, struct event_base *base, int from, int to)
+static bool flow_open(struct pty_flow *flow, struct event_base *base, int from, int to)
 {
     flow->from = from;
     flow->to = to;
@@ -79,7 +79,7 @@ static bool flow_open(struct flow *flow, struct event_base *base, int from, int 
     return flow->readable && flow->writable;
 }
 
-static void flow_drain(struct flow *flow)
+static void flow_drain(struct pty_flow *flow)
 {
     for (int round = 0; round < DRAIN_ROUNDS; round++) {
         bool written = fd_write_all(flow->to, flow->bytes + flow->start, flow->end - flow->start);

@@ -1,6 +1,6 @@
 /* The host's end of a sandbox's network: the proxy, the sockets that it serves inside the
  * namespace, exposed ports and host-loopback ports. It borrows what it is given, and talks to
- * netns/inside.h over a channel of its own. */
+ * netns/socket_server.h over a channel of its own. */
 #pragma once
 
 #include "base/strvec.h"

@@ -1,8 +1,8 @@
 /* From a target to a connection or a refusal, whichever protocol the client spoke. */
 #include "base/text.h"
 #include "policy/exec/ssh/ssh_rules.h"
-#include "proxy/journal.h"
 #include "proxy/session.h"
+#include "proxy/session_log.h"
 
 static const struct reply replies[] = {
     [DIAL_CONNECTED] = {200, SOCKS_SUCCEEDED},
@@ -17,16 +17,16 @@ static const struct reply replies[] = {
 static enum step refuse(struct session *session, enum dial_status status,
                         const struct dial_result *result, const struct buffer *text)
 {
-    journal_open(session, result);
-    journal_answer(session, replies[status]);
-    return session->request->dialect->refuse(session, replies[status], buffer_text(text));
+    session_log_open(session, result);
+    session_log_answer(session, replies[status]);
+    return session->request->frontend->refuse(session, replies[status], buffer_text(text));
 }
 
 static enum step deny(struct session *session, const struct dial_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
     session->request->report_only = false;
-    journal_explain(session, &text);
+    session_log_explain(session, &text);
     return refuse(session, DIAL_DENIED, result, &text);
 }
 
@@ -47,10 +47,10 @@ static enum step connected(struct session *session, const struct dial_result *re
 {
     stream_open(&session->server, &session->proxy->streams, result->fd, session);
     session->server.ack_held = result->ack_held;
-    journal_open(session, result);
-    if (!session->request->dialect->plain_http)
-        journal_answer(session, replies[DIAL_CONNECTED]);
-    return session->request->dialect->connected(session, result);
+    session_log_open(session, result);
+    if (!session->request->frontend->plain_http)
+        session_log_answer(session, replies[DIAL_CONNECTED]);
+    return session->request->frontend->connected(session, result);
 }
 
 static void on_dialled(void *argument, const struct dial_result *result)
@@ -62,7 +62,7 @@ static void on_dialled(void *argument, const struct dial_result *result)
         session_run(session, connected(session, result));
     } else if (result->status == DIAL_DENIED) {
         request->verdict = result->verdict;
-        request->report_only = request->pass.binding && !request->report_only;
+        request->report_only = request->rules.binding && !request->report_only;
         session_run(session, request->report_only ? session_dial(session) : deny(session, result));
     } else {
         session_run(session, give_up(session, result));
@@ -79,16 +79,16 @@ static enum step await_outcome(struct session *session)
         return STEP_ABORT;
     if (!client->reset)
         return STEP_WAIT;
-    journal_open(session, NULL);
+    session_log_open(session, NULL);
     return STEP_ABORT;
 }
 
 enum step session_dial(struct session *session)
 {
-    bool plain_http = session->request->dialect->plain_http;
+    bool plain_http = session->request->frontend->plain_http;
     const struct dial_request request = {
-        .rules = session->request->report_only ? session->request->pass.binding
-                                               : session->request->pass.network,
+        .rules = session->request->report_only ? session->request->rules.binding
+                                               : session->request->rules.network,
         .target = session->request->target,
         .upstream = session->request->verdict.outcome == VERDICT_UPSTREAM,
         .plain_http = plain_http && !session->request->needs_tunnel,
@@ -97,7 +97,7 @@ enum step session_dial(struct session *session)
     forward_drop_server(session);
     session_deadline(session, 0);
     session->request->dial =
-        outbound_dial(session->request->pass.outbound, &request, on_dialled, session);
+        outbound_dial(session->request->rules.outbound, &request, on_dialled, session);
     if (!session->request->dial)
         return give_up(session, &(struct dial_result){DIAL_FAILED, .detail = "out of memory"});
     return session_enter(session, await_outcome);
@@ -107,8 +107,8 @@ static enum step proceed(struct session *session)
 {
     if (!session->server.pool)
         return session_dial(session);
-    journal_open(session, NULL);
-    return session->request->dialect->connected(session, NULL);
+    session_log_open(session, NULL);
+    return session->request->frontend->connected(session, NULL);
 }
 
 static enum step settle(struct session *session, bool allowed, const char *reason)
@@ -129,9 +129,9 @@ static void on_answer(void *argument, bool allowed)
 /* Whether a denial is one that this client's mode only reports. */
 static bool is_waived(const struct session *session, const struct endpoint *target)
 {
-    if (!session->request->pass.binding)
+    if (!session->request->rules.binding)
         return false;
-    struct verdict verdict = net_check(session->request->pass.binding, target);
+    struct verdict verdict = net_check(session->request->rules.binding, target);
     return verdict_allows(&verdict);
 }
 
@@ -141,15 +141,15 @@ enum step session_decide(struct session *session)
     const struct proxy *proxy = session->proxy;
     if (proxy->translate && request->target.host.is_address)
         proxy->translate(proxy->translate_argument, &request->target.host);
-    journal_begin(session);
-    request->verdict = net_check(request->pass.network, &request->target);
+    session_log_begin(session);
+    request->verdict = net_check(request->rules.network, &request->target);
     request->report_only =
         request->verdict.outcome == VERDICT_DENY && is_waived(session, &request->target);
     if (request->verdict.outcome == VERDICT_DENY && !request->report_only)
         return deny(session, NULL);
     if (request->verdict.outcome != VERDICT_ASK)
         return proceed(session);
-    request->question = journal_ask(session, on_answer);
+    request->question = session_log_ask(session, on_answer);
     if (!request->question)
         return settle(session, false, "no rule allows it, and nobody can be asked");
     session_deadline(session, 0);
@@ -161,9 +161,9 @@ static struct verdict judge(const struct session *session, const struct finding 
 {
     const struct request *request = session->request;
     if (finding->kind == FOUND_HELLO)
-        return net_check_sni(request->pass.network, &request->target, name);
+        return net_check_sni(request->rules.network, &request->target, name);
     if (finding->kind == FOUND_SSH)
-        return ssh_check_tunnel(request->pass.ssh, request->target.host.text);
+        return ssh_check_tunnel(request->rules.ssh, request->target.host.text);
     return (struct verdict){
         .rule = "network.sni",
         .reason = finding->hello.problem,
@@ -175,8 +175,8 @@ static struct verdict judge(const struct session *session, const struct finding 
 static struct verdict judge_as_bound(const struct request *request, const struct host *name)
 {
     const struct endpoint meant = {name ? *name : request->target.host, request->target.port};
-    struct verdict verdict = net_check_sni(request->pass.binding, &request->target, name);
-    return verdict_allows(&verdict) ? net_check(request->pass.binding, &meant) : verdict;
+    struct verdict verdict = net_check_sni(request->rules.binding, &request->target, name);
+    return verdict_allows(&verdict) ? net_check(request->rules.binding, &meant) : verdict;
 }
 
 bool session_judge(struct session *session, const struct finding *finding)
@@ -189,12 +189,12 @@ bool session_judge(struct session *session, const struct finding *finding)
     if (verdict_allows(&verdict))
         return true;
     bool waived = false;
-    if (finding->kind == FOUND_HELLO && session->request->pass.binding) {
+    if (finding->kind == FOUND_HELLO && session->request->rules.binding) {
         struct verdict binding = judge_as_bound(session->request, name);
         waived = verdict_allows(&binding);
         if (!waived)
             verdict = binding;
     }
-    journal_overrule(session, &verdict, name, waived);
+    session_log_overrule(session, &verdict, name, waived);
     return waived;
 }

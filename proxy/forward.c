@@ -1,7 +1,7 @@
 /* One plain HTTP request and its response, streamed in both directions at once. */
 #include "base/text.h"
-#include "proxy/journal.h"
 #include "proxy/session.h"
+#include "proxy/session_log.h"
 #include "proxy/wire/http_message.h"
 #include <string.h>
 
@@ -50,7 +50,7 @@ static enum step refuse(struct session *session, unsigned status, const char *wh
     AUTO_BUFFER struct buffer text = {0};
     sink_debug(session->proxy->sink, "%s: %s: %s", session->request->url, what, why);
     buffer_printf(&text, "picket %s: %s\n", what, why);
-    journal_answer(session, (struct reply){.http = status});
+    session_log_answer(session, (struct reply){.http = status});
     stream_abort(&session->server);
     return http_refuse(session, status, buffer_text(&text));
 }
@@ -97,7 +97,7 @@ static void note_answer(struct session *session, const struct http_head *respons
     if (exchange->response.state == BODY_UNTIL_CLOSE || exchange->request.state != BODY_DONE ||
         session->proxy->draining)
         exchange->persistent = false;
-    journal_answer(session, (struct reply){.http = response->status});
+    session_log_answer(session, (struct reply){.http = response->status});
 }
 
 static enum step pass_response_head(struct session *session, const struct http_head *response)
@@ -143,12 +143,12 @@ static enum step read_response_head(struct session *session)
 static enum step complete(struct session *session)
 {
     struct exchange *exchange = &session->request->exchange;
-    journal_close(session);
+    session_log_close(session);
     if (!exchange->persistent || session->proxy->draining)
         return session_finish(session);
     if (stream_blocked(&session->client))
         return STEP_WAIT;
-    if (!exchange->reusable || stream_blocked(&session->server) || session->server.deaf)
+    if (!exchange->reusable || stream_blocked(&session->server) || session->server.write_failed)
         forward_drop_server(session);
     return http_next_request(session);
 }
@@ -172,7 +172,7 @@ static enum step forward(struct session *session)
     if (exchange->request.state == BODY_DONE)
         stream_fill(client, SESSION_INPUT_LIMIT); /* to notice a reset */
     bool cut_short = exchange->request.state != BODY_DONE && stream_exhausted(client);
-    if (client->reset || client->deaf || session->expired)
+    if (client->reset || client->write_failed || session->expired)
         return STEP_ABORT;
     if (exchange->request.state == BODY_INVALID && exchange->answered)
         return STEP_ABORT;

@@ -37,8 +37,8 @@ static enum step established(struct session *session, const struct dial_result *
     return tunnel_start(session);
 }
 
-static const struct dialect tunnelled = {LAYER_HTTP, false, refuse, established};
-static const struct dialect forwarded = {LAYER_HTTP, true, refuse, forward_start};
+static const struct frontend_ops tunnelled = {LAYER_HTTP, false, refuse, established};
+static const struct frontend_ops forwarded = {LAYER_HTTP, true, refuse, forward_start};
 
 static enum admission admit(struct session *session, const struct http_head *head)
 {
@@ -55,13 +55,13 @@ static enum step take_request(struct session *session, const struct http_head *h
     struct request *request = session->request;
     /* A parent proxy would echo its password to TRACE, and itself become the peer of an upgrade. */
     request->needs_tunnel = head->upgrade || span_is(head->method, "TRACE");
-    if (target->tunnel || request->pass.network != last_rules ||
+    if (target->tunnel || request->rules.network != last_rules ||
         (request->needs_tunnel && request->exchange.to_parent) ||
         !host_equal(&request->target.host, &target->endpoint.host) ||
         request->target.port != target->endpoint.port)
         forward_drop_server(session);
     request->target = target->endpoint;
-    request->dialect = target->tunnel ? &tunnelled : &forwarded;
+    request->frontend = target->tunnel ? &tunnelled : &forwarded;
     if (target->tunnel) {
         stream_consume(&session->client, head->size);
         return session_decide(session);
@@ -77,7 +77,7 @@ static enum step consider(struct session *session, const struct http_head *head)
     struct request *request = session->request;
     struct http_target target;
     struct error error;
-    const struct net_rules *last_rules = request->pass.network;
+    const struct net_rules *last_rules = request->rules.network;
     memcpy(request->action, head->method.at, head->method.size);
     request->action[head->method.size] = '\0';
     if (!http_target_parse(&target, head, &error))
@@ -90,7 +90,7 @@ static enum step consider(struct session *session, const struct http_head *head)
     case ADMIT_BUSY:
         return http_refuse(session, 429, "This client is over a limit of the proxy; try later\n");
     default:
-        if (!session->proxy->gate->takes_passwords(session->visitor))
+        if (!session->proxy->auth_ops->takes_passwords(session->conn))
             return http_refuse(session, 403, "This proxy doesn't know this client\n");
         return http_refuse(session, 407, "This proxy needs a valid user name and password\n");
     }

@@ -8,29 +8,29 @@
 #include <netinet/tcp.h>
 #include <string.h>
 
-static bool takes_passwords(void *visitor)
+static bool takes_passwords(void *conn)
 {
-    const struct proxy *proxy = visitor;
+    const struct proxy *proxy = conn;
     return proxy->has_password;
 }
 
-static enum admission admit(void *visitor, struct session *session,
-                            const struct credentials *credentials, struct pass *pass)
+static enum admission admit(void *conn, struct session *session,
+                            const struct credentials *credentials, struct client_rules *rules)
 {
     (void)session;
-    const struct proxy *proxy = visitor;
+    const struct proxy *proxy = conn;
     if (proxy->has_password &&
         !(credentials && credentials_equal(credentials, &proxy->credentials)))
         return ADMIT_UNKNOWN;
-    *pass = proxy->pass;
+    *rules = proxy->rules;
     return ADMIT_YES;
 }
 
-/* All clients are alike, so the visitor is the proxy itself. */
-static const struct gate one_plan = {.takes_passwords = takes_passwords, .admit = admit};
+/* All clients are alike, so the client connection is the proxy itself. */
+static const struct auth_ops one_plan = {.takes_passwords = takes_passwords, .admit = admit};
 
-struct proxy *proxy_new_gated(struct event_base *base, const struct gate *gate,
-                              const struct sink *sink, struct error *error)
+struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *auth_ops,
+                               const struct sink *sink, struct error *error)
 {
     struct proxy *proxy = calloc(1, sizeof *proxy);
     if (!proxy) {
@@ -40,8 +40,8 @@ struct proxy *proxy_new_gated(struct event_base *base, const struct gate *gate,
     proxy->streams.base = base;
     proxy->streams.on_event = session_on_event;
     proxy->sink = sink;
-    proxy->gate = gate;
-    proxy->gated = gate != &one_plan;
+    proxy->auth_ops = auth_ops;
+    proxy->shared = auth_ops != &one_plan;
     proxy->timeouts = PROXY_DEFAULT_TIMEOUTS;
     return proxy;
 }
@@ -49,15 +49,15 @@ struct proxy *proxy_new_gated(struct event_base *base, const struct gate *gate,
 struct proxy *proxy_new(struct event_base *base, const struct plan *plan, const struct sink *sink,
                         struct error *error)
 {
-    struct proxy *proxy = proxy_new_gated(base, &one_plan, sink, error);
+    struct proxy *proxy = proxy_new_shared(base, &one_plan, sink, error);
     if (!proxy)
         return NULL;
-    proxy->pass = (struct pass){
+    proxy->rules = (struct client_rules){
         .network = plan->network,
         .ssh = plan->ssh,
         .outbound = outbound_new(base, plan->policy, &plan->place, sink, error),
     };
-    if (proxy->pass.outbound)
+    if (proxy->rules.outbound)
         return proxy;
     free(proxy);
     return NULL;
@@ -122,8 +122,8 @@ void proxy_free(struct proxy *proxy)
         next = session->next;
         cut_off(session);
     }
-    if (proxy->pass.outbound)
-        outbound_free(proxy->pass.outbound);
+    if (proxy->rules.outbound)
+        outbound_free(proxy->rules.outbound);
     pipe_pool_close(&proxy->streams.pipes);
     free((void *)proxy->acceptors);
     free(proxy);
@@ -176,9 +176,9 @@ static enum step read_first_byte(struct session *session)
     return session_enter(session, cursor_u8(&in) == SOCKS_VERSION ? socks_start : http_start);
 }
 
-void proxy_serve(struct proxy *proxy, int client, void *visitor)
+void proxy_serve(struct proxy *proxy, int client, void *conn)
 {
-    struct session *session = session_new(proxy, client, visitor);
+    struct session *session = session_new(proxy, client, conn);
     if (!session)
         return;
     stream_ready(&session->client, EV_READ); /* under load the request is here already */
@@ -225,13 +225,13 @@ static enum step connect_unasked(struct session *session, const struct dial_resu
 
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 {
-    static const struct dialect silent = {LAYER_TCP, false, refuse_unasked, connect_unasked};
+    static const struct frontend_ops silent = {LAYER_TCP, false, refuse_unasked, connect_unasked};
     send_at_once(client);
     struct session *session = session_new(proxy, client, proxy);
     if (!session)
         return;
-    session->request->dialect = &silent;
-    session->request->pass = proxy->pass;
+    session->request->frontend = &silent;
+    session->request->rules = proxy->rules;
     session->request->target = *target;
     session_run(session, session_decide(session));
 }

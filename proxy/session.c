@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "proxy/journal.h"
+#include "proxy/session_log.h"
 
 static void set_timer(struct session *session, uint64_t ms)
 {
@@ -51,13 +51,13 @@ void session_on_event(evutil_socket_t fd, short what, void *argument)
     session_run(session, STEP_AGAIN);
 }
 
-static void leave(const struct proxy *proxy, void *visitor)
+static void leave(const struct proxy *proxy, void *conn)
 {
-    if (proxy->gate->leave)
-        proxy->gate->leave(visitor);
+    if (proxy->auth_ops->leave)
+        proxy->auth_ops->leave(conn);
 }
 
-struct session *session_new(struct proxy *proxy, int client, void *visitor)
+struct session *session_new(struct proxy *proxy, int client, void *conn)
 {
     struct session *session = calloc(1, sizeof *session);
     struct request *request = calloc(1, sizeof *request);
@@ -65,11 +65,11 @@ struct session *session_new(struct proxy *proxy, int client, void *visitor)
         free(session);
         free(request);
         fd_close(&client);
-        leave(proxy, visitor);
+        leave(proxy, conn);
         return NULL;
     }
     session->proxy = proxy;
-    session->visitor = visitor;
+    session->conn = conn;
     session->request = request;
     session->next = proxy->sessions;
     session->link = &proxy->sessions;
@@ -104,8 +104,8 @@ static void session_free(struct session *session)
     set_timer(session, 0);
     stream_close(&session->client);
     stream_close(&session->server);
-    journal_close(session);
-    leave(session->proxy, session->visitor);
+    session_log_close(session);
+    leave(session->proxy, session->conn);
     *session->link = session->next;
     if (session->next)
         session->next->link = session->link;
@@ -140,6 +140,6 @@ enum admission session_admit(struct session *session, const struct credentials *
 {
     struct request *request = session->request;
     request->admission =
-        session->proxy->gate->admit(session->visitor, session, credentials, &request->pass);
+        session->proxy->auth_ops->admit(session->conn, session, credentials, &request->rules);
     return request->admission;
 }

@@ -6,27 +6,27 @@
  * frees a session, so a stage never has it vanish. */
 #pragma once
 
+#include "proxy/auth_ops.h"
 #include "proxy/dial/outbound.h"
-#include "proxy/gate.h"
 #include "proxy/io/stream.h"
 #include "proxy/wire/http_body.h"
 #include "proxy/wire/inspect.h"
 #include "proxy/wire/socks.h"
 
 /* The most that is read from a peer ahead of its use. */
-#define SESSION_INPUT_LIMIT HELLO_WIRE_LIMIT
+#define SESSION_INPUT_LIMIT CLIENT_HELLO_WIRE_LIMIT
 
 struct proxy {
     struct stream_pool streams;
     const struct sink *sink;
-    const struct gate *gate;
+    const struct auth_ops *auth_ops;
     struct proxy_timeouts timeouts;
     struct session *sessions;
-    bool gated, draining;
+    bool shared, draining;
     uint16_t client_first[31]; /* ports on which the last tunnel began with the client's bytes */
 
-    /* Unless it is gated: */
-    struct pass pass;
+    /* Unless it is shared: */
+    struct client_rules rules;
     proxy_translate *translate;
     void *translate_argument;
     bool has_password;
@@ -51,7 +51,7 @@ struct reply {
 };
 
 /* How a client is told of a decision. */
-struct dialect {
+struct frontend_ops {
     enum record_layer layer;
     bool plain_http;
     enum step (*refuse)(struct session *session, struct reply reply, const char *text);
@@ -71,7 +71,7 @@ struct exchange {
 };
 
 /* The record of a decision whose outcome isn't known yet. */
-struct journal {
+struct session_log {
     struct record *record; /* owned */
     unsigned status;
     uint64_t started, sent, received;
@@ -79,8 +79,8 @@ struct journal {
 
 /* What is asked for, and under which rules. */
 struct request {
-    const struct dialect *dialect;
-    struct pass pass;
+    const struct frontend_ops *frontend;
+    struct client_rules rules;
     enum admission admission;
     struct endpoint target;
     char action[HTTP_METHOD_SIZE];
@@ -98,10 +98,10 @@ struct session {
     struct proxy *proxy;
     struct session *next, **link;
     session_stage *stage;
-    void *visitor;
+    void *conn;
     struct request *request; /* NULL once a tunnel has nothing left to judge */
     struct stream client, server;
-    struct journal journal;
+    struct session_log log;
 
     struct event timer;
     uint64_t active_at; /* while watching for idleness */
@@ -111,7 +111,7 @@ struct session {
 
 /* session.c */
 /* Owns `client`, also when it gives NULL. */
-struct session *session_new(struct proxy *proxy, int client, void *visitor);
+struct session *session_new(struct proxy *proxy, int client, void *conn);
 void session_on_event(evutil_socket_t fd, short what, void *session);
 /* Acts on a step, runs the stages until one waits, and may free the session. */
 void session_run(struct session *session, enum step step);
@@ -123,14 +123,14 @@ void session_watch_idle(struct session *session);
 enum admission session_admit(struct session *session, const struct credentials *credentials);
 void session_drop_request(struct session *session);
 
-/* ending.c */
+/* session_close.c */
 /* Lets the client read all that was written to it, then closes. */
 enum step session_finish(struct session *session);
 /* `failed` is gone. The other peer gets what was written to it, then a reset. */
 enum step session_fail(struct session *session, struct stream *failed);
 
 /* decide.c */
-/* Decides on `target`, connects if it may, and answers through the dialect. */
+/* Decides on `target`, connects if it may, and answers through the frontend. */
 enum step session_decide(struct session *session);
 /* Connects again, to a target that has been allowed. */
 enum step session_dial(struct session *session);

@@ -28,7 +28,7 @@ static enum step connected(struct session *session, const struct dial_result *re
     return tunnel_start(session);
 }
 
-static const struct dialect socks = {LAYER_SOCKS, .refuse = refuse, .connected = connected};
+static const struct frontend_ops socks = {LAYER_SOCKS, .refuse = refuse, .connected = connected};
 
 static struct cursor next_message(struct session *session)
 {
@@ -67,7 +67,7 @@ static enum step read_request(struct session *session)
         return refuse(session, (struct reply){.socks = SOCKS_FAILED}, NULL);
     consume_to(session, in);
     session->request->target = request.target;
-    session->request->dialect = &socks;
+    session->request->frontend = &socks;
     return session_decide(session);
 }
 
@@ -92,8 +92,8 @@ static enum step read_login(struct session *session)
 /* A client that insists on a password gets to give one, even if none is needed. */
 static enum socks_method choose_method(struct session *session, struct socks_greeting offered)
 {
-    const struct gate *gate = session->proxy->gate;
-    if (offered.password && (!offered.anonymous || gate->takes_passwords(session->visitor)))
+    const struct auth_ops *auth_ops = session->proxy->auth_ops;
+    if (offered.password && (!offered.anonymous || auth_ops->takes_passwords(session->conn)))
         return SOCKS_PASSWORD;
     if (offered.anonymous && session_admit(session, NULL) != ADMIT_UNKNOWN)
         return SOCKS_ANONYMOUS;

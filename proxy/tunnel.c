@@ -8,19 +8,19 @@
 #define OPENING_MS 10
 
 /* One direction, and how its opening is inspected. */
-struct flow {
+struct tunnel_flow {
     struct stream *from, *to;
     bool (*wanted)(const struct inspector *);
     void (*inspect)(struct inspector *, const void *, size_t, bool, struct finding *);
 };
 
-static bool is_inspected(const struct session *session, const struct flow *flow)
+static bool is_inspected(const struct session *session, const struct tunnel_flow *flow)
 {
     return session->request && flow->wanted(&session->request->inspector);
 }
 
 /* False if something was found that may not pass. */
-static bool carry(struct session *session, const struct flow *flow)
+static bool carry(struct session *session, const struct tunnel_flow *flow)
 {
     while (!stream_blocked(flow->to) && is_inspected(session, flow)) {
         struct finding finding;
@@ -39,24 +39,25 @@ static bool carry(struct session *session, const struct flow *flow)
     return true;
 }
 
-static bool is_over(const struct flow *flow)
+static bool is_over(const struct tunnel_flow *flow)
 {
     return stream_exhausted(flow->from) && !stream_blocked(flow->to);
 }
 
 /* Passes on the end of a flow as what it was. A peer that ended well but then refused our bytes
  * has lost some of the other's, which must hear of it. */
-static enum step pass_end(struct session *session, const struct flow *flow)
+static enum step pass_end(struct session *session, const struct tunnel_flow *flow)
 {
     if (!is_over(flow))
         return STEP_WAIT;
     if (!flow->from->reset)
         stream_shut(flow->to);
-    return flow->from->reset || flow->from->deaf ? session_fail(session, flow->from) : STEP_WAIT;
+    return flow->from->reset || flow->from->write_failed ? session_fail(session, flow->from)
+                                                         : STEP_WAIT;
 }
 
 /* The start of a ClientHello has a deadline. Nothing else in a tunnel has, beyond idleness. */
-static void time_inspection(struct session *session, const struct flow *up)
+static void time_inspection(struct session *session, const struct tunnel_flow *up)
 {
     bool holding = is_inspected(session, up) && stream_input(up->from).left &&
                    !stream_blocked(up->to) && session->request->inspector.phase != INSPECT_RECORDS;
@@ -70,8 +71,8 @@ static void time_inspection(struct session *session, const struct flow *up)
 static enum step relay(struct session *session)
 {
     struct stream *client = &session->client, *server = &session->server;
-    const struct flow up = {client, server, inspect_wants_client, inspect_client};
-    const struct flow down = {server, client, inspect_wants_server, inspect_server};
+    const struct tunnel_flow up = {client, server, inspect_wants_client, inspect_client};
+    const struct tunnel_flow down = {server, client, inspect_wants_server, inspect_server};
     if (session->expired)
         return STEP_ABORT;
     /* The server goes first, since its answer may clear bytes of the client's. */
@@ -80,7 +81,7 @@ static enum step relay(struct session *session)
     time_inspection(session, &up);
     if (!is_inspected(session, &up) && !is_inspected(session, &down))
         session_drop_request(session);
-    bool failed = client->reset || client->deaf || server->reset || server->deaf;
+    bool failed = client->reset || client->write_failed || server->reset || server->write_failed;
     if (!failed && is_over(&up) && is_over(&down))
         return STEP_CLOSE;
     enum step step = pass_end(session, &down);
@@ -117,14 +118,15 @@ static enum step open_relay(struct session *session)
 
 static bool is_silent(const struct stream *stream)
 {
-    return !stream->readable && !stream->ended && !stream->deaf && !stream_input(stream).left;
+    return !stream->readable && !stream->ended && !stream->write_failed &&
+           !stream_input(stream).left;
 }
 
 enum step tunnel_start(struct session *session)
 {
-    const struct pass *pass = &session->request->pass;
+    const struct client_rules *rules = &session->request->rules;
     session->request->inspector = inspect_start(
-        pass->network && net_rules_sni(pass->network) != SNI_OFF, ssh_rules_in_force(pass->ssh));
+        rules->network && net_rules_sni(rules->network) != SNI_OFF, ssh_rules_in_force(rules->ssh));
     if (session->server.ack_held)
         session_deadline(session, OPENING_MS);
     else

@@ -31,7 +31,7 @@ static const char ssh_proxy[] =
 
 struct gateway {
     const struct plan *plan;
-    struct layout layout;
+    struct port_plan port_plan;
     struct proxy_access access;
     struct proxy *proxy;
     struct forwards *forwards;
@@ -53,21 +53,21 @@ static bool serve(struct gateway *gateway, uint16_t *port, const char *field, st
 
 static bool open_proxy(struct gateway *gateway, struct error *error)
 {
-    struct layout *layout = &gateway->layout;
-    bool apart = layout->socks_port && layout->socks_port != layout->http_port;
-    bool guarded = layout->mode == NET_HOST
+    struct port_plan *port_plan = &gateway->port_plan;
+    bool apart = port_plan->socks_port && port_plan->socks_port != port_plan->http_port;
+    bool guarded = port_plan->mode == NET_HOST
                        ? proxy_access_guard(&gateway->access, gateway->plan, error)
                        : proxy_access_lock(&gateway->access, error);
     if (!guarded ||
         (gateway->access.password[0] &&
          !proxy_require_password(gateway->proxy, PROXY_USER, gateway->access.password, error)) ||
-        (apart && !serve(gateway, &layout->socks_port, "socksProxyPort", error)) ||
-        !serve(gateway, &layout->http_port, "httpProxyPort", error))
+        (apart && !serve(gateway, &port_plan->socks_port, "socksProxyPort", error)) ||
+        !serve(gateway, &port_plan->http_port, "httpProxyPort", error))
         return false;
     if (!apart)
-        layout->socks_port = layout->http_port;
-    gateway->access.http_port = layout->http_port;
-    gateway->access.socks_port = layout->socks_port;
+        port_plan->socks_port = port_plan->http_port;
+    gateway->access.http_port = port_plan->http_port;
+    gateway->access.socks_port = port_plan->socks_port;
     return true;
 }
 
@@ -82,20 +82,20 @@ struct gateway *gateway_new(struct event_base *base, const struct plan *plan,
         return NULL;
     }
     gateway->plan = plan;
-    if (layout_settle(&gateway->layout, plan, &ports, sink, error))
+    if (port_plan_make(&gateway->port_plan, plan, &ports, sink, error))
         gateway->proxy = proxy_new(base, plan, sink, error);
     if (gateway->proxy)
         gateway->forwards =
-            forwards_new(base, gateway->proxy, &gateway->layout.exposed, sink, error);
+            forwards_new(base, gateway->proxy, &gateway->port_plan.exposed, sink, error);
     if (gateway->forwards && open_proxy(gateway, error))
         return gateway;
     gateway_free(gateway);
     return NULL;
 }
 
-const struct layout *gateway_layout(const struct gateway *gateway)
+const struct port_plan *gateway_port_plan(const struct gateway *gateway)
 {
-    return &gateway->layout;
+    return &gateway->port_plan;
 }
 
 bool gateway_announce(const struct gateway *gateway, const char *folder, struct strvec *variables,
@@ -106,7 +106,7 @@ bool gateway_announce(const struct gateway *gateway, const char *folder, struct 
     AUTO_BUFFER struct buffer script = {0};
     char path[PATH_MAX];
     proxy_variables(place->environment, &gateway->access, variables);
-    if (gateway->layout.mode == NET_HOST)
+    if (gateway->port_plan.mode == NET_HOST)
         return true;
     buffer_printf(&script, ssh_proxy, gateway->access.socks_port, gateway->access.password);
     if (script.failed || !path_join(path, folder, "ssh-proxy"))
@@ -129,6 +129,6 @@ void gateway_free(struct gateway *gateway)
     forwards_free(gateway->forwards);
     if (gateway->proxy)
         proxy_free(gateway->proxy);
-    layout_free(&gateway->layout);
+    port_plan_free(&gateway->port_plan);
     free(gateway);
 }

@@ -3,13 +3,13 @@
 #pragma once
 
 #include "launcher/sandbox.h"
-#include "netns/layout.h"
+#include "netns/port_plan.h"
 
 struct gateway *gateway_new(struct event_base *base, const struct plan *plan,
                             const struct sandbox_options *options, const struct sink *sink,
                             struct error *error);
 /* With the ports on which the proxy does listen. */
-const struct layout *gateway_layout(const struct gateway *gateway);
+const struct port_plan *gateway_port_plan(const struct gateway *gateway);
 /* Adds the variables that lead to the proxy, and puts a ProxyCommand for ssh in `folder`. */
 bool gateway_announce(const struct gateway *gateway, const char *folder, struct strvec *variables,
                       struct error *error) MUST_USE;

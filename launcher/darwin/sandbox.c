@@ -113,7 +113,7 @@ static bool write_profile(struct sandbox *sandbox, const struct sandbox_process 
 {
     sandbox->rules = lookup_spellings(sandbox->plan->filesystem, error);
     struct seatbelt_profile profile = {sandbox->plan, sandbox->rules,
-                                       gateway_layout(sandbox->gateway), sandbox->tag};
+                                       gateway_port_plan(sandbox->gateway), sandbox->tag};
     strvec_add_each(&profile.scratch, sandbox->scratch.temporary, sandbox->scratch.cache);
     lookup_terminals(process, &profile.terminals);
     bool written = sandbox->rules &&

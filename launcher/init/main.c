@@ -10,7 +10,7 @@
 #include "launcher/init/uplink.h"
 #include "launcher/init/watch.h"
 #include "netns/channel.h"
-#include "netns/inside.h"
+#include "netns/socket_server.h"
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -74,7 +74,7 @@ static bool join_network(struct launch *launch, struct error *error)
 {
     AUTO_STRVEC struct strvec variables = {0};
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
-    if (bridge >= 0 && !inside_set_up(bridge, &variables, error))
+    if (bridge >= 0 && !socket_server_set_up(bridge, &variables, error))
         return false;
     variables_apply_all(&launch->environment, &variables);
     variables_apply_all(&launch->environment, &launch->overrides);
@@ -88,7 +88,7 @@ static bool prepare(struct init *init, struct error *error)
         return false;
     /* The host sets the network up while the guard makes its mounts. */
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
-    if ((bridge >= 0 && !inside_begin(bridge, error)) || !take_streams(init, error) ||
+    if ((bridge >= 0 && !socket_server_begin(bridge, error)) || !take_streams(init, error) ||
         !enter_session(launch, error))
         return false;
     if (chdir(launch->directory) != 0)

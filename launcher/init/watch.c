@@ -5,7 +5,7 @@
 #include "launcher/init/census.h"
 #include "launcher/init/freezer.h"
 #include "netns/channel.h"
-#include "netns/inside.h"
+#include "netns/socket_server.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -207,7 +207,7 @@ bool watch_command(const struct launch *launch, pid_t command, int channel, stru
             reap(&watch, children);
         if (waits[1].revents)
             obey(&watch);
-        if (waits[2].revents && !inside_serve(waits[2].fd))
+        if (waits[2].revents && !socket_server_serve(waits[2].fd))
             waits[2].fd = -1;
     }
     end_the_rest();

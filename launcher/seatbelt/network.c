@@ -66,16 +66,16 @@ static void add_open_loopback(const struct seatbelt_profile *profile, struct buf
     sbpl_add_rule(out, &(struct sbpl_rule){"deny network-outbound", .tag = profile->tag}, &filters);
 }
 
-static void add_ports(const struct layout *layout, struct buffer *out)
+static void add_ports(const struct port_plan *port_plan, struct buffer *out)
 {
     struct strvec outbound = {0}, inbound = {0};
-    strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", layout->http_port);
-    if (layout->socks_port != layout->http_port)
-        strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", layout->socks_port);
-    for (size_t i = 0; i < layout->local_count; i++)
-        strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", layout->local[i]);
-    for (size_t i = 0; i < layout->exposed.count; i++) {
-        const struct port_map *map = &layout->exposed.items[i];
+    strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", port_plan->http_port);
+    if (port_plan->socks_port != port_plan->http_port)
+        strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", port_plan->socks_port);
+    for (size_t i = 0; i < port_plan->local_count; i++)
+        strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", port_plan->local[i]);
+    for (size_t i = 0; i < port_plan->exposed.count; i++) {
+        const struct port_map *map = &port_plan->exposed.items[i];
         strvec_printf(&outbound, "(remote tcp \"localhost:%u\")", map->inner);
         strvec_printf(&inbound, "(local tcp \"%s:%u\")",
                       address_is_loopback(&map->address) ? "localhost" : "*", map->inner);
@@ -108,14 +108,14 @@ void seatbelt_add_network(const struct seatbelt_profile *profile, struct buffer 
     /* Go, pip and Apple's frameworks have this service check certificates. It can fetch addresses
      * that a certificate names, so a sandbox with no network does without. */
     if (network->allowed_domains.count || net_rules_may_allow_addresses(rules) ||
-        profile->layout->mode == NET_HOST)
+        profile->port_plan->mode == NET_HOST)
         buffer_add_text(out, "(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n");
-    if (profile->layout->mode == NET_HOST) {
+    if (profile->port_plan->mode == NET_HOST) {
         buffer_add_text(out, host_network);
         return;
     }
     if (network->allow_local_binding.on)
         buffer_add_text(out, "(allow network-bind network-inbound (local ip \"localhost:*\"))\n");
     add_open_loopback(profile, out);
-    add_ports(profile->layout, out);
+    add_ports(profile->port_plan, out);
 }

@@ -42,17 +42,17 @@ static void add_comment(void *context, enum note_level level, const char *text)
 bool seatbelt_preview(const struct plan *plan, struct buffer *out, struct error *error)
 {
     const struct sink sink = {.note = add_comment, .context = out, .debug = true};
-    struct layout layout;
-    struct seatbelt_profile profile = {plan, plan->filesystem, &layout, "picket.example"};
+    struct port_plan port_plan;
+    struct seatbelt_profile profile = {plan, plan->filesystem, &port_plan, "picket.example"};
     buffer_add_text(
         out, "; A run has its own tag, temporary folder and proxy port in place of these.\n");
     strvec_add(&profile.scratch, "/private/var/folders/example");
-    bool ok = layout_settle(&layout, plan, &(struct bridge_options){0}, &sink, error) &&
+    bool ok = port_plan_make(&port_plan, plan, &(struct bridge_options){0}, &sink, error) &&
               seatbelt_tell_gaps(plan, NULL, &sink, error);
-    layout.http_port = layout.http_port ? layout.http_port : EXAMPLE_PORT;
-    layout.socks_port = layout.socks_port ? layout.socks_port : layout.http_port;
+    port_plan.http_port = port_plan.http_port ? port_plan.http_port : EXAMPLE_PORT;
+    port_plan.socks_port = port_plan.socks_port ? port_plan.socks_port : port_plan.http_port;
     ok = ok && seatbelt_write(&profile, out, error);
-    layout_free(&layout);
+    port_plan_free(&port_plan);
     strvec_free(&profile.scratch);
     return ok;
 }

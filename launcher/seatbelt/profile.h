@@ -2,7 +2,7 @@
  * system, so it builds and is tested everywhere. A profile borrows what it points to. */
 #pragma once
 
-#include "netns/layout.h"
+#include "netns/port_plan.h"
 #include "policy/fs/fs_rules.h"
 
 #define SEATBELT_MAX_PROFILE ((size_t)512 << 10)
@@ -13,12 +13,12 @@
 
 struct seatbelt_profile {
     const struct plan *plan;
-    const struct fs_rules *rules; /* the plan's, or those as the disk spells them */
-    const struct layout *layout;  /* with the ports on which the proxy listens */
-    const char *tag;              /* names the run, and marks its denials in the system log */
-    struct strvec scratch;        /* folders of the run's own */
-    struct strvec terminals;      /* those that the command inherits */
-    struct strvec programs;       /* the files behind the names that are denied */
+    const struct fs_rules *rules;      /* the plan's, or those as the disk spells them */
+    const struct port_plan *port_plan; /* with the ports on which the proxy listens */
+    const char *tag;                   /* names the run, and marks its denials in the system log */
+    struct strvec scratch;             /* folders of the run's own */
+    struct strvec terminals;           /* those that the command inherits */
+    struct strvec programs;            /* the files behind the names that are denied */
 };
 
 bool seatbelt_write(const struct seatbelt_profile *profile, struct buffer *out, struct error *error)

@@ -14,7 +14,7 @@
 struct bridge {
     struct services services;
     struct bridge_options options;
-    struct layout layout;
+    struct port_plan port_plan;
     struct exposure *exposure;
     struct low_ports low_ports;
     struct local_ports *local_ports;
@@ -28,7 +28,7 @@ static void on_failed(void *argument, const struct error *error)
 {
     const struct bridge *bridge = argument;
     bridge->options.failed(bridge->options.argument, error);
-    supplier_stop(bridge->services.supplier);
+    socket_client_stop(bridge->services.socket_client);
 }
 
 static void on_set_up(void *argument)
@@ -40,8 +40,8 @@ static void on_set_up(void *argument)
     sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
                bridge->access.http_port, bridge->access.socks_port);
     /* A sandbox that has just ended is not the network's failure. */
-    if (!supplier_ready(bridge->services.supplier, &variables, &error) && error.code != EPIPE &&
-        error.code != ECONNRESET)
+    if (!socket_client_ready(bridge->services.socket_client, &variables, &error) &&
+        error.code != EPIPE && error.code != ECONNRESET)
         on_failed(argument, &error);
 }
 
@@ -55,7 +55,7 @@ static bool serve_proxy(struct bridge *bridge, int fd, uint16_t *port, const cha
         return fail_errno(error, "can't make the proxy's socket");
     if (*port && !listen_on(listener, &loopback, *port))
         return fail_errno(error, "the proxy can't listen on network.%s %u", field, *port);
-    if (!*port && !(*port = layout_listen_aside(&bridge->layout, listener, &loopback)))
+    if (!*port && !(*port = port_plan_listen_aside(&bridge->port_plan, listener, &loopback)))
         return fail_errno(error, "the proxy can't listen in the sandbox");
     return proxy_listen(bridge->services.proxy, fd_take(&listener), error);
 }
@@ -90,8 +90,8 @@ static bool guard_proxy(struct bridge *bridge, struct error *error)
 static bool plan_proxy(struct bridge *bridge, struct error *error)
 {
     struct setup *setup = &bridge->services.setup;
-    bridge->access.http_port = bridge->layout.http_port;
-    bridge->access.socks_port = bridge->layout.socks_port;
+    bridge->access.http_port = bridge->port_plan.http_port;
+    bridge->access.socks_port = bridge->port_plan.socks_port;
     bool apart = bridge->access.socks_port && bridge->access.socks_port != bridge->access.http_port;
     return guard_proxy(bridge, error) && setup_add(setup, SOCKET_TCP4, serve_http, bridge, error) &&
            (!apart || setup_add(setup, SOCKET_TCP4, serve_socks, bridge, error));
@@ -99,9 +99,9 @@ static bool plan_proxy(struct bridge *bridge, struct error *error)
 
 static bool plan_transparent(struct bridge *bridge, struct error *error)
 {
-    if (bridge->layout.mode != NET_TRANSPARENT)
+    if (bridge->port_plan.mode != NET_TRANSPARENT)
         return true;
-    bridge->transparent = transparent_new(&bridge->layout, &bridge->services, error);
+    bridge->transparent = transparent_new(&bridge->port_plan, &bridge->services, error);
     return bridge->transparent && transparent_start(bridge->transparent, error) &&
            resolver_files_make(&bridge->files, error);
 }
@@ -114,23 +114,25 @@ static bool open_services(struct bridge *bridge, struct error *error)
     if (!services->proxy || !channel_open(pair, error))
         return false;
     bridge->peer = pair[1];
-    services->supplier = supplier_new(services->base, pair[0], error);
-    services->setup = (struct setup){services->supplier, on_set_up, on_failed, bridge};
-    return services->supplier != NULL;
+    services->socket_client = socket_client_new(services->base, pair[0], error);
+    services->setup = (struct setup){services->socket_client, on_set_up, on_failed, bridge};
+    return services->socket_client != NULL;
 }
 
 /* The requests wait in the channel, so the init finds them as soon as it starts. */
 static bool build(struct bridge *bridge, struct error *error)
 {
     struct services *services = &bridge->services;
-    if (!layout_settle(&bridge->layout, services->plan, &bridge->options, services->sink, error) ||
+    if (!port_plan_make(&bridge->port_plan, services->plan, &bridge->options, services->sink,
+                        error) ||
         !open_services(bridge, error))
         return false;
     bridge->exposure =
-        exposure_new(services, &bridge->layout.exposed, bridge_needs_namespace(bridge), error);
-    if (!bridge->exposure || !low_ports_open(&bridge->low_ports, services, &bridge->layout, error))
+        exposure_new(services, &bridge->port_plan.exposed, bridge_needs_namespace(bridge), error);
+    if (!bridge->exposure ||
+        !low_ports_open(&bridge->low_ports, services, &bridge->port_plan, error))
         return false;
-    bridge->local_ports = local_ports_new(services, &bridge->layout, error);
+    bridge->local_ports = local_ports_new(services, &bridge->port_plan, error);
     return bridge->local_ports && plan_proxy(bridge, error) && plan_transparent(bridge, error);
 }
 
@@ -161,21 +163,21 @@ void bridge_free(struct bridge *bridge)
 {
     if (!bridge)
         return;
-    supplier_free(bridge->services.supplier);
+    socket_client_free(bridge->services.socket_client);
     transparent_free(bridge->transparent);
     resolver_files_free(&bridge->files);
     local_ports_free(bridge->local_ports);
     exposure_free(bridge->exposure);
     if (bridge->services.proxy)
         proxy_free(bridge->services.proxy);
-    layout_free(&bridge->layout);
+    port_plan_free(&bridge->port_plan);
     fd_close(&bridge->peer);
     free(bridge);
 }
 
 bool bridge_needs_namespace(const struct bridge *bridge)
 {
-    return bridge->layout.mode != NET_HOST;
+    return bridge->port_plan.mode != NET_HOST;
 }
 
 const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *count)

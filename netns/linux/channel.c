@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-union control {
+union channel_control {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(CHANNEL_MAX_FDS * sizeof(int))];
 };
@@ -23,7 +23,7 @@ bool channel_send(int channel, uint8_t type, const void *body, size_t size, cons
         return fail(error, "a message of %zu bytes is too large for the sandbox's channel", size);
     struct iovec parts[] = {{&type, 1}, {(void *)body, size}};
     struct msghdr message = {.msg_iov = parts, .msg_iovlen = size ? 2 : 1};
-    union control control;
+    union channel_control control;
     if (fd_count) {
         memset(&control, 0, sizeof control);
         control.header.cmsg_level = SOL_SOCKET;
@@ -54,7 +54,7 @@ static void collect_fds(struct msghdr *header, struct message *message)
 enum channel_status channel_receive(int channel, bool wait, struct message *message,
                                     struct error *error)
 {
-    union control control;
+    union channel_control control;
     struct iovec part = {message->storage, sizeof message->storage};
     struct msghdr header = {.msg_iov = &part,
                             .msg_iovlen = 1,

@@ -123,8 +123,9 @@ static void try_family(struct visit *visit, sa_family_t family)
     const struct services *services = visit->entrance->exposure->services;
     struct error error;
     visit->family = family;
-    if (!supplier_request(services->supplier, family == AF_INET ? SOCKET_TCP4 : SOCKET_TCP6,
-                          on_socket, visit, &error)) {
+    if (!socket_client_request(services->socket_client,
+                               family == AF_INET ? SOCKET_TCP4 : SOCKET_TCP6, on_socket, visit,
+                               &error)) {
         sink_debug(services->sink, "port %u: %s", visit->entrance->inner, error.text);
         visit_free(visit);
     }

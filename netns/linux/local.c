@@ -39,10 +39,10 @@ static bool open_port(void *argument, int fd, struct error *error)
     return no_ipv6 || fail_errno(error, "can't lead port %u to the host's", port->number);
 }
 
-struct local_ports *local_ports_new(struct services *services, const struct layout *layout,
+struct local_ports *local_ports_new(struct services *services, const struct port_plan *port_plan,
                                     struct error *error)
 {
-    size_t count = layout->local_count * 2;
+    size_t count = port_plan->local_count * 2;
     struct local_ports *ports = calloc(1, sizeof *ports + count * sizeof *ports->items);
     if (!ports) {
         error_set(error, "out of memory");
@@ -52,7 +52,7 @@ struct local_ports *local_ports_new(struct services *services, const struct layo
     for (size_t i = 0; i < count; i++) {
         bool six = i % 2;
         ports->items[i] =
-            (struct local_port){services, NULL, six ? AF_INET6 : AF_INET, layout->local[i / 2]};
+            (struct local_port){services, NULL, six ? AF_INET6 : AF_INET, port_plan->local[i / 2]};
         if (!setup_add(&services->setup, six ? SOCKET_TCP6 : SOCKET_TCP4, open_port,
                        &ports->items[i], error)) {
             free(ports);

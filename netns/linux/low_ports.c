@@ -59,13 +59,13 @@ static bool open_ports(void *argument, int fd, struct error *error)
                                   ports->lowest, strerror(code));
 }
 
-bool low_ports_open(struct low_ports *ports, struct services *services, const struct layout *layout,
-                    struct error *error)
+bool low_ports_open(struct low_ports *ports, struct services *services,
+                    const struct port_plan *port_plan, struct error *error)
 {
     *ports = (struct low_ports){services->sink, IPPORT_RESERVED};
-    for (size_t i = 0; i < layout->exposed.count; i++)
-        if (layout->exposed.items[i].inner < ports->lowest)
-            ports->lowest = layout->exposed.items[i].inner;
-    return layout->mode == NET_HOST || ports->lowest == IPPORT_RESERVED ||
+    for (size_t i = 0; i < port_plan->exposed.count; i++)
+        if (port_plan->exposed.items[i].inner < ports->lowest)
+            ports->lowest = port_plan->exposed.items[i].inner;
+    return port_plan->mode == NET_HOST || ports->lowest == IPPORT_RESERVED ||
            setup_add(&services->setup, SOCKET_ROUTE, open_ports, ports, error);
 }

@@ -1,8 +1,8 @@
 #include "netns/linux/redirect.h"
 
 #include "netns/binding.h"
+#include "netns/fake_ip.h"
 #include "netns/linux/netlink.h"
-#include "netns/names.h"
 #include <netinet/in.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
@@ -17,7 +17,7 @@
 /* Unassigned and privileged, so that nothing listens there and a connection is refused. */
 #define CLOSED_PORT 4
 
-enum end {
+enum original_destination {
     SOURCE,
     DESTINATION
 };
@@ -81,7 +81,7 @@ static void compare(struct writer *writer, unsigned operation, const void *bytes
 }
 
 /* In both families' headers the destination comes right behind the source. */
-static void load_address(struct writer *writer, enum end end, uint32_t size)
+static void load_address(struct writer *writer, enum original_destination end, uint32_t size)
 {
     uint32_t offset = writer->family == AF_INET
                           ? (uint32_t)offsetof(struct iphdr, saddr) + 4 * end
@@ -96,7 +96,7 @@ static void load_address(struct writer *writer, enum end end, uint32_t size)
 
 static void match_stand_ins(struct writer *writer)
 {
-    _Static_assert(STAND_IN_PREFIX_BITS == 15, "two values of the first two bytes");
+    _Static_assert(FAKE_IP_PREFIX_BITS == 15, "two values of the first two bytes");
     struct address own = own_address(AF_INET);
     uint8_t last[] = {own.bytes[0], own.bytes[1] | 1};
     load_address(writer, DESTINATION, sizeof last);
@@ -145,14 +145,14 @@ static void add_accept_rule(struct writer *writer, struct address address, uint3
     close_rule(writer);
 }
 
-static void add_door_rule(struct writer *writer, uint16_t door, bool every_address)
+static void add_redirect_rule(struct writer *writer, uint16_t redirect_port, bool every_address)
 {
     if (!every_address && writer->family != AF_INET)
         return;
     open_rule(writer);
     if (!every_address)
         match_stand_ins(writer);
-    redirect_tcp(writer, door);
+    redirect_tcp(writer, redirect_port);
     close_rule(writer);
 }
 
@@ -205,7 +205,8 @@ static void add_family(struct buffer *out, sa_family_t family, const struct redi
     add_chain(&writer, NF_IP_PRI_NAT_DST);
     add_accept_rule(&writer, loopback_address(family), four ? 1 : 16);
     add_accept_rule(&writer, own_address(family), four ? 4 : 16);
-    add_door_rule(&writer, four ? redirect->door4 : redirect->door6, redirect->every_address);
+    add_redirect_rule(&writer, four ? redirect->redirect_port4 : redirect->redirect_port6,
+                      redirect->every_address);
     if (redirect->log)
         add_log_rule(&writer);
     add_refusal_rules(&writer);
@@ -221,7 +222,7 @@ bool redirect_install(int fd, const struct redirect *redirect)
     AUTO_BUFFER struct buffer out = {0};
     add_batch_mark(&out, NFNL_MSG_BATCH_BEGIN);
     add_family(&out, AF_INET, redirect);
-    if (redirect->door6)
+    if (redirect->redirect_port6)
         add_family(&out, AF_INET6, redirect);
     add_batch_mark(&out, NFNL_MSG_BATCH_END);
     return netlink_commit(fd, &out);
@@ -235,7 +236,7 @@ static void add_untracked(struct buffer *out, sa_family_t family)
     uint32_t size = family == AF_INET ? 1 : 16;
     add_chain(&writer, NF_IP_PRI_RAW);
     open_rule(&writer);
-    for (enum end end = SOURCE; end <= DESTINATION; end++) {
+    for (enum original_destination end = SOURCE; end <= DESTINATION; end++) {
         load_address(&writer, end, size);
         compare(&writer, NFT_CMP_EQ, loopback.bytes, size);
     }

@@ -16,9 +16,10 @@
 #define REDIRECT_LOG_GROUP 1
 
 struct redirect {
-    uint16_t door4, door6; /* ports of the loopback addresses; without `door6`, IPv4 alone */
-    bool every_address;    /* and not only the stand-ins: the rest fail in connect() */
-    bool log;              /* what is not sent to a door */
+    uint16_t redirect_port4,
+        redirect_port6; /* ports of the loopback addresses; without `redirect_port6`, IPv4 alone */
+    bool every_address; /* and not only the fakes: the rest fail in connect() */
+    bool log;           /* what is not sent to a redirect port */
 };
 
 /* All or nothing. `fd` is a netfilter socket of that network; the cause is left in errno. */

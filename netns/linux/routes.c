@@ -1,7 +1,7 @@
 #include "netns/linux/routes.h"
 
+#include "netns/fake_ip.h"
 #include "netns/linux/netlink.h"
-#include "netns/names.h"
 
 #include <linux/rtnetlink.h>
 
@@ -16,7 +16,7 @@ bool routes_add_address(int fd, sa_family_t family)
     struct address own = own_address(family);
     bool four = family == AF_INET;
     struct ifaddrmsg header = {.ifa_family = (uint8_t)family,
-                               .ifa_prefixlen = four ? STAND_IN_PREFIX_BITS : 128,
+                               .ifa_prefixlen = four ? FAKE_IP_PREFIX_BITS : 128,
                                .ifa_flags = four ? 0 : IFA_F_NODAD,
                                .ifa_index = LOOPBACK_INDEX};
     size_t message = netlink_open(&out, RTM_NEWADDR, CREATE, &header, sizeof header);

@@ -5,7 +5,7 @@
 #include "policy/net/host.h"
 
 /* Gives the sandbox its own address. Resolvers return no address of a family in which the machine
- * has nothing but loopback. In IPv4 this also makes every stand-in address local. */
+ * has nothing but loopback. In IPv4 this also makes every fake address local. */
 bool routes_add_address(int fd, sa_family_t family) MUST_USE;
 /* Sends every address to the device, where the redirect meets it. */
 bool routes_add_default(int fd, sa_family_t family) MUST_USE;

@@ -10,6 +10,6 @@ struct services {
     const struct plan *plan;
     const struct sink *sink;
     struct proxy *proxy;
-    struct supplier *supplier;
+    struct socket_client *socket_client;
     struct setup setup;
 };

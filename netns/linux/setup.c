@@ -3,7 +3,7 @@
 #include "base/fd.h"
 #include <errno.h>
 
-struct task {
+struct setup_task {
     struct setup *setup;
     setup_step *step;
     void *argument;
@@ -11,7 +11,7 @@ struct task {
 
 static void on_socket(void *argument, int fd, int code)
 {
-    struct task task = *(struct task *)argument;
+    struct setup_task task = *(struct setup_task *)argument;
     struct setup *setup = task.setup;
     struct error error;
     free(argument);
@@ -33,11 +33,11 @@ static void on_socket(void *argument, int fd, int code)
 bool setup_add(struct setup *setup, enum socket_kind kind, setup_step *step, void *argument,
                struct error *error)
 {
-    struct task *task = malloc(sizeof *task);
+    struct setup_task *task = malloc(sizeof *task);
     if (!task)
         return fail_memory(error);
-    *task = (struct task){setup, step, argument};
-    if (!supplier_request(setup->supplier, kind, on_socket, task, error)) {
+    *task = (struct setup_task){setup, step, argument};
+    if (!socket_client_request(setup->socket_client, kind, on_socket, task, error)) {
         free(task);
         return false;
     }

@@ -3,13 +3,13 @@
  */
 #pragma once
 
-#include "netns/linux/supplier.h"
+#include "netns/linux/socket_client.h"
 
 /* Owns `fd`, or gets -1 with the cause in errno. False ends the set-up. */
 typedef bool setup_step(void *argument, int fd, struct error *error);
 
 struct setup {
-    struct supplier *supplier;
+    struct socket_client *socket_client;
     /* One of these is called, once, unless the sandbox ends first. */
     void (*done)(void *argument);
     void (*failed)(void *argument, const struct error *error);

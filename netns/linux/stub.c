@@ -2,8 +2,8 @@
 
 #include "base/fd.h"
 #include "netns/binding.h"
+#include "netns/dedup.h"
 #include "netns/dns.h"
-#include "netns/repeats.h"
 #include <event2/event.h>
 
 enum {
@@ -14,12 +14,12 @@ enum {
 
 struct stub {
     const struct services *services;
-    struct names *names;
+    struct fake_ips *fake_ips;
     int fd;
     struct event *readable;
     stub_prepare *prepare;
     void *argument;
-    struct repeats repeats;
+    struct dedup dedup;
     bool held, said_full;
     struct sockaddr_storage client;
     socklen_t client_size;
@@ -30,14 +30,14 @@ struct stub {
 static enum dns_code assign(struct stub *stub, const struct host *name, struct address *address)
 {
     bool fresh;
-    if (names_assign(stub->names, name, address, &fresh)) {
+    if (fake_ip_assign(stub->fake_ips, name, address, &fresh)) {
         stub->held = fresh && stub->prepare && stub->prepare(stub->argument, address);
         return DNS_NO_ERROR;
     }
     if (!stub->said_full)
         sink_warn(stub->services->sink,
                   "a run can look up %d different names; further ones need the proxy variables",
-                  NAMES_MAX);
+                  FAKE_IP_MAX);
     stub->said_full = true;
     return DNS_SERVER_FAILURE;
 }
@@ -49,7 +49,7 @@ static void report_denial(struct stub *stub, const struct host *name, const stru
                             .subject = name->text,
                             .action = "LOOKUP",
                             .host = name->text};
-    if (!repeats_seen(&stub->repeats, name->text))
+    if (!dedup_seen(&stub->dedup, name->text))
         sink_record(stub->services->sink, &record);
 }
 
@@ -117,7 +117,7 @@ static void widen(int fd)
     (void)setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
 }
 
-struct stub *stub_new(const struct services *services, struct names *names, int fd,
+struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips, int fd,
                       struct error *error)
 {
     struct address loopback = loopback_address(AF_INET);
@@ -127,7 +127,7 @@ struct stub *stub_new(const struct services *services, struct names *names, int 
         error_set(error, "out of memory");
         return NULL;
     }
-    *stub = (struct stub){.services = services, .names = names, .fd = fd};
+    *stub = (struct stub){.services = services, .fake_ips = fake_ips, .fd = fd};
     widen(fd);
     stub->readable = event_new(services->base, fd, EV_READ | EV_PERSIST, on_readable, stub);
     if (stub->readable && bind_to(fd, &loopback, DNS_PORT) && event_add(stub->readable, NULL) == 0)

@@ -2,8 +2,8 @@
  * can't carry data out. It borrows what it is given, and owns its socket. */
 #pragma once
 
+#include "netns/fake_ip.h"
 #include "netns/linux/services.h"
-#include "netns/names.h"
 
 /* A name has been given this address. True holds the reply, and all later ones, until
  * stub_resume. */
@@ -11,7 +11,7 @@ typedef bool stub_prepare(void *argument, const struct address *address);
 
 /* Serves 127.0.0.1:53, which is also where a resolver with no configuration looks. It owns `fd`
  * also when it fails. */
-struct stub *stub_new(const struct services *services, struct names *names, int fd,
+struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips, int fd,
                       struct error *error);
 void stub_free(struct stub *stub);
 

@@ -2,10 +2,10 @@
 
 #include "base/fd.h"
 #include "netns/binding.h"
-#include "netns/linux/likely.h"
+#include "netns/linux/fallback_listeners.h"
 #include "netns/linux/netlink.h"
+#include "netns/linux/nflog.h"
 #include "netns/linux/redirect.h"
-#include "netns/linux/refusals.h"
 #include "netns/linux/routes.h"
 #include "proxy/io/acceptor.h"
 #include <errno.h>
@@ -17,7 +17,7 @@
 #define SILENCE "set network.mode to \"proxy\" to do without"
 
 /* Where redirected connections of one family arrive. */
-struct door {
+struct redirect_port {
     struct transparent *transparent;
     sa_family_t family;
     uint16_t port; /* 0 if the kernel lacks the family */
@@ -25,40 +25,40 @@ struct door {
 };
 
 struct transparent {
-    const struct layout *layout;
+    const struct port_plan *port_plan;
     struct services *services;
-    struct names names;
-    struct door four, six;
+    struct fake_ips fake_ips;
+    struct redirect_port four, six;
     int netfilter;
     int redirect_error; /* why there is no redirect, or 0 */
     bool redirects_six;
-    struct refusals *refusals;
+    struct nflog *nflog;
     struct stub *stub;
-    struct likely *likely;
+    struct fallback_listeners *fallback;
     struct error stub_error;
 };
 
 static void on_client(void *argument, int fd, const struct sockaddr *peer)
 {
     (void)peer;
-    const struct door *door = argument;
+    const struct redirect_port *redirect_port = argument;
     struct address dialled;
     struct endpoint target;
-    /* A client that dialled loopback came to the door itself, and wants no host. */
-    if (!redirect_origin(fd, door->family, &dialled, &target.port) ||
+    /* A client that dialled loopback came to the redirect port itself, and wants no host. */
+    if (!redirect_origin(fd, redirect_port->family, &dialled, &target.port) ||
         address_is_loopback(&dialled)) {
         close_with_reset(fd);
         return;
     }
-    names_host_at(&door->transparent->names, &dialled, &target.host);
-    proxy_adopt(door->transparent->services->proxy, fd, &target);
+    fake_ip_host_at(&redirect_port->transparent->fake_ips, &dialled, &target.host);
+    proxy_adopt(redirect_port->transparent->services->proxy, fd, &target);
 }
 
 /* For a client that looks a name up itself and then asks the proxy for the address. */
 static void translate(void *argument, struct host *host)
 {
     struct address address = host->address;
-    names_host_at(argument, &address, host);
+    fake_ip_host_at(argument, &address, host);
 }
 
 /* The kernel forgets the redirect of a half-closed connection after a silent minute, and a reply
@@ -71,18 +71,21 @@ static bool keep_alive(int listener)
            setsockopt(listener, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds) == 0;
 }
 
-static bool open_door(void *argument, int fd, struct error *error)
+static bool open_redirect_port(void *argument, int fd, struct error *error)
 {
-    struct door *door = argument;
-    struct address loopback = loopback_address(door->family);
+    struct redirect_port *redirect_port = argument;
+    struct address loopback = loopback_address(redirect_port->family);
     if (fd >= 0 && keep_alive(fd))
-        door->port = layout_listen_aside(door->transparent->layout, fd, &loopback);
-    if (!door->port) {
+        redirect_port->port =
+            port_plan_listen_aside(redirect_port->transparent->port_plan, fd, &loopback);
+    if (!redirect_port->port) {
         fd_close(&fd);
-        return door->family == AF_INET6 || fail_errno(error, "can't listen in the sandbox");
+        return redirect_port->family == AF_INET6 ||
+               fail_errno(error, "can't listen in the sandbox");
     }
-    door->acceptor = acceptor_new(door->transparent->services->base, fd, on_client, door, error);
-    return door->acceptor != NULL;
+    redirect_port->acceptor = acceptor_new(redirect_port->transparent->services->base, fd,
+                                           on_client, redirect_port, error);
+    return redirect_port->acceptor != NULL;
 }
 
 static bool open_stub(void *argument, int fd, struct error *error)
@@ -93,19 +96,19 @@ static bool open_stub(void *argument, int fd, struct error *error)
         error_set_errno(&transparent->stub_error, "can't make a socket in the sandbox");
     else
         transparent->stub =
-            stub_new(transparent->services, &transparent->names, fd, &transparent->stub_error);
+            stub_new(transparent->services, &transparent->fake_ips, fd, &transparent->stub_error);
     return true;
 }
 
 /* Logging and IPv6 NAT are modules that a kernel may lack, so do with less until it agrees. Without
- * the log, a refusal can be reported only by letting the connection reach a door. */
+ * the log, a refusal can be reported only by letting the connection reach a redirect port. */
 static bool install_rules(struct transparent *transparent)
 {
     bool addresses = net_rules_may_allow_addresses(transparent->services->plan->network);
-    for (int log = transparent->refusals != NULL; log >= 0; log--) {
+    for (int log = transparent->nflog != NULL; log >= 0; log--) {
         for (int six = transparent->six.port != 0; six >= 0; six--) {
-            struct redirect redirect = {.door4 = transparent->four.port,
-                                        .door6 = six ? transparent->six.port : 0,
+            struct redirect redirect = {.redirect_port4 = transparent->four.port,
+                                        .redirect_port6 = six ? transparent->six.port : 0,
                                         .every_address = addresses || !log,
                                         .log = log};
             transparent->redirects_six = six;
@@ -125,7 +128,7 @@ static bool set_up_redirect(void *argument, int fd, struct error *error)
         transparent->redirect_error = errno;
         return true;
     }
-    transparent->refusals = refusals_new(transparent->services, &transparent->names, fd);
+    transparent->nflog = nflog_new(transparent->services, &transparent->fake_ips, fd);
     transparent->redirect_error = install_rules(transparent) ? 0 : errno;
     if (!transparent->redirect_error && !redirect_spare_loopback(fd, transparent->redirects_six))
         sink_debug(transparent->services->sink, "loopback connections stay tracked: %s",
@@ -154,8 +157,9 @@ static bool fall_back_to_likely_ports(struct transparent *transparent, struct er
                        "reach only names, on ports 22, 80, 443 and those that rules name; " SILENCE,
                        strerror(transparent->redirect_error)))
         return false;
-    transparent->likely = likely_new(services, &transparent->names, transparent->stub, error);
-    return transparent->likely != NULL;
+    transparent->fallback =
+        fallback_listeners_new(services, &transparent->fake_ips, transparent->stub, error);
+    return transparent->fallback != NULL;
 }
 
 /* The last step, which knows how far the others got. */
@@ -175,7 +179,7 @@ static bool set_up_routes(void *argument, int fd, struct error *error)
     return !transparent->redirect_error || fall_back_to_likely_ports(transparent, error);
 }
 
-struct transparent *transparent_new(const struct layout *layout, struct services *services,
+struct transparent *transparent_new(const struct port_plan *port_plan, struct services *services,
                                     struct error *error)
 {
     struct transparent *transparent = malloc(sizeof *transparent);
@@ -183,7 +187,7 @@ struct transparent *transparent_new(const struct layout *layout, struct services
         error_set(error, "out of memory");
         return NULL;
     }
-    *transparent = (struct transparent){.layout = layout,
+    *transparent = (struct transparent){.port_plan = port_plan,
                                         .services = services,
                                         .four = {transparent, AF_INET},
                                         .six = {transparent, AF_INET6},
@@ -194,9 +198,9 @@ struct transparent *transparent_new(const struct layout *layout, struct services
 bool transparent_start(struct transparent *transparent, struct error *error)
 {
     struct setup *setup = &transparent->services->setup;
-    proxy_set_translation(transparent->services->proxy, translate, &transparent->names);
-    return setup_add(setup, SOCKET_TCP4, open_door, &transparent->four, error) &&
-           setup_add(setup, SOCKET_TCP6, open_door, &transparent->six, error) &&
+    proxy_set_translation(transparent->services->proxy, translate, &transparent->fake_ips);
+    return setup_add(setup, SOCKET_TCP4, open_redirect_port, &transparent->four, error) &&
+           setup_add(setup, SOCKET_TCP6, open_redirect_port, &transparent->six, error) &&
            setup_add(setup, SOCKET_UDP4, open_stub, transparent, error) &&
            setup_add(setup, SOCKET_NETFILTER, set_up_redirect, transparent, error) &&
            setup_add(setup, SOCKET_ROUTE, set_up_routes, transparent, error);
@@ -207,12 +211,12 @@ void transparent_free(struct transparent *transparent)
     if (!transparent)
         return;
     proxy_set_translation(transparent->services->proxy, NULL, NULL);
-    likely_free(transparent->likely);
+    fallback_listeners_free(transparent->fallback);
     stub_free(transparent->stub);
-    refusals_free(transparent->refusals);
+    nflog_free(transparent->nflog);
     fd_close(&transparent->netfilter);
     acceptor_free(transparent->four.acceptor);
     acceptor_free(transparent->six.acceptor);
-    names_free(&transparent->names);
+    fake_ip_free(&transparent->fake_ips);
     free(transparent);
 }

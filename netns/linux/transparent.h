@@ -1,11 +1,11 @@
-/* Transparent mode: clients that ignore the proxy variables get a stand-in address for an allowed
+/* Transparent mode: clients that ignore the proxy variables get a fake address for an allowed
  * name, and their connections are redirected to the proxy. It borrows what it is given. */
 #pragma once
 
-#include "netns/layout.h"
 #include "netns/linux/services.h"
+#include "netns/port_plan.h"
 
-struct transparent *transparent_new(const struct layout *layout, struct services *services,
+struct transparent *transparent_new(const struct port_plan *port_plan, struct services *services,
                                     struct error *error);
 /* Adds its steps to the set-up. */
 bool transparent_start(struct transparent *transparent, struct error *error) MUST_USE;

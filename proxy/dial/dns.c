@@ -198,7 +198,7 @@ static void shorten(uint32_t *ttl, int seconds)
 static void on_reply(void *argument, int status, int timeouts, struct ares_addrinfo *info)
 {
     (void)timeouts;
-    struct dns_query *query = argument;
+    struct dns_request *query = argument;
     struct dns_reply reply = {.ttl = UINT32_MAX, .failure = failure_of(&query->dns->api, status)};
     if (info) {
         for (struct ares_addrinfo_cname *alias = info->cnames; alias; alias = alias->next)
@@ -216,7 +216,7 @@ static void on_reply(void *argument, int status, int timeouts, struct ares_addri
     query->done(query->argument, &reply);
 }
 
-void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_query *query)
+void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query)
 {
     struct error ignored;
     dns->loaded = dns->loaded || library_load(&library, &dns->api, &ignored);

@@ -17,7 +17,7 @@ struct dns_reply {
 
 /* The caller keeps this alive until `done` is called, which happens once: possibly from within
  * dns_ask, and at the latest from dns_free. `done` must not call into this module. */
-struct dns_query {
+struct dns_request {
     void (*done)(void *argument, const struct dns_reply *reply);
     void *argument;
     struct dns *dns;
@@ -29,6 +29,6 @@ bool dns_preload(struct error *error) MUST_USE;
 struct dns *dns_new(struct event_base *base);
 void dns_free(struct dns *dns);
 /* Asks for exactly this name, with no search domain. */
-void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_query *query);
+void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query);
 /* The search domains of resolv.conf in turn, then NULL. Valid until the next call. */
 const char *dns_search_domain(struct dns *dns, size_t index);

@@ -30,7 +30,7 @@ static bool add_entry(struct hosts_file *hosts, const char *name, const struct a
     struct hosts_entry *last = table_find(&hosts->names, name, length);
     for (; last && last->next; last = last->next)
         count++;
-    if (count == ANSWER_ADDRESSES_MOST)
+    if (count == RESOLVED_MAX_ADDRESSES)
         return true;
     struct hosts_entry *entry = arena_alloc(&hosts->arena, 1, sizeof *entry);
     if (!entry)
@@ -112,10 +112,10 @@ static bool names_this_machine(const char *own, const char *name)
     return strcspn(name, ".") == length && strncasecmp(name, own, length) == 0;
 }
 
-bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct answer *answer)
+bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct resolved *answer)
 {
     const struct hosts_entry *entry = find_fresh(hosts, name->text);
-    *answer = (struct answer){.source = ADDRESS_FROM_HOSTS, .complete = true};
+    *answer = (struct resolved){.source = ADDRESS_FROM_HOSTS, .complete = true};
     if (hosts->unreadable) {
         answer->failure = "the hosts file can't be read, or is over 60 MiB";
         return true;

@@ -6,11 +6,11 @@
 #include "policy/net/net_rules.h"
 #include "proxy/dial/file_watch.h"
 
-#define ANSWER_ADDRESSES_MOST 16
+#define RESOLVED_MAX_ADDRESSES 16
 
 /* What is known so far of a name's addresses. */
-struct answer {
-    struct address addresses[ANSWER_ADDRESSES_MOST];
+struct resolved {
+    struct address addresses[RESOLVED_MAX_ADDRESSES];
     size_t count;
     enum address_source source;
     bool complete;       /* nothing will be added */
@@ -29,4 +29,4 @@ struct hosts_file {
 
 void hosts_file_free(struct hosts_file *hosts);
 /* False if the name is for DNS to answer. */
-bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct answer *answer);
+bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct resolved *answer);

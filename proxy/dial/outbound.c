@@ -4,10 +4,10 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "proxy/dial/connect.h"
 #include "proxy/dial/dns.h"
 #include "proxy/dial/geoip.h"
-#include "proxy/dial/parent_talk.h"
-#include "proxy/dial/reach.h"
+#include "proxy/dial/parent_handshake.h"
 #include "proxy/tls/tls.h"
 #include <errno.h>
 #include <event2/event.h>
@@ -18,7 +18,7 @@
 struct outbound {
     struct event_base *base;
     const struct sink *sink;
-    struct reach_context context;
+    struct connect_context context;
     struct parents parents;
     struct tls_context *tls;
     struct tls_pumps *pumps;
@@ -31,13 +31,13 @@ struct dial {
     void *argument;
     void (*stage)(struct dial *dial); /* what `wake` runs */
     struct event *wake, *deadline;
-    struct reach reach;
+    struct connector connector;
     struct address_facts facts; /* of the target; no family if only a parent knows its address */
 
     const struct parent *parent;
     struct tls_pump *handshake;
-    struct parent_talk talk;
-    struct event *talk_event;
+    struct parent_handshake parent_handshake;
+    struct event *parent_event;
     int fd;
 };
 
@@ -153,13 +153,13 @@ static void free_event(struct event *event)
 
 void dial_cancel(struct dial *dial)
 {
-    reach_end(&dial->reach);
+    connect_end(&dial->connector);
     if (dial->handshake)
         tls_cancel(dial->handshake);
     free_event(dial->wake);
     free_event(dial->deadline);
-    free_event(dial->talk_event);
-    parent_talk_free(&dial->talk);
+    free_event(dial->parent_event);
+    parent_handshake_free(&dial->parent_handshake);
     fd_close(&dial->fd);
     free(dial);
 }
@@ -190,14 +190,14 @@ static void finish(struct dial *dial, struct dial_result result)
 
 static void finish_as_reached(struct dial *dial)
 {
-    struct reach *reach = &dial->reach;
-    dial->facts = reach->facts;
-    dial->fd = fd_take(&reach->fd);
+    struct connector *connector = &dial->connector;
+    dial->facts = connector->facts;
+    dial->fd = fd_take(&connector->fd);
     finish(dial, (struct dial_result){
-                     .status = reach->status,
-                     .verdict = reach->verdict,
-                     .ack_held = reach->race.hold_ack,
-                     .detail = reach->status == DIAL_CONNECTED ? NULL : reach->detail,
+                     .status = connector->status,
+                     .verdict = connector->verdict,
+                     .ack_held = connector->eyeballs.hold_ack,
+                     .detail = connector->status == DIAL_CONNECTED ? NULL : connector->detail,
                  });
 }
 
@@ -232,9 +232,9 @@ static void on_wake(evutil_socket_t fd, short what, void *argument)
     dial->stage(dial);
 }
 
-static bool talk_send(struct dial *dial)
+static bool parent_send(struct dial *dial)
 {
-    struct buffer *out = &dial->talk.out;
+    struct buffer *out = &dial->parent_handshake.out;
     ssize_t sent = send(dial->fd, out->data, out->size, 0);
     if (sent < 0)
         return false;
@@ -244,7 +244,7 @@ static bool talk_send(struct dial *dial)
 }
 
 /* Takes no byte past the reply: a server that speaks first may already have done so. */
-static bool talk_receive(struct dial *dial)
+static bool parent_receive(struct dial *dial)
 {
     uint8_t bytes[1024];
     ssize_t size = recv(dial->fd, bytes, sizeof bytes, MSG_PEEK);
@@ -252,37 +252,38 @@ static bool talk_receive(struct dial *dial)
         errno = ECONNRESET;
     if (size <= 0)
         return false;
-    size_t used = parent_talk_feed(&dial->talk, bytes, (size_t)size);
+    size_t used = parent_handshake_feed(&dial->parent_handshake, bytes, (size_t)size);
     if (recv(dial->fd, bytes, used, 0) == (ssize_t)used)
         return true;
     errno = EIO;
     return false;
 }
 
-static bool talk_wait(struct dial *dial)
+static bool parent_wait(struct dial *dial)
 {
-    free_event(dial->talk_event);
-    dial->talk_event = event_new(dial->outbound->base, dial->fd,
-                                 dial->talk.out.size > 0 ? EV_WRITE : EV_READ, on_wake, dial);
-    return dial->talk_event && event_add(dial->talk_event, NULL) == 0;
+    free_event(dial->parent_event);
+    dial->parent_event =
+        event_new(dial->outbound->base, dial->fd,
+                  dial->parent_handshake.out.size > 0 ? EV_WRITE : EV_READ, on_wake, dial);
+    return dial->parent_event && event_add(dial->parent_event, NULL) == 0;
 }
 
-static void talk_stage(struct dial *dial)
+static void parent_stage(struct dial *dial)
 {
-    while (!parent_talk_over(&dial->talk)) {
-        if (dial->talk.out.size > 0 ? talk_send(dial) : talk_receive(dial))
+    while (!parent_handshake_over(&dial->parent_handshake)) {
+        if (dial->parent_handshake.out.size > 0 ? parent_send(dial) : parent_receive(dial))
             continue;
-        if ((errno != EAGAIN && errno != EINTR) || !talk_wait(dial))
+        if ((errno != EAGAIN && errno != EINTR) || !parent_wait(dial))
             blame_parent(dial, DIAL_UNREACHABLE, "gave no answer", strerror(errno));
         return;
     }
-    if (dial->talk.status == DIAL_CONNECTED)
+    if (dial->parent_handshake.status == DIAL_CONNECTED)
         finish(dial, (struct dial_result){.status = DIAL_CONNECTED});
     else
-        blame_parent(dial, dial->talk.status, dial->talk.detail, NULL);
+        blame_parent(dial, dial->parent_handshake.status, dial->parent_handshake.detail, NULL);
 }
 
-static void start_talk(struct dial *dial)
+static void start_parent_handshake(struct dial *dial)
 {
     const struct parent *parent = dial->parent;
     if (dial->request.plain_http && parent->url.scheme != PROXY_SOCKS5) {
@@ -291,9 +292,9 @@ static void start_talk(struct dial *dial)
                                           .authorization = parent->authorization});
         return;
     }
-    parent_talk_start(&dial->talk, parent, &dial->request.target);
-    dial->stage = talk_stage;
-    talk_stage(dial);
+    parent_handshake_start(&dial->parent_handshake, parent, &dial->request.target);
+    dial->stage = parent_stage;
+    parent_stage(dial);
 }
 
 static void on_handshake(void *argument, const struct tls_result *result)
@@ -306,7 +307,7 @@ static void on_handshake(void *argument, const struct tls_result *result)
                      "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
                      result->failure);
     else
-        start_talk(dial);
+        start_parent_handshake(dial);
 }
 
 static void start_handshake(struct dial *dial)
@@ -323,31 +324,31 @@ static void start_handshake(struct dial *dial)
         blame_parent(dial, DIAL_FAILED, "needs TLS", "out of memory");
 }
 
-static void reach_parent_stage(struct dial *dial)
+static void connect_parent_stage(struct dial *dial)
 {
-    if (!reach_step(&dial->reach))
+    if (!connect_step(&dial->connector))
         return;
-    dial->fd = fd_take(&dial->reach.fd);
+    dial->fd = fd_take(&dial->connector.fd);
     /* The other address family may yet arrive, and must not wake a later stage. */
-    reach_end(&dial->reach);
+    connect_end(&dial->connector);
     event_del(dial->wake);
-    if (dial->reach.status != DIAL_CONNECTED)
-        blame_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->reach.detail);
+    if (dial->connector.status != DIAL_CONNECTED)
+        blame_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->connector.detail);
     else if (dial->parent->url.scheme == PROXY_HTTPS)
         start_handshake(dial);
     else
-        start_talk(dial);
+        start_parent_handshake(dial);
 }
 
-static void reach_target_stage(struct dial *dial)
+static void connect_target_stage(struct dial *dial)
 {
-    if (reach_step(&dial->reach))
+    if (connect_step(&dial->connector))
         finish_as_reached(dial);
 }
 
 static void start_through_parent(struct dial *dial)
 {
-    if (!reach_permitted(&dial->reach)) {
+    if (!connect_permitted(&dial->connector)) {
         finish_as_reached(dial);
         return;
     }
@@ -355,12 +356,12 @@ static void start_through_parent(struct dial *dial)
         blame_parent(dial, DIAL_FAILED, "can't be used", dial->parent->fault);
         return;
     }
-    dial->facts = dial->reach.facts;
+    dial->facts = dial->connector.facts;
     /* The user chose the parent, so the rules don't apply to its address. */
-    reach_init(&dial->reach, &dial->outbound->context, NULL, &dial->parent->url.endpoint,
-               dial->wake);
-    dial->stage = reach_parent_stage;
-    reach_parent_stage(dial);
+    connect_init(&dial->connector, &dial->outbound->context, NULL, &dial->parent->url.endpoint,
+                 dial->wake);
+    dial->stage = connect_parent_stage;
+    connect_parent_stage(dial);
 }
 
 static void first_stage(struct dial *dial)
@@ -372,9 +373,9 @@ static void first_stage(struct dial *dial)
         finish(dial, (struct dial_result){.status = DIAL_FAILED,
                                           .detail = "network.upstreamProxy is not set"});
     } else {
-        dial->reach.race.hold_ack = dial->request.hold_ack;
-        dial->stage = reach_target_stage;
-        reach_target_stage(dial);
+        dial->connector.eyeballs.hold_ack = dial->request.hold_ack;
+        dial->stage = connect_target_stage;
+        connect_target_stage(dial);
     }
 }
 
@@ -383,11 +384,11 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     struct dial *dial = argument;
     if (dial->parent) {
-        blame_parent(dial, dial->stage == talk_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
+        blame_parent(dial, dial->stage == parent_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
                      "did not answer in time", NULL);
         return;
     }
-    reach_expire(&dial->reach);
+    connect_expire(&dial->connector);
     finish_as_reached(dial);
 }
 
@@ -405,7 +406,8 @@ struct dial *outbound_dial(struct outbound *outbound, const struct dial_request 
     dial->fd = -1;
     dial->wake = event_new(outbound->base, -1, 0, on_wake, dial);
     dial->deadline = evtimer_new(outbound->base, on_deadline, dial);
-    reach_init(&dial->reach, &outbound->context, request->rules, &dial->request.target, dial->wake);
+    connect_init(&dial->connector, &outbound->context, request->rules, &dial->request.target,
+                 dial->wake);
     uint32_t ms = request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS;
     const struct timeval timeout = {(time_t)(ms / 1000), (suseconds_t)(ms % 1000 * 1000)};
     if (!dial->wake || !dial->deadline || evtimer_add(dial->deadline, &timeout) != 0) {

@@ -11,18 +11,18 @@
 #define TTL_MOST 300
 #define TTL_DOUBTFUL 2 /* for a name that is missing, or whose other family failed */
 
-_Static_assert(2 * DNS_ADDRESSES_MOST <= ANSWER_ADDRESSES_MOST, "both families must fit");
+_Static_assert(2 * DNS_ADDRESSES_MOST <= RESOLVED_MAX_ADDRESSES, "both families must fit");
 
 /* In the table from its first query on, and in the queue once it is complete. */
 struct lookup {
     struct table_key key;
     struct resolver *resolver;
-    struct dns_query queries[2];
+    struct dns_request queries[2];
     unsigned replies;
     uint32_t ttl;
     uint64_t expires_ms;
-    struct answer answer;
-    LIST_HEAD(, waiter) waiters;
+    struct resolved answer;
+    LIST_HEAD(, resolver_waiter) waiters;
     TAILQ_ENTRY(lookup) link;
     char name[HOST_TEXT_SIZE];
 };
@@ -72,14 +72,14 @@ void resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-bool resolver_local(struct resolver *resolver, const struct host *name, struct answer *answer)
+bool resolver_local(struct resolver *resolver, const struct host *name, struct resolved *answer)
 {
     if (name->is_address) {
-        *answer = (struct answer){{name->address}, 1, ADDRESS_LITERAL, true, NULL};
+        *answer = (struct resolved){{name->address}, 1, ADDRESS_LITERAL, true, NULL};
         return true;
     }
     if (host_is_loopback(name)) {
-        *answer = (struct answer){
+        *answer = (struct resolved){
             .addresses = {{AF_INET, {127, 0, 0, 1}}, {AF_INET6, {[15] = 1}}},
             .count = 2,
             .source = ADDRESS_FROM_OWN_ENTRY,
@@ -110,7 +110,7 @@ bool resolver_candidate(struct resolver *resolver, const struct host *name, size
     return !dotted && skip == 0;
 }
 
-void resolver_cancel(struct waiter *waiter)
+void resolver_cancel(struct resolver_waiter *waiter)
 {
     if (waiter->waiting)
         LIST_REMOVE(waiter, link);
@@ -119,7 +119,7 @@ void resolver_cancel(struct waiter *waiter)
 
 static void complete(struct lookup *lookup)
 {
-    struct answer *answer = &lookup->answer;
+    struct resolved *answer = &lookup->answer;
     if ((answer->failure || answer->count == 0) && lookup->ttl > TTL_DOUBTFUL)
         lookup->ttl = TTL_DOUBTFUL;
     if (answer->failure && answer->count == 0)
@@ -141,7 +141,8 @@ static void on_reply(void *argument, const struct dns_reply *reply)
         lookup->answer.failure = reply->failure;
     if (++lookup->replies == COUNT_OF(lookup->queries))
         complete(lookup);
-    for (struct waiter *waiter = LIST_FIRST(&lookup->waiters), *next; waiter; waiter = next) {
+    for (struct resolver_waiter *waiter = LIST_FIRST(&lookup->waiters), *next; waiter;
+         waiter = next) {
         next = LIST_NEXT(waiter, link);
         waiter->answer = lookup->answer;
         if (lookup->answer.complete)
@@ -169,7 +170,7 @@ static struct lookup *start_lookup(struct resolver *resolver, const char *name)
     }
     resolver->pending++;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
-        lookup->queries[i] = (struct dns_query){.done = on_reply, .argument = lookup};
+        lookup->queries[i] = (struct dns_request){.done = on_reply, .argument = lookup};
         dns_ask(resolver->dns[i], name, families[i], &lookup->queries[i]);
     }
     return lookup;
@@ -189,14 +190,15 @@ static struct lookup *find_live(struct resolver *resolver, const char *name)
     return lookup;
 }
 
-void resolver_ask(struct resolver *resolver, const struct host *name, struct waiter *waiter)
+void resolver_ask(struct resolver *resolver, const struct host *name,
+                  struct resolver_waiter *waiter)
 {
     struct lookup *lookup = find_live(resolver, name->text);
     bool room = resolver->pending < PENDING_MOST;
     if (!lookup && room)
         lookup = start_lookup(resolver, name->text);
     if (!lookup) {
-        waiter->answer = (struct answer){
+        waiter->answer = (struct resolved){
             .complete = true,
             .failure = room ? "out of memory" : "1024 other names are being looked up",
         };

@@ -10,11 +10,11 @@ struct event_base;
 /* The caller fills in `event`, and owns the struct. The resolver writes `answer` and activates the
  * event when there is news: each address family is passed on as it arrives, and addresses keep
  * their places in the list. */
-struct waiter {
+struct resolver_waiter {
     struct event *event;
-    struct answer answer;
+    struct resolved answer;
     bool waiting;
-    LIST_ENTRY(waiter) link;
+    LIST_ENTRY(resolver_waiter) link;
 };
 
 /* NULL if memory ran out. */
@@ -23,11 +23,12 @@ struct resolver *resolver_new(struct event_base *base);
 void resolver_free(struct resolver *resolver);
 
 /* Answers what needs no DNS. */
-bool resolver_local(struct resolver *resolver, const struct host *name, struct answer *answer);
+bool resolver_local(struct resolver *resolver, const struct host *name, struct resolved *answer);
 /* The `index`th name to ask DNS for, with the search domains applied; false after the last. */
 bool resolver_candidate(struct resolver *resolver, const struct host *name, size_t index,
                         struct host *candidate);
 /* The waiter's answer may be complete on return. */
-void resolver_ask(struct resolver *resolver, const struct host *name, struct waiter *waiter);
+void resolver_ask(struct resolver *resolver, const struct host *name,
+                  struct resolver_waiter *waiter);
 /* Harmless if the waiter isn't waiting. */
-void resolver_cancel(struct waiter *waiter);
+void resolver_cancel(struct resolver_waiter *waiter);

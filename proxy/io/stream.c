@@ -109,7 +109,7 @@ bool stream_watch(struct stream *stream)
 
 static void stop_writing(struct stream *stream, bool reset)
 {
-    stream->deaf = true;
+    stream->write_failed = true;
     stream->reset |= reset;
     backlog_clear(&stream->out);
     return_pipe(stream);
@@ -213,11 +213,11 @@ static ssize_t put(int fd, const void *bytes, size_t size, bool last)
 
 static void write_bytes(struct stream *stream, const void *bytes, size_t size, bool last)
 {
-    if (!size || stream->deaf)
+    if (!size || stream->write_failed)
         return;
     size_t sent =
         stream_blocked(stream) ? 0 : count_sent(stream, put(stream->fd, bytes, size, last));
-    if (sent < size && !stream->deaf &&
+    if (sent < size && !stream->write_failed &&
         !backlog_add(&stream->out, (const char *)bytes + sent, size - sent))
         break_off(stream);
 }
@@ -270,7 +270,7 @@ size_t stream_move(struct stream *from, struct stream *to, uint64_t most)
         stream_consume(from, moved);
         return moved;
     }
-    bool worthwhile = from->bulk && most >= BULK_SIZE && !to->deaf;
+    bool worthwhile = from->bulk && most >= BULK_SIZE && !to->write_failed;
     if (worthwhile && from->readable && !from->ended && splice_on(from, to, most, &moved))
         return moved;
     moved = read_scratch(from, most);

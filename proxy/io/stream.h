@@ -30,10 +30,10 @@ struct stream {
     int fd;
     short watching;
     bool readable;
-    bool ending; /* the end of the input has arrived, behind what is yet to be read */
-    bool ended;  /* nothing more will be read */
-    bool reset;  /* and that is, or will be, through a failure */
-    bool deaf;   /* a write failed; later ones are dropped */
+    bool ending;       /* the end of the input has arrived, behind what is yet to be read */
+    bool ended;        /* nothing more will be read */
+    bool reset;        /* and that is, or will be, through a failure */
+    bool write_failed; /* a write failed; later ones are dropped */
     bool shut;
     bool ack_held; /* see socket_hold_ack; until the first bytes are read */
     bool bulk;     /* the last read was large enough for splice to pay */

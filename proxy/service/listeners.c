@@ -81,7 +81,8 @@ static int bind_socket(struct endpoint *endpoint, bool shared, bool only_ipv6)
 }
 
 /* The port is first bound alone, or a second service could join this one's sockets unnoticed. */
-static bool open_sockets(struct listener *listener, unsigned workers, bool spread, bool only_ipv6)
+static bool open_sockets(struct service_listener *listener, unsigned workers, bool spread,
+                         bool only_ipv6)
 {
     AUTO_FD int first = bind_socket(&listener->endpoint, false, only_ipv6);
     if (first < 0)
@@ -101,7 +102,7 @@ static bool open_sockets(struct listener *listener, unsigned workers, bool sprea
     return true;
 }
 
-static bool explain(const struct listener *listener, struct error *error)
+static bool explain(const struct service_listener *listener, struct error *error)
 {
     char text[ENDPOINT_TEXT_SIZE];
     int code = errno;
@@ -128,7 +129,7 @@ bool listeners_bind(struct listeners *listeners, const struct service_options *o
 {
     bool spread = options->workers > 1 && platform_spreads_connections();
     for (size_t i = 0; i < listeners->count; i++) {
-        struct listener *listener = &listeners->proxy[i];
+        struct service_listener *listener = &listeners->proxy[i];
         if (!open_sockets(listener, options->workers, spread,
                           has_ipv4(listeners, listener->endpoint.port)))
             return explain(listener, error);
@@ -137,12 +138,12 @@ bool listeners_bind(struct listeners *listeners, const struct service_options *o
            explain(&listeners->metrics, error);
 }
 
-int listener_take(struct listener *listener, unsigned worker)
+int listener_take(struct service_listener *listener, unsigned worker)
 {
     return worker < listener->socket_count ? fd_take(&listener->sockets[worker]) : -1;
 }
 
-static void listener_close(struct listener *listener)
+static void listener_close(struct service_listener *listener)
 {
     while (listener->socket_count)
         fd_close(&listener->sockets[--listener->socket_count]);

@@ -7,16 +7,16 @@
 
 #define LISTENER_LIMIT 16
 
-struct listener {
+struct service_listener {
     struct endpoint endpoint; /* an address, and the port that was bound */
     unsigned socket_count;
     int sockets[SERVICE_WORKER_LIMIT]; /* one for each worker */
 };
 
 struct listeners {
-    struct listener proxy[LISTENER_LIMIT];
+    struct service_listener proxy[LISTENER_LIMIT];
     size_t count;
-    struct listener metrics; /* its port is 0 if there is none */
+    struct service_listener metrics; /* its port is 0 if there is none */
 };
 
 /* Reads the addresses, and binds nothing. */
@@ -28,5 +28,5 @@ bool listeners_bind(struct listeners *listeners, const struct service_options *o
                     struct error *error) MUST_USE;
 
 /* Moves one worker's socket out of the set. */
-int listener_take(struct listener *listener, unsigned worker);
+int listener_take(struct service_listener *listener, unsigned worker);
 void listeners_close(struct listeners *listeners);

@@ -5,10 +5,10 @@
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/trust/risk.h"
-#include "proxy/service/account.h"
-#include "proxy/service/crew.h"
-#include "proxy/service/logbook.h"
+#include "proxy/service/log.h"
+#include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
+#include "proxy/service/worker_pool.h"
 #include <event2/event.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -26,12 +26,12 @@ struct master {
     const struct service_options *options;
     struct place place;
     struct sink sink;
-    struct settings *settings;
+    struct service_config *config;
     struct listeners listeners;
-    struct user_account account;
-    struct logbook logbook;
+    struct privdrop account;
+    struct service_log log;
     char session[AUDIT_SESSION_SIZE];
-    struct crew crew;
+    struct worker_pool pool;
     struct event *signals[COUNT_OF(signals)], *alarm;
     unsigned generation, last_generation;
     uint64_t rehire_at;
@@ -43,7 +43,7 @@ static void on_note(void *context, enum note_level level, const char *text)
 {
     const struct master *master = context;
     if (level == NOTE_DEBUG || !master->options->quiet)
-        logbook_say(master->options, "%s", text);
+        log_message(master->options, "%s", text);
 }
 
 static void on_event(evutil_socket_t number, short what, void *argument)
@@ -58,20 +58,20 @@ static void on_event(evutil_socket_t number, short what, void *argument)
 static void on_records(void *context, const char *lines, size_t size)
 {
     struct master *master = context;
-    master->crew.ledger->lost_records += logbook_write(&master->logbook, lines, size);
+    master->pool.stats->lost_records += log_write(&master->log, lines, size);
 }
 
-static void on_end(void *context, const struct member *member, int status)
+static void on_end(void *context, const struct worker *worker, int status)
 {
     const struct master *master = context;
-    bool expected = member->state != MEMBER_SERVING || master->stop_requests;
+    bool expected = worker->state != WORKER_STATE_SERVING || master->stop_requests;
     if (WIFSIGNALED(status) && (!expected || WTERMSIG(status) != SIGKILL))
-        logbook_say(master->options, "worker %d was killed by signal %d", (int)member->pid,
+        log_message(master->options, "worker %d was killed by signal %d", (int)worker->pid,
                     WTERMSIG(status));
     else if (!expected)
-        logbook_say(master->options, "worker %d ended with status %d", (int)member->pid,
+        log_message(master->options, "worker %d ended with status %d", (int)worker->pid,
                     WEXITSTATUS(status));
-    master->crew.ledger->restarts += !expected;
+    master->pool.stats->restarts += !expected;
 }
 
 static void close_loop_and_log(void *context)
@@ -82,9 +82,9 @@ static void close_loop_and_log(void *context)
             event_free(master->signals[i]);
     if (master->alarm)
         event_free(master->alarm);
-    if (master->crew.base)
-        event_base_free(master->crew.base);
-    logbook_close(&master->logbook);
+    if (master->pool.base)
+        event_base_free(master->pool.base);
+    log_close(&master->log);
 }
 
 /* Runs the loop until something happens. False if `deadline`, unless it is 0, has passed. */
@@ -94,36 +94,37 @@ static bool turn(struct master *master, uint64_t deadline)
     const struct timeval delay = {(time_t)(ms / 1000), (suseconds_t)(ms % 1000 * 1000)};
     if (deadline && (now >= deadline || evtimer_add(master->alarm, &delay) != 0))
         return false;
-    return event_base_loop(master->crew.base, EVLOOP_ONCE) == 0;
+    return event_base_loop(master->pool.base, EVLOOP_ONCE) == 0;
 }
 
-static bool hire(struct master *master, const struct settings *settings, unsigned generation,
-                 unsigned index, struct error *error)
+static bool spawn(struct master *master, const struct service_config *config, unsigned generation,
+                  unsigned index, struct error *error)
 {
     const struct worker_start start = {
         .options = master->options,
-        .settings = settings,
+        .config = config,
         .place = &master->place,
         .listeners = &master->listeners,
-        .ledger = master->crew.ledger,
+        .stats = master->pool.stats,
         .session = master->session,
         .index = index,
         .first = generation != master->generation && index == 0,
     };
-    return crew_hire(&master->crew, start, generation, error);
+    return worker_pool_spawn(&master->pool, start, generation, error);
 }
 
 /* One at a time, so that a fault that all would meet is told once. */
-static bool hire_all(struct master *master, const struct settings *settings, unsigned generation,
-                     struct error *error)
+static bool spawn_all(struct master *master, const struct service_config *config,
+                      unsigned generation, struct error *error)
 {
     uint64_t deadline = clock_ms() + START_MS;
     for (unsigned index = 0; index < master->options->workers; index++) {
-        if (!hire(master, settings, generation, index, error))
+        if (!spawn(master, config, generation, index, error))
             return false;
-        while (crew_count(&master->crew, generation, MEMBER_STARTING) && turn(master, deadline))
+        while (worker_pool_count(&master->pool, generation, WORKER_STATE_STARTING) &&
+               turn(master, deadline))
             continue;
-        if (crew_count(&master->crew, generation, MEMBER_SERVING) <= index)
+        if (worker_pool_count(&master->pool, generation, WORKER_STATE_SERVING) <= index)
             return fail(error, "a worker could not start");
     }
     return true;
@@ -132,19 +133,19 @@ static bool hire_all(struct master *master, const struct settings *settings, uns
 static void retire(struct master *master, unsigned generation)
 {
     uint64_t deadline = clock_ms() + RETIRE_MS;
-    crew_order(&master->crew, generation, ORDER_RETIRE);
-    while (crew_count(&master->crew, generation, MEMBER_TOLD) && turn(master, deadline))
+    worker_pool_order(&master->pool, generation, ORDER_RETIRE);
+    while (worker_pool_count(&master->pool, generation, WORKER_STATE_STOPPING) &&
+           turn(master, deadline))
         continue;
 }
 
-/* Puts workers with these settings in the place of any others. */
-static bool take_effect(struct master *master, struct settings *settings, struct error *error)
+/* Puts workers with these configuration in the place of any others. */
+static bool take_effect(struct master *master, struct service_config *config, struct error *error)
 {
     unsigned generation = ++master->last_generation, before = master->generation;
-    if (!ledger_open_accounts(master->crew.ledger, settings, before ? master->settings : NULL,
-                              error))
+    if (!stats_open_accounts(master->pool.stats, config, before ? master->config : NULL, error))
         return false;
-    bool hired = hire_all(master, settings, generation, error);
+    bool hired = spawn_all(master, config, generation, error);
     if (before || !hired)
         retire(master, hired ? before : generation);
     if (hired)
@@ -153,15 +154,15 @@ static bool take_effect(struct master *master, struct settings *settings, struct
 }
 
 /* With no policy named, the service takes the project's, as a run does. */
-static bool check_trust(const struct master *master, const struct settings *settings,
+static bool check_trust(const struct master *master, const struct service_config *config,
                         struct error *error)
 {
-    struct policy *policy = settings->policy;
+    struct policy *policy = config->policy;
     const struct place *place = &master->place;
     if (!risk_project(policy))
         return true;
     const struct plan plan = {*place, policy, .filesystem = fs_rules_build(policy, place, error),
-                              .client_policies = settings->client_policies};
+                              .client_policies = config->client_policies};
     if (!plan.filesystem)
         return false;
     bool trusted = trust_gate(&plan, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
@@ -183,43 +184,42 @@ static bool check_exposure(const struct master *master, const struct policy *pol
                 text);
 }
 
-static struct settings *load(const struct master *master, struct error *error)
+static struct service_config *load(const struct master *master, struct error *error)
 {
-    struct settings *settings =
-        settings_load(&master->options->request, &master->place, &master->sink, error);
-    if (settings && check_trust(master, settings, error) &&
-        check_exposure(master, settings->policy, error))
-        return settings;
-    settings_free(settings);
+    struct service_config *config =
+        config_load(&master->options->request, &master->place, &master->sink, error);
+    if (config && check_trust(master, config, error) &&
+        check_exposure(master, config->policy, error))
+        return config;
+    config_free(config);
     return NULL;
 }
 
-static bool open_log(const struct master *master, const struct settings *settings,
-                     struct logbook *logbook, struct error *error)
+static bool open_log(const struct master *master, const struct service_config *config,
+                     struct service_log *log, struct error *error)
 {
-    return logbook_open(logbook, master->options, settings->policy, &master->place,
-                        &master->account, error);
+    return log_open(log, master->options, config->policy, &master->place, &master->account, error);
 }
 
 static void reload(struct master *master)
 {
     struct error error;
-    struct logbook logbook = {0};
+    struct service_log log = {0};
     master->reload_wanted = false;
-    struct settings *settings = load(master, &error);
-    bool usable = settings && open_log(master, settings, &logbook, &error);
-    logbook_close(&logbook); /* or the workers would inherit it; it opens again on first use */
-    if (!usable || !take_effect(master, settings, &error)) {
-        master->crew.ledger->failed_reloads++;
-        settings_free(settings);
-        logbook_say(master->options, "reload failed, so the old policy stays: %s", error.text);
+    struct service_config *config = load(master, &error);
+    bool usable = config && open_log(master, config, &log, &error);
+    log_close(&log); /* or the workers would inherit it; it opens again on first use */
+    if (!usable || !take_effect(master, config, &error)) {
+        master->pool.stats->failed_reloads++;
+        config_free(config);
+        log_message(master->options, "reload failed, so the old policy stays: %s", error.text);
         return;
     }
-    logbook_close(&master->logbook);
-    master->logbook = logbook;
-    settings_free(master->settings);
-    master->settings = settings;
-    master->crew.ledger->reloads++;
+    log_close(&master->log);
+    master->log = log;
+    config_free(master->config);
+    master->config = config;
+    master->pool.stats->reloads++;
     sink_warn(&master->sink, "reloaded");
 }
 
@@ -229,11 +229,11 @@ static uint64_t replace_the_dead(struct master *master)
     struct error error;
     bool due = clock_ms() >= master->rehire_at, missing = false;
     for (unsigned index = 0; index < master->options->workers; index++) {
-        if (crew_has(&master->crew, master->generation, index))
+        if (worker_pool_has(&master->pool, master->generation, index))
             continue;
         missing = true;
-        if (due && !hire(master, master->settings, master->generation, index, &error))
-            logbook_say(master->options, "%s", error.text);
+        if (due && !spawn(master, master->config, master->generation, index, &error))
+            log_message(master->options, "%s", error.text);
     }
     if (missing && due)
         master->rehire_at = clock_ms() + REHIRE_MS;
@@ -244,25 +244,25 @@ static uint64_t replace_the_dead(struct master *master)
  * second request to stop ends the wait. */
 static void drain(struct master *master)
 {
-    struct crew *crew = &master->crew;
-    uint64_t deadline = clock_ms() + master->settings->drain_ms + GRACE_MS;
+    struct worker_pool *pool = &master->pool;
+    uint64_t deadline = clock_ms() + master->config->drain_ms + GRACE_MS;
     listeners_close(&master->listeners);
-    crew_order(crew, 0, ORDER_LINGER);
-    while (crew_has_older(crew, master->generation) && master->stop_requests < 2 &&
+    worker_pool_order(pool, 0, ORDER_LINGER);
+    while (worker_pool_has_older(pool, master->generation) && master->stop_requests < 2 &&
            turn(master, deadline))
         continue;
-    crew_order(crew, 0, ORDER_STOP);
-    while (!LIST_EMPTY(&crew->members) && master->stop_requests < 2 && turn(master, deadline))
+    worker_pool_order(pool, 0, ORDER_STOP);
+    while (!LIST_EMPTY(&pool->workers) && master->stop_requests < 2 && turn(master, deadline))
         continue;
-    crew_order(crew, 0, ORDER_QUIT);
+    worker_pool_order(pool, 0, ORDER_QUIT);
     deadline = clock_ms() + GRACE_MS;
-    while (!LIST_EMPTY(&crew->members) && turn(master, deadline))
+    while (!LIST_EMPTY(&pool->workers) && turn(master, deadline))
         continue;
 }
 
 static bool open_loop(struct master *master, struct error *error)
 {
-    struct event_base *base = master->crew.base = event_base_new();
+    struct event_base *base = master->pool.base = event_base_new();
     master->alarm = base ? evtimer_new(base, on_event, master) : NULL;
     bool ready =
         master->alarm && signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR;
@@ -278,14 +278,15 @@ static void raise_descriptor_limit(const struct master *master)
     descriptors_raise_limit();
     uint64_t limit = descriptors_limit();
     uint64_t possible = (limit < INT32_MAX ? limit : INT32_MAX) / 2 * master->options->workers;
-    if (limit && master->settings->policy->proxy.max_connections.value > possible)
+    if (limit && master->config->policy->proxy.max_connections.value > possible)
         sink_warn(&master->sink,
                   "the limit on open files leaves room for about %llu connections, fewer than "
                   "proxy.maxConnections; raise it, or add workers",
                   (unsigned long long)possible);
 }
 
-static void announce(const struct master *master, const char *what, const struct listener *listener)
+static void announce(const struct master *master, const char *what,
+                     const struct service_listener *listener)
 {
     char text[ENDPOINT_TEXT_SIZE];
     endpoint_format(&listener->endpoint, text);
@@ -298,18 +299,18 @@ static bool start(struct master *master, struct error *error)
     if (!listeners_parse(&master->listeners, master->options, error) ||
         !place_init(&master->place, NULL, NULL, error) || !open_loop(master, error))
         return false;
-    master->settings = load(master, error);
-    if (!master->settings ||
-        !account_find(&master->account, &master->settings->policy->proxy, &master->sink, error) ||
+    master->config = load(master, error);
+    if (!master->config ||
+        !privdrop_find(&master->account, &master->config->policy->proxy, &master->sink, error) ||
         !listeners_bind(&master->listeners, master->options, error))
         return false;
     raise_descriptor_limit(master);
     audit_new_session(master->session);
-    logbook_prepare(&master->settings->policy->audit, &master->account);
-    master->crew.ledger = ledger_new(error);
-    if (!master->crew.ledger || !account_become(&master->account, error) ||
-        !open_log(master, master->settings, &master->logbook, error) ||
-        !take_effect(master, master->settings, error))
+    log_prepare(&master->config->policy->audit, &master->account);
+    master->pool.stats = stats_new(error);
+    if (!master->pool.stats || !privdrop_apply(&master->account, error) ||
+        !open_log(master, master->config, &master->log, error) ||
+        !take_effect(master, master->config, error))
         return false;
     announce(master, "metrics", &master->listeners.metrics);
     for (size_t i = 0; i < master->listeners.count; i++)
@@ -322,7 +323,7 @@ bool service_run(const struct service_options *options, struct error *error)
     struct master master = {
         .options = options,
         .sink = {.note = on_note, .context = &master, .debug = options->debug},
-        .crew = {.context = &master,
+        .pool = {.context = &master,
                  .on_records = on_records,
                  .on_end = on_end,
                  .on_fork = close_loop_and_log},
@@ -336,10 +337,10 @@ bool service_run(const struct service_options *options, struct error *error)
     }
     if (started)
         drain(&master);
-    crew_disband(&master.crew);
+    worker_pool_kill_all(&master.pool);
     close_loop_and_log(&master);
     listeners_close(&master.listeners);
-    ledger_free(master.crew.ledger);
-    settings_free(master.settings);
+    stats_free(master.pool.stats);
+    config_free(master.config);
     return started;
 }

@@ -15,8 +15,8 @@ static const char *const refusals[] = {
 _Static_assert(COUNT_OF(outcomes) == OUTCOME_COUNT + 1, "a name for each outcome");
 _Static_assert(COUNT_OF(refusals) == REFUSAL_COUNT + 1, "a name for each refusal");
 
-#define OVERALL(member) offsetof(struct ledger, member)
-#define OF_CLIENT(member) offsetof(struct account, member)
+#define OVERALL(worker) offsetof(struct stats, worker)
+#define OF_CLIENT(worker) offsetof(struct account, worker)
 
 static const struct metric overall[] = {
     {"connections_total", "counter", "Connections accepted.", OVERALL(accepted)},
@@ -63,14 +63,14 @@ static void add_samples(struct buffer *out, const struct metric *metric, const v
     }
 }
 
-static void add_durations(struct buffer *out, const struct ledger *ledger)
+static void add_durations(struct buffer *out, const struct stats *stats)
 {
     static const struct metric metric = {"request_duration_seconds", "histogram",
                                          "How long tunnels and plain requests lasted."};
     uint64_t count = 0;
     add_heading(out, &metric);
     for (size_t i = 0; i < DURATION_BUCKETS; i++) {
-        count += ledger->durations[i];
+        count += stats->durations[i];
         buffer_printf(out, "picket_%s_bucket{le=\"", metric.name);
         if (i < DURATION_BUCKETS - 1)
             buffer_printf(out, "%g", (double)duration_bounds_ms[i] / 1000);
@@ -79,23 +79,24 @@ static void add_durations(struct buffer *out, const struct ledger *ledger)
         buffer_printf(out, "\"} %" PRIu64 "\n", count);
     }
     buffer_printf(out, "picket_%s_sum %.3f\npicket_%s_count %" PRIu64 "\n", metric.name,
-                  (double)ledger->duration_ms / 1000, metric.name, count);
+                  (double)stats->duration_ms / 1000, metric.name, count);
 }
 
-void metrics_write(struct buffer *out, const struct ledger *ledger, const struct settings *settings)
+void metrics_write(struct buffer *out, const struct stats *stats,
+                   const struct service_config *config)
 {
     add_heading(out, &(struct metric){"build_info", "gauge", "The version that is running."});
     buffer_add_text(out, "picket_build_info{version=\"" PICKET_VERSION "\"} 1\n");
     for (size_t i = 0; i < COUNT_OF(overall); i++) {
         add_heading(out, &overall[i]);
-        add_samples(out, &overall[i], ledger, NULL);
+        add_samples(out, &overall[i], stats, NULL);
     }
     for (size_t i = 0; i < COUNT_OF(per_client); i++) {
         add_heading(out, &per_client[i]);
-        for (size_t j = 0; j < settings->client_count; j++) {
-            const struct client *client = &settings->clients[j];
-            add_samples(out, &per_client[i], &ledger->accounts[client->account], client->name);
+        for (size_t j = 0; j < config->client_count; j++) {
+            const struct client *client = &config->clients[j];
+            add_samples(out, &per_client[i], &stats->accounts[client->account], client->name);
         }
     }
-    add_durations(out, ledger);
+    add_durations(out, stats);
 }

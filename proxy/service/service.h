@@ -1,6 +1,6 @@
 /* `picket proxy`: a master that reads the policy and writes the audit log, and confined workers
  * that serve the clients. A reload starts new workers and lets the old ones finish, so a worker's
- * settings never change and it needs no access to their files. */
+ * configuration never change and it needs no access to their files. */
 #pragma once
 
 #include "base/error.h"

@@ -118,14 +118,14 @@ static void warn_of_service_parts(const struct policy *own, const struct policy 
 }
 
 /* Rules that look as if a proxy would apply them. */
-static void warn_of_rulebook(const struct rulebook *book, const struct policy *top,
-                             const struct sink *sink)
+static void warn_of_client_policy(const struct client_policy *entry, const struct policy *top,
+                                  const struct sink *sink)
 {
-    const struct policy *policy = &book->merged;
-    const char *name = book->name ? book->name : "the policy";
-    if (book->own) {
-        warn_of_sandbox_parts(book->own, name, sink);
-        warn_of_service_parts(book->own, top, sink);
+    const struct policy *policy = &entry->merged;
+    const char *name = entry->name ? entry->name : "the policy";
+    if (entry->own) {
+        warn_of_sandbox_parts(entry->own, name, sink);
+        warn_of_service_parts(entry->own, top, sink);
     }
     if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
         policy->ssh.inherit_deny.on)
@@ -144,29 +144,29 @@ static void warn_of_unused_authority(const struct policy_proxy *proxy, const str
                         "the entries of proxy.clients certificateNames");
 }
 
-void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
+void warn_of_unenforced(const struct policy *top, const struct client_policy *entries,
                         const struct sink *sink)
 {
     warn_of_sandbox_parts(top, "the policy", sink);
     warn_of_unused_authority(&top->proxy, sink);
-    for (const struct rulebook *book = books; book; book = book->next) {
-        warn_of_policy(book->own, sink);
-        warn_of_rulebook(book, top, sink);
+    for (const struct client_policy *entry = entries; entry; entry = entry->next) {
+        warn_of_policy(entry->own, sink);
+        warn_of_client_policy(entry, top, sink);
     }
 }
 
-void warn_of_hidden_clients(const struct settings *settings, const struct sink *sink)
+void warn_of_hidden_clients(const struct service_config *config, const struct sink *sink)
 {
-    const struct policy_proxy *proxy = &settings->policy->proxy;
+    const struct policy_proxy *proxy = &config->policy->proxy;
     for (size_t i = 0; i < proxy->client_count; i++) {
         AUTO_BUFFER struct buffer where = {0};
-        const struct client *hider = settings_hider(settings, &settings->clients[i]);
+        const struct client *hider = config_shadowing_client(config, &config->clients[i]);
         if (!hider)
             continue;
         origin_describe(&proxy->clients[i].name.origin, &where);
         sink_warn(sink,
                   "%s: client \"%s\" is never chosen, since \"%s\" comes first and matches all "
                   "that it does; list the narrower one first",
-                  buffer_text(&where), settings->clients[i].name, hider->name);
+                  buffer_text(&where), config->clients[i].name, hider->name);
     }
 }

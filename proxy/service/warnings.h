@@ -1,12 +1,12 @@
 /* What the service says of the policies that it has loaded. */
 #pragma once
 
-#include "proxy/service/settings.h"
+#include "proxy/service/config.h"
 
 /* What was noted while it was read. `policy` may be NULL. */
 void warn_of_policy(const struct policy *policy, const struct sink *sink);
 /* What the policies ask for and a proxy can't do. */
-void warn_of_unenforced(const struct policy *top, const struct rulebook *books,
+void warn_of_unenforced(const struct policy *top, const struct client_policy *entries,
                         const struct sink *sink);
 /* Clients whose rules can never apply. */
-void warn_of_hidden_clients(const struct settings *settings, const struct sink *sink);
+void warn_of_hidden_clients(const struct service_config *config, const struct sink *sink);

@@ -4,11 +4,11 @@
 #include "base/text.h"
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
-#include "proxy/service/logbook.h"
-#include "proxy/service/outbox.h"
+#include "proxy/service/client_conn.h"
+#include "proxy/service/log.h"
+#include "proxy/service/log_queue.h"
+#include "proxy/service/metrics_server.h"
 #include "proxy/service/platform.h"
-#include "proxy/service/status.h"
-#include "proxy/service/visitor.h"
 #include "proxy/tls/tls.h"
 #include <errno.h>
 #include <event2/event.h>
@@ -22,12 +22,12 @@ enum {
     EVENT_COUNT
 };
 
-struct worker {
+struct worker_loop {
     const struct worker_start *start;
     struct sink sink;
-    struct lobby lobby;
-    struct outbox *outbox;
-    struct status *status;
+    struct frontend frontend;
+    struct log_queue *log_queue;
+    struct metrics_server *status;
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
     struct buffer line;
@@ -36,58 +36,59 @@ struct worker {
 
 static void on_record(void *context, const struct record *record)
 {
-    struct worker *worker = context;
+    struct worker_loop *worker = context;
     const struct worker_start *start = worker->start;
-    const struct client *client = settings_client(start->settings, record->client);
+    const struct client *client = config_client(start->config, record->client);
     if (client && record->finished)
-        ledger_count(start->ledger, client->account, record);
-    logbook_show(start->options, record);
+        stats_count(start->stats, client->account, record);
+    log_monitor(start->options, record);
     if (worker->line.failed)
         buffer_free(&worker->line);
     buffer_truncate(&worker->line, 0);
-    if (logbook_format(&worker->line, &start->settings->policy->audit, start->session, record) &&
-        (worker->line.failed || !outbox_add(worker->outbox, worker->line.data, worker->line.size)))
-        start->ledger->lost_records++;
+    if (log_format(&worker->line, &start->config->policy->audit, start->session, record) &&
+        (worker->line.failed ||
+         !log_queue_add(worker->log_queue, worker->line.data, worker->line.size)))
+        start->stats->lost_records++;
 }
 
 static void on_note(void *context, enum note_level level, const char *text)
 {
-    const struct worker *worker = context;
+    const struct worker_loop *worker = context;
     bool repeated = !worker->ready && !worker->start->first;
     if (level == NOTE_DEBUG || (!repeated && !worker->start->options->quiet))
-        logbook_say(worker->start->options, "%s", text);
+        log_message(worker->start->options, "%s", text);
 }
 
-static void finish(struct worker *worker)
+static void finish(struct worker_loop *worker)
 {
     for (size_t i = 0; i < LISTENER_LIMIT; i++) {
         acceptor_free(worker->acceptors[i]);
         worker->acceptors[i] = NULL;
     }
-    proxy_drain(worker->lobby.proxy);
+    proxy_drain(worker->frontend.proxy);
     worker->finishing = true;
 }
 
-static void start_countdown(struct worker *worker)
+static void start_countdown(struct worker_loop *worker)
 {
-    const struct timeval patience = {(time_t)(worker->start->settings->drain_ms / 1000), 0};
+    const struct timeval patience = {(time_t)(worker->start->config->drain_ms / 1000), 0};
     if (!worker->counting_down)
         worker->time_up = evtimer_add(worker->events[ON_DEADLINE], &patience) != 0;
     worker->counting_down = true;
 }
 
-static void stop(struct worker *worker)
+static void stop(struct worker_loop *worker)
 {
     start_countdown(worker);
     if (worker->status)
-        status_draining(worker->status);
+        metrics_server_draining(worker->status);
     finish(worker);
 }
 
 static void on_order(evutil_socket_t channel, short what, void *argument)
 {
     (void)what;
-    struct worker *worker = argument;
+    struct worker_loop *worker = argument;
     char order = ORDER_STOP;
     ssize_t size = read(channel, &order, 1);
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
@@ -96,7 +97,7 @@ static void on_order(evutil_socket_t channel, short what, void *argument)
         event_del(worker->events[ON_ORDER]);
     /* Its port must be free for the next master, or its requests go to the next workers. */
     if (worker->status && (size <= 0 || order == ORDER_RETIRE))
-        status_stop_accepting(worker->status);
+        metrics_server_stop_accepting(worker->status);
     worker->lingering = order == ORDER_LINGER && worker->status && !worker->finishing;
     if (order != ORDER_RETIRE) {
         stop(worker);
@@ -104,22 +105,22 @@ static void on_order(evutil_socket_t channel, short what, void *argument)
         return;
     }
     finish(worker);
-    outbox_say(worker->outbox, WORKER_RETIRED);
+    log_queue_send_now(worker->log_queue, WORKER_RETIRED);
 }
 
 static void on_signal_or_deadline(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused;
-    struct worker *worker = argument;
+    struct worker_loop *worker = argument;
     if (what & EV_SIGNAL)
         stop(worker);
     else
         worker->time_up = true;
 }
 
-static bool watch_events(struct worker *worker, struct error *error)
+static bool watch_events(struct worker_loop *worker, struct error *error)
 {
-    struct event_base *base = worker->lobby.base;
+    struct event_base *base = worker->frontend.base;
     struct event **events = worker->events;
     sigset_t none;
     events[ON_ORDER] =
@@ -135,100 +136,104 @@ static bool watch_events(struct worker *worker, struct error *error)
     return done || fail_errno(error, "can't set up a worker's loop");
 }
 
-static bool open_lobby(struct worker *worker, struct error *error)
+static bool open_frontend(struct worker_loop *worker, struct error *error)
 {
     const struct worker_start *start = worker->start;
-    const struct settings *settings = start->settings;
-    struct lobby *lobby = &worker->lobby;
-    lobby->outbound = outbound_new(lobby->base, settings->policy, start->place, lobby->sink, error);
-    if (!lobby->outbound)
+    const struct service_config *config = start->config;
+    struct frontend *frontend = &worker->frontend;
+    frontend->outbound =
+        outbound_new(frontend->base, config->policy, start->place, frontend->sink, error);
+    if (!frontend->outbound)
         return false;
     for (size_t i = 0; i < start->listeners->count; i++) {
         const struct endpoint *own = &start->listeners->proxy[i].endpoint;
-        outbound_avoid(lobby->outbound, &own->host.address, own->port);
+        outbound_avoid(frontend->outbound, &own->host.address, own->port);
     }
-    for (const struct rulebook *book = settings->rulebooks; book; book = book->next)
-        if (book->own &&
-            !outbound_add_policy(lobby->outbound, &book->merged, book->name, start->place, error))
+    for (const struct client_policy *entry = config->loaded_policies; entry; entry = entry->next)
+        if (entry->own && !outbound_add_policy(frontend->outbound, &entry->merged, entry->name,
+                                               start->place, error))
             return false;
-    lobby->proxy = proxy_new_gated(lobby->base, &visitor_gate, lobby->sink, error);
-    lobby->checker = lobby->proxy ? checker_new(lobby->base, settings, error) : NULL;
-    if (!lobby->checker || !outbound_preload(lobby->outbound, error))
+    frontend->proxy =
+        proxy_new_shared(frontend->base, &client_conn_auth_ops, frontend->sink, error);
+    frontend->auth = frontend->proxy ? auth_new(frontend->base, config, error) : NULL;
+    if (!frontend->auth || !outbound_preload(frontend->outbound, error))
         return false;
     struct proxy_timeouts timeouts = PROXY_DEFAULT_TIMEOUTS;
-    timeouts.handshake = settings->handshake_ms;
-    timeouts.idle = settings->idle_ms;
+    timeouts.handshake = config->handshake_ms;
+    timeouts.idle = config->idle_ms;
     if (timeouts.keep_alive > timeouts.idle)
         timeouts.keep_alive = timeouts.idle;
-    proxy_set_timeouts(lobby->proxy, timeouts);
-    lobby->pumps = tls_pumps_new(lobby->base);
-    if (lobby->pumps)
-        tls_pumps_limit_stalls(lobby->pumps, settings->idle_ms);
-    return lobby->pumps || fail_memory(error);
+    proxy_set_timeouts(frontend->proxy, timeouts);
+    frontend->pumps = tls_pumps_new(frontend->base);
+    if (frontend->pumps)
+        tls_pumps_limit_stalls(frontend->pumps, config->idle_ms);
+    return frontend->pumps || fail_memory(error);
 }
 
-static bool take_listeners(struct worker *worker, struct error *error)
+static bool take_listeners(struct worker_loop *worker, struct error *error)
 {
     const struct worker_start *start = worker->start;
     struct listeners *listeners = start->listeners;
     for (size_t i = 0; i < listeners->count; i++) {
         int fd = listener_take(&listeners->proxy[i], start->index);
         worker->acceptors[i] =
-            acceptor_new(worker->lobby.base, fd, visitor_arrive, &worker->lobby, error);
+            acceptor_new(worker->frontend.base, fd, client_conn_accept, &worker->frontend, error);
         if (!worker->acceptors[i])
             return false;
     }
     int fd = listener_take(&listeners->metrics, start->index);
     listeners_close(listeners);
     if (fd >= 0)
-        worker->status = status_new(worker->lobby.base, fd, start->ledger, start->settings, error);
+        worker->status =
+            metrics_server_new(worker->frontend.base, fd, start->stats, start->config, error);
     return fd < 0 || worker->status;
 }
 
 /* Once the last client has gone, what is still being flushed gets until the deadline. */
-static bool is_done(struct worker *worker)
+static bool is_done(struct worker_loop *worker)
 {
-    const struct lobby *lobby = &worker->lobby;
-    if (!worker->finishing || worker->lingering || !LIST_EMPTY(&lobby->visitors))
+    const struct frontend *frontend = &worker->frontend;
+    if (!worker->finishing || worker->lingering || !LIST_EMPTY(&frontend->conns))
         return worker->time_up;
     start_countdown(worker);
-    return worker->time_up || !(tls_pumps_count(lobby->pumps) || outbound_busy(lobby->outbound) ||
-                                (worker->status && status_busy(worker->status)));
+    return worker->time_up ||
+           !(tls_pumps_count(frontend->pumps) || outbound_busy(frontend->outbound) ||
+             (worker->status && metrics_server_busy(worker->status)));
 }
 
-static bool serve(struct worker *worker, struct error *error)
+static bool serve(struct worker_loop *worker, struct error *error)
 {
     worker->ready = true;
-    outbox_say(worker->outbox, WORKER_READY);
+    log_queue_send_now(worker->log_queue, WORKER_READY);
     while (!is_done(worker))
-        if (event_base_loop(worker->lobby.base, EVLOOP_ONCE) < 0)
+        if (event_base_loop(worker->frontend.base, EVLOOP_ONCE) < 0)
             return fail_errno(error, "a worker's loop failed");
     return true;
 }
 
-static void tear_down(struct worker *worker)
+static void tear_down(struct worker_loop *worker)
 {
-    struct lobby *lobby = &worker->lobby;
+    struct frontend *frontend = &worker->frontend;
     for (size_t i = 0; i < LISTENER_LIMIT; i++)
         acceptor_free(worker->acceptors[i]);
-    status_free(worker->status);
-    proxy_free(lobby->proxy);
-    visitor_dismiss_all(lobby);
-    tls_pumps_free(lobby->pumps);
-    checker_free(lobby->checker);
-    if (lobby->outbound)
-        outbound_free(lobby->outbound);
-    outbox_free(worker->outbox);
+    metrics_server_free(worker->status);
+    proxy_free(frontend->proxy);
+    client_conn_close_all(frontend);
+    tls_pumps_free(frontend->pumps);
+    auth_free(frontend->auth);
+    if (frontend->outbound)
+        outbound_free(frontend->outbound);
+    log_queue_free(worker->log_queue);
     for (size_t i = 0; i < EVENT_COUNT; i++)
         if (worker->events[i])
             event_free(worker->events[i]);
-    event_base_free(lobby->base);
+    event_base_free(frontend->base);
     buffer_free(&worker->line);
 }
 
 bool worker_run(const struct worker_start *start, struct error *error)
 {
-    struct worker worker = {
+    struct worker_loop worker = {
         .start = start,
         .sink = {.record = on_record,
                  .note = on_note,
@@ -236,13 +241,13 @@ bool worker_run(const struct worker_start *start, struct error *error)
                  .strict = start->options->strict,
                  .debug = start->options->debug,
                  .wants_allowed = true},
-        .lobby = {event_base_new(), start->settings, &worker.sink, start->ledger, start->seat},
+        .frontend = {event_base_new(), start->config, &worker.sink, start->stats, start->slot},
     };
-    if (!worker.lobby.base)
+    if (!worker.frontend.base)
         return fail_errno(error, "can't make a worker's loop");
-    worker.outbox = outbox_new(worker.lobby.base, start->channel);
-    bool served = (worker.outbox || fail_memory(error)) && watch_events(&worker, error) &&
-                  open_lobby(&worker, error) && take_listeners(&worker, error) &&
+    worker.log_queue = log_queue_new(worker.frontend.base, start->channel);
+    bool served = (worker.log_queue || fail_memory(error)) && watch_events(&worker, error) &&
+                  open_frontend(&worker, error) && take_listeners(&worker, error) &&
                   platform_confine(&worker.sink, error) && serve(&worker, error);
     tear_down(&worker);
     return served;

@@ -1,9 +1,9 @@
-/* One worker process: a loop that serves clients under one set of settings until it is told to
+/* One worker process: a loop that serves clients under one set of configuration until it is told to
  * finish. It borrows all that it is started with but the descriptors. */
 #pragma once
 
-#include "proxy/service/ledger.h"
 #include "proxy/service/listeners.h"
+#include "proxy/service/stats.h"
 
 /* The master sends a byte. If it goes away, that is an order to stop. */
 enum order {
@@ -19,13 +19,13 @@ enum order {
 
 struct worker_start {
     const struct service_options *options;
-    const struct settings *settings;
+    const struct service_config *config;
     const struct place *place;
     struct listeners *listeners;
-    struct ledger *ledger;
+    struct stats *stats;
     const char *session; /* for the audit records */
-    unsigned index;      /* among the workers of these settings */
-    unsigned seat;       /* in the ledger */
+    unsigned index;      /* among the workers of these configuration */
+    unsigned slot;       /* in the stats */
     int channel;
     bool first; /* it speaks for all of what can't be enforced */
 };

@@ -27,7 +27,7 @@ enum pump_wait {
     BROKEN,
 };
 
-struct flow {
+struct tls_flow {
     size_t start, end;
     bool drained; /* the source has ended */
     enum pump_wait state;
@@ -41,7 +41,7 @@ struct tls_pump {
     SSL *ssl;
     int wire, plain;
     struct event *events[WAIT_KINDS], *probe;
-    struct flow inward, outward;
+    struct tls_flow inward, outward;
     uint64_t active_ms;
     tls_done *done; /* NULL after the handshake */
     void *argument;
@@ -105,7 +105,7 @@ static enum pump_wait plain_outcome(ssize_t result, enum pump_wait blocked)
     return errno == EAGAIN || errno == EINTR ? blocked : BROKEN;
 }
 
-static enum pump_wait fill(struct tls_pump *pump, struct flow *flow)
+static enum pump_wait fill(struct tls_pump *pump, struct tls_flow *flow)
 {
     if (!flow->bytes && !(flow->bytes = malloc(RECORD_SIZE)))
         return BROKEN;
@@ -124,7 +124,7 @@ static enum pump_wait fill(struct tls_pump *pump, struct flow *flow)
     return flow->drained ? PROGRESS : outcome;
 }
 
-static enum pump_wait flush(struct tls_pump *pump, struct flow *flow)
+static enum pump_wait flush(struct tls_pump *pump, struct tls_flow *flow)
 {
     const uint8_t *bytes = flow->bytes + flow->start;
     size_t left = flow->end - flow->start;
@@ -152,7 +152,7 @@ static void keep_alive(int fd)
     (void)setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
 }
 
-static enum pump_wait pass_end(struct tls_pump *pump, const struct flow *flow)
+static enum pump_wait pass_end(struct tls_pump *pump, const struct tls_flow *flow)
 {
     if (flow == &pump->inward)
         return shutdown(pump->plain, SHUT_WR) == 0 ? ENDED : BROKEN;
@@ -166,7 +166,7 @@ static enum pump_wait pass_end(struct tls_pump *pump, const struct flow *flow)
     return ENDED;
 }
 
-static void run_flow(struct tls_pump *pump, struct flow *flow)
+static void run_flow(struct tls_pump *pump, struct tls_flow *flow)
 {
     if (flow->state == ENDED)
         return;

@@ -93,12 +93,12 @@ static bool is_for_this_hop(struct span name)
 }
 
 /* The names that Connection lists: fields that are meant for one hop alone. */
-struct options {
+struct connection_options {
     struct span names[32];
     size_t count;
 };
 
-static void read_options(struct options *options, const struct http_head *head)
+static void read_options(struct connection_options *options, const struct http_head *head)
 {
     options->count = 0;
     for (size_t i = 0; i < head->field_count; i++) {
@@ -110,7 +110,7 @@ static void read_options(struct options *options, const struct http_head *head)
     }
 }
 
-static bool is_option(const struct options *options, struct span name)
+static bool is_option(const struct connection_options *options, struct span name)
 {
     for (size_t i = 0; i < options->count; i++)
         if (span_equal(options->names[i], name))
@@ -129,7 +129,7 @@ static void add_field(struct buffer *out, struct span name, struct span value)
 /* An upgrade is between the two ends, so the fields that go with it pass. */
 static void add_fields(struct buffer *out, const struct http_head *head, bool upgrade)
 {
-    struct options options;
+    struct connection_options options;
     read_options(&options, head);
     for (size_t i = 0; i < head->field_count; i++) {
         struct span name = head->fields[i].name;

@@ -35,7 +35,7 @@ static bool is_record_type(uint8_t type)
 
 /* Whether some server would take this for TLS. A few ignore the first record's version and skip a
  * warning alert, while other protocols' length prefixes can begin with the same byte. */
-static enum match opens_as_tls(const uint8_t *bytes, size_t size)
+static enum matcher_result opens_as_tls(const uint8_t *bytes, size_t size)
 {
     if (!is_record_type(bytes[0]))
         return MATCH_NO;
@@ -54,7 +54,7 @@ static enum match opens_as_tls(const uint8_t *bytes, size_t size)
 
 static void at_opening(struct inspector *inspector, const uint8_t *bytes, size_t size, bool ended)
 {
-    enum match tls = inspector->tls ? opens_as_tls(bytes, size) : MATCH_NO;
+    enum matcher_result tls = inspector->tls ? opens_as_tls(bytes, size) : MATCH_NO;
     if (tls == MATCH_YES) {
         inspector->phase = INSPECT_HELLO;
         inspector->client_banner.result = MATCH_NO;
@@ -68,7 +68,7 @@ static void at_hello(struct inspector *inspector, const uint8_t *bytes, size_t s
 {
     if (size < inspector->needed && !ended)
         return;
-    enum parse_status status = hello_parse(&finding->hello, bytes, size);
+    enum parse_status status = client_hello_parse(&finding->hello, bytes, size);
     if (status == PARSE_INCOMPLETE && !ended) {
         inspector->needed = finding->hello.size;
         return;

@@ -3,7 +3,7 @@
  * the server's bytes. No I/O; an inspector is a plain value. */
 #pragma once
 
-#include "proxy/wire/hello.h"
+#include "proxy/wire/client_hello.h"
 #include <stdbool.h>
 
 enum inspect_phase {
@@ -14,7 +14,7 @@ enum inspect_phase {
     INSPECT_OVER,
 };
 
-enum match {
+enum matcher_result {
     MATCH_OPEN,
     MATCH_YES,
     MATCH_NO,
@@ -22,7 +22,7 @@ enum match {
 
 /* Compares the start of a stream with a pattern, as the bytes come. */
 struct matcher {
-    enum match result;
+    enum matcher_result result;
     unsigned at;
 };
 
@@ -44,7 +44,7 @@ enum finding_kind {
 struct finding {
     enum finding_kind kind;
     size_t cleared; /* how many bytes may pass if what was found is allowed */
-    struct hello hello;
+    struct client_hello hello;
 };
 
 struct inspector inspect_start(bool tls, bool ssh);

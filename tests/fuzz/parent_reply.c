@@ -1,5 +1,5 @@
 /* What a parent proxy answers. A handshake stops short of its input only when it is over. */
-#include "proxy/dial/parent_talk.h"
+#include "proxy/dial/parent_handshake.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -13,12 +13,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             .url = {.scheme = schemes[i], .user = "u", .password = "p"},
             .authorization = authorization,
         };
-        struct parent_talk talk;
-        parent_talk_start(&talk, &parent, &target);
-        size_t used = parent_talk_feed(&talk, data, size);
-        if (used > size || (used < size && !parent_talk_over(&talk)))
+        struct parent_handshake parent_handshake;
+        parent_handshake_start(&parent_handshake, &parent, &target);
+        size_t used = parent_handshake_feed(&parent_handshake, data, size);
+        if (used > size || (used < size && !parent_handshake_over(&parent_handshake)))
             abort();
-        parent_talk_free(&talk);
+        parent_handshake_free(&parent_handshake);
     }
     return 0;
 }

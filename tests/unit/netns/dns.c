@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "netns/dns.h"
-#include "netns/names.h"
+#include "netns/fake_ip.h"
 #include <string.h>
 
 #define HEADER "\x12\x34\1\0\0\1\0\0\0\0\0\0"
@@ -109,21 +109,21 @@ static struct host numbered(unsigned number)
 static void each_name_keeps_an_address_of_its_own_up_to_the_limit(void **state)
 {
     (void)state;
-    struct names names = {0};
+    struct fake_ips fake_ips = {0};
     struct address address;
     struct host name, found;
     bool fresh;
-    for (unsigned i = 0; i < 2 * NAMES_MAX; i++) {
-        name = numbered(i % NAMES_MAX);
-        assert_true(names_assign(&names, &name, &address, &fresh));
-        assert_int_equal(fresh, i < NAMES_MAX);
+    for (unsigned i = 0; i < 2 * FAKE_IP_MAX; i++) {
+        name = numbered(i % FAKE_IP_MAX);
+        assert_true(fake_ip_assign(&fake_ips, &name, &address, &fresh));
+        assert_int_equal(fresh, i < FAKE_IP_MAX);
         assert_true(address.bytes[0] == 198 && (address.bytes[1] | 1) == 19);
-        names_host_at(&names, &address, &found);
+        fake_ip_host_at(&fake_ips, &address, &found);
         assert_string_equal(found.text, name.text);
     }
-    name = numbered(NAMES_MAX);
-    assert_false(names_assign(&names, &name, &address, &fresh));
-    names_free(&names);
+    name = numbered(FAKE_IP_MAX);
+    assert_false(fake_ip_assign(&fake_ips, &name, &address, &fresh));
+    fake_ip_free(&fake_ips);
 }
 
 static void an_address_that_was_never_given_stands_for_itself(void **state)
@@ -131,16 +131,16 @@ static void an_address_that_was_never_given_stands_for_itself(void **state)
     (void)state;
     static const struct address others[] = {
         {AF_INET, {198, 18, 0, 1}}, {AF_INET, {198, 18, 0, 3}}, {AF_INET6, {198, 18, 0, 2}}};
-    struct names names = {0};
+    struct fake_ips fake_ips = {0};
     struct host name = numbered(0), found;
     struct address address;
     bool fresh;
-    assert_true(names_assign(&names, &name, &address, &fresh));
+    assert_true(fake_ip_assign(&fake_ips, &name, &address, &fresh));
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        names_host_at(&names, &others[i], &found);
+        fake_ip_host_at(&fake_ips, &others[i], &found);
         assert_true(found.is_address);
     }
-    names_free(&names);
+    fake_ip_free(&fake_ips);
 }
 
 int main(void)

@@ -45,20 +45,20 @@ static struct subject translate(struct plan *plan, const char *port)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_STRVEC struct strvec ports = {0};
-    struct layout layout;
+    struct port_plan port_plan;
     struct error error;
-    struct seatbelt_profile profile = {plan, plan->filesystem, &layout, "picket.1"};
+    struct seatbelt_profile profile = {plan, plan->filesystem, &port_plan, "picket.1"};
     strvec_add_each(&ports, port);
     strvec_add(&profile.scratch, SCRATCH);
     strvec_add(&profile.terminals, "/dev/ttys001");
-    assert_true(
-        layout_settle(&layout, plan, &(struct bridge_options){&ports}, &(struct sink){0}, &error));
-    layout.http_port = layout.socks_port = 50000;
+    assert_true(port_plan_make(&port_plan, plan, &(struct bridge_options){&ports},
+                               &(struct sink){0}, &error));
+    port_plan.http_port = port_plan.socks_port = 50000;
     assert_true(seatbelt_write(&profile, &text, &error));
     struct subject subject = {plan, sbpl_read(text.data, &error)};
     if (!subject.profile)
         fail_msg("%s", error.text);
-    layout_free(&layout);
+    port_plan_free(&port_plan);
     strvec_free(&profile.scratch);
     strvec_free(&profile.terminals);
     return subject;

@@ -1,7 +1,7 @@
 #include "tests/support/unit.h"
 
 #include "base/text.h"
-#include "proxy/dial/parent_talk.h"
+#include "proxy/dial/parent_handshake.h"
 #include "tests/support/net_policy.h"
 #include <string.h>
 
@@ -146,26 +146,26 @@ static void check_exchange(const struct exchange *exchange, size_t piece)
     NET_POLICY(made, .parent = exchange->url);
     AUTO_BUFFER struct buffer in = {0};
     struct parents parents = {0};
-    struct parent_talk talk;
+    struct parent_handshake parent_handshake;
     struct endpoint target = endpoint_of("a.test:258");
     assert_true(parents_load(&parents, &made.policy.network, PLACE("A=b"), &made.error));
     buffer_add(&in, exchange->reply, exchange->size);
     buffer_add_text(&in, "220 the server speaks first\r\n\r\n");
-    parent_talk_start(&talk, parents.roles[PARENT_FIXED], &target);
+    parent_handshake_start(&parent_handshake, parents.roles[PARENT_FIXED], &target);
     size_t used = 0;
-    while (used < in.size && !parent_talk_over(&talk))
-        used += parent_talk_feed(&talk, (uint8_t *)in.data + used,
-                                 piece < in.size - used ? piece : in.size - used);
-    assert_true(parent_talk_over(&talk));
-    assert_int_equal(talk.status, exchange->status);
-    assert_null(strstr(talk.detail, "pw"));
-    if (talk.status == DIAL_CONNECTED)
+    while (used < in.size && !parent_handshake_over(&parent_handshake))
+        used += parent_handshake_feed(&parent_handshake, (uint8_t *)in.data + used,
+                                      piece < in.size - used ? piece : in.size - used);
+    assert_true(parent_handshake_over(&parent_handshake));
+    assert_int_equal(parent_handshake.status, exchange->status);
+    assert_null(strstr(parent_handshake.detail, "pw"));
+    if (parent_handshake.status == DIAL_CONNECTED)
         assert_int_equal(used, exchange->size);
     if (exchange->sent) {
-        assert_int_equal(talk.out.size, exchange->sent_size);
-        assert_memory_equal(talk.out.data, exchange->sent, exchange->sent_size);
+        assert_int_equal(parent_handshake.out.size, exchange->sent_size);
+        assert_memory_equal(parent_handshake.out.data, exchange->sent, exchange->sent_size);
     }
-    parent_talk_free(&talk);
+    parent_handshake_free(&parent_handshake);
     parents_free(&parents);
 }
 

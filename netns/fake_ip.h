@@ -1,0 +1,28 @@
+/* The fake addresses that a sandbox's clients get for allowed names. A name keeps its address,
+ * and no address is used twice, so a cached one never leads to another host. The caller owns the
+ * struct; `{0}` is an empty one. */
+#pragma once
+
+#include "base/strvec.h"
+#include "policy/net/host.h"
+
+#define FAKE_IP_MAX 65536
+
+/* 198.18.0.0/15 is set aside for benchmarks, so no real host has an address there. */
+#define FAKE_IP_PREFIX_BITS 15
+
+struct fake_ips {
+    struct strvec texts; /* in the order of their addresses */
+    uint32_t *slots;     /* a hash table of 1 + an index into `texts` */
+};
+
+void fake_ip_free(struct fake_ips *fake_ips);
+/* False if the table is full, or memory is. `*fresh` tells whether the name was new. */
+bool fake_ip_assign(struct fake_ips *fake_ips, const struct host *name, struct address *address,
+                    bool *fresh) MUST_USE;
+/* The name that the address stands for, or else the address itself. */
+void fake_ip_host_at(const struct fake_ips *fake_ips, const struct address *address,
+                     struct host *host);
+
+/* The sandbox's own address in a family. The IPv4 one is the first of the fakes' range. */
+struct address own_address(sa_family_t family);

@@ -1,0 +1,178 @@
+#include "netns/linux/socket_client.h"
+
+#include "base/fd.h"
+#include "netns/channel.h"
+#include <errno.h>
+#include <event2/event.h>
+#include <sys/socket.h>
+
+#define MAX_WAITING 16384
+#define MAX_ERRNO 4095
+
+struct socket_request {
+    struct socket_request *next;
+    uint8_t kind;
+    socket_client_callback *callback;
+    void *argument;
+};
+
+struct socket_client {
+    int channel; /* -1 once the sandbox has gone */
+    struct event *readable;
+    struct socket_request *first, *last;
+    struct socket_request *unsent; /* the first that is outside the window */
+    size_t waiting, sent;
+};
+
+static void complete_first(struct socket_client *socket_client, int fd, int code)
+{
+    struct socket_request request = *socket_client->first;
+    free(socket_client->first);
+    socket_client->first = request.next;
+    socket_client->waiting--;
+    request.callback(request.argument, fd, code);
+}
+
+static void hang_up(struct socket_client *socket_client)
+{
+    if (socket_client->readable)
+        event_del(socket_client->readable);
+    fd_close(&socket_client->channel);
+    socket_client->unsent = NULL;
+    while (socket_client->first)
+        complete_first(socket_client, -1, ECANCELED);
+}
+
+void socket_client_stop(struct socket_client *socket_client)
+{
+    (void)shutdown(socket_client->channel, SHUT_RDWR);
+}
+
+static void send_requests(struct socket_client *socket_client)
+{
+    struct error error;
+    while (socket_client->unsent && socket_client->sent < BRIDGE_WINDOW) {
+        if (!channel_send(socket_client->channel, BRIDGE_MAKE, &socket_client->unsent->kind, 1,
+                          NULL, 0, &error)) {
+            socket_client_stop(socket_client);
+            return;
+        }
+        socket_client->unsent = socket_client->unsent->next;
+        socket_client->sent++;
+    }
+}
+
+static bool option_is(int fd, int option, int expected)
+{
+    int value;
+    socklen_t size = sizeof value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 && value == expected;
+}
+
+/* 0 if the message carries one socket of that kind, else an errno. */
+static int check_answer(struct message *message, uint8_t kind)
+{
+    const struct socket_shape *shape = socket_shape_of(kind);
+    uint32_t code = cursor_u32(&message->body);
+    if (message->body.failed || code > MAX_ERRNO || message->fd_count > 1)
+        return EPROTO;
+    if (code || !message->fd_count)
+        return code ? (int)code : EMFILE;
+    int fd = message->fds[0];
+    if (!option_is(fd, SO_DOMAIN, shape->family) || !option_is(fd, SO_TYPE, shape->type) ||
+        !option_is(fd, SO_PROTOCOL, shape->protocol))
+        return EPROTO;
+    return fd_nonblocking(fd) ? 0 : errno;
+}
+
+static bool take_answer(struct socket_client *socket_client, struct message *message)
+{
+    if (message->type != BRIDGE_SOCKET || !socket_client->sent) {
+        message_release(message);
+        return false;
+    }
+    int code = check_answer(message, socket_client->first->kind);
+    int fd = code ? -1 : fd_take(&message->fds[0]);
+    message_release(message);
+    socket_client->sent--;
+    complete_first(socket_client, fd, code);
+    return true;
+}
+
+static void on_readable(evutil_socket_t channel, short what, void *argument)
+{
+    (void)what;
+    struct socket_client *socket_client = argument;
+    struct message message;
+    struct error error;
+    for (int i = 0; i < BRIDGE_WINDOW; i++) {
+        enum channel_status status = channel_receive(channel, false, &message, &error);
+        if (status == CHANNEL_EMPTY)
+            break;
+        if (status != CHANNEL_MESSAGE || !take_answer(socket_client, &message)) {
+            hang_up(socket_client);
+            return;
+        }
+    }
+    send_requests(socket_client);
+}
+
+struct socket_client *socket_client_new(struct event_base *base, int channel, struct error *error)
+{
+    struct socket_client *socket_client = calloc(1, sizeof *socket_client);
+    if (!socket_client) {
+        fd_close(&channel);
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    socket_client->channel = channel;
+    socket_client->readable =
+        event_new(base, channel, EV_READ | EV_PERSIST, on_readable, socket_client);
+    if (!socket_client->readable || !fd_nonblocking(channel) ||
+        event_add(socket_client->readable, NULL) != 0) {
+        error_set_errno(error, "can't watch the sandbox's channel");
+        socket_client_free(socket_client);
+        return NULL;
+    }
+    return socket_client;
+}
+
+void socket_client_free(struct socket_client *socket_client)
+{
+    if (!socket_client)
+        return;
+    hang_up(socket_client);
+    if (socket_client->readable)
+        event_free(socket_client->readable);
+    free(socket_client);
+}
+
+bool socket_client_request(struct socket_client *socket_client, enum socket_kind kind,
+                           socket_client_callback *callback, void *argument, struct error *error)
+{
+    if (socket_client->channel < 0)
+        return fail(error, "the sandbox has ended");
+    if (socket_client->waiting == MAX_WAITING)
+        return fail(error, "%d connections are waiting for the sandbox already", MAX_WAITING);
+    struct socket_request *request = malloc(sizeof *request);
+    if (!request)
+        return fail_memory(error);
+    *request = (struct socket_request){NULL, (uint8_t)kind, callback, argument};
+    *(socket_client->first ? &socket_client->last->next : &socket_client->first) = request;
+    socket_client->last = request;
+    socket_client->waiting++;
+    if (!socket_client->unsent)
+        socket_client->unsent = request;
+    send_requests(socket_client);
+    return true;
+}
+
+bool socket_client_ready(struct socket_client *socket_client, const struct strvec *variables,
+                         struct error *error)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    strvec_encode(variables, &body);
+    if (body.failed)
+        return fail_memory(error);
+    return channel_send(socket_client->channel, BRIDGE_READY, body.data, body.size, NULL, 0, error);
+}

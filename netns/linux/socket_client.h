@@ -1,0 +1,28 @@
+/* Sockets in the sandbox's network, fetched from the init without ever waiting for it. Each is
+ * checked to be what was asked for. It owns the channel, also when socket_client_new fails. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strvec.h"
+#include "netns/linux/protocol.h"
+
+struct event_base;
+
+/* The callee owns `fd`, which is non-blocking. Without a socket it is -1 and `code` is an errno:
+ * ECANCELED if the sandbox has gone or the socket client is being freed. */
+typedef void socket_client_callback(void *argument, int fd, int code);
+
+struct socket_client *socket_client_new(struct event_base *base, int channel, struct error *error);
+/* Cancels the requests that are left, so free it before whatever their callbacks use. */
+void socket_client_free(struct socket_client *socket_client);
+
+/* If this succeeds, `callback` is called once, later. Requests are answered in order. */
+bool socket_client_request(struct socket_client *socket_client, enum socket_kind kind,
+                           socket_client_callback *callback, void *argument, struct error *error)
+    MUST_USE;
+/* Ends the conversation, which makes an init that waits for socket_client_ready give up. The
+ * requests that are left are cancelled later, from the loop. */
+void socket_client_stop(struct socket_client *socket_client);
+/* Lets the command start. */
+bool socket_client_ready(struct socket_client *socket_client, const struct strvec *variables,
+                         struct error *error) MUST_USE;

@@ -1,0 +1,178 @@
+#include "proxy/dial/happy_eyeballs.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/table.h"
+#include "proxy/io/sockets.h"
+#include <errno.h>
+#include <event2/event.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+
+#define HEAD_START_MS 250
+
+static struct address *laggard_slot(const struct happy_eyeballs *eyeballs,
+                                    const struct address *address)
+{
+    uint64_t hash = table_hash(address->bytes, sizeof address->bytes);
+    return &eyeballs->slow_addresses->slots[hash % COUNT_OF(eyeballs->slow_addresses->slots)];
+}
+
+static bool lags(const struct happy_eyeballs *eyeballs, const struct address *address)
+{
+    return address_equal(laggard_slot(eyeballs, address), address);
+}
+
+void happy_eyeballs_add(struct happy_eyeballs *eyeballs, const struct address *address)
+{
+    for (size_t i = 0; i < eyeballs->count; i++)
+        if (address_equal(&eyeballs->attempts[i].address, address))
+            return;
+    if (eyeballs->count < HAPPY_EYEBALLS_MAX_ADDRESSES)
+        eyeballs->attempts[eyeballs->count++] =
+            (struct connect_attempt){.address = *address, .fd = -1};
+}
+
+static void stop(struct connect_attempt *attempt)
+{
+    if (attempt->event)
+        event_free(attempt->event);
+    attempt->event = NULL;
+    attempt->state = ATTEMPT_OVER;
+    fd_close(&attempt->fd);
+}
+
+void happy_eyeballs_end(struct happy_eyeballs *eyeballs)
+{
+    for (size_t i = 0; i < eyeballs->count; i++)
+        stop(&eyeballs->attempts[i]);
+    if (eyeballs->timer)
+        event_free(eyeballs->timer);
+    eyeballs->timer = NULL;
+}
+
+static void lose(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt, int error)
+{
+    /* That a whole family is out of reach says least about the host. */
+    bool no_route = error == ENETUNREACH || error == EAFNOSUPPORT || error == EADDRNOTAVAIL;
+    if (!eyeballs->decisive || (!no_route && eyeballs->error != ECONNREFUSED)) {
+        eyeballs->decisive = attempt;
+        eyeballs->error = error;
+    }
+    stop(attempt);
+}
+
+static int win(struct happy_eyeballs *eyeballs, struct connect_attempt *winner)
+{
+    for (size_t i = 0; i < eyeballs->count; i++)
+        if (eyeballs->attempts[i].state == ATTEMPT_RUNNING && &eyeballs->attempts[i] != winner)
+            *laggard_slot(eyeballs, &eyeballs->attempts[i].address) = eyeballs->attempts[i].address;
+    if (lags(eyeballs, &winner->address))
+        *laggard_slot(eyeballs, &winner->address) = (struct address){0};
+    int fd = fd_take(&winner->fd), on = 1;
+    /* The relay passes on what it gets; batching is for the two ends. A failure costs only time. */
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    eyeballs->decisive = winner;
+    eyeballs->error = 0;
+    happy_eyeballs_end(eyeballs);
+    return fd;
+}
+
+static void on_event(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    (void)what;
+    struct happy_eyeballs *eyeballs = argument;
+    event_active(eyeballs->wake, EV_READ, 0);
+}
+
+/* True if it has connected. */
+static bool examine(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
+{
+    struct pollfd ready = {.fd = attempt->fd, .events = POLLOUT};
+    int error = 0;
+    socklen_t size = sizeof error;
+    if (poll(&ready, 1, 0) > 0) {
+        if (ready.revents == POLLOUT)
+            return true;
+        if (getsockopt(attempt->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0)
+            error = errno;
+        if (error)
+            lose(eyeballs, attempt, error);
+        return error == 0;
+    }
+    if (!attempt->event)
+        attempt->event =
+            event_new(event_get_base(eyeballs->wake), attempt->fd, EV_WRITE, on_event, eyeballs);
+    if (!attempt->event || event_add(attempt->event, NULL) != 0)
+        lose(eyeballs, attempt, ENOMEM);
+    return false;
+}
+
+static void start(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = address_to_socket(&attempt->address, eyeballs->port, &peer);
+    eyeballs->latest = attempt;
+    eyeballs->latest_ms = clock_ms();
+    attempt->state = ATTEMPT_RUNNING;
+    attempt->fd = fd_socket(attempt->address.family, SOCK_STREAM, 0);
+    if (attempt->fd >= 0 && eyeballs->hold_ack)
+        socket_hold_ack(attempt->fd);
+    if (attempt->fd < 0 ||
+        (connect(attempt->fd, (struct sockaddr *)&peer, size) != 0 && errno != EINPROGRESS))
+        lose(eyeballs, attempt, errno);
+}
+
+/* Families take turns. IPv4 leads: where it is missing it fails at once, while broken IPv6 hangs.
+ */
+static struct connect_attempt *choose_next(struct happy_eyeballs *eyeballs)
+{
+    bool after_four = eyeballs->latest && eyeballs->latest->address.family == AF_INET;
+    struct connect_attempt *best = NULL;
+    int best_score = -1;
+    for (size_t i = 0; i < eyeballs->count; i++) {
+        struct connect_attempt *attempt = &eyeballs->attempts[i];
+        int score = (lags(eyeballs, &attempt->address) ? 0 : 2) +
+                    ((attempt->address.family == AF_INET6) == after_four);
+        if (attempt->state == ATTEMPT_QUEUED && score > best_score) {
+            best = attempt;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* True if the latest attempt is still to be left alone, in which case a timer will end that. */
+static bool in_head_start(struct happy_eyeballs *eyeballs)
+{
+    if (!eyeballs->latest || eyeballs->latest->state != ATTEMPT_RUNNING)
+        return false;
+    uint64_t passed = clock_ms() - eyeballs->latest_ms;
+    if (passed >= HEAD_START_MS)
+        return false;
+    if (!eyeballs->timer)
+        eyeballs->timer = evtimer_new(event_get_base(eyeballs->wake), on_event, eyeballs);
+    const struct timeval left = {.tv_usec = (suseconds_t)(HEAD_START_MS - passed) * 1000};
+    return eyeballs->timer && evtimer_add(eyeballs->timer, &left) == 0;
+}
+
+enum happy_eyeballs_state happy_eyeballs_step(struct happy_eyeballs *eyeballs, int *fd)
+{
+    for (;;) {
+        bool running = false;
+        for (size_t i = 0; i < eyeballs->count; i++) {
+            struct connect_attempt *attempt = &eyeballs->attempts[i];
+            if (attempt->state == ATTEMPT_RUNNING && examine(eyeballs, attempt)) {
+                *fd = win(eyeballs, attempt);
+                return HAPPY_EYEBALLS_WON;
+            }
+            running |= attempt->state == ATTEMPT_RUNNING;
+        }
+        struct connect_attempt *next = choose_next(eyeballs);
+        if (!next || in_head_start(eyeballs))
+            return running ? HAPPY_EYEBALLS_RUNNING : HAPPY_EYEBALLS_EXHAUSTED;
+        start(eyeballs, next);
+    }
+}

@@ -1,0 +1,125 @@
+#include "proxy/service/auth.h"
+
+#include "base/fd.h"
+#include "proxy/service/password.h"
+#include <event2/event.h>
+#include <pthread.h>
+#include <unistd.h>
+
+/* What is known of one client's password. */
+struct knowledge {
+    bool known, right;
+    struct credentials credentials;
+};
+
+struct auth {
+    const struct service_config *config;
+    struct knowledge *clients;
+    TAILQ_HEAD(, auth_request) queue;
+    size_t queued;
+    int wake[2];
+    struct event *woken;
+
+    /* The thread has these from its start until it is joined. */
+    pthread_t thread;
+    const struct client *client; /* NULL if no thread runs */
+    struct knowledge trial;
+};
+
+static void *run_trial(void *argument)
+{
+    struct auth *auth = argument;
+    struct knowledge *trial = &auth->trial;
+    trial->right = password_verify(auth->client->password_hash, trial->credentials.password);
+    if (!fd_write_all(auth->wake[1], "", 1))
+        abort(); /* every later check would hang; the master will start another worker */
+    return NULL;
+}
+
+void auth_cancel(struct auth *auth, struct auth_request *check)
+{
+    if (!check->session)
+        return;
+    TAILQ_REMOVE(&auth->queue, check, link);
+    auth->queued--;
+    check->session = NULL;
+}
+
+/* Each that waited asks again, in order, and the first that is still in doubt starts a thread. */
+static void on_woken(evutil_socket_t fd, short what, void *argument)
+{
+    (void)what;
+    struct auth *auth = argument;
+    char byte;
+    if (read(fd, &byte, 1) != 1 || pthread_join(auth->thread, NULL) != 0)
+        return;
+    auth->clients[auth->client - auth->config->clients] = auth->trial;
+    auth->client = NULL;
+    for (size_t left = auth->queued; left && auth->queued; left--) {
+        struct session *session = TAILQ_FIRST(&auth->queue)->session;
+        auth_cancel(auth, TAILQ_FIRST(&auth->queue));
+        session_resume(session);
+    }
+}
+
+static bool start_trial(struct auth *auth, const struct client *client,
+                        const struct credentials *credentials)
+{
+    auth->client = client;
+    auth->trial = (struct knowledge){.known = true, .credentials = *credentials};
+    if (pthread_create(&auth->thread, NULL, run_trial, auth) != 0)
+        auth->client = NULL;
+    return auth->client != NULL;
+}
+
+enum admission auth_check(struct auth *auth, const struct client *client,
+                          const struct credentials *credentials, struct auth_request *check,
+                          struct session *session)
+{
+    const struct knowledge *known = &auth->clients[client - auth->config->clients];
+    bool same = known->known && credentials_equal(&known->credentials, credentials);
+    if (known->right || same)
+        return known->right && same ? ADMIT_YES : ADMIT_UNKNOWN;
+    if (!auth->client && !start_trial(auth, client, credentials))
+        return ADMIT_BUSY;
+    if (!check->session) {
+        check->session = session;
+        TAILQ_INSERT_TAIL(&auth->queue, check, link);
+        auth->queued++;
+    }
+    return ADMIT_LATER;
+}
+
+struct auth *auth_new(struct event_base *base, const struct service_config *config,
+                      struct error *error)
+{
+    struct auth *auth = malloc(sizeof *auth);
+    if (!auth) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    *auth = (struct auth){.config = config, .wake = {-1, -1}};
+    TAILQ_INIT(&auth->queue);
+    auth->clients = calloc(config->client_count, sizeof *auth->clients);
+    if (auth->clients && fd_pipe(auth->wake))
+        auth->woken = event_new(base, auth->wake[0], EV_READ | EV_PERSIST, on_woken, auth);
+    if (auth->woken && event_add(auth->woken, NULL) == 0)
+        return auth;
+    error_set_errno(error, "can't set up the checking of passwords");
+    auth_free(auth);
+    return NULL;
+}
+
+void auth_free(struct auth *auth)
+{
+    if (!auth)
+        return;
+    if (auth->client)
+        pthread_join(auth->thread, NULL);
+    if (auth->woken)
+        event_free(auth->woken);
+    fd_close(&auth->wake[0]);
+    fd_close(&auth->wake[1]);
+    free(auth->clients);
+    free(auth);
+}

@@ -1,0 +1,133 @@
+#include "proxy/service/client_policy.h"
+
+#include "base/text.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/load/rule_list.h"
+#include "policy/load/rule_path.h"
+
+#define AT(worker) offsetof(struct policy, worker)
+
+static const size_t deny_lists[] = {
+    AT(network.denied_domains), AT(network.denied_addresses), AT(network.denied_countries),
+    AT(network.denied_asns),    AT(ssh.denied_hosts),
+};
+
+static struct rule_list *list_at(const struct policy *policy, size_t offset)
+{
+    return (struct rule_list *)((char *)policy + offset);
+}
+
+/* A managed list of countries narrows the others where any other would widen them. The service's
+ * own list lies within the managed one already. */
+static bool narrow_countries(struct client_policy *entry, const struct rule_list *limit)
+{
+    const struct rule_list *own = &entry->own->network.allowed_countries;
+    struct rule_list both = {0};
+    if (!limit->count)
+        return true;
+    if (!rule_list_append(&both, &entry->arena, limit))
+        return false;
+    for (size_t i = 0; i < both.count; i++)
+        both.items[i].origin.managed = true;
+    for (size_t i = 0; i < own->count; i++)
+        if (!own->items[i].origin.managed && !rule_list_add(&both, &entry->arena, own->items[i]))
+            return false;
+    entry->merged.network.allowed_countries = both;
+    return true;
+}
+
+/* The way out is the service's, whatever a policy that also serves sandboxes says of it. */
+static bool merge(struct client_policy *entry, const struct policy *top)
+{
+    struct policy_network *network = &entry->merged.network;
+    entry->merged = *entry->own;
+    network->geoip_databases = top->network.geoip_databases;
+    network->parent_proxy = top->network.parent_proxy;
+    network->upstream_proxy = top->network.upstream_proxy;
+    if (!network->sni.text || text_equal(network->sni.text, "off") ||
+        text_equal(top->network.sni.text, "strict"))
+        network->sni = top->network.sni;
+    for (size_t i = 0; i < COUNT_OF(deny_lists); i++) {
+        struct rule_list both = {0};
+        if (!rule_list_append(&both, &entry->arena, list_at(top, deny_lists[i])) ||
+            !rule_list_append(&both, &entry->arena, list_at(entry->own, deny_lists[i])))
+            return false;
+        *list_at(&entry->merged, deny_lists[i]) = both;
+    }
+    return narrow_countries(entry, &top->network.allowed_countries);
+}
+
+static bool load(struct client_policy *entry, const struct policy *top, const char *name,
+                 const struct place *place, struct error *error)
+{
+    entry->merged = *top;
+    if (name) {
+        bool is_file = *name == '/';
+        const struct policy_request request = {is_file ? name : NULL, is_file ? NULL : name};
+        entry->own = policy_load(&request, place, error);
+        if (!entry->own)
+            return false;
+        entry->name = arena_text(&entry->arena, name);
+        if (!entry->name || !merge(entry, top))
+            return fail_memory(error);
+    }
+    entry->network = net_rules_build(&entry->merged, NET_FOR_SERVICE, error);
+    entry->ssh = entry->network ? ssh_rules_build(&entry->merged, error) : NULL;
+    return entry->ssh != NULL;
+}
+
+struct client_policy *client_policy_get(struct client_policy **list, const struct policy *top,
+                                        const struct rule *name, const struct place *place,
+                                        struct error *error)
+{
+    char path[PATH_MAX];
+    const char *key = name->text;
+    if (rule_names_file(name)) {
+        if (!rule_path(name, place, path, error))
+            return NULL;
+        key = path;
+    }
+    for (struct client_policy *entry = *list; entry; entry = entry->next)
+        if (text_equal(entry->name, key))
+            return entry;
+    struct client_policy *entry = calloc(1, sizeof *entry);
+    if (!entry) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    entry->next = *list;
+    *list = entry;
+    return load(entry, top, key, place, error) ? entry : NULL;
+}
+
+bool client_policy_make_binding(struct client_policy *entry, const struct policy *top,
+                                struct error *error)
+{
+    struct rule_list allowed = {0};
+    if (entry->binding)
+        return true;
+    entry->lenient = entry->merged;
+    for (size_t i = 0; i < COUNT_OF(deny_lists); i++)
+        *list_at(&entry->lenient, deny_lists[i]) = *list_at(top, deny_lists[i]);
+    if (!rule_list_append(&allowed, &entry->arena, &entry->merged.network.allowed_domains) ||
+        !rule_list_add(&allowed, &entry->arena, (struct rule){.text = "*"}))
+        return fail_memory(error);
+    entry->lenient.network.allowed_domains = allowed;
+    entry->lenient.network.sni = top->network.sni;
+    entry->lenient.network.allowed_countries = top->network.allowed_countries;
+    entry->binding = net_rules_build(&entry->lenient, NET_FOR_SERVICE, error);
+    return entry->binding != NULL;
+}
+
+void client_policy_free_all(struct client_policy *list)
+{
+    for (struct client_policy *entry = list, *next; entry; entry = next) {
+        next = entry->next;
+        net_rules_free(entry->network);
+        net_rules_free(entry->binding);
+        ssh_rules_free(entry->ssh);
+        policy_free(entry->own);
+        arena_free(&entry->arena);
+        free(entry);
+    }
+}

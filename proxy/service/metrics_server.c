@@ -1,0 +1,167 @@
+#include "proxy/service/metrics_server.h"
+
+#include "base/fd.h"
+#include "proxy/io/acceptor.h"
+#include "proxy/io/stream.h"
+#include "proxy/service/metrics.h"
+#include "proxy/wire/http_head.h"
+#include <string.h>
+
+enum {
+    SCRAPE_LIMIT = 32
+};
+
+struct scrape {
+    struct metrics_server *server;
+    struct stream stream;
+    struct event deadline;
+    size_t scanned;
+    bool answered;
+};
+
+struct metrics_server {
+    const struct stats *stats;
+    const struct service_config *config;
+    struct acceptor *acceptor;
+    bool draining;
+    size_t next;
+    struct scrape scrapes[SCRAPE_LIMIT];
+    struct stream_pool streams;
+};
+
+static void scrape_close(struct scrape *scrape)
+{
+    if (scrape->stream.pool)
+        evtimer_del(&scrape->deadline);
+    stream_close(&scrape->stream);
+}
+
+/* Returns the status line's end. */
+static const char *write_page(const struct metrics_server *server, const struct http_head *request,
+                              struct buffer *body)
+{
+    struct span path = request->target;
+    const char *query = memchr(path.at, '?', path.size);
+    if (query)
+        path.size = (size_t)(query - path.at);
+    if (span_is(path, "/metrics")) {
+        metrics_write(body, server->stats, server->config);
+        return "200 OK";
+    }
+    if (span_is(path, "/healthz")) {
+        buffer_add_text(body, server->draining ? "draining\n" : "ok\n");
+        return server->draining ? "503 Service Unavailable" : "200 OK";
+    }
+    buffer_add_text(body, "This port serves /metrics and /healthz\n");
+    return "404 Not Found";
+}
+
+static bool answer(struct scrape *scrape, const struct http_head *request)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    AUTO_BUFFER struct buffer out = {0};
+    const char *line = write_page(scrape->server, request, &body);
+    buffer_printf(&out,
+                  "HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+                  "Content-Length: %zu\r\nConnection: close\r\n\r\n",
+                  line, body.size);
+    if (!span_is(request->method, "HEAD"))
+        buffer_add(&out, body.data, body.size);
+    scrape->answered = !body.failed && !out.failed;
+    if (scrape->answered)
+        stream_write(&scrape->stream, out.data, out.size);
+    return scrape->answered;
+}
+
+/* False once there is no more to do. */
+static bool advance(struct scrape *scrape)
+{
+    struct http_head request;
+    if (!scrape->answered) {
+        stream_fill(&scrape->stream, HTTP_HEAD_LIMIT);
+        struct cursor in = stream_input(&scrape->stream);
+        enum parse_status server = http_parse_request(&request, in.at, in.left, &scrape->scanned);
+        if (server != PARSE_DONE)
+            return server == PARSE_INCOMPLETE && !scrape->stream.ended;
+        if (!answer(scrape, &request))
+            return false;
+    }
+    return stream_blocked(&scrape->stream);
+}
+
+static void on_event(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    struct scrape *scrape = argument;
+    stream_ready(&scrape->stream, what);
+    if ((what & EV_TIMEOUT) || !advance(scrape) || !stream_watch(&scrape->stream))
+        scrape_close(scrape);
+}
+
+/* Slots are taken in turn, so that stalled callers make way rather than shut out a health check. */
+static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
+{
+    (void)peer;
+    static const struct timeval patience = {.tv_sec = 10};
+    struct metrics_server *server = argument;
+    for (size_t i = 0; i < SCRAPE_LIMIT && server->scrapes[server->next].stream.pool; i++)
+        server->next = (server->next + 1) % SCRAPE_LIMIT;
+    struct scrape *scrape = &server->scrapes[server->next];
+    server->next = (server->next + 1) % SCRAPE_LIMIT;
+    scrape_close(scrape);
+    *scrape = (struct scrape){.server = server};
+    stream_open(&scrape->stream, &server->streams, fd, scrape);
+    evtimer_assign(&scrape->deadline, server->streams.base, on_event, scrape);
+    if (evtimer_add(&scrape->deadline, &patience) != 0 || !stream_watch(&scrape->stream))
+        scrape_close(scrape);
+}
+
+struct metrics_server *metrics_server_new(struct event_base *base, int listener,
+                                          const struct stats *stats,
+                                          const struct service_config *config, struct error *error)
+{
+    struct metrics_server *server = calloc(1, sizeof *server);
+    if (!server) {
+        fd_close(&listener);
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    server->stats = stats;
+    server->config = config;
+    server->streams.base = base;
+    server->streams.on_event = on_event;
+    server->acceptor = acceptor_new(base, listener, on_accepted, server, error);
+    if (server->acceptor)
+        return server;
+    free(server);
+    return NULL;
+}
+
+void metrics_server_free(struct metrics_server *server)
+{
+    if (!server)
+        return;
+    metrics_server_stop_accepting(server);
+    for (size_t i = 0; i < SCRAPE_LIMIT; i++)
+        scrape_close(&server->scrapes[i]);
+    free(server);
+}
+
+void metrics_server_draining(struct metrics_server *server)
+{
+    server->draining = true;
+}
+
+void metrics_server_stop_accepting(struct metrics_server *server)
+{
+    acceptor_free(server->acceptor);
+    server->acceptor = NULL;
+}
+
+bool metrics_server_busy(const struct metrics_server *server)
+{
+    for (size_t i = 0; i < SCRAPE_LIMIT; i++)
+        if (server->scrapes[i].stream.pool)
+            return true;
+    return false;
+}

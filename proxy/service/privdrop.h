@@ -1,0 +1,17 @@
+/* The user that the service runs as. A plain value. */
+#pragma once
+
+#include "policy/core/policy.h"
+#include "policy/core/record.h"
+#include <sys/types.h>
+
+struct privdrop {
+    bool started_as_root;
+    uid_t user;
+    gid_t group;
+};
+
+/* For root, that of proxy.user; anybody else stays who they are. */
+bool privdrop_find(struct privdrop *account, const struct policy_proxy *proxy,
+                   const struct sink *sink, struct error *error) MUST_USE;
+bool privdrop_apply(const struct privdrop *account, struct error *error) MUST_USE;

@@ -1,0 +1,117 @@
+#include "proxy/service/stats.h"
+
+#include "proxy/wire/socks.h"
+#include <string.h>
+#include <sys/mman.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+const uint64_t duration_bounds_ms[] = {10, 100, 1000, 10000, 60000, 600000, 3600000};
+
+struct stats *stats_new(struct error *error)
+{
+    void *memory =
+        mmap(NULL, sizeof(struct stats), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+    if (memory != MAP_FAILED)
+        return memory;
+    error_set_errno(error, "can't make memory to share with the workers");
+    return NULL;
+}
+
+void stats_free(struct stats *stats)
+{
+    if (stats)
+        munmap(stats, sizeof *stats);
+}
+
+bool stats_open_accounts(struct stats *stats, struct service_config *config,
+                         const struct service_config *old, struct error *error)
+{
+    bool taken[STATS_ACCOUNTS] = {[ACCOUNT_OVERALL] = true};
+    for (size_t i = 0; old && i < old->client_count; i++)
+        taken[old->clients[i].account] = true;
+    unsigned next = 0;
+    for (size_t i = 0; i < config->client_count; i++) {
+        struct client *client = &config->clients[i];
+        const struct client *before = old ? config_client(old, client->name) : NULL;
+        if (before) {
+            client->account = before->account;
+            continue;
+        }
+        while (next < STATS_ACCOUNTS && (taken[next] || stats->accounts[next].open))
+            next++;
+        if (next == STATS_ACCOUNTS)
+            return fail(error, "too many former clients still have connections; restart instead");
+        memset(&stats->accounts[next], 0, sizeof(struct account));
+        client->account = next++;
+    }
+    return true;
+}
+
+void stats_clear_slot(struct stats *stats, unsigned slot)
+{
+    for (unsigned account = 0; account < STATS_ACCOUNTS; account++) {
+        uint32_t *share = &stats->slots[slot][account];
+        if (*share) {
+            stats->accounts[account].open -= *share;
+            *share = 0;
+        }
+    }
+}
+
+/* A slot's share rises last and falls first, so a crash in between can't make `open` negative. */
+bool stats_enter(struct stats *stats, unsigned slot, unsigned account, uint64_t limit)
+{
+    counter *open = &stats->accounts[account].open;
+    uint64_t seen = *open;
+    do {
+        if (limit && seen >= limit)
+            return false;
+    } while (!atomic_compare_exchange_weak(open, &seen, seen + 1));
+    stats->slots[slot][account]++;
+    return true;
+}
+
+void stats_leave(struct stats *stats, unsigned slot, unsigned account)
+{
+    stats->slots[slot][account]--;
+    stats->accounts[account].open--;
+}
+
+bool stats_spend(struct stats *stats, unsigned account, uint64_t per_second, uint64_t now_ms)
+{
+    if (!per_second)
+        return true;
+    counter *due = &stats->accounts[account].due_ns;
+    uint64_t now = now_ms * NS_PER_MS, seen = *due, next;
+    do {
+        next = (seen > now ? seen : now) + NS_PER_SECOND / per_second;
+        if (next > now + NS_PER_SECOND)
+            return false;
+    } while (!atomic_compare_exchange_weak(due, &seen, next));
+    return true;
+}
+
+static enum stats_outcome outcome_of(const struct record *record)
+{
+    if (record->verdict.outcome == VERDICT_DENY)
+        return record->report_only ? OUTCOME_REPORTED : OUTCOME_DENIED;
+    if (record->layer == LAYER_SOCKS)
+        return record->status == SOCKS_SUCCEEDED ? OUTCOME_ALLOWED : OUTCOME_FAILED;
+    bool unreached = !record->status || (record->status >= 500 && !record->bytes_received);
+    return unreached ? OUTCOME_FAILED : OUTCOME_ALLOWED;
+}
+
+void stats_count(struct stats *stats, unsigned account, const struct record *record)
+{
+    struct account *counts = &stats->accounts[account];
+    size_t bucket = 0;
+    while (bucket < DURATION_BUCKETS - 1 && record->duration_ms > duration_bounds_ms[bucket])
+        bucket++;
+    counts->outcomes[outcome_of(record)]++;
+    counts->bytes_sent += record->bytes_sent;
+    counts->bytes_received += record->bytes_received;
+    stats->durations[bucket]++;
+    stats->duration_ms += record->duration_ms;
+}

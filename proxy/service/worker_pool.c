@@ -1,0 +1,210 @@
+#include "proxy/service/worker_pool.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include <errno.h>
+#include <event2/event.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 << 10,
+    LINE_LIMIT = 1 << 20,
+};
+
+static void worker_free(struct worker *worker)
+{
+    LIST_REMOVE(worker, link);
+    worker->pool->slot_used[worker->slot] = false;
+    if (worker->readable)
+        event_free(worker->readable);
+    fd_close(&worker->channel);
+    buffer_free(&worker->heard);
+    free(worker);
+}
+
+/* A worker's channel closes as it exits, so the signal changes nothing unless it misbehaves. */
+static void reap(struct worker *worker)
+{
+    struct worker_pool *pool = worker->pool;
+    int status = 0;
+    kill(worker->pid, SIGKILL);
+    while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    stats_clear_slot(pool->stats, worker->slot);
+    pool->stats->workers--;
+    pool->on_end(pool->context, worker, status);
+    worker_free(worker);
+}
+
+static void note_news(struct worker *worker, const char *line)
+{
+    if (text_starts(line, WORKER_READY) && worker->state == WORKER_STATE_STARTING)
+        worker->state = WORKER_STATE_SERVING;
+    if (text_starts(line, WORKER_RETIRED) && worker->state == WORKER_STATE_STOPPING)
+        worker->state = WORKER_STATE_RETIRED;
+}
+
+/* Passes on each run of records in one piece, and keeps what follows the last whole line. */
+static void take_lines(struct worker *worker)
+{
+    const struct worker_pool *pool = worker->pool;
+    char *text = worker->heard.data, *limit = text + worker->heard.size, *run = text, *line = text;
+    for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
+        if (*line == '{')
+            continue;
+        pool->on_records(pool->context, run, (size_t)(line - run));
+        note_news(worker, line);
+        run = end + 1;
+    }
+    pool->on_records(pool->context, run, (size_t)(line - run));
+    memmove(text, line, (size_t)(limit - line));
+    buffer_truncate(&worker->heard, (size_t)(limit - line));
+    if (!worker->heard.size)
+        buffer_free(&worker->heard); /* old workers can be many, and are mostly silent */
+}
+
+static void on_readable(evutil_socket_t channel, short what, void *argument)
+{
+    (void)what;
+    struct worker *worker = argument;
+    char bytes[READ_SIZE];
+    ssize_t size = read(channel, bytes, sizeof bytes);
+    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (size > 0)
+        buffer_add(&worker->heard, bytes, (size_t)size);
+    if (size <= 0 || worker->heard.failed)
+        reap(worker);
+    else
+        take_lines(worker);
+}
+
+static _Noreturn void become_worker(struct worker_pool *pool, const struct worker_start *start)
+{
+    struct error error;
+    /* Until this is done, the loop's kernel state is still shared with the master. */
+    if (event_reinit(pool->base) != 0)
+        _exit(cli_error("can't start a worker"));
+    for (struct worker *worker = LIST_FIRST(&pool->workers), *next; worker; worker = next) {
+        next = LIST_NEXT(worker, link);
+        worker_free(worker);
+    }
+    pool->on_fork(pool->context);
+    exit(worker_run(start, &error) ? 0 : cli_fail(&error));
+}
+
+static struct worker *worker_new(struct worker_pool *pool, int channel, struct error *error)
+{
+    unsigned slot = 0;
+    while (slot < STATS_SLOTS && pool->slot_used[slot])
+        slot++;
+    struct worker *worker = slot < STATS_SLOTS ? malloc(sizeof *worker) : NULL;
+    if (!worker) {
+        error_set(error, slot < STATS_SLOTS ? "out of memory"
+                                            : "too many workers from earlier reloads still have "
+                                              "tunnels open; wait, or restart");
+        fd_close(&channel);
+        return NULL;
+    }
+    *worker = (struct worker){.pool = pool, .slot = slot, .channel = channel};
+    worker->heard.limit = LINE_LIMIT;
+    pool->slot_used[slot] = true;
+    LIST_INSERT_HEAD(&pool->workers, worker, link);
+    worker->readable = event_new(pool->base, channel, EV_READ | EV_PERSIST, on_readable, worker);
+    if (worker->readable && event_add(worker->readable, NULL) == 0)
+        return worker;
+    error_set_errno(error, "can't watch a worker");
+    worker_free(worker);
+    return NULL;
+}
+
+bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsigned generation,
+                       struct error *error)
+{
+    int pair[2];
+    sigset_t all, usual;
+    if (!fd_socket_pair(SOCK_STREAM, pair))
+        return fail_errno(error, "can't make a channel to a worker");
+    AUTO_FD int theirs = pair[1];
+    struct worker *worker = worker_new(pool, pair[0], error);
+    if (!worker)
+        return false;
+    worker->index = start.index;
+    worker->generation = generation;
+    start.slot = worker->slot;
+    start.channel = theirs;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &usual);
+    worker->pid = fork();
+    if (worker->pid == 0)
+        become_worker(pool, &start);
+    bool started = worker->pid > 0 || fail_errno(error, "can't start a worker");
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    if (started)
+        pool->stats->workers++;
+    else
+        worker_free(worker);
+    return started;
+}
+
+static bool belongs_to(const struct worker *worker, unsigned generation)
+{
+    return !generation || worker->generation == generation;
+}
+
+void worker_pool_order(struct worker_pool *pool, unsigned generation, enum order order)
+{
+    const char byte = (char)order;
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        if (!belongs_to(worker, generation))
+            continue;
+        worker->state = WORKER_STATE_STOPPING;
+        if (write(worker->channel, &byte, 1) != 1)
+            kill(worker->pid, SIGTERM);
+    }
+}
+
+size_t worker_pool_count(const struct worker_pool *pool, unsigned generation,
+                         enum worker_state state)
+{
+    size_t count = 0;
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        count += belongs_to(worker, generation) && worker->state == state;
+    }
+    return count;
+}
+
+bool worker_pool_has(const struct worker_pool *pool, unsigned generation, unsigned index)
+{
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        if (belongs_to(worker, generation) && worker->index == index)
+            return true;
+    }
+    return false;
+}
+
+bool worker_pool_has_older(const struct worker_pool *pool, unsigned generation)
+{
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        if (worker->generation < generation)
+            return true;
+    }
+    return false;
+}
+
+void worker_pool_kill_all(struct worker_pool *pool)
+{
+    for (struct worker *worker = LIST_FIRST(&pool->workers), *next; worker; worker = next) {
+        next = LIST_NEXT(worker, link);
+        worker->state = WORKER_STATE_STOPPING;
+        reap(worker);
+    }
+}
