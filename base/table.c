@@ -60,7 +60,7 @@ void *table_find(const struct table *table, const void *bytes, size_t size)
     return NULL;
 }
 
-static void place(struct table *table, struct table_key *item)
+static void context(struct table *table, struct table_key *item)
 {
     uint64_t hash = table_hash(item->bytes, item->size);
     size_t i = slot_at(table, hash);
@@ -82,7 +82,7 @@ static bool grow(struct table *table)
     }
     for (size_t i = 0; i < table->capacity; i++)
         if (table->tags[i])
-            place(&larger, table->items[i]);
+            context(&larger, table->items[i]);
     table_free(table);
     *table = larger;
     return true;
@@ -92,7 +92,7 @@ bool table_add(struct table *table, struct table_key *item)
 {
     if (table->count >= table->capacity / 4 * 3 && !grow(table))
         return false;
-    place(table, item);
+    context(table, item);
     return true;
 }
 

@@ -62,13 +62,14 @@ int cli_print(const struct buffer *output)
     return 0;
 }
 
-struct plan *cli_load_plan(const struct policy_request *request, bool quiet, struct error *error)
+struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quiet,
+                                 struct error *error)
 {
-    struct place place;
-    if (!place_init(&place, NULL, NULL, error))
+    struct context context;
+    if (!context_init(&context, NULL, NULL, error))
         return NULL;
-    struct plan *plan = plan_load(request, &place, error);
-    for (size_t i = 0; plan && !quiet && i < plan->policy->warnings.count; i++)
-        cli_warn("%s", plan->policy->warnings.items[i].text);
-    return plan;
+    struct ruleset *ruleset = ruleset_load(request, &context, error);
+    for (size_t i = 0; ruleset && !quiet && i < ruleset->policy->warnings.count; i++)
+        cli_warn("%s", ruleset->policy->warnings.items[i].text);
+    return ruleset;
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 #include <stddef.h>
 
 enum option_type {
@@ -68,8 +68,9 @@ struct policy_choice {
      "NAME", HINT_TEMPLATE, "Use this built-in policy; a --settings file goes on top of it"}
 // clang-format on
 
-/* Loads the plan for the working directory, and prints the policy's warnings unless `quiet`. */
-struct plan *cli_load_plan(const struct policy_request *request, bool quiet, struct error *error);
+/* Loads the ruleset for the working directory, and prints the policy's warnings unless `quiet`. */
+struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quiet,
+                                 struct error *error);
 
 /* These print to standard error, with control characters escaped, but for line breaks in an error.
  * cli_fail and cli_error print "Error: ..." and return 1. */

@@ -19,16 +19,16 @@ static void on_note(void *context, enum note_level level, const char *text)
         add_line(context, "", text);
 }
 
-static void describe_sources(const struct plan *plan, struct buffer *out)
+static void describe_sources(const struct ruleset *ruleset, struct buffer *out)
 {
-    const struct policy *policy = plan->policy;
+    const struct policy *policy = ruleset->policy;
     buffer_add_text(out, "Policy\n");
     for (size_t i = 0; i < policy->source_count; i++)
         add_line(out, policy->sources[i].kind == SOURCE_TEMPLATE ? "template " : "file ",
                  policy->sources[i].name);
     if (!policy->source_count)
         add_line(out, "", "none was found: no network and no writes");
-    add_line(out, "working directory: ", plan->place.cwd);
+    add_line(out, "working directory: ", ruleset->context.cwd);
 }
 
 static void describe_rules(const char *label, const struct rule_list *rules, struct buffer *out)
@@ -75,13 +75,13 @@ static void add_section(struct buffer *out, const char *title, struct buffer *li
     buffer_free(lines);
 }
 
-static bool describe_sandbox(const struct plan *plan, const struct sink *sink, struct buffer *out,
-                             struct error *error)
+static bool describe_sandbox(const struct ruleset *ruleset, const struct sink *sink,
+                             struct buffer *out, struct error *error)
 {
     struct sandbox_description parts = {0};
-    bool described = sandbox_describe(plan, sink, &parts, error);
+    bool described = sandbox_describe(ruleset, sink, &parts, error);
     add_section(out, "Network", &parts.network);
-    describe_hosts(&plan->policy->network, out);
+    describe_hosts(&ruleset->policy->network, out);
     add_section(out, "Filesystem", &parts.filesystem);
     add_section(out, "Limits", &parts.limits);
     return described;
@@ -122,25 +122,26 @@ static void describe_terminal(const struct policy *policy, struct buffer *out)
         add_line(out, "", "a new session, with no controlling terminal");
 }
 
-static bool describe_environment(const struct plan *plan, struct buffer *out, struct error *error)
+static bool describe_environment(const struct ruleset *ruleset, struct buffer *out,
+                                 struct error *error)
 {
     struct environment environment = {0};
-    bool built = environment_build(plan, &environment, error);
+    bool built = environment_build(ruleset, &environment, error);
     buffer_add_text(out, "\nEnvironment\n");
     environment_describe(&environment, out);
     environment_free(&environment);
     return built;
 }
 
-bool outline_describe(const struct plan *plan, struct buffer *out, struct error *error)
+bool outline_describe(const struct ruleset *ruleset, struct buffer *out, struct error *error)
 {
     AUTO_BUFFER struct buffer warnings = {0};
     const struct sink sink = {.note = on_note, .context = &warnings};
-    describe_sources(plan, out);
-    if (!describe_sandbox(plan, &sink, out, error) || !describe_environment(plan, out, error))
+    describe_sources(ruleset, out);
+    if (!describe_sandbox(ruleset, &sink, out, error) || !describe_environment(ruleset, out, error))
         return false;
-    describe_commands(plan->policy, out);
-    describe_terminal(plan->policy, out);
+    describe_commands(ruleset->policy, out);
+    describe_terminal(ruleset->policy, out);
     if (warnings.size)
         buffer_printf(out, "\nWarnings\n%s", warnings.data);
     return (!out->failed && !warnings.failed) || fail_memory(error);

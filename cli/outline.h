@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
-bool outline_describe(const struct plan *plan, struct buffer *out, struct error *error) MUST_USE;
+bool outline_describe(const struct ruleset *ruleset, struct buffer *out, struct error *error)
+    MUST_USE;

@@ -8,23 +8,24 @@
 #include "policy/load/discover.h"
 #include "policy/project.h"
 
-bool policy_output_user_path(const struct place *place, char path[PATH_MAX], struct error *error)
+bool policy_output_user_path(const struct context *context, char path[PATH_MAX],
+                             struct error *error)
 {
-    return discover_user(place, path) ||
-           (place->config_home[0] &&
-            path_join(path, place->config_home, "fence/" POLICY_OTHER_NAME)) ||
+    return discover_user(context, path) ||
+           (context->config_home[0] &&
+            path_join(path, context->config_home, "fence/" POLICY_OTHER_NAME)) ||
            fail(error, "there is no home folder; name a file with --output");
 }
 
-static bool loads(const struct place *place, const char *path, const struct buffer *text,
+static bool loads(const struct context *context, const char *path, const struct buffer *text,
                   struct error *error)
 {
     if (text->failed)
         return fail_memory(error);
-    struct plan *plan =
-        plan_load(&(struct policy_request){path, .draft = buffer_text(text)}, place, error);
-    bool loaded = plan != NULL;
-    plan_free(plan);
+    struct ruleset *ruleset =
+        ruleset_load(&(struct policy_request){path, .draft = buffer_text(text)}, context, error);
+    bool loaded = ruleset != NULL;
+    ruleset_free(ruleset);
     return loaded || fail_within(error, "nothing is written, as the new policy would not load");
 }
 
@@ -45,13 +46,13 @@ static bool save(const char *path, const struct buffer *text, struct error *erro
     return file_make_folders(folder, 0777, error) && project_save(path, text, error);
 }
 
-int policy_output_save(const struct place *place, const char *name, const struct buffer *text,
+int policy_output_save(const struct context *context, const char *name, const struct buffer *text,
                        bool yes)
 {
     AUTO_BUFFER struct buffer out = {0};
     char path[PATH_MAX];
     struct error error;
-    if (!place_expand(place, name, path, &error) || !loads(place, path, text, &error))
+    if (!context_expand(context, name, path, &error) || !loads(context, path, text, &error))
         return cli_fail(&error);
     bool existed = discover_exists(path);
     if ((existed && !yes && !may_replace(path, &error)) || !save(path, text, &error))
@@ -62,8 +63,8 @@ int policy_output_save(const struct place *place, const char *name, const struct
     return cli_print(&out);
 }
 
-int policy_output_print(const struct place *place, const struct buffer *text)
+int policy_output_print(const struct context *context, const struct buffer *text)
 {
     struct error error;
-    return loads(place, POLICY_NAME, text, &error) ? cli_print(text) : cli_fail(&error);
+    return loads(context, POLICY_NAME, text, &error) ? cli_print(text) : cli_fail(&error);
 }

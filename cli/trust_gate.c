@@ -6,46 +6,47 @@
 #include "policy/tools/show.h"
 #include "policy/trust/trust.h"
 
-static bool ask(const struct plan *plan, const struct risks *risks, struct error *error)
+static bool ask(const struct ruleset *ruleset, const struct trust_findings *findings,
+                struct error *error)
 {
     AUTO_BUFFER struct buffer question = {0};
     buffer_add_text(&question, "This project's policy is new or has changed, and is risky:\n");
-    show_notes(&risks->notes, "  ", &question);
+    show_notes(&findings->notes, "  ", &question);
     buffer_add_text(&question, "Trust it?");
     if (question.failed || !confirm(question.data))
         return fail(error, "the project's policy is not trusted; choose another with --template or "
                            "--settings, or run `picket trust`");
-    if (!trust_accept(plan, error))
+    if (!trust_accept(ruleset, error))
         cli_warn("the answer holds for this run alone: %s", error->text);
     return true;
 }
 
-static bool refuse(const struct risks *risks, struct error *error)
+static bool refuse(const struct trust_findings *findings, struct error *error)
 {
     AUTO_BUFFER struct buffer notes = {0};
-    show_notes(&risks->notes, "  ", &notes);
+    show_notes(&findings->notes, "  ", &notes);
     return fail(error,
                 "requireTrust is set, and this project's policy is not trusted; if you "
                 "accept what follows, run `picket trust`\n%.*s",
                 (int)notes.size - 1, buffer_text(&notes));
 }
 
-bool trust_gate(const struct plan *plan, enum trust_manner manner, struct error *error)
+bool trust_gate(const struct ruleset *ruleset, enum trust_manner manner, struct error *error)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     char more[40] = "";
-    if (!trust_review(plan, &risks, error))
+    if (!trust_pending(ruleset, &findings, error))
         return false;
-    if (!risks.notes.count)
+    if (!findings.notes.count)
         return true;
-    if (plan->policy->require_trust.on)
-        return refuse(&risks, error);
+    if (ruleset->policy->require_trust.on)
+        return refuse(&findings, error);
     if (manner == TRUST_ASK && confirm_has_terminal())
-        return ask(plan, &risks, error);
-    if (risks.notes.count > 1)
-        text_format(more, sizeof more, " (and %zu more)", risks.notes.count - 1);
+        return ask(ruleset, &findings, error);
+    if (findings.notes.count > 1)
+        text_format(more, sizeof more, " (and %zu more)", findings.notes.count - 1);
     if (manner != TRUST_QUIET)
         cli_warn("this project's policy is not trusted: %s%s; read it, then run `picket trust`",
-                 risks.notes.items[0].text, more);
+                 findings.notes.items[0].text, more);
     return true;
 }

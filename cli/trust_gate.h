@@ -1,7 +1,7 @@
 /* Stands between a project's policy that is new or changed and a run. */
 #pragma once
 
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 enum trust_manner {
     TRUST_ASK,  /* on a terminal; elsewhere as TRUST_WARN */
@@ -10,4 +10,5 @@ enum trust_manner {
 };
 
 /* False if the user declines, or under requireTrust. Reads no file unless the policy is risky. */
-bool trust_gate(const struct plan *plan, enum trust_manner manner, struct error *error) MUST_USE;
+bool trust_gate(const struct ruleset *ruleset, enum trust_manner manner, struct error *error)
+    MUST_USE;

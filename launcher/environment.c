@@ -50,17 +50,17 @@ static bool passes(const struct strvec *allow, const struct strvec *deny, const 
     return !allow->count || listed(allow, name, 0) || among(basics, COUNT_OF(basics), name);
 }
 
-bool environment_build(const struct plan *plan, struct environment *environment,
+bool environment_build(const struct ruleset *ruleset, struct environment *environment,
                        struct error *error)
 {
-    const struct policy_env *env = &plan->policy->env;
+    const struct policy_env *env = &ruleset->policy->env;
     AUTO_STRVEC struct strvec secrets = {0};
     AUTO_STRVEC struct strvec allow = {0};
     AUTO_STRVEC struct strvec deny = {0};
     if (!expand(&env->allow, &allow, error) || !expand(&env->deny, &deny, error))
         return false;
-    proxy_secret_variables(plan->policy, &secrets);
-    for (const char *const *entry = plan->place.environment; *entry; entry++) {
+    proxy_secret_variables(ruleset->policy, &secrets);
+    for (const char *const *entry = ruleset->context.environment; *entry; entry++) {
         AUTO_FREE char *name = strndup(*entry, strcspn(*entry, "="));
         if (!name)
             return fail_memory(error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 /* Owns its vectors; `{0}` is an empty one. */
 struct environment {
@@ -11,7 +11,7 @@ struct environment {
     struct strvec hidden;    /* names alone */
 };
 
-bool environment_build(const struct plan *plan, struct environment *environment,
+bool environment_build(const struct ruleset *ruleset, struct environment *environment,
                        struct error *error) MUST_USE;
 void environment_free(struct environment *environment);
 /* For `config plan`. Gives names, never values. */

@@ -6,7 +6,7 @@
 
 struct limit {
     const char *name;
-    const struct amount *amount;
+    const struct opt_u64 *amount;
     bool is_size;
     bool met;
     const char *text;

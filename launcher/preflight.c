@@ -3,39 +3,39 @@
 #include "policy/exec/command_check.h"
 #include <unistd.h>
 
-static bool check(const struct plan *plan, const char *script, const char *const *words, int input,
-                  struct command_finding *finding)
+static bool check(const struct ruleset *ruleset, const char *script, const char *const *words,
+                  int input, struct command_finding *finding)
 {
-    struct command_context context = {
-        .commands = plan->commands,
-        .ssh = plan->ssh,
-        .cwd = plan->place.cwd,
-        .home = plan->place.home,
-        .final = !preflight_is_followed(plan),
+    struct command_context command_context = {
+        .commands = ruleset->commands,
+        .ssh = ruleset->ssh,
+        .cwd = ruleset->context.cwd,
+        .home = ruleset->context.home,
+        .final = !preflight_is_followed(ruleset),
     };
     /* A string can give a command any input, and the check at exec will see which. */
-    if (!script || context.final)
-        context.input = isatty(input) ? INPUT_TERMINAL : INPUT_OTHER;
-    return script ? command_check_script(&context, script, finding)
-                  : command_check_words(&context, words, finding);
+    if (!script || command_context.final)
+        command_context.input = isatty(input) ? INPUT_TERMINAL : INPUT_OTHER;
+    return script ? command_check_script(&command_context, script, finding)
+                  : command_check_words(&command_context, words, finding);
 }
 
-static void warn_of_idle_ssh_rules(const struct plan *plan, const struct sink *sink)
+static void warn_of_idle_ssh_rules(const struct ruleset *ruleset, const struct sink *sink)
 {
-    const struct policy_ssh *ssh = &plan->policy->ssh;
-    if (!ssh_rules_in_force(plan->ssh) &&
+    const struct policy_ssh *ssh = &ruleset->policy->ssh;
+    if (!ssh_rules_in_force(ruleset->ssh) &&
         (ssh->allowed_commands.count || ssh->denied_commands.count || ssh->inherit_deny.on))
         sink_warn(sink, "the ssh rules for commands have no effect without a list of hosts; set "
                         "ssh.allowedHosts, to [\"*\"] for every host");
 }
 
-bool preflight_check(const struct plan *plan, const char *script, const char *const *words,
+bool preflight_check(const struct ruleset *ruleset, const char *script, const char *const *words,
                      int input, const struct sink *sink, struct error *error)
 {
     AUTO_BUFFER struct buffer message = {0};
     struct command_finding finding;
-    warn_of_idle_ssh_rules(plan, sink);
-    if (check(plan, script, words, input, &finding))
+    warn_of_idle_ssh_rules(ruleset, sink);
+    if (check(ruleset, script, words, input, &finding))
         return true;
     sink_record(sink, &(struct record){.layer = LAYER_EXEC,
                                        .verdict = finding.verdict,

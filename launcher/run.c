@@ -10,7 +10,7 @@
 
 struct run {
     struct event_base *base;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     struct run_options options;
     struct environment environment;
     struct job *job; /* NULL unless the process stands in for the command */
@@ -74,7 +74,7 @@ static void on_ended(void *argument, const struct sandbox_end *end)
     if (end->error)
         run->error = *end->error;
     else
-        limits_explain_end(&run->plan->policy->limits, end, run->timed_out, result->limit,
+        limits_explain_end(&run->ruleset->policy->limits, end, run->timed_out, result->limit,
                            sizeof result->limit);
     if (run->deadline)
         event_del(run->deadline);
@@ -95,7 +95,7 @@ static uint64_t raise_open_files(bool raise)
 
 static bool place_process(struct run *run, struct sandbox_process *process, struct error *error)
 {
-    const struct policy *policy = run->plan->policy;
+    const struct policy *policy = run->ruleset->policy;
     *process = (struct sandbox_process){.session = SESSION_NEW,
                                         .terminal = -1,
                                         .open_files = raise_open_files(run->options.stand_in)};
@@ -114,7 +114,7 @@ static bool place_process(struct run *run, struct sandbox_process *process, stru
 
 static bool set_deadline(struct run *run, struct error *error)
 {
-    uint64_t seconds = run->plan->policy->limits.wall_seconds.value;
+    uint64_t seconds = run->ruleset->policy->limits.wall_seconds.value;
     if (!seconds)
         return true;
     struct timeval delay = {.tv_sec = (time_t)(seconds < INT32_MAX ? seconds : INT32_MAX)};
@@ -128,7 +128,7 @@ static bool launch(struct run *run, const struct sink *sink, struct error *error
     static const struct strvec no_ports;
     struct sandbox_options options = {
         .arguments = run->options.arguments,
-        .directory = run->options.directory ? run->options.directory : run->plan->place.cwd,
+        .directory = run->options.directory ? run->options.directory : run->ruleset->context.cwd,
         .environment = &run->environment.kept,
         .overrides = &run->environment.overrides,
         .passed = run->options.passed,
@@ -139,16 +139,16 @@ static bool launch(struct run *run, const struct sink *sink, struct error *error
     };
     if (!options.arguments || !options.arguments[0])
         return fail(error, "no command was given");
-    if (!environment_build(run->plan, &run->environment, error) ||
+    if (!environment_build(run->ruleset, &run->environment, error) ||
         !place_process(run, &options.process, error) || !set_deadline(run, error))
         return false;
-    run->sandbox = sandbox_start(run->base, run->plan, &options, sink, error);
+    run->sandbox = sandbox_start(run->base, run->ruleset, &options, sink, error);
     if (run->job)
         job_attach(run->job, run->sandbox);
     return run->sandbox != NULL;
 }
 
-struct run *run_start(struct event_base *base, const struct plan *plan,
+struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
                       const struct run_options *options, const struct sink *sink,
                       struct error *error)
 {
@@ -157,7 +157,7 @@ struct run *run_start(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    *run = (struct run){.base = base, .plan = plan, .options = *options, .result.status = 1};
+    *run = (struct run){.base = base, .ruleset = ruleset, .options = *options, .result.status = 1};
     if (launch(run, sink, error))
         return run;
     run_free(run);
@@ -213,12 +213,12 @@ bool run_terminal_is_raw(const struct run *run)
     return run->job && job_terminal_is_raw(run->job);
 }
 
-bool run_command(struct event_base *base, const struct plan *plan,
+bool run_command(struct event_base *base, const struct ruleset *ruleset,
                  const struct run_options *options, const struct sink *sink,
                  struct run_result *result, struct error *error)
 {
     *result = (struct run_result){.status = 1};
-    struct run *run = run_start(base, plan, options, sink, error);
+    struct run *run = run_start(base, ruleset, options, sink, error);
     bool ran = run && run_wait(run, result, error);
     run_free(run);
     return ran;

@@ -1,6 +1,6 @@
 /* One sandboxed command, from its start to its end, on the caller's loop. It neither prints nor
  * exits, and touches the process's signals and terminal only if asked to. A run borrows the loop,
- * the plan, the sink and what its options point to. */
+ * the ruleset, the sink and what its options point to. */
 #pragma once
 
 #include "launcher/sandbox.h"
@@ -10,7 +10,7 @@
 struct run_options {
     const char *const
         *arguments;        /* NULL-terminated; the first is looked up in the sandbox's PATH */
-    const char *directory; /* where the command starts; NULL for the plan's folder */
+    const char *directory; /* where the command starts; NULL for the ruleset's folder */
     const int *streams;    /* three descriptors; NULL for the process's own */
     const int *passed;     /* more descriptors, which keep their numbers */
     size_t passed_count;
@@ -37,7 +37,7 @@ struct run_result {
 /* A loop fit for a run, which the caller frees. */
 struct event_base *run_new_loop(struct error *error);
 
-struct run *run_start(struct event_base *base, const struct plan *plan,
+struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
                       const struct run_options *options, const struct sink *sink,
                       struct error *error);
 /* Runs the loop until nothing of the sandbox is left. False if the command couldn't be started or
@@ -56,6 +56,6 @@ void run_return_terminal(struct run *run);
 bool run_terminal_is_raw(const struct run *run);
 
 /* run_start, run_wait and run_free. */
-bool run_command(struct event_base *base, const struct plan *plan,
+bool run_command(struct event_base *base, const struct ruleset *ruleset,
                  const struct run_options *options, const struct sink *sink,
                  struct run_result *result, struct error *error) MUST_USE;

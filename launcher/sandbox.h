@@ -4,7 +4,7 @@
 
 #include "base/strvec.h"
 #include "policy/core/record.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 /* Between SIGTERM and SIGKILL, when the time is up. */
 #define SANDBOX_GRACE_SECONDS 2
@@ -55,7 +55,7 @@ struct sandbox_options {
     struct sandbox_events events;
 };
 
-struct sandbox *sandbox_start(struct event_base *base, const struct plan *plan,
+struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error);
 void sandbox_free(struct sandbox *sandbox);
@@ -76,5 +76,5 @@ struct sandbox_description {
     struct buffer network, filesystem, limits;
 };
 
-bool sandbox_describe(const struct plan *plan, const struct sink *sink,
+bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,
                       struct sandbox_description *out, struct error *error) MUST_USE;

@@ -31,9 +31,9 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static bool find_user_shell(const struct place *place, char out[PATH_MAX], struct error *error)
+static bool find_user_shell(const struct context *context, char out[PATH_MAX], struct error *error)
 {
-    const char *path = place_variable(place, "SHELL");
+    const char *path = context_variable(context, "SHELL");
     if (!path)
         return fail(error, "--shell user needs $SHELL, which is not set");
     if (path[0] != '/' || !text_copy(out, PATH_MAX, path))
@@ -45,9 +45,9 @@ static bool find_user_shell(const struct place *place, char out[PATH_MAX], struc
 }
 
 /* The system's own bash comes before PATH, which a project may have put its own folders on. */
-static void find_default_shell(const struct place *place, char out[PATH_MAX])
+static void find_default_shell(const struct context *context, char out[PATH_MAX])
 {
-    const char *lists[] = {"/bin:/usr/bin", place_variable(place, "PATH")};
+    const char *lists[] = {"/bin:/usr/bin", context_variable(context, "PATH")};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const char *at = lists[i]; at && *at; at += strspn(at, ":")) {
             int length = (int)strcspn(at, ":");
@@ -60,13 +60,13 @@ static void find_default_shell(const struct place *place, char out[PATH_MAX])
     text_copy(out, PATH_MAX, "/bin/sh");
 }
 
-static bool add_shell(const struct place *place, struct shell_choice choice, const char *script,
+static bool add_shell(const struct context *context, struct shell_choice choice, const char *script,
                       struct strvec *out, struct error *error)
 {
     char path[PATH_MAX];
     if (!choice.user)
-        find_default_shell(place, path);
-    else if (!find_user_shell(place, path, error))
+        find_default_shell(context, path);
+    else if (!find_user_shell(context, path, error))
         return false;
     const struct shell *shell = shell_named(path);
     strvec_add(out, path);
@@ -78,10 +78,10 @@ static bool add_shell(const struct place *place, struct shell_choice choice, con
     return true;
 }
 
-bool shell_arguments(const struct place *place, struct shell_choice choice, const char *script,
+bool shell_arguments(const struct context *context, struct shell_choice choice, const char *script,
                      const char *const *words, struct strvec *out, struct error *error)
 {
-    if ((script || choice.user || choice.login) && !add_shell(place, choice, script, out, error))
+    if ((script || choice.user || choice.login) && !add_shell(context, choice, script, out, error))
         return false;
     strvec_add_all(out, words);
     return !out->failed || fail_memory(error);

@@ -17,7 +17,7 @@ static void on_note(void *context, enum note_level level, const char *text)
         strvec_add(context, text);
 }
 
-static bool run_under(const struct plan *plan, struct strvec *warnings, struct error *error)
+static bool run_under(const struct ruleset *ruleset, struct strvec *warnings, struct error *error)
 {
     const struct run_options options = {.arguments = (const char *[]){"/bin/sh", "-c", ":", NULL}};
     const struct sink sink = {.note = on_note, .context = warnings};
@@ -25,7 +25,7 @@ static bool run_under(const struct plan *plan, struct strvec *warnings, struct e
     struct event_base *base = run_new_loop(error);
     if (!base)
         return false;
-    bool ran = run_command(base, plan, &options, &sink, &result, error);
+    bool ran = run_command(base, ruleset, &options, &sink, &result, error);
     event_base_free(base);
     return ran && (result.status == 0 || fail(error, "/bin/sh exited with %d", result.status));
 }
@@ -34,11 +34,11 @@ bool trial_run(struct strvec *warnings, struct error *error)
 {
     const struct policy_request request = {
         .settings = "/dev/null", .grants = grants, .grant_count = COUNT_OF(grants)};
-    struct place place;
-    if (!place_init(&place, NULL, NULL, error))
+    struct context context;
+    if (!context_init(&context, NULL, NULL, error))
         return false;
-    struct plan *plan = plan_load(&request, &place, error);
-    bool ran = plan && run_under(plan, warnings, error);
-    plan_free(plan);
+    struct ruleset *ruleset = ruleset_load(&request, &context, error);
+    bool ran = ruleset && run_under(ruleset, warnings, error);
+    ruleset_free(ruleset);
     return ran;
 }

@@ -22,7 +22,7 @@ static const char *keep_buffer(picket_verdict *verdict, struct buffer *text)
     return copy;
 }
 
-picket_verdict *library_verdict(const struct plan *plan, const struct answer *answer)
+picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *answer)
 {
     AUTO_BUFFER struct buffer text = {0};
     picket_verdict *verdict = calloc(1, sizeof *verdict);
@@ -38,9 +38,9 @@ picket_verdict *library_verdict(const struct plan *plan, const struct answer *an
         origin_describe(&answer->verdict.origin, &text);
         verdict->source = keep_buffer(verdict, &text);
     }
-    answer_describe(plan, answer, &text);
+    query_result_describe(ruleset, answer, &text);
     verdict->message = keep_buffer(verdict, &text);
-    answer_add_json(answer, &text);
+    query_result_add_json(answer, &text);
     verdict->json = keep_buffer(verdict, &text);
     if (!verdict->failed)
         return verdict;
@@ -48,42 +48,41 @@ picket_verdict *library_verdict(const struct plan *plan, const struct answer *an
     return NULL;
 }
 
-static picket_verdict *check(const picket_policy *policy, struct question question,
-                             picket_error **error)
+static picket_verdict *check(const picket_policy *policy, struct query query, picket_error **error)
 {
-    AUTO_ANSWER struct answer answer = {0};
+    AUTO_QUERY_RESULT struct query_result answer = {0};
     struct error cause;
     if (!policy)
         return library_fail_text(error, "there is no policy to check against");
-    const struct plan *plan = policy->unsandboxed ? &policy->host_view : policy->plan;
-    question.unsandboxed = question.final = policy->unsandboxed;
-    if (!question_ask(plan, &question, &answer, &cause))
+    const struct ruleset *ruleset = policy->unsandboxed ? &policy->host_view : policy->ruleset;
+    query.unsandboxed = query.final = policy->unsandboxed;
+    if (!query_run(ruleset, &query, &answer, &cause))
         return library_fail(error, &cause);
-    picket_verdict *verdict = library_verdict(plan, &answer);
+    picket_verdict *verdict = library_verdict(ruleset, &answer);
     return verdict ? verdict : library_fail_memory(error);
 }
 
 picket_verdict *picket_check_read(const picket_policy *policy, const char *path,
                                   const char *directory, picket_error **error)
 {
-    return check(policy, (struct question){KIND_READ, path, directory}, error);
+    return check(policy, (struct query){KIND_READ, path, directory}, error);
 }
 
 picket_verdict *picket_check_write(const picket_policy *policy, const char *path,
                                    const char *directory, picket_error **error)
 {
-    return check(policy, (struct question){KIND_WRITE, path, directory}, error);
+    return check(policy, (struct query){KIND_WRITE, path, directory}, error);
 }
 
 picket_verdict *picket_check_command(const picket_policy *policy, const char *shell_command,
                                      const char *directory, picket_error **error)
 {
-    return check(policy, (struct question){KIND_COMMAND, shell_command, directory}, error);
+    return check(policy, (struct query){KIND_COMMAND, shell_command, directory}, error);
 }
 
 picket_verdict *picket_check_url(const picket_policy *policy, const char *url, picket_error **error)
 {
-    return check(policy, (struct question){KIND_URL, url}, error);
+    return check(policy, (struct query){KIND_URL, url}, error);
 }
 
 void picket_verdict_free(picket_verdict *verdict)

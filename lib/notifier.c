@@ -1,6 +1,6 @@
 #include "lib/notifier.h"
 
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 
 static void on_note(void *context, enum note_level level, const char *text)
 {
@@ -11,17 +11,17 @@ static void on_note(void *context, enum note_level level, const char *text)
 
 static void on_suggest(void *context, const struct record *record, struct buffer *out)
 {
-    remedy_suggest(((const struct notifier *)context)->plan, record, out);
+    suggest_for_denial(((const struct notifier *)context)->ruleset, record, out);
 }
 
 static void tell_of_denial(struct notifier *notifier, const struct record *record)
 {
     AUTO_BUFFER struct buffer suggestion = {0};
     on_suggest(notifier, record, &suggestion);
-    struct answer answer = {.verdict = record->verdict,
-                            .subject = record->subject,
-                            .suggestion = suggestion.size ? suggestion.data : NULL};
-    picket_verdict *verdict = library_verdict(notifier->plan, &answer);
+    struct query_result answer = {.verdict = record->verdict,
+                                  .subject = record->subject,
+                                  .suggestion = suggestion.size ? suggestion.data : NULL};
+    picket_verdict *verdict = library_verdict(notifier->ruleset, &answer);
     if (verdict)
         notifier->command->on_denial(notifier->command->denial_context, verdict);
     picket_verdict_free(verdict);
@@ -42,12 +42,12 @@ static void on_record(void *context, const struct record *record)
         tell_of_denial(notifier, record);
 }
 
-void notifier_open(struct notifier *notifier, const struct plan *plan,
+void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,
                    const picket_command *command)
 {
-    notifier->plan = plan;
+    notifier->ruleset = ruleset;
     notifier->command = command;
-    auditor_init(&notifier->auditor, plan);
+    auditor_init(&notifier->auditor, ruleset);
     notifier->sink = (struct sink){.record = on_record,
                                    .note = on_note,
                                    .suggest = on_suggest,

@@ -1,5 +1,6 @@
 /* The sink of a run that a program spawned: records go to the audit log, and denials and warnings
- * to the program's callbacks. The caller owns the struct, which borrows the plan and the command.
+ * to the program's callbacks. The caller owns the struct, which borrows the ruleset and the
+ * command.
  */
 #pragma once
 
@@ -8,11 +9,11 @@
 
 struct notifier {
     struct sink sink;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const picket_command *command;
     struct auditor auditor;
 };
 
-void notifier_open(struct notifier *notifier, const struct plan *plan,
+void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,
                    const picket_command *command);
 void notifier_close(struct notifier *notifier);

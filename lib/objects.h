@@ -3,14 +3,14 @@
 
 #include "base/strvec.h"
 #include "lib/picket.h"
-#include "policy/question.h"
+#include "policy/query.h"
 
 struct picket_policy {
-    struct strvec environment; /* the plan's place borrows it */
+    struct strvec environment; /* the ruleset's place borrows it */
     struct strvec warnings;
-    struct plan *plan;
+    struct ruleset *ruleset;
     bool unsandboxed;
-    struct plan host_view; /* with `unsandboxed`: borrows all of the plan but `filesystem` */
+    struct ruleset host_view; /* with `unsandboxed`: borrows all of the ruleset but `filesystem` */
 };
 
 struct picket_command {
@@ -29,7 +29,7 @@ void *library_fail_text(picket_error **out, const char *text);
 void *library_fail_memory(picket_error **out);
 
 /* A verdict that borrows nothing. NULL if memory ran out. */
-picket_verdict *library_verdict(const struct plan *plan, const struct answer *answer);
+picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *answer);
 /* The caller frees the copy with picket_command_free. NULL if memory ran out, now or in a setter.
  */
 picket_command *library_copy_command(const picket_command *command);

@@ -81,46 +81,46 @@ void picket_options_add(picket_options *options, const char *field, const char *
 
 static bool review(picket_policy *policy, struct error *error)
 {
-    const struct rule_list *warnings = &policy->plan->policy->warnings;
-    AUTO_RISKS struct risks risks = {0};
-    if (!trust_review(policy->plan, &risks, error))
+    const struct rule_list *warnings = &policy->ruleset->policy->warnings;
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
+    if (!trust_pending(policy->ruleset, &findings, error))
         return false;
-    if (risks.notes.count && policy->plan->policy->require_trust.on)
+    if (findings.notes.count && policy->ruleset->policy->require_trust.on)
         return fail(error,
                     "requireTrust is set, and this project's policy is not trusted: %s; "
                     "read it, then run `picket trust`",
-                    risks.notes.items[0].text);
+                    findings.notes.items[0].text);
     for (size_t i = 0; i < warnings->count; i++)
         strvec_add(&policy->warnings, warnings->items[i].text);
-    for (size_t i = 0; i < risks.notes.count; i++)
+    for (size_t i = 0; i < findings.notes.count; i++)
         strvec_printf(&policy->warnings, "this project's policy is not trusted: %s",
-                      risks.notes.items[i].text);
+                      findings.notes.items[i].text);
     return !policy->warnings.failed || fail_memory(error);
 }
 
-/* On a copy, since the plan must stay fit for a run. */
+/* On a copy, since the ruleset must stay fit for a run. */
 static bool take_host_view(picket_policy *policy, struct error *error)
 {
     policy->unsandboxed = true;
-    policy->host_view = *policy->plan;
-    policy->host_view.filesystem = fs_rules_copy(policy->plan->filesystem, error);
+    policy->host_view = *policy->ruleset;
+    policy->host_view.filesystem = fs_rules_copy(policy->ruleset->filesystem, error);
     return policy->host_view.filesystem && host_view_take(&policy->host_view, error);
 }
 
 static bool load(picket_policy *policy, const picket_options *options, struct error *error)
 {
     static const char *const nothing[] = {NULL};
-    struct place place;
+    struct context context;
     strvec_add_all(&policy->environment, options->has_environment
                                              ? (const char *const *)options->environment.items
                                              : process_environment());
     if (options->failed || policy->environment.failed)
         return fail_memory(error);
     const char *const *variables = (const char *const *)policy->environment.items;
-    if (!place_init(&place, options->directory, variables ? variables : nothing, error))
+    if (!context_init(&context, options->directory, variables ? variables : nothing, error))
         return false;
-    policy->plan = plan_load(&options->request, &place, error);
-    return policy->plan && review(policy, error) &&
+    policy->ruleset = ruleset_load(&options->request, &context, error);
+    return policy->ruleset && review(policy, error) &&
            (!options->unsandboxed || take_host_view(policy, error));
 }
 
@@ -142,7 +142,7 @@ void picket_policy_free(picket_policy *policy)
     if (!policy)
         return;
     fs_rules_free(policy->host_view.filesystem);
-    plan_free(policy->plan);
+    ruleset_free(policy->ruleset);
     strvec_free(&policy->environment);
     strvec_free(&policy->warnings);
     free(policy);

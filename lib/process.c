@@ -23,7 +23,7 @@ enum stage {
 };
 
 struct picket_process {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     picket_command *command;
     int ours, theirs; /* signals go from the program's end; the thread shuts its own at the end */
     pthread_t thread;
@@ -87,7 +87,7 @@ static bool supervise(picket_process *process, struct event_base *base, const st
     struct event *signals = process->signals =
         event_new(base, process->theirs, EV_READ | EV_PERSIST, on_signal_asked, process);
     if (signals && event_add(signals, NULL) == 0)
-        process->run = run_start(base, process->plan, &options, sink, &process->error);
+        process->run = run_start(base, process->ruleset, &options, sink, &process->error);
     else
         error_set(&process->error, "out of memory");
     bool ran = process->run && run_wait(process->run, &process->result, &process->error);
@@ -105,10 +105,10 @@ static bool run_with(picket_process *process, const struct sink *sink)
     const char *script = command->is_script ? command->words.items[0] : NULL;
     const char *const *words = (const char *const *)command->words.items + command->is_script;
     AUTO_STRVEC struct strvec arguments = {0};
-    if (!preflight_check(process->plan, script, words, command->streams[0], sink,
+    if (!preflight_check(process->ruleset, script, words, command->streams[0], sink,
                          &process->error) ||
-        !shell_arguments(&process->plan->place, (struct shell_choice){0}, script, words, &arguments,
-                         &process->error))
+        !shell_arguments(&process->ruleset->context, (struct shell_choice){0}, script, words,
+                         &arguments, &process->error))
         return false;
     struct event_base *base = run_new_loop(&process->error);
     if (!base)
@@ -122,7 +122,7 @@ static void *serve(void *argument)
 {
     picket_process *process = argument;
     struct notifier notifier;
-    notifier_open(&notifier, process->plan, process->command);
+    notifier_open(&notifier, process->ruleset, process->command);
     process->ran = run_with(process, &notifier.sink);
     notifier_close(&notifier);
     reach(process, STAGE_OVER);
@@ -178,7 +178,7 @@ picket_process *picket_spawn(const picket_policy *policy, const picket_command *
     picket_process *process = malloc(sizeof *process);
     if (!process)
         return library_fail_memory(error);
-    *process = (picket_process){.plan = policy->plan,
+    *process = (picket_process){.ruleset = policy->ruleset,
                                 .ours = -1,
                                 .theirs = -1,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -5,7 +5,7 @@
 
 #include "base/strvec.h"
 #include "policy/core/record.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 struct event_base;
 
@@ -24,7 +24,7 @@ struct bridge_file {
 };
 
 /* Binds the exposed ports, so a busy one is an error before anything starts. */
-struct bridge *bridge_new(struct event_base *base, const struct plan *plan,
+struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error);
 /* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
@@ -39,5 +39,5 @@ const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *coun
 int bridge_take_peer(struct bridge *bridge);
 
 /* For `config plan`: what a bridge would set up, in lines for a person. It binds nothing. */
-bool bridge_describe(const struct plan *plan, const struct bridge_options *options,
+bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,
                      struct buffer *out, struct error *error) MUST_USE;

@@ -53,7 +53,7 @@ static bool choose_local(struct port_plan *port_plan, const struct net_rules *ru
 
 /* The proxy gives way, since its clients find it through variables wherever it is. */
 static uint16_t choose_proxy(const struct port_plan *port_plan, const char *field,
-                             const struct amount *fixed, const struct sink *sink)
+                             const struct opt_u64 *fixed, const struct sink *sink)
 {
     uint16_t port = (uint16_t)fixed->value;
     bool local = is_local(port_plan, port);
@@ -64,9 +64,9 @@ static uint16_t choose_proxy(const struct port_plan *port_plan, const char *fiel
     return 0;
 }
 
-static void warn_of_bare_localhost(const struct plan *plan, const struct sink *sink)
+static void warn_of_bare_localhost(const struct ruleset *ruleset, const struct sink *sink)
 {
-    const struct rule *entry = net_rules_any_local_port(plan->network);
+    const struct rule *entry = net_rules_any_local_port(ruleset->network);
     if (entry)
         sink_warn(sink,
                   "\"%s\" in network.allowedDomains opens no port: in the sandbox, loopback is the "
@@ -82,22 +82,22 @@ static void warn_of_host_mode(const struct net_rules *rules, const struct sink *
                   "the proxy variables");
 }
 
-bool port_plan_make(struct port_plan *port_plan, const struct plan *plan,
+bool port_plan_make(struct port_plan *port_plan, const struct ruleset *ruleset,
                     const struct bridge_options *options, const struct sink *sink,
                     struct error *error)
 {
-    const struct policy_network *network = &plan->policy->network;
-    *port_plan = (struct port_plan){.mode = net_rules_mode(plan->network)};
+    const struct policy_network *network = &ruleset->policy->network;
+    *port_plan = (struct port_plan){.mode = net_rules_mode(ruleset->network)};
     if (!ports_parse(&port_plan->exposed, options->ports, error))
         return false;
     if (options->ports_on_host)
         ports_free(&port_plan->exposed);
-    if (port_plan->mode != NET_HOST && !choose_local(port_plan, plan->network, sink, error))
+    if (port_plan->mode != NET_HOST && !choose_local(port_plan, ruleset->network, sink, error))
         return false;
     if (port_plan->mode == NET_HOST)
-        warn_of_host_mode(plan->network, sink);
-    else if (!net_rules_local_ports(plan->network, NULL, 0))
-        warn_of_bare_localhost(plan, sink);
+        warn_of_host_mode(ruleset->network, sink);
+    else if (!net_rules_local_ports(ruleset->network, NULL, 0))
+        warn_of_bare_localhost(ruleset, sink);
     port_plan->http_port =
         choose_proxy(port_plan, "httpProxyPort", &network->http_proxy_port, sink);
     port_plan->socks_port =
@@ -132,12 +132,12 @@ static void describe_port_plan(const struct port_plan *port_plan, struct buffer 
     }
 }
 
-bool bridge_describe(const struct plan *plan, const struct bridge_options *options,
+bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,
                      struct buffer *out, struct error *error)
 {
     static const struct sink silent = {0};
     struct port_plan port_plan;
-    bool settled = port_plan_make(&port_plan, plan, options, &silent, error);
+    bool settled = port_plan_make(&port_plan, ruleset, options, &silent, error);
     if (settled)
         describe_port_plan(&port_plan, out);
     port_plan_free(&port_plan);

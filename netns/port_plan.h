@@ -15,7 +15,7 @@ struct port_plan {
 };
 
 /* Warns of whatever can't work as it is written. */
-bool port_plan_make(struct port_plan *port_plan, const struct plan *plan,
+bool port_plan_make(struct port_plan *port_plan, const struct ruleset *ruleset,
                     const struct bridge_options *options, const struct sink *sink,
                     struct error *error) MUST_USE;
 void port_plan_free(struct port_plan *port_plan);

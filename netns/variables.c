@@ -112,17 +112,17 @@ static bool has_login(const char *url)
     return url && strchr(url, '@');
 }
 
-static bool holds_parents_password(const struct plan *plan)
+static bool holds_parents_password(const struct ruleset *ruleset)
 {
-    const struct policy_network *network = &plan->policy->network;
+    const struct policy_network *network = &ruleset->policy->network;
     AUTO_STRVEC struct strvec referred = {0};
-    proxy_secret_variables(plan->policy, &referred);
+    proxy_secret_variables(ruleset->policy, &referred);
     bool holds = referred.failed || has_login(network->parent_proxy.text) ||
                  has_login(network->upstream_proxy.text);
     for (size_t i = 0; i < referred.count; i++)
-        holds |= has_login(place_variable(&plan->place, referred.items[i]));
+        holds |= has_login(context_variable(&ruleset->context, referred.items[i]));
     for (size_t i = 0; i < COUNT_OF(ours); i++)
-        holds |= has_login(place_variable(&plan->place, ours[i].name));
+        holds |= has_login(context_variable(&ruleset->context, ours[i].name));
     return holds;
 }
 
@@ -136,7 +136,8 @@ bool proxy_access_lock(struct proxy_access *access, struct error *error)
     return true;
 }
 
-bool proxy_access_guard(struct proxy_access *access, const struct plan *plan, struct error *error)
+bool proxy_access_guard(struct proxy_access *access, const struct ruleset *ruleset,
+                        struct error *error)
 {
-    return !holds_parents_password(plan) || proxy_access_lock(access, error);
+    return !holds_parents_password(ruleset) || proxy_access_lock(access, error);
 }

@@ -13,40 +13,40 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static bool is_global_folder(const struct place *place, const char *folder)
+static bool is_global_folder(const struct context *context, const char *folder)
 {
     char home[PATH_MAX], own[PATH_MAX], resolved[PATH_MAX] = "";
-    sensitive_home(place, home);
-    if (place->config_home[0] && path_join(own, place->config_home, "fence"))
+    sensitive_home(context, home);
+    if (context->config_home[0] && path_join(own, context->config_home, "fence"))
         fs_resolve(own, NULL, resolved);
     return text_equal(folder, "/") || text_equal(folder, resolved) ||
            (*home && path_within(home, folder));
 }
 
-bool project_folder(const struct place *place, char folder[PATH_MAX], struct error *error)
+bool project_folder(const struct context *context, char folder[PATH_MAX], struct error *error)
 {
     struct fs_repository repository;
-    fs_repository_find(place->cwd, &repository);
-    bool at_root = repository.root[0] && !is_global_folder(place, repository.root);
-    text_copy(folder, PATH_MAX, at_root ? repository.root : place->cwd);
-    return !is_global_folder(place, folder) ||
+    fs_repository_find(context->cwd, &repository);
+    bool at_root = repository.root[0] && !is_global_folder(context, repository.root);
+    text_copy(folder, PATH_MAX, at_root ? repository.root : context->cwd);
+    return !is_global_folder(context, folder) ||
            fail(error,
                 "a policy in %s would govern more than one project; change to a project's "
                 "folder first",
                 folder);
 }
 
-bool project_is_global(const struct place *place, const char *path)
+bool project_is_global(const struct context *context, const char *path)
 {
     char resolved[PATH_MAX], user[PATH_MAX];
     struct stat file, own;
-    if (discover_user(place, user) && stat(user, &own) == 0 && stat(path, &file) == 0 &&
+    if (discover_user(context, user) && stat(user, &own) == 0 && stat(path, &file) == 0 &&
         file.st_ino == own.st_ino && file.st_dev == own.st_dev)
         return true;
     const char *name = path_base(path);
     fs_resolve(path, &(struct fs_resolver){.keep_last = true}, resolved);
     return (text_equal(name, POLICY_NAME) || text_equal(name, POLICY_OTHER_NAME)) &&
-           path_up(resolved) && is_global_folder(place, resolved);
+           path_up(resolved) && is_global_folder(context, resolved);
 }
 
 bool project_check_link(const char *path, struct error *error)

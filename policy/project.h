@@ -2,15 +2,16 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 
 #define BACKUP_SUFFIX ".bak"
 
 /* The git root, else the working directory. Refuses one from which a policy would govern all of the
  * user's projects. */
-bool project_folder(const struct place *place, char folder[PATH_MAX], struct error *error) MUST_USE;
+bool project_folder(const struct context *context, char folder[PATH_MAX], struct error *error)
+    MUST_USE;
 /* Whether the file is the user's own policy, or lies in the home folder itself or above it. */
-bool project_is_global(const struct place *place, const char *path);
+bool project_is_global(const struct context *context, const char *path);
 /* Refuses a link out of the policy's own folder, by which a repository could have any file changed.
  */
 bool project_check_link(const char *path, struct error *error) MUST_USE;

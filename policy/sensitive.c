@@ -94,11 +94,11 @@ static const struct {
 };
 
 static bool reaches(const struct fs_rules *rules, const struct fs_rule *rule, enum fs_access access,
-                    const char *place)
+                    const char *context)
 {
-    if (fs_covers(rule, place))
-        return !fs_denial(rules, access, place, NULL);
-    return path_within(rule->base, place) && !fs_denial(rules, access, rule->base, NULL);
+    if (fs_covers(rule, context))
+        return !fs_denial(rules, access, context, NULL);
+    return path_within(rule->base, context) && !fs_denial(rules, access, rule->base, NULL);
 }
 
 bool sensitive_find(const struct fs_rules *rules, const struct fs_rule *rule, enum fs_access access,
@@ -116,11 +116,11 @@ bool sensitive_find(const struct fs_rules *rules, const struct fs_rule *rule, en
     return false;
 }
 
-const char *sensitive_at(const struct place *place, const char *path, enum fs_access access,
+const char *sensitive_at(const struct context *context, const char *path, enum fs_access access,
                          bool inside)
 {
     char home[PATH_MAX], known[PATH_MAX];
-    sensitive_home(place, home);
+    sensitive_home(context, home);
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (access != FS_WRITE && !kinds[i].secret)
             continue;
@@ -132,14 +132,15 @@ const char *sensitive_at(const struct place *place, const char *path, enum fs_ac
     return NULL;
 }
 
-void sensitive_home(const struct place *place, char home[PATH_MAX])
+void sensitive_home(const struct context *context, char home[PATH_MAX])
 {
     home[0] = '\0';
-    if (place->home[0])
-        fs_resolve(place->home, NULL, home);
+    if (context->home[0])
+        fs_resolve(context->home, NULL, home);
 }
 
 bool sensitive_rule_is_written(const struct fs_rule *rule)
 {
-    return !(rule->flags & (FS_IMPLIED | FS_OWN)) && !rule->link_length && rule->source.origin.line;
+    return !(rule->flags & (FS_IMPLIED | FS_SANDBOX_PRIVATE)) && !rule->link_length &&
+           rule->source.origin.line;
 }

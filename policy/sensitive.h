@@ -15,9 +15,9 @@ bool sensitive_find(const struct fs_rules *rules, const struct fs_rule *rule, en
                     const char *home, struct sensitive *found);
 /* What the first of them at or under `path` holds, or NULL; with `inside`, a path that lies in one
  * counts too. Links in `path` are resolved already. */
-const char *sensitive_at(const struct place *place, const char *path, enum fs_access access,
+const char *sensitive_at(const struct context *context, const char *path, enum fs_access access,
                          bool inside);
-/* The place's home with its links resolved, or "". */
-void sensitive_home(const struct place *place, char home[PATH_MAX]);
+/* The context's home with its links resolved, or "". */
+void sensitive_home(const struct context *context, char home[PATH_MAX]);
 /* Whether an entry of the policy wrote this rule, which is not just another spelling of one. */
 bool sensitive_rule_is_written(const struct fs_rule *rule);

@@ -27,7 +27,7 @@ static enum admission admit(void *conn, struct session *session,
 }
 
 /* All clients are alike, so the client connection is the proxy itself. */
-static const struct auth_ops one_plan = {.takes_passwords = takes_passwords, .admit = admit};
+static const struct auth_ops one_ruleset = {.takes_passwords = takes_passwords, .admit = admit};
 
 struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *auth_ops,
                                const struct sink *sink, struct error *error)
@@ -41,21 +41,21 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
     proxy->streams.on_event = session_on_event;
     proxy->sink = sink;
     proxy->auth_ops = auth_ops;
-    proxy->shared = auth_ops != &one_plan;
+    proxy->shared = auth_ops != &one_ruleset;
     proxy->timeouts = PROXY_DEFAULT_TIMEOUTS;
     return proxy;
 }
 
-struct proxy *proxy_new(struct event_base *base, const struct plan *plan, const struct sink *sink,
-                        struct error *error)
+struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
+                        const struct sink *sink, struct error *error)
 {
-    struct proxy *proxy = proxy_new_shared(base, &one_plan, sink, error);
+    struct proxy *proxy = proxy_new_shared(base, &one_ruleset, sink, error);
     if (!proxy)
         return NULL;
     proxy->rules = (struct client_rules){
-        .network = plan->network,
-        .ssh = plan->ssh,
-        .outbound = outbound_new(base, plan->policy, &plan->place, sink, error),
+        .network = ruleset->network,
+        .ssh = ruleset->ssh,
+        .outbound = outbound_new(base, ruleset->policy, &ruleset->context, sink, error),
     };
     if (proxy->rules.outbound)
         return proxy;

@@ -1,11 +1,11 @@
-/* The filtering proxy, on the caller's event loop. It borrows the loop, the plan and the sink, and
- * owns every descriptor that it is given, also when the call fails. SIGPIPE must be ignored or
+/* The filtering proxy, on the caller's event loop. It borrows the loop, the ruleset and the sink,
+ * and owns every descriptor that it is given, also when the call fails. SIGPIPE must be ignored or
  * blocked in the thread that runs the loop. */
 #pragma once
 
 #include "policy/core/record.h"
 #include "policy/net/host.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 struct event_base;
 
@@ -18,8 +18,8 @@ struct proxy_timeouts {
 
 #define PROXY_DEFAULT_TIMEOUTS ((struct proxy_timeouts){.handshake = 30000, .keep_alive = 300000})
 
-struct proxy *proxy_new(struct event_base *base, const struct plan *plan, const struct sink *sink,
-                        struct error *error);
+struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
+                        const struct sink *sink, struct error *error);
 /* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
  * that it wrote have been passed on, or for `ms` at most. */
 void proxy_settle(struct proxy *proxy, unsigned ms);

@@ -4,20 +4,20 @@
 #include <string.h>
 
 /* A stretch of the document's text. */
-struct span {
+struct text_range {
     size_t start, end;
 };
 
 struct splice {
-    struct span old;
+    struct text_range old;
     const char *text;
 };
 
 struct style {
     const char *text;
-    const char *newline; /* NULL to stay on one line */
-    struct span indent;  /* of the line on which the value starts */
-    struct span step;    /* one level; if empty, two spaces */
+    const char *newline;      /* NULL to stay on one line */
+    struct text_range indent; /* of the line on which the value starts */
+    struct text_range step;   /* one level; if empty, two spaces */
 };
 
 static bool is_break(char c)
@@ -37,11 +37,11 @@ static bool has_break(const char *text, size_t start, size_t end)
     return strcspn(text + start, "\r\n") < end - start;
 }
 
-static struct span indent_at(const char *text, size_t at)
+static struct text_range indent_at(const char *text, size_t at)
 {
     while (at && !is_break(text[at - 1]))
         at--;
-    return (struct span){at, at + strspn(text + at, " \t")};
+    return (struct text_range){at, at + strspn(text + at, " \t")};
 }
 
 static const char *newline_of(const char *text)
@@ -60,7 +60,7 @@ static struct style style_at(const struct jsonc *document, size_t offset, bool o
     return style;
 }
 
-static void add_span(struct buffer *out, const char *text, struct span span)
+static void add_span(struct buffer *out, const char *text, struct text_range span)
 {
     buffer_add(out, text + span.start, span.end - span.start);
 }
@@ -129,10 +129,11 @@ static bool apply(struct jsonc *document, const struct splice *splices, size_t c
     AUTO_JSONC struct jsonc changed = {0};
     size_t at = 0;
     for (size_t i = 0; i < count; at = splices[i++].old.end) {
-        add_span(&text, buffer_text(&document->text), (struct span){at, splices[i].old.start});
+        add_span(&text, buffer_text(&document->text),
+                 (struct text_range){at, splices[i].old.start});
         buffer_add_text(&text, splices[i].text);
     }
-    add_span(&text, buffer_text(&document->text), (struct span){at, document->text.size});
+    add_span(&text, buffer_text(&document->text), (struct text_range){at, document->text.size});
     if (text.failed)
         return fail_memory(error);
     if (!jsonc_parse(&changed, document->name, text.data, text.size, error))
@@ -226,17 +227,17 @@ static bool replace_value(struct jsonc *document, const struct jsonc_node *node,
 
 /* A child goes with the space before it, unless that holds a line break which is still needed: it
  * may end a comment. Then, and for the first of several, it goes with the space after it. */
-static struct span span_to_delete(const char *text, const struct jsonc_node *container,
-                                  const struct jsonc_node *node, size_t end)
+static struct text_range span_to_delete(const char *text, const struct jsonc_node *container,
+                                        const struct jsonc_node *node, size_t end)
 {
     size_t start = before_space(text, node->key_at.offset);
     size_t after = end + strspn(text + end, " \t"), close = container->end - 1;
     if (start == container->at.offset + 1 && before_space(text, close) == end)
-        return (struct span){start, close};
+        return (struct text_range){start, close};
     bool own_line = has_break(text, start, node->key_at.offset);
     if (!is_break(text[after]) && (own_line || (node == container->first && node->next)))
-        return (struct span){node->key_at.offset, after};
-    return (struct span){start, end};
+        return (struct text_range){node->key_at.offset, after};
+    return (struct text_range){start, end};
 }
 
 bool jsonc_delete(struct jsonc *document, const struct jsonc_node *container,

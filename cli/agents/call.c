@@ -30,9 +30,9 @@ static bool find_folders(struct tool_call *call, struct error *error)
         workspace = first_root(call->event.root);
     if (!workspace && !call->agent->model_picks_cwd)
         workspace = cwd;
-    if (!place_init(&call->place, workspace, NULL, error))
+    if (!context_init(&call->context, workspace, NULL, error))
         return false;
-    return text_copy(call->cwd, PATH_MAX, cwd ? cwd : call->place.cwd) ||
+    return text_copy(call->cwd, PATH_MAX, cwd ? cwd : call->context.cwd) ||
            fail(error, "the event's cwd is longer than %d bytes", PATH_MAX - 1);
 }
 

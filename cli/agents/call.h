@@ -4,7 +4,7 @@
 
 #include "base/json/jsonc.h"
 #include "cli/agents/agent.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 
 struct tool_call {
     const struct agent *agent;
@@ -12,7 +12,7 @@ struct tool_call {
     const char *tool;
     const struct jsonc_node *input;
     /* The project, whose policy holds wherever the agent has gone since. */
-    struct place place;
+    struct context context;
     char cwd[PATH_MAX]; /* where relative paths start */
 };
 

@@ -70,7 +70,7 @@ void claude_rules_apply(struct judge *judge, const char *text, const struct shel
     strvec_add(&commands, text);
     for (size_t i = 0; i < script->count; i++)
         add_command(&script->commands[i], &commands);
-    agent_files_list(&judge->plan->place, judge->call->agent->name, NULL, &files);
+    agent_files_list(&judge->ruleset->context, judge->call->agent->name, NULL, &files);
     for (size_t i = 0; i < COUNT_OF(managed_files); i++)
         strvec_add(&files, managed_files[i]);
     if (commands.failed || files.failed)

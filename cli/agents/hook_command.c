@@ -7,11 +7,11 @@
 
 bool hook_command_pin(struct policy_choice *choice, char storage[PATH_MAX], struct error *error)
 {
-    struct place here;
+    struct context here;
     if (!choice->settings || choice->settings[0] == '/')
         return true;
-    if (!place_init(&here, NULL, NULL, error) ||
-        !place_expand(&here, choice->settings, storage, error))
+    if (!context_init(&here, NULL, NULL, error) ||
+        !context_expand(&here, choice->settings, storage, error))
         return false;
     choice->settings = storage;
     return true;
@@ -43,25 +43,26 @@ void hook_command_add_policy(struct policy_choice choice, struct buffer *out)
 
 /* Absolute, since an editor's PATH is not the shell's. A link on PATH is preferred to its target,
  * which a package manager may move with each version. */
-static void add_program(const struct place *place, const char *called, struct strvec *out)
+static void add_program(const struct context *context, const char *called, struct strvec *out)
 {
     char path[PATH_MAX], real[PATH_MAX];
-    const char *rest = place_variable(place, "PATH");
+    const char *rest = context_variable(context, "PATH");
     for (size_t length; rest && *rest; rest += length + (rest[length] == ':')) {
         length = strcspn(rest, ":");
         if (*rest == '/' && text_format(path, sizeof path, "%.*s/%s", (int)length, rest, called) &&
-            realpath(path, real) && text_equal(real, place->program)) {
+            realpath(path, real) && text_equal(real, context->program)) {
             strvec_add(out, path);
             return;
         }
     }
-    strvec_add(out, place->program[0] ? place->program : called);
+    strvec_add(out, context->program[0] ? context->program : called);
 }
 
-void hook_command_words(const struct agent *agent, const struct place *place, const char *called,
-                        struct policy_choice choice, bool wrap, struct strvec *out)
+void hook_command_words(const struct agent *agent, const struct context *context,
+                        const char *called, struct policy_choice choice, bool wrap,
+                        struct strvec *out)
 {
-    add_program(place, called, out);
+    add_program(context, called, out);
     strvec_add(out, agent_files_flag(agent->name));
     add_policy_words(choice, out);
     if (wrap && agent->wraps_on_request)

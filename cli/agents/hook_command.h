@@ -10,8 +10,9 @@ bool hook_command_pin(struct policy_choice *choice, char storage[PATH_MAX], stru
 /* The flags that choose the policy, each after a space, quoted for a shell. */
 void hook_command_add_policy(struct policy_choice choice, struct buffer *out);
 /* The words that run the agent's hook. `called` is the name that picket was called by. */
-void hook_command_words(const struct agent *agent, const struct place *place, const char *called,
-                        struct policy_choice choice, bool wrap, struct strvec *out);
+void hook_command_words(const struct agent *agent, const struct context *context,
+                        const char *called, struct policy_choice choice, bool wrap,
+                        struct strvec *out);
 /* Whether a command runs the agent's hook, through any program and with any flags. */
 bool hook_command_is_ours(const struct agent *agent, const char *command);
 /* One of the agent's entries, in the syntax of its settings. */

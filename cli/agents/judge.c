@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "cli/trust_gate.h"
 #include "policy/host_view.h"
-#include "policy/question.h"
-#include "policy/remedy.h"
+#include "policy/query.h"
+#include "policy/suggest.h"
 #include <string.h>
 
 void ruling_free(struct ruling *ruling)
@@ -27,20 +27,20 @@ void judge_rule(struct judge *judge, enum ruling_kind kind, const char *format, 
 }
 
 /* A sandbox can't write the log, and the run around it keeps its own. */
-static void audit(struct judge *judge, const struct answer *answer)
+static void audit(struct judge *judge, const struct query_result *result)
 {
     static const enum record_layer layers[] = {[KIND_URL] = LAYER_HTTP,
                                                [KIND_READ] = LAYER_FS,
                                                [KIND_WRITE] = LAYER_FS,
                                                [KIND_COMMAND] = LAYER_EXEC};
-    enum record_layer layer = layers[answer->verdict.kind];
+    enum record_layer layer = layers[result->verdict.kind];
     struct record record = {.layer = layer,
-                            .verdict = answer->verdict,
-                            .subject = answer->subject,
-                            .value = layer == LAYER_FS ? NULL : answer->value,
+                            .verdict = result->verdict,
+                            .subject = result->subject,
+                            .value = layer == LAYER_FS ? NULL : result->value,
                             .action = judge->call->tool};
     struct error error;
-    if (!host_view_in_sandbox(&judge->call->place) &&
+    if (!host_view_in_sandbox(&judge->call->context) &&
         !auditor_record(&judge->auditor, &record, &error))
         cli_warn("%s", error.text);
 }
@@ -48,20 +48,20 @@ static void audit(struct judge *judge, const struct answer *answer)
 bool judge_ask(struct judge *judge, enum verdict_kind kind, const char *subject, const char *cwd,
                struct error *error)
 {
-    AUTO_ANSWER struct answer answer = {0};
+    AUTO_QUERY_RESULT struct query_result result = {0};
     AUTO_BUFFER struct buffer text = {0};
     if (judge->ruling->kind == RULING_DENY)
         return true;
-    bool final = !judge->wrap && !host_view_in_sandbox(&judge->call->place);
-    struct question question = {kind, subject, cwd, final, .unsandboxed = true};
-    if (!question_ask(judge->plan, &question, &answer, error))
+    bool final = !judge->wrap && !host_view_in_sandbox(&judge->call->context);
+    struct query query = {kind, subject, cwd, final, .unsandboxed = true};
+    if (!query_run(judge->ruleset, &query, &result, error))
         return false;
-    audit(judge, &answer);
-    if (verdict_allows(&answer.verdict))
+    audit(judge, &result);
+    if (verdict_allows(&result.verdict))
         return true;
-    answer_describe(judge->plan, &answer, &text);
-    if (answer.verdict.outcome == VERDICT_ASK && judge->call->agent->replies.ask)
-        judge_rule(judge, RULING_ASK, "picket's policy doesn't list %s", answer.subject);
+    query_result_describe(judge->ruleset, &result, &text);
+    if (result.verdict.outcome == VERDICT_ASK && judge->call->agent->replies.ask)
+        judge_rule(judge, RULING_ASK, "picket's policy doesn't list %s", result.subject);
     else
         judge_rule(judge, RULING_DENY,
                    "picket %s\nOnly the user can change the policy. Don't work around it.",
@@ -73,7 +73,7 @@ bool judge_locate(const struct judge *judge, const char *path, char out[PATH_MAX
                   struct error *error)
 {
     if (text_equal(path, "~") || text_starts(path, "~/"))
-        return place_expand(&judge->plan->place, path, out, error);
+        return context_expand(&judge->ruleset->context, path, out, error);
     if (path[0] == '~')
         return fail(error, "\"%s\" may mean a user's home folder; give an absolute path", path);
     return path_join(out, judge->call->cwd, path) ||
@@ -148,15 +148,15 @@ static bool judge_rows(struct judge *judge, const struct tool *first, struct err
     return fail(error, "the call of %s has no %s", call->tool, first->subject);
 }
 
-static bool judge_with_plan(struct judge *judge, const struct tool *first, struct error *error)
+static bool judge_with_ruleset(struct judge *judge, const struct tool *first, struct error *error)
 {
-    bool inside = host_view_in_sandbox(&judge->call->place);
+    bool inside = host_view_in_sandbox(&judge->call->context);
     /* The sandbox has a policy that the hook can't see, and the empty one would deny its work. */
-    if (inside && !remedy_source(judge->plan) && first->use != USE_SHELL)
+    if (inside && !suggest_source(judge->ruleset) && first->use != USE_SHELL)
         return true;
-    if (!trust_gate(judge->plan, TRUST_QUIET, error))
+    if (!trust_gate(judge->ruleset, TRUST_QUIET, error))
         return false;
-    if (!host_view_take(judge->plan, error))
+    if (!host_view_take(judge->ruleset, error))
         return false;
     return judge_rows(judge, first, error);
 }
@@ -165,19 +165,19 @@ bool judge_call(const struct tool_call *call, struct policy_choice choice, bool 
                 struct ruling *ruling, struct error *error)
 {
     const struct tool *first = tool_call_row(call, call->agent->tools);
-    struct judge judge = {call, choice, wrap && !host_view_in_sandbox(&call->place),
+    struct judge judge = {call, choice, wrap && !host_view_in_sandbox(&call->context),
                           .ruling = ruling};
     struct error unlogged;
     if (!first)
         return true;
-    judge.plan = plan_load(&(struct policy_request){choice.settings, choice.template_name},
-                           &call->place, error);
-    if (!judge.plan)
+    judge.ruleset = ruleset_load(&(struct policy_request){choice.settings, choice.template_name},
+                                 &call->context, error);
+    if (!judge.ruleset)
         return false;
-    auditor_init(&judge.auditor, judge.plan);
-    bool judged = judge_with_plan(&judge, first, error);
+    auditor_init(&judge.auditor, judge.ruleset);
+    bool judged = judge_with_ruleset(&judge, first, error);
     if (!auditor_close(&judge.auditor, &unlogged))
         cli_warn("%s", unlogged.text);
-    plan_free(judge.plan);
+    ruleset_free(judge.ruleset);
     return judged && ((!ruling->reason.failed && !ruling->input.failed) || fail_memory(error));
 }

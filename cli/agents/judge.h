@@ -22,7 +22,7 @@ struct judge {
     const struct tool_call *call;
     struct policy_choice choice; /* the file's path is absolute */
     bool wrap;
-    struct plan *plan;
+    struct ruleset *ruleset;
     struct auditor auditor;
     struct ruling *ruling;
 };

@@ -61,7 +61,7 @@ static bool find_denied(struct search *search, struct error *error)
 static bool judge_contents(struct judge *judge, const char *path, const char *glob,
                            struct error *error)
 {
-    struct search search = {judge->plan->filesystem, .filter = plain_filter(glob)};
+    struct search search = {judge->ruleset->filesystem, .filter = plain_filter(glob)};
     struct stat status;
     if (judge->ruling->kind == RULING_DENY || !realpath(path, search.folder) ||
         (stat(search.folder, &status) == 0 && !S_ISDIR(status.st_mode)))

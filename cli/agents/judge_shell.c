@@ -22,7 +22,7 @@ static const struct {
 static bool is_picket(const struct judge *judge, const char *word)
 {
     return agent_names_hold(OUR_NAMES, path_base(word)) ||
-           text_equal(word, judge->plan->place.program);
+           text_equal(word, judge->ruleset->context.program);
 }
 
 static bool is_harmless(const struct shell_command *command)
@@ -54,7 +54,7 @@ static bool may_stray(const struct judge *judge, const struct tool *tool)
     const struct tool_call *call = judge->call;
     char cwd[PATH_MAX];
     return call->agent->hides_workdir || tool_call_text(call, tool->extra) ||
-           !realpath(call->cwd, cwd) || !text_equal(cwd, call->place.cwd);
+           !realpath(call->cwd, cwd) || !text_equal(cwd, call->context.cwd);
 }
 
 static void add_wrapped(const struct judge *judge, const char *program, struct policy_choice choice,
@@ -64,7 +64,7 @@ static void add_wrapped(const struct judge *judge, const char *program, struct p
     hook_command_add_policy(choice, out);
     if (pinned) {
         buffer_add_text(out, " --workspace ");
-        text_add_shell(out, judge->plan->place.cwd);
+        text_add_shell(out, judge->ruleset->context.cwd);
     }
     buffer_add_text(out, " -c ");
     text_add_shell(out, script);
@@ -93,9 +93,9 @@ static bool wrap(struct judge *judge, const struct tool *tool, const char *text,
                  struct error *error)
 {
     AUTO_BUFFER struct buffer wrapped = {0};
-    if (!judge->plan->place.program[0])
+    if (!judge->ruleset->context.program[0])
         return fail(error, "can't find picket's own program");
-    add_wrapped(judge, judge->plan->place.program, judge->choice, may_stray(judge, tool), text,
+    add_wrapped(judge, judge->ruleset->context.program, judge->choice, may_stray(judge, tool), text,
                 &wrapped);
     tool_call_add_input(judge->call, tool->subject, buffer_text(&wrapped), &judge->ruling->input);
     return !wrapped.failed || fail_memory(error);

@@ -9,17 +9,17 @@
 
 #define MOST_BYTES ((size_t)1 << 20)
 
-static bool find_note(const struct place *place, const char *path, char out[PATH_MAX])
+static bool find_note(const struct context *context, const char *path, char out[PATH_MAX])
 {
     char digest[DIGEST_SIZE];
     digest_text(path, digest);
-    return place->state[0] && text_format(out, PATH_MAX, "%s/hooks/%s", place->state, digest);
+    return context->state[0] && text_format(out, PATH_MAX, "%s/hooks/%s", context->state, digest);
 }
 
-void leftover_forget(const struct place *place, const char *path)
+void leftover_forget(const struct context *context, const char *path)
 {
     char note[PATH_MAX];
-    if (find_note(place, path, note))
+    if (find_note(context, path, note))
         (void)unlink(note);
 }
 
@@ -38,20 +38,20 @@ static void add_difference(const char *original, const char *stripped, struct bu
     buffer_add(out, original + head, old - head - tail);
 }
 
-void leftover_note(const struct place *place, const char *path, const char *original,
+void leftover_note(const struct context *context, const char *path, const char *original,
                    const char *stripped)
 {
     AUTO_BUFFER struct buffer text = {0};
     char note[PATH_MAX], folder[PATH_MAX];
     struct error error;
-    leftover_forget(place, path);
+    leftover_forget(context, path);
     if (!original || (*stripped && text_equal(original, stripped)))
         return;
     add_difference(original, stripped, &text);
-    if (text.failed || !find_note(place, path, note) || !path_join(folder, place->state, "hooks") ||
-        !file_make_folders(folder, 0700, &error) ||
+    if (text.failed || !find_note(context, path, note) ||
+        !path_join(folder, context->state, "hooks") || !file_make_folders(folder, 0700, &error) ||
         !file_replace(note, text.data, text.size, 0600, &error))
-        leftover_forget(place, path);
+        leftover_forget(context, path);
 }
 
 static bool take_number(const char **at, char after, uint64_t most, uint64_t *value)
@@ -63,14 +63,14 @@ static bool take_number(const char **at, char after, uint64_t most, uint64_t *va
     return true;
 }
 
-bool leftover_restore(const struct place *place, const char *path, struct buffer *text)
+bool leftover_restore(const struct context *context, const char *path, struct buffer *text)
 {
     AUTO_BUFFER struct buffer noted = {0};
     char note[PATH_MAX], digest[DIGEST_SIZE];
     struct error error;
     uint64_t head, tail;
     digest_text(buffer_text(text), digest);
-    if (!find_note(place, path, note) || !file_read(note, MOST_BYTES, &noted, &error) ||
+    if (!find_note(context, path, note) || !file_read(note, MOST_BYTES, &noted, &error) ||
         noted.size < DIGEST_SIZE || !text_starts(noted.data, digest))
         return false;
     const char *at = noted.data + DIGEST_SIZE;

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 
 /* `original` is NULL if there was no file. A failure loses only the note, and so is silent. */
-void leftover_note(const struct place *place, const char *path, const char *original,
+void leftover_note(const struct context *context, const char *path, const char *original,
                    const char *stripped);
 /* Puts the difference back, if the text is still the one noted, and says whether it was. */
-bool leftover_restore(const struct place *place, const char *path, struct buffer *text);
-void leftover_forget(const struct place *place, const char *path);
+bool leftover_restore(const struct context *context, const char *path, struct buffer *text);
+void leftover_forget(const struct context *context, const char *path);

@@ -9,7 +9,7 @@
 
 #define DEPTH 2 /* hooks.EVENT */
 
-struct edit {
+struct yaml_edit {
     struct settings *settings;
     const char *keys[DEPTH];
     struct yaml_tree tree;
@@ -17,12 +17,12 @@ struct edit {
     struct error *error;
 };
 
-static const char *text_of(const struct edit *edit)
+static const char *text_of(const struct yaml_edit *edit)
 {
     return buffer_text(&edit->settings->text);
 }
 
-static bool parse(struct edit *edit)
+static bool parse(struct yaml_edit *edit)
 {
     if (!yaml_tree_parse(&edit->tree, edit->settings->name, &edit->settings->text, edit->error))
         return false;
@@ -33,7 +33,7 @@ static bool parse(struct edit *edit)
 }
 
 /* Leaves the tree as it was, and so true of the text before `start`. */
-static bool splice(struct edit *edit, size_t start, size_t end, const struct buffer *middle)
+static bool splice(struct yaml_edit *edit, size_t start, size_t end, const struct buffer *middle)
 {
     struct buffer text = {0};
     buffer_add(&text, text_of(edit), start);
@@ -44,7 +44,7 @@ static bool splice(struct edit *edit, size_t start, size_t end, const struct buf
     return (!text.failed && !middle->failed) || fail_memory(edit->error);
 }
 
-static bool cut(struct edit *edit, size_t start, size_t end)
+static bool cut(struct yaml_edit *edit, size_t start, size_t end)
 {
     return splice(edit, start, end, &(struct buffer){0});
 }
@@ -69,7 +69,8 @@ static int indent_at(const char *text, size_t at)
 }
 
 /* The keys from `depth` on, then the entry, as lines to go in at the start of a line or the end. */
-static bool insert_lines(struct edit *edit, size_t at, int indent, size_t depth, const char *entry)
+static bool insert_lines(struct yaml_edit *edit, size_t at, int indent, size_t depth,
+                         const char *entry)
 {
     AUTO_BUFFER struct buffer lines = {0};
     const char *text = text_of(edit), *first = text + strcspn(text, "\r\n");
@@ -81,7 +82,7 @@ static bool insert_lines(struct edit *edit, size_t at, int indent, size_t depth,
     return splice(edit, at, at, &lines);
 }
 
-static void add_flow(const struct edit *edit, size_t depth, const char *entry, bool bracket,
+static void add_flow(const struct yaml_edit *edit, size_t depth, const char *entry, bool bracket,
                      struct buffer *out)
 {
     buffer_add_text(out, !bracket ? "" : depth < DEPTH ? "{" : "[");
@@ -94,7 +95,7 @@ static void add_flow(const struct edit *edit, size_t depth, const char *entry, b
     buffer_add_text(out, !bracket ? "" : depth < DEPTH ? "}" : "]");
 }
 
-static bool insert_flow(struct edit *edit, size_t depth, const char *entry)
+static bool insert_flow(struct yaml_edit *edit, size_t depth, const char *entry)
 {
     AUTO_BUFFER struct buffer item = {0};
     const struct yaml_tree_node *node = edit->path[depth];
@@ -107,7 +108,7 @@ static bool insert_flow(struct edit *edit, size_t depth, const char *entry)
 }
 
 /* `hooks: {}` and `hooks: null` make way for lines below them. */
-static bool replace_empty(struct edit *edit, size_t depth, const char *entry)
+static bool replace_empty(struct yaml_edit *edit, size_t depth, const char *entry)
 {
     const char *text = text_of(edit);
     const struct yaml_tree_node *node = edit->path[depth];
@@ -119,7 +120,7 @@ static bool replace_empty(struct edit *edit, size_t depth, const char *entry)
     return insert_lines(edit, at, indent, depth, entry) && cut(edit, start, node->end);
 }
 
-static bool check_editable(const struct edit *edit, size_t depth)
+static bool check_editable(const struct yaml_edit *edit, size_t depth)
 {
     const struct yaml_tree_node *node = edit->path[depth];
     const char *what = depth ? edit->keys[depth - 1] : "the document";
@@ -133,7 +134,7 @@ static bool check_editable(const struct edit *edit, size_t depth)
                 depth < DEPTH ? "map" : "list");
 }
 
-static bool insert(struct edit *edit, const char *entry)
+static bool insert(struct yaml_edit *edit, const char *entry)
 {
     size_t depth = 0;
     if (!edit->path[0])
@@ -152,7 +153,7 @@ static bool insert(struct edit *edit, const char *entry)
     return false;
 }
 
-static const struct yaml_tree_node *next_of_ours(const struct edit *edit,
+static const struct yaml_tree_node *next_of_ours(const struct yaml_edit *edit,
                                                  const struct yaml_tree_node *item)
 {
     for (; item; item = item->next) {
@@ -163,12 +164,12 @@ static const struct yaml_tree_node *next_of_ours(const struct edit *edit,
     return item;
 }
 
-static const struct yaml_tree_node *first_of_ours(const struct edit *edit)
+static const struct yaml_tree_node *first_of_ours(const struct yaml_edit *edit)
 {
     return edit->path[DEPTH] ? next_of_ours(edit, edit->path[DEPTH]->first) : NULL;
 }
 
-static bool cut_item(struct edit *edit, const struct yaml_tree_node *item)
+static bool cut_item(struct yaml_edit *edit, const struct yaml_tree_node *item)
 {
     const char *text = text_of(edit);
     size_t start = item->start, end = item->end;
@@ -187,7 +188,7 @@ static bool cut_item(struct edit *edit, const struct yaml_tree_node *item)
 }
 
 /* A key with nothing after it, not even a comment. */
-static bool prune(struct edit *edit, size_t depth)
+static bool prune(struct yaml_edit *edit, size_t depth)
 {
     const char *text = text_of(edit);
     const struct yaml_tree_node *node = edit->path[depth];
@@ -197,7 +198,7 @@ static bool prune(struct edit *edit, size_t depth)
     return cut(edit, line_start(text, node->key->start), next_line(text, node->end)) && parse(edit);
 }
 
-static bool cut_all(struct edit *edit)
+static bool cut_all(struct yaml_edit *edit)
 {
     for (const struct yaml_tree_node *item; (item = first_of_ours(edit));)
         if (!check_editable(edit, DEPTH) || !cut_item(edit, item) || !parse(edit) ||
@@ -207,7 +208,7 @@ static bool cut_all(struct edit *edit)
 }
 
 /* However it is laid out, since the agent rewrites its file. */
-static bool is_current(const struct edit *edit, const struct yaml_tree_node *wanted)
+static bool is_current(const struct yaml_edit *edit, const struct yaml_tree_node *wanted)
 {
     const struct yaml_tree_node *item = first_of_ours(edit);
     for (const struct yaml_tree_node *part = wanted->first; item && part; part = part->next) {
@@ -218,7 +219,7 @@ static bool is_current(const struct edit *edit, const struct yaml_tree_node *wan
     return item && !next_of_ours(edit, item->next);
 }
 
-static bool add_entry(struct edit *edit, const struct buffer *entry)
+static bool add_entry(struct yaml_edit *edit, const struct buffer *entry)
 {
     AUTO_YAML_TREE struct yaml_tree wanted = {0};
     if (!parse(edit) || !yaml_tree_parse(&wanted, "the new entry", entry, edit->error))
@@ -236,7 +237,7 @@ static bool add_entry(struct edit *edit, const struct buffer *entry)
 static bool add(struct settings *settings, const struct strvec *words, struct error *error)
 {
     const struct registration *registration = settings->agent->registrations;
-    struct edit edit = {settings, {"hooks", registration->event}, .error = error};
+    struct yaml_edit edit = {settings, {"hooks", registration->event}, .error = error};
     AUTO_BUFFER struct buffer entry = {0};
     hook_command_add_entry(settings->agent, registration, words, &entry);
     bool added = entry.failed ? fail_memory(error) : add_entry(&edit, &entry);
@@ -246,7 +247,8 @@ static bool add(struct settings *settings, const struct strvec *words, struct er
 
 static bool remove_ours(struct settings *settings, struct error *error)
 {
-    struct edit edit = {settings, {"hooks", settings->agent->registrations->event}, .error = error};
+    struct yaml_edit edit = {
+        settings, {"hooks", settings->agent->registrations->event}, .error = error};
     bool removed = parse(&edit) && cut_all(&edit);
     yaml_tree_free(&edit.tree);
     return removed;

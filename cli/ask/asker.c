@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/strvec.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include "policy/tools/allow.h"
 #include <event2/event.h>
 #include <string.h>
@@ -25,7 +25,7 @@ struct waiter {
 };
 
 struct asker {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     struct prompt *prompt;
     const struct sink *sink;
     struct event *tick;
@@ -61,10 +61,10 @@ static bool is_current(const struct asker *asker, const struct waiter *waiter)
 
 static void store(const struct asker *asker, const char *host)
 {
-    struct allow_request request = {remedy_request(asker->plan), GRANT_DOMAIN, &host, 1};
+    struct allow_request request = {suggest_request(asker->ruleset), GRANT_DOMAIN, &host, 1};
     struct allow_result result = {0};
     struct error error;
-    if (!allow_store(&asker->plan->place, &request, &result, &error))
+    if (!allow_store(&asker->ruleset->context, &request, &result, &error))
         sink_warn(asker->sink, "%s is allowed for this run only: %s", host, error.text);
     else if (request.policy.template_name && !request.policy.settings)
         sink_warn(asker->sink, "%s is now allowed in %s, which a run with -t alone skips", host,
@@ -153,13 +153,13 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
         event_add(asker->tick, &(struct timeval){.tv_usec = TICK_US});
 }
 
-struct asker *asker_new(struct event_base *base, const struct plan *plan, struct prompt *prompt,
-                        const struct sink *sink)
+struct asker *asker_new(struct event_base *base, const struct ruleset *ruleset,
+                        struct prompt *prompt, const struct sink *sink)
 {
     struct asker *asker = malloc(sizeof *asker);
     if (!asker)
         return NULL;
-    *asker = (struct asker){plan, prompt, sink, evtimer_new(base, on_tick, asker)};
+    *asker = (struct asker){ruleset, prompt, sink, evtimer_new(base, on_tick, asker)};
     TAILQ_INIT(&asker->undecided);
     TAILQ_INIT(&asker->decided);
     if (asker->tick)

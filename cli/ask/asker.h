@@ -5,8 +5,8 @@
 #include "cli/ask/prompt.h"
 
 /* `sink` gets its warnings. NULL if memory ran out. */
-struct asker *asker_new(struct event_base *base, const struct plan *plan, struct prompt *prompt,
-                        const struct sink *sink);
+struct asker *asker_new(struct event_base *base, const struct ruleset *ruleset,
+                        struct prompt *prompt, const struct sink *sink);
 /* As the sink's ask and withdraw. */
 void *asker_ask(struct asker *asker, const struct record *record, sink_answer *answer,
                 void *argument);

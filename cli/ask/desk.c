@@ -17,11 +17,11 @@
 #define FILE_MAX_BYTES ((size_t)2 * PATH_MAX)
 #define NAME_ROOM 32
 
-bool desk_open(struct desk *desk, const struct place *place, struct error *error)
+bool desk_open(struct desk *desk, const struct context *context, struct error *error)
 {
-    if (!place->state[0])
+    if (!context->state[0])
         return fail(error, "there is no home folder for picket's state; set XDG_STATE_HOME");
-    if (!text_format(desk->folder, PATH_MAX - NAME_ROOM, "%s/questions", place->state))
+    if (!text_format(desk->folder, PATH_MAX - NAME_ROOM, "%s/questions", context->state))
         return fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
     return file_make_folders(desk->folder, 0700, error);
 }

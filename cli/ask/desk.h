@@ -6,7 +6,7 @@
 
 #include "cli/ask/choice.h"
 #include "policy/audit/record_text.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 #include "policy/net/host.h"
 
 struct desk {
@@ -14,7 +14,7 @@ struct desk {
 };
 
 /* Makes the folder if it is missing. */
-bool desk_open(struct desk *desk, const struct place *place, struct error *error) MUST_USE;
+bool desk_open(struct desk *desk, const struct context *context, struct error *error) MUST_USE;
 
 /* A question as its run holds it. `fd` is -1 if none is posted. */
 struct posting {

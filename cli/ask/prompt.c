@@ -31,7 +31,7 @@ enum stage {
 };
 
 struct prompt {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const char *program;
     struct monitor *monitor;
     struct run *run;
@@ -55,15 +55,15 @@ static void on_interrupt(evutil_socket_t number, short what, void *argument)
 }
 
 /* The folder is made before the run, since on older kernels only what exists can be protected. */
-struct prompt *prompt_new(struct event_base *base, const struct plan *plan, const char *program,
-                          struct monitor *monitor)
+struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
+                          const char *program, struct monitor *monitor)
 {
     struct error error;
     struct prompt *prompt = malloc(sizeof *prompt);
     if (!prompt)
         return NULL;
-    *prompt = (struct prompt){plan, program, monitor, .posting.fd = -1, .terminal = -1};
-    prompt->has_desk = desk_open(&prompt->desk, &plan->place, &error);
+    *prompt = (struct prompt){ruleset, program, monitor, .posting.fd = -1, .terminal = -1};
+    prompt->has_desk = desk_open(&prompt->desk, &ruleset->context, &error);
     for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
         prompt->signals[i] = evsignal_new(base, interrupts[i], on_interrupt, prompt);
         if (!prompt->signals[i]) {
@@ -171,7 +171,7 @@ void prompt_begin(struct prompt *prompt, const struct endpoint *target)
     if (!attended && borrow_terminal(prompt))
         return;
     if (!prompt->has_desk ||
-        !desk_post(&prompt->desk, target, prompt->plan->place.cwd, &prompt->posting, &error))
+        !desk_post(&prompt->desk, target, prompt->ruleset->context.cwd, &prompt->posting, &error))
         return;
     if (!attended)
         call_for_approver(prompt);

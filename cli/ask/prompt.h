@@ -6,14 +6,14 @@
 #include "cli/ask/choice.h"
 #include "cli/report/monitor.h"
 #include "policy/net/host.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 struct event_base;
 struct run;
 
 /* `monitor`, if not NULL, is held back while a question is on the terminal. */
-struct prompt *prompt_new(struct event_base *base, const struct plan *plan, const char *program,
-                          struct monitor *monitor);
+struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
+                          const char *program, struct monitor *monitor);
 /* The run whose terminal may be used. */
 void prompt_attach(struct prompt *prompt, struct run *run);
 /* It doesn't touch the run, which may be gone. Accepts NULL. */

@@ -46,7 +46,7 @@ static int run(const struct invocation *invocation)
     const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
     enum verdict_grant grant = grant_named(invocation->operands[0]);
     struct allow_result result = {0};
-    struct place place;
+    struct context context;
     struct error error;
     if (grant == GRANT_NONE || invocation->operand_count < 2)
         return cli_error("write `%s allow " KINDS " VALUE`", invocation->program);
@@ -58,8 +58,8 @@ static int run(const struct invocation *invocation)
                                     grant,
                                     (const char *const *)invocation->operands + 1,
                                     invocation->operand_count - 1};
-    bool stored =
-        place_init(&place, NULL, NULL, &error) && allow_store(&place, &request, &result, &error);
+    bool stored = context_init(&context, NULL, NULL, &error) &&
+                  allow_store(&context, &request, &result, &error);
     int status = stored ? report(choice, &result) : cli_fail(&error);
     buffer_free(&result.report);
     return status;

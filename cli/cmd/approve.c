@@ -88,11 +88,11 @@ static int attend(const struct desk *desk)
 
 static int approve(const struct invocation *invocation)
 {
-    struct place place;
+    struct context context;
     struct desk desk;
     struct error error;
     (void)invocation;
-    if (!place_init(&place, NULL, NULL, &error) || !desk_open(&desk, &place, &error))
+    if (!context_init(&context, NULL, NULL, &error) || !desk_open(&desk, &context, &error))
         return cli_fail(&error);
     AUTO_FD int presence = desk_attend(&desk, &error);
     if (presence < 0)

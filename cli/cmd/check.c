@@ -5,13 +5,13 @@
 #include "cli/report/lines.h"
 #include "cli/trust_gate.h"
 #include "policy/host_view.h"
-#include "policy/question.h"
+#include "policy/query.h"
 #include <string.h>
 #include <unistd.h>
 
 #define KINDS "read|write|command|url"
 /* JSON may spell each byte of a subject with six. */
-#define LINE_MAX_BYTES (8 * QUESTION_MAX_BYTES)
+#define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
 enum {
     STATUS_ALLOWED,
@@ -33,13 +33,13 @@ static const struct option_spec option_table[] = {
      .help = "Judge for a program outside any sandbox: /tmp needs a grant"},
 };
 
-static bool parse_kind(const char *name, struct question *question, struct error *error)
+static bool parse_kind(const char *name, struct query *query, struct error *error)
 {
-    return verdict_kind_parse(name, &question->kind) ||
+    return verdict_kind_parse(name, &query->kind) ||
            fail(error, "the kind must be read, write, command or url");
 }
 
-static bool parse_operands(const struct invocation *invocation, struct question *question,
+static bool parse_operands(const struct invocation *invocation, struct query *query,
                            struct error *error)
 {
     const struct options *options = invocation->options;
@@ -48,30 +48,30 @@ static bool parse_operands(const struct invocation *invocation, struct question 
     if (invocation->operand_count != 2)
         return fail(error, "give a kind and one subject, as in `%s check command 'git push'`",
                     invocation->program);
-    question->subject = invocation->operands[1];
-    return parse_kind(invocation->operands[0], question, error);
+    query->subject = invocation->operands[1];
+    return parse_kind(invocation->operands[0], query, error);
 }
 
-static int answer_one(const struct plan *plan, const struct question *question, bool json)
+static int answer_one(const struct ruleset *ruleset, const struct query *query, bool json)
 {
-    AUTO_ANSWER struct answer answer = {0};
+    AUTO_QUERY_RESULT struct query_result result = {0};
     AUTO_BUFFER struct buffer out = {0};
     struct error error;
-    if (!question_ask(plan, question, &answer, &error)) {
+    if (!query_run(ruleset, query, &result, &error)) {
         cli_fail(&error);
         return STATUS_ERROR;
     }
     if (json)
-        answer_add_json(&answer, &out);
+        query_result_add_json(&result, &out);
     else
-        answer_describe(plan, &answer, &out);
+        query_result_describe(ruleset, &result, &out);
     buffer_add_char(&out, '\n');
     if (cli_print(&out) != 0)
         return STATUS_ERROR;
-    return verdict_allows(&answer.verdict) ? STATUS_ALLOWED : STATUS_DENIED;
+    return verdict_allows(&result.verdict) ? STATUS_ALLOWED : STATUS_DENIED;
 }
 
-static bool parse_line(const struct lines *lines, struct jsonc *document, struct question *question,
+static bool parse_line(const struct lines *lines, struct jsonc *document, struct query *query,
                        struct error *error)
 {
     if (lines->too_long)
@@ -79,25 +79,25 @@ static bool parse_line(const struct lines *lines, struct jsonc *document, struct
     if (!jsonc_parse(document, "question", buffer_text(&lines->line), lines->line.size, error))
         return false;
     const struct jsonc_node *cwd = jsonc_member(document->root, "cwd");
-    question->subject = jsonc_string(jsonc_member(document->root, "subject"));
-    question->cwd = jsonc_string(cwd);
-    if (!question->subject || (cwd && !question->cwd && cwd->type != JSONC_NULL))
+    query->subject = jsonc_string(jsonc_member(document->root, "subject"));
+    query->cwd = jsonc_string(cwd);
+    if (!query->subject || (cwd && !query->cwd && cwd->type != JSONC_NULL))
         return fail(error,
                     "a question is an object with the strings kind, subject and perhaps cwd");
-    return parse_kind(jsonc_string(jsonc_member(document->root, "kind")), question, error);
+    return parse_kind(jsonc_string(jsonc_member(document->root, "kind")), query, error);
 }
 
 /* A bad line gets a denial too, so that the answers stay in step with the questions. */
-static bool answer_line(const struct plan *plan, struct question question,
+static bool answer_line(const struct ruleset *ruleset, struct query query,
                         const struct lines *lines, struct buffer *out)
 {
     AUTO_JSONC struct jsonc document = {0};
-    AUTO_ANSWER struct answer answer = {0};
+    AUTO_QUERY_RESULT struct query_result result = {0};
     struct error error;
-    bool answered = parse_line(lines, &document, &question, &error) &&
-                    question_ask(plan, &question, &answer, &error);
+    bool answered =
+        parse_line(lines, &document, &query, &error) && query_run(ruleset, &query, &result, &error);
     if (answered) {
-        answer_add_json(&answer, out);
+        query_result_add_json(&result, out);
     } else {
         buffer_add_text(out, "{\"allowed\":false");
         verdict_add_member(out, "error", error.text);
@@ -107,7 +107,7 @@ static bool answer_line(const struct plan *plan, struct question question,
     return answered;
 }
 
-static int answer_stream(const struct plan *plan, const struct question *model)
+static int answer_stream(const struct ruleset *ruleset, const struct query *model)
 {
     AUTO_LINES struct lines lines = {.fd = STDIN_FILENO, .limit = LINE_MAX_BYTES};
     int status = STATUS_ALLOWED;
@@ -115,7 +115,7 @@ static int answer_stream(const struct plan *plan, const struct question *model)
         AUTO_BUFFER struct buffer out = {0};
         if (!lines.too_long && strspn(buffer_text(&lines.line), " \t\r") == lines.line.size)
             continue;
-        if (!answer_line(plan, *model, &lines, &out))
+        if (!answer_line(ruleset, *model, &lines, &out))
             status = STATUS_ERROR;
         if (cli_print(&out) != 0)
             return STATUS_ERROR;
@@ -129,20 +129,20 @@ static int check(const struct invocation *invocation)
 {
     const struct options *options = invocation->options;
     struct policy_request request = {options->policy.settings, options->policy.template_name};
-    struct question question = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
+    struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
-    struct plan *plan = parse_operands(invocation, &question, &error)
-                            ? cli_load_plan(&request, false, &error)
-                            : NULL;
-    if (!plan || !trust_gate(plan, TRUST_QUIET, &error) ||
-        (options->unsandboxed && !host_view_take(plan, &error))) {
-        plan_free(plan);
+    struct ruleset *ruleset = parse_operands(invocation, &query, &error)
+                                  ? cli_load_ruleset(&request, false, &error)
+                                  : NULL;
+    if (!ruleset || !trust_gate(ruleset, TRUST_QUIET, &error) ||
+        (options->unsandboxed && !host_view_take(ruleset, &error))) {
+        ruleset_free(ruleset);
         cli_fail(&error);
         return STATUS_ERROR;
     }
-    int status = options->stream ? answer_stream(plan, &question)
-                                 : answer_one(plan, &question, options->json);
-    plan_free(plan);
+    int status = options->stream ? answer_stream(ruleset, &query)
+                                 : answer_one(ruleset, &query, options->json);
+    ruleset_free(ruleset);
     return status;
 }
 

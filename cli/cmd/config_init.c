@@ -4,8 +4,8 @@
 #include "cli/policy_output.h"
 #include "policy/load/discover.h"
 #include "policy/project.h"
+#include "policy/tools/scaffold.h"
 #include "policy/tools/show.h"
-#include "policy/tools/starter.h"
 #include "policy/trust/trust.h"
 
 struct options {
@@ -35,66 +35,67 @@ static const char *parent(const struct options *options)
 }
 
 /* The user asked for what it says, so there is nothing to ask them about later. */
-static void accept_new_policy(const struct place *place, const char *path,
+static void accept_new_policy(const struct context *context, const char *path,
                               const struct buffer *text)
 {
     struct error error;
-    struct plan *plan =
-        plan_load(&(struct policy_request){path, .draft = text->data}, place, &error);
-    if (!plan || !trust_accept_if_risky(plan, &error))
+    struct ruleset *ruleset =
+        ruleset_load(&(struct policy_request){path, .draft = text->data}, context, &error);
+    if (!ruleset || !trust_accept_if_risky(ruleset, &error))
         cli_warn("the policy is not recorded as trusted: %s", error.text);
-    plan_free(plan);
+    ruleset_free(ruleset);
 }
 
-static int init_project(const struct options *options, const struct place *place)
+static int init_project(const struct options *options, const struct context *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     char folder[PATH_MAX], path[PATH_MAX];
     struct error error;
-    if (!project_folder(place, folder, &error) && !options->print && !options->output)
+    if (!project_folder(context, folder, &error) && !options->print && !options->output)
         return cli_fail(&error);
-    starter_project(folder, parent(options), &text);
+    scaffold_project(folder, parent(options), &text);
     if (options->print)
-        return policy_output_print(place, &text);
+        return policy_output_print(context, &text);
     if (!discover_in(folder, path) && !path_join(path, folder, POLICY_NAME))
         return cli_error("the path of the project is too long");
     if (!options->output && !project_check_link(path, &error))
         return cli_fail(&error);
     int status =
-        policy_output_save(place, options->output ? options->output : path, &text, options->yes);
+        policy_output_save(context, options->output ? options->output : path, &text, options->yes);
     if (!status && !options->output)
-        accept_new_policy(place, path, &text);
+        accept_new_policy(context, path, &text);
     return status;
 }
 
-static int init_user(const struct options *options, const struct place *place)
+static int init_user(const struct options *options, const struct context *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     char path[PATH_MAX];
     struct error error;
     if (options->scaffold)
-        starter_scaffold(parent(options), &text);
+        scaffold_empty(parent(options), &text);
     else
         show_child_policy(&(struct policy){0}, parent(options), &text);
     if (options->print)
-        return policy_output_print(place, &text);
-    if (!options->output && !policy_output_user_path(place, path, &error))
+        return policy_output_print(context, &text);
+    if (!options->output && !policy_output_user_path(context, path, &error))
         return cli_fail(&error);
-    return policy_output_save(place, options->output ? options->output : path, &text, options->yes);
+    return policy_output_save(context, options->output ? options->output : path, &text,
+                              options->yes);
 }
 
 static int run(const struct invocation *invocation)
 {
     const struct options *options = invocation->options;
-    struct place place;
+    struct context context;
     struct error error;
     if (options->minimal && options->template_name)
         return cli_error("--minimal and --template don't go together");
     if (options->project && options->scaffold)
         return cli_error("--project and --scaffold don't go together");
-    if (!place_init(&place, NULL, NULL, &error))
+    if (!context_init(&context, NULL, NULL, &error))
         return cli_fail(&error);
-    return options->project ? init_project(options, &place) : init_user(options, &place);
+    return options->project ? init_project(options, &context) : init_user(options, &context);
 }
 
 const struct subcommand cmd_config_init = {

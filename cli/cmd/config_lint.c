@@ -16,14 +16,14 @@ static int run(const struct invocation *invocation)
     struct rule_list findings = {0};
     struct arena arena = {0};
     struct error error;
-    struct plan *plan = cli_load_plan(
+    struct ruleset *ruleset = cli_load_ruleset(
         &(struct policy_request){choice->settings, choice->template_name}, true, &error);
-    if (!plan)
+    if (!ruleset)
         return cli_fail(&error);
-    out.failed = !lint_plan(plan, &findings, &arena);
+    out.failed = !lint_ruleset(ruleset, &findings, &arena);
     show_notes(&findings, "", &out);
     arena_free(&arena);
-    plan_free(plan);
+    ruleset_free(ruleset);
     return cli_print(&out) || findings.count;
 }
 

@@ -25,9 +25,10 @@ static int config_plan(const struct invocation *invocation)
     bool profile = text_equal(options->platform, "macos");
     if (options->platform && !profile && !text_equal(options->platform, features_platform))
         return cli_error("a plan for Linux depends on its kernel, so it can be made only there");
-    struct plan *plan = cli_load_plan(&request, false, &error);
-    bool described = plan && (profile ? seatbelt_preview : outline_describe)(plan, &out, &error);
-    plan_free(plan);
+    struct ruleset *ruleset = cli_load_ruleset(&request, false, &error);
+    bool described =
+        ruleset && (profile ? seatbelt_preview : outline_describe)(ruleset, &out, &error);
+    ruleset_free(ruleset);
     return described ? cli_print(&out) : cli_fail(&error);
 }
 

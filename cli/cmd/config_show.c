@@ -14,14 +14,14 @@ static int run(const struct invocation *invocation)
     const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
     struct policy_request request = {choice->settings, choice->template_name};
     struct error error;
-    struct plan *plan = cli_load_plan(&request, false, &error);
-    if (!plan)
+    struct ruleset *ruleset = cli_load_ruleset(&request, false, &error);
+    if (!ruleset)
         return cli_fail(&error);
     AUTO_BUFFER struct buffer sources = {0};
     AUTO_BUFFER struct buffer json = {0};
-    show_sources(plan->policy, &sources);
-    show_policy(plan->policy, &json);
-    plan_free(plan);
+    show_sources(ruleset->policy, &sources);
+    show_policy(ruleset->policy, &json);
+    ruleset_free(ruleset);
     (void)fprintf(stderr, "Active config chain:\n%s", buffer_text(&sources));
     return cli_print(&json);
 }

@@ -39,13 +39,13 @@ static bool check_options(const struct options *options, struct error *error)
            fail(error, "--extend and --no-extend don't go together");
 }
 
-static bool read_source(const struct options *options, const struct place *place,
+static bool read_source(const struct options *options, const struct context *context,
                         struct jsonc *document, struct error *error)
 {
     char path[PATH_MAX];
-    const char *folder = place_variable(place, "CLAUDE_CONFIG_DIR");
+    const char *folder = context_variable(context, "CLAUDE_CONFIG_DIR");
     const char *name = options->srt ? "~/.srt-settings.json" : folder ? folder : "~/.claude";
-    if (!place_expand(place, options->file ? options->file : name, path, error))
+    if (!context_expand(context, options->file ? options->file : name, path, error))
         return false;
     if (options->claude && !options->file && !path_join(path, path, "settings.json"))
         return fail(error, "the path of the settings is too long");
@@ -64,10 +64,10 @@ static int deliver(const struct options *options, struct import *import)
     import_note_lifted(import, buffer_text(&text));
     (void)fputs(buffer_text(&import->notes), stderr);
     if (!options->save && !options->output)
-        return policy_output_print(import->place, &text);
-    if (options->save && !policy_output_user_path(import->place, path, &error))
+        return policy_output_print(import->context, &text);
+    if (options->save && !policy_output_user_path(import->context, path, &error))
         return cli_fail(&error);
-    return policy_output_save(import->place, options->save ? path : options->output, &text,
+    return policy_output_save(import->context, options->save ? path : options->output, &text,
                               options->yes);
 }
 
@@ -75,11 +75,11 @@ static int run(const struct invocation *invocation)
 {
     const struct options *options = invocation->options;
     AUTO_JSONC struct jsonc document = {0};
-    struct place place;
-    struct import import = {&document, &place};
+    struct context context;
+    struct import import = {&document, &context};
     struct error error;
-    bool converted = check_options(options, &error) && place_init(&place, NULL, NULL, &error) &&
-                     read_source(options, &place, &document, &error) &&
+    bool converted = check_options(options, &error) && context_init(&context, NULL, NULL, &error) &&
+                     read_source(options, &context, &document, &error) &&
                      (options->claude ? import_claude : import_srt)(&import, &error);
     int status = converted ? deliver(options, &import) : cli_fail(&error);
     buffer_free(&import.notes);

@@ -14,7 +14,7 @@
 #include "launcher/shell.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/project.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
@@ -42,8 +42,8 @@ static const struct option_spec option_table[] = {
 struct session {
     const struct invocation *invocation;
     const struct options *options;
-    struct plan *plan;      /* the policy as it is */
-    struct plan *open_plan; /* the one for this run */
+    struct ruleset *ruleset;      /* the policy as it is */
+    struct ruleset *open_ruleset; /* the one for this run */
     struct target target;
     struct strvec arguments;
     struct event_base *base;
@@ -59,7 +59,7 @@ static void say(const struct buffer *text)
         return; /* there is nowhere left to say so */
 }
 
-static bool load_plan(struct session *session, struct error *error)
+static bool load_ruleset(struct session *session, struct error *error)
 {
     const struct options *options = session->options;
     struct policy_request request = {options->policy.settings, options->policy.template_name};
@@ -69,15 +69,15 @@ static bool load_plan(struct session *session, struct error *error)
                     session->invocation->program);
     if (request.settings && request.template_name)
         return fail(error, "a learned policy extends one other; give --settings or --template");
-    session->plan = cli_load_plan(&request, false, error);
-    if (!session->plan)
+    session->ruleset = cli_load_ruleset(&request, false, error);
+    if (!session->ruleset)
         return false;
-    const struct place *place = &session->plan->place;
-    if (!path_join(own, place->cwd, "fence.jsonc") || project_is_global(place, own))
+    const struct context *context = &session->ruleset->context;
+    if (!path_join(own, context->cwd, "fence.jsonc") || project_is_global(context, own))
         return fail(error, "this would make all of %s writable; run it in a project's folder",
-                    place->cwd);
-    return trust_gate(session->plan, TRUST_ASK, error) &&
-           target_choose(&session->target, session->plan, options->output, error);
+                    context->cwd);
+    return trust_gate(session->ruleset, TRUST_ASK, error) &&
+           target_choose(&session->target, session->ruleset, options->output, error);
 }
 
 static void add_grant(struct buffer *grants, const char *field, const char *value)
@@ -86,12 +86,12 @@ static void add_grant(struct buffer *grants, const char *field, const char *valu
     buffer_add(grants, &grant, sizeof grant);
 }
 
-static bool load_open_plan(struct session *session, struct error *error)
+static bool load_open_ruleset(struct session *session, struct error *error)
 {
     const struct options *options = session->options;
     AUTO_BUFFER struct buffer grants = {0};
     AUTO_BUFFER struct buffer output = {0};
-    remedy_spell_path(&session->plan->place, session->target.path, &output);
+    suggest_spell_path(&session->ruleset->context, session->target.path, &output);
     buffer_add_text(&output, "{," BACKUP_SUFFIX "}");
     add_grant(&grants, "network.defaultAction", "ask");
     add_grant(&grants, "filesystem.allowWrite", ".");
@@ -107,23 +107,23 @@ static bool load_open_plan(struct session *session, struct error *error)
     struct policy_request request = {options->policy.settings, options->policy.template_name,
                                      (const void *)grants.data,
                                      grants.size / sizeof(struct policy_grant)};
-    session->open_plan = cli_load_plan(&request, true, error);
-    return session->open_plan != NULL;
+    session->open_ruleset = cli_load_ruleset(&request, true, error);
+    return session->open_ruleset != NULL;
 }
 
 static bool prepare(struct session *session, struct error *error)
 {
     struct report_options report = {.program = session->invocation->program,
                                     .monitor = session->options->monitor};
-    if (!load_plan(session, error) || !load_open_plan(session, error) ||
-        !shell_arguments(&session->plan->place, (struct shell_choice){0}, session->options->script,
-                         (const char *const *)session->invocation->operands, &session->arguments,
-                         error))
+    if (!load_ruleset(session, error) || !load_open_ruleset(session, error) ||
+        !shell_arguments(
+            &session->ruleset->context, (struct shell_choice){0}, session->options->script,
+            (const char *const *)session->invocation->operands, &session->arguments, error))
         return false;
     session->base = run_new_loop(error);
     if (session->base)
-        session->report = report_open(session->base, session->open_plan, &report, error);
-    return session->report && preflight_check(session->open_plan, session->options->script,
+        session->report = report_open(session->base, session->open_ruleset, &report, error);
+    return session->report && preflight_check(session->open_ruleset, session->options->script,
                                               (const char *const *)session->invocation->operands,
                                               STDIN_FILENO, report_sink(session->report), error);
 }
@@ -134,12 +134,12 @@ static bool watch_run(struct session *session, struct error *error)
     struct run_options run = {.arguments = (const char *const *)session->arguments.items,
                               .stand_in = true};
     buffer_add_text(&notice, "Learning: the command can reach any host, and write in ");
-    remedy_show_path(&session->plan->place, session->plan->place.cwd, &notice);
+    suggest_show_path(&session->ruleset->context, session->ruleset->context.cwd, &notice);
     buffer_add_text(&notice, ". Denies still hold.\n");
     say(&notice);
     witness_init(&session->witness, session->base, report_sink(session->report));
     session->began = changes_mark();
-    return run_command(session->base, session->open_plan, &run, &session->witness.sink,
+    return run_command(session->base, session->open_ruleset, &run, &session->witness.sink,
                        &session->result, error);
 }
 
@@ -168,14 +168,15 @@ static bool check_nothing_lacked(const struct session *session, struct error *er
 static void find_written(const struct session *session, struct strvec *out)
 {
     AUTO_STRVEC struct strvec changed = {0};
-    const struct plan *plan = session->plan;
-    changes_find(plan->place.cwd, session->began, &changed);
+    const struct ruleset *ruleset = session->ruleset;
+    changes_find(ruleset->context.cwd, session->began, &changed);
     out->failed |= changed.failed;
     for (size_t i = 0; i < changed.count; i++) {
         AUTO_BUFFER struct buffer entry = {0};
-        if (fs_judge(plan->filesystem, FS_WRITE, changed.items[i], NULL).outcome == VERDICT_ALLOW)
+        if (fs_judge(ruleset->filesystem, FS_WRITE, changed.items[i], NULL).outcome ==
+            VERDICT_ALLOW)
             continue;
-        remedy_spell_path(&plan->place, changed.items[i], &entry);
+        suggest_spell_path(&ruleset->context, changed.items[i], &entry);
         out->failed |= entry.failed;
         strvec_add(out, buffer_text(&entry));
     }
@@ -229,8 +230,8 @@ static void release(struct session *session)
     if (session->base)
         event_base_free(session->base);
     strvec_free(&session->arguments);
-    plan_free(session->open_plan);
-    plan_free(session->plan);
+    ruleset_free(session->open_ruleset);
+    ruleset_free(session->ruleset);
 }
 
 static int learn(const struct invocation *invocation)

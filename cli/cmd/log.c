@@ -158,13 +158,13 @@ static bool find_files(const struct options *options, struct strvec *paths, stru
     struct policy_grant grant = {"audit.file", options->audit, "--audit"};
     struct policy_request request = {options->policy.settings, options->policy.template_name,
                                      &grant, options->audit ? 1 : 0};
-    struct place place;
+    struct context context;
     struct audit_file file;
     struct policy *policy =
-        place_init(&place, NULL, NULL, error) ? policy_load(&request, &place, error) : NULL;
+        context_init(&context, NULL, NULL, error) ? policy_load(&request, &context, error) : NULL;
     if (!policy)
         return false;
-    bool found = audit_file_init(&file, policy, &place, error);
+    bool found = audit_file_init(&file, policy, &context, error);
     policy_free(policy);
     if (!found)
         return false;

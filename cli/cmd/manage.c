@@ -8,7 +8,7 @@
 #include "cli/agents/leftover.h"
 #include "cli/agents/settings.h"
 #include "policy/fs/agent_files.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,7 +42,7 @@ struct task {
     const struct manage_options *options;
     const struct agent *agent;
     const struct settings_editor *editor;
-    struct place place;
+    struct context context;
     char path[PATH_MAX];
     bool exists;
     struct encoding encoding;
@@ -82,9 +82,9 @@ static bool plugin_beside(char path[PATH_MAX], struct error *error)
 static bool find_file(struct task *task, struct error *error)
 {
     if (!task->options->file)
-        return agent_files_default(&task->place, task->agent->name, task->path) ||
+        return agent_files_default(&task->context, task->agent->name, task->path) ||
                fail(error, "there is no home folder; name the settings with --file");
-    return place_expand(&task->place, task->options->file, task->path, error) &&
+    return context_expand(&task->context, task->options->file, task->path, error) &&
            (task->agent->format != SETTINGS_PLUGIN || plugin_beside(task->path, error));
 }
 
@@ -133,15 +133,15 @@ static void say(struct task *task, const char *before, const char *between)
 /* A policy that is named must load, or the hook would deny everything. */
 static bool check_policy(const struct task *task, struct policy_choice choice, struct error *error)
 {
-    struct plan *plan = plan_load(&(struct policy_request){choice.settings, choice.template_name},
-                                  &task->place, error);
-    if (!plan)
+    struct ruleset *ruleset = ruleset_load(
+        &(struct policy_request){choice.settings, choice.template_name}, &task->context, error);
+    if (!ruleset)
         return !choice.settings && !choice.template_name;
-    if (!remedy_source(plan))
+    if (!suggest_source(ruleset))
         cli_warn("no policy is found from here, and without one the agent may write and fetch "
                  "nothing; run `%s config init`, or add --template code",
                  task->invocation->program);
-    plan_free(plan);
+    ruleset_free(ruleset);
     return true;
 }
 
@@ -155,7 +155,7 @@ static bool add_hook(struct task *task, bool checked, struct error *error)
     if (!hook_command_pin(&choice, settings, error) ||
         (checked && !check_policy(task, choice, error)))
         return false;
-    hook_command_words(task->agent, &task->place, task->invocation->program, choice,
+    hook_command_words(task->agent, &task->context, task->invocation->program, choice,
                        task->options->wrap, &task->words);
     return task->words.failed ? fail_memory(error)
                               : task->editor->add(&task->settings, &task->words, error);
@@ -179,7 +179,8 @@ static void note_leftover(const struct task *task)
         return;
     buffer_add_text(&stripped.text, buffer_text(&task->settings.text));
     if (!stripped.text.failed && task->editor->remove(&stripped, &error))
-        leftover_note(&task->place, task->path, task->exists ? buffer_text(&task->original) : NULL,
+        leftover_note(&task->context, task->path,
+                      task->exists ? buffer_text(&task->original) : NULL,
                       buffer_text(&stripped.text));
     buffer_free(&stripped.text);
 }
@@ -217,7 +218,7 @@ static bool save_remainder(struct task *task, struct error *error)
 {
     struct buffer *text = &task->settings.text;
     struct stat status;
-    if (leftover_restore(&task->place, task->path, text) || text->size)
+    if (leftover_restore(&task->context, task->path, text) || text->size)
         return write_file(task, error);
     if (lstat(task->path, &status) == 0 && S_ISREG(status.st_mode))
         return unlink(task->path) == 0 || fail_errno(error, "can't remove %s", task->path);
@@ -235,7 +236,7 @@ static bool uninstall(struct task *task, struct error *error)
     }
     if (!save_remainder(task, error))
         return false;
-    leftover_forget(&task->place, task->path);
+    leftover_forget(&task->context, task->path);
     say(task, "Removed the", "from");
     return true;
 }
@@ -244,7 +245,7 @@ static int perform(const struct invocation *invocation, bool (*step)(struct task
 {
     struct task task = {invocation, invocation->options};
     struct error error;
-    bool done = choose_agent(&task, &error) && place_init(&task.place, NULL, NULL, &error) &&
+    bool done = choose_agent(&task, &error) && context_init(&task.context, NULL, NULL, &error) &&
                 step(&task, &error);
     int status = done ? cli_print(&task.output) : cli_fail(&error);
     buffer_free(&task.original);

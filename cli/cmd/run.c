@@ -85,8 +85,8 @@ struct session {
     const struct options *options;
     struct descriptors passed;
     struct strvec arguments;
-    struct place here; /* the plan's place may be another */
-    struct plan *plan;
+    struct context here; /* the ruleset's place may be another */
+    struct ruleset *ruleset;
     struct event_base *base;
     struct report *report;
     struct run *run;
@@ -98,7 +98,7 @@ static void add_grant(struct buffer *grants, const char *field, const char *valu
         buffer_add(grants, &(struct policy_grant){field, value, flag}, sizeof(struct policy_grant));
 }
 
-static bool load_plan(struct session *session, struct error *error)
+static bool load_ruleset(struct session *session, struct error *error)
 {
     const struct options *options = session->options;
     AUTO_BUFFER struct buffer grants = {0};
@@ -116,29 +116,30 @@ static bool load_plan(struct session *session, struct error *error)
     struct policy_request request = {options->policy.settings, options->policy.template_name,
                                      (const void *)grants.data,
                                      grants.size / sizeof(struct policy_grant)};
-    struct place workspace;
-    if (!place_init(&session->here, NULL, NULL, error) ||
-        (options->workspace && !place_init(&workspace, options->workspace, NULL, error)))
+    struct context workspace;
+    if (!context_init(&session->here, NULL, NULL, error) ||
+        (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))
         return false;
-    session->plan = plan_load(&request, options->workspace ? &workspace : &session->here, error);
-    return session->plan != NULL;
+    session->ruleset =
+        ruleset_load(&request, options->workspace ? &workspace : &session->here, error);
+    return session->ruleset != NULL;
 }
 
-static bool review_plan(const struct session *session, struct error *error)
+static bool review_ruleset(const struct session *session, struct error *error)
 {
     const struct options *options = session->options;
-    const struct rule_list *warnings = &session->plan->policy->warnings;
+    const struct rule_list *warnings = &session->ruleset->policy->warnings;
     for (size_t i = 0; !options->quiet && i < warnings->count; i++)
         cli_warn("%s", warnings->items[i].text);
     bool speak = !options->quiet || confirm_has_terminal();
-    return trust_gate(session->plan, speak ? TRUST_ASK : TRUST_QUIET, error);
+    return trust_gate(session->ruleset, speak ? TRUST_ASK : TRUST_QUIET, error);
 }
 
 static bool build_arguments(struct session *session, struct error *error)
 {
     const struct options *options = session->options;
     struct shell_choice choice = {text_equal(options->shell, "user"), options->login};
-    return shell_arguments(&session->plan->place, choice, options->script,
+    return shell_arguments(&session->ruleset->context, choice, options->script,
                            (const char *const *)session->invocation->operands, &session->arguments,
                            error);
 }
@@ -154,7 +155,7 @@ static bool open_report(struct session *session, struct error *error)
                                     .strict = options->strict};
     session->base = run_new_loop(error);
     if (session->base)
-        session->report = report_open(session->base, session->plan, &report, error);
+        session->report = report_open(session->base, session->ruleset, &report, error);
     return session->report != NULL;
 }
 
@@ -169,12 +170,12 @@ static bool start(struct session *session, struct error *error)
                               .ports_on_host = text_equal(options->service_model, "on-host"),
                               .new_session = options->new_session,
                               .stand_in = true};
-    if (!preflight_check(session->plan, options->script,
+    if (!preflight_check(session->ruleset, options->script,
                          (const char *const *)session->invocation->operands, STDIN_FILENO,
                          report_sink(session->report), error))
         return false;
     session->run =
-        run_start(session->base, session->plan, &run, report_sink(session->report), error);
+        run_start(session->base, session->ruleset, &run, report_sink(session->report), error);
     if (!session->run)
         return false;
     report_attach(session->report, session->run);
@@ -188,7 +189,7 @@ static void release(struct session *session, int status)
         report_close(session->report, status);
     if (session->base)
         event_base_free(session->base);
-    plan_free(session->plan);
+    ruleset_free(session->ruleset);
     strvec_free(&session->arguments);
 }
 
@@ -198,7 +199,7 @@ static int run_sandboxed(const struct invocation *invocation)
     struct run_result result = {.status = 1};
     struct error error;
     bool ran = descriptors_find(&session.passed, session.options->log_file, &error) &&
-               load_plan(&session, &error) && review_plan(&session, &error) &&
+               load_ruleset(&session, &error) && review_ruleset(&session, &error) &&
                build_arguments(&session, &error) && open_report(&session, &error) &&
                start(&session, &error) && run_wait(session.run, &result, &error);
     run_free(session.run);

@@ -24,7 +24,7 @@ static bool wants_wrapping(const struct tool_call *call, bool requested)
 {
     const struct agent *agent = call->agent;
     const char *value =
-        agent->wrap_variable ? place_variable(&call->place, agent->wrap_variable) : NULL;
+        agent->wrap_variable ? context_variable(&call->context, agent->wrap_variable) : NULL;
     return agent->replies.wrap &&
            (!agent->wraps_on_request || requested || (value && agent_names_hold("1|true", value)));
 }

@@ -14,29 +14,29 @@ static const struct option_spec options[] = {
     {"revoke", 0, OPTION_FLAG, offsetof(struct options, revoke), .help = "Take the trust back"},
 };
 
-static int show(const struct plan *plan)
+static int show(const struct ruleset *ruleset)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     AUTO_BUFFER struct buffer out = {0};
     struct error error;
-    if (!trust_review(plan, &risks, &error))
+    if (!trust_pending(ruleset, &findings, &error))
         return cli_fail(&error);
-    show_notes(&risks.notes, "", &out);
-    return cli_print(&out) || risks.notes.count;
+    show_notes(&findings.notes, "", &out);
+    return cli_print(&out) || findings.notes.count;
 }
 
-static int change(const struct plan *plan, bool revoke)
+static int change(const struct ruleset *ruleset, bool revoke)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     AUTO_BUFFER struct buffer out = {0};
     struct error error;
-    if (revoke ? !trust_revoke(plan, &error)
-               : !risks_find(plan, &risks, &error) || !trust_accept(plan, &error))
+    if (revoke ? !trust_revoke(ruleset, &error)
+               : !trust_review_run(ruleset, &findings, &error) || !trust_accept(ruleset, &error))
         return cli_fail(&error);
     buffer_add_text(&out, revoke ? "No longer trusted: " : "Trusted until it changes: ");
-    text_add_printable(&out, risk_project(plan->policy)->name);
+    text_add_printable(&out, trust_review_project(ruleset->policy)->name);
     buffer_add_char(&out, '\n');
-    show_notes(&risks.notes, "  ", &out);
+    show_notes(&findings.notes, "  ", &out);
     return cli_print(&out);
 }
 
@@ -46,11 +46,11 @@ static int run(const struct invocation *invocation)
     struct error error;
     if (chosen->show && chosen->revoke)
         return cli_error("--show and --revoke don't go together");
-    struct plan *plan = cli_load_plan(&(struct policy_request){0}, false, &error);
-    if (!plan)
+    struct ruleset *ruleset = cli_load_ruleset(&(struct policy_request){0}, false, &error);
+    if (!ruleset)
         return cli_fail(&error);
-    int status = chosen->show ? show(plan) : change(plan, chosen->revoke);
-    plan_free(plan);
+    int status = chosen->show ? show(ruleset) : change(ruleset, chosen->revoke);
+    ruleset_free(ruleset);
     return status;
 }
 

@@ -7,7 +7,7 @@
 #include "cli/learn/lesson.h"
 #include "policy/load/discover.h"
 #include "policy/project.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -26,11 +26,11 @@ static bool check_replaceable(const char *path, struct error *error)
 }
 
 /* With the links in its folder resolved, so that the run can't lead it elsewhere. */
-static bool locate(struct target *target, const struct place *place, const char *name,
+static bool locate(struct target *target, const struct context *context, const char *name,
                    char folder[PATH_MAX], struct error *error)
 {
     char path[PATH_MAX], above[PATH_MAX];
-    if (!place_expand(place, name, path, error))
+    if (!context_expand(context, name, path, error))
         return false;
     text_copy(above, sizeof above, path);
     path_up(above);
@@ -39,33 +39,33 @@ static bool locate(struct target *target, const struct place *place, const char 
     return path_join(target->path, folder, path_base(path)) || fail(error, "%s is too long", name);
 }
 
-static void name_parent(struct target *target, const struct plan *plan, const char *folder)
+static void name_parent(struct target *target, const struct ruleset *ruleset, const char *folder)
 {
     char user[PATH_MAX];
-    const struct policy_source *source = remedy_source(plan);
+    const struct policy_source *source = suggest_source(ruleset);
     if (!source || source->kind == SOURCE_USER)
-        text_copy(target->extends, PATH_MAX, discover_user(&plan->place, user) ? "@base" : "");
+        text_copy(target->extends, PATH_MAX, discover_user(&ruleset->context, user) ? "@base" : "");
     else if (source->kind != SOURCE_TEMPLATE && folder[1] && path_within(source->name, folder))
         text_format(target->extends, PATH_MAX, ".%s", source->name + strlen(folder));
     else
         text_copy(target->extends, PATH_MAX, source->name);
 }
 
-bool target_choose(struct target *target, const struct plan *plan, const char *output,
+bool target_choose(struct target *target, const struct ruleset *ruleset, const char *output,
                    struct error *error)
 {
     char folder[PATH_MAX], found[PATH_MAX];
-    bool has_policy = discover_project(&plan->place, found);
+    bool has_policy = discover_project(&ruleset->context, found);
     target->found_by_discovery = !output && !has_policy;
     if (!output)
         output = has_policy ? BESIDE_NAME : POLICY_NAME;
-    if (!locate(target, &plan->place, output, folder, error))
+    if (!locate(target, &ruleset->context, output, folder, error))
         return false;
-    for (size_t i = 0; i < plan->policy->source_count; i++)
-        if (text_equal(plan->policy->sources[i].name, target->path))
+    for (size_t i = 0; i < ruleset->policy->source_count; i++)
+        if (text_equal(ruleset->policy->sources[i].name, target->path))
             return fail(error, "%s is in use as the policy; name another file with -o",
                         target->path);
-    name_parent(target, plan, folder);
+    name_parent(target, ruleset, folder);
     return check_replaceable(target->path, error);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 struct target {
     char path[PATH_MAX];
@@ -10,8 +10,8 @@ struct target {
     bool found_by_discovery;
 };
 
-/* `output` is NULL for the default. `plan` is the policy on top of which is learnt. */
-bool target_choose(struct target *target, const struct plan *plan, const char *output,
+/* `output` is NULL for the default. `ruleset` is the policy on top of which is learnt. */
+bool target_choose(struct target *target, const struct ruleset *ruleset, const char *output,
                    struct error *error) MUST_USE;
 /* Refuses to replace anything but an earlier learned policy, of which a backup is kept. */
 bool target_write(const struct target *target, const struct buffer *text, struct error *error)

@@ -6,12 +6,12 @@
 #include "cli/cli.h"
 #include "cli/report/summary.h"
 #include "policy/audit/auditor.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <signal.h>
 #include <unistd.h>
 
 struct report {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     struct report_options options;
     struct sink sink;
     struct monitor *monitor; /* NULL unless there is something for it to print */
@@ -49,13 +49,13 @@ static void on_record(void *context, const struct record *record)
     if (!auditor_record(&report->auditor, record, &error))
         warn_of_audit(report, &error);
     if (denied && !record->report_only)
-        tally_add(&report->tally, report->plan, record);
+        tally_add(&report->tally, report->ruleset, record);
 }
 
 static void on_suggest(void *context, const struct record *record, struct buffer *out)
 {
     const struct report *report = context;
-    remedy_suggest(report->plan, record, out);
+    suggest_for_denial(report->ruleset, record, out);
 }
 
 static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
@@ -78,16 +78,16 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
         if (!report->monitor)
             return false;
     }
-    if (!text_equal(report->plan->policy->network.default_action.text, "ask"))
+    if (!text_equal(report->ruleset->policy->network.default_action.text, "ask"))
         return true;
-    report->prompt = prompt_new(base, report->plan, options->program,
+    report->prompt = prompt_new(base, report->ruleset, options->program,
                                 options->log_file ? NULL : report->monitor);
     if (report->prompt)
-        report->asker = asker_new(base, report->plan, report->prompt, &report->sink);
+        report->asker = asker_new(base, report->ruleset, report->prompt, &report->sink);
     return report->asker || fail_memory(error);
 }
 
-struct report *report_open(struct event_base *base, const struct plan *plan,
+struct report *report_open(struct event_base *base, const struct ruleset *ruleset,
                            const struct report_options *options, struct error *error)
 {
     struct report *report = calloc(1, sizeof *report);
@@ -95,9 +95,9 @@ struct report *report_open(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    report->plan = plan;
+    report->ruleset = ruleset;
     report->options = *options;
-    auditor_init(&report->auditor, plan);
+    auditor_init(&report->auditor, ruleset);
     report->sink = (struct sink){.record = on_record,
                                  .note = on_note,
                                  .ask = on_ask,
@@ -140,7 +140,7 @@ static bool is_failure(int status)
 static void print_summary(const struct report *report)
 {
     AUTO_BUFFER struct buffer text = {0};
-    summary_describe(&report->tally, report->plan, report->options.program, &text);
+    summary_describe(&report->tally, report->ruleset, report->options.program, &text);
     if (text.failed || !fd_write_all(STDERR_FILENO, text.data, text.size))
         return; /* there is nowhere left to say so */
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/core/record.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 struct event_base;
 struct run;
@@ -14,8 +14,8 @@ struct report_options {
     bool monitor, debug, quiet, strict;
 };
 
-/* Borrows the loop and the plan. */
-struct report *report_open(struct event_base *base, const struct plan *plan,
+/* Borrows the loop and the ruleset. */
+struct report *report_open(struct event_base *base, const struct ruleset *ruleset,
                            const struct report_options *options, struct error *error);
 const struct sink *report_sink(const struct report *report);
 /* Lets questions be asked on the run's terminal. The run is used only while its loop runs. */

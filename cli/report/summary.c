@@ -2,13 +2,13 @@
 
 #include "base/text.h"
 #include "policy/load/discover.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <inttypes.h>
 
 #define MOST_SHOWN 6
 
 struct summary {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const struct denial *shown[MOST_SHOWN];
     size_t count;
     struct buffer *out;
@@ -55,7 +55,7 @@ static void name_writable(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->count; i++) {
         if (summary->shown[i]->kind == KIND_WRITE && summary->shown[i]->weight != DENIAL_NOISE) {
-            remedy_describe_writable(summary->plan, summary->out);
+            suggest_describe_writable(summary->ruleset, summary->out);
             buffer_add_char(summary->out, '\n');
             return;
         }
@@ -71,7 +71,7 @@ static bool list_commands(const struct summary *summary, enum denial_weight weig
         const struct denial *denial = summary->shown[i];
         if (denial->weight != weight || !denial->value[0])
             continue;
-        remedy_command(summary->plan, denial->grant, denial->value, &command);
+        suggest_command(summary->ruleset, denial->grant, denial->value, &command);
         buffer_printf(summary->out, "%s  ", any ? "" : heading);
         text_add_printable(summary->out, buffer_text(&command));
         buffer_add_char(summary->out, '\n');
@@ -81,13 +81,13 @@ static bool list_commands(const struct summary *summary, enum denial_weight weig
 }
 
 /* -t skips the project's policy, which is where the grant goes. */
-static void explain_template(const struct plan *plan, struct buffer *out)
+static void explain_template(const struct ruleset *ruleset, struct buffer *out)
 {
     char path[PATH_MAX];
-    const struct policy_source *source = remedy_source(plan);
-    if (!source || source->kind != SOURCE_TEMPLATE || !remedy_can_store(plan))
+    const struct policy_source *source = suggest_source(ruleset);
+    if (!source || source->kind != SOURCE_TEMPLATE || !suggest_can_store(ruleset))
         return;
-    if (!discover_project(&plan->place, path)) {
+    if (!discover_project(&ruleset->context, path)) {
         buffer_printf(out, "Then run it without `-t %s`: the new policy file extends that.\n",
                       source->name);
         return;
@@ -99,10 +99,10 @@ static void explain_template(const struct plan *plan, struct buffer *out)
     buffer_printf(out, "`: `-t %s` alone skips that file.\n", source->name);
 }
 
-void summary_describe(const struct tally *tally, const struct plan *plan, const char *program,
+void summary_describe(const struct tally *tally, const struct ruleset *ruleset, const char *program,
                       struct buffer *out)
 {
-    struct summary summary = {.plan = plan, .out = out};
+    struct summary summary = {.ruleset = ruleset, .out = out};
     choose(&summary, tally);
     if (!summary.count)
         return;
@@ -119,8 +119,8 @@ void summary_describe(const struct tally *tally, const struct plan *plan, const 
     any |= list_commands(&summary, DENIAL_DELIBERATE,
                          "To make an exception to a rule, if you trust the command with it:\n");
     if (any)
-        explain_template(plan, out);
-    if (any && !remedy_source(plan) && remedy_can_store(plan))
+        explain_template(ruleset, out);
+    if (any && !suggest_source(ruleset) && suggest_can_store(ruleset))
         buffer_add_text(out, "Or start from a policy for this project's tools: "
                              "picket config init --project\n");
 }

@@ -4,5 +4,5 @@
 #include "cli/report/tally.h"
 
 /* Adds whole, printable lines; none if nothing was denied. */
-void summary_describe(const struct tally *tally, const struct plan *plan, const char *program,
+void summary_describe(const struct tally *tally, const struct ruleset *ruleset, const char *program,
                       struct buffer *out);

@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/audit/record_text.h"
-#include "policy/remedy.h"
 #include "policy/sensitive.h"
+#include "policy/suggest.h"
 #include <fnmatch.h>
 #include <string.h>
 
@@ -32,11 +32,12 @@ static bool is_path(enum verdict_kind kind)
     return kind == KIND_READ || kind == KIND_WRITE;
 }
 
-static const char *identify(const struct plan *plan, const struct record *record,
+static const char *identify(const struct ruleset *ruleset, const struct record *record,
                             char room[PATH_MAX])
 {
     if (is_path(record->verdict.kind))
-        return record->verdict.grant && remedy_path(plan, record, room) ? room : record->subject;
+        return record->verdict.grant && suggest_path(ruleset, record, room) ? room
+                                                                            : record->subject;
     if (record->verdict.grant == GRANT_LOCAL && text_format(room, PATH_MAX, ":%u", record->port))
         return room;
     return record->verdict.kind == KIND_URL && record->host ? record->host : record_value(record);
@@ -51,12 +52,12 @@ static char *take_printable(struct buffer *text)
     return buffer_take(&printable);
 }
 
-static void describe_subject(const struct plan *plan, const struct record *record,
+static void describe_subject(const struct ruleset *ruleset, const struct record *record,
                              struct buffer *out)
 {
     AUTO_BUFFER struct buffer whole = {0};
     if (is_path(record->verdict.kind))
-        remedy_show_path(&plan->place, record->subject, &whole);
+        suggest_show_path(&ruleset->context, record->subject, &whole);
     else if (record->verdict.kind == KIND_URL && record->host && record->port)
         buffer_printf(&whole, strchr(record->host, ':') ? "[%s]:%u" : "%s:%u", record->host,
                       record->port);
@@ -66,12 +67,13 @@ static void describe_subject(const struct plan *plan, const struct record *recor
 }
 
 /* "No rule allows it" alone would make the grant look like any other. */
-static void add_caution(const struct plan *plan, const struct denial *denial, struct buffer *out)
+static void add_caution(const struct ruleset *ruleset, const struct denial *denial,
+                        struct buffer *out)
 {
     if (!is_path(denial->kind) || denial->weight != DENIAL_UNLISTED)
         return;
     enum fs_access access = denial->kind == KIND_WRITE ? FS_WRITE : FS_READ;
-    const char *holds = sensitive_at(&plan->place, denial->identity, access, true);
+    const char *holds = sensitive_at(&ruleset->context, denial->identity, access, true);
     if (holds)
         buffer_printf(out, "; careful: a place for %s", holds);
 }
@@ -85,18 +87,19 @@ static void denial_free(struct denial *denial)
     free(denial->advice);
 }
 
-static bool describe(struct denial *denial, const struct plan *plan, const struct record *record)
+static bool describe(struct denial *denial, const struct ruleset *ruleset,
+                     const struct record *record)
 {
     AUTO_BUFFER struct buffer text = {0};
     const struct verdict *verdict = &record->verdict;
-    describe_subject(plan, record, &text);
+    describe_subject(ruleset, record, &text);
     denial->subject = take_printable(&text);
     verdict_describe(verdict, &text);
-    add_caution(plan, denial, &text);
+    add_caution(ruleset, denial, &text);
     denial->rule = take_printable(&text);
-    remedy_value(plan, record, &text);
+    suggest_value(ruleset, record, &text);
     denial->value = take_printable(&text);
-    buffer_add_text(&text, remedy_advice(verdict) ? remedy_advice(verdict) : "");
+    buffer_add_text(&text, suggest_advice(verdict) ? suggest_advice(verdict) : "");
     denial->advice = take_printable(&text);
     return !text.failed && denial->subject && denial->rule && denial->value && denial->advice;
 }
@@ -157,13 +160,13 @@ static bool is_one_of_many(const struct tally *tally, const struct record *recor
     return record->verdict.kind == KIND_WRITE && siblings >= MOST_SIBLINGS;
 }
 
-static void add(struct tally *tally, const struct plan *plan, const struct record *record)
+static void add(struct tally *tally, const struct ruleset *ruleset, const struct record *record)
 {
     char room[PATH_MAX];
     struct denial denial = {weigh(record), record->verdict.kind, record->verdict.grant,
-                            strdup(identify(plan, record, room))};
+                            strdup(identify(ruleset, record, room))};
     tally->clock++;
-    if (!denial.identity || count_again(tally, &denial) || !describe(&denial, plan, record)) {
+    if (!denial.identity || count_again(tally, &denial) || !describe(&denial, ruleset, record)) {
         denial_free(&denial);
         return;
     }
@@ -180,12 +183,12 @@ static void add(struct tally *tally, const struct plan *plan, const struct recor
     tally->items[tally->count++] = denial;
 }
 
-void tally_add(struct tally *tally, const struct plan *plan, const struct record *record)
+void tally_add(struct tally *tally, const struct ruleset *ruleset, const struct record *record)
 {
     struct record weighed = *record;
     if (is_one_of_many(tally, record))
         weighed.action = "rename"; /* for which the remedy is the folder */
-    add(tally, plan, &weighed);
+    add(tally, ruleset, &weighed);
 }
 
 void tally_free(struct tally *tally)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "policy/core/record.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 #define TALLY_SIZE 64
 
@@ -34,5 +34,5 @@ struct tally {
     uint64_t forgotten;
 };
 
-void tally_add(struct tally *tally, const struct plan *plan, const struct record *record);
+void tally_add(struct tally *tally, const struct ruleset *ruleset, const struct record *record);
 void tally_free(struct tally *tally);

@@ -49,7 +49,7 @@ static bool take_descriptors(const struct sandbox_options *options, int channel,
 
 static bool set_limits(const struct keeper_options *options, struct error *error)
 {
-    const struct policy_limits *limits = &options->plan->policy->limits;
+    const struct policy_limits *limits = &options->ruleset->policy->limits;
     return handover_limits(options->sandbox->process.open_files, limits->cpu_seconds.value,
                            limits->file_size.value) ||
            fail_errno(error, "can't set the command's limits");

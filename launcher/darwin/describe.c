@@ -25,14 +25,14 @@ static void describe_files(const struct fs_rules *rules, struct buffer *out)
     out->failed |= places.failed;
 }
 
-bool sandbox_describe(const struct plan *plan, const struct sink *sink,
+bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,
                       struct sandbox_description *out, struct error *error)
 {
     buffer_printf(&out->network, "network: the host's; %s\n",
-                  net_rules_mode(plan->network) == NET_HOST
+                  net_rules_mode(ruleset->network) == NET_HOST
                       ? "only clients that obey the proxy variables are filtered"
                       : "only clients that obey the proxy variables get out");
-    describe_files(plan->filesystem, &out->filesystem);
-    limits_describe(&plan->policy->limits, UNENFORCED, UNENFORCED, UNENFORCED, &out->limits);
-    return seatbelt_tell_gaps(plan, NULL, sink, error);
+    describe_files(ruleset->filesystem, &out->filesystem);
+    limits_describe(&ruleset->policy->limits, UNENFORCED, UNENFORCED, UNENFORCED, &out->limits);
+    return seatbelt_tell_gaps(ruleset, NULL, sink, error);
 }

@@ -30,7 +30,7 @@ static const char ssh_proxy[] =
     "exec cat <&3\n";
 
 struct gateway {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     struct port_plan port_plan;
     struct proxy_access access;
     struct proxy *proxy;
@@ -56,7 +56,7 @@ static bool open_proxy(struct gateway *gateway, struct error *error)
     struct port_plan *port_plan = &gateway->port_plan;
     bool apart = port_plan->socks_port && port_plan->socks_port != port_plan->http_port;
     bool guarded = port_plan->mode == NET_HOST
-                       ? proxy_access_guard(&gateway->access, gateway->plan, error)
+                       ? proxy_access_guard(&gateway->access, gateway->ruleset, error)
                        : proxy_access_lock(&gateway->access, error);
     if (!guarded ||
         (gateway->access.password[0] &&
@@ -71,7 +71,7 @@ static bool open_proxy(struct gateway *gateway, struct error *error)
     return true;
 }
 
-struct gateway *gateway_new(struct event_base *base, const struct plan *plan,
+struct gateway *gateway_new(struct event_base *base, const struct ruleset *ruleset,
                             const struct sandbox_options *options, const struct sink *sink,
                             struct error *error)
 {
@@ -81,9 +81,9 @@ struct gateway *gateway_new(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    gateway->plan = plan;
-    if (port_plan_make(&gateway->port_plan, plan, &ports, sink, error))
-        gateway->proxy = proxy_new(base, plan, sink, error);
+    gateway->ruleset = ruleset;
+    if (port_plan_make(&gateway->port_plan, ruleset, &ports, sink, error))
+        gateway->proxy = proxy_new(base, ruleset, sink, error);
     if (gateway->proxy)
         gateway->forwards =
             forwards_new(base, gateway->proxy, &gateway->port_plan.exposed, sink, error);
@@ -101,11 +101,11 @@ const struct port_plan *gateway_port_plan(const struct gateway *gateway)
 bool gateway_announce(const struct gateway *gateway, const char *folder, struct strvec *variables,
                       struct error *error)
 {
-    const struct place *place = &gateway->plan->place;
-    const char *given = place_variable(place, "GIT_SSH_COMMAND");
+    const struct context *context = &gateway->ruleset->context;
+    const char *given = context_variable(context, "GIT_SSH_COMMAND");
     AUTO_BUFFER struct buffer script = {0};
     char path[PATH_MAX];
-    proxy_variables(place->environment, &gateway->access, variables);
+    proxy_variables(context->environment, &gateway->access, variables);
     if (gateway->port_plan.mode == NET_HOST)
         return true;
     buffer_printf(&script, ssh_proxy, gateway->access.socks_port, gateway->access.password);

@@ -5,7 +5,7 @@
 #include "launcher/sandbox.h"
 #include "netns/port_plan.h"
 
-struct gateway *gateway_new(struct event_base *base, const struct plan *plan,
+struct gateway *gateway_new(struct event_base *base, const struct ruleset *ruleset,
                             const struct sandbox_options *options, const struct sink *sink,
                             struct error *error);
 /* With the ports on which the proxy does listen. */

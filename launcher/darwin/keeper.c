@@ -200,7 +200,7 @@ static _Noreturn void keep(const struct keeper_options *options, int channel)
 {
     struct sandbox_process process = options->sandbox->process;
     struct keeper keeper = {&process, {options->tag}};
-    uint64_t seconds = options->plan->policy->limits.wall_seconds.value;
+    uint64_t seconds = options->ruleset->policy->limits.wall_seconds.value;
     if (seconds && seconds < INT32_MAX)
         keeper.deadline = clock_ms() + (seconds + SANDBOX_GRACE_SECONDS) * MS_PER_SECOND;
     struct error error;

@@ -27,7 +27,7 @@ struct keeper_message {
 
 struct keeper_options {
     const struct sandbox_options *sandbox;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const char *profile, *tag;
     const struct strvec *environment;
     const struct scratch *scratch;

@@ -9,9 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-bool preflight_is_followed(const struct plan *plan)
+bool preflight_is_followed(const struct ruleset *ruleset)
 {
-    (void)plan;
+    (void)ruleset;
     return false;
 }
 
@@ -35,7 +35,8 @@ struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *er
     char spelled[PATH_MAX], again[PATH_MAX];
     bool ok = copy != NULL;
     FS_EACH (rule, rules, FS_DENY_READ, FS_ALLOW_SOCKET) {
-        if (!ok || rule->link_length || rule->flags & FS_OWN || !respell(rule->base, spelled))
+        if (!ok || rule->link_length || rule->flags & FS_SANDBOX_PRIVATE ||
+            !respell(rule->base, spelled))
             continue;
         fs_resolve(rule->base, NULL, again);
         if (rule->effect <= FS_DENY_WRITE || text_equal(again, rule->base))
@@ -48,7 +49,7 @@ struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *er
 }
 
 /* python3 may lead to python3.13, which is the same program. A file of another name may be many. */
-static bool add_program(const struct plan *plan, const char *path, const struct sink *sink,
+static bool add_program(const struct ruleset *ruleset, const char *path, const struct sink *sink,
                         struct strvec *out, struct error *error)
 {
     const char *name = path_base(path);
@@ -59,7 +60,7 @@ static bool add_program(const struct plan *plan, const char *path, const struct 
         strvec_add(out, real);
         return true;
     }
-    return command_rules_accept_shared(plan->commands, name) ||
+    return command_rules_accept_shared(ruleset->commands, name) ||
            sink_fallback(
                sink, error,
                "\"%s\" is denied only before the start, since other commands may share its "
@@ -68,22 +69,22 @@ static bool add_program(const struct plan *plan, const char *path, const struct 
                name, real);
 }
 
-bool lookup_programs(const struct plan *plan, const struct sink *sink, struct strvec *out,
+bool lookup_programs(const struct ruleset *ruleset, const struct sink *sink, struct strvec *out,
                      struct error *error)
 {
     AUTO_STRVEC struct strvec names = {0};
-    const char *folders = place_variable(&plan->place, "PATH");
+    const char *folders = context_variable(&ruleset->context, "PATH");
     char path[PATH_MAX];
-    command_rules_denied_programs(plan->commands, false, &names);
+    command_rules_denied_programs(ruleset->commands, false, &names);
     bool ok = !names.failed || fail_memory(error);
     for (size_t i = 0; ok && i < names.count; i++) {
         const char *name = names.items[i];
         if (*name == '/')
-            ok = add_program(plan, name, sink, out, error);
+            ok = add_program(ruleset, name, sink, out, error);
         for (const char *at = folders; ok && *name != '/' && at && *at; at += strspn(at, ":")) {
             int length = (int)strcspn(at, ":");
             if (*at == '/' && text_format(path, sizeof path, "%.*s/%s", length, at, name))
-                ok = add_program(plan, path, sink, out, error);
+                ok = add_program(ruleset, path, sink, out, error);
             at += length;
         }
     }

@@ -8,6 +8,6 @@
  * The caller frees it; it borrows from the original. */
 struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *error);
 /* Adds the files that denied names on PATH are links to. */
-bool lookup_programs(const struct plan *plan, const struct sink *sink, struct strvec *out,
+bool lookup_programs(const struct ruleset *ruleset, const struct sink *sink, struct strvec *out,
                      struct error *error) MUST_USE;
 void lookup_terminals(const struct sandbox_process *process, struct strvec *out);

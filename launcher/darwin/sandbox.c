@@ -24,7 +24,7 @@
 
 struct sandbox {
     struct event_base *base;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const struct sink *sink;
     struct sandbox_events events;
     char tag[32];
@@ -111,13 +111,13 @@ static bool name_run(struct sandbox *sandbox, struct error *error)
 static bool write_profile(struct sandbox *sandbox, const struct sandbox_process *process,
                           struct error *error)
 {
-    sandbox->rules = lookup_spellings(sandbox->plan->filesystem, error);
-    struct seatbelt_profile profile = {sandbox->plan, sandbox->rules,
+    sandbox->rules = lookup_spellings(sandbox->ruleset->filesystem, error);
+    struct seatbelt_profile profile = {sandbox->ruleset, sandbox->rules,
                                        gateway_port_plan(sandbox->gateway), sandbox->tag};
     strvec_add_each(&profile.scratch, sandbox->scratch.temporary, sandbox->scratch.cache);
     lookup_terminals(process, &profile.terminals);
     bool written = sandbox->rules &&
-                   lookup_programs(sandbox->plan, sandbox->sink, &profile.programs, error) &&
+                   lookup_programs(sandbox->ruleset, sandbox->sink, &profile.programs, error) &&
                    seatbelt_write(&profile, &sandbox->profile, error);
     strvec_free(&profile.scratch);
     strvec_free(&profile.terminals);
@@ -154,15 +154,15 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
                   struct error *error)
 {
     AUTO_STRVEC struct strvec environment = {0};
-    if (!seatbelt_tell_gaps(sandbox->plan, options->arguments, sandbox->sink, error) ||
+    if (!seatbelt_tell_gaps(sandbox->ruleset, options->arguments, sandbox->sink, error) ||
         !name_run(sandbox, error))
         return false;
-    sandbox->gateway = gateway_new(sandbox->base, sandbox->plan, options, sandbox->sink, error);
+    sandbox->gateway = gateway_new(sandbox->base, sandbox->ruleset, options, sandbox->sink, error);
     if (!sandbox->gateway || !build_environment(sandbox, options, &environment, error) ||
         !write_profile(sandbox, &options->process, error) || !watch_log(sandbox, error))
         return false;
     struct keeper_options keeper = {
-        options,      sandbox->plan,     sandbox->profile.data,          sandbox->tag,
+        options,      sandbox->ruleset,  sandbox->profile.data,          sandbox->tag,
         &environment, &sandbox->scratch, log_watch_process(sandbox->log)};
     sandbox->keeper = keeper_start(&keeper, &sandbox->channel, error);
     if (sandbox->keeper < 0)
@@ -172,7 +172,7 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
     return (sandbox->reports && event_add(sandbox->reports, NULL) == 0) || fail_memory(error);
 }
 
-struct sandbox *sandbox_start(struct event_base *base, const struct plan *plan,
+struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
 {
@@ -181,7 +181,7 @@ struct sandbox *sandbox_start(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    *sandbox = (struct sandbox){base, plan, sink, options->events, .channel = -1};
+    *sandbox = (struct sandbox){base, ruleset, sink, options->events, .channel = -1};
     if (start(sandbox, options, error))
         return sandbox;
     sandbox_free(sandbox);

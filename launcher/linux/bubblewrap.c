@@ -18,16 +18,16 @@
 #define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
 
 struct search {
-    const struct place *place;
+    const struct context *context;
     const struct fs_rules *rules;
     char passed_over[PATH_MAX];
 };
 
 /* An earlier run under another policy, or a dependency, may have put it there. */
-static bool is_in_project(const struct place *place, const char *folder)
+static bool is_in_project(const struct context *context, const char *folder)
 {
-    bool is_project = !text_equal(place->cwd, "/") && !path_within(place->home, place->cwd);
-    return strstr(folder, "/node_modules/") || (is_project && path_within(folder, place->cwd));
+    bool is_project = !text_equal(context->cwd, "/") && !path_within(context->home, context->cwd);
+    return strstr(folder, "/node_modules/") || (is_project && path_within(folder, context->cwd));
 }
 
 static bool is_writable(const struct fs_rules *rules, const char *path)
@@ -43,7 +43,7 @@ static bool is_sound(const struct search *search, const char *path, const char *
     if (!realpath(folder, real_folder))
         return false;
     return text_equal(real_folder, "/usr/bin") ||
-           !(is_in_project(search->place, real_folder) || is_writable(search->rules, path) ||
+           !(is_in_project(search->context, real_folder) || is_writable(search->rules, path) ||
              is_writable(search->rules, folder));
 }
 
@@ -61,11 +61,11 @@ static bool look_in(struct search *search, const char *folders, char out[PATH_MA
     return false;
 }
 
-bool bubblewrap_find(const struct place *place, const struct fs_rules *rules, char out[PATH_MAX],
-                     struct error *error)
+bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
+                     char out[PATH_MAX], struct error *error)
 {
-    struct search search = {place, rules, ""};
-    if (look_in(&search, place_variable(place, "PATH"), out) ||
+    struct search search = {context, rules, ""};
+    if (look_in(&search, context_variable(context, "PATH"), out) ||
         look_in(&search, SYSTEM_FOLDERS, out))
         return true;
     if (*search.passed_over)

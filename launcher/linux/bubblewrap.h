@@ -2,13 +2,13 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 #include <sys/types.h>
 
 /* The first bwrap on PATH or in the system's folders that is not the project's own, and that the
  * rules, which may be NULL, don't let a command replace. */
-bool bubblewrap_find(const struct place *place, const struct fs_rules *rules, char out[PATH_MAX],
-                     struct error *error) MUST_USE;
+bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
+                     char out[PATH_MAX], struct error *error) MUST_USE;
 
 /* Whether it can give a tmpfs a size, which came with version 0.7. It runs the program. */
 bool bubblewrap_takes_size(const char *program);

@@ -28,7 +28,8 @@ bool confine_pass_fd(struct confine *confine, int fd, struct error *error)
 static bool grants_writes(const struct fs_rules *rules)
 {
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (!(rule->flags & FS_OWN) && (rule->glob.count || !fs_is_own(rules, rule->base)))
+        if (!(rule->flags & FS_SANDBOX_PRIVATE) &&
+            (rule->glob.count || !fs_is_sandbox_private(rules, rule->base)))
             return true;
     return false;
 }
@@ -56,7 +57,7 @@ static bool choose_means(struct confine *confine, struct error *error)
     bool writes = grants_writes(confine->rules);
     if (!kernel->no_listener) {
         confine->flags |= GUARD_LISTENS;
-        confine->flags |= confine->plan->policy->limits.processes.value ? GUARD_ONE_THREAD : 0;
+        confine->flags |= confine->ruleset->policy->limits.processes.value ? GUARD_ONE_THREAD : 0;
         confine->flags |= kernel->waits_killably ? GUARD_WAITS_KILLABLY : 0;
         confine->flags |= kernel->waits_killably && writes ? GUARD_BROKERS : 0;
         confine->flags |= confine->sink->watch_reads ? GUARD_TRAPS_READS : 0;
@@ -82,10 +83,11 @@ static bool is_folder(const char *path)
  * replaced needs the folder above it. In the workspace that includes folders: `rm -rf dist`. */
 static void let_broker_reach(struct confine *confine, const struct fs_rule *grant)
 {
-    const struct place *place = &confine->plan->place;
+    const struct context *context = &confine->ruleset->context;
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, grant->base);
-    if (!grant->glob.count && path_within(folder, place->cwd) && !text_equal(folder, place->cwd))
+    if (!grant->glob.count && path_within(folder, context->cwd) &&
+        !text_equal(folder, context->cwd))
         path_up(folder);
     while (!is_folder(folder) && path_up(folder))
         continue;
@@ -133,8 +135,9 @@ static bool plan_landlock(struct confine *confine, struct error *error)
         if (confine->mounts.items[i].kind == MOUNT_WRITABLE)
             confine_add_step(confine, STEP_LET_WRITE, confine->mounts.items[i].path);
     FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (confine->flags & GUARD_BROKERS && !(rule->flags & FS_OWN) && !rule->link_length &&
-            (rule->glob.count || !fs_is_own(confine->rules, rule->base)))
+        if (confine->flags & GUARD_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
+            !rule->link_length &&
+            (rule->glob.count || !fs_is_sandbox_private(confine->rules, rule->base)))
             let_broker_reach(confine, rule);
     return limit_listing(confine, error);
 }
@@ -142,12 +145,12 @@ static bool plan_landlock(struct confine *confine, struct error *error)
 /* The user's own TMPDIR is kept if the sandbox can write there: /tmp takes memory. */
 static void set_variables(struct confine *confine)
 {
-    const char *given = place_variable(&confine->plan->place, "TMPDIR");
+    const char *given = context_variable(&confine->ruleset->context, "TMPDIR");
     char resolved[PATH_MAX];
     struct verdict verdict = {0};
     if (given && given[0] == '/' && is_folder(given) && access(given, W_OK) == 0)
         verdict = fs_check(confine->rules, FS_WRITE, given, resolved);
-    bool kept = verdict_allows(&verdict) && !fs_is_own(confine->rules, resolved);
+    bool kept = verdict_allows(&verdict) && !fs_is_sandbox_private(confine->rules, resolved);
     strvec_printf(&confine->handoff.variables, "TMPDIR=%s", kept ? resolved : "/tmp");
     strvec_add(&confine->handoff.variables, "XDG_RUNTIME_DIR=" RUNTIME_FOLDER);
 }
@@ -171,7 +174,7 @@ static bool encode(struct confine *confine, struct error *error)
 static bool build(struct confine *confine, struct error *error)
 {
     confine->kernel = kernel_probe();
-    confine->mounts.rules = confine->rules = fs_rules_copy(confine->plan->filesystem, error);
+    confine->mounts.rules = confine->rules = fs_rules_copy(confine->ruleset->filesystem, error);
     if (!confine->rules || !choose_means(confine, error) || !confine_plan_exec(confine, error) ||
         !confine_plan_view(confine, error) || !confine_write_mounts(confine, error) ||
         !plan_landlock(confine, error))
@@ -180,7 +183,7 @@ static bool build(struct confine *confine, struct error *error)
     return encode(confine, error);
 }
 
-struct confine *confine_new(const struct plan *plan, const struct confine_options *options,
+struct confine *confine_new(const struct ruleset *ruleset, const struct confine_options *options,
                             const struct sink *sink, struct error *error)
 {
     struct confine *confine = calloc(1, sizeof *confine);
@@ -188,7 +191,8 @@ struct confine *confine_new(const struct plan *plan, const struct confine_option
         error_set(error, "out of memory");
         return NULL;
     }
-    *confine = (struct confine){.plan = plan, .options = *options, .sink = sink, .host_root = -1};
+    *confine =
+        (struct confine){.ruleset = ruleset, .options = *options, .sink = sink, .host_root = -1};
     if (build(confine, error))
         return confine;
     confine_free(confine);
@@ -239,7 +243,7 @@ void confine_describe(const struct confine *confine, struct buffer *out)
     else
         buffer_add_text(out, "Landlock: none\n");
     buffer_printf(out, "Host sockets: %s\n",
-                  confine->plan->policy->network.allow_all_unix_sockets.on ? "all allowed"
+                  confine->ruleset->policy->network.allow_all_unix_sockets.on ? "all allowed"
                   : confine->flags & GUARD_LIMITS_SOCKETS ? "closed by Landlock, unless listed"
                                                           : "masked, unless listed");
     out->failed |= places.failed;

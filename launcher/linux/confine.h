@@ -24,7 +24,7 @@ struct confine_handoff {
     size_t fd_count;
 };
 
-struct confine *confine_new(const struct plan *plan, const struct confine_options *options,
+struct confine *confine_new(const struct ruleset *ruleset, const struct confine_options *options,
                             const struct sink *sink, struct error *error);
 void confine_free(struct confine *confine);
 

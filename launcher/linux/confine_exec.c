@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "launcher/preflight.h"
 #include "policy/exec/command_rules.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/net/net_rules.h"
 #include <dirent.h>
@@ -24,16 +24,16 @@ struct masking {
     struct strvec chosen; /* by the policy, as opposed to the defaults */
 };
 
-static bool has_rules(const struct plan *plan)
+static bool has_rules(const struct ruleset *ruleset)
 {
-    return command_rules_deny_any(plan->commands) || ssh_rules_in_force(plan->ssh);
+    return command_rules_deny_any(ruleset->commands) || ssh_rules_in_force(ruleset->ssh);
 }
 
 /* Only the ssh rules depend on the answer, and asking the kernel takes time. */
-bool preflight_is_followed(const struct plan *plan)
+bool preflight_is_followed(const struct ruleset *ruleset)
 {
-    return command_rules_reach(plan->commands) != REACH_START &&
-           (!ssh_rules_in_force(plan->ssh) || !kernel_probe().no_listener);
+    return command_rules_reach(ruleset->commands) != REACH_START &&
+           (!ssh_rules_in_force(ruleset->ssh) || !kernel_probe().no_listener);
 }
 
 static void add_folders(struct strvec *folders, const char *list)
@@ -69,7 +69,7 @@ static bool is_among(const struct strvec *patterns, const char *name)
 static bool is_shared(const struct masking *masking, const char *real)
 {
     char path[PATH_MAX], other[PATH_MAX];
-    if (runner_is_multi_call(path_base(real)) && !is_among(&masking->denied, path_base(real)))
+    if (wrapper_is_multi_call(path_base(real)) && !is_among(&masking->denied, path_base(real)))
         return true;
     for (const char *at = ESSENTIAL_PROGRAMS; *at; at += strspn(at, " ")) {
         int length = (int)strcspn(at, " ");
@@ -98,7 +98,7 @@ static bool mask(struct masking *masking, const char *path, struct error *error)
         mounts_add(&confine->mounts, MOUNT_HIDE, real);
         return true;
     }
-    return !chosen || command_rules_accept_shared(confine->plan->commands, name) ||
+    return !chosen || command_rules_accept_shared(confine->ruleset->commands, name) ||
            sink_fallback(confine->sink, error,
                          "\"%s\" is denied only before the start, since other commands share its "
                          "file, %s; list it in command.acceptSharedBinaryCannotRuntimeDeny to "
@@ -121,11 +121,11 @@ static bool mask_in_folder(struct masking *masking, const char *folder, struct e
 
 static bool mask_programs(struct confine *confine, struct error *error)
 {
-    const struct plan *plan = confine->plan;
+    const struct ruleset *ruleset = confine->ruleset;
     struct masking masking = {confine};
-    command_rules_denied_programs(plan->commands, true, &masking.denied);
-    command_rules_denied_programs(plan->commands, false, &masking.chosen);
-    add_folders(&masking.folders, place_variable(&plan->place, "PATH"));
+    command_rules_denied_programs(ruleset->commands, true, &masking.denied);
+    command_rules_denied_programs(ruleset->commands, false, &masking.chosen);
+    add_folders(&masking.folders, context_variable(&ruleset->context, "PATH"));
     add_folders(&masking.folders, SYSTEM_PATH);
     bool done = !(masking.denied.failed || masking.chosen.failed || masking.folders.failed) ||
                 fail_memory(error);
@@ -142,9 +142,9 @@ static bool mask_programs(struct confine *confine, struct error *error)
 
 static bool warn_of_fallback(const struct confine *confine, struct error *error)
 {
-    const struct rule *rule = command_rules_beyond_programs(confine->plan->commands);
+    const struct rule *rule = command_rules_beyond_programs(confine->ruleset->commands);
     const char *cause = confine->kernel.no_listener;
-    if (command_rules_reach(confine->plan->commands) == REACH_DESCENDANTS_OR_FAIL)
+    if (command_rules_reach(confine->ruleset->commands) == REACH_DESCENDANTS_OR_FAIL)
         return fail(error,
                     "command.runtimeExecPolicy is \"argv\", but commands can't be checked at exec, "
                     "because %s; remove the setting to mask the denied programs instead",
@@ -153,23 +153,23 @@ static bool warn_of_fallback(const struct confine *confine, struct error *error)
         return sink_fallback(
             confine->sink, error,
             "rules such as \"%s\"%s are checked only before the start, because %s", rule->text,
-            ssh_rules_in_force(confine->plan->ssh) ? ", and ssh commands," : "", cause);
-    return !ssh_rules_in_force(confine->plan->ssh) ||
+            ssh_rules_in_force(confine->ruleset->ssh) ? ", and ssh commands," : "", cause);
+    return !ssh_rules_in_force(confine->ruleset->ssh) ||
            sink_fallback(confine->sink, error,
                          "ssh commands are checked only before the start, because %s", cause);
 }
 
 bool confine_plan_exec(struct confine *confine, struct error *error)
 {
-    const struct plan *plan = confine->plan;
-    if (!has_rules(plan))
+    const struct ruleset *ruleset = confine->ruleset;
+    if (!has_rules(ruleset))
         return true;
-    if (ssh_rules_in_force(plan->ssh) && net_rules_mode(plan->network) == NET_HOST &&
+    if (ssh_rules_in_force(ruleset->ssh) && net_rules_mode(ruleset->network) == NET_HOST &&
         !sink_fallback(
             confine->sink, error,
             "the ssh rules bind only programs called ssh, because network.mode is \"host\""))
         return false;
-    if (command_rules_reach(plan->commands) == REACH_START)
+    if (command_rules_reach(ruleset->commands) == REACH_START)
         return mask_programs(confine, error);
     if (confine->kernel.no_listener)
         return warn_of_fallback(confine, error) && mask_programs(confine, error);
@@ -179,7 +179,7 @@ bool confine_plan_exec(struct confine *confine, struct error *error)
 
 void confine_encode_exec(const struct confine *confine, struct buffer *out)
 {
-    command_rules_encode(confine->plan->commands, out);
-    ssh_rules_encode(confine->plan->ssh, out);
-    buffer_add_string(out, confine->plan->place.home);
+    command_rules_encode(confine->ruleset->commands, out);
+    ssh_rules_encode(confine->ruleset->ssh, out);
+    buffer_add_string(out, confine->ruleset->context.home);
 }

@@ -43,7 +43,7 @@ static bool can_wait(const struct mount *mount)
 static void add_options(struct confine *confine, const struct mount *mount)
 {
     struct strvec *arguments = &confine->handoff.arguments;
-    uint64_t size = confine->plan->policy->limits.tmp_size.value;
+    uint64_t size = confine->ruleset->policy->limits.tmp_size.value;
     if (mount->kind == MOUNT_HIDE_FOLDER)
         strvec_add_each(arguments, "--perms", mount->holds_others ? "0111" : "0000");
     if (mount->kind != MOUNT_SCRATCH)

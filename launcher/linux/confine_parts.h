@@ -9,12 +9,12 @@
 #define RUNTIME_FOLDER "/dev/shm/runtime"
 
 struct confine {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     struct confine_options options;
     const struct sink *sink;
     struct kernel kernel;
     unsigned flags;         /* of enum guard_flag */
-    struct fs_rules *rules; /* the plan's, and those for the targets of links found on disk */
+    struct fs_rules *rules; /* the ruleset's, and those for the targets of links found on disk */
     struct mounts mounts;
     bool private_run;
     int host_root;

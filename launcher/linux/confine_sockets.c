@@ -80,7 +80,7 @@ static bool show_all(struct confine *confine, const struct strvec *paths, struct
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "network.allowAllUnixSockets", NULL);
     for (size_t i = 0; i < paths->count; i++) {
         model.effect = FS_SHOW;
-        if (fs_is_own(confine->rules, paths->items[i]) &&
+        if (fs_is_sandbox_private(confine->rules, paths->items[i]) &&
             !fs_set_add(confine->rules, &model, paths->items[i], (struct fs_glob){0}, error))
             return false;
         model.effect = FS_ALLOW_SOCKET;
@@ -95,7 +95,8 @@ static bool mask(struct confine *confine, const char *path, struct error *error)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "host's socket");
     mounts_add(&confine->mounts, MOUNT_HIDE, path);
-    return fs_is_own(confine->rules, path) || !fs_find(confine->rules, FS_ALLOW_WRITE, path) ||
+    return fs_is_sandbox_private(confine->rules, path) ||
+           !fs_find(confine->rules, FS_ALLOW_WRITE, path) ||
            (fs_set_add(confine->rules, &model, path, (struct fs_glob){0}, error) &&
             fs_set_sort(confine->rules, error));
 }
@@ -127,7 +128,7 @@ static bool handle_listed(struct confine *confine, bool all, struct error *error
 
 bool confine_plan_sockets(struct confine *confine, struct error *error)
 {
-    bool all = confine->plan->policy->network.allow_all_unix_sockets.on;
+    bool all = confine->ruleset->policy->network.allow_all_unix_sockets.on;
     unsigned abi = confine->kernel.landlock_abi;
     if (!all && abi >= LANDLOCK_ABI_WITH_SOCKETS)
         confine->flags |= GUARD_LIMITS_SOCKETS;

@@ -15,12 +15,12 @@
 
 #define MOST_COPIES (CONFINE_MAX_FDS / 2)
 
-static bool has_network(const struct plan *plan)
+static bool has_network(const struct ruleset *ruleset)
 {
-    const struct policy_network *network = &plan->policy->network;
+    const struct policy_network *network = &ruleset->policy->network;
     return network->allowed_domains.count || network->allowed_addresses.count ||
            network->allow_local_outbound_ports.count || network->default_action.text ||
-           net_rules_mode(plan->network) == NET_HOST;
+           net_rules_mode(ruleset->network) == NET_HOST;
 }
 
 /* Takes over the descriptor, which is negative if it could not be made. */
@@ -51,12 +51,12 @@ static bool needs_copy(const struct confine *confine, const char *path, char rea
  * a user namespace root's files are nobody's. A copy belongs to the user. */
 static bool copy_files_of_root(struct confine *confine, struct error *error)
 {
-    const struct place *place = &confine->plan->place;
-    AUTO_SSH_CONFIG struct ssh_config config = {place->cwd, place->home};
+    const struct context *context = &confine->ruleset->context;
+    AUTO_SSH_CONFIG struct ssh_config config = {context->cwd, context->home};
     char path[PATH_MAX];
     size_t copies = 0;
     ssh_config_add_file(&config, SSH_SYSTEM_CONFIG, true);
-    if (*place->home && path_join(path, place->home, ".ssh/config"))
+    if (*context->home && path_join(path, context->home, ".ssh/config"))
         ssh_config_add_file(&config, path, false);
     for (size_t i = 0; i < config.files.count && copies < MOST_COPIES; i++) {
         AUTO_BUFFER struct buffer text = {0};
@@ -75,7 +75,7 @@ static bool copy_files_of_root(struct confine *confine, struct error *error)
 /* scp and sftp don't look along PATH, so the system's client comes first. */
 static bool find_client(const struct confine *confine, char real[PATH_MAX])
 {
-    const char *lists[] = {"/usr/bin", place_variable(&confine->plan->place, "PATH")};
+    const char *lists[] = {"/usr/bin", context_variable(&confine->ruleset->context, "PATH")};
     char path[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const char *at = lists[i]; at && *at; at += strspn(at, ":")) {
@@ -102,8 +102,8 @@ static bool add_stand_in(struct confine *confine, struct error *error)
 
 bool confine_provide_ssh(struct confine *confine, struct error *error)
 {
-    if (!has_network(confine->plan))
+    if (!has_network(confine->ruleset))
         return true;
     return (getuid() == 0 || copy_files_of_root(confine, error)) &&
-           (net_rules_mode(confine->plan->network) != NET_PROXY || add_stand_in(confine, error));
+           (net_rules_mode(confine->ruleset->network) != NET_PROXY || add_stand_in(confine, error));
 }

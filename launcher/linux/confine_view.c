@@ -36,13 +36,13 @@ static void make_granted_caches(const struct confine *confine)
 static bool make_state_folder(const struct confine *confine, struct error *error)
 {
     char folder[PATH_MAX];
-    const char *state = confine->plan->place.state;
+    const char *state = confine->ruleset->context.state;
     if (!state[0])
         return true;
     fs_resolve(state, NULL, folder);
     const struct fs_rule *grant = fs_find(confine->rules, FS_ALLOW_WRITE, folder);
-    return !grant || fs_is_own(confine->rules, folder) || file_make_folders(folder, 0700, error) ||
-           error->code == EACCES || error->code == EROFS;
+    return !grant || fs_is_sandbox_private(confine->rules, folder) ||
+           file_make_folders(folder, 0700, error) || error->code == EACCES || error->code == EROFS;
 }
 
 /* Its owner could open such a folder again from inside, and find what a deny should have hidden. */
@@ -54,7 +54,7 @@ static void hide_closed_folder(struct confine *confine, const char *path)
     while (lstat(folder, &status) != 0)
         if (!path_up(folder))
             return;
-    if (status.st_uid == getuid() && !fs_is_own(confine->rules, folder))
+    if (status.st_uid == getuid() && !fs_is_sandbox_private(confine->rules, folder))
         mounts_add(&confine->mounts, MOUNT_HIDE, folder);
 }
 
@@ -82,7 +82,7 @@ static bool deny_aliases_of(struct confine *confine, const struct mount_table *t
     AUTO_STRVEC struct strvec aliases = {0};
     mount_table_aliases(table, path, &aliases);
     for (size_t i = 0; i < aliases.count; i++) {
-        if (fs_is_own(confine->rules, aliases.items[i]))
+        if (fs_is_sandbox_private(confine->rules, aliases.items[i]))
             continue;
         if (!fs_set_add(confine->rules, &deny, aliases.items[i], (struct fs_glob){0}, error))
             return false;
@@ -144,7 +144,7 @@ static void add_grants(struct confine *confine)
         else if (confine->private_run && text_starts(rule->base, "/run/") && !rule->glob.count)
             mounts_add(&confine->mounts, MOUNT_JUDGED, rule->base);
     }
-    const char *const linked[] = {confine->plan->place.home, "/etc/resolv.conf", "/etc/hosts",
+    const char *const linked[] = {confine->ruleset->context.home, "/etc/resolv.conf", "/etc/hosts",
                                   "/etc/nsswitch.conf"};
     for (size_t i = 0; i < COUNT_OF(linked); i++) {
         fs_resolve(linked[i], &(struct fs_resolver){.visit = keep_link, .context = confine},
@@ -184,7 +184,7 @@ static void add_device(struct confine *confine, const char *pattern)
 
 static void add_own_folders(struct confine *confine)
 {
-    const struct policy *policy = confine->plan->policy;
+    const struct policy *policy = confine->ruleset->policy;
     struct mounts *mounts = &confine->mounts;
     bool host_devices = text_equal(policy->devices.mode.text, "host");
     mounts_add(mounts, host_devices ? MOUNT_HOST_DEV : MOUNT_DEV, "/dev");
@@ -201,8 +201,8 @@ static void add_root(struct confine *confine)
 {
     struct verdict root = fs_judge(confine->rules, FS_READ, "/", NULL);
     mounts_add(&confine->mounts, verdict_allows(&root) ? MOUNT_JUDGED : MOUNT_EMPTY, "/");
-    mounts_add(&confine->mounts, MOUNT_FOLDER, confine->plan->place.cwd);
-    if (text_equal(confine->plan->place.cwd, "/tmp") && !confine->rules->share_tmp)
+    mounts_add(&confine->mounts, MOUNT_FOLDER, confine->ruleset->context.cwd);
+    if (text_equal(confine->ruleset->context.cwd, "/tmp") && !confine->rules->share_tmp)
         sink_warn(confine->sink, "the command gets an empty /tmp of its own; work in a folder "
                                  "under it, or set filesystem.shareTmp");
 }
@@ -226,7 +226,7 @@ static void warn_of_missing_paths(const struct confine *confine)
 {
     FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_READ)
         if (rule->rank == FS_RANK_FLAG && !rule->glob.count && !rule->link_length &&
-            fs_is_own(confine->rules, rule->base) && access(rule->base, F_OK) != 0)
+            fs_is_sandbox_private(confine->rules, rule->base) && access(rule->base, F_OK) != 0)
             sink_warn(confine->sink,
                       "%s does not exist, so the command gets a private one that is not kept; "
                       "create it first",

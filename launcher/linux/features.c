@@ -14,9 +14,9 @@ const char features_platform[] = "linux";
 static bool try_bubblewrap(void *bubblewrap, struct error *found)
 {
     AUTO_BUFFER struct buffer version = {0};
-    struct place place;
-    if (!place_init(&place, NULL, NULL, found) ||
-        !bubblewrap_find(&place, NULL, bubblewrap, found) ||
+    struct context context;
+    if (!context_init(&context, NULL, NULL, found) ||
+        !bubblewrap_find(&context, NULL, bubblewrap, found) ||
         !probe_bubblewrap(bubblewrap, (const char *[]){"--version", NULL}, &version, found))
         return false;
     const char *text = buffer_text(&version);

@@ -138,7 +138,7 @@ static void judge(struct settling *settling, const struct mount *wish)
                   fs_find(rules, FS_ALLOW_SOCKET, wish->path) && S_ISSOCK(status.st_mode);
     if (wish->kind == MOUNT_HIDE || !(verdict_allows(&read) || socket))
         hide(settling, wish->path, status.st_mode);
-    else if (!fs_is_own(rules, wish->path))
+    else if (!fs_is_sandbox_private(rules, wish->path))
         show(settling, wish->path);
     if (wish->kind == MOUNT_FOLDER && inherited(settling) == VIEW_NOTHING) {
         /* A hidden folder that must be entered counts as holding something. */

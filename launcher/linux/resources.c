@@ -27,11 +27,11 @@ static const char *why_processes_are_uncounted(void)
 }
 
 /* NULL if the run can have a cgroup in `parent`. */
-static const char *cgroup_lacking(const struct plan *plan, char parent[PATH_MAX])
+static const char *cgroup_lacking(const struct ruleset *ruleset, char parent[PATH_MAX])
 {
-    if (!cgroup_available(&plan->policy->limits, parent))
+    if (!cgroup_available(&ruleset->policy->limits, parent))
         return NONE_DELEGATED;
-    return cgroup_is_exposed(plan->filesystem) ? ONLY_EXPOSED : NULL;
+    return cgroup_is_exposed(ruleset->filesystem) ? ONLY_EXPOSED : NULL;
 }
 
 static bool use_resource_limits(const struct policy_limits *limits, const char *lacking,
@@ -58,12 +58,12 @@ static bool use_resource_limits(const struct policy_limits *limits, const char *
     return true;
 }
 
-bool resources_prepare(const struct plan *plan, const struct sink *sink, struct cgroup *cgroup,
-                       struct launch_limits *out, struct error *error)
+bool resources_prepare(const struct ruleset *ruleset, const struct sink *sink,
+                       struct cgroup *cgroup, struct launch_limits *out, struct error *error)
 {
-    const struct policy_limits *limits = &plan->policy->limits;
+    const struct policy_limits *limits = &ruleset->policy->limits;
     char parent[PATH_MAX];
-    const char *lacking = cgroup_lacking(plan, parent);
+    const char *lacking = cgroup_lacking(ruleset, parent);
     out->cpu_seconds = limits->cpu_seconds.value;
     out->wall_seconds = limits->wall_seconds.value;
     out->file_size = limits->file_size.value;
@@ -92,15 +92,15 @@ bool resources_check_tmp(const struct policy *policy, bool unsized, const struct
            sink_fallback(sink, error, "limits.tmpSize is not enforced: %s", why);
 }
 
-void resources_describe(const struct plan *plan, bool unsized, struct buffer *out)
+void resources_describe(const struct ruleset *ruleset, bool unsized, struct buffer *out)
 {
     static const char total[] = "for the whole sandbox, by a cgroup";
-    const struct policy_limits *limits = &plan->policy->limits;
-    const char *why = why_tmp_is_unbounded(plan->policy, unsized);
+    const struct policy_limits *limits = &ruleset->policy->limits;
+    const char *why = why_tmp_is_unbounded(ruleset->policy, unsized);
     char parent[PATH_MAX], tmp[128] = "for the private /tmp";
     if (why)
         text_format(tmp, sizeof tmp, "NOT ENFORCED: %s", why);
-    if (!cgroup_lacking(plan, parent))
+    if (!cgroup_lacking(ruleset, parent))
         limits_describe(limits, total, total, tmp, out);
     else
         limits_describe(limits, "for each process, by a resource limit; no cgroup can be used",

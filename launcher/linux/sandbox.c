@@ -16,7 +16,7 @@
 
 struct sandbox {
     struct event_base *base;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const struct sink *sink;
     struct sandbox_events events;
     struct bridge *bridge;
@@ -62,14 +62,14 @@ static bool confine(struct sandbox *sandbox, const struct sandbox_options *optio
                                      .ports_on_host = options->ports_on_host,
                                      .failed = on_bridge_failed,
                                      .argument = sandbox};
-    sandbox->bridge = bridge_new(sandbox->base, sandbox->plan, &network, sandbox->sink, error);
+    sandbox->bridge = bridge_new(sandbox->base, sandbox->ruleset, &network, sandbox->sink, error);
     if (!sandbox->bridge)
         return false;
     struct confine_options files = {.base = sandbox->base,
                                     .unsized = sandbox->unsized,
                                     .own_network = bridge_needs_namespace(sandbox->bridge)};
     files.files = bridge_files(sandbox->bridge, &files.file_count);
-    sandbox->confine = confine_new(sandbox->plan, &files, sandbox->sink, error);
+    sandbox->confine = confine_new(sandbox->ruleset, &files, sandbox->sink, error);
     return sandbox->confine != NULL;
 }
 
@@ -111,10 +111,10 @@ static bool send_launch(struct sandbox *sandbox, struct launch *launch,
                         const struct sandbox_options *options, int channel, struct error *error)
 {
     const struct sandbox_process *process = &options->process;
-    AUTO_FD int plan = write_launch(launch, confine_handoff(sandbox->confine), options, error);
+    AUTO_FD int ruleset = write_launch(launch, confine_handoff(sandbox->confine), options, error);
     AUTO_FD int bridge = bridge_take_peer(sandbox->bridge);
     const int all[LAUNCH_FD_COUNT] = {
-        [LAUNCH_FD_PLAN] = plan,
+        [LAUNCH_FD_PLAN] = ruleset,
         [LAUNCH_FD_INPUT] = process->streams[0],
         [LAUNCH_FD_OUTPUT] = process->streams[1],
         [LAUNCH_FD_ERRORS] = process->streams[2],
@@ -130,7 +130,7 @@ static bool send_launch(struct sandbox *sandbox, struct launch *launch,
         if (present[i])
             fds[count++] = all[i];
     }
-    return plan >= 0 &&
+    return ruleset >= 0 &&
            channel_send(channel, LAUNCH_BEGIN, present, sizeof present, fds, count, error);
 }
 
@@ -170,16 +170,16 @@ static bool prepare(struct sandbox *sandbox, const struct sandbox_options *optio
                               .blocked_signals = process->blocked_signals,
                               .limits.open_files = process->open_files,
                               .sink = *sandbox->sink};
-    return resources_prepare(sandbox->plan, sandbox->sink, &sandbox->cgroup, &launch->limits,
+    return resources_prepare(sandbox->ruleset, sandbox->sink, &sandbox->cgroup, &launch->limits,
                              error) &&
-           resources_check_tmp(sandbox->plan->policy, sandbox->unsized, sandbox->sink, error) &&
+           resources_check_tmp(sandbox->ruleset->policy, sandbox->unsized, sandbox->sink, error) &&
            confine(sandbox, options, error) &&
            list_inherited(launch, confine_handoff(sandbox->confine), options, error);
 }
 
-static bool is_unsized(const struct plan *plan, const char *program)
+static bool is_unsized(const struct ruleset *ruleset, const char *program)
 {
-    return plan->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
+    return ruleset->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
 }
 
 static bool start(struct sandbox *sandbox, const struct sandbox_options *options,
@@ -188,9 +188,9 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
     char program[PATH_MAX];
     struct launch launch;
     int ends[2];
-    if (!bubblewrap_find(&sandbox->plan->place, sandbox->plan->filesystem, program, error))
+    if (!bubblewrap_find(&sandbox->ruleset->context, sandbox->ruleset->filesystem, program, error))
         return false;
-    sandbox->unsized = is_unsized(sandbox->plan, program);
+    sandbox->unsized = is_unsized(sandbox->ruleset, program);
     if (!prepare(sandbox, options, &launch, error) || !channel_open(ends, error))
         return false;
     AUTO_FD int ours = ends[0];
@@ -209,7 +209,7 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
     return sandbox->control && send_launch(sandbox, &launch, options, control.channel, error);
 }
 
-struct sandbox *sandbox_start(struct event_base *base, const struct plan *plan,
+struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
 {
@@ -218,7 +218,7 @@ struct sandbox *sandbox_start(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    *sandbox = (struct sandbox){base, plan, sink, options->events, .cgroup.procs = -1};
+    *sandbox = (struct sandbox){base, ruleset, sink, options->events, .cgroup.procs = -1};
     if (start(sandbox, options, error))
         return sandbox;
     sandbox_free(sandbox);
@@ -264,21 +264,22 @@ void sandbox_end_all(struct sandbox *sandbox, int number)
     control_end_all(sandbox->control, number);
 }
 
-bool sandbox_describe(const struct plan *plan, const struct sink *sink,
+bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,
                       struct sandbox_description *out, struct error *error)
 {
     static const struct strvec no_ports;
-    if (!bridge_describe(plan, &(struct bridge_options){.ports = &no_ports}, &out->network, error))
+    if (!bridge_describe(ruleset, &(struct bridge_options){.ports = &no_ports}, &out->network,
+                         error))
         return false;
-    struct confine_options options = {.own_network = net_rules_mode(plan->network) != NET_HOST};
-    struct confine *described = confine_new(plan, &options, sink, error);
+    struct confine_options options = {.own_network = net_rules_mode(ruleset->network) != NET_HOST};
+    struct confine *described = confine_new(ruleset, &options, sink, error);
     if (!described)
         return false;
     confine_describe(described, &out->filesystem);
     confine_free(described);
     char program[PATH_MAX];
     struct error missing;
-    bool found = bubblewrap_find(&plan->place, plan->filesystem, program, &missing);
-    resources_describe(plan, found && is_unsized(plan, program), &out->limits);
+    bool found = bubblewrap_find(&ruleset->context, ruleset->filesystem, program, &missing);
+    resources_describe(ruleset, found && is_unsized(ruleset, program), &out->limits);
     return true;
 }

@@ -50,7 +50,7 @@ static void add_way(struct group *group, const struct fs_rule *deny)
 
 static void add_deny(struct group *group, const struct fs_rule *deny)
 {
-    if (deny->flags & FS_POINTER) {
+    if (deny->flags & FS_GITFILE) {
         sbpl_add_path(&group->pointers, deny->base, deny->glob, matching(deny) | SBPL_EXACT);
         return;
     }

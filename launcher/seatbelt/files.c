@@ -38,7 +38,7 @@ static void add_grants(const struct fs_rules *rules, enum fs_effect effect,
 {
     struct strvec filters = {0};
     FS_EACH (grant, rules, effect, effect)
-        if (!(grant->flags & FS_OWN))
+        if (!(grant->flags & FS_SANDBOX_PRIVATE))
             sbpl_add_path(&filters, grant->base, grant->glob, 0);
     sbpl_add_rule(out, rule, &filters);
 }
@@ -65,7 +65,8 @@ static void add_link_guard(const struct seatbelt_profile *profile, struct buffer
     char path[PATH_MAX];
     FS_EACH (rule, profile->rules, FS_EXCEPT_READ, FS_ALLOW_SOCKET) {
         text_copy(path, sizeof path, rule->base);
-        while (!(rule->flags & FS_OWN) && fs_find(profile->rules, FS_ALLOW_WRITE, path)) {
+        while (!(rule->flags & FS_SANDBOX_PRIVATE) &&
+               fs_find(profile->rules, FS_ALLOW_WRITE, path)) {
             sbpl_add_filter(&filters, "literal", path);
             if (!path_up(path))
                 break;
@@ -91,12 +92,12 @@ static void add_devices(const struct seatbelt_profile *profile, struct buffer *o
         strvec_printf(&filters, "(subpath \"/dev/%s\")", devices[i]);
     /* The default ones are those of the system that built the rules, which may not be a Mac. */
     FS_EACH (grant, profile->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (grant->flags & FS_OWN && !text_equal(grant->field, "default"))
+        if (grant->flags & FS_SANDBOX_PRIVATE && !text_equal(grant->field, "default"))
             sbpl_add_path(&filters, grant->base, grant->glob, 0);
     for (size_t i = 0; i < profile->terminals.count; i++)
         sbpl_add_filter(&filters, "literal", profile->terminals.items[i]);
     sbpl_add_rule(out, &(struct sbpl_rule){"allow file-read* file-write*"}, &filters);
-    if (profile->plan->policy->allow_pty.on)
+    if (profile->ruleset->policy->allow_pty.on)
         buffer_add_text(out, pseudo_terminals);
 }
 
@@ -123,7 +124,7 @@ static void add_denied_programs(const struct seatbelt_profile *profile, struct b
 {
     AUTO_STRVEC struct strvec names = {0};
     struct strvec filters = {0};
-    command_rules_denied_programs(profile->plan->commands, true, &names);
+    command_rules_denied_programs(profile->ruleset->commands, true, &names);
     filters.failed = names.failed;
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];

@@ -36,10 +36,11 @@ static bool tell_fields(const struct policy *policy, const struct sink *sink, st
     return true;
 }
 
-static bool tell_commands(const struct plan *plan, const struct sink *sink, struct error *error)
+static bool tell_commands(const struct ruleset *ruleset, const struct sink *sink,
+                          struct error *error)
 {
-    const struct rule *rule = command_rules_beyond_programs(plan->commands);
-    enum command_reach reach = command_rules_reach(plan->commands);
+    const struct rule *rule = command_rules_beyond_programs(ruleset->commands);
+    enum command_reach reach = command_rules_reach(ruleset->commands);
     if (reach == REACH_DESCENDANTS_OR_FAIL)
         return fail(error,
                     "command.runtimeExecPolicy is \"argv\", but macOS can't check a program's "
@@ -51,7 +52,7 @@ static bool tell_commands(const struct plan *plan, const struct sink *sink, stru
                           "rules such as \"%s\" are checked only before the start, because "
                           "macOS can't check a program's arguments",
                           rule->text)) &&
-           (!ssh_rules_in_force(plan->ssh) ||
+           (!ssh_rules_in_force(ruleset->ssh) ||
             sink_fallback(sink, error,
                           "ssh commands are checked only before the start, because macOS can't "
                           "check a program's arguments"));
@@ -96,10 +97,10 @@ static bool makes_repository(const char *const *arguments)
 
 /* This gap denies more, not less, and is there in almost every run. So it is a warning only where
  * it is likely to be met. */
-static bool tell_exemption(const struct plan *plan, const char *const *arguments,
+static bool tell_exemption(const struct ruleset *ruleset, const char *const *arguments,
                            const struct sink *sink, struct error *error)
 {
-    if (!fs_reaches_into(plan->filesystem, FS_ALLOW_WRITE, plan->place.cwd))
+    if (!fs_reaches_into(ruleset->filesystem, FS_ALLOW_WRITE, ruleset->context.cwd))
         return true;
     if (!arguments || makes_repository(arguments))
         return sink_fallback(sink, error, NO_EXEMPTION);
@@ -107,10 +108,10 @@ static bool tell_exemption(const struct plan *plan, const char *const *arguments
     return true;
 }
 
-bool seatbelt_tell_gaps(const struct plan *plan, const char *const *arguments,
+bool seatbelt_tell_gaps(const struct ruleset *ruleset, const char *const *arguments,
                         const struct sink *sink, struct error *error)
 {
-    return tell_commands(plan, sink, error) && tell_fields(plan->policy, sink, error) &&
-           tell_moves(plan->filesystem, sink, error) &&
-           tell_exemption(plan, arguments, sink, error);
+    return tell_commands(ruleset, sink, error) && tell_fields(ruleset->policy, sink, error) &&
+           tell_moves(ruleset->filesystem, sink, error) &&
+           tell_exemption(ruleset, arguments, sink, error);
 }

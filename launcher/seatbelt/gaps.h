@@ -2,8 +2,8 @@
 #pragma once
 
 #include "policy/core/record.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 /* Gives each to sink_fallback. `arguments` is the command, or NULL if it may be any. */
-bool seatbelt_tell_gaps(const struct plan *plan, const char *const *arguments,
+bool seatbelt_tell_gaps(const struct ruleset *ruleset, const char *const *arguments,
                         const struct sink *sink, struct error *error) MUST_USE;

@@ -41,7 +41,7 @@ static bool is_denied(const struct net_rules *rules, uint16_t port)
  * beside a list it opens no others. */
 static bool loopback_is_open(const struct policy_network *network)
 {
-    const struct toggle *outbound = &network->allow_local_outbound;
+    const struct opt_bool *outbound = &network->allow_local_outbound;
     if (!outbound->set)
         return network->allow_local_binding.on;
     return outbound->on && !network->allow_local_outbound_ports.count;
@@ -49,8 +49,8 @@ static bool loopback_is_open(const struct policy_network *network)
 
 static void add_open_loopback(const struct seatbelt_profile *profile, struct buffer *out)
 {
-    const struct policy_network *network = &profile->plan->policy->network;
-    const struct net_rules *rules = profile->plan->network;
+    const struct policy_network *network = &profile->ruleset->policy->network;
+    const struct net_rules *rules = profile->ruleset->network;
     struct strvec filters = {0};
     /* No rule can name port 0, so it stands for those that none names. */
     if (!loopback_is_open(network) || is_denied(rules, 0))
@@ -89,7 +89,7 @@ static void add_sockets(const struct seatbelt_profile *profile, struct buffer *o
 {
     struct strvec filters = {0};
     buffer_add_text(out, unix_sockets);
-    if (profile->plan->policy->network.allow_all_unix_sockets.on)
+    if (profile->ruleset->policy->network.allow_all_unix_sockets.on)
         sbpl_add_filter(&filters, "subpath", "/");
     FS_EACH (rule, profile->rules, FS_ALLOW_SOCKET, FS_ALLOW_SOCKET)
         sbpl_add_path(&filters, rule->base, rule->glob, 0);
@@ -101,8 +101,8 @@ static void add_sockets(const struct seatbelt_profile *profile, struct buffer *o
 
 void seatbelt_add_network(const struct seatbelt_profile *profile, struct buffer *out)
 {
-    const struct net_rules *rules = profile->plan->network;
-    const struct policy_network *network = &profile->plan->policy->network;
+    const struct net_rules *rules = profile->ruleset->network;
+    const struct policy_network *network = &profile->ruleset->policy->network;
     buffer_add_text(out, "\n; Network\n");
     add_sockets(profile, out);
     /* Go, pip and Apple's frameworks have this service check certificates. It can fetch addresses

@@ -39,16 +39,16 @@ static void add_comment(void *context, enum note_level level, const char *text)
     buffer_add_char(context, '\n');
 }
 
-bool seatbelt_preview(const struct plan *plan, struct buffer *out, struct error *error)
+bool seatbelt_preview(const struct ruleset *ruleset, struct buffer *out, struct error *error)
 {
     const struct sink sink = {.note = add_comment, .context = out, .debug = true};
     struct port_plan port_plan;
-    struct seatbelt_profile profile = {plan, plan->filesystem, &port_plan, "picket.example"};
+    struct seatbelt_profile profile = {ruleset, ruleset->filesystem, &port_plan, "picket.example"};
     buffer_add_text(
         out, "; A run has its own tag, temporary folder and proxy port in place of these.\n");
     strvec_add(&profile.scratch, "/private/var/folders/example");
-    bool ok = port_plan_make(&port_plan, plan, &(struct bridge_options){0}, &sink, error) &&
-              seatbelt_tell_gaps(plan, NULL, &sink, error);
+    bool ok = port_plan_make(&port_plan, ruleset, &(struct bridge_options){0}, &sink, error) &&
+              seatbelt_tell_gaps(ruleset, NULL, &sink, error);
     port_plan.http_port = port_plan.http_port ? port_plan.http_port : EXAMPLE_PORT;
     port_plan.socks_port = port_plan.socks_port ? port_plan.socks_port : port_plan.http_port;
     ok = ok && seatbelt_write(&profile, out, error);

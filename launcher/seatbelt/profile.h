@@ -1,4 +1,4 @@
-/* A plan as a profile for Seatbelt, the sandbox of macOS. Nothing in this folder touches the
+/* A ruleset as a profile for Seatbelt, the sandbox of macOS. Nothing in this folder touches the
  * system, so it builds and is tested everywhere. A profile borrows what it points to. */
 #pragma once
 
@@ -12,8 +12,8 @@
 #define SEATBELT_CONTROL_SUFFIX ".control"
 
 struct seatbelt_profile {
-    const struct plan *plan;
-    const struct fs_rules *rules;      /* the plan's, or those as the disk spells them */
+    const struct ruleset *ruleset;
+    const struct fs_rules *rules;      /* the ruleset's, or those as the disk spells them */
     const struct port_plan *port_plan; /* with the ports on which the proxy listens */
     const char *tag;                   /* names the run, and marks its denials in the system log */
     struct strvec scratch;             /* folders of the run's own */
@@ -25,4 +25,5 @@ bool seatbelt_write(const struct seatbelt_profile *profile, struct buffer *out, 
     MUST_USE;
 /* For `config plan`: the profile, with examples for what only a run would know, after comments on
  * what is not enforced. */
-bool seatbelt_preview(const struct plan *plan, struct buffer *out, struct error *error) MUST_USE;
+bool seatbelt_preview(const struct ruleset *ruleset, struct buffer *out, struct error *error)
+    MUST_USE;

@@ -75,7 +75,7 @@ static void add_service(struct strvec *filters, const char *name)
 
 static void add_services(const struct seatbelt_profile *profile, struct buffer *out)
 {
-    const struct policy_macos *macos = &profile->plan->policy->macos;
+    const struct policy_macos *macos = &profile->ruleset->policy->macos;
     struct strvec filters = {0};
     char control[128];
     buffer_add_text(out, "\n; Mach services\n");

@@ -36,7 +36,7 @@ static void on_set_up(void *argument)
     const struct bridge *bridge = argument;
     AUTO_STRVEC struct strvec variables = {0};
     struct error error;
-    proxy_variables(bridge->services.plan->place.environment, &bridge->access, &variables);
+    proxy_variables(bridge->services.ruleset->context.environment, &bridge->access, &variables);
     sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
                bridge->access.http_port, bridge->access.socks_port);
     /* A sandbox that has just ended is not the network's failure. */
@@ -81,7 +81,7 @@ static bool guard_proxy(struct bridge *bridge, struct error *error)
     struct proxy_access *access = &bridge->access;
     if (bridge_needs_namespace(bridge))
         return true;
-    return proxy_access_guard(access, bridge->services.plan, error) &&
+    return proxy_access_guard(access, bridge->services.ruleset, error) &&
            (!access->password[0] ||
             proxy_require_password(bridge->services.proxy, PROXY_USER, access->password, error));
 }
@@ -110,7 +110,7 @@ static bool open_services(struct bridge *bridge, struct error *error)
 {
     struct services *services = &bridge->services;
     int pair[2];
-    services->proxy = proxy_new(services->base, services->plan, services->sink, error);
+    services->proxy = proxy_new(services->base, services->ruleset, services->sink, error);
     if (!services->proxy || !channel_open(pair, error))
         return false;
     bridge->peer = pair[1];
@@ -123,7 +123,7 @@ static bool open_services(struct bridge *bridge, struct error *error)
 static bool build(struct bridge *bridge, struct error *error)
 {
     struct services *services = &bridge->services;
-    if (!port_plan_make(&bridge->port_plan, services->plan, &bridge->options, services->sink,
+    if (!port_plan_make(&bridge->port_plan, services->ruleset, &bridge->options, services->sink,
                         error) ||
         !open_services(bridge, error))
         return false;
@@ -136,7 +136,7 @@ static bool build(struct bridge *bridge, struct error *error)
     return bridge->local_ports && plan_proxy(bridge, error) && plan_transparent(bridge, error);
 }
 
-struct bridge *bridge_new(struct event_base *base, const struct plan *plan,
+struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error)
 {
@@ -145,7 +145,7 @@ struct bridge *bridge_new(struct event_base *base, const struct plan *plan,
         error_set(error, "out of memory");
         return NULL;
     }
-    bridge->services = (struct services){.base = base, .plan = plan, .sink = sink};
+    bridge->services = (struct services){.base = base, .ruleset = ruleset, .sink = sink};
     bridge->options = *options;
     bridge->peer = -1;
     if (build(bridge, error))

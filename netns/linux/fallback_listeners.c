@@ -90,7 +90,8 @@ static bool is_wanted(const struct fallback_listener *listener)
 {
     struct endpoint target = target_of(listener);
     return listener->port < 1024 ||
-           net_check(listener->fallback->services->plan->network, &target).outcome != VERDICT_DENY;
+           net_check(listener->fallback->services->ruleset->network, &target).outcome !=
+               VERDICT_DENY;
 }
 
 static bool prepare(void *argument, const struct address *address)
@@ -122,7 +123,7 @@ static void choose_ports(struct fallback_listeners *fallback)
 {
     static const uint16_t usual[] = {443, 80, 22};
     uint16_t named[MAX_PORTS - COUNT_OF(usual)];
-    size_t count = net_rules_ports(fallback->services->plan->network, named, COUNT_OF(named));
+    size_t count = net_rules_ports(fallback->services->ruleset->network, named, COUNT_OF(named));
     if (count > COUNT_OF(named))
         sink_warn(fallback->services->sink,
                   "without nftables only %zu of the policy's %zu ports are served", COUNT_OF(named),

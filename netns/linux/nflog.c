@@ -66,8 +66,8 @@ static void report(struct nflog *nflog, struct cursor packet)
     endpoint_format(&target, subject);
     bool tcp = protocol == IPPROTO_TCP;
     struct record record = {.layer = LAYER_TCP,
-                            .verdict =
-                                tcp ? net_check(nflog->services->plan->network, &target) : no_udp,
+                            .verdict = tcp ? net_check(nflog->services->ruleset->network, &target)
+                                           : no_udp,
                             .subject = subject,
                             .value = target.host.text,
                             .action = tcp ? "CONNECT" : "UDP",

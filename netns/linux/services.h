@@ -7,7 +7,7 @@
 
 struct services {
     struct event_base *base;
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const struct sink *sink;
     struct proxy *proxy;
     struct socket_client *socket_client;

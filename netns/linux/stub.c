@@ -66,7 +66,7 @@ static enum dns_code decide(struct stub *stub, const struct dns_query *query,
         *address = loopback_address(query->type == DNS_AAAA ? AF_INET6 : AF_INET);
         return DNS_NO_ERROR;
     }
-    struct verdict verdict = net_check_name(stub->services->plan->network, &query->name);
+    struct verdict verdict = net_check_name(stub->services->ruleset->network, &query->name);
     if (verdict.outcome == VERDICT_DENY) {
         report_denial(stub, &query->name, &verdict);
         return DNS_NO_SUCH_NAME;

@@ -104,7 +104,7 @@ static bool open_stub(void *argument, int fd, struct error *error)
  * the log, a refusal can be reported only by letting the connection reach a redirect port. */
 static bool install_rules(struct transparent *transparent)
 {
-    bool addresses = net_rules_may_allow_addresses(transparent->services->plan->network);
+    bool addresses = net_rules_may_allow_addresses(transparent->services->ruleset->network);
     for (int log = transparent->nflog != NULL; log >= 0; log--) {
         for (int six = transparent->six.port != 0; six >= 0; six--) {
             struct redirect redirect = {.redirect_port4 = transparent->four.port,

@@ -22,39 +22,39 @@
 #define CLAIM_SECONDS 60
 #define SETTLE_NS 20000000
 
-static bool locate(const struct policy *policy, const struct place *place, char out[PATH_MAX],
+static bool locate(const struct policy *policy, const struct context *context, char out[PATH_MAX],
                    struct error *error)
 {
     const char *path = policy->audit.file.text;
     if (path && *path)
-        return place_expand(place, path, out, error);
-    return (place->state[0] && path_join(out, place->state, "audit.jsonl")) ||
+        return context_expand(context, path, out, error);
+    return (context->state[0] && path_join(out, context->state, "audit.jsonl")) ||
            fail(error, "there is no home folder for the audit log; set audit.file");
 }
 
 /* Runs under other policies share the user's log, and must not delete what the user keeps. */
-static unsigned days_kept_by_user(const struct place *place, const char *log)
+static unsigned days_kept_by_user(const struct context *context, const char *log)
 {
     char path[PATH_MAX];
     struct error ignored;
-    if (!discover_user(place, path))
+    if (!discover_user(context, path))
         return 0;
-    struct policy *user = policy_load(&(struct policy_request){path}, place, &ignored);
-    bool shared = user && locate(user, place, path, &ignored) && text_equal(path, log);
+    struct policy *user = policy_load(&(struct policy_request){path}, context, &ignored);
+    bool shared = user && locate(user, context, path, &ignored) && text_equal(path, log);
     unsigned days = shared ? (unsigned)user->audit.keep_days.value : 0;
     policy_free(user);
     return days;
 }
 
 bool audit_file_init(struct audit_file *file, const struct policy *policy,
-                     const struct place *place, struct error *error)
+                     const struct context *context, struct error *error)
 {
     uint64_t days = policy->audit.keep_days.value;
     *file =
         (struct audit_file){.keep_days = days ? (unsigned)days : AUDIT_DEFAULT_KEEP_DAYS, .fd = -1};
-    if (!locate(policy, place, file->path, error))
+    if (!locate(policy, context, file->path, error))
         return false;
-    unsigned users_days = days_kept_by_user(place, file->path);
+    unsigned users_days = days_kept_by_user(context, file->path);
     if (users_days > file->keep_days || (users_days && !days))
         file->keep_days = users_days;
     return true;

@@ -22,7 +22,7 @@ struct audit_file {
 /* Takes the path and keepDays from the policy, or keepDays from the user's own if that keeps the
  * same log for longer. It changes nothing on disk. */
 bool audit_file_init(struct audit_file *file, const struct policy *policy,
-                     const struct place *place, struct error *error) MUST_USE;
+                     const struct context *context, struct error *error) MUST_USE;
 /* For a caller that wants to hear of trouble early, or is about to confine itself to the folder. */
 bool audit_file_open(struct audit_file *file, time_t now, struct error *error) MUST_USE;
 /* Appends whole lines in one piece. After a failure it can be called again. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -16,11 +16,11 @@ struct rate {
 static const struct rate denial_rate = {2000, 2};
 static const struct rate other_rate = {20000, 50};
 
-void auditor_init(struct auditor *auditor, const struct plan *plan)
+void auditor_init(struct auditor *auditor, const struct ruleset *ruleset)
 {
-    const char *level = plan->policy->audit.level.text;
+    const char *level = ruleset->policy->audit.level.text;
     uint64_t now = clock_ms();
-    *auditor = (struct auditor){.plan = plan,
+    *auditor = (struct auditor){.ruleset = ruleset,
                                 .on = !text_equal(level, "off"),
                                 .wants_allowed = text_equal(level, "all"),
                                 .file.fd = -1,
@@ -56,8 +56,8 @@ static bool start(struct auditor *auditor, struct error *error)
     if (auditor->started)
         return true;
     audit_new_session(auditor->session);
-    auditor->started =
-        audit_file_init(&auditor->file, auditor->plan->policy, &auditor->plan->place, error);
+    auditor->started = audit_file_init(&auditor->file, auditor->ruleset->policy,
+                                       &auditor->ruleset->context, error);
     return auditor->started;
 }
 
@@ -66,13 +66,14 @@ static bool append(struct auditor *auditor, const struct record *record, struct 
 {
     AUTO_BUFFER struct buffer lines = {0};
     AUTO_BUFFER struct buffer suggestion = {0};
-    struct audit_stamp stamp = {
-        .session = auditor->session, .pid = (uint32_t)getpid(), .cwd = auditor->plan->place.cwd};
+    struct audit_stamp stamp = {.session = auditor->session,
+                                .pid = (uint32_t)getpid(),
+                                .cwd = auditor->ruleset->context.cwd};
     clock_gettime(CLOCK_REALTIME, &stamp.time);
     if (auditor->dropped)
         record_add_audit_gap(&stamp, auditor->dropped, &lines);
     if (record) {
-        remedy_suggest(auditor->plan, record, &suggestion);
+        suggest_for_denial(auditor->ruleset, record, &suggestion);
         record_add_audit_line(record, &stamp, suggestion.data, &lines);
     }
     if (lines.failed)

@@ -1,10 +1,10 @@
 /* A run's share of the audit log: which records go in, and how many. The caller owns the struct,
- * which borrows the plan. */
+ * which borrows the ruleset. */
 #pragma once
 
 #include "policy/audit/audit_file.h"
 #include "policy/audit/record_text.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
 /* Records that may still be written, in thousandths. */
 struct allowance {
@@ -13,7 +13,7 @@ struct allowance {
 };
 
 struct auditor {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     bool on, wants_allowed;
     bool started, failed;
     struct audit_file file;
@@ -23,7 +23,7 @@ struct auditor {
     uint64_t dropped;
 };
 
-void auditor_init(struct auditor *auditor, const struct plan *plan);
+void auditor_init(struct auditor *auditor, const struct ruleset *ruleset);
 /* These are false only for the run's first failure. Later records are tried all the same. */
 bool auditor_record(struct auditor *auditor, const struct record *record, struct error *error)
     MUST_USE;

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 #include <stdint.h>
 
 /* Where something was written. `file` is a path, "template:NAME" or a flag; NULL for a default. */
@@ -26,25 +26,25 @@ struct rule_list {
     size_t count;
 };
 
-struct toggle {
+struct opt_bool {
     bool on;
     bool set;
     struct origin origin;
 };
 
 /* 0 means not set. Sizes are in bytes. */
-struct amount {
+struct opt_u64 {
     uint64_t value;
     struct origin origin;
 };
 
 struct policy_network {
     struct rule_list allowed_domains, denied_domains;
-    struct toggle allow_local_binding, allow_local_outbound;
+    struct opt_bool allow_local_binding, allow_local_outbound;
     struct rule_list allow_local_outbound_ports; /* in decimal */
     struct rule_list allow_unix_sockets;
-    struct toggle allow_all_unix_sockets;
-    struct amount http_proxy_port, socks_proxy_port;
+    struct opt_bool allow_all_unix_sockets;
+    struct opt_u64 http_proxy_port, socks_proxy_port;
     struct rule default_action, upstream_proxy, parent_proxy, sni, mode;
     struct rule_list allowed_addresses, denied_addresses;
     struct rule_list geoip_databases, allowed_countries, denied_countries;
@@ -55,19 +55,19 @@ struct policy_network {
 struct policy_filesystem {
     struct rule_list allow_read, allow_execute, deny_read, except_read;
     struct rule_list allow_write, deny_write, except_write;
-    struct toggle default_deny_read, strict_deny_read, allow_git_config, wsl_interop, share_tmp;
+    struct opt_bool default_deny_read, strict_deny_read, allow_git_config, wsl_interop, share_tmp;
     struct rule_list expose, expose_writable; /* from flags alone */
 };
 
 struct policy_command {
     struct rule_list deny, allow, accept_shared_binary;
-    struct toggle use_defaults;
+    struct opt_bool use_defaults;
     struct rule runtime_exec_policy;
 };
 
 struct policy_ssh {
     struct rule_list allowed_hosts, denied_hosts, allowed_commands, denied_commands;
-    struct toggle allow_all_commands, inherit_deny;
+    struct opt_bool allow_all_commands, inherit_deny;
 };
 
 struct policy_devices {
@@ -85,26 +85,26 @@ struct policy_env {
 };
 
 struct policy_limits {
-    struct amount memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size;
+    struct opt_u64 memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size;
 };
 
 struct policy_audit {
     struct rule file, level;
-    struct amount keep_days;
+    struct opt_u64 keep_days;
 };
 
 struct policy_client {
     struct rule name, policy, mode, password_hash;
     struct rule_list sources, certificate_names;
-    struct amount max_connections, requests_per_second;
+    struct opt_u64 max_connections, requests_per_second;
 };
 
 struct policy_proxy {
     struct rule tls_certificate, tls_key, tls_client_ca, user;
-    struct toggle tls_required;
+    struct opt_bool tls_required;
     struct rule_list proxy_protocol;
-    struct amount max_connections, requests_per_second;
-    struct amount handshake_seconds, idle_seconds, drain_seconds;
+    struct opt_u64 max_connections, requests_per_second;
+    struct opt_u64 handshake_seconds, idle_seconds, drain_seconds;
     struct policy_client *clients; /* each has a name of its own */
     size_t client_count;
 };
@@ -135,7 +135,7 @@ struct policy {
     struct policy_limits limits;
     struct policy_audit audit;
     struct policy_proxy proxy;
-    struct toggle allow_pty, force_new_session, require_trust;
+    struct opt_bool allow_pty, force_new_session, require_trust;
 
     struct policy_source *sources; /* parents first */
     size_t source_count;
@@ -165,7 +165,7 @@ struct policy_request {
 };
 
 /* In each list the managed entries come first. */
-struct policy *policy_load(const struct policy_request *request, const struct place *place,
+struct policy *policy_load(const struct policy_request *request, const struct context *context,
                            struct error *error);
 void policy_free(struct policy *policy);
 /* The last source that the origin names, or NULL, as for a flag or a default. */

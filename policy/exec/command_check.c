@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/exec/command_steps.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include "policy/exec/ssh/ssh_check.h"
 #include <string.h>
 
@@ -13,7 +13,7 @@
     "getopts hash local popd printf pushd pwd read readonly return set shift shopt test trap "     \
     "true type typeset ulimit umask unalias unset wait"
 
-struct check {
+struct command_check {
     const struct command_context *context;
     struct shell_script *script;
     const struct command_exec *exec; /* NULL before the start */
@@ -26,7 +26,8 @@ static bool listed(const char *list, const char *word)
 }
 
 /* Only git's own steps get past the managed policy. */
-static bool is_step(const struct check *check, const struct command_view *view, bool managed)
+static bool is_step(const struct command_check *check, const struct command_view *view,
+                    bool managed)
 {
     enum command_step step = command_step_of(check->exec ? check->exec->caller : NULL, view);
     return step == STEP_OF_GIT || (step == STEP_OF_TOOL && !managed);
@@ -38,7 +39,7 @@ static bool is_allowed(const struct command_rules *rules, const struct command_v
 }
 
 /* The grant is the command as it stands, unless that would not match it again. */
-static bool deny(const struct check *check, const struct command_pattern *pattern,
+static bool deny(const struct command_check *check, const struct command_pattern *pattern,
                  const struct command_view *view)
 {
     struct command_finding *finding = check->finding;
@@ -61,7 +62,7 @@ static bool is_lifted(const struct command_rules *rules, const struct command_pa
             is_allowed(rules, called));
 }
 
-static bool check_denies(const struct check *check, const struct command_views *views,
+static bool check_denies(const struct command_check *check, const struct command_views *views,
                          const struct command_view *view)
 {
     const struct command_rules *rules = check->context->commands;
@@ -80,10 +81,10 @@ static bool check_denies(const struct check *check, const struct command_views *
 
 /* A shell's string is judged command by command. Before the start, a name may also be that of a
  * function, or not be known yet. */
-static bool needs_no_allow(const struct check *check, const struct command_view *view)
+static bool needs_no_allow(const struct command_check *check, const struct command_view *view)
 {
-    struct run_target target = runner_target(view->name, view->words, view->count);
-    if (target.kind == RUNS_STRING && target.flags & RUNNER_SHELL)
+    struct run_target target = wrapper_target(view->name, view->words, view->count);
+    if (target.kind == RUNS_STRING && target.flags & WRAPPER_SHELL)
         return true;
     if (check->exec)
         return is_step(check, view, true);
@@ -92,7 +93,7 @@ static bool needs_no_allow(const struct check *check, const struct command_view 
             (view->words->unknown || check->script->traits & SHELL_OBSCURE));
 }
 
-static bool check_everything(const struct check *check, const struct command_views *views)
+static bool check_everything(const struct command_check *check, const struct command_views *views)
 {
     const struct command_rules *rules = check->context->commands;
     const struct command_pattern *everything = patterns_everything(&rules->deny);
@@ -112,7 +113,8 @@ static bool refuse_size(struct command_finding *finding)
                           "put the commands in a file, and run that");
 }
 
-static bool check_views(const struct check *check, const struct command_views *views, bool fed)
+static bool check_views(const struct command_check *check, const struct command_views *views,
+                        bool fed)
 {
     struct command_context context = *check->context;
     if (views->failed)
@@ -134,7 +136,7 @@ static bool check_views(const struct check *check, const struct command_views *v
 }
 
 /* Only the same entry in command.allow lifts a pipeline. */
-static bool check_pipelines(const struct check *check, const char *text)
+static bool check_pipelines(const struct command_check *check, const char *text)
 {
     const struct command_rules *rules = check->context->commands;
     struct command_finding *finding = check->finding;
@@ -168,7 +170,7 @@ static bool begin(const struct command_context *context, struct command_finding 
     return command_rules_deny_any(context->commands) || ssh_rules_in_force(context->ssh);
 }
 
-static bool check_script(const struct check *check, const char *text)
+static bool check_script(const struct command_check *check, const char *text)
 {
     struct shell_script *script = check->script;
     struct command_views views;
@@ -190,7 +192,7 @@ bool command_check_script(const struct command_context *context, const char *tex
     if (!begin(context, finding))
         return true;
     shell_script_read(&script, text);
-    return check_script(&(struct check){context, &script, NULL, finding}, text);
+    return check_script(&(struct command_check){context, &script, NULL, finding}, text);
 }
 
 bool command_check_words(const struct command_context *context, const char *const *arguments,
@@ -200,7 +202,7 @@ bool command_check_words(const struct command_context *context, const char *cons
     if (!begin(context, finding))
         return true;
     shell_script_add_words(&script, arguments);
-    return check_script(&(struct check){context, &script, NULL, finding}, NULL);
+    return check_script(&(struct command_check){context, &script, NULL, finding}, NULL);
 }
 
 bool command_check_exec(const struct command_context *context, const struct command_exec *exec,
@@ -215,7 +217,7 @@ bool command_check_exec(const struct command_context *context, const struct comm
     if (!script.count)
         return refuse_size(finding);
     views_of_exec(&views, &script.arena, script.commands, exec);
-    return check_views(&(struct check){context, &script, exec, finding}, &views, false);
+    return check_views(&(struct command_check){context, &script, exec, finding}, &views, false);
 }
 
 static void explain_ssh(const struct command_finding *finding, struct buffer *out)

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "policy/exec/command_spelling.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
 /* Against options repeated so as to be read in very many ways. Past it, a deny matches. */
@@ -39,7 +39,7 @@ static const struct program {
      "--user --system --no-pager -q --quiet -l --full -a --all -f --force -i --now --no-block"},
 };
 
-struct match {
+struct word_match {
     const struct pattern_stage *stage;
     const struct command_view *view;
     const struct program *program;
@@ -92,22 +92,22 @@ static bool could_become(const struct pattern_word *wanted, const char *text)
            fixed == 0 || text[0] == '-';
 }
 
-static bool may_hide(const struct match *match, const struct pattern_word *wanted,
+static bool may_hide(const struct word_match *match, const struct pattern_word *wanted,
                      const struct shell_word *word)
 {
     return word->unknown && match->mode == MATCH_DENY_UNKNOWN && could_become(wanted, word->text);
 }
 
-static bool word_denied(const struct match *match, const struct pattern_word *wanted,
+static bool word_denied(const struct word_match *match, const struct pattern_word *wanted,
                         const char *text)
 {
     return word_matches(wanted, text) ||
            (wanted->kind == WORD_EXACT && spelling_gives(match->view->name, wanted->text, text));
 }
 
-static size_t match_from(struct match *match, size_t next, size_t at);
+static size_t match_from(struct word_match *match, size_t next, size_t at);
 
-static size_t match_later(struct match *match, size_t next, size_t at)
+static size_t match_later(struct word_match *match, size_t next, size_t at)
 {
     const struct pattern_word *wanted = &match->stage->words[next];
     for (size_t i = at; i < match->view->count; i++) {
@@ -118,7 +118,7 @@ static size_t match_later(struct match *match, size_t next, size_t at)
     return 0;
 }
 
-static size_t match_to_allow(struct match *match, size_t next, size_t at)
+static size_t match_to_allow(struct word_match *match, size_t next, size_t at)
 {
     const struct pattern_word *wanted = &match->stage->words[next];
     const struct program *program = match->program;
@@ -144,7 +144,7 @@ static size_t match_to_allow(struct match *match, size_t next, size_t at)
 
 /* Before a rule's own option, a word is passed over only as the value of a known option:
  * `git checkout -q HEAD --` is no more `git checkout --` than it is without the -q. */
-static enum arity arity_to_deny(const struct match *match, size_t next, const char *option)
+static enum arity arity_to_deny(const struct word_match *match, size_t next, const char *option)
 {
     const struct program *program = match->program;
     enum arity arity = arity_of(program, option, next == 1);
@@ -154,7 +154,7 @@ static enum arity arity_to_deny(const struct match *match, size_t next, const ch
     return known || next == 1 ? TAKES_UNKNOWN : TAKES_NOTHING;
 }
 
-static size_t match_to_deny(struct match *match, size_t next, size_t at)
+static size_t match_to_deny(struct word_match *match, size_t next, size_t at)
 {
     const struct pattern_word *wanted = &match->stage->words[next];
     for (enum arity before = TAKES_NOTHING; at < match->view->count; at++) {
@@ -178,20 +178,20 @@ static size_t match_to_deny(struct match *match, size_t next, size_t at)
 
 /* Right after some programs an option is their own, and further on it is a subcommand's, a
  * script's or a remote command's. */
-static bool option_may_come_later(const struct match *match, size_t next)
+static bool option_may_come_later(const struct word_match *match, size_t next)
 {
     const struct command_view *view = match->view;
     const char *text = match->stage->words[next].text;
     if (text[0] != '-' || !text[1] || text_equal(text, "--"))
         return false;
     return next > 1 || (!match->program && !text_equal(view->name, "ssh") &&
-                        runner_target(view->name, view->words, view->count).kind == RUNS_NOTHING);
+                        wrapper_target(view->name, view->words, view->count).kind == RUNS_NOTHING);
 }
 
 /* The first word after `previous` that gives the option, or 0. Options before the subcommand count
  * too, as in `npm -g install`, but git's have meanings of their own. */
-static size_t find_option(const struct match *match, const struct pattern_word *wanted, size_t at,
-                          size_t previous)
+static size_t find_option(const struct word_match *match, const struct pattern_word *wanted,
+                          size_t at, size_t previous)
 {
     const struct command_view *view = match->view;
     for (size_t i = !previous && text_equal(view->name, "git") ? at : previous + 1; i < view->count;
@@ -207,7 +207,7 @@ static size_t find_option(const struct match *match, const struct pattern_word *
 }
 
 /* Each letter of `-rf` may be given anywhere. */
-static size_t match_cluster(struct match *match, size_t next, size_t at)
+static size_t match_cluster(struct word_match *match, size_t next, size_t at)
 {
     size_t last = 0;
     for (const char *letter = match->stage->words[next].text + 1; *letter; letter++) {
@@ -222,7 +222,7 @@ static size_t match_cluster(struct match *match, size_t next, size_t at)
 }
 
 /* The rule's next word is the option's value, attached or not, or comes after it. */
-static size_t match_behind_option(struct match *match, size_t next, size_t found)
+static size_t match_behind_option(struct word_match *match, size_t next, size_t found)
 {
     const char *value = strchr(match->view->words[found].text, '=');
     size_t reached = 0;
@@ -234,7 +234,7 @@ static size_t match_behind_option(struct match *match, size_t next, size_t found
 
 /* `git push --force` denies `git push origin --force`. Unless the option is known to take a value,
  * the rest of the rule may come before it. */
-static size_t match_option(struct match *match, size_t next, size_t at)
+static size_t match_option(struct word_match *match, size_t next, size_t at)
 {
     const struct pattern_word *wanted = &match->stage->words[next];
     if (wanted->kind == WORD_EXACT && spelling_is_cluster(match->view->name, wanted->text))
@@ -248,7 +248,7 @@ static size_t match_option(struct match *match, size_t next, size_t at)
 }
 
 /* Meets the stage's words from `next` on with the view's from `at` on. */
-static size_t match_from(struct match *match, size_t next, size_t at)
+static size_t match_from(struct word_match *match, size_t next, size_t at)
 {
     if (next == match->stage->count)
         return at;
@@ -267,7 +267,7 @@ size_t stage_match(const struct pattern_stage *stage, const struct command_view 
                  (mode != MATCH_ALLOW && spelling_is_version(stage->words->text, view->name));
     if (!named || (mode == MATCH_ALLOW && view->words[0].unknown))
         return 0;
-    struct match match = {stage, view, program_named(view->name), mode};
+    struct word_match match = {stage, view, program_named(view->name), mode};
     return match_from(&match, 1, 1);
 }
 

@@ -32,7 +32,7 @@ static const char *const defaults[] = {
 
 static bool add_defaults(struct command_rules *rules)
 {
-    const struct toggle *wanted = &rules->section.use_defaults;
+    const struct opt_bool *wanted = &rules->section.use_defaults;
     for (size_t i = 0; (wanted->on || !wanted->set) && i < COUNT_OF(defaults); i++) {
         struct rule rule = {defaults[i], {.managed = wanted->origin.managed}};
         if (!pattern_list_add(&rules->deny, &rules->arena, DEFAULTS_FIELD, &rule))
@@ -75,7 +75,7 @@ void command_rules_free(struct command_rules *rules)
 
 void command_rules_encode(const struct command_rules *rules, struct buffer *out)
 {
-    const struct toggle *use_defaults = &rules->section.use_defaults;
+    const struct opt_bool *use_defaults = &rules->section.use_defaults;
     rule_list_encode(&rules->section.deny, out);
     rule_list_encode(&rules->section.allow, out);
     buffer_add_u8(out, use_defaults->on || !use_defaults->set);

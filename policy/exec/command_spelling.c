@@ -1,7 +1,7 @@
 #include "policy/exec/command_spelling.h"
 
 #include "base/text.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/exec/command_views.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
 static const struct {

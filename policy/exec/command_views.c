@@ -2,7 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
 /* In general a file's extension is part of its name: shutdown.sh is not `shutdown`. */
@@ -38,8 +38,8 @@ static void add_with_front(struct command_views *views, struct arena *arena,
 static void add_what_it_runs(struct command_views *views, struct arena *arena,
                              struct command_view view)
 {
-    struct run_target target = runner_target(view.name, view.words, view.count);
-    bool applet = target.kind == RUNS_WORDS && target.flags & RUNNER_MULTI_CALL;
+    struct run_target target = wrapper_target(view.name, view.words, view.count);
+    bool applet = target.kind == RUNS_WORDS && target.flags & WRAPPER_MULTI_CALL;
     if (target.kind != RUNS_FILE && !applet)
         return;
     view.name = path_base(applet ? view.words[target.first].text : target.text);
@@ -115,7 +115,7 @@ void views_of_exec(struct command_views *views, struct arena *arena,
     const char *real = path_base(exec->real_path);
     views->count = 0;
     views->failed = false;
-    if (runner_is_multi_call(real) && !text_starts(real, "ld")) {
+    if (wrapper_is_multi_call(real) && !text_starts(real, "ld")) {
         add_view(views, arena, named(command, given, true));
         return;
     }

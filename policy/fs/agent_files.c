@@ -56,24 +56,24 @@ const char *agent_files_flag(const char *agent)
     return row ? row->flag : NULL;
 }
 
-static bool usual_folder(const struct place *place, const struct agent_files *row,
+static bool usual_folder(const struct context *context, const struct agent_files *row,
                          char out[PATH_MAX])
 {
-    const char *root = row->in_config ? place->config_home : place->home;
+    const char *root = row->in_config ? context->config_home : context->home;
     return root[0] && path_join(out, root, row->folder);
 }
 
-static const char *moved_folder(const struct place *place, const struct agent_files *row)
+static const char *moved_folder(const struct context *context, const struct agent_files *row)
 {
-    const char *folder = row->variable ? place_variable(place, row->variable) : NULL;
+    const char *folder = row->variable ? context_variable(context, row->variable) : NULL;
     return folder && folder[0] == '/' ? folder : NULL;
 }
 
-bool agent_files_default(const struct place *place, const char *agent, char out[PATH_MAX])
+bool agent_files_default(const struct context *context, const char *agent, char out[PATH_MAX])
 {
     const struct agent_files *row = row_of(agent);
-    const char *moved = row ? moved_folder(place, row) : NULL;
-    return row && (moved || usual_folder(place, row, out)) &&
+    const char *moved = row ? moved_folder(context, row) : NULL;
+    return row && (moved || usual_folder(context, row, out)) &&
            path_join(out, moved ? moved : out, row->user[0]);
 }
 
@@ -88,24 +88,24 @@ static void add_names(const char *folder, const char *const *names, size_t count
     }
 }
 
-static void add_files(const struct place *place, const struct agent_files *row,
+static void add_files(const struct context *context, const struct agent_files *row,
                       const char *repository, bool all, struct strvec *out)
 {
     char usual[PATH_MAX];
-    add_names(usual_folder(place, row, usual) ? usual : NULL, row->user, COUNT_OF(row->user), all,
+    add_names(usual_folder(context, row, usual) ? usual : NULL, row->user, COUNT_OF(row->user), all,
               out);
-    add_names(moved_folder(place, row), row->user, COUNT_OF(row->user), all, out);
-    add_names(place->cwd, row->project, COUNT_OF(row->project), all, out);
-    if (!text_equal(repository, place->cwd))
+    add_names(moved_folder(context, row), row->user, COUNT_OF(row->user), all, out);
+    add_names(context->cwd, row->project, COUNT_OF(row->project), all, out);
+    if (!text_equal(repository, context->cwd))
         add_names(repository, row->project, COUNT_OF(row->project), all, out);
 }
 
-void agent_files_list(const struct place *place, const char *agent, const char *repository,
+void agent_files_list(const struct context *context, const char *agent, const char *repository,
                       struct strvec *out)
 {
     const struct agent_files *row = row_of(agent);
     if (row)
-        add_files(place, row, repository, true, out);
+        add_files(context, row, repository, true, out);
 }
 
 static bool holds_hook(const char *path, const char *flag)
@@ -117,16 +117,16 @@ static bool holds_hook(const char *path, const char *flag)
     return memmem(buffer_text(&text), text.size, flag, strlen(flag)) != NULL;
 }
 
-void agent_files_guarding(const struct place *place, const char *repository, struct strvec *out)
+void agent_files_guarding(const struct context *context, const char *repository, struct strvec *out)
 {
     for (const struct agent_files *row = table; row < table + COUNT_OF(table); row++) {
         AUTO_STRVEC struct strvec files = {0};
-        bool hooked = text_equal(place_variable(place, "PICKET_AGENT"), row->agent);
-        add_files(place, row, repository, false, &files);
+        bool hooked = text_equal(context_variable(context, "PICKET_AGENT"), row->agent);
+        add_files(context, row, repository, false, &files);
         for (size_t i = 0; !hooked && i < files.count; i++)
             hooked = holds_hook(files.items[i], row->flag);
         if (hooked)
-            add_files(place, row, repository, true, out);
+            add_files(context, row, repository, true, out);
         out->failed |= files.failed;
     }
 }

@@ -4,16 +4,18 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 
 /* The flag that runs the agent's hook. */
 const char *agent_files_flag(const char *agent);
 /* Where the user's own hook goes. False if there is no home folder. */
-bool agent_files_default(const struct place *place, const char *agent, char out[PATH_MAX]) MUST_USE;
+bool agent_files_default(const struct context *context, const char *agent, char out[PATH_MAX])
+    MUST_USE;
 /* Adds the absolute path of each of the agent's files, whether or not it exists. `repository` is
  * NULL, or the root of the repository around the working directory. */
-void agent_files_list(const struct place *place, const char *agent, const char *repository,
+void agent_files_list(const struct context *context, const char *agent, const char *repository,
                       struct strvec *out);
 /* Adds those of every agent that has a picket hook, or settings that can't be read, or is named
  * by $PICKET_AGENT, as Pi's extension names Pi. */
-void agent_files_guarding(const struct place *place, const char *repository, struct strvec *out);
+void agent_files_guarding(const struct context *context, const char *repository,
+                          struct strvec *out);

@@ -7,7 +7,7 @@
 struct fs_build {
     struct fs_rules *rules;
     const struct policy *policy;
-    const struct place *place;
+    const struct context *context;
     char home[PATH_MAX]; /* with links resolved; "" if there is none */
     struct fs_repository repository;
     struct error *error;

@@ -6,7 +6,7 @@
 #include "policy/load/templates.h"
 #include <string.h>
 
-enum reading {
+enum list_meaning {
     AS_PATH,
     AS_GLOB,
     AS_WIDE_GLOB, /* one that starts with `**` also applies under every writable path */
@@ -19,7 +19,7 @@ static const struct list {
     size_t offset;
     const char *field;
     enum fs_effect effect;
-    enum reading reading;
+    enum list_meaning reading;
 } lists[] = {
     {LIST(filesystem.allow_write), "filesystem.allowWrite", FS_ALLOW_WRITE, AS_GLOB},
     {LIST(filesystem.expose_writable), "filesystem.allowWrite", FS_ALLOW_WRITE, AS_PATH},
@@ -64,7 +64,7 @@ static unsigned rank_of(const struct policy *policy, const struct origin *origin
 static bool add_path(struct fs_build *build, const struct fs_rule *model, const char *text)
 {
     char path[PATH_MAX];
-    return place_expand(build->place, text, path, build->error) &&
+    return context_expand(build->context, text, path, build->error) &&
            fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
 }
 
@@ -72,7 +72,7 @@ static bool add_path(struct fs_build *build, const struct fs_rule *model, const 
 static bool anchored_above(const struct fs_build *build, size_t index)
 {
     const struct fs_rule *items = build->rules->items, *grant = &items[index];
-    if (path_within(grant->base, build->place->cwd))
+    if (path_within(grant->base, build->context->cwd))
         return true;
     for (size_t i = 0; i < build->rules->count && items[i].effect == FS_ALLOW_WRITE; i++)
         if (i != index && !items[i].link_length && fs_covers(&items[i], grant->base) &&
@@ -111,28 +111,29 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
 
 /* Without a home there is nothing under it to grant or to deny. */
 static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text,
-                       enum reading reading)
+                       enum list_meaning reading)
 {
-    const char *folder = build->place->cwd;
+    const char *folder = build->context->cwd;
     if (text[0] == '~' && (!text[1] || text[1] == '/')) {
         char pattern[PATH_MAX + 1];
         text_format(pattern, sizeof pattern, ".%s", text + 1);
         return !build->home[0] ||
-               fs_set_add_pattern(build->rules, model, build->place->home, pattern, build->error);
+               fs_set_add_pattern(build->rules, model, build->context->home, pattern, build->error);
     }
     return fs_set_add_pattern(build->rules, model, folder, text, build->error) &&
            (reading != AS_WIDE_GLOB || !text_starts(text, "**") ||
             add_under_grants(build, model, text));
 }
 
-static bool add_entry(struct fs_build *build, const struct fs_rule *model, enum reading reading)
+static bool add_entry(struct fs_build *build, const struct fs_rule *model,
+                      enum list_meaning reading)
 {
     AUTO_STRVEC struct strvec choices = {0};
     const char *text = model->source.text;
     if (reading == AS_PATH)
         return add_path(build, model, text);
     if (model->effect == FS_ALLOW_SOCKET && text_equal(text, "$SSH_AUTH_SOCK")) {
-        const char *agent = place_variable(build->place, "SSH_AUTH_SOCK");
+        const char *agent = context_variable(build->context, "SSH_AUTH_SOCK");
         return !agent || add_path(build, model, agent);
     }
     if (!fs_pattern_valid(text, build->error) || !glob_expand_braces(text, &choices, build->error))

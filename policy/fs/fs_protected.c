@@ -77,7 +77,7 @@ static bool add_under(struct fs_build *build, const struct fs_rule *model, const
  * or on the files that can send git to another. */
 static void bind_if_managed(const struct fs_build *build, struct fs_rule *model)
 {
-    const struct toggle *allowed = &build->policy->filesystem.allow_git_config;
+    const struct opt_bool *allowed = &build->policy->filesystem.allow_git_config;
     if (allowed->origin.managed)
         model->source.origin = allowed->origin;
 }
@@ -86,7 +86,7 @@ static bool protect_gitdir(struct fs_build *build, const char *folder, const cha
 {
     for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
         struct fs_rule model = fs_implied(name->effect, name->rank, FIELD, git_label(name));
-        model.flags |= name->rank == FS_RANK_GIT ? FS_UNLESS_MADE : 0;
+        model.flags |= name->rank == FS_RANK_GIT ? FS_PREEXISTING_ONLY : 0;
         if (name->is_config && build->policy->filesystem.allow_git_config.on)
             continue;
         if (name->is_config || text_ends(name->pattern, "commondir"))
@@ -100,7 +100,7 @@ static bool protect_gitdir(struct fs_build *build, const char *folder, const cha
 static bool protect_names(struct fs_build *build, const char *folder)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, NULL);
-    model.flags |= FS_UNLESS_MADE;
+    model.flags |= FS_PREEXISTING_ONLY;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         model.source.text = names[i];
         if (!add_under(build, &model, folder, "**/", names[i]))
@@ -117,7 +117,7 @@ static bool protect_workspace(struct fs_build *build, const char *folder)
     struct fs_rule pointer = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
     struct fs_rule of_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
     struct fs_rule of_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
-    pointer.flags |= FS_POINTER;
+    pointer.flags |= FS_GITFILE;
     bind_if_managed(build, &pointer);
     return protect_names(build, folder) && protect_gitdir(build, folder, "**/.git/") &&
            add_under(build, &pointer, folder, "**/", ".git") &&
@@ -129,10 +129,11 @@ static bool protect_workspace(struct fs_build *build, const char *folder)
 /* The working directory, or the widest grant around it short of the whole home folder. */
 static const char *find_workspace(const struct fs_build *build)
 {
-    const char *workspace = build->place->cwd;
+    const char *workspace = build->context->cwd;
     FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
         if (!grant->glob.count && !(grant->flags & FS_IMPLIED) &&
-            path_within(workspace, grant->base) && !fs_is_own(build->rules, grant->base) &&
+            path_within(workspace, grant->base) &&
+            !fs_is_sandbox_private(build->rules, grant->base) &&
             !path_within(build->home, grant->base))
             workspace = grant->base;
     return workspace;
@@ -153,23 +154,23 @@ static bool protect_repository(struct fs_build *build, const char *workspace)
 
 static bool protect_home(struct fs_build *build)
 {
-    const struct place *place = build->place;
+    const struct context *context = build->context;
     struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
     char in_home[64];
     bind_if_managed(build, &config);
-    bool ok = protect(build, FS_RANK_NAME, "systemd", place->home, ".local/share/systemd") &&
-              protect(build, FS_RANK_NAME, ".git/hooks", place->home, ".git/hooks") &&
+    bool ok = protect(build, FS_RANK_NAME, "systemd", context->home, ".local/share/systemd") &&
+              protect(build, FS_RANK_NAME, ".git/hooks", context->home, ".git/hooks") &&
               (build->policy->filesystem.allow_git_config.on ||
-               add_named(build, &config, place->home, ".git/config"));
+               add_named(build, &config, context->home, ".git/config"));
     for (size_t i = 0; ok && i < COUNT_OF(names); i++)
-        ok = protect(build, FS_RANK_NAME, names[i], place->home, names[i]);
+        ok = protect(build, FS_RANK_NAME, names[i], context->home, names[i]);
     for (size_t i = 0; ok && i < COUNT_OF(home_names); i++)
-        ok = protect(build, FS_RANK_NAME, home_names[i], place->home, home_names[i]);
+        ok = protect(build, FS_RANK_NAME, home_names[i], context->home, home_names[i]);
     for (size_t i = 0; ok && i < COUNT_OF(xdg_folders); i++) {
         text_format(in_home, sizeof in_home, ".config/%s", xdg_folders[i]);
-        ok = protect(build, FS_RANK_NAME, xdg_folders[i], place->home, in_home) &&
-             (!place_variable(place, "XDG_CONFIG_HOME") ||
-              protect(build, FS_RANK_NAME, xdg_folders[i], place->config_home, xdg_folders[i]));
+        ok = protect(build, FS_RANK_NAME, xdg_folders[i], context->home, in_home) &&
+             (!context_variable(context, "XDG_CONFIG_HOME") ||
+              protect(build, FS_RANK_NAME, xdg_folders[i], context->config_home, xdg_folders[i]));
     }
     return ok;
 }
@@ -178,14 +179,14 @@ static bool protect_home(struct fs_build *build)
 static bool protect_linked_git_settings(struct fs_build *build)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, "git");
-    const char *folder = build->place->config_home;
+    const char *folder = build->context->config_home;
     return !folder[0] || add_under(build, &model, folder, "", "git/*");
 }
 
 static bool protect_discovery(struct fs_build *build)
 {
     char folder[PATH_MAX];
-    text_copy(folder, sizeof folder, build->place->cwd);
+    text_copy(folder, sizeof folder, build->context->cwd);
     do {
         if (!protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.jsonc") ||
             !protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.json"))
@@ -197,25 +198,25 @@ static bool protect_discovery(struct fs_build *build)
 /* The default folders count too, for a later run that lacks this one's XDG variables. */
 static bool protect_picket(struct fs_build *build)
 {
-    const struct place *place = build->place;
+    const struct context *context = build->context;
     const struct policy *policy = build->policy;
     const char *const fixed[][3] = {
-        {"policy file", place->home, ".fence.jsonc"},
-        {"policy file", place->home, ".fence.json"},
-        {"policy folder", place->home, ".config/fence"},
-        {"policy folder", place->home, "Library/Application Support/fence"},
-        {"policy folder", place->config_home, "fence"},
+        {"policy file", context->home, ".fence.jsonc"},
+        {"policy file", context->home, ".fence.json"},
+        {"policy folder", context->home, ".config/fence"},
+        {"policy folder", context->home, "Library/Application Support/fence"},
+        {"policy folder", context->config_home, "fence"},
         {"policy folder", MANAGED_POLICY_FOLDER, ""},
-        {"picket's state", place->home, ".local/state/picket"},
-        {"picket's state", place->state, ""},
-        {"picket's program", place->program, ""},
+        {"picket's state", context->home, ".local/state/picket"},
+        {"picket's state", context->state, ""},
+        {"picket's program", context->program, ""},
     };
     bool ok = protect_discovery(build);
     for (size_t i = 0; ok && i < COUNT_OF(fixed); i++)
         ok = protect(build, FS_RANK_ALWAYS, fixed[i][0], fixed[i][1], fixed[i][2]);
     for (size_t i = 0; ok && i < policy->source_count; i++)
         ok = policy->sources[i].kind == SOURCE_TEMPLATE ||
-             protect(build, FS_RANK_ALWAYS, "policy file", place->cwd, policy->sources[i].name);
+             protect(build, FS_RANK_ALWAYS, "policy file", context->cwd, policy->sources[i].name);
     return ok;
 }
 
@@ -223,7 +224,7 @@ static bool protect_named(struct fs_build *build, const char *what, const char *
 {
     char path[PATH_MAX];
     return !file || !*file ||
-           (place_expand(build->place, file, path, build->error) &&
+           (context_expand(build->context, file, path, build->error) &&
             protect(build, FS_RANK_ALWAYS, what, path, ""));
 }
 
@@ -235,7 +236,7 @@ static bool protect_audit_days(struct fs_build *build, const char *file)
     char path[PATH_MAX];
     if (!file || !*file)
         return true;
-    if (!place_expand(build->place, file, path, build->error))
+    if (!context_expand(build->context, file, path, build->error))
         return false;
     glob_escape(&pattern, path);
     buffer_add_text(&pattern, ".[0-9]*");
@@ -256,7 +257,7 @@ static bool protect_data_files(struct fs_build *build)
 static bool protect_hooks(struct fs_build *build)
 {
     AUTO_STRVEC struct strvec files = {0};
-    agent_files_guarding(build->place, build->repository.root, &files);
+    agent_files_guarding(build->context, build->repository.root, &files);
     bool ok = !files.failed || fail_memory(build->error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = protect(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");

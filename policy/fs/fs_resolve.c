@@ -9,7 +9,7 @@
 
 #define MAX_LINKS 40
 
-struct progress {
+struct resolve_state {
     const struct fs_resolver *resolver;
     char *done;
     char pending[PATH_MAX];
@@ -29,7 +29,7 @@ static bool has_parent_step(const char *rest)
     return strstr(rest, "/../") || text_ends(rest, "/..");
 }
 
-static bool may_follow(const struct progress *progress, char *target)
+static bool may_follow(const struct resolve_state *progress, char *target)
 {
     char spelling[PATH_MAX];
     const struct fs_resolver *resolver = progress->resolver;
@@ -43,7 +43,7 @@ static bool may_follow(const struct progress *progress, char *target)
     return resolver->visit(resolver->context, &link);
 }
 
-static int follow(struct progress *progress)
+static int follow(struct resolve_state *progress)
 {
     char target[PATH_MAX];
     ssize_t length = readlink(progress->done, target, sizeof target - 1);
@@ -66,7 +66,7 @@ static int follow(struct progress *progress)
     return 0;
 }
 
-static int examine(struct progress *progress)
+static int examine(struct resolve_state *progress)
 {
     struct stat status;
     bool last = at_end(progress->rest);
@@ -82,7 +82,7 @@ static int examine(struct progress *progress)
     return last || S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
 }
 
-static int step(struct progress *progress)
+static int step(struct resolve_state *progress)
 {
     const char *name = progress->rest + strspn(progress->rest, "/");
     size_t length = strcspn(name, "/"), size = strlen(progress->done);
@@ -108,7 +108,7 @@ static int step(struct progress *progress)
 int fs_resolve(const char *path, const struct fs_resolver *resolver, char out[PATH_MAX])
 {
     static const struct fs_resolver plain = {0};
-    struct progress progress;
+    struct resolve_state progress;
     progress.resolver = resolver ? resolver : &plain;
     progress.done = out;
     progress.rest = progress.pending;

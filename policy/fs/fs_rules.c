@@ -39,7 +39,7 @@ static bool add_own_places(struct fs_build *build)
 {
     const struct policy_devices *devices = &build->policy->devices;
     struct fs_rule model = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "default", NULL);
-    model.flags |= FS_OWN;
+    model.flags |= FS_SANDBOX_PRIVATE;
     bool ok = add_patterns(build, &model, "/", fs_platform.scratch_folders, SIZE_MAX) &&
               add_patterns(build, &model, "/", fs_platform.always_writable, SIZE_MAX);
     model.field = "devices.allow";
@@ -68,7 +68,7 @@ static bool add_system_paths(struct fs_build *build)
         return true;
     return add_patterns(build, &model, "/", fs_platform.system_paths, SIZE_MAX) &&
            (!build->home[0] ||
-            add_patterns(build, &model, build->place->home, toolchains, COUNT_OF(toolchains)));
+            add_patterns(build, &model, build->context->home, toolchains, COUNT_OF(toolchains)));
 }
 
 struct shown {
@@ -95,14 +95,15 @@ static bool add_shown(struct fs_build *build)
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "default", NULL);
     struct shown shown = {build->rules, {0}};
     struct fs_scan scan = {.shallow = true, .found = note_shown, .context = &shown};
-    const char *const places[] = {build->place->cwd, build->home, repository->root,
+    const char *const places[] = {build->context->cwd, build->home, repository->root,
                                   repository->links_back ? repository->gitdir : "",
                                   repository->links_back ? repository->common : ""};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (access(places[i], F_OK) == 0)
             note_shown(&shown, FS_FOUND_MATCH, NULL, places[i]);
     FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_SOCKET)
-        if (!(grant->flags & FS_OWN) && fs_is_own(build->rules, grant->base))
+        if (!(grant->flags & FS_SANDBOX_PRIVATE) &&
+            fs_is_sandbox_private(build->rules, grant->base))
             scan.effects |= 1U << grant->effect;
     if (build->rules->share_tmp)
         strvec_add(&shown.paths, "/tmp");
@@ -156,7 +157,7 @@ static bool fold_denies(struct fs_build *build)
 {
     struct fs_rules *rules = build->rules;
     /* A project may be on a case-sensitive volume of its own. */
-    if (ignores_case(build->place->cwd) || ignores_case(build->home))
+    if (ignores_case(build->context->cwd) || ignores_case(build->home))
         for (size_t i = 0; i < rules->count; i++)
             rules->items[i].flags |= rules->items[i].effect <= FS_DENY_WRITE ? FS_FOLD : 0;
     return true;
@@ -179,21 +180,21 @@ static bool (*const stages[])(struct fs_build *) = {
     add_gitdir_grants, sort,           fs_add_protected, fold_denies, sort,      add_link_targets,
 };
 
-struct fs_rules *fs_rules_build(const struct policy *policy, const struct place *place,
+struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
                                 struct error *error)
 {
     const struct policy_filesystem *section = &policy->filesystem;
-    struct fs_build build = {calloc(1, sizeof *build.rules), policy, place, .error = error};
+    struct fs_build build = {calloc(1, sizeof *build.rules), policy, context, .error = error};
     if (!build.rules) {
         error_set(error, "out of memory");
         return NULL;
     }
     build.rules->reads_need_grant = section->default_deny_read.on || section->strict_deny_read.on;
     build.rules->share_tmp = section->share_tmp.on;
-    build.rules->known[0] = place->cwd;
-    if (place->home[0] && fs_resolve(place->home, NULL, build.home) == 0)
+    build.rules->known[0] = context->cwd;
+    if (context->home[0] && fs_resolve(context->home, NULL, build.home) == 0)
         build.rules->known[1] = build.home;
-    fs_repository_find(place->cwd, &build.repository);
+    fs_repository_find(context->cwd, &build.repository);
     for (size_t i = 0; i < COUNT_OF(stages); i++) {
         if (!stages[i](&build)) {
             fs_rules_free(build.rules);

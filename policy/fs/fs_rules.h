@@ -8,9 +8,9 @@
 
 #include "base/cursor.h"
 #include "policy/core/verdict.h"
+#include "policy/fs/fs_bloom.h"
 #include "policy/fs/fs_glob.h"
 #include "policy/fs/fs_resolve.h"
-#include "policy/fs/fs_sketch.h"
 
 #define FS_MAX_RULES 100000
 
@@ -46,11 +46,11 @@ enum fs_rank {
 };
 
 enum fs_flag {
-    FS_UNLESS_MADE = 1, /* lapses where the run itself made the folder that holds the match */
-    FS_POINTER = 2,     /* covers only a file that was there before the run: a worktree's .git */
-    FS_FOLD = 4,        /* the filesystem ignores letter case */
-    FS_OWN = 8,         /* grants something of the sandbox's own, and nothing of the host's */
-    FS_IMPLIED = 16,    /* no entry of the policy names it */
+    FS_PREEXISTING_ONLY = 1, /* lapses where the run itself made the folder that holds the match */
+    FS_GITFILE = 2, /* covers only a file that was there before the run: a worktree's .git */
+    FS_FOLD = 4,    /* the filesystem ignores letter case */
+    FS_SANDBOX_PRIVATE = 8, /* grants something of the sandbox's own, and nothing of the host's */
+    FS_IMPLIED = 16,        /* no entry of the policy names it */
 };
 
 /* Covers each path that `glob` matches under `base`, and all that is in it. */
@@ -58,8 +58,8 @@ struct fs_rule {
     enum fs_effect effect;
     const char *base; /* clean and absolute, with no wildcard and with links resolved */
     size_t base_length;
-    struct fs_glob glob;     /* no parts for a plain path */
-    struct fs_sketch sketch; /* of `base` and `glob` */
+    struct fs_glob glob;   /* no parts for a plain path */
+    struct fs_bloom bloom; /* of `base` and `glob` */
     /* Not 0 in a rule that spells another through a link: this much of `base` is the link. */
     size_t link_length;
     unsigned rank;
@@ -86,7 +86,7 @@ struct fs_rules {
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Borrows the policy and the place, which must outlive the rules. Changes nothing on disk. */
-struct fs_rules *fs_rules_build(const struct policy *policy, const struct place *place,
+struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
                                 struct error *error);
 void fs_rules_free(struct fs_rules *rules);
 /* A copy that a deep scan may add to. It borrows from the original. */
@@ -143,4 +143,4 @@ const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effec
 /* Whether a rule with this effect may cover something in the folder. */
 bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder);
 /* Whether the sandbox has a path of its own here, which is not the host's. */
-bool fs_is_own(const struct fs_rules *rules, const char *path);
+bool fs_is_sandbox_private(const struct fs_rules *rules, const char *path);

@@ -17,7 +17,7 @@ struct thread {
     glob_state state;
 };
 
-struct walk {
+struct scan_walk {
     struct fs_rules *rules;
     const struct fs_scan *scan;
     struct fs_rules targets; /* rules for the targets of links, to be scanned next */
@@ -26,17 +26,17 @@ struct walk {
     unsigned depth;
 };
 
-static bool walk_folder(struct walk *walk, const struct thread *threads, size_t count);
+static bool walk_folder(struct scan_walk *walk, const struct thread *threads, size_t count);
 
-static bool report(const struct walk *walk, enum fs_found what, const struct fs_rule *rule)
+static bool report(const struct scan_walk *walk, enum fs_found what, const struct fs_rule *rule)
 {
     return !walk->scan->found || walk->scan->found(walk->scan->context, what, rule, walk->path);
 }
 
 /* A grant never follows a link that a wildcard matched: an earlier run may have planted it. */
-static bool follow_link(struct walk *walk, const struct fs_rule *rule, glob_state advanced)
+static bool follow_link(struct scan_walk *walk, const struct fs_rule *rule, glob_state advanced)
 {
-    if (rule->effect > FS_DENY_WRITE || rule->flags & FS_POINTER)
+    if (rule->effect > FS_DENY_WRITE || rule->flags & FS_GITFILE)
         return true;
     FS_EACH (exception, walk->rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
         if (fs_lifts(exception, rule) && fs_covers(exception, walk->path))
@@ -59,7 +59,7 @@ static unsigned char type_of(const char *path)
 }
 
 /* `next` has room for `count` threads. walk->path is the entry. */
-static bool step_threads(struct walk *walk, const struct thread *threads, size_t count,
+static bool step_threads(struct scan_walk *walk, const struct thread *threads, size_t count,
                          struct thread *next, unsigned char type)
 {
     const char *name = path_base(walk->path);
@@ -79,7 +79,7 @@ static bool step_threads(struct walk *walk, const struct thread *threads, size_t
     return !enter || !alive || walk_folder(walk, next, alive);
 }
 
-static bool visit(struct walk *walk, const struct thread *threads, size_t count,
+static bool visit(struct scan_walk *walk, const struct thread *threads, size_t count,
                   struct thread *next, const char *name, unsigned char type)
 {
     if (text_equal(name, ".") || text_equal(name, ".."))
@@ -98,7 +98,7 @@ static bool visit(struct walk *walk, const struct thread *threads, size_t count,
 }
 
 /* Where a folder is not read to its end, the names that rules spell out are still tried. */
-static bool visit_named(struct walk *walk, const struct thread *threads, size_t count,
+static bool visit_named(struct scan_walk *walk, const struct thread *threads, size_t count,
                         struct thread *next)
 {
     for (size_t i = 0; i < count; i++) {
@@ -111,8 +111,8 @@ static bool visit_named(struct walk *walk, const struct thread *threads, size_t 
     return true;
 }
 
-static bool read_folder(struct walk *walk, DIR *folder, const struct thread *threads, size_t count,
-                        struct thread *next)
+static bool read_folder(struct scan_walk *walk, DIR *folder, const struct thread *threads,
+                        size_t count, struct thread *next)
 {
     for (size_t seen = 0; !walk->scan->shallow || seen < SHALLOW_ENTRIES; seen++) {
         errno = 0;
@@ -127,9 +127,9 @@ static bool read_folder(struct walk *walk, DIR *folder, const struct thread *thr
     return visit_named(walk, threads, count, next);
 }
 
-static bool walk_folder(struct walk *walk, const struct thread *threads, size_t count)
+static bool walk_folder(struct scan_walk *walk, const struct thread *threads, size_t count)
 {
-    if (fs_is_own(walk->rules, walk->path) && walk->depth &&
+    if (fs_is_sandbox_private(walk->rules, walk->path) && walk->depth &&
         !fs_reaches_into(walk->rules, FS_SHOW, walk->path))
         return true;
     AUTO_FREE struct thread *next = calloc(count, sizeof *next);
@@ -161,7 +161,7 @@ static int by_base(const void *left, const void *right)
     return order ? order : (int)a->effect - (int)b->effect;
 }
 
-static void visit_plain(struct walk *walk, const struct fs_rule *rule)
+static void visit_plain(struct scan_walk *walk, const struct fs_rule *rule)
 {
     struct stat status;
     text_copy(walk->path, PATH_MAX, rule->base);
@@ -171,14 +171,15 @@ static void visit_plain(struct walk *walk, const struct fs_rule *rule)
         report(walk, FS_FOUND_CLOSED, rule);
 }
 
-static bool scan_rules(struct walk *walk, const struct fs_rule *items, size_t item_count)
+static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size_t item_count)
 {
     AUTO_FREE struct thread *threads = calloc(item_count + 1, sizeof *threads);
     size_t count = 0;
     if (!threads)
         return fail_memory(walk->error);
     for (const struct fs_rule *rule = items; rule < items + item_count; rule++) {
-        if (!(walk->scan->effects >> rule->effect & 1) || rule->link_length || rule->flags & FS_OWN)
+        if (!(walk->scan->effects >> rule->effect & 1) || rule->link_length ||
+            rule->flags & FS_SANDBOX_PRIVATE)
             continue;
         if (rule->glob.count)
             threads[count++] = (struct thread){rule, glob_start(&rule->glob)};
@@ -206,7 +207,7 @@ static bool already_has(const struct fs_rules *rules, const struct fs_rule *rule
 }
 
 /* Moves the new rules for links' targets to the end of the set. */
-static bool adopt_targets(struct walk *walk)
+static bool adopt_targets(struct scan_walk *walk)
 {
     bool ok = true;
     for (size_t i = 0; ok && i < walk->targets.count; i++) {
@@ -221,7 +222,7 @@ static bool adopt_targets(struct walk *walk)
 
 bool fs_scan(struct fs_rules *rules, const struct fs_scan *scan, struct error *error)
 {
-    struct walk walk = {.rules = rules, .scan = scan, .error = error};
+    struct scan_walk walk = {.rules = rules, .scan = scan, .error = error};
     size_t scanned = 0, before = rules->count;
     bool ok = true;
     for (unsigned round = 0; ok && round < MAX_ROUNDS && scanned < rules->count; round++) {

@@ -29,7 +29,7 @@ static bool append(struct fs_rules *rules, const struct fs_rule *rule, struct er
         return fail_memory(error);
     rules->items = items;
     items[rules->count] = *rule;
-    items[rules->count].sketch = fs_sketch_of_glob(rule->base, &rule->glob);
+    items[rules->count].bloom = fs_bloom_of_glob(rule->base, &rule->glob);
     items[rules->count++].base_length = strlen(rule->base);
     return true;
 }

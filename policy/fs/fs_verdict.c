@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 /* How far a path gets in a rule. */
-struct match {
+struct path_match {
     bool covered;
     size_t length;  /* of the shortest leading part of the path that matches */
     bool may_cover; /* something in it */
@@ -20,29 +20,29 @@ static bool same_start(const struct fs_rule *rule, const char *path, size_t leng
     return (rule->flags & FS_FOLD ? strncasecmp : strncmp)(path, rule->base, length) == 0;
 }
 
-static struct match match_glob(const struct fs_rule *rule, const char *path, const char *at)
+static struct path_match match_glob(const struct fs_rule *rule, const char *path, const char *at)
 {
     glob_state state = glob_start(&rule->glob), advanced = 1;
     while (state && !glob_matched(&rule->glob, state)) {
         at += *at == '/';
         if (!*at)
-            return (struct match){.may_cover = true, .leads = advanced != 0};
+            return (struct path_match){.may_cover = true, .leads = advanced != 0};
         size_t length = strcspn(at, "/");
         state = glob_step(&rule->glob, state, at, length, rule->flags & FS_FOLD, &advanced);
         at += length;
     }
-    return (struct match){.covered = state, .may_cover = state, .length = (size_t)(at - path)};
+    return (struct path_match){.covered = state, .may_cover = state, .length = (size_t)(at - path)};
 }
 
-static struct match match_rule(const struct fs_rule *rule, const char *path, size_t length)
+static struct path_match match_rule(const struct fs_rule *rule, const char *path, size_t length)
 {
     size_t base = rule->base_length;
     if (length < base) {
         bool above = (length == 1 || rule->base[length] == '/') && same_start(rule, path, length);
-        return (struct match){.may_cover = above, .leads = above};
+        return (struct path_match){.may_cover = above, .leads = above};
     }
     if ((base > 1 && path[base] && path[base] != '/') || !same_start(rule, path, base))
-        return (struct match){0};
+        return (struct path_match){0};
     return match_glob(rule, path, path + base);
 }
 
@@ -77,7 +77,7 @@ static bool within_any(const char *path, const char *const *folders)
     return false;
 }
 
-bool fs_is_own(const struct fs_rules *rules, const char *path)
+bool fs_is_sandbox_private(const struct fs_rules *rules, const char *path)
 {
     if (within_any(path, fs_platform.scratch_folders))
         return !fs_find(rules, FS_SHOW, path);
@@ -129,9 +129,9 @@ static bool lapsed(const struct fs_rule *deny, const char *path, size_t matched,
                    const struct fs_history *history)
 {
     char holder[PATH_MAX];
-    if (deny->flags & FS_POINTER)
+    if (deny->flags & FS_GITFILE)
         return path[matched] || !holds_file(history, path) || !predates_run(history, path);
-    if (!(deny->flags & FS_UNLESS_MADE) || matched >= sizeof holder)
+    if (!(deny->flags & FS_PREEXISTING_ONLY) || matched >= sizeof holder)
         return false;
     memcpy(holder, path, matched);
     holder[matched] = '\0';
@@ -141,7 +141,7 @@ static bool lapsed(const struct fs_rule *deny, const char *path, size_t matched,
 /* A deny of `/` is about the host, and leaves the sandbox its /tmp and its /dev/null. */
 static bool applies_here(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
-    return !fs_is_own(rules, path) || fs_is_own(rules, deny->base);
+    return !fs_is_sandbox_private(rules, path) || fs_is_sandbox_private(rules, deny->base);
 }
 
 const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
@@ -149,11 +149,11 @@ const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access acc
 {
     const struct fs_rule *found = NULL;
     size_t length = strlen(path);
-    struct fs_sketch sketch = fs_sketch_of_path(path);
+    struct fs_bloom bloom = fs_bloom_of_path(path);
     FS_EACH (deny, rules, FS_DENY_READ, access == FS_WRITE ? FS_DENY_WRITE : FS_DENY_READ) {
-        if (!fs_sketch_holds(sketch, deny->sketch) || (found && found->rank >= deny->rank))
+        if (!fs_bloom_holds(bloom, deny->bloom) || (found && found->rank >= deny->rank))
             continue;
-        struct match match = match_rule(deny, path, length);
+        struct path_match match = match_rule(deny, path, length);
         if (match.covered && applies_here(rules, deny, path) && !lifted(rules, deny, path) &&
             !lapsed(deny, path, match.length, history))
             found = deny;
@@ -174,7 +174,7 @@ const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_acces
     if (!deny)
         return NULL;
     copy_link_path(link, path);
-    struct match match = match_rule(deny, path, link->length);
+    struct path_match match = match_rule(deny, path, link->length);
     return match.covered || match.leads ? deny : NULL;
 }
 
@@ -218,7 +218,7 @@ static const struct fs_rule *find_grant(const struct fs_rules *rules, enum fs_ac
         [FS_READ] = FS_ALLOW_EXECUTE, [FS_WRITE] = FS_ALLOW_WRITE, [FS_LIST] = FS_ALLOW_READ};
     size_t length = strlen(path);
     FS_EACH (rule, rules, FS_ALLOW_WRITE, weakest[access])
-        if (own == !!(rule->flags & FS_OWN) && match_rule(rule, path, length).covered)
+        if (own == !!(rule->flags & FS_SANDBOX_PRIVATE) && match_rule(rule, path, length).covered)
             return rule;
     return NULL;
 }
@@ -229,7 +229,7 @@ struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, con
     const struct fs_rule *rule = fs_denial(rules, access, path, history);
     if (rule)
         return fs_verdict_of(rule, access);
-    bool own = fs_is_own(rules, path);
+    bool own = fs_is_sandbox_private(rules, path);
     rule = find_grant(rules, access, path, own);
     if (rule)
         return fs_verdict_of(rule, access);
@@ -255,7 +255,7 @@ bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, 
 static bool redirects(const struct fs_rules *rules, const struct fs_rule *rule, const char *path)
 {
     if (rule->effect > FS_DENY_WRITE)
-        return !(rule->flags & FS_OWN) && path_within(rule->base, path);
+        return !(rule->flags & FS_SANDBOX_PRIVATE) && path_within(rule->base, path);
     return fs_leads_through(rules, rule, path);
 }
 
@@ -283,12 +283,13 @@ struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *pat
     if (verdict_allows(&verdict) || fs_denial(rules, FS_WRITE, path, history))
         return verdict;
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (!(rule->flags & FS_OWN) && !rule->link_length && path_within(rule->base, path))
+        if (!(rule->flags & FS_SANDBOX_PRIVATE) && !rule->link_length &&
+            path_within(rule->base, path))
             return fs_verdict_of(rule, FS_WRITE);
     return verdict;
 }
 
-struct check {
+struct path_check {
     const struct fs_rules *rules;
     enum fs_access access;
     struct verdict verdict; /* of the links so far */
@@ -314,7 +315,7 @@ struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link)
 /* The links in /proc and /dev say something else inside a sandbox, so they are left alone. */
 static bool check_link(void *context, const struct fs_link *link)
 {
-    struct check *check = context;
+    struct path_check *check = context;
     char path[PATH_MAX];
     copy_link_path(link, path);
     const struct fs_rule *deny =
@@ -328,7 +329,7 @@ static bool check_link(void *context, const struct fs_link *link)
 struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, const char *path,
                         char resolved[PATH_MAX])
 {
-    struct check check = {rules, access, {.outcome = VERDICT_ALLOW}};
+    struct path_check check = {rules, access, {.outcome = VERDICT_ALLOW}};
     struct stat status;
     fs_resolve(path, &(struct fs_resolver){.visit = check_link, .context = &check}, resolved);
     if (!verdict_allows(&check.verdict)) {
@@ -343,7 +344,7 @@ struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, con
 static bool inside_wider_grant(const struct fs_rules *rules, const struct fs_rule *rule)
 {
     FS_EACH (other, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (!(other->flags & FS_OWN) && other != rule && fs_covers(other, rule->base) &&
+        if (!(other->flags & FS_SANDBOX_PRIVATE) && other != rule && fs_covers(other, rule->base) &&
             (other < rule || rule->glob.count || !fs_covers(rule, other->base)))
             return true;
     return false;
@@ -352,8 +353,8 @@ static bool inside_wider_grant(const struct fs_rules *rules, const struct fs_rul
 void fs_writable_places(const struct fs_rules *rules, struct strvec *out)
 {
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
-        if (rule->flags & FS_OWN || rule->link_length || fs_is_own(rules, rule->base) ||
-            inside_wider_grant(rules, rule))
+        if (rule->flags & FS_SANDBOX_PRIVATE || rule->link_length ||
+            fs_is_sandbox_private(rules, rule->base) || inside_wider_grant(rules, rule))
             continue;
         AUTO_BUFFER struct buffer text = {0};
         buffer_add_text(&text, rule->base);

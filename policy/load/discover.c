@@ -27,10 +27,10 @@ bool discover_in(const char *folder, char path[PATH_MAX])
     return has(folder, POLICY_NAME, path) || has(folder, POLICY_OTHER_NAME, path);
 }
 
-bool discover_project(const struct place *place, char path[PATH_MAX])
+bool discover_project(const struct context *context, char path[PATH_MAX])
 {
     char folder[PATH_MAX];
-    text_copy(folder, sizeof folder, place->cwd);
+    text_copy(folder, sizeof folder, context->cwd);
     while (!discover_in(folder, path))
         if (!path_up(folder))
             return false;
@@ -51,12 +51,13 @@ static bool discover_under(const char *base, const char *name, char path[PATH_MA
            (discover_in(folder, path) || is_closed(folder, path));
 }
 
-bool discover_user(const struct place *place, char path[PATH_MAX])
+bool discover_user(const struct context *context, char path[PATH_MAX])
 {
-    return discover_under(place->config_home, "fence", path) ||
+    return discover_under(context->config_home, "fence", path) ||
            (HAS_APPLICATION_SUPPORT &&
-            discover_under(place->home, "Library/Application Support/fence", path)) ||
-           has(place->home, "." POLICY_NAME, path) || has(place->home, "." POLICY_OTHER_NAME, path);
+            discover_under(context->home, "Library/Application Support/fence", path)) ||
+           has(context->home, "." POLICY_NAME, path) ||
+           has(context->home, "." POLICY_OTHER_NAME, path);
 }
 
 static bool is_strangers(const struct stat *status)

@@ -2,7 +2,7 @@
  * that a broken policy is an error and never a reason to use another. */
 #pragma once
 
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 #include <sys/stat.h>
 
 /* The names of a project's policy, the preferred one first. */
@@ -13,8 +13,8 @@ bool discover_exists(const char *path);
 /* The policy in one folder. */
 bool discover_in(const char *folder, char path[PATH_MAX]);
 /* The nearest in the working directory or above it. */
-bool discover_project(const struct place *place, char path[PATH_MAX]);
-bool discover_user(const struct place *place, char path[PATH_MAX]);
+bool discover_project(const struct context *context, char path[PATH_MAX]);
+bool discover_user(const struct context *context, char path[PATH_MAX]);
 /* Refuses a file that a stranger could have planted: one that is neither the user's nor root's, in
  * a folder to which anyone can write. `file` is the status of what was opened. */
 bool discover_check_owner(const char *path, const struct stat *file, struct error *error) MUST_USE;

@@ -84,14 +84,14 @@ bool field_is_empty(const struct field *field, const void *holder)
     case FIELD_CLIENTS:
         return !((const struct policy_proxy *)value)->client_count;
     case FIELD_SWITCH:
-        return !((const struct toggle *)value)->on;
+        return !((const struct opt_bool *)value)->on;
     case FIELD_TRISTATE:
-        return !((const struct toggle *)value)->set;
+        return !((const struct opt_bool *)value)->set;
     case FIELD_TEXT:
         return !((const struct rule *)value)->text;
     case FIELD_NUMBER:
     case FIELD_SIZE:
-        return !((const struct amount *)value)->value;
+        return !((const struct opt_u64 *)value)->value;
     default:
         return !((const struct rule_list *)value)->count;
     }
@@ -106,14 +106,14 @@ bool field_entry(const struct field *field, const void *holder, size_t index, st
     switch (field->type) {
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
-        *entry = (struct rule){NULL, ((const struct toggle *)value)->origin};
+        *entry = (struct rule){NULL, ((const struct opt_bool *)value)->origin};
         return index == 0;
     case FIELD_TEXT:
         *entry = *(const struct rule *)value;
         return index == 0;
     case FIELD_NUMBER:
     case FIELD_SIZE:
-        *entry = (struct rule){NULL, ((const struct amount *)value)->origin};
+        *entry = (struct rule){NULL, ((const struct opt_u64 *)value)->origin};
         return index == 0;
     default:
         if (index < list->count)

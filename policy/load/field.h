@@ -11,11 +11,11 @@ enum field_type {
     FIELD_LIST,      /* rule_list of strings: appended, without duplicates */
     FIELD_NUMBERS,   /* rule_list of numbers in decimal: likewise */
     FIELD_VARIABLES, /* rule_list of NAME=value, written as an object: the child's value wins */
-    FIELD_SWITCH,    /* toggle: on if any file turns it on */
-    FIELD_TRISTATE,  /* toggle: the child wins if set */
+    FIELD_SWITCH,    /* opt_bool: on if any file turns it on */
+    FIELD_TRISTATE,  /* opt_bool: the child wins if set */
     FIELD_TEXT,      /* rule: the child wins unless empty */
-    FIELD_NUMBER,    /* amount: the child wins unless 0 */
-    FIELD_SIZE,      /* amount, written as bytes or as "512M": likewise */
+    FIELD_NUMBER,    /* opt_u64: the child wins unless 0 */
+    FIELD_SIZE,      /* opt_u64, written as bytes or as "512M": likewise */
     FIELD_CLIENTS,   /* proxy.clients, a list of such objects: appended, or replaced by name */
 };
 
@@ -70,7 +70,7 @@ const char *field_key(const struct field *field);
 bool field_has_members(const struct field *field);
 bool field_is_list(const struct field *field);
 
-/* The field's member of its holder: a rule_list, toggle, rule or amount, by its type. */
+/* The field's member of its holder: a rule_list, opt_bool, rule or opt_u64, by its type. */
 void *field_slot(const struct field *field, void *holder);
 const void *field_value(const struct field *field, const void *holder);
 /* Whether `config show` would leave it out. */

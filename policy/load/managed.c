@@ -76,10 +76,10 @@ static bool impose_list(struct policy *policy, const struct field *field,
     return true;
 }
 
-static bool impose_toggle(struct policy *policy, const struct field *field,
-                          const struct toggle *managed)
+static bool impose_bool(struct policy *policy, const struct field *field,
+                        const struct opt_bool *managed)
 {
-    struct toggle *toggle = field_slot(field, policy), was = *toggle;
+    struct opt_bool *toggle = field_slot(field, policy), was = *toggle;
     if (!managed->set)
         return true;
     if (field->managed == MANAGED_IGNORED || managed->on != (field->managed == MANAGED_ON))
@@ -102,10 +102,10 @@ static bool impose_text(struct policy *policy, const struct field *field,
            warn_overridden(policy, field, was.origin);
 }
 
-static bool impose_amount(struct policy *policy, const struct field *field,
-                          const struct amount *managed)
+static bool impose_number(struct policy *policy, const struct field *field,
+                          const struct opt_u64 *managed)
 {
-    struct amount *amount = field_slot(field, policy), was = *amount;
+    struct opt_u64 *amount = field_slot(field, policy), was = *amount;
     if (!managed->value)
         return true;
     if (field->managed == MANAGED_IGNORED)
@@ -131,12 +131,12 @@ static bool impose(struct policy *policy, const struct field *field, const void 
         return impose_clients(policy, field, managed);
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
-        return impose_toggle(policy, field, managed);
+        return impose_bool(policy, field, managed);
     case FIELD_TEXT:
         return impose_text(policy, field, managed);
     case FIELD_NUMBER:
     case FIELD_SIZE:
-        return impose_amount(policy, field, managed);
+        return impose_number(policy, field, managed);
     default:
         return impose_list(policy, field, managed);
     }
@@ -146,7 +146,7 @@ static bool restricts(const struct field *field, const struct policy *managed)
 {
     if (field->type != FIELD_TRISTATE && field->type != FIELD_SWITCH)
         return !field_is_empty(field, managed);
-    const struct toggle *toggle = field_value(field, managed);
+    const struct opt_bool *toggle = field_value(field, managed);
     return toggle->set && toggle->on == (field->managed == MANAGED_ON);
 }
 

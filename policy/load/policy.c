@@ -3,62 +3,63 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/load/chain.h"
 #include "policy/load/discover.h"
-#include "policy/load/layer.h"
+#include "policy/load/extends.h"
 #include "policy/load/managed.h"
+#include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/templates.h"
 #include <errno.h>
 #include <string.h>
 
 /* A managed folder that can't be searched may hold a policy, so that is an error too. */
-static bool load_managed(struct policy *managed, const struct place *place, struct error *error)
+static bool load_managed(struct policy *managed, const struct context *context, struct error *error)
 {
     struct stat status;
     if (lstat(MANAGED_POLICY, &status) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    struct chain chain = {.policy = managed, .place = place, .is_managed = true, .error = error};
-    return chain_file(&chain, MANAGED_POLICY, SOURCE_MANAGED, NULL);
+    struct extends loader = {
+        .policy = managed, .context = context, .is_managed = true, .error = error};
+    return extends_load_file(&loader, MANAGED_POLICY, SOURCE_MANAGED, NULL);
 }
 
-static bool load_named(const struct chain *chain, const struct policy_request *request)
+static bool load_named(const struct extends *loader, const struct policy_request *request)
 {
     char path[PATH_MAX];
-    if (request->template_name && !chain_template(chain, request->template_name))
+    if (request->template_name && !extends_load_template(loader, request->template_name))
         return false;
     if (!request->settings)
         return true;
     if (!*request->settings)
-        return fail(chain->error, "the name of the settings file is empty");
-    if (!place_expand(chain->place, request->settings, path, chain->error))
+        return fail(loader->error, "the name of the settings file is empty");
+    if (!context_expand(loader->context, request->settings, path, loader->error))
         return false;
     path_clean(path);
-    return chain_file(chain, path, request->draft ? SOURCE_PROJECT : SOURCE_SETTINGS,
-                      request->draft);
+    return extends_load_file(loader, path, request->draft ? SOURCE_PROJECT : SOURCE_SETTINGS,
+                             request->draft);
 }
 
 /* A project's policy takes the place of the user's, but must not switch this off by doing so. */
-static bool inherit_require_trust(const struct chain *chain, const char *user_path)
+static bool inherit_require_trust(const struct extends *loader, const char *user_path)
 {
-    struct policy user = {.arena = chain->policy->arena};
-    struct chain own = {&user, .place = chain->place, .skip_templates = true,
-                        .error = chain->error};
-    bool loaded = chain_file(&own, user_path, SOURCE_USER, NULL);
-    chain->policy->arena = user.arena;
+    struct policy user = {.arena = loader->policy->arena};
+    struct extends own = {&user, .context = loader->context, .skip_templates = true,
+                          .error = loader->error};
+    bool loaded = extends_load_file(&own, user_path, SOURCE_USER, NULL);
+    loader->policy->arena = user.arena;
     if (user.require_trust.on)
-        chain->policy->require_trust = user.require_trust;
+        loader->policy->require_trust = user.require_trust;
     return loaded;
 }
 
-static bool load_discovered(const struct chain *chain)
+static bool load_discovered(const struct extends *loader)
 {
     char project[PATH_MAX], user[PATH_MAX];
-    bool has_user = discover_user(chain->place, user);
-    if (!discover_project(chain->place, project) || (has_user && text_equal(project, user)))
-        return !has_user || chain_file(chain, user, SOURCE_USER, NULL);
-    return chain_file(chain, project, SOURCE_PROJECT, NULL) &&
-           (!has_user || inherit_require_trust(chain, user));
+    bool has_user = discover_user(loader->context, user);
+    if (!discover_project(loader->context, project) || (has_user && text_equal(project, user)))
+        return !has_user || extends_load_file(loader, user, SOURCE_USER, NULL);
+    return extends_load_file(loader, project, SOURCE_PROJECT, NULL) &&
+           (!has_user || inherit_require_trust(loader, user));
 }
 
 static bool add_managed(struct policy *policy, const struct policy *managed)
@@ -75,21 +76,21 @@ static bool add_managed(struct policy *policy, const struct policy *managed)
 }
 
 static bool load(struct policy *policy, const struct policy_request *request,
-                 const struct place *place, struct error *error)
+                 const struct context *context, struct error *error)
 {
     struct policy managed = {0};
-    bool loaded = load_managed(&managed, place, error);
+    bool loaded = load_managed(&managed, context, error);
     policy->arena = managed.arena;
-    struct chain chain = {policy, &managed, place, .error = error};
+    struct extends loader = {policy, &managed, context, .error = error};
     bool named = request->settings || request->template_name;
-    loaded = loaded && (named ? load_named(&chain, request) : load_discovered(&chain));
+    loaded = loaded && (named ? load_named(&loader, request) : load_discovered(&loader));
     for (size_t i = 0; loaded && i < request->grant_count; i++)
-        loaded = layer_grant(policy, &request->grants[i], error);
+        loaded = merge_grant(policy, &request->grants[i], error);
     return loaded &&
            ((add_managed(policy, &managed) && rule_lists_unique(policy)) || fail_memory(error));
 }
 
-struct policy *policy_load(const struct policy_request *request, const struct place *place,
+struct policy *policy_load(const struct policy_request *request, const struct context *context,
                            struct error *error)
 {
     struct policy *policy = calloc(1, sizeof *policy);
@@ -97,7 +98,7 @@ struct policy *policy_load(const struct policy_request *request, const struct pl
         error_set(error, "out of memory");
         return NULL;
     }
-    if (load(policy, request, place, error))
+    if (load(policy, request, context, error))
         return policy;
     policy_free(policy);
     return NULL;

@@ -48,7 +48,7 @@ bool rule_words_lead(const char *words, const char *text)
            (strncmp(text, words, length) == 0 && (!text[length] || text[length] == ' '));
 }
 
-struct member {
+struct rule_set_entry {
     struct table_key key;
     struct rule *rule;
 };
@@ -76,11 +76,11 @@ static struct table_key key_of(const struct field *field, const char *text, char
 }
 
 /* The member that equals `text`, which is new if its rule is NULL. NULL if memory ran out. */
-static struct member *find_or_add(struct rule_set *set, const char *text)
+static struct rule_set_entry *find_or_add(struct rule_set *set, const char *text)
 {
     char room[KEY_SIZE];
     struct table_key key = key_of(set->field, text, room);
-    struct member *member = table_find(&set->table, key.bytes, key.size);
+    struct rule_set_entry *member = table_find(&set->table, key.bytes, key.size);
     if (member)
         return member;
     member = arena_alloc(&set->arena, 1, sizeof *member);
@@ -96,7 +96,7 @@ bool rule_set_init(struct rule_set *set, const struct field *field, const struct
 {
     *set = (struct rule_set){.field = field};
     for (size_t i = 0; i < list->count; i++) {
-        struct member *member = find_or_add(set, list->items[i].text);
+        struct rule_set_entry *member = find_or_add(set, list->items[i].text);
         if (!member)
             return false;
         member->rule = &list->items[i];
@@ -114,7 +114,7 @@ const struct rule *rule_set_find(const struct rule_set *set, const char *text)
 {
     char room[KEY_SIZE];
     struct table_key key = key_of(set->field, text, room);
-    const struct member *member = table_find(&set->table, key.bytes, key.size);
+    const struct rule_set_entry *member = table_find(&set->table, key.bytes, key.size);
     return member ? member->rule : NULL;
 }
 
@@ -138,7 +138,7 @@ static bool drop_duplicates(struct rule_list *list, const struct field *field)
     AUTO_RULE_SET struct rule_set seen = {.field = field};
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        struct member *member = find_or_add(&seen, list->items[i].text);
+        struct rule_set_entry *member = find_or_add(&seen, list->items[i].text);
         if (!member)
             return false;
         if (!member->rule)

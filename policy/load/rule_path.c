@@ -4,12 +4,12 @@
 #include "base/text.h"
 #include <string.h>
 
-bool rule_path(const struct rule *rule, const struct place *place, char out[PATH_MAX],
+bool rule_path(const struct rule *rule, const struct context *context, char out[PATH_MAX],
                struct error *error)
 {
     const char *file = rule->origin.file;
     if (text_starts(rule->text, "~/") || !file || *file != '/')
-        return place_expand(place, rule->text, out, error);
+        return context_expand(context, rule->text, out, error);
     text_copy(out, PATH_MAX, file);
     path_up(out);
     return path_join(out, out, rule->text) || fail(error, "the path %.80s is too long", rule->text);

@@ -165,7 +165,7 @@ static struct verdict guarded(const char *reason)
 
 static struct verdict closed_local_port(const struct net_rules *rules)
 {
-    const struct toggle *outbound = &rules->network->allow_local_outbound;
+    const struct opt_bool *outbound = &rules->network->allow_local_outbound;
     if (rules->role == NET_FOR_SERVICE)
         return guarded("it leads to the host's loopback");
     if (outbound->set && !outbound->on)

@@ -118,7 +118,7 @@ static bool add_local_port(struct net_rules *rules, const struct rule *rule, str
     uint64_t port;
     if (!text_number(rule->text, strlen(rule->text), UINT16_MAX, &port) || port == 0)
         return fail(error, "\"%.80s\" is not a port from 1 to 65535", rule->text);
-    const struct toggle *outbound = &rules->network->allow_local_outbound;
+    const struct opt_bool *outbound = &rules->network->allow_local_outbound;
     bool from_flag = rule->origin.file && rule->origin.line == 0;
     bool off = outbound->set && !outbound->on && !from_flag;
     if (off || rules->role == NET_FOR_SERVICE)
@@ -262,8 +262,8 @@ static bool check_databases(const struct net_rules *rules, struct error *error)
 static void note_settings(const struct net_rules *rules, struct restrictions *found)
 {
     const struct policy_network *network = rules->network;
-    const struct toggle *outbound = &network->allow_local_outbound;
-    const struct toggle *binding = &network->allow_local_binding;
+    const struct opt_bool *outbound = &network->allow_local_outbound;
+    const struct opt_bool *binding = &network->allow_local_binding;
     const struct {
         bool restricts;
         const struct origin *origin;
@@ -307,7 +307,7 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
     }
     rules->network = &policy->network;
     rules->role = role;
-    const struct toggle *outbound = &policy->network.allow_local_outbound;
+    const struct opt_bool *outbound = &policy->network.allow_local_outbound;
     if (outbound->set && !outbound->on && outbound->origin.managed)
         rules->no_loopback = (struct rule){"false", outbound->origin};
     struct restrictions found = {0};

@@ -12,26 +12,26 @@
 #define NAME_SIZE 128
 #define SOCKS_CREDENTIAL_MOST 255
 
-struct span {
+struct url_part {
     const char *at;
     size_t size;
 };
 
 struct url_parts {
-    struct span whole, scheme, user, password, rest;
+    struct url_part whole, scheme, user, password, rest;
 };
 
-static struct span between(const char *start, const char *end)
+static struct url_part between(const char *start, const char *end)
 {
-    return (struct span){start, (size_t)(end - start)};
+    return (struct url_part){start, (size_t)(end - start)};
 }
 
 /* The last `@` ends the credentials, so that a password with a raw `@` or `/` stays in one piece.
  */
-static struct url_parts split(struct span text)
+static struct url_parts split(struct url_part text)
 {
     while (text.size > 0 && strchr(SPACE, text.at[0]))
-        text = (struct span){text.at + 1, text.size - 1};
+        text = (struct url_part){text.at + 1, text.size - 1};
     while (text.size > 0 && strchr(SPACE, text.at[text.size - 1]))
         text.size--;
     const char *start = text.at, *end = text.at + text.size;
@@ -55,11 +55,11 @@ static struct url_parts split(struct span text)
 
 static struct url_parts split_text(const char *text)
 {
-    return split((struct span){text, strlen(text)});
+    return split((struct url_part){text, strlen(text)});
 }
 
 /* Whether the span is `${NAME}`. */
-static bool reference(struct span text, char name[NAME_SIZE])
+static bool reference(struct url_part text, char name[NAME_SIZE])
 {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
     if (text.size < 4 || text.size - 3 >= NAME_SIZE || !text_starts(text.at, "${") ||
@@ -68,15 +68,15 @@ static bool reference(struct span text, char name[NAME_SIZE])
     return text_format(name, NAME_SIZE, "%.*s", (int)text.size - 3, text.at + 2);
 }
 
-static const char *variable(const struct place *place, const char *name, struct error *error)
+static const char *variable(const struct context *context, const char *name, struct error *error)
 {
-    const char *value = place_variable(place, name);
+    const char *value = context_variable(context, name);
     if (!value)
         error_set(error, "the variable %s is not set; export it before running picket", name);
     return value;
 }
 
-static bool decode(struct span text, char out[PROXY_SECRET_SIZE], struct error *error)
+static bool decode(struct url_part text, char out[PROXY_SECRET_SIZE], struct error *error)
 {
     size_t size = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -96,13 +96,13 @@ static bool decode(struct span text, char out[PROXY_SECRET_SIZE], struct error *
     return true;
 }
 
-static bool read_credential(struct span text, const struct place *place,
+static bool read_credential(struct url_part text, const struct context *context,
                             char out[PROXY_SECRET_SIZE], struct error *error)
 {
     char name[NAME_SIZE];
-    if (!place || !reference(text, name))
+    if (!context || !reference(text, name))
         return decode(text, out, error);
-    const char *value = variable(place, name, error);
+    const char *value = variable(context, name, error);
     return value && (text_copy(out, PROXY_SECRET_SIZE, value) ||
                      fail(error, "the variable %s is over %d bytes", name, PROXY_SECRET_SIZE - 1));
 }
@@ -121,7 +121,7 @@ static bool read_address(struct proxy_url *url, const struct url_parts *parts, s
         {"socks5h", PROXY_SOCKS5, 1080},
         {"socks", PROXY_SOCKS5, 1080},
     };
-    struct span rest = parts->rest;
+    struct url_part rest = parts->rest;
     if (rest.size > 0 && rest.at[rest.size - 1] == '/')
         rest.size--;
     for (size_t i = 0; i < COUNT_OF(schemes); i++) {
@@ -135,22 +135,22 @@ static bool read_address(struct proxy_url *url, const struct url_parts *parts, s
     return fail(error, "the proxy's URL has an unknown scheme; " FORM);
 }
 
-bool proxy_url_parse(struct proxy_url *url, const char *text, const struct place *place,
+bool proxy_url_parse(struct proxy_url *url, const char *text, const struct context *context,
                      struct error *error)
 {
     struct url_parts parts = split_text(text);
     char name[NAME_SIZE];
     if (reference(parts.whole, name)) {
-        if (!place)
+        if (!context)
             return true;
-        if (!(text = variable(place, name, error)))
+        if (!(text = variable(context, name, error)))
             return false;
         parts = split_text(text);
-        place = NULL; /* a variable's value refers to no other */
+        context = NULL; /* a variable's value refers to no other */
     }
     if (!read_address(url, &parts, error) ||
-        !read_credential(parts.user, place, url->user, error) ||
-        !read_credential(parts.password, place, url->password, error))
+        !read_credential(parts.user, context, url->user, error) ||
+        !read_credential(parts.password, context, url->password, error))
         return false;
     if (url->scheme == PROXY_SOCKS5 && (strlen(url->user) > SOCKS_CREDENTIAL_MOST ||
                                         strlen(url->password) > SOCKS_CREDENTIAL_MOST))
@@ -172,7 +172,7 @@ bool proxy_url_is_set(const char *text)
 static bool holds_secret(const struct url_parts *parts)
 {
     char name[NAME_SIZE];
-    struct span secret = parts->password.size > 0 ? parts->password : parts->user;
+    struct url_part secret = parts->password.size > 0 ? parts->password : parts->user;
     return secret.size > 0 && !reference(secret, name);
 }
 
@@ -192,7 +192,7 @@ void proxy_secret_variables(const struct policy *policy, struct strvec *names)
     const char *urls[] = {policy->network.parent_proxy.text, policy->network.upstream_proxy.text};
     for (size_t i = 0; i < COUNT_OF(urls); i++) {
         struct url_parts parts = split_text(urls[i] ? urls[i] : "");
-        const struct span spans[] = {parts.whole, parts.user, parts.password};
+        const struct url_part spans[] = {parts.whole, parts.user, parts.password};
         char name[NAME_SIZE];
         for (size_t j = 0; j < COUNT_OF(spans); j++)
             if (reference(spans[j], name) && !strvec_has(names, name))
@@ -208,7 +208,7 @@ static bool text_holds_secret(const char *text, const char *key)
         const char *value = strchr(at, '"');
         if (!value)
             return false;
-        struct url_parts parts = split((struct span){value + 1, strcspn(value + 1, "\"")});
+        struct url_parts parts = split((struct url_part){value + 1, strcspn(value + 1, "\"")});
         if (holds_secret(&parts))
             return true;
     }

@@ -22,8 +22,9 @@ struct proxy_url {
 };
 
 /* `[scheme://][user[:password]@]host[:port][/]`. The whole, the user or the password may be
- * `${NAME}`, which is taken from the place's variables. With no place, only the form is checked. */
-bool proxy_url_parse(struct proxy_url *url, const char *text, const struct place *place,
+ * `${NAME}`, which is taken from the context's variables. With no place, only the form is checked.
+ */
+bool proxy_url_parse(struct proxy_url *url, const char *text, const struct context *context,
                      struct error *error) MUST_USE;
 /* Both take NULL. */
 bool proxy_url_is_none(const char *text);

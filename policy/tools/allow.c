@@ -24,17 +24,17 @@
 #define LOCK_TRIES 1000
 #define LOCK_PAUSE_MS 10
 
-struct edit {
-    const struct place *place;
+struct allow_edit {
+    const struct context *context;
     const struct allow_request *request;
     struct allow_result *result;
     char folder[PATH_MAX];
     struct jsonc draft;
-    struct plan *plan; /* of the draft */
+    struct ruleset *ruleset; /* of the draft */
     struct error *error;
 };
 
-static bool load_draft(struct edit *edit)
+static bool load_draft(struct allow_edit *edit)
 {
     const struct policy_request *chosen = &edit->request->policy;
     struct policy_request request = {
@@ -42,12 +42,12 @@ static bool load_draft(struct edit *edit)
         .template_name = chosen->settings ? chosen->template_name : NULL,
         .draft = buffer_text(&edit->draft.text),
     };
-    plan_free(edit->plan);
-    edit->plan = plan_load(&request, edit->place, edit->error);
-    return edit->plan != NULL;
+    ruleset_free(edit->ruleset);
+    edit->ruleset = ruleset_load(&request, edit->context, edit->error);
+    return edit->ruleset != NULL;
 }
 
-static void say(struct edit *edit, const char *verb, const char *value, const char *rest,
+static void say(struct allow_edit *edit, const char *verb, const char *value, const char *rest,
                 const char *field)
 {
     struct buffer *report = &edit->result->report;
@@ -64,7 +64,7 @@ static void add_keys(struct strvec *keys, const char *name)
         strvec_add_n(keys, name, length = strcspn(name, "."));
 }
 
-static bool append(struct edit *edit, const char *name, const char *entry)
+static bool append(struct allow_edit *edit, const char *name, const char *entry)
 {
     AUTO_STRVEC struct strvec keys = {0};
     AUTO_BUFFER struct buffer json = {0};
@@ -78,7 +78,7 @@ static bool append(struct edit *edit, const char *name, const char *entry)
                         json.data, edit->error);
 }
 
-static bool switch_local_on(struct edit *edit)
+static bool switch_local_on(struct allow_edit *edit)
 {
     static const char *const keys[] = {"network", "allowLocalOutbound", NULL};
     say(edit, "Turned on ", "", "", "network.allowLocalOutbound");
@@ -95,7 +95,7 @@ static bool denies_just(const struct verdict *verdict, const struct grant_value 
            rule_set_find(&deny, value->entry.data);
 }
 
-static bool drop_denied_host(struct edit *edit, const struct verdict *verdict)
+static bool drop_denied_host(struct allow_edit *edit, const struct verdict *verdict)
 {
     const struct jsonc_node *network = jsonc_member_any_case(edit->draft.root, "network");
     const struct jsonc_node *list = jsonc_member_any_case(network, "deniedDomains");
@@ -109,7 +109,7 @@ static bool drop_denied_host(struct edit *edit, const struct verdict *verdict)
     return append(edit, "remove.network.deniedDomains", verdict->pattern);
 }
 
-static bool refuse(struct edit *edit, const struct verdict *verdict)
+static bool refuse(struct allow_edit *edit, const struct verdict *verdict)
 {
     AUTO_BUFFER struct buffer rule = {0};
     const char *advice = verdict->advice ? verdict->advice : "edit the policy by hand";
@@ -131,9 +131,9 @@ static const char *remedy(const struct verdict *verdict, const struct grant_valu
                                                              : value->field;
 }
 
-static bool has_entry(const struct edit *edit, const char *name, const char *entry)
+static bool has_entry(const struct allow_edit *edit, const char *name, const char *entry)
 {
-    const struct rule_list *list = field_value(field_find(name), edit->plan->policy);
+    const struct rule_list *list = field_value(field_find(name), edit->ruleset->policy);
     for (size_t i = 0; i < list->count; i++)
         if (text_equal(list->items[i].text, entry) &&
             text_equal(list->items[i].origin.file, edit->result->path))
@@ -141,7 +141,7 @@ static bool has_entry(const struct edit *edit, const char *name, const char *ent
     return false;
 }
 
-static bool take_step(struct edit *edit, const struct verdict *verdict,
+static bool take_step(struct allow_edit *edit, const struct verdict *verdict,
                       const struct grant_value *value)
 {
     const char *list = remedy(verdict, value);
@@ -158,45 +158,45 @@ static bool take_step(struct edit *edit, const struct verdict *verdict,
 
 /* The sandbox's private /tmp is writable as it is, but whoever names a path there means the host's.
  */
-static bool is_in_private_tmp(const struct edit *edit, const struct grant_value *value,
+static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_value *value,
                               const char *path)
 {
     return (value->kind == KIND_READ || value->kind == KIND_WRITE) && text_starts(path, "/tmp/") &&
-           fs_is_own(edit->plan->filesystem, path) &&
+           fs_is_sandbox_private(edit->ruleset->filesystem, path) &&
            !has_entry(edit, value->field, value->entry.data);
 }
 
 /* The line may have come from a summary, and so from a command that chose what to try. */
-static void caution(struct edit *edit, const struct grant_value *value, const char *path)
+static void caution(struct allow_edit *edit, const struct grant_value *value, const char *path)
 {
     if (value->kind != KIND_READ && value->kind != KIND_WRITE)
         return;
     enum fs_access access = value->kind == KIND_WRITE ? FS_WRITE : FS_READ;
-    const char *holds = sensitive_at(edit->place, path, access, true);
+    const char *holds = sensitive_at(edit->context, path, access, true);
     if (holds)
         say(edit, "Careful: ", value->entry.data, " is a place for ", holds);
 }
 
-static bool settle(struct edit *edit, const struct grant_value *value)
+static bool settle(struct allow_edit *edit, const struct grant_value *value)
 {
-    struct question question = {value->kind, value->subject.data};
+    struct query query = {value->kind, value->subject.data};
     for (int steps = 0;; steps++) {
-        AUTO_ANSWER struct answer answer = {0};
-        if (!question_ask(edit->plan, &question, &answer, edit->error))
+        AUTO_QUERY_RESULT struct query_result result = {0};
+        if (!query_run(edit->ruleset, &query, &result, edit->error))
             return false;
-        bool allowed = verdict_allows(&answer.verdict);
-        if (allowed && !is_in_private_tmp(edit, value, answer.subject)) {
+        bool allowed = verdict_allows(&result.verdict);
+        if (allowed && !is_in_private_tmp(edit, value, result.subject)) {
             if (!steps)
                 say(edit, "Already allowed: ", value->entry.data, "", "");
             else
-                caution(edit, value, answer.subject);
+                caution(edit, value, result.subject);
             return true;
         }
         if (steps == MAX_STEPS)
-            return refuse(edit, &answer.verdict);
+            return refuse(edit, &result.verdict);
         edit->result->changed = true;
         bool stepped = allowed ? append(edit, value->field, value->entry.data)
-                               : take_step(edit, &answer.verdict, value);
+                               : take_step(edit, &result.verdict, value);
         if (!stepped || !load_draft(edit))
             return false;
     }
@@ -204,55 +204,55 @@ static bool settle(struct edit *edit, const struct grant_value *value)
 
 /* A relative path means another thing in each folder, so it is stored only from the policy's own.
  */
-static bool add_value(struct edit *edit, const char *text)
+static bool add_value(struct allow_edit *edit, const char *text)
 {
     struct grant_value value = {0};
-    bool added = grant_value_parse(&value, edit->request->grant, text, edit->place,
-                                   text_equal(edit->folder, edit->place->cwd), edit->error) &&
+    bool added = grant_value_parse(&value, edit->request->grant, text, edit->context,
+                                   text_equal(edit->folder, edit->context->cwd), edit->error) &&
                  settle(edit, &value);
     grant_value_free(&value);
     return added || fail_within(edit->error, "can't allow %.300s", text);
 }
 
-static bool choose_named(struct edit *edit)
+static bool choose_named(struct allow_edit *edit)
 {
     char *path = edit->result->path;
-    if (!place_expand(edit->place, edit->request->policy.settings, path, edit->error))
+    if (!context_expand(edit->context, edit->request->policy.settings, path, edit->error))
         return false;
     path_clean(path);
     if (!discover_exists(path))
         return fail(edit->error, "settings file not found: %s", path);
-    return !project_is_global(edit->place, path) ||
+    return !project_is_global(edit->context, path) ||
            fail(edit->error, "%s governs all of your projects; edit it by hand", path);
 }
 
 /* The policy in force is the one to edit, unless it lies above the repository. */
-static bool choose_file(struct edit *edit)
+static bool choose_file(struct allow_edit *edit)
 {
     char *path = edit->result->path, root[PATH_MAX], git[PATH_MAX];
     if (edit->request->policy.settings)
         return choose_named(edit);
-    if (!project_folder(edit->place, root, edit->error))
+    if (!project_folder(edit->context, root, edit->error))
         return false;
     bool in_git = path_join(git, root, ".git") && discover_exists(git);
-    if (discover_project(edit->place, path) && !project_is_global(edit->place, path) &&
+    if (discover_project(edit->context, path) && !project_is_global(edit->context, path) &&
         (!in_git || path_within(path, root)))
         return project_check_link(path, edit->error);
     /* Another edit may have made one meanwhile. */
     if (discover_in(root, path))
-        return project_is_global(edit->place, path)
+        return project_is_global(edit->context, path)
                    ? fail(edit->error, "%s leads to your own policy; edit it by hand", path)
                    : project_check_link(path, edit->error);
     return path_join(path, root, POLICY_NAME) || fail(edit->error, "the path is too long");
 }
 
 /* A new file takes the place of whatever governed this folder, so it extends that. */
-static bool add_parent(const struct edit *edit, struct buffer *out)
+static bool add_parent(const struct allow_edit *edit, struct buffer *out)
 {
     char path[PATH_MAX], folder[PATH_MAX];
     const char *name = edit->request->policy.template_name;
     const struct policy_template *template = name ? template_find(name, edit->error) : NULL;
-    if (name || !discover_project(edit->place, path)) {
+    if (name || !discover_project(edit->context, path)) {
         buffer_add_text(out, template ? template->name : "@base");
         return template || !name;
     }
@@ -263,7 +263,7 @@ static bool add_parent(const struct edit *edit, struct buffer *out)
     return true;
 }
 
-static bool open_draft(struct edit *edit)
+static bool open_draft(struct allow_edit *edit)
 {
     AUTO_BUFFER struct buffer parent = {0};
     AUTO_BUFFER struct buffer text = {0};
@@ -285,22 +285,23 @@ static bool open_draft(struct edit *edit)
 }
 
 /* Whether all that was in force before the edit had the user's consent. */
-static bool was_trusted(const struct edit *edit)
+static bool was_trusted(const struct allow_edit *edit)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     struct error ignored;
-    struct plan *old = NULL;
+    struct ruleset *old = NULL;
     if (edit->result->created && edit->request->policy.template_name)
         return true;
     if (edit->result->created &&
-        !(old = plan_load(&(struct policy_request){0}, edit->place, &ignored)))
+        !(old = ruleset_load(&(struct policy_request){0}, edit->context, &ignored)))
         return false;
-    bool trusted = trust_review(old ? old : edit->plan, &risks, &ignored) && !risks.notes.count;
-    plan_free(old);
+    bool trusted =
+        trust_pending(old ? old : edit->ruleset, &findings, &ignored) && !findings.notes.count;
+    ruleset_free(old);
     return trusted;
 }
 
-static bool edit_file(struct edit *edit)
+static bool edit_file(struct allow_edit *edit)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     if (!open_draft(edit) || !load_draft(edit))
@@ -314,7 +315,7 @@ static bool edit_file(struct edit *edit)
     jsonc_encode(&edit->draft, &bytes);
     if (!project_save(edit->result->path, &bytes, edit->error))
         return false;
-    if (trusted && !trust_accept_if_risky(edit->plan, edit->error))
+    if (trusted && !trust_accept_if_risky(edit->ruleset, edit->error))
         say(edit, "The change is not recorded as trusted: ", edit->error->text, "", "");
     return true;
 }
@@ -331,10 +332,10 @@ static bool lock_folder(int fd, const char *folder, struct error *error)
     return true;
 }
 
-bool allow_store(const struct place *place, const struct allow_request *request,
+bool allow_store(const struct context *context, const struct allow_request *request,
                  struct allow_result *result, struct error *error)
 {
-    struct edit edit = {place, request, result, .error = error};
+    struct allow_edit edit = {context, request, result, .error = error};
     *result = (struct allow_result){0};
     if (!choose_file(&edit))
         return false;
@@ -344,7 +345,7 @@ bool allow_store(const struct place *place, const struct allow_request *request,
     bool stored = lock_folder(lock, edit.folder, error) && edit_file(&edit);
     result->changed &= stored;
     result->created &= result->changed;
-    plan_free(edit.plan);
+    ruleset_free(edit.ruleset);
     jsonc_free(&edit.draft);
     return stored;
 }

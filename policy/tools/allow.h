@@ -19,5 +19,5 @@ struct allow_result {
 };
 
 /* Stores all of the values or none. The old file is kept as PATH.bak. What was trusted stays so. */
-bool allow_store(const struct place *place, const struct allow_request *request,
+bool allow_store(const struct context *context, const struct allow_request *request,
                  struct allow_result *result, struct error *error) MUST_USE;

@@ -106,16 +106,16 @@ static void add_shortest(struct buffer *out, const char *path, const char *cwd, 
     add_escaped(out, path);
 }
 
-static bool parse_path(struct grant_value *value, const char *text, const struct place *place,
+static bool parse_path(struct grant_value *value, const char *text, const struct context *context,
                        bool may_be_relative, struct error *error)
 {
     char marked[PATH_MAX], path[PATH_MAX], resolved[PATH_MAX], home[PATH_MAX];
     if (strpbrk(text, MARKS) || !mark_wildcards(text, marked))
         return fail(error, "the path is too long, or holds control characters");
-    if (!place_expand(place, marked, path, error))
+    if (!context_expand(context, marked, path, error))
         return false;
     fs_resolve(path, NULL, resolved);
-    sensitive_home(place, home);
+    sensitive_home(context, home);
     if (covers_home(resolved, home))
         return fail(error,
                     "it covers the whole home folder, with every key and start-up file; name "
@@ -124,7 +124,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
     if (strstr(path, "/.."))
         text_copy(path, sizeof path, resolved);
     path_clean(path);
-    add_shortest(&value->entry, path, may_be_relative ? place->cwd : "", place->home, home);
+    add_shortest(&value->entry, path, may_be_relative ? context->cwd : "", context->home, home);
     if (text_ends(text, "/**"))
         buffer_add_text(&value->entry, "/**");
     buffer_add_text(&value->subject, path);
@@ -132,7 +132,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
 }
 
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
-                       const struct place *place, bool may_be_relative, struct error *error)
+                       const struct context *context, bool may_be_relative, struct error *error)
 {
     static const struct grant_value blanks[] = {
         [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
@@ -151,7 +151,7 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
     } else if (value->kind == KIND_URL) {
         parsed = (grant == GRANT_DOMAIN ? parse_domain : parse_port)(value, text, error);
     } else {
-        parsed = parse_path(value, text, place, may_be_relative, error);
+        parsed = parse_path(value, text, context, may_be_relative, error);
     }
     return parsed && (!(value->entry.failed || value->subject.failed) || fail_memory(error));
 }

@@ -2,7 +2,7 @@
  * tell whether it is allowed. The caller owns the struct. */
 #pragma once
 
-#include "policy/question.h"
+#include "policy/query.h"
 
 struct grant_value {
     const char *field; /* the list that grants it */
@@ -14,5 +14,5 @@ struct grant_value {
 void grant_value_free(struct grant_value *value);
 /* A path is stored relative to the working directory only if `may_be_relative`. */
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
-                       const struct place *place, bool may_be_relative, struct error *error)
+                       const struct context *context, bool may_be_relative, struct error *error)
     MUST_USE;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "policy/load/discover.h"
-#include "policy/load/layer.h"
+#include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
 
 /* What each setting of a sandbox becomes, or else what to do about it. */
@@ -44,7 +44,7 @@ void import_add(struct import *import, const struct jsonc_node *node, const char
                 const char *value)
 {
     struct error error;
-    if (!layer_grant(&import->policy, &(struct policy_grant){field, value, field}, &error))
+    if (!merge_grant(&import->policy, &(struct policy_grant){field, value, field}, &error))
         import_note(import, node, "not converted: \"%.200s\": %s", node->text, error.text);
 }
 
@@ -184,8 +184,8 @@ void import_note_lifted(struct import *import, const char *text)
 {
     struct error ignored;
     const struct rule_list *allows = &import->policy.command.allow;
-    struct policy *whole =
-        policy_load(&(struct policy_request){POLICY_NAME, .draft = text}, import->place, &ignored);
+    struct policy *whole = policy_load(&(struct policy_request){POLICY_NAME, .draft = text},
+                                       import->context, &ignored);
     for (size_t i = 0; whole && i < allows->count; i++)
         note_lifted(import, allows->items[i].text, &whole->command.deny);
     policy_free(whole);

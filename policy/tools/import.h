@@ -7,7 +7,7 @@
 /* `{0}` but for its document and place. The caller frees policy.arena. */
 struct import {
     const struct jsonc *document;
-    const struct place *place;
+    const struct context *context;
     struct policy policy;
     struct buffer
         notes;   /* a printable line for all that is left out, or means something else now */

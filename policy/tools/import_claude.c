@@ -60,7 +60,7 @@ static void convert_command(const struct permission *rule)
 static bool is_users_own(const struct import *import)
 {
     char folder[PATH_MAX];
-    return import->place->home[0] && path_join(folder, import->place->home, ".claude") &&
+    return import->context->home[0] && path_join(folder, import->context->home, ".claude") &&
            path_within(import->document->name, folder);
 }
 

@@ -12,7 +12,7 @@
 #define SOME_PORT 1
 
 struct lint {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     char home[PATH_MAX];
     struct rule_list *findings;
     struct arena *arena;
@@ -89,11 +89,11 @@ static bool is_excepted(const struct fs_rules *rules, const struct fs_rule *gran
 
 static void lint_grant(struct lint *lint, const struct fs_rule *rule, enum fs_access access)
 {
-    const struct fs_rules *rules = lint->plan->filesystem;
+    const struct fs_rules *rules = lint->ruleset->filesystem;
     const struct fs_rule *deny = fs_denial(rules, access, rule->base, NULL);
     struct sensitive found;
     if (access == FS_WRITE && lint->home[0] && fs_covers(rule, lint->home) &&
-        text_equal(rule->base, lint->plan->place.cwd) && rule->source.text[0] == '.') {
+        text_equal(rule->base, lint->ruleset->context.cwd) && rule->source.text[0] == '.') {
         find(lint, rule->field, &rule->source,
              "makes your home folder the workspace; run picket in a project's folder");
     } else if (sensitive_find(rules, rule, access, lint->home, &found)) {
@@ -107,7 +107,7 @@ static void lint_grant(struct lint *lint, const struct fs_rule *rule, enum fs_ac
 
 static void lint_path(struct lint *lint, const struct fs_rule *rule)
 {
-    const struct fs_rules *rules = lint->plan->filesystem;
+    const struct fs_rules *rules = lint->ruleset->filesystem;
     if (is_too_deep(lint, rule))
         find(lint, rule->field, &rule->source,
              "has a top-level **, which %s; name a folder before it",
@@ -140,14 +140,14 @@ static bool sample_of(const char *entry, uint16_t port, struct endpoint *sample)
 static void lint_hosts(struct lint *lint, const char *field, const char *prefix, uint16_t port,
                        const char *what)
 {
-    const struct rule_list *list = field_value(field_find(field), lint->plan->policy);
+    const struct rule_list *list = field_value(field_find(field), lint->ruleset->policy);
     for (const struct rule *entry = list->items; entry < list->items + list->count; entry++) {
         char text[ENDPOINT_TEXT_SIZE];
         struct endpoint sample;
         if (!text_format(text, sizeof text, "%s%s", prefix, entry->text) ||
             !sample_of(text, port, &sample))
             continue;
-        struct verdict verdict = net_check(lint->plan->network, &sample);
+        struct verdict verdict = net_check(lint->ruleset->network, &sample);
         if (verdict.outcome == VERDICT_DENY)
             find_shadowed(lint, field, entry, what, &verdict);
     }
@@ -156,8 +156,8 @@ static void lint_hosts(struct lint *lint, const char *field, const char *prefix,
 /* Lifting an inherited deny exactly is what command.allow is for. */
 static void lint_commands(struct lint *lint)
 {
-    const struct rule_list *denies = &lint->plan->policy->command.deny;
-    const struct rule_list *allows = &lint->plan->policy->command.allow;
+    const struct rule_list *denies = &lint->ruleset->policy->command.deny;
+    const struct rule_list *allows = &lint->ruleset->policy->command.allow;
     for (size_t i = 0; i < allows->count && lint->findings->count <= RULE_MAX_NOTES; i++) {
         const struct rule *allow = &allows->items[i];
         for (const struct rule *deny = denies->items; deny < denies->items + denies->count;
@@ -175,7 +175,7 @@ static struct origin origin_of(const struct field *field, const struct policy *p
 {
     const void *value = field_value(field, policy);
     if (field->type == FIELD_SWITCH)
-        return ((const struct toggle *)value)->origin;
+        return ((const struct opt_bool *)value)->origin;
     if (field->type == FIELD_TEXT)
         return ((const struct rule *)value)->origin;
     return ((const struct rule_list *)value)->items->origin;
@@ -183,7 +183,7 @@ static struct origin origin_of(const struct field *field, const struct policy *p
 
 static void lint_need(struct lint *lint, const struct need *need)
 {
-    const struct policy *policy = lint->plan->policy;
+    const struct policy *policy = lint->ruleset->policy;
     const struct field *field = field_find(need->field);
     for (size_t i = 0; i < COUNT_OF(need->any_of) && need->any_of[i]; i++)
         if (!field_is_empty(field_find(need->any_of[i]), policy))
@@ -196,7 +196,7 @@ static void lint_need(struct lint *lint, const struct need *need)
 
 static void lint_network(struct lint *lint)
 {
-    const struct policy_network *network = &lint->plan->policy->network;
+    const struct policy_network *network = &lint->ruleset->policy->network;
     lint_hosts(lint, "network.allowedDomains", "", SOME_PORT, "has no effect, as a deny wins");
     lint_hosts(lint, "network.allowLocalOutboundPorts", "localhost:", 0, "has no effect");
     lint_hosts(lint, "ssh.allowedHosts", "", SSH_PORT,
@@ -207,17 +207,17 @@ static void lint_network(struct lint *lint)
              "lets a client that ignores the proxy reach denied hosts");
 }
 
-bool lint_plan(const struct plan *plan, struct rule_list *findings, struct arena *arena)
+bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, struct arena *arena)
 {
-    struct lint lint = {plan, .findings = findings, .arena = arena};
-    sensitive_home(&plan->place, lint.home);
-    FS_EACH (rule, plan->filesystem, FS_DENY_READ, FS_ALLOW_SOCKET)
+    struct lint lint = {ruleset, .findings = findings, .arena = arena};
+    sensitive_home(&ruleset->context, lint.home);
+    FS_EACH (rule, ruleset->filesystem, FS_DENY_READ, FS_ALLOW_SOCKET)
         if (sensitive_rule_is_written(rule))
             lint_path(&lint, rule);
     lint_network(&lint);
     lint_commands(&lint);
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         lint_need(&lint, &needs[i]);
-    return !lint.failed && rule_list_append(findings, arena, &plan->policy->warnings) &&
-           rule_list_append(findings, arena, &plan->policy->idle);
+    return !lint.failed && rule_list_append(findings, arena, &ruleset->policy->warnings) &&
+           rule_list_append(findings, arena, &ruleset->policy->idle);
 }

@@ -2,8 +2,9 @@
  * nothing. */
 #pragma once
 
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
-/* Adds whole messages, with file:line in them, which `arena` or the plan owns. False only when
+/* Adds whole messages, with file:line in them, which `arena` or the ruleset owns. False only when
  * memory runs out. */
-bool lint_plan(const struct plan *plan, struct rule_list *findings, struct arena *arena) MUST_USE;
+bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, struct arena *arena)
+    MUST_USE;

@@ -71,17 +71,17 @@ static void show_value(const struct field *field, const void *value, int depth, 
         break;
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
-        buffer_add_text(out, ((const struct toggle *)value)->on ? "true" : "false");
+        buffer_add_text(out, ((const struct opt_bool *)value)->on ? "true" : "false");
         break;
     case FIELD_TEXT:
         show_text(field, ((const struct rule *)value)->text, out);
         break;
     case FIELD_NUMBER:
-        buffer_printf(out, "%" PRIu64, ((const struct amount *)value)->value);
+        buffer_printf(out, "%" PRIu64, ((const struct opt_u64 *)value)->value);
         break;
     case FIELD_SIZE:
         buffer_add_char(out, '"');
-        field_add_size(out, ((const struct amount *)value)->value);
+        field_add_size(out, ((const struct opt_u64 *)value)->value);
         buffer_add_char(out, '"');
         break;
     default:

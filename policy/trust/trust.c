@@ -14,27 +14,27 @@
 
 #define VERSION "1"
 
-static bool record_path(const struct plan *plan, char path[PATH_MAX], struct error *error)
+static bool record_path(const struct ruleset *ruleset, char path[PATH_MAX], struct error *error)
 {
     char name[DIGEST_SIZE];
-    const struct policy_source *project = risk_project(plan->policy);
+    const struct policy_source *project = trust_review_project(ruleset->policy);
     if (!project)
-        return fail(error, "no project's policy applies in %s", plan->place.cwd);
-    if (!plan->place.state[0])
+        return fail(error, "no project's policy applies in %s", ruleset->context.cwd);
+    if (!ruleset->context.state[0])
         return fail(error, "there is nowhere to record trust; set HOME or XDG_STATE_HOME");
     digest_text(project->name, name);
-    return text_format(path, PATH_MAX, "%s/trust/%s.json", plan->place.state, name) ||
+    return text_format(path, PATH_MAX, "%s/trust/%s.json", ruleset->context.state, name) ||
            fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
 }
 
 /* All of a record up to its targets. */
 static void add_head(const struct policy *policy, struct buffer *out)
 {
-    const struct policy_source *project = risk_project(policy);
+    const struct policy_source *project = trust_review_project(policy);
     buffer_add_text(out, "{\"v\": " VERSION ", \"policy\": ");
     text_add_json(out, project->name);
     buffer_add_text(out, ", \"files\": {");
-    for (const struct policy_source *source = risk_first_source(policy); source <= project;
+    for (const struct policy_source *source = trust_review_first_source(policy); source <= project;
          source++) {
         char digest[DIGEST_SIZE];
         if (source->kind == SOURCE_TEMPLATE)
@@ -75,46 +75,47 @@ static bool has_digests(const struct jsonc_node *list, const struct strvec *dige
     return !known;
 }
 
-static bool is_accepted(const struct plan *plan, const struct risks *risks)
+static bool is_accepted(const struct ruleset *ruleset, const struct trust_findings *findings)
 {
     AUTO_JSONC struct jsonc record = {0};
     AUTO_BUFFER struct buffer head = {0};
     char path[PATH_MAX];
     struct error ignored;
-    if (!record_path(plan, path, &ignored) || !jsonc_read(&record, path, &ignored))
+    if (!record_path(ruleset, path, &ignored) || !jsonc_read(&record, path, &ignored))
         return false;
-    add_head(plan->policy, &head);
+    add_head(ruleset->policy, &head);
     const struct jsonc_node *list = jsonc_member(record.root, "targets");
     return !head.failed && text_starts(buffer_text(&record.text), head.data) &&
-           has_targets(list, &risks->targets) && has_digests(list, &risks->digests);
+           has_targets(list, &findings->targets) && has_digests(list, &findings->digests);
 }
 
-bool trust_review(const struct plan *plan, struct risks *risks, struct error *error)
+bool trust_pending(const struct ruleset *ruleset, struct trust_findings *findings,
+                   struct error *error)
 {
-    if (!risks_find(plan, risks, error))
+    if (!trust_review_run(ruleset, findings, error))
         return false;
-    if (risks->notes.count && is_accepted(plan, risks))
-        risks_free(risks);
+    if (findings->notes.count && is_accepted(ruleset, findings))
+        trust_findings_free(findings);
     return true;
 }
 
-bool trust_accept(const struct plan *plan, struct error *error)
+bool trust_accept(const struct ruleset *ruleset, struct error *error)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     AUTO_BUFFER struct buffer record = {0};
     char path[PATH_MAX], folder[PATH_MAX];
-    if (!record_path(plan, path, error) || !risks_find(plan, &risks, error))
+    if (!record_path(ruleset, path, error) || !trust_review_run(ruleset, &findings, error))
         return false;
-    add_head(plan->policy, &record);
+    add_head(ruleset->policy, &record);
     buffer_add_text(&record, ", \"targets\": [");
-    for (size_t i = 0; i < risks.digests.count; i++)
-        strvec_add(&risks.targets, risks.digests.items[i]);
-    for (size_t i = 0; i < risks.targets.count; i++) {
+    for (size_t i = 0; i < findings.digests.count; i++)
+        strvec_add(&findings.targets, findings.digests.items[i]);
+    for (size_t i = 0; i < findings.targets.count; i++) {
         buffer_add_text(&record, i ? ", " : "");
-        text_add_json(&record, risks.targets.items[i]);
+        text_add_json(&record, findings.targets.items[i]);
     }
     buffer_add_text(&record, "]}\n");
-    if (record.failed || risks.targets.failed)
+    if (record.failed || findings.targets.failed)
         return fail_memory(error);
     text_copy(folder, sizeof folder, path);
     path_up(folder);
@@ -122,15 +123,16 @@ bool trust_accept(const struct plan *plan, struct error *error)
            file_replace(path, record.data, record.size, 0600, error);
 }
 
-bool trust_accept_if_risky(const struct plan *plan, struct error *error)
+bool trust_accept_if_risky(const struct ruleset *ruleset, struct error *error)
 {
-    AUTO_RISKS struct risks risks = {0};
-    return risks_find(plan, &risks, error) && (!risks.notes.count || trust_accept(plan, error));
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
+    return trust_review_run(ruleset, &findings, error) &&
+           (!findings.notes.count || trust_accept(ruleset, error));
 }
 
-bool trust_revoke(const struct plan *plan, struct error *error)
+bool trust_revoke(const struct ruleset *ruleset, struct error *error)
 {
     char path[PATH_MAX];
-    return record_path(plan, path, error) &&
+    return record_path(ruleset, path, error) &&
            (unlink(path) == 0 || errno == ENOENT || fail_errno(error, "can't delete %s", path));
 }

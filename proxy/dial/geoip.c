@@ -140,14 +140,14 @@ static bool check_coverage(const struct geoip *geoip, const struct policy_networ
     return true;
 }
 
-static bool open_database(struct geoip *geoip, const char *written, const struct place *place,
+static bool open_database(struct geoip *geoip, const char *written, const struct context *context,
                           struct error *error)
 {
     char path[PATH_MAX];
     struct stat file;
     if (geoip->count == DATABASES_MOST)
         return fail(error, "list at most %d files", DATABASES_MOST);
-    if (!place_expand(place, written, path, error))
+    if (!context_expand(context, written, path, error))
         return false;
     if (stat(path, &file) != 0)
         return fail_errno(error, "can't open %s", path);
@@ -164,16 +164,16 @@ static bool open_database(struct geoip *geoip, const char *written, const struct
 }
 
 static bool open_databases(struct geoip *geoip, const struct rule_list *files, bool managed,
-                           const struct place *place, struct error *error)
+                           const struct context *context, struct error *error)
 {
     for (size_t i = 0; i < files->count; i++)
         if (files->items[i].origin.managed == managed &&
-            !open_database(geoip, files->items[i].text, place, error))
+            !open_database(geoip, files->items[i].text, context, error))
             return false;
     return true;
 }
 
-struct geoip *geoip_open(const struct policy_network *network, const struct place *place,
+struct geoip *geoip_open(const struct policy_network *network, const struct context *context,
                          struct error *error)
 {
     struct geoip *geoip = calloc(1, sizeof *geoip);
@@ -182,8 +182,8 @@ struct geoip *geoip_open(const struct policy_network *network, const struct plac
         return NULL;
     }
     if (library_load(&library, &geoip->api, error) &&
-        open_databases(geoip, &network->geoip_databases, true, place, error) &&
-        open_databases(geoip, &network->geoip_databases, false, place, error) &&
+        open_databases(geoip, &network->geoip_databases, true, context, error) &&
+        open_databases(geoip, &network->geoip_databases, false, context, error) &&
         check_coverage(geoip, network, error))
         return geoip;
     error_prefix(error, "network.geoipDatabases");

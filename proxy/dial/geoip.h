@@ -5,7 +5,7 @@
 #include "policy/net/host.h"
 
 /* Opens network.geoipDatabases, and refuses country or ASN rules that none of them can answer. */
-struct geoip *geoip_open(const struct policy_network *network, const struct place *place,
+struct geoip *geoip_open(const struct policy_network *network, const struct context *context,
                          struct error *error);
 void geoip_free(struct geoip *geoip);
 /* For each fact the first database that has it counts, managed ones first. "" and 0 if none does.

@@ -72,24 +72,24 @@ static bool warn_unchecked(const struct outbound *outbound, const struct policy_
 }
 
 static bool set_up(struct outbound *outbound, const struct policy_network *network,
-                   const struct place *place, struct error *error)
+                   const struct context *context, struct error *error)
 {
     outbound->context.resolver = resolver_new(outbound->base);
     outbound->pumps = tls_pumps_new(outbound->base);
     if (!outbound->context.resolver || !outbound->pumps)
         return fail_memory(error);
     if (network->geoip_databases.count > 0 &&
-        !(outbound->context.facts.geoip = geoip_open(network, place, error)))
+        !(outbound->context.facts.geoip = geoip_open(network, context, error)))
         return false;
     /* That variable may lead to a folder in which the command could put a library of its own, as
      * an empty entry leads to the working directory. */
-    return parents_load(&outbound->parents, network, place, error) &&
+    return parents_load(&outbound->parents, network, context, error) &&
            warn_unchecked(outbound, network, NULL, error) &&
            (!getenv("LD_LIBRARY_PATH") || outbound_preload(outbound, error));
 }
 
 struct outbound *outbound_new(struct event_base *base, const struct policy *policy,
-                              const struct place *place, const struct sink *sink,
+                              const struct context *context, const struct sink *sink,
                               struct error *error)
 {
     struct outbound *outbound = calloc(1, sizeof *outbound);
@@ -99,16 +99,16 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
     }
     outbound->base = base;
     outbound->sink = sink;
-    if (set_up(outbound, &policy->network, place, error))
+    if (set_up(outbound, &policy->network, context, error))
         return outbound;
     outbound_free(outbound);
     return NULL;
 }
 
 bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
-                         const struct place *place, struct error *error)
+                         const struct context *context, struct error *error)
 {
-    return parents_load_upstream(&outbound->parents, &policy->network, place, error) &&
+    return parents_load_upstream(&outbound->parents, &policy->network, context, error) &&
            warn_unchecked(outbound, &policy->network, name, error);
 }
 

@@ -41,15 +41,15 @@ struct dial_result {
 
 typedef void dial_done(void *argument, const struct dial_result *result);
 
-/* Takes parent proxies and GeoIP databases from the policy and the place's variables, and refuses
+/* Takes parent proxies and GeoIP databases from the policy and the context's variables, and refuses
  * rules that it couldn't enforce. It borrows all its arguments. */
 struct outbound *outbound_new(struct event_base *base, const struct policy *policy,
-                              const struct place *place, const struct sink *sink,
+                              const struct context *context, const struct sink *sink,
                               struct error *error);
 /* Likewise for a further policy whose dials it will carry, which names the same proxies and
  * databases as the first. Call it before outbound_preload. */
 bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
-                         const struct place *place, struct error *error) MUST_USE;
+                         const struct context *context, struct error *error) MUST_USE;
 /* Every dial must have ended or been cancelled. Connections through an https parent are reset. */
 void outbound_free(struct outbound *outbound);
 /* Whether a connection through an https parent is open, or still flushing after it was closed. */

@@ -31,7 +31,7 @@ static bool prepare(struct parent *parent, struct error *error)
 }
 
 static bool from_policy(struct parent **slot, const char *field, const struct rule *rule,
-                        const struct place *place, struct error *error)
+                        const struct context *context, struct error *error)
 {
     if (!proxy_url_is_set(rule->text))
         return true;
@@ -40,7 +40,7 @@ static bool from_policy(struct parent **slot, const char *field, const struct ru
         return fail_memory(error);
     parent->setting = field;
     parent->origin = rule->origin;
-    if (proxy_url_parse(&parent->url, rule->text, place, error))
+    if (proxy_url_parse(&parent->url, rule->text, context, error))
         return prepare(parent, error);
     AUTO_BUFFER struct buffer where = {0};
     origin_describe(&rule->origin, &where);
@@ -50,18 +50,18 @@ static bool from_policy(struct parent **slot, const char *field, const struct ru
 /* A bad value fails the connections that it would carry: it must neither stop a command that needs
  * no network, nor send traffic round the proxy. */
 static bool from_variables(struct parent **slot, const char *lower, const char *upper,
-                           const struct place *place, struct error *error)
+                           const struct context *context, struct error *error)
 {
     const char *const names[] = {lower, upper, "all_proxy", "ALL_PROXY"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = place_variable(place, names[i]);
+        const char *value = context_variable(context, names[i]);
         if (!value)
             continue;
         struct parent *parent = *slot = calloc(1, sizeof *parent);
         if (!parent)
             return fail_memory(error);
         parent->setting = names[i];
-        if (proxy_url_parse(&parent->url, value, place, error))
+        if (proxy_url_parse(&parent->url, value, context, error))
             return prepare(parent, error);
         parent->fault = strdup(error->text);
         return parent->fault || fail_memory(error);
@@ -75,27 +75,28 @@ bool parents_upstream_wanted(const struct policy_network *network)
 }
 
 bool parents_load_upstream(struct parents *parents, const struct policy_network *network,
-                           const struct place *place, struct error *error)
+                           const struct context *context, struct error *error)
 {
     struct parent **slot = &parents->roles[PARENT_UPSTREAM];
     return *slot || !parents_upstream_wanted(network) ||
-           from_policy(slot, "network.upstreamProxy", &network->upstream_proxy, place, error);
+           from_policy(slot, "network.upstreamProxy", &network->upstream_proxy, context, error);
 }
 
 bool parents_load(struct parents *parents, const struct policy_network *network,
-                  const struct place *place, struct error *error)
+                  const struct context *context, struct error *error)
 {
-    if (!parents_load_upstream(parents, network, place, error))
+    if (!parents_load_upstream(parents, network, context, error))
         return false;
     if (network->parent_proxy.text && network->parent_proxy.text[0])
         return from_policy(&parents->roles[PARENT_FIXED], "network.parentProxy",
-                           &network->parent_proxy, place, error);
-    parents->no_proxy = place_variable(place, "no_proxy");
+                           &network->parent_proxy, context, error);
+    parents->no_proxy = context_variable(context, "no_proxy");
     if (!parents->no_proxy)
-        parents->no_proxy = place_variable(place, "NO_PROXY");
-    return from_variables(&parents->roles[PARENT_SECURE], "https_proxy", "HTTPS_PROXY", place,
+        parents->no_proxy = context_variable(context, "NO_PROXY");
+    return from_variables(&parents->roles[PARENT_SECURE], "https_proxy", "HTTPS_PROXY", context,
                           error) &&
-           from_variables(&parents->roles[PARENT_PLAIN], "http_proxy", "HTTP_PROXY", place, error);
+           from_variables(&parents->roles[PARENT_PLAIN], "http_proxy", "HTTP_PROXY", context,
+                          error);
 }
 
 static void drop(struct parent **slot)

@@ -29,11 +29,11 @@ struct parents {
 
 /* `parents` is zeroed, and must be freed whatever the result. */
 bool parents_load(struct parents *parents, const struct policy_network *network,
-                  const struct place *place, struct error *error) MUST_USE;
+                  const struct context *context, struct error *error) MUST_USE;
 bool parents_upstream_wanted(const struct policy_network *network);
 /* Adds the upstream proxy, if this policy wants it and no earlier one did. */
 bool parents_load_upstream(struct parents *parents, const struct policy_network *network,
-                           const struct place *place, struct error *error) MUST_USE;
+                           const struct context *context, struct error *error) MUST_USE;
 void parents_free(struct parents *parents);
 /* NULL for a direct connection. */
 const struct parent *parents_choose(const struct parents *parents,

@@ -58,13 +58,13 @@ static bool merge(struct client_policy *entry, const struct policy *top)
 }
 
 static bool load(struct client_policy *entry, const struct policy *top, const char *name,
-                 const struct place *place, struct error *error)
+                 const struct context *context, struct error *error)
 {
     entry->merged = *top;
     if (name) {
         bool is_file = *name == '/';
         const struct policy_request request = {is_file ? name : NULL, is_file ? NULL : name};
-        entry->own = policy_load(&request, place, error);
+        entry->own = policy_load(&request, context, error);
         if (!entry->own)
             return false;
         entry->name = arena_text(&entry->arena, name);
@@ -77,13 +77,13 @@ static bool load(struct client_policy *entry, const struct policy *top, const ch
 }
 
 struct client_policy *client_policy_get(struct client_policy **list, const struct policy *top,
-                                        const struct rule *name, const struct place *place,
+                                        const struct rule *name, const struct context *context,
                                         struct error *error)
 {
     char path[PATH_MAX];
     const char *key = name->text;
     if (rule_names_file(name)) {
-        if (!rule_path(name, place, path, error))
+        if (!rule_path(name, context, path, error))
             return NULL;
         key = path;
     }
@@ -97,7 +97,7 @@ struct client_policy *client_policy_get(struct client_policy **list, const struc
     }
     entry->next = *list;
     *list = entry;
-    return load(entry, top, key, place, error) ? entry : NULL;
+    return load(entry, top, key, context, error) ? entry : NULL;
 }
 
 bool client_policy_make_binding(struct client_policy *entry, const struct policy *top,

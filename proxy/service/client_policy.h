@@ -2,7 +2,7 @@
  * policy share one. */
 #pragma once
 
-#include "policy/core/place.h"
+#include "policy/core/context.h"
 #include "policy/net/net_rules.h"
 
 struct client_policy {
@@ -18,7 +18,7 @@ struct client_policy {
 
 /* Finds the client policy in the list, or loads it and adds it. `top` must outlive the list. */
 struct client_policy *client_policy_get(struct client_policy **list, const struct policy *top,
-                                        const struct rule *name, const struct place *place,
+                                        const struct rule *name, const struct context *context,
                                         struct error *error);
 bool client_policy_make_binding(struct client_policy *entry, const struct policy *top,
                                 struct error *error) MUST_USE;

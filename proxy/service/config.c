@@ -15,7 +15,7 @@ enum {
     DEFAULT_DRAIN_SECONDS = 30,
 };
 
-static uint64_t or_default(struct amount amount, uint64_t otherwise)
+static uint64_t or_default(struct opt_u64 amount, uint64_t otherwise)
 {
     return amount.value ? amount.value : otherwise;
 }
@@ -48,11 +48,11 @@ static bool check_identity(const struct policy_proxy *proxy, const struct policy
 }
 
 static bool add_client(struct service_config *config, const struct policy_client *written,
-                       const struct place *place, struct error *error)
+                       const struct context *context, struct error *error)
 {
     const struct policy *top = config->policy;
     struct client_policy *entry =
-        client_policy_get(&config->loaded_policies, top, &written->policy, place, error);
+        client_policy_get(&config->loaded_policies, top, &written->policy, context, error);
     config->client_policies[config->client_count] = entry ? entry->own : NULL;
     struct client *client = &config->clients[config->client_count++];
     *client = (struct client){
@@ -70,7 +70,7 @@ static bool add_client(struct service_config *config, const struct policy_client
            (table_add(&config->names, &client->key) || fail_memory(error));
 }
 
-static bool read_clients(struct service_config *config, const struct place *place,
+static bool read_clients(struct service_config *config, const struct context *context,
                          struct error *error)
 {
     static const struct policy_client everybody = {.name.text = "default"};
@@ -82,16 +82,17 @@ static bool read_clients(struct service_config *config, const struct place *plac
         return fail_memory(error);
     for (size_t i = 0; i < proxy->client_count; i++) {
         const struct policy_client *written = &proxy->clients[i];
-        if (check_identity(proxy, written, error) && add_client(config, written, place, error))
+        if (check_identity(proxy, written, error) && add_client(config, written, context, error))
             continue;
         AUTO_BUFFER struct buffer where = {0};
         origin_describe(&written->name.origin, &where);
         return fail_within(error, "%s: client \"%s\"", buffer_text(&where), written->name.text);
     }
-    return proxy->client_count || add_client(config, &everybody, place, error);
+    return proxy->client_count || add_client(config, &everybody, context, error);
 }
 
-static bool read_tls(struct service_config *config, const struct place *place, struct error *error)
+static bool read_tls(struct service_config *config, const struct context *context,
+                     struct error *error)
 {
     const struct policy_proxy *proxy = &config->policy->proxy;
     char certificate[PATH_MAX], key[PATH_MAX], authorities[PATH_MAX];
@@ -102,9 +103,9 @@ static bool read_tls(struct service_config *config, const struct place *place, s
         return fail(error, "proxy.tls needs both a certificate and a key");
     const struct tls_server_files files = {certificate, key,
                                            proxy->tls_client_ca.text ? authorities : NULL};
-    if (!rule_path(&proxy->tls_certificate, place, certificate, error) ||
-        !rule_path(&proxy->tls_key, place, key, error) ||
-        (files.client_ca && !rule_path(&proxy->tls_client_ca, place, authorities, error)))
+    if (!rule_path(&proxy->tls_certificate, context, certificate, error) ||
+        !rule_path(&proxy->tls_key, context, key, error) ||
+        (files.client_ca && !rule_path(&proxy->tls_client_ca, context, authorities, error)))
         return false;
     config->tls = tls_server_context(&files, error);
     return config->tls || fail_within(error, "proxy.tls");
@@ -125,13 +126,13 @@ static bool read_limits(struct service_config *config, struct error *error)
 }
 
 /* The service's databases must be able to answer each client's rules. */
-static bool check_databases(const struct service_config *config, const struct place *place,
+static bool check_databases(const struct service_config *config, const struct context *context,
                             struct error *error)
 {
     for (const struct client_policy *entry = config->loaded_policies; entry; entry = entry->next) {
         if (!entry->merged.network.geoip_databases.count)
             continue;
-        struct geoip *geoip = geoip_open(&entry->merged.network, place, error);
+        struct geoip *geoip = geoip_open(&entry->merged.network, context, error);
         if (!geoip)
             return false;
         geoip_free(geoip);
@@ -139,18 +140,19 @@ static bool check_databases(const struct service_config *config, const struct pl
     return true;
 }
 
-struct service_config *config_load(const struct policy_request *request, const struct place *place,
-                                   const struct sink *sink, struct error *error)
+struct service_config *config_load(const struct policy_request *request,
+                                   const struct context *context, const struct sink *sink,
+                                   struct error *error)
 {
     struct service_config *config = calloc(1, sizeof *config);
     if (!config) {
         error_set(error, "out of memory");
         return NULL;
     }
-    config->policy = policy_load(request, place, error);
+    config->policy = policy_load(request, context, error);
     warn_of_policy(config->policy, sink);
-    if (!config->policy || !read_limits(config, error) || !read_clients(config, place, error) ||
-        !read_tls(config, place, error) || !check_databases(config, place, error)) {
+    if (!config->policy || !read_limits(config, error) || !read_clients(config, context, error) ||
+        !read_tls(config, context, error) || !check_databases(config, context, error)) {
         config_free(config);
         return NULL;
     }

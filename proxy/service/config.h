@@ -41,8 +41,9 @@ struct service_config {
 };
 
 /* Gives the policies' warnings to the sink. */
-struct service_config *config_load(const struct policy_request *request, const struct place *place,
-                                   const struct sink *sink, struct error *error);
+struct service_config *config_load(const struct policy_request *request,
+                                   const struct context *context, const struct sink *sink,
+                                   struct error *error);
 void config_free(struct service_config *config);
 
 /* NULL if there is none. */

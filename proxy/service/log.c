@@ -75,13 +75,13 @@ void log_prepare(const struct policy_audit *audit, const struct privdrop *accoun
 }
 
 bool log_open(struct service_log *log, const struct service_options *options,
-              const struct policy *policy, const struct place *place,
+              const struct policy *policy, const struct context *context,
               const struct privdrop *account, struct error *error)
 {
     *log = (struct service_log){.options = options, .file.fd = -1};
     if (text_equal(policy->audit.level.text, "off"))
         return true;
-    bool placed = audit_file_init(&log->file, policy, place, error);
+    bool placed = audit_file_init(&log->file, policy, context, error);
     if (uses_system_folder(&policy->audit, account))
         return text_copy(log->file.path, PATH_MAX, SYSTEM_FOLDER "/audit.jsonl");
     if (!placed || !policy->audit.file.text || audit_file_open(&log->file, time(NULL), error))

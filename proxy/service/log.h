@@ -26,7 +26,7 @@ struct service_log {
 void log_prepare(const struct policy_audit *audit, const struct privdrop *account);
 /* Only a log that was asked for by name must be writable from the start. */
 bool log_open(struct service_log *log, const struct service_options *options,
-              const struct policy *policy, const struct place *place,
+              const struct policy *policy, const struct context *context,
               const struct privdrop *account, struct error *error) MUST_USE;
 /* Returns how many of the lines were lost, and says so when that begins. */
 size_t log_write(struct service_log *log, const char *lines, size_t size);

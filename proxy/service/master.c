@@ -4,7 +4,7 @@
 #include "launcher/descriptors.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
-#include "policy/trust/risk.h"
+#include "policy/trust/trust_review.h"
 #include "proxy/service/log.h"
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
@@ -24,7 +24,7 @@ static const int signals[] = {SIGHUP, SIGTERM, SIGINT};
 
 struct master {
     const struct service_options *options;
-    struct place place;
+    struct context context;
     struct sink sink;
     struct service_config *config;
     struct listeners listeners;
@@ -103,7 +103,7 @@ static bool spawn(struct master *master, const struct service_config *config, un
     const struct worker_start start = {
         .options = master->options,
         .config = config,
-        .place = &master->place,
+        .context = &master->context,
         .listeners = &master->listeners,
         .stats = master->pool.stats,
         .session = master->session,
@@ -158,15 +158,16 @@ static bool check_trust(const struct master *master, const struct service_config
                         struct error *error)
 {
     struct policy *policy = config->policy;
-    const struct place *place = &master->place;
-    if (!risk_project(policy))
+    const struct context *context = &master->context;
+    if (!trust_review_project(policy))
         return true;
-    const struct plan plan = {*place, policy, .filesystem = fs_rules_build(policy, place, error),
-                              .client_policies = config->client_policies};
-    if (!plan.filesystem)
+    const struct ruleset ruleset = {*context, policy,
+                                    .filesystem = fs_rules_build(policy, context, error),
+                                    .client_policies = config->client_policies};
+    if (!ruleset.filesystem)
         return false;
-    bool trusted = trust_gate(&plan, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
-    fs_rules_free(plan.filesystem);
+    bool trusted = trust_gate(&ruleset, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
+    fs_rules_free(ruleset.filesystem);
     return trusted;
 }
 
@@ -187,7 +188,7 @@ static bool check_exposure(const struct master *master, const struct policy *pol
 static struct service_config *load(const struct master *master, struct error *error)
 {
     struct service_config *config =
-        config_load(&master->options->request, &master->place, &master->sink, error);
+        config_load(&master->options->request, &master->context, &master->sink, error);
     if (config && check_trust(master, config, error) &&
         check_exposure(master, config->policy, error))
         return config;
@@ -198,7 +199,8 @@ static struct service_config *load(const struct master *master, struct error *er
 static bool open_log(const struct master *master, const struct service_config *config,
                      struct service_log *log, struct error *error)
 {
-    return log_open(log, master->options, config->policy, &master->place, &master->account, error);
+    return log_open(log, master->options, config->policy, &master->context, &master->account,
+                    error);
 }
 
 static void reload(struct master *master)
@@ -297,7 +299,7 @@ static void announce(const struct master *master, const char *what,
 static bool start(struct master *master, struct error *error)
 {
     if (!listeners_parse(&master->listeners, master->options, error) ||
-        !place_init(&master->place, NULL, NULL, error) || !open_loop(master, error))
+        !context_init(&master->context, NULL, NULL, error) || !open_loop(master, error))
         return false;
     master->config = load(master, error);
     if (!master->config ||

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "policy/load/field.h"
 #include "policy/load/templates.h"
-#include "policy/trust/risk.h"
+#include "policy/trust/trust_review.h"
 
 void warn_of_policy(const struct policy *policy, const struct sink *sink)
 {
@@ -109,7 +109,7 @@ static void warn_of_service_parts(const struct policy *own, const struct policy 
 {
     static const char *const parts[] = {"network.upstreamProxy", "network.geoipDatabases", "audit",
                                         "proxy"};
-    if (risk_project(top) && !top->require_trust.on)
+    if (trust_review_project(top) && !top->require_trust.on)
         warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
     if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
         warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);

@@ -142,7 +142,7 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     const struct service_config *config = start->config;
     struct frontend *frontend = &worker->frontend;
     frontend->outbound =
-        outbound_new(frontend->base, config->policy, start->place, frontend->sink, error);
+        outbound_new(frontend->base, config->policy, start->context, frontend->sink, error);
     if (!frontend->outbound)
         return false;
     for (size_t i = 0; i < start->listeners->count; i++) {
@@ -151,7 +151,7 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     }
     for (const struct client_policy *entry = config->loaded_policies; entry; entry = entry->next)
         if (entry->own && !outbound_add_policy(frontend->outbound, &entry->merged, entry->name,
-                                               start->place, error))
+                                               start->context, error))
             return false;
     frontend->proxy =
         proxy_new_shared(frontend->base, &client_conn_auth_ops, frontend->sink, error);

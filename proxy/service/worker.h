@@ -20,7 +20,7 @@ enum order {
 struct worker_start {
     const struct service_options *options;
     const struct service_config *config;
-    const struct place *place;
+    const struct context *context;
     struct listeners *listeners;
     struct stats *stats;
     const char *session; /* for the audit records */

@@ -2,7 +2,7 @@
  */
 #include "base/json/jsonc_edit.h"
 #include "base/text.h"
-#include "policy/load/layer.h"
+#include "policy/load/merge.h"
 #include "policy/tools/show.h"
 #include <string.h>
 
@@ -18,7 +18,7 @@ static bool show(const struct jsonc *document, struct buffer *out)
 {
     struct policy policy = {0};
     struct error error;
-    bool loaded = layer_apply(&(struct layer){&policy, NULL, document, {.file = "f"}, &error});
+    bool loaded = merge_document(&(struct layer){&policy, NULL, document, {.file = "f"}, &error});
     if (loaded)
         show_policy(&policy, out);
     arena_free(&policy.arena);

@@ -8,7 +8,7 @@
 struct command_words {
     const char *deny, *allow;
     const char *allow_hosts, *deny_hosts, *allow_remote, *deny_remote;
-    struct toggle use_defaults;
+    struct opt_bool use_defaults;
     bool allow_all, inherit_deny;
 };
 

@@ -8,7 +8,7 @@ struct net_words {
     const char *allow, *deny, *allow_addresses, *deny_addresses, *local_ports;
     const char *allow_countries, *deny_countries, *deny_asns, *databases;
     const char *mode, *sni, *default_action, *upstream, *parent;
-    struct toggle local_outbound;
+    struct opt_bool local_outbound;
     enum net_role role;
 };
 

@@ -51,19 +51,19 @@ static int listen_anywhere(uint16_t *port)
     return fd;
 }
 
-static struct plan *load_plan(void)
+static struct ruleset *load_ruleset(void)
 {
     static const char text[] = "{\"network\": {\"allowedDomains\": [\"127.0.0.1\"], "
                                "\"deniedDomains\": [\"bad.test\"], \"defaultAction\": \"ask\"}}";
     struct error error;
-    struct place place;
+    struct context context;
     const struct policy_request request = {.settings = "/tmp/rig.json"};
     assert_true(file_replace(request.settings, text, strlen(text), 0600, &error));
-    assert_true(place_init(&place, "/tmp", NULL, &error));
-    struct plan *plan = plan_load(&request, &place, &error);
-    if (!plan)
+    assert_true(context_init(&context, "/tmp", NULL, &error));
+    struct ruleset *ruleset = ruleset_load(&request, &context, &error);
+    if (!ruleset)
         fail_msg("%s", error.text);
-    return plan;
+    return ruleset;
 }
 
 int rig_open(void **state)
@@ -78,8 +78,8 @@ int rig_open(void **state)
                               .context = rig,
                               .wants_allowed = true};
     rig->base = event_base_new();
-    rig->plan = load_plan();
-    rig->proxy = proxy_new(rig->base, rig->plan, &rig->sink, &error);
+    rig->ruleset = load_ruleset();
+    rig->proxy = proxy_new(rig->base, rig->ruleset, &rig->sink, &error);
     assert_non_null(rig->proxy);
     assert_true(proxy_listen(rig->proxy, listen_anywhere(&rig->proxy_port), &error));
     rig->origin = listen_anywhere(&rig->origin_port);
@@ -93,7 +93,7 @@ int rig_close(void **state)
     while (rig->end_count)
         fd_close(&rig->ends[--rig->end_count]);
     fd_close(&rig->origin);
-    plan_free(rig->plan);
+    ruleset_free(rig->ruleset);
     event_base_free(rig->base);
     buffer_free(&rig->records);
     free(rig);

@@ -9,7 +9,7 @@
 
 struct rig {
     struct event_base *base;
-    struct plan *plan;
+    struct ruleset *ruleset;
     struct proxy *proxy;
     struct sink sink;
     uint16_t proxy_port, origin_port;

@@ -86,8 +86,8 @@ static int open_by_name(const struct call *call, const struct target *target, bo
                    O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (*file < 0 || fstat(*file, status) != 0)
         return errno;
-    bool shuts =
-        closes && S_ISDIR(status->st_mode) && !fs_is_own(call->broker->rules, target->path);
+    bool shuts = closes && S_ISDIR(status->st_mode) &&
+                 !fs_is_sandbox_private(call->broker->rules, target->path);
     return shuts ? keep_searchable(call, target) : 0;
 }
 

@@ -119,7 +119,8 @@ static int check_move(const struct call *call, const struct target *source,
         return result;
     verdict = permit_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
     result = permit_record(call, destination->path, &verdict);
-    if (result != 0 || !S_ISDIR(source->status.st_mode) || fs_is_own(rules, source->path) ||
+    if (result != 0 || !S_ISDIR(source->status.st_mode) ||
+        fs_is_sandbox_private(rules, source->path) ||
         !(rules_reach_into(rules, source->path) || rules_reach_into(rules, destination->path)))
         return result;
     struct move move = {call, source, destination, {will_predate_run, &move}};
@@ -130,7 +131,8 @@ static int check_move(const struct call *call, const struct target *source,
 
 static bool crosses(const struct call *call, const struct target *a, const struct target *b)
 {
-    return fs_is_own(call->broker->rules, a->path) != fs_is_own(call->broker->rules, b->path);
+    return fs_is_sandbox_private(call->broker->rules, a->path) !=
+           fs_is_sandbox_private(call->broker->rules, b->path);
 }
 
 /* What the kernel would answer before it asked for any right, in its order. */

@@ -66,7 +66,8 @@ int permit_record(const struct call *call, const char *path, const struct verdic
     const struct broker *broker = call->broker;
     bool allowed = verdict_allows(verdict);
     char value[PATH_MAX];
-    if (allowed && (!(broker->flags & GUARD_RECORDS_ALLOWED) || fs_is_own(broker->rules, path)))
+    if (allowed &&
+        (!(broker->flags & GUARD_RECORDS_ALLOWED) || fs_is_sandbox_private(broker->rules, path)))
         return 0;
     struct record record = {.layer = LAYER_FS, .verdict = *verdict, .subject = path};
     bool rmdir = call->trap->operation == OP_UNLINK && call->flags & AT_REMOVEDIR;
@@ -80,7 +81,8 @@ int permit_record(const struct call *call, const char *path, const struct verdic
 
 bool permit_is_direct(const struct call *call, const struct target *target)
 {
-    return !(call->broker->flags & GUARD_BROKERS) || fs_is_own(call->broker->rules, target->path);
+    return !(call->broker->flags & GUARD_BROKERS) ||
+           fs_is_sandbox_private(call->broker->rules, target->path);
 }
 
 /* Where the sandbox sees a file but not its folder, it would never see a new name in that folder.
@@ -124,8 +126,8 @@ int permit(const struct call *call, const struct target *target, enum change cha
 
 int permit_obstacle(const struct call *call, const struct target *target, int obstacle)
 {
-    if (obstacle != EROFS &&
-        (!obstacle || target->path[0] != '/' || fs_is_own(call->broker->rules, target->path)))
+    if (obstacle != EROFS && (!obstacle || target->path[0] != '/' ||
+                              fs_is_sandbox_private(call->broker->rules, target->path)))
         return CALL_GOES_ON;
     if ((obstacle != EACCES && obstacle != EROFS) || target->path[0] != '/')
         return obstacle;

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
 static unsigned depth_of(const struct shell_script *script, size_t index)
@@ -101,7 +101,7 @@ static void note_own_words(struct shell_script *script, const struct shell_comma
         const struct shell_word *word = &outer->words[i];
         if (word->unknown)
             script->traits |= SHELL_READS_COMMANDS;
-        if (target->flags & RUNNER_ASSIGNS && word->text[0] != '-' && strchr(word->text, '='))
+        if (target->flags & WRAPPER_ASSIGNS && word->text[0] != '-' && strchr(word->text, '='))
             shell_note_assignment(script, word->text);
     }
 }
@@ -110,7 +110,7 @@ static void add_wrapped(struct shell_script *script, size_t index, const struct 
 {
     size_t end = script->commands[index].count;
     struct shell_command inner = inner_command(script, index, target->first, end);
-    if (target->flags & RUNNER_ADDS_WORDS)
+    if (target->flags & WRAPPER_ADDS_WORDS)
         add_with_unknown_words(script, &inner, target->replaces ? "" : NULL);
     else
         shell_add_command(script, &inner);
@@ -120,7 +120,7 @@ static void unwrap(struct shell_script *script, size_t index)
 {
     const struct shell_command outer = script->commands[index];
     const char *name = path_base(outer.words[0].text);
-    struct run_target target = runner_target(name, outer.words, outer.count);
+    struct run_target target = wrapper_target(name, outer.words, outer.count);
     note_own_words(script, &outer, &target);
     if (text_equal(name, "find"))
         unwrap_find(script, index);
@@ -130,7 +130,7 @@ static void unwrap(struct shell_script *script, size_t index)
         read_joined(script, index, &target);
     else if (target.kind == RUNS_STRING)
         read_string(script, index, target.first, target.text);
-    else if (target.kind == RUNS_INPUT && target.flags & RUNNER_SHELL && outer.input)
+    else if (target.kind == RUNS_INPUT && target.flags & WRAPPER_SHELL && outer.input)
         read_string(script, index, outer.count, outer.input);
     if (target.kind == RUNS_INPUT)
         script->traits |= SHELL_READS_COMMANDS;

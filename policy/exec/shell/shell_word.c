@@ -5,26 +5,26 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
-struct draft {
+struct word_draft {
     struct buffer text;
     bool unknown, quoted;
     bool open_bracket, open_brace, brace_lists;
 };
 
-static void draft_free(struct draft *draft)
+static void draft_free(struct word_draft *draft)
 {
     buffer_free(&draft->text);
 }
 #define AUTO_DRAFT __attribute__((cleanup(draft_free)))
 
-static bool read_special(struct shell_reader *reader, struct draft *draft, bool in_quotes);
+static bool read_special(struct shell_reader *reader, struct word_draft *draft, bool in_quotes);
 
 static bool is_among(char c, const char *set)
 {
     return c && strchr(set, c);
 }
 
-static void take(struct shell_reader *reader, struct draft *draft)
+static void take(struct shell_reader *reader, struct word_draft *draft)
 {
     buffer_add_char(&draft->text, *reader->at++);
 }
@@ -35,13 +35,13 @@ static void expect(struct shell_reader *reader, const char *closer)
         shell_note(reader, SHELL_MALFORMED);
 }
 
-static void add_unknown(struct draft *draft, const char *spelling)
+static void add_unknown(struct word_draft *draft, const char *spelling)
 {
     buffer_add_text(&draft->text, spelling);
     draft->unknown = true;
 }
 
-static void read_single_quotes(struct shell_reader *reader, struct draft *draft)
+static void read_single_quotes(struct shell_reader *reader, struct word_draft *draft)
 {
     size_t length = strcspn(reader->at, "'");
     buffer_add(&draft->text, reader->at, length);
@@ -50,7 +50,7 @@ static void read_single_quotes(struct shell_reader *reader, struct draft *draft)
 }
 
 /* Up to `closer`, which is 0 in a here-document. */
-static void read_quoted(struct shell_reader *reader, struct draft *draft, char closer)
+static void read_quoted(struct shell_reader *reader, struct word_draft *draft, char closer)
 {
     for (char c; (c = shell_peek(reader)) && c != closer;) {
         if (c == '\\' && is_among(reader->at[1], closer ? "$`\\\"" : "$`\\"))
@@ -94,7 +94,7 @@ static unsigned read_c_escape(struct shell_reader *reader)
 }
 
 /* $'...', which a NUL cuts short, and which dash takes for ordinary quotes. */
-static void read_c_string(struct shell_reader *reader, struct draft *draft)
+static void read_c_string(struct shell_reader *reader, struct word_draft *draft)
 {
     bool cut = false;
     while (*reader->at && *reader->at != '\'') {
@@ -114,7 +114,7 @@ static void read_c_string(struct shell_reader *reader, struct draft *draft)
 
 static void read_backticks(struct shell_reader *reader, bool in_quotes)
 {
-    AUTO_DRAFT struct draft inner = {0};
+    AUTO_DRAFT struct word_draft inner = {0};
     for (char c; (c = shell_peek(reader)) && c != '`'; take(reader, &inner))
         if (c == '\\' && is_among(reader->at[1], in_quotes ? "$`\\\"" : "$`\\"))
             reader->at++;
@@ -127,7 +127,7 @@ static void read_backticks(struct shell_reader *reader, bool in_quotes)
 /* Passes text of which only the commands matter, and the `closer` that balances it. */
 static void skip_balanced(struct shell_reader *reader, char opener, char closer, bool in_quotes)
 {
-    AUTO_DRAFT struct draft ignored = {0};
+    AUTO_DRAFT struct word_draft ignored = {0};
     size_t open = 1;
     shell_note(reader, SHELL_OBSCURE);
     for (char c; open && (c = shell_peek(reader));) {
@@ -169,7 +169,7 @@ bool shell_read_arithmetic(struct shell_reader *reader)
     return true;
 }
 
-static void read_braced(struct shell_reader *reader, struct draft *draft, bool in_quotes)
+static void read_braced(struct shell_reader *reader, struct word_draft *draft, bool in_quotes)
 {
     size_t length = strspn(reader->at, NAME_CHARACTERS);
     if (length && reader->at[length] == '}') {
@@ -185,7 +185,7 @@ static void read_braced(struct shell_reader *reader, struct draft *draft, bool i
         skip_balanced(reader, '\0', '}', in_quotes);
 }
 
-static void read_dollar(struct shell_reader *reader, struct draft *draft, bool in_quotes)
+static void read_dollar(struct shell_reader *reader, struct word_draft *draft, bool in_quotes)
 {
     char c = shell_peek(reader);
     if (c == '(' || c == '[')
@@ -212,7 +212,8 @@ static void read_dollar(struct shell_reader *reader, struct draft *draft, bool i
     }
 }
 
-static void read_opened(struct shell_reader *reader, struct draft *draft, char c, bool in_quotes)
+static void read_opened(struct shell_reader *reader, struct word_draft *draft, char c,
+                        bool in_quotes)
 {
     draft->quoted |= is_among(c, "\\'\"");
     if (c == '$') {
@@ -233,7 +234,7 @@ static void read_opened(struct shell_reader *reader, struct draft *draft, char c
 }
 
 /* Reads an escape, quotes or an expansion, if one starts here. */
-static bool read_special(struct shell_reader *reader, struct draft *draft, bool in_quotes)
+static bool read_special(struct shell_reader *reader, struct word_draft *draft, bool in_quotes)
 {
     char c = shell_peek(reader);
     if (!is_among(c, in_quotes ? "\\$`\"" : "\\$`\"'"))
@@ -246,7 +247,7 @@ static bool read_special(struct shell_reader *reader, struct draft *draft, bool 
     return true;
 }
 
-static void read_plain(struct shell_reader *reader, struct draft *draft)
+static void read_plain(struct shell_reader *reader, struct word_draft *draft)
 {
     char c = *reader->at;
     draft->unknown |= c == '*' || c == '?' || (c == ']' && draft->open_bracket) ||
@@ -271,7 +272,7 @@ static void read_array(struct shell_reader *reader)
 }
 
 /* Parentheses that belong to a word: <(commands), NAME=(array) and @(patterns). */
-static bool read_parentheses(struct shell_reader *reader, struct draft *draft, char before)
+static bool read_parentheses(struct shell_reader *reader, struct word_draft *draft, char before)
 {
     if (shell_accept(reader, "<(") || shell_accept(reader, ">("))
         shell_read_substitution(reader, ')');
@@ -286,7 +287,7 @@ static bool read_parentheses(struct shell_reader *reader, struct draft *draft, c
 }
 
 /* Whether the text so far is NAME, NAME+ or NAME[index], before an `=`. */
-static bool names_variable(const struct draft *draft)
+static bool names_variable(const struct word_draft *draft)
 {
     const char *text = buffer_text(&draft->text), *rest = text + strspn(text, NAME_CHARACTERS);
     if (rest == text || (*text >= '0' && *text <= '9'))
@@ -300,7 +301,7 @@ static bool names_variable(const struct draft *draft)
 
 bool shell_read_word(struct shell_reader *reader, struct shell_token *token)
 {
-    AUTO_DRAFT struct draft draft = {0};
+    AUTO_DRAFT struct word_draft draft = {0};
     bool begun = false, assigns = false, had_equals = false;
     for (char c, before = '\0'; (c = shell_peek(reader)); begun = true) {
         if (read_special(reader, &draft, false) || read_parentheses(reader, &draft, before)) {
@@ -322,7 +323,7 @@ bool shell_read_word(struct shell_reader *reader, struct shell_token *token)
 
 const char *shell_read_expanded(struct shell_reader *reader)
 {
-    AUTO_DRAFT struct draft draft = {0};
+    AUTO_DRAFT struct word_draft draft = {0};
     read_quoted(reader, &draft, '\0');
     return shell_keep(reader->script, &draft.text);
 }

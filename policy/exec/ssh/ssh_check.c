@@ -10,7 +10,7 @@
 #define MOST_LINES_APPLIED 4000000
 #define MOST_LOADS 256
 
-struct check {
+struct ssh_check {
     const struct command_context *context;
     struct command_finding *finding;
     bool final; /* nothing will look at the command again */
@@ -25,7 +25,8 @@ enum result {
     RESULT_DENIED
 };
 
-static enum result check_request(struct check *check, struct ssh_request *request, unsigned jumps);
+static enum result check_request(struct ssh_check *check, struct ssh_request *request,
+                                 unsigned jumps);
 
 static enum result result_of(bool allowed)
 {
@@ -37,7 +38,7 @@ static enum result either(enum result a, enum result b)
     return a > b ? a : b;
 }
 
-static enum result cannot_know(struct check *check, const char *reason)
+static enum result cannot_know(struct ssh_check *check, const char *reason)
 {
     if (!check->final)
         return RESULT_ALLOWED;
@@ -46,12 +47,12 @@ static enum result cannot_know(struct check *check, const char *reason)
     return RESULT_DENIED;
 }
 
-static void name_host(struct check *check, const char *host)
+static void name_host(struct ssh_check *check, const char *host)
 {
     text_copy(check->finding->host, sizeof check->finding->host, *host ? host : "''");
 }
 
-static enum result check_host(struct check *check, const char *name, const char *alias)
+static enum result check_host(struct ssh_check *check, const char *name, const char *alias)
 {
     char host[HOST_TEXT_SIZE], other[HOST_TEXT_SIZE];
     name_host(check, name);
@@ -64,7 +65,7 @@ static enum result check_host(struct check *check, const char *name, const char 
     return verdict.pattern ? RESULT_DENIED : RESULT_UNLISTED;
 }
 
-static struct ssh_request new_request(const struct check *check)
+static struct ssh_request new_request(const struct ssh_check *check)
 {
     const struct command_context *context = check->context;
     const char *home = context->home && *context->home ? context->home : context->ssh->home;
@@ -72,7 +73,7 @@ static struct ssh_request new_request(const struct check *check)
 }
 
 /* As ssh does it: the last hop is a destination of its own, reached through those before it. */
-static enum result check_jumps(struct check *check, const struct ssh_request *outer,
+static enum result check_jumps(struct ssh_check *check, const struct ssh_request *outer,
                                const struct ssh_outcome *outcome, unsigned jumps)
 {
     AUTO_SSH_REQUEST struct ssh_request request = new_request(check);
@@ -96,7 +97,7 @@ static enum result check_jumps(struct check *check, const struct ssh_request *ou
 }
 
 /* -W is how ssh goes through a jump host, and otherwise one more way to forward a port. */
-static enum result check_relay(struct check *check, const char *relay)
+static enum result check_relay(struct ssh_check *check, const char *relay)
 {
     AUTO_SSH_REQUEST struct ssh_request target = new_request(check);
     const struct command_context *context = check->context;
@@ -120,7 +121,7 @@ static bool forwards(const struct ssh_request *request, const struct ssh_outcome
 }
 
 /* A shell with no command takes its commands from standard input. */
-static bool check_login(struct check *check)
+static bool check_login(struct ssh_check *check)
 {
     const struct command_context *context = check->context;
     const struct ssh_rules *rules = context->ssh;
@@ -147,7 +148,7 @@ static bool remote_command(const struct ssh_request *request, const struct ssh_o
     return (setting && !out->size ? ssh_expand(outcome, setting, out) : known) && !out->failed;
 }
 
-static enum result check_session(struct check *check, const struct ssh_request *request,
+static enum result check_session(struct ssh_check *check, const struct ssh_request *request,
                                  const struct ssh_outcome *outcome)
 {
     AUTO_BUFFER struct buffer command = {0};
@@ -171,7 +172,7 @@ static enum result check_session(struct check *check, const struct ssh_request *
                      check_login(check));
 }
 
-static enum result check_outcome(struct check *check, const struct ssh_request *request,
+static enum result check_outcome(struct ssh_check *check, const struct ssh_request *request,
                                  const struct ssh_outcome *outcome, unsigned jumps)
 {
     if (!jumps) {
@@ -189,7 +190,7 @@ static enum result check_outcome(struct check *check, const struct ssh_request *
 }
 
 /* Which of CanonicalDomains has the name is for DNS to say, so each is a reading. */
-static enum result check_domains(struct check *check, const struct ssh_request *request,
+static enum result check_domains(struct ssh_check *check, const struct ssh_request *request,
                                  unsigned guesses, unsigned *guesses_used, unsigned jumps)
 {
     enum result result = RESULT_UNLISTED;
@@ -208,7 +209,8 @@ static enum result check_domains(struct check *check, const struct ssh_request *
 }
 
 /* It must be allowed whichever way the conditions that only ssh can decide turn out. */
-static enum result check_request(struct check *check, struct ssh_request *request, unsigned jumps)
+static enum result check_request(struct ssh_check *check, struct ssh_request *request,
+                                 unsigned jumps)
 {
     unsigned guesses_used = 0;
     enum result result = RESULT_ALLOWED;
@@ -222,8 +224,8 @@ static enum result check_request(struct check *check, struct ssh_request *reques
     return result;
 }
 
-static enum result check_reading(struct check *check, const struct shell_word *words, size_t count,
-                                 bool old, bool *tagged)
+static enum result check_reading(struct ssh_check *check, const struct shell_word *words,
+                                 size_t count, bool old, bool *tagged)
 {
     AUTO_SSH_REQUEST struct ssh_request request = new_request(check);
     ssh_request_read(&request, words, count, old);
@@ -242,7 +244,7 @@ bool ssh_check_words(const struct command_context *context, const struct shell_w
                      size_t count, bool at_exec, struct command_finding *finding)
 {
     struct command_finding first = *finding, second = *finding;
-    struct check check = {context, &first, at_exec || context->final};
+    struct ssh_check check = {context, &first, at_exec || context->final};
     bool tagged;
     enum result result = check_reading(&check, words, count, false, &tagged);
     check.finding = &second;

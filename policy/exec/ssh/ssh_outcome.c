@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-struct pass {
+struct config_pass {
     struct ssh_outcome *outcome;
     bool final, wants_final;
 };
@@ -101,7 +101,7 @@ static bool is_named(const char *word, const char *name)
 }
 
 /* 1 or 0, or -1 if only ssh can tell. */
-static int criterion_holds(const struct pass *pass, const char *name, const char *list)
+static int criterion_holds(const struct config_pass *pass, const char *name, const char *list)
 {
     const struct ssh_outcome *outcome = pass->outcome;
     char host[sizeof outcome->host];
@@ -121,7 +121,7 @@ static int criterion_holds(const struct pass *pass, const char *name, const char
     return -1;
 }
 
-static int match_line_holds(struct pass *pass, const struct ssh_line *line)
+static int match_line_holds(struct config_pass *pass, const struct ssh_line *line)
 {
     bool possible = true, certain = true;
     for (size_t i = 0; i < line->count; i++) {
@@ -160,7 +160,7 @@ static void set(struct ssh_outcome *outcome, const struct ssh_line *line)
 }
 
 /* Each bit of `outer` says whether an enclosing Include was in a block that applies. */
-static void run_pass(const struct ssh_config *config, struct pass *pass)
+static void run_pass(const struct ssh_config *config, struct config_pass *pass)
 {
     uint64_t outer = 1;
     bool active = true;
@@ -199,7 +199,7 @@ static void settle_host(struct ssh_outcome *outcome)
 
 void ssh_config_apply(const struct ssh_config *config, struct ssh_outcome *outcome)
 {
-    struct pass pass = {outcome};
+    struct config_pass pass = {outcome};
     text_copy(outcome->host, sizeof outcome->host, outcome->alias);
     run_pass(config, &pass);
     settle_host(outcome);

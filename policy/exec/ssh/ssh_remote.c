@@ -3,7 +3,7 @@
 #include "policy/exec/ssh/ssh_check.h"
 
 #include "base/path.h"
-#include "policy/exec/shell/runner.h"
+#include "policy/exec/shell/wrappers.h"
 #include "policy/exec/ssh/ssh_compiled.h"
 
 static const struct {
@@ -122,9 +122,9 @@ static bool starts_shell_on_input(const struct shell_script *script)
     for (size_t i = 0; i < script->count; i++) {
         const struct shell_command *command = &script->commands[i];
         struct run_target target =
-            runner_target(path_base(command->words->text), command->words, command->count);
+            wrapper_target(path_base(command->words->text), command->words, command->count);
         if (!command->fed && target.kind == RUNS_INPUT &&
-            target.flags & (RUNNER_SHELL | RUNNER_FALLS_TO_SHELL))
+            target.flags & (WRAPPER_SHELL | WRAPPER_FALLS_TO_SHELL))
             return true;
     }
     return false;

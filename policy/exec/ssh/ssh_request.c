@@ -18,7 +18,7 @@ static const struct {
     {'L', SSH_FORWARD}, {'R', SSH_FORWARD}, {'D', SSH_FORWARD}, {'w', SSH_TUNNEL, "yes"},
 };
 
-struct reading {
+struct option_reader {
     struct ssh_request *request;
     const struct shell_word *words;
     size_t count, at;
@@ -48,7 +48,7 @@ static void apply_option(struct ssh_request *request, char letter, const char *v
     request->tagged |= letter == 'P';
 }
 
-static const char *next_word(struct reading *reading)
+static const char *next_word(struct option_reader *reading)
 {
     if (reading->at == reading->count)
         return "";
@@ -56,7 +56,7 @@ static const char *next_word(struct reading *reading)
     return reading->words[reading->at++].text;
 }
 
-static void read_letters(struct reading *reading, const char *letters)
+static void read_letters(struct option_reader *reading, const char *letters)
 {
     for (; *letters; letters++) {
         if (strchr(VALUED_OPTIONS, *letters) && !(reading->old && *letters == 'P')) {
@@ -68,7 +68,7 @@ static void read_letters(struct reading *reading, const char *letters)
     }
 }
 
-static void read_options(struct reading *reading)
+static void read_options(struct option_reader *reading)
 {
     while (reading->at < reading->count) {
         const char *word = reading->words[reading->at].text;
@@ -110,7 +110,7 @@ void ssh_request_aim(struct ssh_request *request, const char *destination, bool 
 void ssh_request_read(struct ssh_request *request, const struct shell_word *words, size_t count,
                       bool old)
 {
-    struct reading reading = {request, words, count, 1, old};
+    struct option_reader reading = {request, words, count, 1, old};
     read_options(&reading);
     if (reading.at == count)
         return;

@@ -7,7 +7,7 @@
 
 #define MOST_OPTIONS 128
 
-struct transfer {
+struct scp_transfer {
     const struct command_context *context;
     struct command_finding *finding;
     bool is_scp, legacy;
@@ -16,12 +16,12 @@ struct transfer {
     size_t count;
 };
 
-static void add(struct transfer *transfer, const char *text)
+static void add(struct scp_transfer *transfer, const char *text)
 {
     transfer->words[transfer->count++] = (struct shell_word){text};
 }
 
-static void pass_option(struct transfer *transfer, char letter, const char *value)
+static void pass_option(struct scp_transfer *transfer, char letter, const char *value)
 {
     transfer->own_transport |= strchr("SDs", letter) || transfer->count >= MOST_OPTIONS;
     if (!strchr("FJo", letter) || transfer->own_transport)
@@ -31,7 +31,7 @@ static void pass_option(struct transfer *transfer, char letter, const char *valu
 }
 
 /* Returns the index of the first operand. */
-static size_t read_options(struct transfer *transfer, const struct command_view *view)
+static size_t read_options(struct scp_transfer *transfer, const struct command_view *view)
 {
     const char *valued = transfer->is_scp ? "cDFiJlMoPSX" : "bBcDFiJloPRsSX";
     size_t at = 1;
@@ -48,7 +48,7 @@ static size_t read_options(struct transfer *transfer, const struct command_view 
 }
 
 /* The destination for ssh, or false if the operand is a local file. */
-static bool find_destination(const struct transfer *transfer, const char *operand,
+static bool find_destination(const struct scp_transfer *transfer, const char *operand,
                              struct buffer *out)
 {
     const char *url = strstr(operand, "://"), *bracket = strstr(operand, "]:");
@@ -64,10 +64,10 @@ static bool find_destination(const struct transfer *transfer, const char *operan
     return out->size > 0;
 }
 
-static bool check_as(const struct transfer *transfer, const char *destination, const char *command,
-                     struct command_finding *finding)
+static bool check_as(const struct scp_transfer *transfer, const char *destination,
+                     const char *command, struct command_finding *finding)
 {
-    struct transfer ssh = *transfer;
+    struct scp_transfer ssh = *transfer;
     add(&ssh, "--");
     add(&ssh, destination);
     add(&ssh, command);
@@ -75,7 +75,7 @@ static bool check_as(const struct transfer *transfer, const char *destination, c
 }
 
 /* Without -O, scp asks for sftp since OpenSSH 9.0, and for scp before that. */
-static bool check_operand(const struct transfer *transfer, const struct shell_word *operand)
+static bool check_operand(const struct scp_transfer *transfer, const struct shell_word *operand)
 {
     AUTO_BUFFER struct buffer destination = {0};
     if (!find_destination(transfer, operand->text, &destination) ||
@@ -92,7 +92,7 @@ static bool check_operand(const struct transfer *transfer, const struct shell_wo
 static bool check_transfer(const struct command_context *context, const struct command_view *view,
                            struct command_finding *finding)
 {
-    struct transfer transfer = {context, finding, text_equal(view->name, "scp")};
+    struct scp_transfer transfer = {context, finding, text_equal(view->name, "scp")};
     add(&transfer, "ssh");
     add(&transfer, "-oClearAllForwardings=yes");
     size_t first = read_options(&transfer, view);

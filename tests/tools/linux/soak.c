@@ -42,10 +42,10 @@ static bool open_tunnel(struct player *player, int fd)
 
 static bool park(struct player *player, int fd)
 {
-    int *place = &player->parked[player->next_parked++ % PARKED];
-    if (*place > 0)
-        close(*place);
-    *place = dup(fd);
+    int *context = &player->parked[player->next_parked++ % PARKED];
+    if (*context > 0)
+        close(*context);
+    *context = dup(fd);
     return true;
 }
 

@@ -135,11 +135,11 @@ static void a_flood_is_capped_and_hides_nothing_new(void **state)
 {
     const struct audit_file file = new_file("flood");
     struct policy policy = {.audit.file.text = file.path};
-    struct plan plan = {.policy = &policy};
+    struct ruleset ruleset = {.policy = &policy};
     struct auditor auditor;
     struct error error;
     (void)state;
-    auditor_init(&auditor, &plan);
+    auditor_init(&auditor, &ruleset);
     for (int i = 0; i < 50000; i++)
         assert_true(auditor_record(&auditor, &(struct record){.subject = "again"}, &error));
     assert_true(auditor_record(&auditor, &(struct record){.subject = "news"}, &error));

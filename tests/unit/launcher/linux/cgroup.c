@@ -100,15 +100,15 @@ static void a_cgroup_whose_limits_cannot_be_set_is_not_used(void **state)
 static bool exposed_by(const char *root, const char *policy)
 {
     char path[PATH_MAX];
-    struct place place;
+    struct context context;
     struct error error;
     put(root, "project", "policy.json", policy);
     assert_true(path_join(path, root, "project/policy.json") &&
-                place_init(&place, root, NULL, &error));
-    struct plan *plan = plan_load(&(struct policy_request){path}, &place, &error);
-    assert_non_null(plan);
-    bool exposed = cgroup_is_exposed(plan->filesystem);
-    plan_free(plan);
+                context_init(&context, root, NULL, &error));
+    struct ruleset *ruleset = ruleset_load(&(struct policy_request){path}, &context, &error);
+    assert_non_null(ruleset);
+    bool exposed = cgroup_is_exposed(ruleset->filesystem);
+    ruleset_free(ruleset);
     return exposed;
 }
 

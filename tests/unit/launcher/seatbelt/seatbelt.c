@@ -21,41 +21,41 @@
 #define PATHS_PER_SEED 150
 
 struct subject {
-    struct plan *plan;
+    struct ruleset *ruleset;
     struct sbpl *profile;
 };
 
-static struct plan *load(const char *json, const char *cwd, bool fold)
+static struct ruleset *load(const char *json, const char *cwd, bool fold)
 {
     static const char *const environment[] = {"HOME=" HOME, NULL};
-    struct place place;
+    struct context context;
     struct error error;
-    assert_true(place_init(&place, "/", environment, &error));
-    text_copy(place.cwd, sizeof place.cwd, cwd);
-    struct plan *plan = plan_load(
-        &(struct policy_request){.settings = CWD "/fence.json", .draft = json}, &place, &error);
-    if (!plan)
+    assert_true(context_init(&context, "/", environment, &error));
+    text_copy(context.cwd, sizeof context.cwd, cwd);
+    struct ruleset *ruleset = ruleset_load(
+        &(struct policy_request){.settings = CWD "/fence.json", .draft = json}, &context, &error);
+    if (!ruleset)
         fail_msg("%s\n%s", error.text, json);
-    for (size_t i = 0; plan && fold && i < plan->filesystem->first[FS_DENY_WRITE + 1]; i++)
-        plan->filesystem->items[i].flags |= FS_FOLD;
-    return plan;
+    for (size_t i = 0; ruleset && fold && i < ruleset->filesystem->first[FS_DENY_WRITE + 1]; i++)
+        ruleset->filesystem->items[i].flags |= FS_FOLD;
+    return ruleset;
 }
 
-static struct subject translate(struct plan *plan, const char *port)
+static struct subject translate(struct ruleset *ruleset, const char *port)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_STRVEC struct strvec ports = {0};
     struct port_plan port_plan;
     struct error error;
-    struct seatbelt_profile profile = {plan, plan->filesystem, &port_plan, "picket.1"};
+    struct seatbelt_profile profile = {ruleset, ruleset->filesystem, &port_plan, "picket.1"};
     strvec_add_each(&ports, port);
     strvec_add(&profile.scratch, SCRATCH);
     strvec_add(&profile.terminals, "/dev/ttys001");
-    assert_true(port_plan_make(&port_plan, plan, &(struct bridge_options){&ports},
+    assert_true(port_plan_make(&port_plan, ruleset, &(struct bridge_options){&ports},
                                &(struct sink){0}, &error));
     port_plan.http_port = port_plan.socks_port = 50000;
     assert_true(seatbelt_write(&profile, &text, &error));
-    struct subject subject = {plan, sbpl_read(text.data, &error)};
+    struct subject subject = {ruleset, sbpl_read(text.data, &error)};
     if (!subject.profile)
         fail_msg("%s", error.text);
     port_plan_free(&port_plan);
@@ -67,7 +67,7 @@ static struct subject translate(struct plan *plan, const char *port)
 static void subject_free(struct subject *subject)
 {
     sbpl_free(subject->profile);
-    plan_free(subject->plan);
+    ruleset_free(subject->ruleset);
 }
 
 #define GIVEN(json)                                                                                \
@@ -146,7 +146,7 @@ static size_t compare(const struct subject *given, const char *path, const char 
     bool exact = !strpbrk(path, "\n\xc3") && !text_ends(path, "/.git");
     size_t allowed = 0;
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
-        struct verdict verdict = fs_judge(given->plan->filesystem, questions[i].access, path,
+        struct verdict verdict = fs_judge(given->ruleset->filesystem, questions[i].access, path,
                                           &(struct fs_history){always});
         bool theirs = sbpl_allows(given->profile, questions[i].operation,
                                   &(struct sbpl_subject){path, questions[i].type});
@@ -381,13 +381,13 @@ static void what_macos_cannot_enforce_is_refused_under_strict(void **unused)
     };
     (void)unused;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct plan *plan = load(cases[i][0], CWD, false);
+        struct ruleset *ruleset = load(cases[i][0], CWD, false);
         struct error error;
-        bool passed = seatbelt_tell_gaps(plan, (const char *[]){"git", "init", NULL},
+        bool passed = seatbelt_tell_gaps(ruleset, (const char *[]){"git", "init", NULL},
                                          &(struct sink){.strict = true}, &error);
         if (cases[i][1] ? passed || !strstr(error.text, cases[i][1]) : !passed)
             fail_msg("%s", cases[i][0]);
-        plan_free(plan);
+        ruleset_free(ruleset);
     }
 }
 
@@ -415,7 +415,7 @@ static void only_the_kernels_reports_for_this_run_become_records(void **unused)
     };
     (void)unused;
     for (size_t i = 0; i < COUNT_OF(lines); i++)
-        seatbelt_report_denial(lines[i], "T", given.plan->filesystem,
+        seatbelt_report_denial(lines[i], "T", given.ruleset->filesystem,
                                &(struct sink){note_record, .context = &seen});
     assert_string_equal(
         seen.data,

@@ -101,8 +101,8 @@ static void a_sketch_never_rules_out_a_path_that_is_covered(void **state)
             buffer_add_text(&path, letters[below(&seed, COUNT_OF(letters))]);
         if (glob_compile(pattern.data, &arena, &rule.glob, &error)) {
             bool covers = fs_covers(&rule, path.data);
-            bool may = fs_sketch_holds(fs_sketch_of_path(path.data),
-                                       fs_sketch_of_glob(rule.base, &rule.glob));
+            bool may = fs_bloom_holds(fs_bloom_of_path(path.data),
+                                      fs_bloom_of_glob(rule.base, &rule.glob));
             if (covers && !may)
                 fail_msg("%s against %s", pattern.data, path.data);
             covered += covers;

@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fs/fs_rules.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 struct scene {
     char home[PATH_MAX + sizeof "HOME="];
     const char *environment[2];
-    struct plan *plan;
+    struct ruleset *ruleset;
 };
 
 static int enter_scene(void **state)
@@ -31,7 +31,7 @@ static int enter_scene(void **state)
 static int leave_scene(void **state)
 {
     struct scene *scene = *state;
-    plan_free(scene->plan);
+    ruleset_free(scene->ruleset);
     free(scene);
     return 0;
 }
@@ -44,12 +44,12 @@ static void put(const char *path, const char *text)
 
 static void load(struct scene *scene, const char *policy)
 {
-    struct place place;
+    struct context context;
     struct error error;
     put("fence.json", policy);
-    assert_true(place_init(&place, NULL, scene->environment, &error));
-    scene->plan = plan_load(&(struct policy_request){0}, &place, &error);
-    if (!scene->plan)
+    assert_true(context_init(&context, NULL, scene->environment, &error));
+    scene->ruleset = ruleset_load(&(struct policy_request){0}, &context, &error);
+    if (!scene->ruleset)
         fail_msg("%s", error.text);
 }
 
@@ -57,8 +57,8 @@ static struct verdict ask(const struct scene *scene, enum fs_access access, cons
 {
     char whole[PATH_MAX], resolved[PATH_MAX];
     struct error error;
-    assert_true(place_expand(&scene->plan->place, path, whole, &error));
-    return fs_check(scene->plan->filesystem, access, whole, resolved);
+    assert_true(context_expand(&scene->ruleset->context, path, whole, &error));
+    return fs_check(scene->ruleset->filesystem, access, whole, resolved);
 }
 
 #define assert_verdict(state, access, path, wanted)                                                \
@@ -138,7 +138,7 @@ static void rules_survive_encoding_and_damage_is_noticed(void **state)
     AUTO_BUFFER struct buffer again = {0};
     struct error error;
     load(*state, "{\"extends\": \"code-strict\"}");
-    fs_rules_encode(((struct scene *)*state)->plan->filesystem, &bytes);
+    fs_rules_encode(((struct scene *)*state)->ruleset->filesystem, &bytes);
     struct cursor in = cursor_over(bytes.data, bytes.size);
     struct fs_rules *decoded = fs_rules_decode(&in, &error);
     assert_non_null(decoded);
@@ -156,7 +156,7 @@ static void each_writable_place_is_listed_once(void **state)
 {
     AUTO_STRVEC struct strvec places = {0};
     load(*state, "{\"filesystem\": {\"allowWrite\": [\"~/a/b\", \"~/a\", \"~/a/**\", \"~/c*\"]}}");
-    fs_writable_places(((struct scene *)*state)->plan->filesystem, &places);
+    fs_writable_places(((struct scene *)*state)->ruleset->filesystem, &places);
     assert_int_equal(places.count, 2);
     assert_true(text_ends(places.items[0], "/home/a") && text_ends(places.items[1], "/home/c*"));
 }

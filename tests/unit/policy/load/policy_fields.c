@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "policy/load/layer.h"
 #include "policy/load/managed.h"
+#include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
 #include "tests/support/unit.h"
 #include <string.h>
@@ -59,8 +59,8 @@ static void apply(struct policy *policy, const char *text, bool managed)
 {
     AUTO_JSONC struct jsonc document = {0};
     struct error error;
-    struct layer layer = {policy, NULL, &document, {.file = "f", .managed = managed}, &error};
-    if (!jsonc_parse(&document, "f", text, strlen(text), &error) || !layer_apply(&layer))
+    struct merge merge = {policy, NULL, &document, {.file = "f", .managed = managed}, &error};
+    if (!jsonc_parse(&document, "f", text, strlen(text), &error) || !merge_document(&merge))
         fail_msg("%s", error.text);
 }
 
@@ -79,7 +79,7 @@ static void a_flag_does_not_lift_the_managed_policy(void **state)
           "\"audit\": {\"file\": \"/log\"}}",
           true);
     for (size_t i = 0; i < COUNT_OF(grants); i++)
-        assert_true(layer_grant(&policy, &grants[i], &error));
+        assert_true(merge_grant(&policy, &grants[i], &error));
     assert_true(policy.network.allow_local_outbound.on);
     assert_true(managed_impose(&policy, &managed));
     assert_false(policy.network.allow_local_outbound.on);

@@ -4,13 +4,13 @@
 #include "base/path.h"
 #include "tests/support/unit.h"
 
-static struct place place;
+static struct context context;
 
 static void save(const char *name, const char *text)
 {
     char path[PATH_MAX];
     struct error error;
-    assert_true(path_join(path, place.cwd, name));
+    assert_true(path_join(path, context.cwd, name));
     assert_true(file_replace(path, text, strlen(text), 0600, &error));
 }
 
@@ -19,19 +19,19 @@ static struct policy *load_own(const char *text)
     char path[PATH_MAX];
     struct error error;
     save("own.json", text);
-    assert_true(path_join(path, place.cwd, "own.json"));
-    struct policy *own = policy_load(&(struct policy_request){path}, &place, &error);
+    assert_true(path_join(path, context.cwd, "own.json"));
+    struct policy *own = policy_load(&(struct policy_request){path}, &context, &error);
     assert_non_null(own);
     return own;
 }
 
-static bool is_trusted_with(struct plan plan, const struct policy *own)
+static bool is_trusted_with(struct ruleset ruleset, const struct policy *own)
 {
-    AUTO_RISKS struct risks risks = {0};
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     struct error error;
-    plan.client_policies = &own;
-    assert_true(trust_review(&plan, &risks, &error));
-    return !risks.notes.count;
+    ruleset.client_policies = &own;
+    assert_true(trust_pending(&ruleset, &findings, &error));
+    return !findings.notes.count;
 }
 
 static void the_text_that_was_loaded_counts_not_the_file_as_it_is_now(void **state)
@@ -39,17 +39,17 @@ static void the_text_that_was_loaded_counts_not_the_file_as_it_is_now(void **sta
     (void)state;
     struct error error;
     assert_non_null(getenv("SCRATCH"));
-    assert_true(place_init(&place, getenv("SCRATCH"), NULL, &error));
+    assert_true(context_init(&context, getenv("SCRATCH"), NULL, &error));
     save("fence.json", "{\"proxy\": {\"clients\": [{\"name\": \"a\", \"sources\": [\"127.0.0.1\"], "
                        "\"policy\": \"./own.json\"}]}}");
     struct policy *wide = load_own("{\"network\": {\"allowedDomains\": [\"*\"]}}");
     struct policy *narrow = load_own("{}");
-    struct plan *plan = plan_load(&(struct policy_request){0}, &place, &error);
-    assert_non_null(plan);
-    assert_true(trust_accept(plan, &error));
-    assert_true(is_trusted_with(*plan, narrow));
-    assert_false(is_trusted_with(*plan, wide));
-    plan_free(plan);
+    struct ruleset *ruleset = ruleset_load(&(struct policy_request){0}, &context, &error);
+    assert_non_null(ruleset);
+    assert_true(trust_accept(ruleset, &error));
+    assert_true(is_trusted_with(*ruleset, narrow));
+    assert_false(is_trusted_with(*ruleset, wide));
+    ruleset_free(ruleset);
     policy_free(narrow);
     policy_free(wide);
 }

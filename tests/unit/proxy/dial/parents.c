@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define BYTES(text) text, sizeof(text) - 1
-#define PLACE(...) (&(struct place){.environment = (const char *const[]){__VA_ARGS__, NULL}})
+#define PLACE(...) (&(struct context){.environment = (const char *const[]){__VA_ARGS__, NULL}})
 
 static void a_proxy_url_gives_scheme_endpoint_and_credentials(void **state)
 {
@@ -24,12 +24,12 @@ static void a_proxy_url_gives_scheme_endpoint_and_credentials(void **state)
         {"http://me:${WORD}@p.test", PROXY_HTTP, 80, "me", "50%25"},
         {"${URL}", PROXY_HTTP, 1, "you", "x"},
     };
-    const struct place *place = PLACE("WORD=50%25", "URL=http://you:x@p.test:1");
+    const struct context *context = PLACE("WORD=50%25", "URL=http://you:x@p.test:1");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct proxy_url url;
         struct error error;
         assert_true(net_proxy_url_valid(cases[i].text, &error));
-        assert_true(proxy_url_parse(&url, cases[i].text, place, &error));
+        assert_true(proxy_url_parse(&url, cases[i].text, context, &error));
         assert_int_equal(url.scheme, cases[i].scheme);
         assert_string_equal(url.endpoint.host.text, "p.test");
         assert_int_equal(url.endpoint.port, cases[i].port);
@@ -110,15 +110,15 @@ static const char *route(const struct parents *parents, const char *target, bool
 static void the_policy_comes_before_the_variables(void **state)
 {
     (void)state;
-    const struct place *place =
+    const struct context *context =
         PLACE("http_proxy=127.0.0.1:1", "ALL_PROXY=socks5://p.test", "NO_PROXY=near.test");
     NET_POLICY(unset, .allow = "*");
     NET_POLICY(none, .parent = "none");
     NET_POLICY(fixed, .parent = "http://p.test");
     struct parents parents[3] = {0};
-    assert_true(parents_load(&parents[0], &unset.policy.network, place, &unset.error));
-    assert_true(parents_load(&parents[1], &none.policy.network, place, &unset.error));
-    assert_true(parents_load(&parents[2], &fixed.policy.network, place, &unset.error));
+    assert_true(parents_load(&parents[0], &unset.policy.network, context, &unset.error));
+    assert_true(parents_load(&parents[1], &none.policy.network, context, &unset.error));
+    assert_true(parents_load(&parents[2], &fixed.policy.network, context, &unset.error));
     assert_string_equal(route(&parents[0], "a.test", false), "ALL_PROXY");
     assert_string_equal(route(&parents[0], "a.test:81", true), "http_proxy");
     assert_string_equal(route(&parents[0], "near.test", false), "direct");

@@ -20,7 +20,7 @@ struct world {
     struct event_base *base;
     struct net_policy made;
     struct sink sink;
-    struct place place;
+    struct context context;
     struct outbound *outbound;
     int fds[8];
     size_t fd_count;
@@ -121,7 +121,7 @@ static int set_up(void **state)
     struct world *world = *state = calloc(1, sizeof *world);
     assert_non_null(world);
     world->base = event_base_new();
-    world->place.environment = no_variables;
+    world->context.environment = no_variables;
     world->records[0] = LIVE;
     world->ttl = 300;
     write_file("/etc/hosts", "");
@@ -129,7 +129,7 @@ static int set_up(void **state)
     net_policy_make(&world->made, (struct net_words){.allow = "*",
                                                      .deny = "*.secret.test",
                                                      .deny_addresses = "10.99.0.0/24"});
-    world->outbound = outbound_new(world->base, &world->made.policy, &world->place, &world->sink,
+    world->outbound = outbound_new(world->base, &world->made.policy, &world->context, &world->sink,
                                    &world->made.error);
     assert_non_null(world->outbound);
     world->dns = event_new(world->base, open_socket(world, SOCK_DGRAM, "127.0.0.1:53", true),

@@ -13,14 +13,14 @@ enum run_kind {
     RUNS_INPUT,  /* whatever comes on standard input */
 };
 
-enum runner_flag {
-    RUNNER_SHELL = 1 << 0,
-    RUNNER_MULTI_CALL = 1 << 1,     /* it runs the command itself, with no exec */
-    RUNNER_ASSIGNS = 1 << 2,        /* NAME=value may come before the command */
-    RUNNER_ADDS_WORDS = 1 << 3,     /* the command gets more words, from standard input */
-    RUNNER_FALLS_TO_SHELL = 1 << 4, /* with no command, it may start a shell */
-    RUNNER_SPLITS = 1 << 5,         /* the words after its string belong to the string */
-    RUNNER_NO_OPTIONS = 1 << 6,
+enum wrapper_flag {
+    WRAPPER_SHELL = 1 << 0,
+    WRAPPER_MULTI_CALL = 1 << 1,     /* it runs the command itself, with no exec */
+    WRAPPER_ASSIGNS = 1 << 2,        /* NAME=value may come before the command */
+    WRAPPER_ADDS_WORDS = 1 << 3,     /* the command gets more words, from standard input */
+    WRAPPER_FALLS_TO_SHELL = 1 << 4, /* with no command, it may start a shell */
+    WRAPPER_SPLITS = 1 << 5,         /* the words after its string belong to the string */
+    WRAPPER_NO_OPTIONS = 1 << 6,
 };
 
 struct run_target {
@@ -32,8 +32,8 @@ struct run_target {
 };
 
 /* What a program called `name` runs. The first of the words is its own name. */
-struct run_target runner_target(const char *name, const struct shell_word *words, size_t count);
-bool runner_is_multi_call(const char *name);
+struct run_target wrapper_target(const char *name, const struct shell_word *words, size_t count);
+bool wrapper_is_multi_call(const char *name);
 
 /* Whether the first `length` bytes of `word` are in a list with spaces between its entries. An
  * entry that ends in `#` takes any version number there, or none. */

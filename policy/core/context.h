@@ -8,7 +8,7 @@
 #define MANAGED_POLICY_FOLDER "/etc/fence"
 #define MANAGED_POLICY MANAGED_POLICY_FOLDER "/managed.jsonc"
 
-struct place {
+struct context {
     char cwd[PATH_MAX];         /* with links resolved */
     char home[PATH_MAX];        /* clean and absolute, links kept; "" if the user has none */
     char config_home[PATH_MAX]; /* $XDG_CONFIG_HOME or ~/.config; "" without a home */
@@ -18,10 +18,10 @@ struct place {
 };
 
 /* NULL stands for the process's own working directory or environment. */
-bool place_init(struct place *place, const char *cwd, const char *const *environment,
-                struct error *error) MUST_USE;
-/* NULL if the variable is unset or empty. */
-const char *place_variable(const struct place *place, const char *name);
-/* `~`, `~/x` or a relative path made absolute. Links and `..` are left as they are. */
-bool place_expand(const struct place *place, const char *path, char out[PATH_MAX],
+bool context_init(struct context *context, const char *cwd, const char *const *environment,
                   struct error *error) MUST_USE;
+/* NULL if the variable is unset or empty. */
+const char *context_variable(const struct context *context, const char *name);
+/* `~`, `~/x` or a relative path made absolute. Links and `..` are left as they are. */
+bool context_expand(const struct context *context, const char *path, char out[PATH_MAX],
+                    struct error *error) MUST_USE;

@@ -1,4 +1,4 @@
-#include "policy/fs/fs_sketch.h"
+#include "policy/fs/fs_bloom.h"
 
 #include <string.h>
 
@@ -13,18 +13,18 @@ static uint64_t bit_of(const char *pair)
     return (uint64_t)1 << (((first | CASE_BIT) << 8 | second | CASE_BIT) * 0x9e3779b1U >> 26);
 }
 
-struct fs_sketch fs_sketch_of_path(const char *path)
+struct fs_bloom fs_bloom_of_path(const char *path)
 {
-    struct fs_sketch sketch = {0};
+    struct fs_bloom bloom = {0};
     for (const char *name = path, *end; *name; name = end + (*end == '/')) {
         for (end = name; *end && *end != '/';)
             end++;
         if (end - name >= 2) {
-            sketch.starts |= bit_of(name);
-            sketch.ends |= bit_of(end - 2);
+            bloom.starts |= bit_of(name);
+            bloom.ends |= bit_of(end - 2);
         }
     }
-    return sketch;
+    return bloom;
 }
 
 /* A pair at either end of a part can't lie inside a class unless it holds one of its brackets. */
@@ -33,15 +33,15 @@ static uint64_t bit_if_plain(const char *pair)
     return strcspn(pair, "*?[]\\") >= 2 ? bit_of(pair) : 0;
 }
 
-struct fs_sketch fs_sketch_of_glob(const char *base, const struct fs_glob *glob)
+struct fs_bloom fs_bloom_of_glob(const char *base, const struct fs_glob *glob)
 {
-    struct fs_sketch sketch = fs_sketch_of_path(base);
+    struct fs_bloom bloom = fs_bloom_of_path(base);
     for (size_t i = 0; i < glob->count; i++) {
         size_t length = strlen(glob->parts[i]);
         if (length >= 2) {
-            sketch.starts |= bit_if_plain(glob->parts[i]);
-            sketch.ends |= bit_if_plain(glob->parts[i] + length - 2);
+            bloom.starts |= bit_if_plain(glob->parts[i]);
+            bloom.ends |= bit_if_plain(glob->parts[i] + length - 2);
         }
     }
-    return sketch;
+    return bloom;
 }

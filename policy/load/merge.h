@@ -4,7 +4,7 @@
 #include "base/json/jsonc.h"
 #include "policy/load/field.h"
 
-struct layer {
+struct merge {
     struct policy *policy;
     const struct policy *managed; /* NULL, or what `remove` can't drop */
     const struct jsonc *document;
@@ -14,6 +14,6 @@ struct layer {
 };
 
 /* Applies `remove`, then the fields. `extends` is the caller's, and comes first. */
-bool layer_apply(const struct layer *layer) MUST_USE;
-bool layer_grant(struct policy *policy, const struct policy_grant *grant, struct error *error)
+bool merge_document(const struct merge *merge) MUST_USE;
+bool merge_grant(struct policy *policy, const struct policy_grant *grant, struct error *error)
     MUST_USE;

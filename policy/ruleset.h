@@ -4,8 +4,8 @@
 
 #include "policy/core/policy.h"
 
-struct plan {
-    struct place place;
+struct ruleset {
+    struct context context;
     struct policy *policy;
     struct net_rules *network;
     struct fs_rules *filesystem;
@@ -16,6 +16,6 @@ struct plan {
     const struct policy *const *client_policies;
 };
 
-struct plan *plan_load(const struct policy_request *request, const struct place *place,
-                       struct error *error);
-void plan_free(struct plan *plan);
+struct ruleset *ruleset_load(const struct policy_request *request, const struct context *context,
+                             struct error *error);
+void ruleset_free(struct ruleset *ruleset);

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/strvec.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
-struct risks {
+struct trust_findings {
     struct rule_list notes; /* each a whole message, with file:line in it */
     /* What can change while the policy doesn't. */
     struct strvec targets; /* where the risky paths lead today */
@@ -13,11 +13,12 @@ struct risks {
     struct arena arena;
 };
 
-void risks_free(struct risks *risks);
-#define AUTO_RISKS __attribute__((cleanup(risks_free)))
+void trust_findings_free(struct trust_findings *findings);
+#define AUTO_TRUST_FINDINGS __attribute__((cleanup(trust_findings_free)))
 
 /* The project's policy, or NULL if none is in use. */
-const struct policy_source *risk_project(const struct policy *policy);
+const struct policy_source *trust_review_project(const struct policy *policy);
 /* The first of the sources that the project chose: those before it are the user's own. */
-const struct policy_source *risk_first_source(const struct policy *policy);
-bool risks_find(const struct plan *plan, struct risks *risks, struct error *error) MUST_USE;
+const struct policy_source *trust_review_first_source(const struct policy *policy);
+bool trust_review_run(const struct ruleset *ruleset, struct trust_findings *findings,
+                      struct error *error) MUST_USE;

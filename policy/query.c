@@ -1,4 +1,4 @@
-#include "policy/question.h"
+#include "policy/query.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -7,46 +7,46 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/url.h"
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 #include <fnmatch.h>
 #include <string.h>
 
 /* NULL for an empty buffer. */
-static bool keep(struct answer *answer, const struct buffer *text, const char **kept)
+static bool keep(struct query_result *result, const struct buffer *text, const char **kept)
 {
-    *kept = text->size ? arena_text(&answer->arena, text->data) : NULL;
+    *kept = text->size ? arena_text(&result->arena, text->data) : NULL;
     return !text->failed && (*kept || !text->size);
 }
 
-static bool conclude(const struct plan *plan, const struct record *record, struct answer *answer,
-                     struct error *error)
+static bool conclude(const struct ruleset *ruleset, const struct record *record,
+                     struct query_result *result, struct error *error)
 {
     AUTO_BUFFER struct buffer value = {0};
     AUTO_BUFFER struct buffer suggestion = {0};
-    remedy_value(plan, record, &value);
-    remedy_suggest(plan, record, &suggestion);
-    answer->subject = arena_text(&answer->arena, record->subject);
-    if (!answer->subject || !keep(answer, &value, &answer->value) ||
-        !keep(answer, &suggestion, &answer->suggestion))
+    suggest_value(ruleset, record, &value);
+    suggest_for_denial(ruleset, record, &suggestion);
+    result->subject = arena_text(&result->arena, record->subject);
+    if (!result->subject || !keep(result, &value, &result->value) ||
+        !keep(result, &suggestion, &result->suggestion))
         return fail_memory(error);
-    answer->verdict = record->verdict;
+    result->verdict = record->verdict;
     return true;
 }
 
-static bool find_folder(const struct plan *plan, const struct question *question,
+static bool find_folder(const struct ruleset *ruleset, const struct query *query,
                         char out[PATH_MAX], struct error *error)
 {
-    bool given = question->cwd && *question->cwd;
-    return place_expand(&plan->place, given ? question->cwd : plan->place.cwd, out, error);
+    bool given = query->cwd && *query->cwd;
+    return context_expand(&ruleset->context, given ? query->cwd : ruleset->context.cwd, out, error);
 }
 
 /* The kernel's links are not followed, so nobody knows where `..` behind one leads. A link's
  * spelling is cut short in that case. */
-static bool note_climb(void *context, const struct fs_link *link)
+static bool note_climb(void *command_context, const struct fs_link *link)
 {
     for (const char *const *folder = fs_platform.kernel_folders; *folder; folder++)
         if (path_within(link->spelling, *folder)) {
-            *(bool *)context |= !link->last && !link->spelling[link->length];
+            *(bool *)command_context |= !link->last && !link->spelling[link->length];
             return false;
         }
     return true;
@@ -67,28 +67,28 @@ static bool reaches_a_process(const char *path, const char *resolved, enum fs_ac
     return found;
 }
 
-static bool ask_path(const struct plan *plan, const struct question *question,
-                     struct answer *answer, struct error *error)
+static bool ask_path(const struct ruleset *ruleset, const struct query *query,
+                     struct query_result *result, struct error *error)
 {
     char path[PATH_MAX], resolved[PATH_MAX];
-    const char *subject = question->subject;
+    const char *subject = query->subject;
     if (text_equal(subject, "~") || text_starts(subject, "~/")) {
-        if (!place_expand(&plan->place, subject, path, error))
+        if (!context_expand(&ruleset->context, subject, path, error))
             return false;
-    } else if (!find_folder(plan, question, path, error)) {
+    } else if (!find_folder(ruleset, query, path, error)) {
         return false;
     } else if (!path_join(path, path, subject)) {
         return fail(error, "the path is longer than %d bytes", PATH_MAX - 1);
     }
-    enum fs_access access = question->kind == KIND_WRITE ? FS_WRITE : FS_READ;
-    struct record record = {.verdict = fs_check(plan->filesystem, access, path, resolved),
+    enum fs_access access = query->kind == KIND_WRITE ? FS_WRITE : FS_READ;
+    struct record record = {.verdict = fs_check(ruleset->filesystem, access, path, resolved),
                             .subject = resolved};
-    if (question->unsandboxed && reaches_a_process(path, resolved, access))
-        record.verdict = (struct verdict){.kind = question->kind,
+    if (query->unsandboxed && reaches_a_process(path, resolved, access))
+        record.verdict = (struct verdict){.kind = query->kind,
                                           .rule = "protected",
                                           .reason = "it leads into a process outside the sandbox",
                                           .advice = "name the file by its own path"};
-    return conclude(plan, &record, answer, error);
+    return conclude(ruleset, &record, result, error);
 }
 
 static bool carries_ssh(const struct url *url)
@@ -97,75 +97,75 @@ static bool carries_ssh(const struct url *url)
            text_equal(url->scheme, "scp") || (!url->scheme[0] && url->target.port == 22);
 }
 
-static bool ask_url(const struct plan *plan, const struct question *question, struct answer *answer,
-                    struct error *error)
+static bool ask_url(const struct ruleset *ruleset, const struct query *query,
+                    struct query_result *result, struct error *error)
 {
     struct url url;
     char endpoint[ENDPOINT_TEXT_SIZE], subject[sizeof url.scheme + sizeof "://" + sizeof endpoint];
-    if (!url_parse(&url, question->subject, error))
+    if (!url_parse(&url, query->subject, error))
         return false;
     endpoint_format(&url.target, endpoint);
     text_format(subject, sizeof subject, "%s%s%s", url.scheme, url.scheme[0] ? "://" : "",
                 endpoint);
-    struct record record = {.verdict = net_check(plan->network, &url.target),
+    struct record record = {.verdict = net_check(ruleset->network, &url.target),
                             .subject = subject,
                             .value = url.target.host.text,
                             .port = url.target.port};
     if (record.verdict.outcome != VERDICT_DENY && carries_ssh(&url)) {
-        struct verdict verdict = ssh_check_tunnel(plan->ssh, url.target.host.text);
+        struct verdict verdict = ssh_check_tunnel(ruleset->ssh, url.target.host.text);
         if (!verdict_allows(&verdict))
             record.verdict = verdict;
     }
     record.verdict.kind = KIND_URL;
-    return conclude(plan, &record, answer, error);
+    return conclude(ruleset, &record, result, error);
 }
 
-static bool ask_command(const struct plan *plan, const struct question *question,
-                        struct answer *answer, struct error *error)
+static bool ask_command(const struct ruleset *ruleset, const struct query *query,
+                        struct query_result *result, struct error *error)
 {
     char folder[PATH_MAX];
     struct command_finding finding;
-    if (!find_folder(plan, question, folder, error))
+    if (!find_folder(ruleset, query, folder, error))
         return false;
-    struct command_context context = {.final = question->final,
-                                      .commands = plan->commands,
-                                      .ssh = plan->ssh,
-                                      .cwd = folder,
-                                      .home = plan->place.home};
-    bool allowed = command_check_script(&context, question->subject, &finding);
+    struct command_context command_context = {.final = query->final,
+                                              .commands = ruleset->commands,
+                                              .ssh = ruleset->ssh,
+                                              .cwd = folder,
+                                              .home = ruleset->context.home};
+    bool allowed = command_check_script(&command_context, query->subject, &finding);
     struct record record = {.verdict = finding.verdict,
-                            .subject = allowed ? question->subject : finding.subject,
+                            .subject = allowed ? query->subject : finding.subject,
                             .value = allowed ? NULL : finding.value};
     record.verdict.kind = KIND_COMMAND;
-    return conclude(plan, &record, answer, error);
+    return conclude(ruleset, &record, result, error);
 }
 
-bool question_ask(const struct plan *plan, const struct question *question, struct answer *answer,
-                  struct error *error)
+bool query_run(const struct ruleset *ruleset, const struct query *query,
+               struct query_result *result, struct error *error)
 {
-    *answer = (struct answer){
-        .verdict = {.kind = question->kind, .reason = "the question is malformed"}, .subject = ""};
-    if (!question->subject || !*question->subject)
+    *result = (struct query_result){
+        .verdict = {.kind = query->kind, .reason = "the question is malformed"}, .subject = ""};
+    if (!query->subject || !*query->subject)
         return fail(error, "the subject is empty");
-    if (strnlen(question->subject, QUESTION_MAX_BYTES + 1) > QUESTION_MAX_BYTES)
-        return fail(error, "the subject is longer than %zu bytes", QUESTION_MAX_BYTES);
-    if (question->kind == KIND_URL)
-        return ask_url(plan, question, answer, error);
-    if (question->kind == KIND_COMMAND)
-        return ask_command(plan, question, answer, error);
-    return ask_path(plan, question, answer, error);
+    if (strnlen(query->subject, QUERY_MAX_BYTES + 1) > QUERY_MAX_BYTES)
+        return fail(error, "the subject is longer than %zu bytes", QUERY_MAX_BYTES);
+    if (query->kind == KIND_URL)
+        return ask_url(ruleset, query, result, error);
+    if (query->kind == KIND_COMMAND)
+        return ask_command(ruleset, query, result, error);
+    return ask_path(ruleset, query, result, error);
 }
 
-void answer_free(struct answer *answer)
+void query_result_free(struct query_result *result)
 {
-    arena_free(&answer->arena);
-    *answer = (struct answer){0};
+    arena_free(&result->arena);
+    *result = (struct query_result){0};
 }
 
-void answer_add_json(const struct answer *answer, struct buffer *out)
+void query_result_add_json(const struct query_result *result, struct buffer *out)
 {
     buffer_add_char(out, '{');
-    verdict_add_members(&answer->verdict, answer->subject, answer->suggestion, out);
+    verdict_add_members(&result->verdict, result->subject, result->suggestion, out);
     buffer_add_char(out, '}');
 }
 
@@ -181,22 +181,23 @@ static void describe_rule(const struct verdict *verdict, struct buffer *out)
         verdict_describe(verdict, out);
 }
 
-void answer_describe(const struct plan *plan, const struct answer *answer, struct buffer *out)
+void query_result_describe(const struct ruleset *ruleset, const struct query_result *result,
+                           struct buffer *out)
 {
     AUTO_BUFFER struct buffer line = {0};
-    const struct verdict *verdict = &answer->verdict;
+    const struct verdict *verdict = &result->verdict;
     buffer_printf(&line, "%s: %s %s (", verdict_allows(verdict) ? "allowed" : "denied",
-                  verdict_kind_name(verdict->kind), answer->subject ? answer->subject : "");
+                  verdict_kind_name(verdict->kind), result->subject ? result->subject : "");
     describe_rule(verdict, &line);
     buffer_add_char(&line, ')');
     text_add_printable(out, buffer_text(&line));
     out->failed |= line.failed;
     if (verdict->kind == KIND_WRITE && !verdict_allows(verdict)) {
         buffer_add_char(out, '\n');
-        remedy_describe_writable(plan, out);
+        suggest_describe_writable(ruleset, out);
     }
-    if (answer->suggestion) {
+    if (result->suggestion) {
         buffer_add_text(out, "\nRemedy: ");
-        text_add_printable(out, answer->suggestion);
+        text_add_printable(out, result->suggestion);
     }
 }

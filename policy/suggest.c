@@ -1,4 +1,4 @@
-#include "policy/remedy.h"
+#include "policy/suggest.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -35,24 +35,24 @@ static bool holds(const char *path, const char *folder)
     return folder[0] && path_within(real, path);
 }
 
-static bool holds_home(const struct place *place, const char *path)
+static bool holds_home(const struct context *context, const char *path)
 {
-    return !path[1] || holds(path, place->home);
+    return !path[1] || holds(path, context->home);
 }
 
 /* A folder that many programs share, or that holds keys or programs, is too much to give for the
  * sake of one file in it. */
-static bool is_shared(const struct place *place, const char *folder)
+static bool is_shared(const struct context *context, const char *folder)
 {
     static const char *const in_home[] = {
         "/.config", "/.local", "/.local/share", "/.local/state", "/.local/bin", "/bin", "/Library"};
-    const char *rest = rest_within(folder, place->home);
+    const char *rest = rest_within(folder, context->home);
     for (size_t i = 0; i < COUNT_OF(in_home); i++)
         if (text_equal(rest, in_home[i]))
             return true;
-    bool top = !strchr(folder + 1, '/') && !text_equal(folder, place->cwd);
-    return top || holds_home(place, folder) || holds(folder, place->config_home) ||
-           sensitive_at(place, folder, FS_WRITE, false);
+    bool top = !strchr(folder + 1, '/') && !text_equal(folder, context->cwd);
+    return top || holds_home(context, folder) || holds(folder, context->config_home) ||
+           sensitive_at(context, folder, FS_WRITE, false);
 }
 
 /* The value of a refused sibling of a granted file is that file's path and a star. */
@@ -77,15 +77,15 @@ static bool needs_folder(const struct record *record)
     return lstat(record_value(record), &status) != 0;
 }
 
-bool remedy_path(const struct plan *plan, const struct record *record, char out[PATH_MAX])
+bool suggest_path(const struct ruleset *ruleset, const struct record *record, char out[PATH_MAX])
 {
     char folder[PATH_MAX];
     const char *path = record_value(record);
     if (path[0] != '/' || !text_copy(out, PATH_MAX, path) || !text_copy(folder, PATH_MAX, path))
         return false;
-    if (needs_folder(record) && path_up(folder) && !is_shared(&plan->place, folder))
+    if (needs_folder(record) && path_up(folder) && !is_shared(&ruleset->context, folder))
         text_copy(out, PATH_MAX, folder);
-    return !holds_home(&plan->place, out);
+    return !holds_home(&ruleset->context, out);
 }
 
 static void add_literal(struct buffer *out, const char *text)
@@ -98,10 +98,10 @@ static void add_literal(struct buffer *out, const char *text)
     }
 }
 
-void remedy_spell_path(const struct place *place, const char *path, struct buffer *out)
+void suggest_spell_path(const struct context *context, const char *path, struct buffer *out)
 {
-    const char *here = holds_home(place, place->cwd) ? NULL : rest_within(path, place->cwd);
-    const char *in_home = rest_within(path, place->home);
+    const char *here = holds_home(context, context->cwd) ? NULL : rest_within(path, context->cwd);
+    const char *in_home = rest_within(path, context->home);
     if (here && *here && !strchr("~-$ ", here[1])) {
         add_literal(out, here + 1);
         return;
@@ -126,74 +126,76 @@ static bool is_protected(const struct verdict *verdict)
 }
 
 /* Where there is no file to store it in, a flag can add a grant, but no exception. */
-static bool can_be_granted(const struct plan *plan, const struct verdict *verdict)
+static bool can_be_granted(const struct ruleset *ruleset, const struct verdict *verdict)
 {
     return verdict->grant != GRANT_NONE && !verdict_allows(verdict) && !is_protected(verdict) &&
-           (!verdict->pattern || remedy_can_store(plan));
+           (!verdict->pattern || suggest_can_store(ruleset));
 }
 
-static void add_path_value(const struct plan *plan, const struct record *record, struct buffer *out)
+static void add_path_value(const struct ruleset *ruleset, const struct record *record,
+                           struct buffer *out)
 {
     char path[PATH_MAX];
     struct stat status;
-    if (!remedy_path(plan, record, path) || !is_printable(path))
+    if (!suggest_path(ruleset, record, path) || !is_printable(path))
         return;
     bool siblings = names_siblings(record);
     bool folder = text_equal(record->action, "mkdir") || !text_equal(path, record_value(record));
     if (siblings)
         path[strlen(path) - 1] = '\0';
-    remedy_spell_path(&plan->place, path, out);
+    suggest_spell_path(&ruleset->context, path, out);
     if (siblings)
         buffer_add_char(out, '*');
     else if (folder && lstat(path, &status) != 0)
         buffer_add_text(out, "/**"); /* has the folder made before the run */
 }
 
-void remedy_value(const struct plan *plan, const struct record *record, struct buffer *out)
+void suggest_value(const struct ruleset *ruleset, const struct record *record, struct buffer *out)
 {
     enum verdict_grant grant = record->verdict.grant;
-    if (!can_be_granted(plan, &record->verdict))
+    if (!can_be_granted(ruleset, &record->verdict))
         return;
     if (grant == GRANT_READ || grant == GRANT_WRITE)
-        add_path_value(plan, record, out);
+        add_path_value(ruleset, record, out);
     else if (grant == GRANT_LOCAL && record->port)
         buffer_printf(out, "%u", record->port);
     else if (is_printable(record_value(record)))
         buffer_add_text(out, record_value(record));
 }
 
-const struct policy_source *remedy_source(const struct plan *plan)
+const struct policy_source *suggest_source(const struct ruleset *ruleset)
 {
-    for (size_t i = plan->policy->source_count; i-- > 0;)
-        if (plan->policy->sources[i].kind != SOURCE_MANAGED)
-            return &plan->policy->sources[i];
+    for (size_t i = ruleset->policy->source_count; i-- > 0;)
+        if (ruleset->policy->sources[i].kind != SOURCE_MANAGED)
+            return &ruleset->policy->sources[i];
     return NULL;
 }
 
-struct policy_request remedy_request(const struct plan *plan)
+struct policy_request suggest_request(const struct ruleset *ruleset)
 {
-    const struct policy_source *source = remedy_source(plan);
+    const struct policy_source *source = suggest_source(ruleset);
     if (source && source->kind == SOURCE_TEMPLATE)
         return (struct policy_request){.template_name = source->name};
     if (!source || source->kind != SOURCE_SETTINGS)
         return (struct policy_request){0};
     /* A file that names no parent can have got one only from --template. */
-    bool on_template = source > plan->policy->sources && source[-1].kind == SOURCE_TEMPLATE &&
+    bool on_template = source > ruleset->policy->sources && source[-1].kind == SOURCE_TEMPLATE &&
                        !strstr(source->text, "\"extends\"");
     return (struct policy_request){source->name, on_template ? source[-1].name : NULL};
 }
 
-bool remedy_can_store(const struct plan *plan)
+bool suggest_can_store(const struct ruleset *ruleset)
 {
     char folder[PATH_MAX];
     struct stat status;
     struct error error;
-    const char *settings = remedy_request(plan).settings;
+    const char *settings = suggest_request(ruleset).settings;
     if (settings)
         return stat(settings, &status) == 0 && S_ISREG(status.st_mode) &&
-               !project_is_global(&plan->place, settings);
-    return discover_project(&plan->place, folder) ? !project_is_global(&plan->place, folder)
-                                                  : project_folder(&plan->place, folder, &error);
+               !project_is_global(&ruleset->context, settings);
+    return discover_project(&ruleset->context, folder)
+               ? !project_is_global(&ruleset->context, folder)
+               : project_folder(&ruleset->context, folder, &error);
 }
 
 static void add_flag(struct buffer *out, const char *flag, const char *value)
@@ -205,12 +207,13 @@ static void add_flag(struct buffer *out, const char *flag, const char *value)
     buffer_add_char(out, ' ');
 }
 
-void remedy_command(const struct plan *plan, enum verdict_grant grant, const char *value,
-                    struct buffer *out)
+void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, const char *value,
+                     struct buffer *out)
 {
-    struct policy_request request = remedy_request(plan);
-    const char *here = request.settings ? rest_within(request.settings, plan->place.cwd) : NULL;
-    if (!remedy_can_store(plan)) {
+    struct policy_request request = suggest_request(ruleset);
+    const char *here =
+        request.settings ? rest_within(request.settings, ruleset->context.cwd) : NULL;
+    if (!suggest_can_store(ruleset)) {
         buffer_printf(out, "run picket with --allow-%s ", verdict_grant_name(grant));
     } else {
         buffer_add_text(out, "picket allow ");
@@ -221,7 +224,7 @@ void remedy_command(const struct plan *plan, enum verdict_grant grant, const cha
     text_add_shell(out, value);
 }
 
-const char *remedy_advice(const struct verdict *verdict)
+const char *suggest_advice(const struct verdict *verdict)
 {
     if (verdict_allows(verdict))
         return NULL;
@@ -232,34 +235,35 @@ const char *remedy_advice(const struct verdict *verdict)
     return verdict->grant && verdict->pattern ? "edit the policy by hand" : NULL;
 }
 
-void remedy_suggest(const struct plan *plan, const struct record *record, struct buffer *out)
+void suggest_for_denial(const struct ruleset *ruleset, const struct record *record,
+                        struct buffer *out)
 {
     AUTO_BUFFER struct buffer value = {0};
-    const char *advice = remedy_advice(&record->verdict);
-    remedy_value(plan, record, &value);
+    const char *advice = suggest_advice(&record->verdict);
+    suggest_value(ruleset, record, &value);
     out->failed |= value.failed;
     if (value.size)
-        remedy_command(plan, record->verdict.grant, value.data, out);
+        suggest_command(ruleset, record->verdict.grant, value.data, out);
     else if (advice)
         buffer_add_text(out, advice);
 }
 
-void remedy_show_path(const struct place *place, const char *path, struct buffer *out)
+void suggest_show_path(const struct context *context, const char *path, struct buffer *out)
 {
-    const char *in_home = rest_within(path, place->home);
+    const char *in_home = rest_within(path, context->home);
     buffer_add_text(out, in_home ? "~" : "");
     text_add_printable(out, in_home ? in_home : path);
 }
 
-void remedy_describe_writable(const struct plan *plan, struct buffer *out)
+void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out)
 {
     AUTO_STRVEC struct strvec places = {0};
-    fs_writable_places(plan->filesystem, &places);
+    fs_writable_places(ruleset->filesystem, &places);
     out->failed |= places.failed;
     buffer_add_text(out, "Writing is allowed in ");
     for (size_t i = 0; i < places.count && i < MOST_PLACES_SHOWN; i++) {
         buffer_add_text(out, i ? ", " : "");
-        remedy_show_path(&plan->place, places.items[i], out);
+        suggest_show_path(&ruleset->context, places.items[i], out);
     }
     if (places.count > MOST_PLACES_SHOWN)
         buffer_printf(out, ", %zu more places", places.count - MOST_PLACES_SHOWN);

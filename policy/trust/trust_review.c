@@ -1,4 +1,4 @@
-#include "policy/trust/risk.h"
+#include "policy/trust/trust_review.h"
 
 #include "base/digest.h"
 #include "base/path.h"
@@ -14,11 +14,11 @@
 #include <string.h>
 
 struct review {
-    const struct plan *plan;
+    const struct ruleset *ruleset;
     const struct policy_source *first, *project;
     char home[PATH_MAX], folder[PATH_MAX]; /* the project's; both with links resolved */
     struct policy *usual;                  /* the code template, once it is needed */
-    struct risks *risks;
+    struct trust_findings *findings;
     const char *last; /* the entry of the latest note */
     bool failed;
 };
@@ -105,7 +105,7 @@ static const struct setting {
     {"audit.level", is_off, "switches the audit log off"},
 };
 
-const struct policy_source *risk_project(const struct policy *policy)
+const struct policy_source *trust_review_project(const struct policy *policy)
 {
     for (size_t i = 0; i < policy->source_count; i++)
         if (policy->sources[i].kind == SOURCE_PROJECT)
@@ -113,9 +113,9 @@ const struct policy_source *risk_project(const struct policy *policy)
     return NULL;
 }
 
-const struct policy_source *risk_first_source(const struct policy *policy)
+const struct policy_source *trust_review_first_source(const struct policy *policy)
 {
-    const struct policy_source *first = risk_project(policy);
+    const struct policy_source *first = trust_review_project(policy);
     while (first && first > policy->sources && first[-1].kind != SOURCE_USER)
         first--;
     return first;
@@ -135,16 +135,16 @@ static bool is_projects(const struct review *review, const struct origin *origin
 static void note(struct review *review, const char *field, const struct rule *rule,
                  const char *does, const char *target)
 {
-    struct risks *risks = review->risks;
+    struct trust_findings *findings = review->findings;
     if (target)
-        strvec_add(&risks->targets, target);
+        strvec_add(&findings->targets, target);
     /* `**` stands for a rule under each writable path; the first speaks for all. */
     if (target && review->last == rule->text && text_starts(rule->text, "**"))
         return;
     review->last = rule->text;
     review->failed |=
-        !rule_list_note(&risks->notes, &risks->arena, rule->origin, "%s%s%.200s%s %s%s", field,
-                        rule->text ? " \"" : "", rule->text ? rule->text : "",
+        !rule_list_note(&findings->notes, &findings->arena, rule->origin, "%s%s%.200s%s %s%s",
+                        field, rule->text ? " \"" : "", rule->text ? rule->text : "",
                         rule->text ? "\"" : "", does, target ? target : "");
 }
 
@@ -162,7 +162,7 @@ static void review_setting(struct review *review, const struct setting *setting)
 {
     const struct field *field = field_find(setting->field);
     struct rule entry;
-    for (size_t i = 0; field_entry(field, review->plan->policy, i, &entry); i++)
+    for (size_t i = 0; field_entry(field, review->ruleset->policy, i, &entry); i++)
         review_value(review, setting, field, entry);
 }
 
@@ -186,7 +186,7 @@ static bool is_usual(struct review *review, const struct fs_rule *rule)
         return true;
     if (!review->usual)
         review->usual = policy_load(&(struct policy_request){.template_name = "code"},
-                                    &review->plan->place, &ignored);
+                                    &review->ruleset->context, &ignored);
     for (size_t i = 0; review->usual && i < review->usual->filesystem.allow_write.count; i++)
         if (is_within_usual(review, rule, review->usual->filesystem.allow_write.items[i].text))
             return true;
@@ -213,8 +213,8 @@ static bool is_scratch(const struct fs_rule *rule)
 /* Any other folder may hold the user's other projects, or something that runs unconfined. */
 static bool write_is_risky(struct review *review, const struct fs_rule *rule)
 {
-    if (in_project(review, rule) || fs_is_own(review->plan->filesystem, rule->base) ||
-        is_scratch(rule))
+    if (in_project(review, rule) ||
+        fs_is_sandbox_private(review->ruleset->filesystem, rule->base) || is_scratch(rule))
         return false;
     return !(review->home[0] && path_within(rule->base, review->home) && is_usual(review, rule));
 }
@@ -242,9 +242,9 @@ static bool exception_is_risky(const struct review *review, const struct fs_rule
 static bool read_is_risky(const struct review *review, const struct fs_rule *rule)
 {
     struct sensitive found;
-    const struct fs_rules *rules = review->plan->filesystem;
+    const struct fs_rules *rules = review->ruleset->filesystem;
     const char *home = review->home;
-    bool extends_users = review->first != review->plan->policy->sources;
+    bool extends_users = review->first != review->ruleset->policy->sources;
     if (!rules->reads_need_grant || !*home || in_project(review, rule) ||
         origin_is_template(&rule->source.origin))
         return false;
@@ -263,7 +263,7 @@ static const char *path_risk(struct review *review, const struct fs_rule *rule)
 
 static void review_paths(struct review *review)
 {
-    FS_EACH (rule, review->plan->filesystem, FS_EXCEPT_READ, FS_ALLOW_EXECUTE) {
+    FS_EACH (rule, review->ruleset->filesystem, FS_EXCEPT_READ, FS_ALLOW_EXECUTE) {
         if (!sensitive_rule_is_written(rule) || !is_projects(review, &rule->source.origin))
             continue;
         const char *does = path_risk(review, rule);
@@ -283,9 +283,9 @@ static void note_each(struct review *review, const char *field, const struct rul
 /* What is harmless in itself, but takes away from what was there before. */
 static void review_widenings(struct review *review)
 {
-    const struct policy *policy = review->plan->policy;
+    const struct policy *policy = review->ruleset->policy;
     const struct rule_list *passed = &policy->env.allow;
-    const struct amount *days = &policy->audit.keep_days;
+    const struct opt_u64 *days = &policy->audit.keep_days;
     note_each(review, "remove.filesystem.denyRead", &policy->unhidden, "makes it readable");
     note_each(review, "remove.env.deny", &policy->unhidden_variables, "makes it readable");
     note_each(review, "remove.env.allow", &policy->unlisted_variables,
@@ -298,12 +298,12 @@ static void review_widenings(struct review *review)
              "has the records of all your runs deleted early", NULL);
 }
 
-static bool stays_unreadable(const struct plan *plan, const char *entry)
+static bool stays_unreadable(const struct ruleset *ruleset, const char *entry)
 {
     char path[PATH_MAX], resolved[PATH_MAX];
     struct error ignored;
-    return place_expand(&plan->place, entry, path, &ignored) &&
-           fs_check(plan->filesystem, FS_READ, path, resolved).outcome == VERDICT_DENY;
+    return context_expand(&ruleset->context, entry, path, &ignored) &&
+           fs_check(ruleset->filesystem, FS_READ, path, resolved).outcome == VERDICT_DENY;
 }
 
 static void note_dropped(struct review *review, const char *name, const char *entry)
@@ -316,15 +316,16 @@ static void note_dropped(struct review *review, const char *name, const char *en
 
 /* The first entry that is gone speaks for all. */
 static void review_dropped_list(struct review *review, const struct policy *user, const char *name,
-                                bool (*still_holds)(const struct plan *plan, const char *entry))
+                                bool (*still_holds)(const struct ruleset *ruleset,
+                                                    const char *entry))
 {
     AUTO_RULE_SET struct rule_set kept = {0};
     const struct field *field = field_find(name);
     const struct rule_list *own = field_value(field, user);
-    review->failed |= !rule_set_init(&kept, field, field_value(field, review->plan->policy));
+    review->failed |= !rule_set_init(&kept, field, field_value(field, review->ruleset->policy));
     for (size_t i = 0; !review->failed && i < own->count; i++) {
         const char *entry = own->items[i].text;
-        if (!rule_set_find(&kept, entry) && !(still_holds && still_holds(review->plan, entry))) {
+        if (!rule_set_find(&kept, entry) && !(still_holds && still_holds(review->ruleset, entry))) {
             note_dropped(review, name, entry);
             return;
         }
@@ -335,14 +336,14 @@ static void review_dropped_list(struct review *review, const struct policy *user
  * that a theft needs. */
 static void review_dropped_denies(struct review *review)
 {
-    const struct policy *policy = review->plan->policy;
+    const struct policy *policy = review->ruleset->policy;
     char path[PATH_MAX];
     struct error ignored;
-    if (review->first != policy->sources || !discover_user(&review->plan->place, path) ||
+    if (review->first != policy->sources || !discover_user(&review->ruleset->context, path) ||
         !(policy->network.allowed_domains.count || policy->network.allowed_addresses.count))
         return;
     struct policy *user =
-        policy_load(&(struct policy_request){path}, &review->plan->place, &ignored);
+        policy_load(&(struct policy_request){path}, &review->ruleset->context, &ignored);
     review->failed |= !user;
     if (!user)
         return;
@@ -351,7 +352,7 @@ static void review_dropped_denies(struct review *review)
     if (user->env.allow.count && !user->env.allow.items->origin.managed)
         note_dropped(review, "env.allow", NULL);
     if ((user->filesystem.default_deny_read.on || user->filesystem.strict_deny_read.on) &&
-        !review->plan->filesystem->reads_need_grant)
+        !review->ruleset->filesystem->reads_need_grant)
         note_dropped(review, "filesystem.defaultDenyRead", NULL);
     policy_free(user);
 }
@@ -364,7 +365,7 @@ static void pin_sources(struct review *review, const struct policy *own)
         if (kind == SOURCE_TEMPLATE || kind == SOURCE_USER || kind == SOURCE_MANAGED)
             continue;
         digest_text(own->sources[i].text, digest);
-        strvec_add(&review->risks->digests, digest);
+        strvec_add(&review->findings->digests, digest);
     }
 }
 
@@ -373,24 +374,24 @@ static void pin_client_files(struct review *review, size_t index, struct strvec 
 {
     char path[PATH_MAX];
     struct error ignored;
-    const struct plan *plan = review->plan;
-    const struct rule *name = &plan->policy->proxy.clients[index].policy;
-    if (!rule_names_file(name) || !rule_path(name, &plan->place, path, &ignored) ||
+    const struct ruleset *ruleset = review->ruleset;
+    const struct rule *name = &ruleset->policy->proxy.clients[index].policy;
+    if (!rule_names_file(name) || !rule_path(name, &ruleset->context, path, &ignored) ||
         strvec_has(pinned, path))
         return;
     strvec_add(pinned, path);
-    if (plan->client_policies) {
-        pin_sources(review, plan->client_policies[index]);
+    if (ruleset->client_policies) {
+        pin_sources(review, ruleset->client_policies[index]);
         return;
     }
-    struct policy *own = policy_load(&(struct policy_request){path}, &plan->place, &ignored);
+    struct policy *own = policy_load(&(struct policy_request){path}, &ruleset->context, &ignored);
     pin_sources(review, own);
     policy_free(own);
 }
 
 static void review_clients(struct review *review)
 {
-    const struct policy_proxy *proxy = &review->plan->policy->proxy;
+    const struct policy_proxy *proxy = &review->ruleset->policy->proxy;
     AUTO_STRVEC struct strvec pinned = {0};
     for (size_t i = 0; i < proxy->client_count; i++) {
         const struct policy_client *client = &proxy->clients[i];
@@ -401,14 +402,15 @@ static void review_clients(struct review *review)
     }
 }
 
-bool risks_find(const struct plan *plan, struct risks *risks, struct error *error)
+bool trust_review_run(const struct ruleset *ruleset, struct trust_findings *findings,
+                      struct error *error)
 {
     char folder[PATH_MAX];
-    struct review review = {plan, risk_first_source(plan->policy), risk_project(plan->policy),
-                            .risks = risks};
+    struct review review = {ruleset, trust_review_first_source(ruleset->policy),
+                            trust_review_project(ruleset->policy), .findings = findings};
     if (!review.project)
         return true;
-    sensitive_home(&plan->place, review.home);
+    sensitive_home(&ruleset->context, review.home);
     text_copy(folder, sizeof folder, review.project->name);
     path_up(folder);
     fs_resolve(folder, NULL, review.folder);
@@ -419,13 +421,14 @@ bool risks_find(const struct plan *plan, struct risks *risks, struct error *erro
     review_dropped_denies(&review);
     review_clients(&review);
     policy_free(review.usual);
-    return !(review.failed || risks->targets.failed || risks->digests.failed) || fail_memory(error);
+    return !(review.failed || findings->targets.failed || findings->digests.failed) ||
+           fail_memory(error);
 }
 
-void risks_free(struct risks *risks)
+void trust_findings_free(struct trust_findings *findings)
 {
-    strvec_free(&risks->targets);
-    strvec_free(&risks->digests);
-    arena_free(&risks->arena);
-    *risks = (struct risks){0};
+    strvec_free(&findings->targets);
+    strvec_free(&findings->digests);
+    arena_free(&findings->arena);
+    *findings = (struct trust_findings){0};
 }

@@ -1,22 +1,22 @@
-/* One question to a plan, as `picket check`, the library and the agents' hooks ask it. It asks the
- * rules that a run enforces, changes nothing, looks up no name and is safe across threads. The
- * caller owns an answer, which borrows from the plan. */
+/* One question to a ruleset, as `picket check`, the library and the agents' hooks ask it. It asks
+ * the rules that a run enforces, changes nothing, looks up no name and is safe across threads. The
+ * caller owns an answer, which borrows from the ruleset. */
 #pragma once
 
 #include "policy/core/verdict.h"
-#include "policy/plan.h"
+#include "policy/ruleset.h"
 
-#define QUESTION_MAX_BYTES ((size_t)1 << 20)
+#define QUERY_MAX_BYTES ((size_t)1 << 20)
 
-struct question {
+struct query {
     enum verdict_kind kind;
     const char *subject; /* a path, which may start with ~; a shell command; a URL or host[:port] */
-    const char *cwd;     /* where a relative path starts; NULL for the plan's own folder */
+    const char *cwd;     /* where a relative path starts; NULL for the ruleset's own folder */
     bool final;          /* the command will run in no sandbox, so nothing checks it later */
     bool unsandboxed;    /* a program in no sandbox will open the path */
 };
 
-struct answer {
+struct query_result {
     struct verdict verdict; /* verdict_allows() is the one test of it */
     const char *subject; /* a path with links resolved; a URL cut down to scheme, host and port */
     const char *value;   /* what `picket allow` would be given; NULL if no grant would help */
@@ -24,16 +24,17 @@ struct answer {
     struct arena arena;
 };
 
-void answer_free(struct answer *answer);
-#define AUTO_ANSWER __attribute__((cleanup(answer_free)))
+void query_result_free(struct query_result *result);
+#define AUTO_QUERY_RESULT __attribute__((cleanup(query_result_free)))
 
 /* False if the question is malformed or memory ran out; the verdict then denies. It overwrites
- * `answer`, which must be freed either way. */
-bool question_ask(const struct plan *plan, const struct question *question, struct answer *answer,
-                  struct error *error) MUST_USE;
+ * `result`, which must be freed either way. */
+bool query_run(const struct ruleset *ruleset, const struct query *query,
+               struct query_result *result, struct error *error) MUST_USE;
 
 /* One JSON object, with no line break. */
-void answer_add_json(const struct answer *answer, struct buffer *out);
+void query_result_add_json(const struct query_result *result, struct buffer *out);
 /* For a person or a model: the verdict and its rule; for a denial, further lines with where writing
  * is allowed and the remedy. Control characters are escaped. There is no final line break. */
-void answer_describe(const struct plan *plan, const struct answer *answer, struct buffer *out);
+void query_result_describe(const struct ruleset *ruleset, const struct query_result *result,
+                           struct buffer *out);

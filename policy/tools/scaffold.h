@@ -4,6 +4,6 @@
 #include "base/buffer.h"
 
 /* Plain JSON with the commonest lists, all empty. */
-void starter_scaffold(const char *extends, struct buffer *out);
+void scaffold_empty(const char *extends, struct buffer *out);
 /* A commented policy with the hosts and caches of the toolchains whose files lie in the folder. */
-void starter_project(const char *folder, const char *extends, struct buffer *out);
+void scaffold_project(const char *folder, const char *extends, struct buffer *out);

@@ -1,10 +1,10 @@
-#include "policy/load/chain.h"
+#include "policy/load/extends.h"
 
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "policy/load/discover.h"
-#include "policy/load/layer.h"
+#include "policy/load/merge.h"
 #include "policy/load/rule_path.h"
 #include "policy/load/templates.h"
 #include <errno.h>
@@ -20,15 +20,15 @@ struct link {
     const struct jsonc_node *extends;
 };
 
-static bool load_file(const struct chain *chain, struct link *link, const char *draft);
-static bool load_template(const struct chain *chain, const struct link *child, const char *name);
+static bool load_file(const struct extends *loader, struct link *link, const char *draft);
+static bool load_template(const struct extends *loader, const struct link *child, const char *name);
 
 /* Blames the `extends` that led here, if one did. */
-static bool refuse(const struct chain *chain, const struct link *child)
+static bool refuse(const struct extends *loader, const struct link *child)
 {
     if (child) {
-        error_prefix(chain->error, "extends");
-        (void)jsonc_fail_at(&child->document, child->extends->at, chain->error);
+        error_prefix(loader->error, "extends");
+        (void)jsonc_fail_at(&child->document, child->extends->at, loader->error);
     }
     return false;
 }
@@ -38,53 +38,53 @@ static size_t depth_of(const struct link *link)
     return link->child ? depth_of(link->child) + 1 : 0;
 }
 
-static bool load_base(const struct chain *chain, const struct link *child)
+static bool load_base(const struct extends *loader, const struct link *child)
 {
     char path[PATH_MAX];
-    if (chain->is_managed) {
-        error_set(chain->error, "the managed policy can't extend a user's");
-        return refuse(chain, child);
+    if (loader->is_managed) {
+        error_set(loader->error, "the managed policy can't extend a user's");
+        return refuse(loader, child);
     }
-    return !discover_user(chain->place, path) ||
-           load_file(chain, &(struct link){child, {SOURCE_USER, path}}, NULL);
+    return !discover_user(loader->context, path) ||
+           load_file(loader, &(struct link){child, {SOURCE_USER, path}}, NULL);
 }
 
 /* A backslash separates too, for a policy that was written on Windows. */
-static bool locate(const struct chain *chain, const struct link *child, char path[PATH_MAX])
+static bool locate(const struct extends *loader, const struct link *child, char path[PATH_MAX])
 {
     char name[PATH_MAX];
     bool fits = text_copy(name, sizeof name, child->extends->text);
     for (char *slash = name; (slash = strchr(slash, '\\'));)
         *slash = '/';
     const struct rule parent = {name, {child->source.name}};
-    return fits ? rule_path(&parent, chain->place, path, chain->error)
-                : fail(chain->error, "the path is too long");
+    return fits ? rule_path(&parent, loader->context, path, loader->error)
+                : fail(loader->error, "the path is too long");
 }
 
-static bool load_parent(const struct chain *chain, const struct link *link)
+static bool load_parent(const struct extends *loader, const struct link *link)
 {
     char path[PATH_MAX];
     const char *name = jsonc_string(link->extends);
     if (!link->extends || link->extends->type == JSONC_NULL || text_equal(name, ""))
         return true;
     if (!name) {
-        error_set(chain->error, "expected one string (a template, a path or \"@base\"), not %s",
+        error_set(loader->error, "expected one string (a template, a path or \"@base\"), not %s",
                   jsonc_type_name(link->extends->type));
-        return refuse(chain, link);
+        return refuse(loader, link);
     }
     if (depth_of(link) >= POLICY_MAX_EXTENDS) {
-        error_set(chain->error, "the chain is too deep; the limit is %d levels",
+        error_set(loader->error, "the chain is too deep; the limit is %d levels",
                   POLICY_MAX_EXTENDS);
-        return refuse(chain, link);
+        return refuse(loader, link);
     }
     if (text_equal(name, "@base"))
-        return load_base(chain, link);
+        return load_base(loader, link);
     if (*name != '.' && !strpbrk(name, "/\\"))
-        return load_template(chain, link, name);
-    if (!locate(chain, link, path))
-        return refuse(chain, link);
+        return load_template(loader, link, name);
+    if (!locate(loader, link, path))
+        return refuse(loader, link);
     path_clean(path);
-    return load_file(chain, &(struct link){link, {SOURCE_EXTENDED, path}}, NULL);
+    return load_file(loader, &(struct link){link, {SOURCE_EXTENDED, path}}, NULL);
 }
 
 static bool add_source(struct policy *policy, const struct link *link)
@@ -103,26 +103,26 @@ static bool add_source(struct policy *policy, const struct link *link)
     return true;
 }
 
-static bool apply(const struct chain *chain, struct link *link)
+static bool apply(const struct extends *loader, struct link *link)
 {
     link->extends = jsonc_member_any_case(link->document.root, "extends");
-    if (!load_parent(chain, link))
+    if (!load_parent(loader, link))
         return false;
     struct origin origin = {
-        .file = arena_text(&chain->policy->arena, link->document.name),
-        .managed = chain->is_managed,
+        .file = arena_text(&loader->policy->arena, link->document.name),
+        .managed = loader->is_managed,
     };
-    if (!origin.file || !add_source(chain->policy, link))
-        return fail_memory(chain->error);
-    return layer_apply(
-        &(struct layer){chain->policy, chain->managed, &link->document, origin, chain->error});
+    if (!origin.file || !add_source(loader->policy, link))
+        return fail_memory(loader->error);
+    return merge_document(
+        &(struct merge){loader->policy, loader->managed, &link->document, origin, loader->error});
 }
 
-static bool load_text(const struct chain *chain, struct link *link, const char *name,
+static bool load_text(const struct extends *loader, struct link *link, const char *name,
                       const char *bytes, size_t size)
 {
     bool loaded =
-        jsonc_parse(&link->document, name, bytes, size, chain->error) && apply(chain, link);
+        jsonc_parse(&link->document, name, bytes, size, loader->error) && apply(loader, link);
     jsonc_free(&link->document);
     return loaded;
 }
@@ -135,19 +135,19 @@ static bool has_template(const struct policy *policy, const struct policy_templa
     return false;
 }
 
-static bool load_template(const struct chain *chain, const struct link *child, const char *name)
+static bool load_template(const struct extends *loader, const struct link *child, const char *name)
 {
     char label[64];
-    const struct policy_template *template = template_find(name, chain->error);
+    const struct policy_template *template = template_find(name, loader->error);
     if (!template && child && strchr(name, '.'))
-        error_set(chain->error, "%s; for a file, write \"./%.100s\"", chain->error->text, name);
+        error_set(loader->error, "%s; for a file, write \"./%.100s\"", loader->error->text, name);
     if (!template)
-        return refuse(chain, child);
-    if (chain->skip_templates || has_template(chain->policy, template))
+        return refuse(loader, child);
+    if (loader->skip_templates || has_template(loader->policy, template))
         return true;
     text_format(label, sizeof label, TEMPLATE_ORIGIN "%s", template->name);
     struct link link = {child, {SOURCE_TEMPLATE, template->name, template->text}};
-    return load_text(chain, &link, label, template->text, strlen(template->text));
+    return load_text(loader, &link, label, template->text, strlen(template->text));
 }
 
 static bool check_no_cycle(const struct link *link, struct error *error)
@@ -180,25 +180,25 @@ static bool read_file(struct link *link, struct buffer *bytes, struct error *err
            fail_within(error, "can't read %s", path);
 }
 
-static bool load_file(const struct chain *chain, struct link *link, const char *draft)
+static bool load_file(const struct extends *loader, struct link *link, const char *draft)
 {
     AUTO_BUFFER struct buffer bytes = {0};
-    if (chain->is_managed)
+    if (loader->is_managed)
         link->source.kind = SOURCE_MANAGED;
     if (draft)
-        return load_text(chain, link, link->source.name, draft, strlen(draft));
-    if (!read_file(link, &bytes, chain->error))
-        return refuse(chain, link->child);
-    return load_text(chain, link, link->source.name, bytes.data, bytes.size);
+        return load_text(loader, link, link->source.name, draft, strlen(draft));
+    if (!read_file(link, &bytes, loader->error))
+        return refuse(loader, link->child);
+    return load_text(loader, link, link->source.name, bytes.data, bytes.size);
 }
 
-bool chain_file(const struct chain *chain, const char *path, enum policy_source_kind kind,
-                const char *draft)
+bool extends_load_file(const struct extends *loader, const char *path, enum policy_source_kind kind,
+                       const char *draft)
 {
-    return load_file(chain, &(struct link){.source = {kind, path}}, draft);
+    return load_file(loader, &(struct link){.source = {kind, path}}, draft);
 }
 
-bool chain_template(const struct chain *chain, const char *name)
+bool extends_load_template(const struct extends *loader, const char *name)
 {
-    return load_template(chain, NULL, name);
+    return load_template(loader, NULL, name);
 }

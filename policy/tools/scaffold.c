@@ -1,4 +1,4 @@
-#include "policy/tools/starter.h"
+#include "policy/tools/scaffold.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -56,7 +56,7 @@ static void add_extends(const char *extends, struct buffer *out)
     }
 }
 
-void starter_scaffold(const char *extends, struct buffer *out)
+void scaffold_empty(const char *extends, struct buffer *out)
 {
     static const char *const sections[] = {"network", "filesystem", "command", "ssh"};
     buffer_add_text(out, "{\n");
@@ -97,7 +97,7 @@ static void add_entries(const char *folder, bool hosts, struct buffer *out)
     }
 }
 
-void starter_project(const char *folder, const char *extends, struct buffer *out)
+void scaffold_project(const char *folder, const char *extends, struct buffer *out)
 {
     buffer_add_text(
         out, "// What picket lets a command do in this project. Add to it with `picket allow`,\n"

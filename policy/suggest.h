@@ -1,0 +1,35 @@
+/* From a denial to the `picket allow` command that lifts it: the narrowest grant that works, for
+ * the policy file that the ruleset came from. It looks at the filesystem, and changes nothing. */
+#pragma once
+
+#include "policy/core/record.h"
+#include "policy/ruleset.h"
+
+/* The absolute path that a grant should name for a refused read or write. False if there is none
+ * that `picket allow` would take. */
+bool suggest_path(const struct ruleset *ruleset, const struct record *record, char out[PATH_MAX]);
+/* An absolute path as a policy would spell it: relative or under ~ where it can be, and with no
+ * character left that a glob gives meaning to. */
+void suggest_spell_path(const struct context *context, const char *path, struct buffer *out);
+/* The value to grant, as a policy would spell it. Nothing if no grant would help. */
+void suggest_value(const struct ruleset *ruleset, const struct record *record, struct buffer *out);
+/* The command that grants a value, quoted for a shell, or the flag if it couldn't be stored. */
+void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, const char *value,
+                     struct buffer *out);
+/* What to do when there is no value to grant, or NULL. */
+const char *suggest_advice(const struct verdict *verdict);
+/* The command for a denial, else its advice, else nothing. */
+void suggest_for_denial(const struct ruleset *ruleset, const struct record *record,
+                        struct buffer *out);
+
+/* The file or template that was chosen, as opposed to those that it extends; NULL if none was. */
+const struct policy_source *suggest_source(const struct ruleset *ruleset);
+/* The --settings and --template that chose it. */
+struct policy_request suggest_request(const struct ruleset *ruleset);
+/* Whether there is a file in which `picket allow` would store a grant for this ruleset. */
+bool suggest_can_store(const struct ruleset *ruleset);
+/* A sentence on where writing is allowed, with control characters escaped. */
+void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out);
+/* An absolute path for a person to read: under ~ where it can be, with control characters escaped.
+ */
+void suggest_show_path(const struct context *context, const char *path, struct buffer *out);
