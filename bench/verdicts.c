@@ -19,7 +19,7 @@ enum kind {
     KINDS
 };
 
-struct subject {
+struct bench_subject {
     unsigned rule_count;
     struct policy policy;
     struct net_rules *rules;
@@ -45,7 +45,7 @@ static void write_host(char *out, size_t size, enum kind kind, unsigned number, 
         text_format(out, size, "%s.site%d-%06u.test%s", start, kind, number, as_rule ? "" : ":443");
 }
 
-static void build(struct subject *subject)
+static void build(struct bench_subject *subject)
 {
     struct policy_network *network = &subject->policy.network;
     struct rule_list *const lists[] = {&network->allowed_domains, &network->allowed_domains,
@@ -65,7 +65,7 @@ static void build(struct subject *subject)
     check(subject->rules != NULL, error.text);
 }
 
-static void choose_targets(struct subject *subject, enum kind kind)
+static void choose_targets(struct bench_subject *subject, enum kind kind)
 {
     unsigned seed = 1;
     for (size_t i = 0; i < QUESTIONS; i++)
@@ -80,7 +80,7 @@ static double now_ns(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static double time_round(const struct subject *subject, enum kind kind)
+static double time_round(const struct bench_subject *subject, enum kind kind)
 {
     double start = now_ns();
     for (size_t i = 0; i < QUESTIONS; i++) {
@@ -111,7 +111,7 @@ int main(void)
 {
     static const char *const names[] = {"exact name", "wildcard", "denied name", "address range",
                                         "unlisted name"};
-    static struct subject many, few;
+    static struct bench_subject many, few;
     many.rule_count = 100000;
     few.rule_count = 100;
     build(&many);

@@ -98,10 +98,10 @@ static bool place_process(struct run *run, struct sandbox_process *process, stru
     const struct policy *policy = run->ruleset->policy;
     *process = (struct sandbox_process){.session = SESSION_NEW,
                                         .terminal = -1,
-                                        .open_files = raise_open_files(run->options.stand_in)};
+                                        .open_files = raise_open_files(run->options.job_control)};
     for (int i = 0; i < (int)COUNT_OF(process->streams); i++)
         process->streams[i] = run->options.streams ? run->options.streams[i] : i;
-    if (!run->options.stand_in)
+    if (!run->options.job_control)
         return true;
     struct job_options options = {
         .arguments = run->options.arguments,

@@ -19,7 +19,7 @@ struct run_options {
     bool new_session; /* as the policy's forceNewSession */
     /* The process stands for the command: it passes signals on, shares its terminal and stops when
      * the command does. One run at a time. Without this, the command has a session of its own. */
-    bool stand_in;
+    bool job_control;
     /* Called from the loop once the sandbox stands and the command has been started. May be NULL.
      */
     void (*started)(void *argument);

@@ -36,7 +36,7 @@ static void on_record(void *context, const struct record *record)
 {
     struct notifier *notifier = context;
     struct error error;
-    if (!auditor_record(&notifier->auditor, record, &error))
+    if (!audit_writer_record(&notifier->audit_writer, record, &error))
         warn_of_audit(notifier, &error);
     if (record->verdict.outcome == VERDICT_DENY && notifier->command->on_denial)
         tell_of_denial(notifier, record);
@@ -47,18 +47,18 @@ void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,
 {
     notifier->ruleset = ruleset;
     notifier->command = command;
-    auditor_init(&notifier->auditor, ruleset);
+    audit_writer_init(&notifier->audit_writer, ruleset);
     notifier->sink = (struct sink){.record = on_record,
                                    .note = on_note,
                                    .suggest = on_suggest,
                                    .context = notifier,
                                    .strict = command->strict,
-                                   .wants_allowed = notifier->auditor.wants_allowed};
+                                   .wants_allowed = notifier->audit_writer.wants_allowed};
 }
 
 void notifier_close(struct notifier *notifier)
 {
     struct error error;
-    if (!auditor_close(&notifier->auditor, &error))
+    if (!audit_writer_close(&notifier->audit_writer, &error))
         warn_of_audit(notifier, &error);
 }

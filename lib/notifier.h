@@ -5,13 +5,13 @@
 #pragma once
 
 #include "lib/objects.h"
-#include "policy/audit/auditor.h"
+#include "policy/audit/audit_writer.h"
 
 struct notifier {
     struct sink sink;
     const struct ruleset *ruleset;
     const picket_command *command;
-    struct auditor auditor;
+    struct audit_writer audit_writer;
 };
 
 void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,

@@ -16,7 +16,7 @@
 /* Whatever the C library's default is: the proxy keeps large buffers on the stack. */
 #define STACK_SIZE ((size_t)8 << 20)
 
-enum stage {
+enum process_stage {
     STAGE_STARTING,
     STAGE_RUNNING,
     STAGE_OVER
@@ -33,13 +33,13 @@ struct picket_process {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    enum stage stage;
+    enum process_stage stage;
     bool started, ran;
     struct run_result result;
     struct error error;
 };
 
-static void reach(picket_process *process, enum stage stage)
+static void reach(picket_process *process, enum process_stage stage)
 {
     pthread_mutex_lock(&process->lock);
     process->stage = stage;
@@ -49,7 +49,7 @@ static void reach(picket_process *process, enum stage stage)
 }
 
 /* Returns whether the command was ever started. */
-static bool await(picket_process *process, enum stage stage)
+static bool await(picket_process *process, enum process_stage stage)
 {
     pthread_mutex_lock(&process->lock);
     while (process->stage < stage)

@@ -29,7 +29,7 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
                           struct error *error);
 /* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
  * that it wrote have been passed on, or for `ms` at most. */
-void bridge_settle(struct bridge *bridge, unsigned ms);
+void bridge_flush(struct bridge *bridge, unsigned ms);
 void bridge_free(struct bridge *bridge);
 
 /* False if the command shares the host's network. */

@@ -136,8 +136,8 @@ bool proxy_access_lock(struct proxy_access *access, struct error *error)
     return true;
 }
 
-bool proxy_access_guard(struct proxy_access *access, const struct ruleset *ruleset,
-                        struct error *error)
+bool proxy_access_protect(struct proxy_access *access, const struct ruleset *ruleset,
+                          struct error *error)
 {
     return !holds_parents_password(ruleset) || proxy_access_lock(access, error);
 }

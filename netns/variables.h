@@ -16,8 +16,8 @@ struct proxy_access {
 bool proxy_access_lock(struct proxy_access *access, struct error *error) MUST_USE;
 /* For a proxy on the host's own loopback, which every user of the machine can reach. It gets a
  * password if it holds a parent's, and only then, since some clients can't give one. */
-bool proxy_access_guard(struct proxy_access *access, const struct ruleset *ruleset,
-                        struct error *error) MUST_USE;
+bool proxy_access_protect(struct proxy_access *access, const struct ruleset *ruleset,
+                          struct error *error) MUST_USE;
 /* Adds NAME=value for each to be set, and a bare NAME for each of the host's `environment` that
  * must be removed because it names another proxy, perhaps with its password. */
 void proxy_variables(const char *const *environment, const struct proxy_access *access,

@@ -84,7 +84,7 @@ static void on_time_up(evutil_socket_t unused, short what, void *time_up)
     *(bool *)time_up = true;
 }
 
-void proxy_settle(struct proxy *proxy, unsigned ms)
+void proxy_flush(struct proxy *proxy, unsigned ms)
 {
     struct event_base *base = proxy->streams.base;
     const struct timeval delay = {ms / 1000, (suseconds_t)(ms % 1000) * 1000};

@@ -22,7 +22,7 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
                         const struct sink *sink, struct error *error);
 /* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
  * that it wrote have been passed on, or for `ms` at most. */
-void proxy_settle(struct proxy *proxy, unsigned ms);
+void proxy_flush(struct proxy *proxy, unsigned ms);
 /* Closes every listener and connection. */
 void proxy_free(struct proxy *proxy);
 

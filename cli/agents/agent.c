@@ -12,7 +12,7 @@ static const struct registration pre_tool_use[] = {
 };
 
 /* Cursor runs Claude Code's hooks too, with its own names: Shell, and `path`. */
-static const struct tool claude_tools[] = {
+static const struct agent_tool claude_tools[] = {
     {"Bash|Shell", USE_SHELL, "command", "working_directory|cwd"},
     {"Monitor", USE_SHELL, "command"},
     {"Monitor", USE_FETCH, "ws"},
@@ -24,14 +24,14 @@ static const struct tool claude_tools[] = {
     {0},
 };
 
-static const struct tool codex_tools[] = {
+static const struct agent_tool codex_tools[] = {
     {"Bash", USE_SHELL, "command"},
     {"apply_patch", USE_PATCH, "command"},
     {"view_image", USE_READ, "path"},
     {0},
 };
 
-static const struct tool cursor_tools[] = {
+static const struct agent_tool cursor_tools[] = {
     {"Shell", USE_SHELL, "command", "working_directory|cwd"},
     {"Read|beforeReadFile", USE_READ, "file_path|path"},
     {"Write|Delete", USE_WRITE, "file_path|path"},
@@ -47,7 +47,7 @@ static const struct registration cursor_events[] = {
     {0},
 };
 
-static const struct tool opencode_tools[] = {
+static const struct agent_tool opencode_tools[] = {
     {"bash|Bash", USE_SHELL, "command", "workdir|cwd"},
     {"read|lsp", USE_READ, "filePath"},
     {"write|edit|multiedit", USE_WRITE, "filePath"},
@@ -58,7 +58,7 @@ static const struct tool opencode_tools[] = {
     {0},
 };
 
-static const struct tool hermes_tools[] = {
+static const struct agent_tool hermes_tools[] = {
     {"terminal", USE_SHELL, "command", "workdir"},
     {"read_file", USE_READ, "path"},
     {"write_file|patch", USE_WRITE, "path"},
@@ -73,7 +73,7 @@ static const struct registration hermes_events[] = {
     {0},
 };
 
-static const struct tool windsurf_tools[] = {
+static const struct agent_tool windsurf_tools[] = {
     {"pre_run_command", USE_SHELL, "command_line", "cwd"},
     {"pre_read_code", USE_READ, "file_path"},
     {"pre_read_code", USE_SEARCH, "file_path"}, /* it may be a folder, read with all in it */

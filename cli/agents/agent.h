@@ -16,7 +16,7 @@ enum tool_use {
 
 /* A key is a member of the tool's input; words joined by | are alternatives, and all are judged. A
  * tool with several rows needs a subject in one of them, unless it searches or lists. */
-struct tool {
+struct agent_tool {
     const char *names;
     enum tool_use use;
     const char *subject;
@@ -48,7 +48,7 @@ struct agent {
 
     const char *tool_key, *input_key; /* in an event */
     const char *workspace_variable;   /* names the project; else the event does */
-    const struct tool *tools;         /* up to one with no names */
+    const struct agent_tool *tools;   /* up to one with no names */
     struct replies replies;
     const char *wrap_variable; /* set to 1, it stands for --wrap */
 

@@ -71,7 +71,7 @@ void tool_call_free(struct tool_call *call)
     jsonc_free(&call->event);
 }
 
-const struct tool *tool_call_row(const struct tool_call *call, const struct tool *from)
+const struct agent_tool *tool_call_row(const struct tool_call *call, const struct agent_tool *from)
 {
     while (from->names && !agent_names_hold(from->names, call->tool))
         from++;

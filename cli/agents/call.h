@@ -23,7 +23,7 @@ void tool_call_free(struct tool_call *call);
 #define AUTO_TOOL_CALL __attribute__((cleanup(tool_call_free)))
 
 /* The first row at or after `from` that describes the call's tool, or NULL. */
-const struct tool *tool_call_row(const struct tool_call *call, const struct tool *from);
+const struct agent_tool *tool_call_row(const struct tool_call *call, const struct agent_tool *from);
 /* The first string in the input under one of the keys that isn't empty, or NULL. */
 const char *tool_call_text(const struct tool_call *call, const char *keys);
 /* The input as JSON, with a new string in place of one member's value. */

@@ -2,8 +2,9 @@
  * `Bash(git push *)` finds nothing. So the rules that ask or deny are applied before wrapping. */
 #pragma once
 
-#include "cli/agents/judge.h"
+#include "cli/agents/evaluate.h"
 #include "policy/exec/shell/shell_script.h"
 
 /* `script` holds the commands of `text`. */
-void claude_rules_apply(struct judge *judge, const char *text, const struct shell_script *script);
+void claude_rules_apply(struct evaluation *evaluation, const char *text,
+                        const struct shell_script *script);

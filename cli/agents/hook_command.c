@@ -81,7 +81,7 @@ static void add_matcher(const struct agent *agent, struct buffer *out)
     AUTO_STRVEC struct strvec seen = {0};
     char name[32];
     buffer_add_char(out, '"');
-    for (const struct tool *tool = agent->tools; tool->names; tool++) {
+    for (const struct agent_tool *tool = agent->tools; tool->names; tool++) {
         for (const char *at = tool->names; *at; at += strlen(name), at += *at == '|') {
             text_format(name, sizeof name, "%.*s", (int)strcspn(at, "|"), at);
             if (!strvec_has(&seen, name))

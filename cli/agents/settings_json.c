@@ -102,20 +102,20 @@ static bool append_all(const struct agent *agent, struct jsonc *document,
     return true;
 }
 
-static bool load(const struct settings *settings, struct jsonc *document, struct error *error)
+static bool load(const struct agent_settings *settings, struct jsonc *document, struct error *error)
 {
     return jsonc_parse(document, settings->name, buffer_text(&settings->text), settings->text.size,
                        error);
 }
 
-static bool store(struct settings *settings, const char *text, struct error *error)
+static bool store(struct agent_settings *settings, const char *text, struct error *error)
 {
     buffer_truncate(&settings->text, 0);
     buffer_add_text(&settings->text, text);
     return !settings->text.failed || fail_memory(error);
 }
 
-static bool add(struct settings *settings, const struct strvec *words, struct error *error)
+static bool add(struct agent_settings *settings, const struct strvec *words, struct error *error)
 {
     const struct agent *agent = settings->agent;
     AUTO_JSONC struct jsonc document = {0};
@@ -136,7 +136,7 @@ static bool is_bare(const char *text)
     return text_equal(text, "{}\n") || text_equal(text, "{\n  \"version\": 1\n}\n");
 }
 
-static bool remove_ours(struct settings *settings, struct error *error)
+static bool remove_ours(struct agent_settings *settings, struct error *error)
 {
     AUTO_JSONC struct jsonc document = {0};
     struct trail trail;

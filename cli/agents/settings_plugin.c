@@ -11,13 +11,13 @@ static const unsigned char plugin[] = {
 #include "opencode_plugin.inc"
 };
 
-static bool is_ours(const struct settings *settings)
+static bool is_ours(const struct agent_settings *settings)
 {
     const char *text = buffer_text(&settings->text);
     return strstr(text, COMMAND_LINE) && strstr(text, "export const Picket");
 }
 
-static bool add(struct settings *settings, const struct strvec *words, struct error *error)
+static bool add(struct agent_settings *settings, const struct strvec *words, struct error *error)
 {
     struct buffer *text = &settings->text;
     const char *source = (const char *)plugin, *line = strstr(source, COMMAND_LINE);
@@ -36,7 +36,7 @@ static bool add(struct settings *settings, const struct strvec *words, struct er
     return !text->failed || fail_memory(error);
 }
 
-static bool remove_ours(struct settings *settings, struct error *error)
+static bool remove_ours(struct agent_settings *settings, struct error *error)
 {
     (void)error;
     if (is_ours(settings))

@@ -10,7 +10,7 @@
 #define DEPTH 2 /* hooks.EVENT */
 
 struct yaml_edit {
-    struct settings *settings;
+    struct agent_settings *settings;
     const char *keys[DEPTH];
     struct yaml_tree tree;
     const struct yaml_tree_node *path[DEPTH + 1]; /* the root, then each key's value, or NULL */
@@ -234,7 +234,7 @@ static bool add_entry(struct yaml_edit *edit, const struct buffer *entry)
                 edit->settings->name);
 }
 
-static bool add(struct settings *settings, const struct strvec *words, struct error *error)
+static bool add(struct agent_settings *settings, const struct strvec *words, struct error *error)
 {
     const struct registration *registration = settings->agent->registrations;
     struct yaml_edit edit = {settings, {"hooks", registration->event}, .error = error};
@@ -245,7 +245,7 @@ static bool add(struct settings *settings, const struct strvec *words, struct er
     return added;
 }
 
-static bool remove_ours(struct settings *settings, struct error *error)
+static bool remove_ours(struct agent_settings *settings, struct error *error)
 {
     struct yaml_edit edit = {
         settings, {"hooks", settings->agent->registrations->event}, .error = error};

@@ -1,6 +1,6 @@
 #include "cli/agents/yaml_tree.h"
 
-#include "base/library.h"
+#include "base/dynload.h"
 #include "base/text.h"
 #include "cli/agents/agent.h"
 #include <yaml.h>
@@ -11,14 +11,15 @@
     X(yaml_parser_parse) X(yaml_event_delete) X(yaml_parser_delete)
 
 struct api {
-    SYMBOLS(LIBRARY_MEMBER)
+    SYMBOLS(DYNLOAD_MEMBER)
 };
 
-#define ROW(name) LIBRARY_SYMBOL(struct api, name)
-static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct library libyaml = {"yaml-0", 2, "libyaml-0-2", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct api, name)
+static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct dynload_library libyaml = {"yaml-0", 2, "libyaml-0-2", symbols,
+                                               COUNT_OF(symbols)};
 
-struct reader {
+struct yaml_reader {
     struct api api;
     yaml_parser_t parser;
     yaml_event_t event;
@@ -29,7 +30,7 @@ struct reader {
 };
 
 /* libyaml counts characters. Its marks are never far from the one before. */
-static size_t offset_of(struct reader *reader, yaml_mark_t mark)
+static size_t offset_of(struct yaml_reader *reader, yaml_mark_t mark)
 {
     const char *text = reader->text;
     for (; reader->character > mark.index; reader->character--)
@@ -41,7 +42,7 @@ static size_t offset_of(struct reader *reader, yaml_mark_t mark)
     return reader->byte;
 }
 
-static bool advance(struct reader *reader)
+static bool advance(struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
     reader->api.yaml_event_delete(&reader->event);
@@ -51,7 +52,7 @@ static bool advance(struct reader *reader)
                 parser->problem ? parser->problem : "out of memory");
 }
 
-static bool describe(struct reader *reader, struct yaml_tree_node *node)
+static bool describe(struct yaml_reader *reader, struct yaml_tree_node *node)
 {
     const yaml_event_t *event = &reader->event;
     node->start = offset_of(reader, event->start_mark);
@@ -78,9 +79,9 @@ static bool describe(struct reader *reader, struct yaml_tree_node *node)
     return true;
 }
 
-static bool read_node(struct reader *reader, struct yaml_tree_node **out, int depth);
+static bool read_node(struct yaml_reader *reader, struct yaml_tree_node **out, int depth);
 
-static bool read_children(struct reader *reader, struct yaml_tree_node *node, int depth)
+static bool read_children(struct yaml_reader *reader, struct yaml_tree_node *node, int depth)
 {
     for (struct yaml_tree_node **link = &node->first; advance(reader); link = &(*link)->next) {
         struct yaml_tree_node *key = NULL;
@@ -100,7 +101,7 @@ static bool read_children(struct reader *reader, struct yaml_tree_node *node, in
 }
 
 /* From the current event on. */
-static bool read_node(struct reader *reader, struct yaml_tree_node **out, int depth)
+static bool read_node(struct yaml_reader *reader, struct yaml_tree_node **out, int depth)
 {
     if (depth > YAML_TREE_MAX_DEPTH)
         return fail(reader->error, "%s:%zu: nested more than %d deep", reader->name,
@@ -112,7 +113,7 @@ static bool read_node(struct reader *reader, struct yaml_tree_node **out, int de
            ((*out)->type < TREE_LIST || read_children(reader, *out, depth + 1));
 }
 
-static bool read_stream(struct reader *reader)
+static bool read_stream(struct yaml_reader *reader)
 {
     if (!advance(reader)) /* the start of the stream */
         return false;
@@ -130,12 +131,13 @@ static bool read_stream(struct reader *reader)
 bool yaml_tree_parse(struct yaml_tree *tree, const char *name, const struct buffer *text,
                      struct error *error)
 {
-    struct reader reader = {.name = name, .text = buffer_text(text), .tree = tree, .error = error};
+    struct yaml_reader reader = {
+        .name = name, .text = buffer_text(text), .tree = tree, .error = error};
     yaml_tree_free(tree);
     tree->end = text->size;
     if (text->size > YAML_TREE_MAX_BYTES)
         return fail(error, "%s is larger than %zu bytes", name, YAML_TREE_MAX_BYTES);
-    if (!library_load(&libyaml, &reader.api, error))
+    if (!dynload(&libyaml, &reader.api, error))
         return false;
     if (!reader.api.yaml_parser_initialize(&reader.parser))
         return fail_memory(error);

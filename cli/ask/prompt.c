@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/ask/desk.h"
+#include "cli/ask/approval_spool.h"
 #include "launcher/run.h"
 #include <event2/event.h>
 #include <fcntl.h>
@@ -23,7 +23,7 @@ static const char plain_screen[] = "\030\033\\\033[?2026l\033[0m\017\033(B\033[?
 
 static const int interrupts[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
 
-enum stage {
+enum prompt_stage {
     STAGE_IDLE,
     STAGE_POSTED,
     STAGE_SETTLING,
@@ -35,10 +35,10 @@ struct prompt {
     const char *program;
     struct monitor *monitor;
     struct run *run;
-    struct desk desk;
-    bool has_desk;
+    struct approval_spool spool;
+    bool has_spool;
     struct event *signals[COUNT_OF(interrupts)];
-    enum stage stage;
+    enum prompt_stage stage;
     uint64_t since;
     char endpoint[ENDPOINT_TEXT_SIZE];
     struct posting posting;
@@ -63,7 +63,7 @@ struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset
     if (!prompt)
         return NULL;
     *prompt = (struct prompt){ruleset, program, monitor, .posting.fd = -1, .terminal = -1};
-    prompt->has_desk = desk_open(&prompt->desk, &ruleset->context, &error);
+    prompt->has_spool = approval_spool_open(&prompt->spool, &ruleset->context, &error);
     for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
         prompt->signals[i] = evsignal_new(base, interrupts[i], on_interrupt, prompt);
         if (!prompt->signals[i]) {
@@ -86,7 +86,7 @@ void prompt_free(struct prompt *prompt)
     for (size_t i = 0; i < COUNT_OF(interrupts); i++)
         if (prompt->signals[i])
             event_free(prompt->signals[i]);
-    desk_take_down(&prompt->desk, &prompt->posting);
+    approval_spool_take_down(&prompt->spool, &prompt->posting);
     buffer_free(&prompt->typed);
     free(prompt);
 }
@@ -98,7 +98,7 @@ static int open_terminal(void)
 
 static bool is_attended(const struct prompt *prompt)
 {
-    return prompt->has_desk && desk_is_attended(&prompt->desk);
+    return prompt->has_spool && approval_spool_is_attended(&prompt->spool);
 }
 
 bool prompt_has_audience(const struct prompt *prompt)
@@ -112,7 +112,7 @@ static void show(struct prompt *prompt, const char *text)
     prompt->interrupted |= !fd_write_all(prompt->terminal, text, strlen(text));
 }
 
-static void enter(struct prompt *prompt, enum stage stage)
+static void enter(struct prompt *prompt, enum prompt_stage stage)
 {
     prompt->stage = stage;
     prompt->since = clock_ms();
@@ -170,8 +170,9 @@ void prompt_begin(struct prompt *prompt, const struct endpoint *target)
     buffer_truncate(&prompt->typed, 0);
     if (!attended && borrow_terminal(prompt))
         return;
-    if (!prompt->has_desk ||
-        !desk_post(&prompt->desk, target, prompt->ruleset->context.cwd, &prompt->posting, &error))
+    if (!prompt->has_spool ||
+        !approval_spool_post(&prompt->spool, target, prompt->ruleset->context.cwd, &prompt->posting,
+                             &error))
         return;
     if (!attended)
         call_for_approver(prompt);
@@ -215,7 +216,7 @@ enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
     bool over = is_over(prompt, wanted);
     enum choice choice = CHOICE_NONE;
     if (prompt->stage == STAGE_POSTED)
-        choice = desk_collect(&prompt->desk, &prompt->posting);
+        choice = approval_spool_collect(&prompt->spool, &prompt->posting);
     else if (prompt->stage == STAGE_SHOWN && !over)
         choice = poll_terminal(prompt);
     else if (prompt->stage == STAGE_SETTLING && clock_ms() - prompt->since >= SETTLE_MS)
@@ -227,7 +228,7 @@ enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
         show(prompt, "\nNo answer: denied.\n");
     if (prompt->terminal >= 0)
         return_terminal(prompt);
-    desk_take_down(&prompt->desk, &prompt->posting);
+    approval_spool_take_down(&prompt->spool, &prompt->posting);
     prompt->stage = STAGE_IDLE;
     return *answered ? choice : CHOICE_DENY;
 }

@@ -5,14 +5,14 @@
 
 #define KINDS "domain|read|write|command|local"
 
-struct options {
+struct allow_flags {
     struct policy_choice policy;
 };
 
 static const struct option_spec options[] = {
-    {"settings", 's', OPTION_TEXT, offsetof(struct options, policy.settings), "FILE", HINT_FILE,
+    {"settings", 's', OPTION_TEXT, offsetof(struct allow_flags, policy.settings), "FILE", HINT_FILE,
      "Edit this file instead of the project's policy"},
-    {"template", 't', OPTION_TEXT, offsetof(struct options, policy.template_name), "NAME",
+    {"template", 't', OPTION_TEXT, offsetof(struct allow_flags, policy.template_name), "NAME",
      HINT_TEMPLATE, "What a new policy extends, instead of the one in force"},
 };
 
@@ -43,7 +43,7 @@ static int report(const struct policy_choice *choice, struct allow_result *resul
 
 static int run(const struct invocation *invocation)
 {
-    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    const struct policy_choice *choice = &((const struct allow_flags *)invocation->options)->policy;
     enum verdict_grant grant = grant_named(invocation->operands[0]);
     struct allow_result result = {0};
     struct context context;
@@ -73,6 +73,6 @@ const struct subcommand cmd_allow = {
     .summary = "Add a grant to the project's policy",
     .options = options,
     .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct allow_flags),
     .run = run,
 };

@@ -1,7 +1,7 @@
 /* `picket approve`: answers the questions of runs in other terminals, until its input ends. */
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/ask/desk.h"
+#include "cli/ask/approval_spool.h"
 #include "cli/cli.h"
 #include <poll.h>
 #include <termios.h>
@@ -39,7 +39,7 @@ static bool show(const struct notice *notice)
 
 /* A command could drop its question and put another in its place just as the user answers. So one
  * that has gone stays on the screen, and takes the answer with it. */
-static enum keyboard await_choice(const struct desk *desk, const struct notice *notice,
+static enum keyboard await_choice(const struct approval_spool *spool, const struct notice *notice,
                                   enum choice *choice)
 {
     AUTO_BUFFER struct buffer typed = {0};
@@ -49,7 +49,7 @@ static enum keyboard await_choice(const struct desk *desk, const struct notice *
             return keyboard;
         if (keyboard == KEYBOARD_TYPED && !say(CHOICE_PROMPT))
             return KEYBOARD_CLOSED;
-        if (!gone && !desk_is_waiting(desk, notice)) {
+        if (!gone && !approval_spool_is_waiting(spool, notice)) {
             gone = true;
             if (!say("\nIt has stopped waiting. Press Enter for the next question. "))
                 return KEYBOARD_CLOSED;
@@ -68,19 +68,20 @@ static bool input_ended(void)
     return poll(&input, 1, 0) > 0 && !(input.revents & POLLIN);
 }
 
-static int attend(const struct desk *desk)
+static int attend(const struct approval_spool *spool)
 {
     struct notice notice;
     struct error error;
     for (; !input_ended(); pause_briefly()) {
         enum choice choice = CHOICE_NONE;
-        if (!desk_next(desk, &notice))
+        if (!approval_spool_next(spool, &notice))
             continue;
         if (!show(&notice))
             return 1;
-        if (await_choice(desk, &notice, &choice) == KEYBOARD_CLOSED)
+        if (await_choice(spool, &notice, &choice) == KEYBOARD_CLOSED)
             return say("\n") ? 0 : 1;
-        if (choice && desk_is_waiting(desk, &notice) && !desk_answer(desk, &notice, choice, &error))
+        if (choice && approval_spool_is_waiting(spool, &notice) &&
+            !approval_spool_answer(spool, &notice, choice, &error))
             return cli_fail(&error);
     }
     return 0;
@@ -89,15 +90,16 @@ static int attend(const struct desk *desk)
 static int approve(const struct invocation *invocation)
 {
     struct context context;
-    struct desk desk;
+    struct approval_spool spool;
     struct error error;
     (void)invocation;
-    if (!context_init(&context, NULL, NULL, &error) || !desk_open(&desk, &context, &error))
+    if (!context_init(&context, NULL, NULL, &error) ||
+        !approval_spool_open(&spool, &context, &error))
         return cli_fail(&error);
-    AUTO_FD int presence = desk_attend(&desk, &error);
+    AUTO_FD int presence = approval_spool_attend(&spool, &error);
     if (presence < 0)
         return cli_fail(&error);
-    return say("Waiting for questions from runs with --ask. Ctrl-D ends.\n") ? attend(&desk) : 1;
+    return say("Waiting for questions from runs with --ask. Ctrl-D ends.\n") ? attend(&spool) : 1;
 }
 
 const struct subcommand cmd_approve = {

@@ -19,17 +19,18 @@ enum {
     STATUS_ERROR
 };
 
-struct options {
+struct check_flags {
     struct policy_choice policy;
     bool json, stream, unsandboxed;
 };
 
 static const struct option_spec option_table[] = {
-    POLICY_OPTIONS(struct options, policy),
-    {"json", 0, OPTION_FLAG, offsetof(struct options, json), .help = "Print the verdict as JSON"},
-    {"stdin", 0, OPTION_FLAG, offsetof(struct options, stream),
+    POLICY_OPTIONS(struct check_flags, policy),
+    {"json", 0, OPTION_FLAG, offsetof(struct check_flags, json),
+     .help = "Print the verdict as JSON"},
+    {"stdin", 0, OPTION_FLAG, offsetof(struct check_flags, stream),
      .help = "Answer each line of JSON on standard input with a verdict"},
-    {"unsandboxed", 0, OPTION_FLAG, offsetof(struct options, unsandboxed),
+    {"unsandboxed", 0, OPTION_FLAG, offsetof(struct check_flags, unsandboxed),
      .help = "Judge for a program outside any sandbox: /tmp needs a grant"},
 };
 
@@ -42,7 +43,7 @@ static bool parse_kind(const char *name, struct query *query, struct error *erro
 static bool parse_operands(const struct invocation *invocation, struct query *query,
                            struct error *error)
 {
-    const struct options *options = invocation->options;
+    const struct check_flags *options = invocation->options;
     if (options->stream)
         return !invocation->operand_count || fail(error, "--stdin takes no kind or subject");
     if (invocation->operand_count != 2)
@@ -127,7 +128,7 @@ static int answer_stream(const struct ruleset *ruleset, const struct query *mode
 
 static int check(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct check_flags *options = invocation->options;
     struct policy_request request = {options->policy.settings, options->policy.template_name};
     struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
@@ -154,7 +155,7 @@ const struct subcommand cmd_check = {
     .summary = "Say whether the policy allows something, and by which rule",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct check_flags),
     .usage_status = STATUS_ERROR,
     .run = check,
 };

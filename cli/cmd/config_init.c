@@ -8,12 +8,12 @@
 #include "policy/tools/show.h"
 #include "policy/trust/trust.h"
 
-struct options {
+struct config_init_flags {
     const char *template_name, *output;
     bool minimal, scaffold, project, print, yes;
 };
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct config_init_flags, member)
 
 static const struct option_spec option_table[] = {
     {"template", 't', OPTION_TEXT, AT(template_name), "NAME", HINT_TEMPLATE,
@@ -27,7 +27,7 @@ static const struct option_spec option_table[] = {
     {"force", 'y', OPTION_FLAG, AT(yes), .help = "Overwrite a file without asking"},
 };
 
-static const char *parent(const struct options *options)
+static const char *parent(const struct config_init_flags *options)
 {
     if (options->minimal || options->template_name)
         return options->template_name;
@@ -46,7 +46,7 @@ static void accept_new_policy(const struct context *context, const char *path,
     ruleset_free(ruleset);
 }
 
-static int init_project(const struct options *options, const struct context *context)
+static int init_project(const struct config_init_flags *options, const struct context *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     char folder[PATH_MAX], path[PATH_MAX];
@@ -67,7 +67,7 @@ static int init_project(const struct options *options, const struct context *con
     return status;
 }
 
-static int init_user(const struct options *options, const struct context *context)
+static int init_user(const struct config_init_flags *options, const struct context *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     char path[PATH_MAX];
@@ -86,7 +86,7 @@ static int init_user(const struct options *options, const struct context *contex
 
 static int run(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct config_init_flags *options = invocation->options;
     struct context context;
     struct error error;
     if (options->minimal && options->template_name)
@@ -103,6 +103,6 @@ const struct subcommand cmd_config_init = {
     .summary = "Write a first policy, your own or this project's",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct config_init_flags),
     .run = run,
 };

@@ -3,15 +3,16 @@
 #include "policy/tools/lint.h"
 #include "policy/tools/show.h"
 
-struct options {
+struct config_lint_flags {
     struct policy_choice policy;
 };
 
-static const struct option_spec options[] = {POLICY_OPTIONS(struct options, policy)};
+static const struct option_spec options[] = {POLICY_OPTIONS(struct config_lint_flags, policy)};
 
 static int run(const struct invocation *invocation)
 {
-    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    const struct policy_choice *choice =
+        &((const struct config_lint_flags *)invocation->options)->policy;
     AUTO_BUFFER struct buffer out = {0};
     struct rule_list findings = {0};
     struct arena arena = {0};
@@ -32,6 +33,6 @@ const struct subcommand cmd_config_lint = {
     .summary = "Find grants that are too wide and rules that do nothing",
     .options = options,
     .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct config_lint_flags),
     .run = run,
 };

@@ -3,18 +3,18 @@
 #include "cli/cli.h"
 #include "policy/tools/describe.h"
 
-struct options {
+struct config_schema_flags {
     const char *format;
 };
 
 static const struct option_spec options[] = {
-    {"format", 0, OPTION_TEXT, offsetof(struct options, format), "json|markdown|man", HINT_NONE,
-     "JSON Schema (the default), tables, or a manual page"},
+    {"format", 0, OPTION_TEXT, offsetof(struct config_schema_flags, format), "json|markdown|man",
+     HINT_NONE, "JSON Schema (the default), tables, or a manual page"},
 };
 
 static int run(const struct invocation *invocation)
 {
-    const char *format = ((const struct options *)invocation->options)->format;
+    const char *format = ((const struct config_schema_flags *)invocation->options)->format;
     AUTO_BUFFER struct buffer out = {0};
     if (text_equal(format, "markdown"))
         describe_markdown(&out);
@@ -30,6 +30,6 @@ const struct subcommand cmd_config_schema = {
     .summary = "Print the JSON Schema of a policy",
     .options = options,
     .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct config_schema_flags),
     .run = run,
 };

@@ -3,15 +3,16 @@
 #include "policy/tools/show.h"
 #include <stdio.h>
 
-struct options {
+struct config_show_flags {
     struct policy_choice policy;
 };
 
-static const struct option_spec options[] = {POLICY_OPTIONS(struct options, policy)};
+static const struct option_spec options[] = {POLICY_OPTIONS(struct config_show_flags, policy)};
 
 static int run(const struct invocation *invocation)
 {
-    const struct policy_choice *choice = &((const struct options *)invocation->options)->policy;
+    const struct policy_choice *choice =
+        &((const struct config_show_flags *)invocation->options)->policy;
     struct policy_request request = {choice->settings, choice->template_name};
     struct error error;
     struct ruleset *ruleset = cli_load_ruleset(&request, false, &error);
@@ -31,6 +32,6 @@ const struct subcommand cmd_config_show = {
     .summary = "Print the merged policy, and where it comes from",
     .options = options,
     .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct config_show_flags),
     .run = run,
 };

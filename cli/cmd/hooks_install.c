@@ -1,5 +1,5 @@
 /* `picket hooks install`. */
-#include "cli/cmd/manage.h"
+#include "cli/cmd/hooks_edit.h"
 
 const struct subcommand cmd_hooks_install =
-    MANAGE_SUBCOMMAND("install", "Make a coding agent's tools follow the policy", manage_install);
+    HOOKS_SUBCOMMAND("install", "Make a coding agent's tools follow the policy", hooks_install);

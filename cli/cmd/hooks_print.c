@@ -1,5 +1,5 @@
 /* `picket hooks print`. */
-#include "cli/cmd/manage.h"
+#include "cli/cmd/hooks_edit.h"
 
-const struct subcommand cmd_hooks_print = MANAGE_SUBCOMMAND(
-    "print", "Print the settings that give a coding agent picket's hook", manage_print);
+const struct subcommand cmd_hooks_print = HOOKS_SUBCOMMAND(
+    "print", "Print the settings that give a coding agent picket's hook", hooks_print);

@@ -1,5 +1,5 @@
 /* `picket hooks uninstall`. */
-#include "cli/cmd/manage.h"
+#include "cli/cmd/hooks_edit.h"
 
-const struct subcommand cmd_hooks_uninstall = MANAGE_SUBCOMMAND(
-    "uninstall", "Take picket's hook out of a coding agent's settings", manage_uninstall);
+const struct subcommand cmd_hooks_uninstall = HOOKS_SUBCOMMAND(
+    "uninstall", "Take picket's hook out of a coding agent's settings", hooks_uninstall);

@@ -7,12 +7,12 @@
 #include "policy/tools/show.h"
 #include <stdio.h>
 
-struct options {
+struct import_flags {
     bool claude, srt, save, no_extend, yes;
     const char *file, *output, *extend;
 };
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct import_flags, member)
 
 static const struct option_spec option_table[] = {
     {"claude", 0, OPTION_FLAG, AT(claude),
@@ -29,7 +29,7 @@ static const struct option_spec option_table[] = {
     {"force", 'y', OPTION_FLAG, AT(yes), .help = "Overwrite a file without asking"},
 };
 
-static bool check_options(const struct options *options, struct error *error)
+static bool check_options(const struct import_flags *options, struct error *error)
 {
     if (options->claude == options->srt)
         return fail(error, "name one source: --claude or --srt");
@@ -39,7 +39,7 @@ static bool check_options(const struct options *options, struct error *error)
            fail(error, "--extend and --no-extend don't go together");
 }
 
-static bool read_source(const struct options *options, const struct context *context,
+static bool read_source(const struct import_flags *options, const struct context *context,
                         struct jsonc *document, struct error *error)
 {
     char path[PATH_MAX];
@@ -52,7 +52,7 @@ static bool read_source(const struct options *options, const struct context *con
     return jsonc_read(document, path, error);
 }
 
-static int deliver(const struct options *options, struct import *import)
+static int deliver(const struct import_flags *options, struct import *import)
 {
     AUTO_BUFFER struct buffer text = {0};
     char path[PATH_MAX];
@@ -73,7 +73,7 @@ static int deliver(const struct options *options, struct import *import)
 
 static int run(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct import_flags *options = invocation->options;
     AUTO_JSONC struct jsonc document = {0};
     struct context context;
     struct import import = {&document, &context};
@@ -92,6 +92,6 @@ const struct subcommand cmd_import = {
     .summary = "Convert the settings of Claude Code or sandbox-runtime",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct import_flags),
     .run = run,
 };

@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/learn/changes.h"
-#include "cli/learn/lesson.h"
-#include "cli/learn/target.h"
-#include "cli/learn/witness.h"
+#include "cli/learn/host_recorder.h"
+#include "cli/learn/learned_policy.h"
+#include "cli/learn/output.h"
 #include "cli/report/report.h"
 #include "cli/trust_gate.h"
 #include "launcher/preflight.h"
@@ -19,19 +19,19 @@
 #include <signal.h>
 #include <unistd.h>
 
-struct options {
+struct learn_flags {
     struct policy_choice policy;
     const char *output, *script;
     struct strvec writable, local_ports;
     bool monitor;
 };
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct learn_flags, member)
 
 static const struct option_spec option_table[] = {
     {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write the policy there"},
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
-    POLICY_OPTIONS(struct options, policy),
+    POLICY_OPTIONS(struct learn_flags, policy),
     {"allow-write", 0, OPTION_LIST, AT(writable), "PATH", HINT_FILE,
      "Allow writing there too, and put that in the policy"},
     {"allow-local", 0, OPTION_LIST, AT(local_ports), "PORT", HINT_NONE,
@@ -39,16 +39,16 @@ static const struct option_spec option_table[] = {
     {"monitor", 'm', OPTION_FLAG, AT(monitor), .help = "Print denials as they happen"},
 };
 
-struct session {
+struct learn_run {
     const struct invocation *invocation;
-    const struct options *options;
+    const struct learn_flags *options;
     struct ruleset *ruleset;      /* the policy as it is */
     struct ruleset *open_ruleset; /* the one for this run */
-    struct target target;
+    struct learn_output target;
     struct strvec arguments;
     struct event_base *base;
     struct report *report;
-    struct witness witness;
+    struct host_recorder recorder;
     struct timespec began;
     struct run_result result;
 };
@@ -59,9 +59,9 @@ static void say(const struct buffer *text)
         return; /* there is nowhere left to say so */
 }
 
-static bool load_ruleset(struct session *session, struct error *error)
+static bool load_ruleset(struct learn_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct learn_flags *options = session->options;
     struct policy_request request = {options->policy.settings, options->policy.template_name};
     char own[PATH_MAX];
     if (!options->script && !session->invocation->operand_count)
@@ -77,7 +77,7 @@ static bool load_ruleset(struct session *session, struct error *error)
         return fail(error, "this would make all of %s writable; run it in a project's folder",
                     context->cwd);
     return trust_gate(session->ruleset, TRUST_ASK, error) &&
-           target_choose(&session->target, session->ruleset, options->output, error);
+           learn_output_choose(&session->target, session->ruleset, options->output, error);
 }
 
 static void add_grant(struct buffer *grants, const char *field, const char *value)
@@ -86,9 +86,9 @@ static void add_grant(struct buffer *grants, const char *field, const char *valu
     buffer_add(grants, &grant, sizeof grant);
 }
 
-static bool load_open_ruleset(struct session *session, struct error *error)
+static bool load_open_ruleset(struct learn_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct learn_flags *options = session->options;
     AUTO_BUFFER struct buffer grants = {0};
     AUTO_BUFFER struct buffer output = {0};
     suggest_spell_path(&session->ruleset->context, session->target.path, &output);
@@ -111,7 +111,7 @@ static bool load_open_ruleset(struct session *session, struct error *error)
     return session->open_ruleset != NULL;
 }
 
-static bool prepare(struct session *session, struct error *error)
+static bool prepare(struct learn_run *session, struct error *error)
 {
     struct report_options report = {.program = session->invocation->program,
                                     .monitor = session->options->monitor};
@@ -128,29 +128,29 @@ static bool prepare(struct session *session, struct error *error)
                                               STDIN_FILENO, report_sink(session->report), error);
 }
 
-static bool watch_run(struct session *session, struct error *error)
+static bool watch_run(struct learn_run *session, struct error *error)
 {
     AUTO_BUFFER struct buffer notice = {0};
     struct run_options run = {.arguments = (const char *const *)session->arguments.items,
-                              .stand_in = true};
+                              .job_control = true};
     buffer_add_text(&notice, "Learning: the command can reach any host, and write in ");
     suggest_show_path(&session->ruleset->context, session->ruleset->context.cwd, &notice);
     buffer_add_text(&notice, ". Denies still hold.\n");
     say(&notice);
-    witness_init(&session->witness, session->base, report_sink(session->report));
+    host_recorder_init(&session->recorder, session->base, report_sink(session->report));
     session->began = changes_mark();
-    return run_command(session->base, session->open_ruleset, &run, &session->witness.sink,
+    return run_command(session->base, session->open_ruleset, &run, &session->recorder.sink,
                        &session->result, error);
 }
 
 /* Learning can't lift these by itself, since they lie outside the workspace. */
-static bool check_nothing_lacked(const struct session *session, struct error *error)
+static bool check_nothing_lacked(const struct learn_run *session, struct error *error)
 {
     AUTO_BUFFER struct buffer flags = {0};
-    const struct tally *tally = report_tally(session->report);
+    const struct denial_counts *counts = report_denials(session->report);
     if (!session->result.status || session->result.signal)
         return true;
-    for (const struct denial *denial = tally->items; denial < tally->items + tally->count;
+    for (const struct denial *denial = counts->items; denial < counts->items + counts->count;
          denial++) {
         if (denial->weight != DENIAL_UNLISTED || !denial->value[0] ||
             (denial->grant != GRANT_WRITE && denial->grant != GRANT_LOCAL))
@@ -165,7 +165,7 @@ static bool check_nothing_lacked(const struct session *session, struct error *er
                 buffer_text(&flags));
 }
 
-static void find_written(const struct session *session, struct strvec *out)
+static void find_written(const struct learn_run *session, struct strvec *out)
 {
     AUTO_STRVEC struct strvec changed = {0};
     const struct ruleset *ruleset = session->ruleset;
@@ -182,10 +182,10 @@ static void find_written(const struct session *session, struct strvec *out)
     }
 }
 
-static void announce(const struct session *session, size_t places)
+static void announce(const struct learn_run *session, size_t places)
 {
     AUTO_BUFFER struct buffer text = {0};
-    size_t hosts = session->witness.hosts.count;
+    size_t hosts = session->recorder.hosts.count;
     buffer_add_text(&text, "Wrote ");
     text_add_printable(&text, session->target.path);
     buffer_printf(&text, ", which adds %zu host%s and %zu writable place%s. Read it: %s.\n", hosts,
@@ -195,38 +195,38 @@ static void announce(const struct session *session, size_t places)
     say(&text);
 }
 
-static bool write_lesson(struct session *session, struct error *error)
+static bool write_learned_policy(struct learn_run *session, struct error *error)
 {
     AUTO_STRVEC struct strvec written = {0};
     AUTO_BUFFER struct buffer text = {0};
-    const struct options *options = session->options;
-    struct lesson lesson = {
+    const struct learn_flags *options = session->options;
+    struct learned_policy learned = {
         .program = path_base(session->arguments.items[0]),
         .status = session->result.status,
         .extends = session->target.extends[0] ? session->target.extends : NULL,
-        .hosts = &session->witness.hosts,
+        .hosts = &session->recorder.hosts,
         .written = &written,
         .given_writes = &options->writable,
         .given_ports = &options->local_ports,
-        .denied = report_tally(session->report),
+        .denied = report_denials(session->report),
     };
-    if (session->witness.overflowed)
-        cli_warn("only the first %d hosts were allowed and recorded", WITNESS_MOST_HOSTS);
+    if (session->recorder.overflowed)
+        cli_warn("only the first %d hosts were allowed and recorded", MAX_RECORDED_HOSTS);
     find_written(session, &written);
-    lesson_describe(&lesson, &text);
+    learned_policy_describe(&learned, &text);
     if (written.failed || text.failed)
         return fail_memory(error);
-    if (!target_write(&session->target, &text, error))
+    if (!learn_output_write(&session->target, &text, error))
         return false;
     announce(session, written.count + options->writable.count);
     return true;
 }
 
-static void release(struct session *session)
+static void release(struct learn_run *session)
 {
     if (session->report)
         report_close(session->report, 0);
-    witness_free(&session->witness);
+    host_recorder_free(&session->recorder);
     if (session->base)
         event_base_free(session->base);
     strvec_free(&session->arguments);
@@ -236,10 +236,10 @@ static void release(struct session *session)
 
 static int learn(const struct invocation *invocation)
 {
-    struct session session = {invocation, invocation->options};
+    struct learn_run session = {invocation, invocation->options};
     struct error error;
     bool learnt = prepare(&session, &error) && watch_run(&session, &error) &&
-                  check_nothing_lacked(&session, &error) && write_lesson(&session, &error);
+                  check_nothing_lacked(&session, &error) && write_learned_policy(&session, &error);
     if (!learnt)
         cli_fail(&error);
     release(&session);
@@ -255,6 +255,6 @@ const struct subcommand cmd_learn = {
     .summary = "Run a command with the network open, and write the policy that it needed",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct learn_flags),
     .run = learn,
 };

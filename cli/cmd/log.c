@@ -17,17 +17,17 @@
 #define LINE_MAX_BYTES ((size_t)1 << 20)
 #define TYPICAL_LINE_BYTES 512
 
-struct options {
+struct log_flags {
     struct policy_choice policy;
     const char *audit;
     bool json;
 };
 
 static const struct option_spec option_table[] = {
-    POLICY_OPTIONS(struct options, policy),
-    {"audit", 0, OPTION_TEXT, offsetof(struct options, audit), "FILE", HINT_FILE,
+    POLICY_OPTIONS(struct log_flags, policy),
+    {"audit", 0, OPTION_TEXT, offsetof(struct log_flags, audit), "FILE", HINT_FILE,
      "Read this audit log"},
-    {"json", 0, OPTION_FLAG, offsetof(struct options, json),
+    {"json", 0, OPTION_FLAG, offsetof(struct log_flags, json),
      .help = "Print the records as they are stored"},
 };
 
@@ -153,7 +153,7 @@ static bool gather(const char *path, size_t count, struct strvec *found, struct 
     return read && (!found->failed || fail_memory(error));
 }
 
-static bool find_files(const struct options *options, struct strvec *paths, struct error *error)
+static bool find_files(const struct log_flags *options, struct strvec *paths, struct error *error)
 {
     struct policy_grant grant = {"audit.file", options->audit, "--audit"};
     struct policy_request request = {options->policy.settings, options->policy.template_name,
@@ -192,7 +192,7 @@ static int print_records(const struct strvec *found, bool json)
 
 static int show_log(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct log_flags *options = invocation->options;
     const char *operand = invocation->operands[0];
     AUTO_STRVEC struct strvec paths = {0};
     AUTO_STRVEC struct strvec found = {0};
@@ -217,6 +217,6 @@ const struct subcommand cmd_log = {
     .summary = "Show the latest records of the audit log",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct log_flags),
     .run = show_log,
 };

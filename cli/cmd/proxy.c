@@ -9,17 +9,17 @@ enum {
     DEFAULT_WORKER_LIMIT = 8
 };
 
-struct options {
+struct proxy_flags {
     struct policy_choice policy;
     struct strvec listen;
     const char *metrics, *workers, *audit;
     bool monitor, debug, strict, quiet;
 };
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct proxy_flags, member)
 
 static const struct option_spec option_table[] = {
-    POLICY_OPTIONS(struct options, policy),
+    POLICY_OPTIONS(struct proxy_flags, policy),
     {"listen", 0, OPTION_LIST, AT(listen), "ADDR:PORT", HINT_NONE,
      "Serve HTTP and SOCKS5 here; may be repeated"},
     {"metrics", 0, OPTION_TEXT, AT(metrics), "ADDR:PORT", HINT_NONE,
@@ -37,7 +37,7 @@ static const struct option_spec option_table[] = {
 
 static int proxy(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct proxy_flags *options = invocation->options;
     struct error error;
     uint64_t workers = platform_processors();
     if (workers > DEFAULT_WORKER_LIMIT)
@@ -69,6 +69,6 @@ const struct subcommand cmd_proxy = {
     .summary = "Run the filtering proxy alone, as a service",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct proxy_flags),
     .run = proxy,
 };

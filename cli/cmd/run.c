@@ -14,7 +14,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-struct options {
+struct run_flags {
     struct policy_choice policy;
     const char *script, *shell, *service_model, *log_file, *audit, *workspace;
     struct strvec ports, domains, writable, readable, local_ports, commands, exposed,
@@ -23,11 +23,11 @@ struct options {
     bool list_templates, features, version;
 };
 
-#define AT(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct run_flags, member)
 
 static const struct option_spec option_table[] = {
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
-    POLICY_OPTIONS(struct options, policy),
+    POLICY_OPTIONS(struct run_flags, policy),
     {"workspace", 0, OPTION_TEXT, AT(workspace), "FOLDER", HINT_FILE,
      "Find the policy, and resolve relative paths, from this folder"},
     {"allow-domain", 0, OPTION_LIST, AT(domains), "DOMAIN", HINT_NONE, "Allow a host for this run"},
@@ -80,9 +80,9 @@ static const struct {
 };
 
 /* What one run of the command line holds. */
-struct session {
+struct cli_run {
     const struct invocation *invocation;
-    const struct options *options;
+    const struct run_flags *options;
     struct descriptors passed;
     struct strvec arguments;
     struct context here; /* the ruleset's place may be another */
@@ -98,9 +98,9 @@ static void add_grant(struct buffer *grants, const char *field, const char *valu
         buffer_add(grants, &(struct policy_grant){field, value, flag}, sizeof(struct policy_grant));
 }
 
-static bool load_ruleset(struct session *session, struct error *error)
+static bool load_ruleset(struct cli_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct run_flags *options = session->options;
     AUTO_BUFFER struct buffer grants = {0};
     for (size_t i = 0; i < COUNT_OF(grant_lists); i++) {
         const struct strvec *values = (const void *)((const char *)options + grant_lists[i].offset);
@@ -125,9 +125,9 @@ static bool load_ruleset(struct session *session, struct error *error)
     return session->ruleset != NULL;
 }
 
-static bool review_ruleset(const struct session *session, struct error *error)
+static bool review_ruleset(const struct cli_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct run_flags *options = session->options;
     const struct rule_list *warnings = &session->ruleset->policy->warnings;
     for (size_t i = 0; !options->quiet && i < warnings->count; i++)
         cli_warn("%s", warnings->items[i].text);
@@ -135,18 +135,18 @@ static bool review_ruleset(const struct session *session, struct error *error)
     return trust_gate(session->ruleset, speak ? TRUST_ASK : TRUST_QUIET, error);
 }
 
-static bool build_arguments(struct session *session, struct error *error)
+static bool build_arguments(struct cli_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct run_flags *options = session->options;
     struct shell_choice choice = {text_equal(options->shell, "user"), options->login};
     return shell_arguments(&session->ruleset->context, choice, options->script,
                            (const char *const *)session->invocation->operands, &session->arguments,
                            error);
 }
 
-static bool open_report(struct session *session, struct error *error)
+static bool open_report(struct cli_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct run_flags *options = session->options;
     struct report_options report = {.program = session->invocation->program,
                                     .log_file = options->log_file,
                                     .monitor = options->monitor,
@@ -159,9 +159,9 @@ static bool open_report(struct session *session, struct error *error)
     return session->report != NULL;
 }
 
-static bool start(struct session *session, struct error *error)
+static bool start(struct cli_run *session, struct error *error)
 {
-    const struct options *options = session->options;
+    const struct run_flags *options = session->options;
     struct run_options run = {.arguments = (const char *const *)session->arguments.items,
                               .directory = session->here.cwd,
                               .passed = session->passed.fds,
@@ -169,7 +169,7 @@ static bool start(struct session *session, struct error *error)
                               .ports = &options->ports,
                               .ports_on_host = text_equal(options->service_model, "on-host"),
                               .new_session = options->new_session,
-                              .stand_in = true};
+                              .job_control = true};
     if (!preflight_check(session->ruleset, options->script,
                          (const char *const *)session->invocation->operands, STDIN_FILENO,
                          report_sink(session->report), error))
@@ -183,7 +183,7 @@ static bool start(struct session *session, struct error *error)
     return true;
 }
 
-static void release(struct session *session, int status)
+static void release(struct cli_run *session, int status)
 {
     if (session->report)
         report_close(session->report, status);
@@ -195,7 +195,7 @@ static void release(struct session *session, int status)
 
 static int run_sandboxed(const struct invocation *invocation)
 {
-    struct session session = {.invocation = invocation, .options = invocation->options};
+    struct cli_run session = {.invocation = invocation, .options = invocation->options};
     struct run_result result = {.status = 1};
     struct error error;
     bool ran = descriptors_find(&session.passed, session.options->log_file, &error) &&
@@ -241,7 +241,7 @@ static int print_features(void)
 
 static int run(const struct invocation *invocation)
 {
-    const struct options *options = invocation->options;
+    const struct run_flags *options = invocation->options;
     if (options->version)
         return print_version();
     if (options->list_templates)
@@ -262,6 +262,6 @@ const struct subcommand cmd_run = {
     .summary = "Run a command with no network and no writes except what a policy grants",
     .options = option_table,
     .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct run_flags),
     .run = run,
 };

@@ -4,14 +4,14 @@
 #include "cli/cli.h"
 #include "policy/tools/show.h"
 
-struct options {
+struct trust_flags {
     bool revoke, show;
 };
 
 static const struct option_spec options[] = {
-    {"show", 0, OPTION_FLAG, offsetof(struct options, show),
+    {"show", 0, OPTION_FLAG, offsetof(struct trust_flags, show),
      .help = "Only list what is yet to be accepted, and exit 1 if anything is"},
-    {"revoke", 0, OPTION_FLAG, offsetof(struct options, revoke), .help = "Take the trust back"},
+    {"revoke", 0, OPTION_FLAG, offsetof(struct trust_flags, revoke), .help = "Take the trust back"},
 };
 
 static int show(const struct ruleset *ruleset)
@@ -42,7 +42,7 @@ static int change(const struct ruleset *ruleset, bool revoke)
 
 static int run(const struct invocation *invocation)
 {
-    const struct options *chosen = invocation->options;
+    const struct trust_flags *chosen = invocation->options;
     struct error error;
     if (chosen->show && chosen->revoke)
         return cli_error("--show and --revoke don't go together");
@@ -59,6 +59,6 @@ const struct subcommand cmd_trust = {
     .summary = "Accept this project's policy as it stands",
     .options = options,
     .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct options),
+    .options_size = sizeof(struct trust_flags),
     .run = run,
 };

@@ -19,7 +19,7 @@
 #define MOST_FOR_FOLDER 3
 #define MOST_FOR_ROOT 12
 
-struct walk {
+struct change_walk {
     struct timespec since;
     struct strvec *out;
     char path[PATH_MAX];
@@ -34,7 +34,7 @@ struct timespec changes_mark(void)
 }
 
 /* Some filesystems keep whole seconds. */
-static bool has_changed(const struct walk *walk, const struct stat *status)
+static bool has_changed(const struct change_walk *walk, const struct stat *status)
 {
     const struct timespec *time = &status->st_ctim;
     if (time->tv_sec != walk->since.tv_sec)
@@ -42,11 +42,11 @@ static bool has_changed(const struct walk *walk, const struct stat *status)
     return !time->tv_nsec || time->tv_nsec > walk->since.tv_nsec;
 }
 
-static void visit_folder(struct walk *walk, int parent, const char *name, unsigned depth);
+static void visit_folder(struct change_walk *walk, int parent, const char *name, unsigned depth);
 
 /* Returns whether the folder that holds the entry must be granted whole. Only at the root is a file
  * granted by itself, to keep the rest of the workspace from being writable for its sake. */
-static bool visit_entry(struct walk *walk, int folder, const char *name, unsigned depth)
+static bool visit_entry(struct change_walk *walk, int folder, const char *name, unsigned depth)
 {
     struct stat status;
     size_t length = strlen(walk->path);
@@ -65,7 +65,7 @@ static bool visit_entry(struct walk *walk, int folder, const char *name, unsigne
     return changed && !fits;
 }
 
-static void visit_folder(struct walk *walk, int parent, const char *name, unsigned depth)
+static void visit_folder(struct change_walk *walk, int parent, const char *name, unsigned depth)
 {
     size_t before = walk->out->count, most = depth ? MOST_FOR_FOLDER : MOST_FOR_ROOT;
     AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -86,7 +86,7 @@ static void visit_folder(struct walk *walk, int parent, const char *name, unsign
 
 void changes_find(const char *folder, struct timespec since, struct strvec *out)
 {
-    struct walk walk = {since, out};
+    struct change_walk walk = {since, out};
     struct stat status;
     text_copy(walk.path, sizeof walk.path, folder);
     if (stat(folder, &status) != 0 || has_changed(&walk, &status))

@@ -2,7 +2,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "cli/report/outlet.h"
+#include "cli/report/async_writer.h"
 #include "policy/audit/log_file.h"
 #include "policy/audit/record_text.h"
 #include <fcntl.h>
@@ -19,7 +19,7 @@ struct seen {
 
 struct monitor {
     const char *program;
-    struct outlet *outlet;
+    struct async_writer *writer;
     struct table table;
     struct seen *first, **end;
     struct arena arena;
@@ -31,14 +31,14 @@ struct monitor *monitor_open(const char *program, const char *path, struct error
     int fd = log_file_open(path ? path : "/dev/stderr", O_WRONLY, error);
     if (fd < 0)
         return NULL;
-    struct outlet *outlet = outlet_new(fd);
-    struct monitor *monitor = outlet ? malloc(sizeof *monitor) : NULL;
+    struct async_writer *writer = async_writer_new(fd);
+    struct monitor *monitor = writer ? malloc(sizeof *monitor) : NULL;
     if (!monitor) {
-        outlet_free(outlet);
+        async_writer_free(writer);
         error_set(error, "out of memory");
         return NULL;
     }
-    *monitor = (struct monitor){.program = program, .outlet = outlet, .end = &monitor->first};
+    *monitor = (struct monitor){.program = program, .writer = writer, .end = &monitor->first};
     return monitor;
 }
 
@@ -60,7 +60,7 @@ static void say(struct monitor *monitor, const char *topic, const char *text, ui
     if (repeats)
         buffer_printf(&line, "%" PRIu64 " more time%s: ", repeats, repeats == 1 ? "" : "s");
     buffer_printf(&line, "%s\n", text);
-    monitor->dropped = outlet_put(monitor->outlet, &line) ? 0 : monitor->dropped + 1;
+    monitor->dropped = async_writer_put(monitor->writer, &line) ? 0 : monitor->dropped + 1;
 }
 
 /* Without the mark, so that counting the lines which have one counts distinct decisions. */
@@ -117,7 +117,7 @@ void monitor_note(struct monitor *monitor, const char *topic, const char *text)
 
 void monitor_hold(struct monitor *monitor, bool held)
 {
-    outlet_hold(monitor->outlet, held);
+    async_writer_hold(monitor->writer, held);
 }
 
 bool monitor_close(struct monitor *monitor)
@@ -127,10 +127,10 @@ bool monitor_close(struct monitor *monitor)
         return true;
     say_repeats(monitor);
     add_gap(monitor, &gap);
-    bool drained = outlet_drain(monitor->outlet);
+    bool drained = async_writer_drain(monitor->writer);
     if (drained && gap.size)
-        drained = outlet_put(monitor->outlet, &gap) && outlet_drain(monitor->outlet);
-    outlet_free(monitor->outlet);
+        drained = async_writer_put(monitor->writer, &gap) && async_writer_drain(monitor->writer);
+    async_writer_free(monitor->writer);
     free(monitor);
     return drained;
 }

@@ -2,10 +2,10 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/ask/asker.h"
+#include "cli/ask/approval_queue.h"
 #include "cli/cli.h"
 #include "cli/report/summary.h"
-#include "policy/audit/auditor.h"
+#include "policy/audit/audit_writer.h"
 #include "policy/suggest.h"
 #include <signal.h>
 #include <unistd.h>
@@ -16,9 +16,9 @@ struct report {
     struct sink sink;
     struct monitor *monitor; /* NULL unless there is something for it to print */
     struct prompt *prompt;   /* these two are NULL unless the policy asks */
-    struct asker *asker;
-    struct auditor auditor;
-    struct tally tally;
+    struct approval_queue *approvals;
+    struct audit_writer audit_writer;
+    struct denial_counts counts;
 };
 
 static void on_note(void *context, enum note_level level, const char *text)
@@ -46,10 +46,10 @@ static void on_record(void *context, const struct record *record)
     bool denied = record->verdict.outcome == VERDICT_DENY;
     if (report->options.debug || (denied && report->options.monitor))
         monitor_record(report->monitor, record);
-    if (!auditor_record(&report->auditor, record, &error))
+    if (!audit_writer_record(&report->audit_writer, record, &error))
         warn_of_audit(report, &error);
     if (denied && !record->report_only)
-        tally_add(&report->tally, report->ruleset, record);
+        denial_counts_add(&report->counts, report->ruleset, record);
 }
 
 static void on_suggest(void *context, const struct record *record, struct buffer *out)
@@ -61,13 +61,14 @@ static void on_suggest(void *context, const struct record *record, struct buffer
 static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
 {
     const struct report *report = context;
-    return report->asker ? asker_ask(report->asker, record, answer, argument) : NULL;
+    return report->approvals ? approval_queue_ask(report->approvals, record, answer, argument)
+                             : NULL;
 }
 
 static void on_withdraw(void *context, void *question)
 {
     const struct report *report = context;
-    asker_withdraw(report->asker, question);
+    approval_queue_withdraw(report->approvals, question);
 }
 
 static bool open_parts(struct report *report, struct event_base *base, struct error *error)
@@ -83,8 +84,9 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
     report->prompt = prompt_new(base, report->ruleset, options->program,
                                 options->log_file ? NULL : report->monitor);
     if (report->prompt)
-        report->asker = asker_new(base, report->ruleset, report->prompt, &report->sink);
-    return report->asker || fail_memory(error);
+        report->approvals =
+            approval_queue_new(base, report->ruleset, report->prompt, &report->sink);
+    return report->approvals || fail_memory(error);
 }
 
 struct report *report_open(struct event_base *base, const struct ruleset *ruleset,
@@ -97,17 +99,18 @@ struct report *report_open(struct event_base *base, const struct ruleset *rulese
     }
     report->ruleset = ruleset;
     report->options = *options;
-    auditor_init(&report->auditor, ruleset);
-    report->sink = (struct sink){.record = on_record,
-                                 .note = on_note,
-                                 .ask = on_ask,
-                                 .withdraw = on_withdraw,
-                                 .suggest = on_suggest,
-                                 .context = report,
-                                 .strict = options->strict,
-                                 .debug = options->debug,
-                                 .wants_allowed = options->debug || report->auditor.wants_allowed,
-                                 .watch_reads = options->monitor || options->debug};
+    audit_writer_init(&report->audit_writer, ruleset);
+    report->sink =
+        (struct sink){.record = on_record,
+                      .note = on_note,
+                      .ask = on_ask,
+                      .withdraw = on_withdraw,
+                      .suggest = on_suggest,
+                      .context = report,
+                      .strict = options->strict,
+                      .debug = options->debug,
+                      .wants_allowed = options->debug || report->audit_writer.wants_allowed,
+                      .watch_reads = options->monitor || options->debug};
     if (open_parts(report, base, error))
         return report;
     report_close(report, 0);
@@ -125,9 +128,9 @@ void report_attach(struct report *report, struct run *run)
         prompt_attach(report->prompt, run);
 }
 
-const struct tally *report_tally(const struct report *report)
+const struct denial_counts *report_denials(const struct report *report)
 {
-    return &report->tally;
+    return &report->counts;
 }
 
 /* Whoever stopped the command knows why it ended. */
@@ -140,7 +143,7 @@ static bool is_failure(int status)
 static void print_summary(const struct report *report)
 {
     AUTO_BUFFER struct buffer text = {0};
-    summary_describe(&report->tally, report->ruleset, report->options.program, &text);
+    summary_describe(&report->counts, report->ruleset, report->options.program, &text);
     if (text.failed || !fd_write_all(STDERR_FILENO, text.data, text.size))
         return; /* there is nowhere left to say so */
 }
@@ -148,13 +151,13 @@ static void print_summary(const struct report *report)
 void report_close(struct report *report, int status)
 {
     struct error error;
-    asker_free(report->asker);
+    approval_queue_free(report->approvals);
     prompt_free(report->prompt);
-    if (!auditor_close(&report->auditor, &error))
+    if (!audit_writer_close(&report->audit_writer, &error))
         warn_of_audit(report, &error);
     bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
     if (is_failure(status) && !report->options.quiet && !stderr_stuck)
         print_summary(report);
-    tally_free(&report->tally);
+    denial_counts_free(&report->counts);
     free(report);
 }

@@ -6,7 +6,7 @@
 
 struct event_base;
 struct run;
-struct tally;
+struct denial_counts;
 
 struct report_options {
     const char *program; /* the name that picket was called by */
@@ -21,6 +21,6 @@ const struct sink *report_sink(const struct report *report);
 /* Lets questions be asked on the run's terminal. The run is used only while its loop runs. */
 void report_attach(struct report *report, struct run *run);
 /* What has been denied so far. */
-const struct tally *report_tally(const struct report *report);
+const struct denial_counts *report_denials(const struct report *report);
 /* Says what is left to say about a run that ended with `status`, and frees the report. */
 void report_close(struct report *report, int status);

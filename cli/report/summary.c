@@ -20,13 +20,13 @@ static bool outranks(const struct denial *a, const struct denial *b)
 }
 
 /* Noise is shown only when there is nothing else. */
-static void choose(struct summary *summary, const struct tally *tally)
+static void choose(struct summary *summary, const struct denial_counts *counts)
 {
-    const struct denial *end = tally->items + tally->count;
-    for (const struct denial *denial = tally->items; denial < end; denial++) {
+    const struct denial *end = counts->items + counts->count;
+    for (const struct denial *denial = counts->items; denial < end; denial++) {
         size_t ahead = 0;
         bool eclipsed = false;
-        for (const struct denial *other = tally->items; other < end; other++) {
+        for (const struct denial *other = counts->items; other < end; other++) {
             ahead += outranks(other, denial);
             eclipsed |= denial->weight == DENIAL_NOISE && other->weight != DENIAL_NOISE;
         }
@@ -99,11 +99,11 @@ static void explain_template(const struct ruleset *ruleset, struct buffer *out)
     buffer_printf(out, "`: `-t %s` alone skips that file.\n", source->name);
 }
 
-void summary_describe(const struct tally *tally, const struct ruleset *ruleset, const char *program,
-                      struct buffer *out)
+void summary_describe(const struct denial_counts *counts, const struct ruleset *ruleset,
+                      const char *program, struct buffer *out)
 {
     struct summary summary = {.ruleset = ruleset, .out = out};
-    choose(&summary, tally);
+    choose(&summary, counts);
     if (!summary.count)
         return;
     text_add_printable(out, program);
@@ -111,9 +111,9 @@ void summary_describe(const struct tally *tally, const struct ruleset *ruleset, 
                              ? ": probably not the cause, but the sandbox didn't let the command\n"
                              : ": the sandbox didn't let the command\n");
     list_denials(&summary);
-    if (tally->count + tally->forgotten > summary.count)
+    if (counts->count + counts->forgotten > summary.count)
         buffer_printf(out, "  and %" PRIu64 " more; -m shows all\n",
-                      tally->count + tally->forgotten - summary.count);
+                      counts->count + counts->forgotten - summary.count);
     name_writable(&summary);
     bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow what you expected of it:\n");
     any |= list_commands(&summary, DENIAL_DELIBERATE,

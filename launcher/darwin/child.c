@@ -65,7 +65,7 @@ static _Noreturn void become_tool(const char *const *arguments, int output)
     _exit(127);
 }
 
-bool tool_start(struct tool *tool, const char *const *arguments, struct error *error)
+bool tool_start(struct system_tool *tool, const char *const *arguments, struct error *error)
 {
     int ends[2];
     if (access(arguments[0], X_OK) != 0 || !fd_pipe(ends))
@@ -77,11 +77,11 @@ bool tool_start(struct tool *tool, const char *const *arguments, struct error *e
         become_tool(arguments, theirs);
     if (pid < 0)
         return fail_errno(error, "can't run %s", arguments[0]);
-    *tool = (struct tool){pid, fd_take(&ours)};
+    *tool = (struct system_tool){pid, fd_take(&ours)};
     return true;
 }
 
-void tool_end(struct tool *tool)
+void tool_end(struct system_tool *tool)
 {
     if (tool->pid <= 0)
         return;

@@ -13,11 +13,12 @@ bool child_close_others(const int *kept, size_t count) MUST_USE;
 int child_reap(pid_t pid);
 
 /* A program of the system's, in a process group of its own and with no environment. */
-struct tool {
+struct system_tool {
     pid_t pid;
     int output; /* a pipe from its standard output and error */
 };
 
-bool tool_start(struct tool *tool, const char *const *arguments, struct error *error) MUST_USE;
+bool tool_start(struct system_tool *tool, const char *const *arguments, struct error *error)
+    MUST_USE;
 /* Kills it if it is still running. */
-void tool_end(struct tool *tool);
+void tool_end(struct system_tool *tool);

@@ -1,11 +1,11 @@
-/* From the keeper's fork to sandbox-exec, which applies the profile and becomes the command. */
-#include "launcher/darwin/keeper.h"
+/* From the supervisor's fork to sandbox-exec, which applies the profile and becomes the command. */
+#include "launcher/darwin/supervise.h"
 
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
 #include "launcher/darwin/host.h"
-#include "launcher/init/protocol/handover.h"
+#include "launcher/init/protocol/pre_exec.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <paths.h>
@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool take_place(const struct keeper_options *options, struct error *error)
+static bool take_place(const struct supervisor_options *options, struct error *error)
 {
     const struct sandbox_process *process = &options->sandbox->process;
     const char *folder = options->sandbox->directory;
@@ -47,10 +47,10 @@ static bool take_descriptors(const struct sandbox_options *options, int channel,
            fail_errno(error, "can't pass descriptors to the command");
 }
 
-static bool set_limits(const struct keeper_options *options, struct error *error)
+static bool set_limits(const struct supervisor_options *options, struct error *error)
 {
     const struct policy_limits *limits = &options->ruleset->policy->limits;
-    return handover_limits(options->sandbox->process.open_files, limits->cpu_seconds.value,
+    return pre_exec_limits(options->sandbox->process.open_files, limits->cpu_seconds.value,
                            limits->file_size.value) ||
            fail_errno(error, "can't set the command's limits");
 }
@@ -95,7 +95,7 @@ static bool is_found(const char *name, const char *folders)
     return false;
 }
 
-void keeper_become_command(const struct keeper_options *options, int channel)
+void supervisor_become_command(const struct supervisor_options *options, int channel)
 {
     const struct sandbox_options *sandbox = options->sandbox;
     char *const *environment = options->environment->items;
@@ -105,12 +105,12 @@ void keeper_become_command(const struct keeper_options *options, int channel)
     strvec_add_all(&words, sandbox->arguments);
     if ((words.failed && !fail_memory(&error)) || !take_place(options, &error) ||
         !take_descriptors(sandbox, channel, &error) || !set_limits(options, &error))
-        keeper_give_up(channel, 1, &error);
+        supervisor_give_up(channel, 1, &error);
     if (!is_found(sandbox->arguments[0], text_variable((const char *const *)environment, "PATH")))
-        keeper_give_up(channel, handover_explain_exec(sandbox->arguments[0], &error), &error);
-    keeper_send(channel, (struct keeper_message){KEEPER_STARTED});
-    handover_signals(sandbox->process.ignored_signals, sandbox->process.blocked_signals);
+        supervisor_give_up(channel, pre_exec_explain_exec(sandbox->arguments[0], &error), &error);
+    supervisor_send(channel, (struct supervisor_message){SUPERVISOR_STARTED});
+    pre_exec_signals(sandbox->process.ignored_signals, sandbox->process.blocked_signals);
     execve(host_sandbox_exec, words.items, environment);
     error_set_errno(&error, "can't make the sandbox: can't run %s", host_sandbox_exec);
-    keeper_give_up(channel, 1, &error);
+    supervisor_give_up(channel, 1, &error);
 }

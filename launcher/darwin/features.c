@@ -1,9 +1,9 @@
 #include "launcher/features.h"
 
-#include "launcher/checkup.h"
 #include "launcher/darwin/host.h"
 #include "launcher/darwin/log_watch.h"
 #include "launcher/darwin/probe.h"
+#include "launcher/doctor.h"
 #include "launcher/run.h"
 #include <event2/event.h>
 
@@ -33,7 +33,7 @@ static bool try_log(void *context, struct error *found)
     return opened;
 }
 
-static const struct checkup_step steps[] = {
+static const struct doctor_step steps[] = {
     {"Seatbelt", "every run", try_seatbelt, true},
     {"System log", "showing denied files", try_log, false, false,
      "Without it, -m shows only what the proxy denies."},
@@ -41,5 +41,5 @@ static const struct checkup_step steps[] = {
 
 bool features_describe(struct buffer *out)
 {
-    return checkup_run("macOS", steps, COUNT_OF(steps), NULL, out);
+    return doctor_run("macOS", steps, COUNT_OF(steps), NULL, out);
 }

@@ -31,7 +31,7 @@ static int check_service(pid_t pid, const char *name)
 }
 
 /* Every other process may look up both names, or neither. */
-bool host_members(const char *tag, struct buffer *members)
+bool host_processes(const char *tag, struct buffer *procs)
 {
     char control[128];
     int size = proc_listpids(PROC_UID_ONLY, geteuid(), NULL, 0);
@@ -45,8 +45,8 @@ bool host_members(const char *tag, struct buffer *members)
             check_service(pids[i], tag) == 0 &&
             proc_pidinfo(pids[i], PROC_PIDT_SHORTBSDINFO, 0, &info, sizeof info) == sizeof info &&
             info.pbsi_status != SZOMB)
-            buffer_add(members, &(struct member){pids[i], info.pbsi_status == SSTOP},
-                       sizeof(struct member));
+            buffer_add(procs, &(struct proc_entry){pids[i], info.pbsi_status == SSTOP},
+                       sizeof(struct proc_entry));
     }
-    return size > 0 && !members->failed;
+    return size > 0 && !procs->failed;
 }

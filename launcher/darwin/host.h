@@ -17,11 +17,11 @@ enum host_folder {
 /* The user's own, with links resolved. */
 bool host_folder(enum host_folder which, char out[PATH_MAX]) MUST_USE;
 
-struct member {
+struct proc_entry {
     pid_t pid;
     bool stopped;
 };
 
-/* Appends a struct member for each live process under the profile with this tag. No process can
+/* Appends a struct proc_entry for each live process under the profile with this tag. No process can
  * leave a profile, as it can a group or a session. */
-bool host_members(const char *tag, struct buffer *members) MUST_USE;
+bool host_processes(const char *tag, struct buffer *procs) MUST_USE;

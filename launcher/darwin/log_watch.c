@@ -22,7 +22,7 @@ struct log_watch {
     const char *tag;
     const struct fs_rules *rules;
     const struct sink *sink;
-    struct tool tool;
+    struct system_tool tool;
     struct event *readable;
     struct buffer line;
     char complaint[256];
@@ -114,7 +114,7 @@ pid_t log_watch_process(const struct log_watch *watch)
     return watch ? watch->tool.pid : 0;
 }
 
-void log_watch_settle(struct log_watch *watch)
+void log_watch_flush(struct log_watch *watch)
 {
     for (uint64_t end = clock_ms() + SETTLE_MS;
          watch && clock_ms() < end && await(watch, QUIET_MS);)

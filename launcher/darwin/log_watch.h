@@ -14,5 +14,5 @@ struct log_watch *log_watch_new(struct event_base *base, const char *tag,
                                 struct error *error);
 pid_t log_watch_process(const struct log_watch *watch);
 /* For when the sandbox has ended: takes the reports that are still on their way. */
-void log_watch_settle(struct log_watch *watch);
+void log_watch_flush(struct log_watch *watch);
 void log_watch_free(struct log_watch *watch);

@@ -26,7 +26,7 @@ static const char *remedy_for(const char *complaint)
 bool probe_profile(const char *profile, struct error *error)
 {
     AUTO_BUFFER struct buffer output = {0};
-    struct tool tool;
+    struct system_tool tool;
     if (!tool_start(&tool,
                     (const char *[]){host_sandbox_exec, "-p", profile, "/dev/null/none", NULL},
                     error))

@@ -1,15 +1,15 @@
-/* A sandbox on macOS: a Seatbelt profile, applied by sandbox-exec under a keeper. */
+/* A sandbox on macOS: a Seatbelt profile, applied by sandbox-exec under a supervisor. */
 #include "launcher/sandbox.h"
 
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
-#include "launcher/darwin/gateway.h"
-#include "launcher/darwin/keeper.h"
 #include "launcher/darwin/log_watch.h"
 #include "launcher/darwin/lookup.h"
-#include "launcher/darwin/members.h"
+#include "launcher/darwin/network.h"
 #include "launcher/darwin/probe.h"
+#include "launcher/darwin/proc_list.h"
+#include "launcher/darwin/supervise.h"
 #include "launcher/init/protocol/variables.h"
 #include "launcher/seatbelt/gaps.h"
 #include "launcher/seatbelt/profile.h"
@@ -28,15 +28,15 @@ struct sandbox {
     const struct sink *sink;
     struct sandbox_events events;
     char tag[32];
-    struct gateway *gateway;
+    struct network *network;
     struct scratch scratch;
     struct fs_rules *rules;
     struct buffer profile;
     struct log_watch *log;
-    pid_t keeper;
+    pid_t supervisor;
     int channel, resumes;
     struct event *reports;
-    struct keeper_message outcome; /* the first KEEPER_FAILED or KEEPER_EXITED */
+    struct supervisor_message outcome; /* the first SUPERVISOR_FAILED or SUPERVISOR_EXITED */
     bool decided, ended;
 };
 
@@ -44,9 +44,9 @@ static void judge_end(struct sandbox *sandbox, struct sandbox_end *end, struct e
 {
     int status = sandbox->outcome.value;
     if (!sandbox->decided) {
-        members_kill(&(struct members){sandbox->tag});
+        proc_list_kill(&(struct proc_list){sandbox->tag});
         error_set(error, "the sandbox was ended from outside");
-    } else if (sandbox->outcome.word == KEEPER_FAILED) {
+    } else if (sandbox->outcome.word == SUPERVISOR_FAILED) {
         end->status = status;
         error_set(error, "%s", sandbox->outcome.text);
     } else if (WIFSIGNALED(status)) {
@@ -68,22 +68,22 @@ static void finish(struct sandbox *sandbox)
     /* No limit on memory is set, so none is to be blamed. */
     struct sandbox_end end = {.status = 1, .error = &error, .memory_total = true};
     event_del(sandbox->reports);
-    child_reap(sandbox->keeper);
-    sandbox->keeper = 0;
+    child_reap(sandbox->supervisor);
+    sandbox->supervisor = 0;
     sandbox->ended = true;
     judge_end(sandbox, &end, &error);
-    log_watch_settle(sandbox->log);
+    log_watch_flush(sandbox->log);
     sandbox->events.ended(sandbox->events.argument, &end);
 }
 
-static void take_report(struct sandbox *sandbox, const struct keeper_message *report)
+static void take_report(struct sandbox *sandbox, const struct supervisor_message *report)
 {
     const struct sandbox_events *events = &sandbox->events;
-    if (report->word == KEEPER_STARTED) {
+    if (report->word == SUPERVISOR_STARTED) {
         events->started(events->argument);
-    } else if (report->word == KEEPER_STOPPED && report->extra == sandbox->resumes) {
+    } else if (report->word == SUPERVISOR_STOPPED && report->extra == sandbox->resumes) {
         events->stopped(events->argument, report->value);
-    } else if (report->word >= KEEPER_FAILED && !sandbox->decided) {
+    } else if (report->word >= SUPERVISOR_FAILED && !sandbox->decided) {
         sandbox->outcome = *report;
         sandbox->decided = true;
     }
@@ -91,9 +91,9 @@ static void take_report(struct sandbox *sandbox, const struct keeper_message *re
 
 static void on_report(evutil_socket_t fd, short what, void *argument)
 {
-    struct keeper_message report;
+    struct supervisor_message report;
     (void)what;
-    if (keeper_receive(fd, &report))
+    if (supervisor_receive(fd, &report))
         take_report(argument, &report);
     else
         finish(argument);
@@ -113,7 +113,7 @@ static bool write_profile(struct sandbox *sandbox, const struct sandbox_process 
 {
     sandbox->rules = lookup_spellings(sandbox->ruleset->filesystem, error);
     struct seatbelt_profile profile = {sandbox->ruleset, sandbox->rules,
-                                       gateway_port_plan(sandbox->gateway), sandbox->tag};
+                                       network_port_plan(sandbox->network), sandbox->tag};
     strvec_add_each(&profile.scratch, sandbox->scratch.temporary, sandbox->scratch.cache);
     lookup_terminals(process, &profile.terminals);
     bool written = sandbox->rules &&
@@ -142,7 +142,7 @@ static bool build_environment(struct sandbox *sandbox, const struct sandbox_opti
 {
     AUTO_STRVEC struct strvec own = {0};
     if (!scratch_make(&sandbox->scratch, &own, error) ||
-        !gateway_announce(sandbox->gateway, sandbox->scratch.temporary, &own, error))
+        !network_announce(sandbox->network, sandbox->scratch.temporary, &own, error))
         return false;
     strvec_add_all(environment, (const char *const *)options->environment->items);
     variables_apply_all(environment, &own);
@@ -157,15 +157,15 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
     if (!seatbelt_tell_gaps(sandbox->ruleset, options->arguments, sandbox->sink, error) ||
         !name_run(sandbox, error))
         return false;
-    sandbox->gateway = gateway_new(sandbox->base, sandbox->ruleset, options, sandbox->sink, error);
-    if (!sandbox->gateway || !build_environment(sandbox, options, &environment, error) ||
+    sandbox->network = network_new(sandbox->base, sandbox->ruleset, options, sandbox->sink, error);
+    if (!sandbox->network || !build_environment(sandbox, options, &environment, error) ||
         !write_profile(sandbox, &options->process, error) || !watch_log(sandbox, error))
         return false;
-    struct keeper_options keeper = {
+    struct supervisor_options supervisor = {
         options,      sandbox->ruleset,  sandbox->profile.data,          sandbox->tag,
         &environment, &sandbox->scratch, log_watch_process(sandbox->log)};
-    sandbox->keeper = keeper_start(&keeper, &sandbox->channel, error);
-    if (sandbox->keeper < 0)
+    sandbox->supervisor = supervisor_start(&supervisor, &sandbox->channel, error);
+    if (sandbox->supervisor < 0)
         return false;
     sandbox->reports =
         event_new(sandbox->base, sandbox->channel, EV_READ | EV_PERSIST, on_report, sandbox);
@@ -191,14 +191,14 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
 void sandbox_free(struct sandbox *sandbox)
 {
     if (sandbox->ended)
-        gateway_settle(sandbox->gateway, SETTLE_MS);
+        network_flush(sandbox->network, SETTLE_MS);
     if (sandbox->reports)
         event_free(sandbox->reports);
     fd_close(&sandbox->channel);
-    if (sandbox->keeper > 0)
-        child_reap(sandbox->keeper);
+    if (sandbox->supervisor > 0)
+        child_reap(sandbox->supervisor);
     log_watch_free(sandbox->log);
-    gateway_free(sandbox->gateway);
+    network_free(sandbox->network);
     scratch_remove(&sandbox->scratch);
     fs_rules_free(sandbox->rules);
     buffer_free(&sandbox->profile);
@@ -207,23 +207,23 @@ void sandbox_free(struct sandbox *sandbox)
 
 void sandbox_signal(struct sandbox *sandbox, int number)
 {
-    keeper_send(sandbox->channel, (struct keeper_message){KEEPER_SIGNAL, number});
+    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_SIGNAL, number});
 }
 
 void sandbox_resume(struct sandbox *sandbox, bool foreground)
 {
     sandbox->resumes++;
-    keeper_send(sandbox->channel, (struct keeper_message){KEEPER_RESUME, foreground});
+    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_RESUME, foreground});
 }
 
-/* The keeper answers within seconds, or has gone; the loop then finds the end of its stream. */
+/* The supervisor answers within seconds, or has gone; the loop then finds the end of its stream. */
 bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
 {
-    struct keeper_message report = {0};
-    keeper_send(sandbox->channel, (struct keeper_message){KEEPER_FREEZE});
-    while (keeper_receive(sandbox->channel, &report) && report.word != KEEPER_FROZEN)
+    struct supervisor_message report = {0};
+    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_FREEZE});
+    while (supervisor_receive(sandbox->channel, &report) && report.word != SUPERVISOR_FROZEN)
         take_report(sandbox, &report);
-    bool frozen = report.word == KEEPER_FROZEN && report.value;
+    bool frozen = report.word == SUPERVISOR_FROZEN && report.value;
     if (!frozen)
         sandbox_thaw(sandbox);
     *has_terminal = report.extra;
@@ -232,10 +232,10 @@ bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
 
 void sandbox_thaw(struct sandbox *sandbox)
 {
-    keeper_send(sandbox->channel, (struct keeper_message){KEEPER_THAW});
+    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_THAW});
 }
 
 void sandbox_end_all(struct sandbox *sandbox, int number)
 {
-    keeper_send(sandbox->channel, (struct keeper_message){KEEPER_END_ALL, number});
+    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_END_ALL, number});
 }

@@ -1,9 +1,9 @@
 #include "launcher/init/command.h"
 
 #include "base/fd.h"
-#include "launcher/init/protocol/handover.h"
-#include "launcher/init/sweep.h"
-#include "launcher/init/uplink.h"
+#include "launcher/init/close_fds.h"
+#include "launcher/init/host_channel.h"
+#include "launcher/init/protocol/pre_exec.h"
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -21,29 +21,29 @@ static bool take_place(const struct launch *launch, struct error *error)
     /* Should this fail, the command stops when it needs the terminal, and gets it then. */
     if (launch->foreground)
         tcsetpgrp(launch->fds[LAUNCH_FD_TERMINAL], getpid());
-    /* The guard reads the arguments of the coming exec from this process's memory. */
+    /* The lockdown reads the arguments of the coming exec from this process's memory. */
     return prctl(PR_SET_DUMPABLE, 1) == 0 || fail_errno(error, "can't prepare the command");
 }
 
 static bool set_limits(const struct launch_limits *limits, struct error *error)
 {
     uint64_t tasks = limits->processes ? limits->processes + INIT_TASKS : 0;
-    return (handover_limits(limits->open_files, limits->cpu_seconds, limits->file_size) &&
-            handover_limit(RLIMIT_NPROC, tasks, tasks) &&
-            handover_limit(RLIMIT_DATA, limits->memory, limits->memory)) ||
+    return (pre_exec_limits(limits->open_files, limits->cpu_seconds, limits->file_size) &&
+            pre_exec_limit(RLIMIT_NPROC, tasks, tasks) &&
+            pre_exec_limit(RLIMIT_DATA, limits->memory, limits->memory)) ||
            fail_errno(error, "can't set the command's limits");
 }
 
-void command_become(const struct launch *launch, struct guard *guard, int channel)
+void command_become(const struct launch *launch, struct lockdown *lockdown, int channel)
 {
     struct error error;
-    if (!take_place(launch, &error) || !guard_enter(guard, &error) ||
-        !sweep_for_command(launch, channel, &error) || !set_limits(&launch->limits, &error))
-        uplink_give_up(channel, 1, &error);
+    if (!take_place(launch, &error) || !lockdown_enter(lockdown, &error) ||
+        !close_fds_for_command(launch, channel, &error) || !set_limits(&launch->limits, &error))
+        host_channel_give_up(channel, 1, &error);
     launch_send(channel, LAUNCH_STARTED, 0, 0);
-    handover_signals(launch->ignored_signals, launch->blocked_signals);
+    pre_exec_signals(launch->ignored_signals, launch->blocked_signals);
     environ = launch->environment.items;
     execvp(launch->arguments.items[0], launch->arguments.items);
-    int status = handover_explain_exec(launch->arguments.items[0], &error);
-    uplink_give_up(channel, status, &error);
+    int status = pre_exec_explain_exec(launch->arguments.items[0], &error);
+    host_channel_give_up(channel, status, &error);
 }

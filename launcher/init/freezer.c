@@ -1,6 +1,6 @@
 #include "launcher/init/freezer.h"
 
-#include "launcher/init/census.h"
+#include "launcher/init/proc_list.h"
 #include <signal.h>
 #include <string.h>
 #include <time.h>
@@ -21,7 +21,7 @@ static bool holds(const struct freezer *freezer, pid_t pid)
 static bool stop_one(void *context, pid_t pid)
 {
     struct freezer *freezer = context;
-    char state = census_state(pid);
+    char state = proc_list_state(pid);
     bool held = holds(freezer, pid);
     if (strchr("TtX", state) || (held && strchr("DZ", state)))
         return true;
@@ -35,7 +35,7 @@ static bool stop_one(void *context, pid_t pid)
 bool freezer_stop(struct freezer *freezer)
 {
     for (int round = 0; round < MOST_ROUNDS && !freezer->pids.failed; round++) {
-        if (census_each(stop_one, freezer))
+        if (proc_list_each(stop_one, freezer))
             return true;
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
     }
@@ -44,7 +44,7 @@ bool freezer_stop(struct freezer *freezer)
 
 void freezer_keep(struct freezer *freezer)
 {
-    census_each(stop_one, freezer);
+    proc_list_each(stop_one, freezer);
 }
 
 void freezer_release(struct freezer *freezer)

@@ -64,18 +64,18 @@ bool landlock_open(struct landlock *landlock, unsigned abi, unsigned flags, stru
     if (!abi)
         return true;
     landlock->writes |= abi >= LANDLOCK_ABI_WITH_TRUNCATE ? RIGHT_TRUNCATE : 0;
-    uint64_t more = (flags & GUARD_LIMITS_SOCKETS ? RIGHT_RESOLVE_UNIX : 0) |
-                    (flags & GUARD_LIMITS_LISTING ? LANDLOCK_ACCESS_FS_READ_DIR : 0);
+    uint64_t more = (flags & LOCKDOWN_LIMITS_SOCKETS ? RIGHT_RESOLVE_UNIX : 0) |
+                    (flags & LOCKDOWN_LIMITS_LISTING ? LANDLOCK_ACCESS_FS_READ_DIR : 0);
     /* The command may share a process group with its caller, whom `kill 0` would reach. */
     uint64_t scopes = (abi >= LANDLOCK_ABI_WITH_SCOPES ? SCOPE_SIGNAL : 0) |
-                      (flags & GUARD_LIMITS_ABSTRACT_SOCKETS ? SCOPE_ABSTRACT_UNIX_SOCKET : 0);
+                      (flags & LOCKDOWN_LIMITS_ABSTRACT_SOCKETS ? SCOPE_ABSTRACT_UNIX_SOCKET : 0);
     landlock->broker = new_ruleset(landlock->writes, 0);
     landlock->command = new_ruleset(landlock->writes | more, scopes);
     return (landlock->broker >= 0 && landlock->command >= 0 && let_streams_reopen(landlock)) ||
            fail_errno(error, "can't make a Landlock ruleset");
 }
 
-static uint64_t rights_of(const struct landlock *landlock, enum guard_step step)
+static uint64_t rights_of(const struct landlock *landlock, enum lockdown_step step)
 {
     switch (step) {
     case STEP_LET_CONNECT:
@@ -89,8 +89,8 @@ static uint64_t rights_of(const struct landlock *landlock, enum guard_step step)
     }
 }
 
-bool landlock_let(const struct landlock *landlock, enum guard_step step, int root, const char *path,
-                  struct error *error)
+bool landlock_let(const struct landlock *landlock, enum lockdown_step step, int root,
+                  const char *path, struct error *error)
 {
     struct stat status;
     if (landlock->command < 0)

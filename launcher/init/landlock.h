@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 #include <stdint.h>
 
 struct landlock {
@@ -11,11 +11,11 @@ struct landlock {
     uint64_t writes;     /* the rights to write that this ABI knows */
 };
 
-/* `flags` are of enum guard_flag. */
+/* `flags` are of enum lockdown_flag. */
 bool landlock_open(struct landlock *landlock, unsigned abi, unsigned flags, struct error *error)
     MUST_USE;
 /* Carries out one of the STEP_LET steps. A path that is not there is passed over. */
-bool landlock_let(const struct landlock *landlock, enum guard_step step, int root, const char *path,
-                  struct error *error) MUST_USE;
+bool landlock_let(const struct landlock *landlock, enum lockdown_step step, int root,
+                  const char *path, struct error *error) MUST_USE;
 /* Confines the calling thread, and closes the ruleset. */
 bool landlock_enter(int *ruleset, struct error *error) MUST_USE;

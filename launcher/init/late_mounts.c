@@ -33,7 +33,7 @@ static bool bind_read_only(const char *source, const char *path)
                    sizeof attributes) == 0;
 }
 
-static bool make_mount(enum guard_step step, const char *path)
+static bool make_mount(enum lockdown_step step, const char *path)
 {
     switch (step) {
     case STEP_HIDE_FILE:
@@ -47,7 +47,7 @@ static bool make_mount(enum guard_step step, const char *path)
     }
 }
 
-bool late_mount(enum guard_step step, const char *path, struct error *error)
+bool late_mount(enum lockdown_step step, const char *path, struct error *error)
 {
     return make_mount(step, path) || errno == ENOENT ||
            fail_errno(error, "can't protect %s with a mount", path);

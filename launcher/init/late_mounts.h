@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 
 bool late_mounts_begin(struct error *error) MUST_USE;
 /* A path that has gone since the host saw it is passed over. */
-bool late_mount(enum guard_step step, const char *path, struct error *error) MUST_USE;
+bool late_mount(enum lockdown_step step, const char *path, struct error *error) MUST_USE;
 bool late_mounts_end(struct error *error) MUST_USE;

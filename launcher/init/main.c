@@ -3,12 +3,12 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launcher/init/close_fds.h"
 #include "launcher/init/command.h"
+#include "launcher/init/host_channel.h"
 #include "launcher/init/protocol/ssh_helper.h"
 #include "launcher/init/protocol/variables.h"
-#include "launcher/init/sweep.h"
-#include "launcher/init/uplink.h"
-#include "launcher/init/watch.h"
+#include "launcher/init/supervise.h"
 #include "netns/channel.h"
 #include "netns/socket_server.h"
 #include <fcntl.h>
@@ -24,7 +24,7 @@ struct init {
     int null; /* what bubblewrap gave as standard input */
     struct buffer encoded;
     struct launch launch;
-    struct guard *guard;
+    struct lockdown *lockdown;
 };
 
 static bool receive_launch(struct init *init, struct error *error)
@@ -84,9 +84,9 @@ static bool join_network(struct launch *launch, struct error *error)
 static bool prepare(struct init *init, struct error *error)
 {
     struct launch *launch = &init->launch;
-    if (!receive_launch(init, error) || !sweep_for_init(launch, init->channel, error))
+    if (!receive_launch(init, error) || !close_fds_for_init(launch, init->channel, error))
         return false;
-    /* The host sets the network up while the guard makes its mounts. */
+    /* The host sets the network up while the lockdown makes its mounts. */
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
     if ((bridge >= 0 && !socket_server_begin(bridge, error)) || !take_streams(init, error) ||
         !enter_session(launch, error))
@@ -94,9 +94,9 @@ static bool prepare(struct init *init, struct error *error)
     if (chdir(launch->directory) != 0)
         return fail_errno(error, "can't enter the working directory, %s, in the sandbox",
                           launch->directory);
-    uplink_attach(&launch->sink, &init->channel);
-    init->guard = guard_prepare(&launch->guard, &launch->sink, error);
-    return init->guard && join_network(launch, error);
+    host_channel_attach(&launch->sink, &init->channel);
+    init->lockdown = lockdown_prepare(&launch->lockdown, &launch->sink, error);
+    return init->lockdown && join_network(launch, error);
 }
 
 /* So that the other end of a pipe sees the command close it. */
@@ -117,16 +117,16 @@ static bool run(struct init *init, struct error *error)
     struct pollfd host = {.fd = init->channel, .events = POLLRDHUP};
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&host, 1, 0) != 0)
         return fail(error, "the sandbox was given up before the command started");
-    watch_forget_signals();
+    supervise_forget_signals();
     pid_t command = fork();
     if (command < 0)
         return fail_errno(error, "can't start the command");
     if (command == 0)
-        command_become(&init->launch, init->guard, init->channel);
-    if (!guard_serve(init->guard, command, error))
+        command_become(&init->launch, init->lockdown, init->channel);
+    if (!lockdown_serve(init->lockdown, command, error))
         return false;
     let_go(init);
-    return watch_command(&init->launch, command, init->channel, error);
+    return supervise_command(&init->launch, command, init->channel, error);
 }
 
 int main(int argc, char **argv)
@@ -145,6 +145,6 @@ int main(int argc, char **argv)
     struct init init = {.channel = (int)channel};
     struct error error;
     if (!prepare(&init, &error) || !run(&init, &error))
-        uplink_give_up(init.channel, 1, &error);
+        host_channel_give_up(init.channel, 1, &error);
     _exit(0);
 }

@@ -159,7 +159,7 @@ static bool find_proxy_port(uint64_t *port)
     return url && text_starts(url, prefix) && read_port(url + strlen(prefix), port);
 }
 
-/* The first argument stays the stand-in's path, by which ssh starts itself for a jump host. */
+/* The first argument stays the shim's path, by which ssh starts itself for a jump host. */
 static bool run_client(const char *const *arguments, struct error *error)
 {
     AUTO_STRVEC struct strvec words = {0};
@@ -180,7 +180,7 @@ static bool run_client(const char *const *arguments, struct error *error)
 int ssh_helper_main(int argc, char **argv)
 {
     struct error error;
-    if (argc > 2 && text_equal(argv[1], SSH_STAND_IN_FLAG))
+    if (argc > 2 && text_equal(argv[1], SSH_SHIM_FLAG))
         return run_client((const char *const *)argv + 2, &error) ? 0 : report(&error);
     if (argc == 5 && text_equal(argv[1], CONNECT_FLAG))
         return connect_through_proxy(argv + 2, &error) ? 0 : report(&error);

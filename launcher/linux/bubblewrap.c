@@ -3,7 +3,7 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "launcher/linux/nameless.h"
+#include "launcher/linux/memfd.h"
 #include "launcher/linux/probe.h"
 #include "policy/fs/fs_rules.h"
 #include <errno.h>
@@ -17,7 +17,7 @@
 
 #define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
 
-struct search {
+struct bubblewrap_search {
     const struct context *context;
     const struct fs_rules *rules;
     char passed_over[PATH_MAX];
@@ -37,7 +37,7 @@ static bool is_writable(const struct fs_rules *rules, const char *path)
 }
 
 /* The system's own is taken whatever the policy: one that grants /usr has given everything away. */
-static bool is_sound(const struct search *search, const char *path, const char *folder)
+static bool is_sound(const struct bubblewrap_search *search, const char *path, const char *folder)
 {
     char real_folder[PATH_MAX];
     if (!realpath(folder, real_folder))
@@ -47,7 +47,7 @@ static bool is_sound(const struct search *search, const char *path, const char *
              is_writable(search->rules, folder));
 }
 
-static bool look_in(struct search *search, const char *folders, char out[PATH_MAX])
+static bool look_in(struct bubblewrap_search *search, const char *folders, char out[PATH_MAX])
 {
     for (const char *at = folders; at && *at; at += strcspn(at, ":"), at += strspn(at, ":")) {
         char folder[PATH_MAX];
@@ -64,7 +64,7 @@ static bool look_in(struct search *search, const char *folders, char out[PATH_MA
 bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
                      char out[PATH_MAX], struct error *error)
 {
-    struct search search = {context, rules, ""};
+    struct bubblewrap_search search = {context, rules, ""};
     if (look_in(&search, context_variable(context, "PATH"), out) ||
         look_in(&search, SYSTEM_FOLDERS, out))
         return true;
@@ -100,7 +100,7 @@ static int write_arguments(const struct bubblewrap_options *options, struct erro
     for (size_t i = 0; i < options->mounts->count; i++)
         buffer_add(&text, options->mounts->items[i], strlen(options->mounts->items[i]) + 1);
     if (!text.failed)
-        return nameless_data(text.data, text.size, error);
+        return memfd_from_data(text.data, text.size, error);
     error_set(error, "out of memory");
     return -1;
 }
@@ -184,7 +184,7 @@ static bool spawn_and_fill(const struct bubblewrap_options *options, struct file
     errno = spawn(options, files, pid);
     if (errno)
         return fail_errno(error, "can't start %s", options->program);
-    if (nameless_init_finish(files->init, error) &&
+    if (memfd_of_init_finish(files->init, error) &&
         (fd_write_all(opening, "", 1) || fail_errno(error, "can't write to bubblewrap")))
         return true;
     /* With nothing to execute, it gives up. */
@@ -198,7 +198,7 @@ static bool spawn_and_fill(const struct bubblewrap_options *options, struct file
 bool bubblewrap_start(const struct bubblewrap_options *options, struct bubblewrap *started,
                       struct error *error)
 {
-    AUTO_FD int init = nameless_init_begin(error);
+    AUTO_FD int init = memfd_of_init_begin(error);
     AUTO_FD int arguments = init < 0 ? -1 : write_arguments(options, error);
     int ends[2];
     if (arguments < 0)

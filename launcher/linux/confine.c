@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void confine_add_step(struct confine *confine, enum guard_step step, const char *path)
+void confine_add_step(struct confine *confine, enum lockdown_step step, const char *path)
 {
     buffer_add_u8(&confine->steps, (uint8_t)step);
     buffer_add_string(&confine->steps, path);
@@ -56,17 +56,18 @@ static bool choose_means(struct confine *confine, struct error *error)
     const struct kernel *kernel = &confine->kernel;
     bool writes = grants_writes(confine->rules);
     if (!kernel->no_listener) {
-        confine->flags |= GUARD_LISTENS;
-        confine->flags |= confine->ruleset->policy->limits.processes.value ? GUARD_ONE_THREAD : 0;
-        confine->flags |= kernel->waits_killably ? GUARD_WAITS_KILLABLY : 0;
-        confine->flags |= kernel->waits_killably && writes ? GUARD_BROKERS : 0;
-        confine->flags |= confine->sink->watch_reads ? GUARD_TRAPS_READS : 0;
-        confine->flags |= confine->sink->wants_allowed ? GUARD_RECORDS_ALLOWED : 0;
+        confine->flags |= LOCKDOWN_LISTENS;
+        confine->flags |=
+            confine->ruleset->policy->limits.processes.value ? LOCKDOWN_ONE_THREAD : 0;
+        confine->flags |= kernel->waits_killably ? LOCKDOWN_WAITS_KILLABLY : 0;
+        confine->flags |= kernel->waits_killably && writes ? LOCKDOWN_BROKERS : 0;
+        confine->flags |= confine->sink->watch_reads ? LOCKDOWN_TRAPS_READS : 0;
+        confine->flags |= confine->sink->wants_allowed ? LOCKDOWN_RECORDS_ALLOWED : 0;
     }
-    confine->mounts.writable = writes && !(confine->flags & GUARD_BROKERS);
+    confine->mounts.writable = writes && !(confine->flags & LOCKDOWN_BROKERS);
     if (!warn_of_fallback(confine, error))
         return false;
-    if (!(confine->flags & (GUARD_BROKERS | GUARD_TRAPS_READS)))
+    if (!(confine->flags & (LOCKDOWN_BROKERS | LOCKDOWN_TRAPS_READS)))
         return true;
     confine->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return (confine->host_root >= 0 || fail_errno(error, "can't open /")) &&
@@ -111,7 +112,7 @@ static bool limit_listing(struct confine *confine, struct error *error)
                              "allowExecute \"%s\" can be listed, because the kernel offers no "
                              "Landlock",
                              unlisted->source.text);
-    confine->flags |= GUARD_LIMITS_LISTING;
+    confine->flags |= LOCKDOWN_LIMITS_LISTING;
     for (size_t i = 0; i < confine->mounts.count; i++) {
         const char *path = confine->mounts.items[i].path;
         struct verdict verdict = fs_judge(rules, FS_LIST, path, NULL);
@@ -135,7 +136,7 @@ static bool plan_landlock(struct confine *confine, struct error *error)
         if (confine->mounts.items[i].kind == MOUNT_WRITABLE)
             confine_add_step(confine, STEP_LET_WRITE, confine->mounts.items[i].path);
     FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (confine->flags & GUARD_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
+        if (confine->flags & LOCKDOWN_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
             !rule->link_length &&
             (rule->glob.count || !fs_is_sandbox_private(confine->rules, rule->base)))
             let_broker_reach(confine, rule);
@@ -158,15 +159,15 @@ static void set_variables(struct confine *confine)
 static bool encode(struct confine *confine, struct error *error)
 {
     struct confine_handoff *handoff = &confine->handoff;
-    buffer_add_u32(&handoff->guard, confine->flags);
-    buffer_add_u8(&handoff->guard, (uint8_t)confine->kernel.landlock_abi);
-    buffer_add_u32(&handoff->guard, (uint32_t)confine->host_root);
-    fs_rules_encode(confine->rules, &handoff->guard);
-    buffer_add(&handoff->guard, confine->steps.data, confine->steps.size);
-    buffer_add_u8(&handoff->guard, STEP_END);
-    if (confine->flags & GUARD_TRAPS_EXEC)
-        confine_encode_exec(confine, &handoff->guard);
-    return !(confine->steps.failed || handoff->guard.failed || handoff->arguments.failed ||
+    buffer_add_u32(&handoff->lockdown, confine->flags);
+    buffer_add_u8(&handoff->lockdown, (uint8_t)confine->kernel.landlock_abi);
+    buffer_add_u32(&handoff->lockdown, (uint32_t)confine->host_root);
+    fs_rules_encode(confine->rules, &handoff->lockdown);
+    buffer_add(&handoff->lockdown, confine->steps.data, confine->steps.size);
+    buffer_add_u8(&handoff->lockdown, STEP_END);
+    if (confine->flags & LOCKDOWN_TRAPS_EXEC)
+        confine_encode_exec(confine, &handoff->lockdown);
+    return !(confine->steps.failed || handoff->lockdown.failed || handoff->arguments.failed ||
              handoff->variables.failed) ||
            fail_memory(error);
 }
@@ -206,7 +207,7 @@ void confine_free(struct confine *confine)
     confine_started(confine);
     strvec_free(&confine->handoff.arguments);
     strvec_free(&confine->handoff.variables);
-    buffer_free(&confine->handoff.guard);
+    buffer_free(&confine->handoff.lockdown);
     buffer_free(&confine->steps);
     mounts_free(&confine->mounts);
     fs_rules_free(confine->rules);
@@ -232,7 +233,7 @@ void confine_describe(const struct confine *confine, struct buffer *out)
     fs_writable_places(confine->rules, &places);
     if (places.count)
         buffer_printf(out, "Writable, through %s:\n",
-                      confine->flags & GUARD_BROKERS ? "the broker" : "those mounts");
+                      confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");
     for (size_t i = 0; i < places.count; i++) {
         buffer_add_text(out, "  ");
         text_add_printable(out, places.items[i]);
@@ -244,7 +245,7 @@ void confine_describe(const struct confine *confine, struct buffer *out)
         buffer_add_text(out, "Landlock: none\n");
     buffer_printf(out, "Host sockets: %s\n",
                   confine->ruleset->policy->network.allow_all_unix_sockets.on ? "all allowed"
-                  : confine->flags & GUARD_LIMITS_SOCKETS ? "closed by Landlock, unless listed"
-                                                          : "masked, unless listed");
+                  : confine->flags & LOCKDOWN_LIMITS_SOCKETS ? "closed by Landlock, unless listed"
+                                                             : "masked, unless listed");
     out->failed |= places.failed;
 }

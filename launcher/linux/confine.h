@@ -1,5 +1,5 @@
 /* The host's side of what confines a command on Linux: the mounts that bubblewrap makes, and what
- * the init's guard needs for masks, Landlock, the system-call filter, the write broker and the
+ * the init's lockdown needs for masks, Landlock, the system-call filter, the write broker and the
  * check at exec. It borrows what it is given. */
 #pragma once
 
@@ -19,7 +19,7 @@ struct confine_options {
 struct confine_handoff {
     struct strvec arguments;  /* for bubblewrap: every mount, /proc, /dev and /tmp among them */
     struct strvec variables;  /* NAME=value for the command: TMPDIR, XDG_RUNTIME_DIR */
-    struct buffer guard;      /* for guard_prepare */
+    struct buffer lockdown;   /* for lockdown_prepare */
     int fds[CONFINE_MAX_FDS]; /* to be inherited by bubblewrap under these same numbers */
     size_t fd_count;
 };

@@ -173,7 +173,7 @@ bool confine_plan_exec(struct confine *confine, struct error *error)
         return mask_programs(confine, error);
     if (confine->kernel.no_listener)
         return warn_of_fallback(confine, error) && mask_programs(confine, error);
-    confine->flags |= GUARD_TRAPS_EXEC;
+    confine->flags |= LOCKDOWN_TRAPS_EXEC;
     return true;
 }
 

@@ -18,7 +18,7 @@ static const struct form {
     const char *option;
     bool binds;
     bool sealed; /* made read-only, once all that goes into it is there */
-    enum guard_step late;
+    enum lockdown_step late;
 } forms[] = {
     [MOUNT_DEV] = {"minimal devices", "--dev"},
     [MOUNT_HOST_DEV] = {"host devices", "--dev-bind", .binds = true},

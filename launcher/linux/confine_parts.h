@@ -1,7 +1,7 @@
 /* The stages of confine_new, which share this state. */
 #pragma once
 
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/kernel.h"
 #include "launcher/linux/mounts.h"
@@ -13,7 +13,7 @@ struct confine {
     struct confine_options options;
     const struct sink *sink;
     struct kernel kernel;
-    unsigned flags;         /* of enum guard_flag */
+    unsigned flags;         /* of enum lockdown_flag */
     struct fs_rules *rules; /* the ruleset's, and those for the targets of links found on disk */
     struct mounts mounts;
     bool private_run;
@@ -30,6 +30,6 @@ bool confine_plan_sockets(struct confine *confine, struct error *error) MUST_USE
 bool confine_write_mounts(struct confine *confine, struct error *error) MUST_USE;
 void confine_describe_mounts(const struct confine *confine, struct buffer *out);
 
-void confine_add_step(struct confine *confine, enum guard_step step, const char *path);
+void confine_add_step(struct confine *confine, enum lockdown_step step, const char *path);
 /* Takes over a descriptor, to be inherited by bubblewrap. */
 bool confine_pass_fd(struct confine *confine, int fd, struct error *error) MUST_USE;

@@ -41,7 +41,7 @@ static void hide_resolvers(struct confine *confine)
     for (size_t i = 0; i < COUNT_OF(resolver_sockets); i++) {
         if (!realpath(resolver_sockets[i], path))
             continue;
-        bool kept_out = confine->flags & GUARD_LIMITS_SOCKETS &&
+        bool kept_out = confine->flags & LOCKDOWN_LIMITS_SOCKETS &&
                         !fs_find(confine->rules, FS_ALLOW_SOCKET, path);
         bool wanted =
             text_equal(resolver_sockets[i], SYSTEM_BUS) && named_exactly(confine->rules, path);
@@ -110,7 +110,7 @@ static bool mask_unlisted(struct confine *confine, const struct host_sockets *so
             return false;
     }
     if (!sockets->abstract || confine->options.own_network ||
-        confine->flags & GUARD_LIMITS_ABSTRACT_SOCKETS)
+        confine->flags & LOCKDOWN_LIMITS_ABSTRACT_SOCKETS)
         return true;
     return sink_fallback(confine->sink, error,
                          "the host's abstract Unix sockets can be reached: the sandbox shares the "
@@ -131,10 +131,10 @@ bool confine_plan_sockets(struct confine *confine, struct error *error)
     bool all = confine->ruleset->policy->network.allow_all_unix_sockets.on;
     unsigned abi = confine->kernel.landlock_abi;
     if (!all && abi >= LANDLOCK_ABI_WITH_SOCKETS)
-        confine->flags |= GUARD_LIMITS_SOCKETS;
+        confine->flags |= LOCKDOWN_LIMITS_SOCKETS;
     if (!all && abi >= LANDLOCK_ABI_WITH_SCOPES)
-        confine->flags |= GUARD_LIMITS_ABSTRACT_SOCKETS;
-    bool by_landlock = confine->flags & GUARD_LIMITS_SOCKETS;
+        confine->flags |= LOCKDOWN_LIMITS_ABSTRACT_SOCKETS;
+    bool by_landlock = confine->flags & LOCKDOWN_LIMITS_SOCKETS;
     if (bridge_needs_own_run(confine) ||
         !(all || by_landlock || fs_find(confine->rules, FS_ALLOW_SOCKET, "/run")))
         make_run_private(confine);

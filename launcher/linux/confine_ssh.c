@@ -6,7 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/init/protocol/ssh_helper.h"
-#include "launcher/linux/nameless.h"
+#include "launcher/linux/memfd.h"
 #include "policy/exec/ssh/ssh_config.h"
 #include "policy/net/net_rules.h"
 #include <string.h>
@@ -64,7 +64,7 @@ static bool copy_files_of_root(struct confine *confine, struct error *error)
         if (is_top || !needs_copy(confine, config.files.items[i], path))
             continue;
         if (!file_read(path, SSH_CONFIG_MAX_BYTES, &text, error) ||
-            !add_file(confine, nameless_data(buffer_text(&text), text.size, error), "0644", path,
+            !add_file(confine, memfd_from_data(buffer_text(&text), text.size, error), "0644", path,
                       error))
             return false;
         copies++;
@@ -89,15 +89,15 @@ static bool find_client(const struct confine *confine, char real[PATH_MAX])
     return false;
 }
 
-static bool add_stand_in(struct confine *confine, struct error *error)
+static bool add_ssh_shim(struct confine *confine, struct error *error)
 {
-    static const char script[] = "#!" SSH_HELPER " " SSH_STAND_IN_FLAG "\n";
+    static const char script[] = "#!" SSH_HELPER " " SSH_SHIM_FLAG "\n";
     char client[PATH_MAX];
     if (!find_client(confine, client))
         return true;
     strvec_add_each(&confine->handoff.arguments, "--ro-bind", client, SSH_REAL_CLIENT);
-    return add_file(confine, nameless_init(error), "0555", SSH_HELPER, error) &&
-           add_file(confine, nameless_data(script, strlen(script), error), "0555", client, error);
+    return add_file(confine, memfd_of_init(error), "0555", SSH_HELPER, error) &&
+           add_file(confine, memfd_from_data(script, strlen(script), error), "0555", client, error);
 }
 
 bool confine_provide_ssh(struct confine *confine, struct error *error)
@@ -105,5 +105,5 @@ bool confine_provide_ssh(struct confine *confine, struct error *error)
     if (!has_network(confine->ruleset))
         return true;
     return (getuid() == 0 || copy_files_of_root(confine, error)) &&
-           (net_rules_mode(confine->ruleset->network) != NET_PROXY || add_stand_in(confine, error));
+           (net_rules_mode(confine->ruleset->network) != NET_PROXY || add_ssh_shim(confine, error));
 }

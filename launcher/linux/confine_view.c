@@ -71,7 +71,7 @@ static bool on_found(void *context, enum fs_found what, const struct fs_rule *ru
         return true;
     }
     mounts_add(&confine->mounts, MOUNT_JUDGED, path);
-    if (rule->effect == FS_ALLOW_SOCKET && confine->flags & GUARD_LIMITS_SOCKETS)
+    if (rule->effect == FS_ALLOW_SOCKET && confine->flags & LOCKDOWN_LIMITS_SOCKETS)
         confine_add_step(confine, STEP_LET_CONNECT, path);
     return !fs_denial(rules, FS_READ, path, NULL) || fs_reaches_into(rules, FS_EXCEPT_READ, path);
 }
@@ -246,5 +246,5 @@ bool confine_plan_view(struct confine *confine, struct error *error)
         return false;
     warn_of_missing_paths(confine);
     add_grants(confine);
-    return mounts_settle(&confine->mounts, error);
+    return mounts_resolve(&confine->mounts, error);
 }

@@ -1,6 +1,6 @@
 #include "launcher/features.h"
 
-#include "launcher/checkup.h"
+#include "launcher/doctor.h"
 #include "launcher/linux/bubblewrap.h"
 #include "launcher/linux/cgroup.h"
 #include "launcher/linux/probe.h"
@@ -99,7 +99,7 @@ static bool try_cgroup(void *bubblewrap, struct error *found)
     return true;
 }
 
-static const struct checkup_step steps[] = {
+static const struct doctor_step steps[] = {
     {"bubblewrap", "every run", try_bubblewrap, true},
     {"User namespace", "every run", try_user_namespace, true, true},
     {"Fresh /proc", "every run", try_proc, true, true},
@@ -123,5 +123,5 @@ static const struct checkup_step steps[] = {
 bool features_describe(struct buffer *out)
 {
     char bubblewrap[PATH_MAX];
-    return checkup_run("Linux", steps, COUNT_OF(steps), bubblewrap, out);
+    return doctor_run("Linux", steps, COUNT_OF(steps), bubblewrap, out);
 }

@@ -1,7 +1,7 @@
 #include "launcher/linux/kernel.h"
 
 #include "base/fd.h"
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>

@@ -156,7 +156,7 @@ static void settle_one(struct settling *settling, const struct mount *wish)
         emit(settling, wish->kind, wish->path, false);
 }
 
-bool mounts_settle(struct mounts *mounts, struct error *error)
+bool mounts_resolve(struct mounts *mounts, struct error *error)
 {
     struct mount *wishes = mounts->items;
     size_t count = mounts->count;

@@ -44,6 +44,6 @@ void mounts_free(struct mounts *mounts);
 /* The path has its links resolved, but for the last component of a MOUNT_LINK. */
 void mounts_add(struct mounts *mounts, enum mount_kind kind, const char *path);
 /* Replaces what was added with the mounts to make, parents first. */
-bool mounts_settle(struct mounts *mounts, struct error *error) MUST_USE;
+bool mounts_resolve(struct mounts *mounts, struct error *error) MUST_USE;
 /* Once settled: whether the sandbox has the host's file or folder at this path. */
 bool mounts_show(const struct mounts *mounts, const char *path);

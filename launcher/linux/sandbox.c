@@ -5,7 +5,7 @@
 #include "launcher/init/protocol/variables.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
-#include "launcher/linux/nameless.h"
+#include "launcher/linux/memfd.h"
 #include "launcher/linux/resources.h"
 #include "netns/channel.h"
 #include "policy/net/net_rules.h"
@@ -98,10 +98,10 @@ static int write_launch(struct launch *launch, const struct confine_handoff *han
     launch->arguments = arguments;
     launch->environment = environment;
     launch->overrides = *options->overrides;
-    launch->guard = cursor_over(handoff->guard.data, handoff->guard.size);
+    launch->lockdown = cursor_over(handoff->lockdown.data, handoff->lockdown.size);
     launch_encode(launch, &encoded);
     if (!arguments.failed && !environment.failed && !encoded.failed)
-        return nameless_data(encoded.data, encoded.size, error);
+        return memfd_from_data(encoded.data, encoded.size, error);
     error_set(error, "the command, its environment and the policy don't fit in memory");
     return -1;
 }
@@ -228,7 +228,7 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
 void sandbox_free(struct sandbox *sandbox)
 {
     if (sandbox->ended)
-        bridge_settle(sandbox->bridge, SETTLE_MS);
+        bridge_flush(sandbox->bridge, SETTLE_MS);
     /* The bridge before the control: an init that waits for it then gives up. */
     if (sandbox->confine)
         confine_free(sandbox->confine);

@@ -59,7 +59,7 @@ static void add_host_grants(const struct fs_rules *rules, struct buffer *out)
 }
 
 /* As fs_judge_link: a link on the way to a grant would lead the next run's grant elsewhere. */
-static void add_link_guard(const struct seatbelt_profile *profile, struct buffer *out)
+static void add_link_protection(const struct seatbelt_profile *profile, struct buffer *out)
 {
     struct strvec filters = {0};
     char path[PATH_MAX];
@@ -145,7 +145,7 @@ void seatbelt_add_files(const struct seatbelt_profile *profile, struct buffer *o
 {
     add_host_grants(profile->rules, out);
     seatbelt_add_denies(profile, DENIES_OF_HOST, out);
-    add_link_guard(profile, out);
+    add_link_protection(profile, out);
     add_devices(profile, out);
     seatbelt_add_denies(profile, DENIES_OF_DEVICES, out);
     buffer_add_text(out, last_words);

@@ -4,7 +4,7 @@ PKG_CONFIG := scripts/brew-pkg-config
 endif
 PLATFORM_CPPFLAGS := -D_DARWIN_C_SOURCE
 PLATFORM_LDFLAGS := -Wl,-dead_strip
-# Where base/library.h finds the libraries that are loaded on first use.
+# Where base/dynload.h finds the libraries that are loaded on first use.
 LOADED_FOLDERS := $(sort $(foreach module,$(LOADED),\
 	$(shell $(PKG_CONFIG) --variable=libdir $(module) 2>/dev/null)))
 comma := ,

@@ -76,12 +76,12 @@ static bool serve_socks(void *argument, int fd, struct error *error)
     return serve_proxy(bridge, fd, &bridge->access.socks_port, "socksProxyPort", error);
 }
 
-static bool guard_proxy(struct bridge *bridge, struct error *error)
+static bool protect_proxy(struct bridge *bridge, struct error *error)
 {
     struct proxy_access *access = &bridge->access;
     if (bridge_needs_namespace(bridge))
         return true;
-    return proxy_access_guard(access, bridge->services.ruleset, error) &&
+    return proxy_access_protect(access, bridge->services.ruleset, error) &&
            (!access->password[0] ||
             proxy_require_password(bridge->services.proxy, PROXY_USER, access->password, error));
 }
@@ -93,7 +93,8 @@ static bool plan_proxy(struct bridge *bridge, struct error *error)
     bridge->access.http_port = bridge->port_plan.http_port;
     bridge->access.socks_port = bridge->port_plan.socks_port;
     bool apart = bridge->access.socks_port && bridge->access.socks_port != bridge->access.http_port;
-    return guard_proxy(bridge, error) && setup_add(setup, SOCKET_TCP4, serve_http, bridge, error) &&
+    return protect_proxy(bridge, error) &&
+           setup_add(setup, SOCKET_TCP4, serve_http, bridge, error) &&
            (!apart || setup_add(setup, SOCKET_TCP4, serve_socks, bridge, error));
 }
 
@@ -154,9 +155,9 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
     return NULL;
 }
 
-void bridge_settle(struct bridge *bridge, unsigned ms)
+void bridge_flush(struct bridge *bridge, unsigned ms)
 {
-    proxy_settle(bridge->services.proxy, ms);
+    proxy_flush(bridge->services.proxy, ms);
 }
 
 void bridge_free(struct bridge *bridge)

@@ -117,7 +117,8 @@ static bool holds_hook(const char *path, const char *flag)
     return memmem(buffer_text(&text), text.size, flag, strlen(flag)) != NULL;
 }
 
-void agent_files_guarding(const struct context *context, const char *repository, struct strvec *out)
+void agent_files_to_protect(const struct context *context, const char *repository,
+                            struct strvec *out)
 {
     for (const struct agent_files *row = table; row < table + COUNT_OF(table); row++) {
         AUTO_STRVEC struct strvec files = {0};

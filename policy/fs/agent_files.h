@@ -17,5 +17,5 @@ void agent_files_list(const struct context *context, const char *agent, const ch
                       struct strvec *out);
 /* Adds those of every agent that has a picket hook, or settings that can't be read, or is named
  * by $PICKET_AGENT, as Pi's extension names Pi. */
-void agent_files_guarding(const struct context *context, const char *repository,
-                          struct strvec *out);
+void agent_files_to_protect(const struct context *context, const char *repository,
+                            struct strvec *out);

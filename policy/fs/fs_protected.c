@@ -257,7 +257,7 @@ static bool protect_data_files(struct fs_build *build)
 static bool protect_hooks(struct fs_build *build)
 {
     AUTO_STRVEC struct strvec files = {0};
-    agent_files_guarding(build->context, build->repository.root, &files);
+    agent_files_to_protect(build->context, build->repository.root, &files);
     bool ok = !files.failed || fail_memory(build->error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = protect(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");

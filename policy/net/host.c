@@ -1,6 +1,6 @@
 #include "policy/net/host.h"
 
-#include "base/library.h"
+#include "base/dynload.h"
 #include "base/text.h"
 #include <idn2.h>
 #include <string.h>
@@ -10,16 +10,16 @@
 
 #define SYMBOLS(X) X(idn2_lookup_u8) X(idn2_strerror) X(idn2_free)
 struct idn {
-    SYMBOLS(LIBRARY_MEMBER)
+    SYMBOLS(DYNLOAD_MEMBER)
 };
-#define ROW(name) LIBRARY_SYMBOL(struct idn, name)
-static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct library library = {"idn2", 0, "libidn2-0", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct idn, name)
+static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct dynload_library library = {"idn2", 0, "libidn2-0", symbols, COUNT_OF(symbols)};
 
 bool host_preload(struct error *error)
 {
     struct idn idn;
-    return library_load(&library, &idn, error);
+    return dynload(&library, &idn, error);
 }
 
 static bool malformed(struct error *error, const char *text, size_t length, const char *why)
@@ -173,7 +173,7 @@ bool host_parse(struct host *host, const char *text, size_t length, struct error
                   : "brackets and colons belong to an IPv6 address, which takes no % zone";
     else if (is_ascii(text, length))
         why = read_ascii(host, text, length);
-    else if (library_load(&library, &idn, error))
+    else if (dynload(&library, &idn, error))
         why = read_unicode(&idn, host, text, length);
     else
         return false;

@@ -1,8 +1,8 @@
 #include "proxy/dial/dns.h"
 
 #include "base/clock.h"
+#include "base/dynload.h"
 #include "base/file.h"
-#include "base/library.h"
 #include "base/strvec.h"
 #include "base/text.h"
 #include "proxy/dial/file_watch.h"
@@ -34,11 +34,12 @@
     X(ares_process_fd) X(ares_timeout) X(ares_strerror)
 // clang-format on
 struct cares {
-    SYMBOLS(LIBRARY_MEMBER)
+    SYMBOLS(DYNLOAD_MEMBER)
 };
-#define ROW(name) LIBRARY_SYMBOL(struct cares, name)
-static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct library library = {"cares", 2, "libc-ares2", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct cares, name)
+static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct dynload_library library = {"cares", 2, "libc-ares2", symbols,
+                                               COUNT_OF(symbols)};
 
 struct dns_socket {
     struct dns_socket *next;
@@ -61,7 +62,7 @@ struct dns {
 bool dns_preload(struct error *error)
 {
     struct cares api;
-    return library_load(&library, &api, error);
+    return dynload(&library, &api, error);
 }
 
 static void arm_timer(struct dns *dns)
@@ -219,7 +220,7 @@ static void on_reply(void *argument, int status, int timeouts, struct ares_addri
 void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query)
 {
     struct error ignored;
-    dns->loaded = dns->loaded || library_load(&library, &dns->api, &ignored);
+    dns->loaded = dns->loaded || dynload(&library, &dns->api, &ignored);
     if (!dns->loaded) {
         query->done(query->argument,
                     &(struct dns_reply){.failure = "can't load libcares; install c-ares"});

@@ -1,6 +1,6 @@
 #include "proxy/dial/geoip.h"
 
-#include "base/library.h"
+#include "base/dynload.h"
 #include "base/text.h"
 #include <maxminddb.h>
 #include <string.h>
@@ -13,11 +13,12 @@
     X(MMDB_open)                                                                                   \
     X(MMDB_close) X(MMDB_lookup_sockaddr) X(MMDB_aget_value) X(MMDB_read_node) X(MMDB_strerror)
 struct mmdb_api {
-    SYMBOLS(LIBRARY_MEMBER)
+    SYMBOLS(DYNLOAD_MEMBER)
 };
-#define ROW(name) LIBRARY_SYMBOL(struct mmdb_api, name)
-static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct library library = {"maxminddb", 0, "libmaxminddb0", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct mmdb_api, name)
+static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct dynload_library library = {"maxminddb", 0, "libmaxminddb0", symbols,
+                                               COUNT_OF(symbols)};
 
 struct geoip {
     struct mmdb_api api;
@@ -181,7 +182,7 @@ struct geoip *geoip_open(const struct policy_network *network, const struct cont
         error_set(error, "out of memory");
         return NULL;
     }
-    if (library_load(&library, &geoip->api, error) &&
+    if (dynload(&library, &geoip->api, error) &&
         open_databases(geoip, &network->geoip_databases, true, context, error) &&
         open_databases(geoip, &network->geoip_databases, false, context, error) &&
         check_coverage(geoip, network, error))

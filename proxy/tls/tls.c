@@ -4,9 +4,9 @@
 #include <limits.h>
 #include <string.h>
 
-#define ROW(name) LIBRARY_SYMBOL(struct openssl, name)
-static const struct library_symbol symbols[] = {OPENSSL_SYMBOLS(ROW)};
-static const struct library library = {"ssl", 3, "libssl3", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct openssl, name)
+static const struct dynload_symbol symbols[] = {OPENSSL_SYMBOLS(ROW)};
+static const struct dynload_library library = {"ssl", 3, "libssl3", symbols, COUNT_OF(symbols)};
 
 const char *tls_failure(const struct openssl *api, const char *otherwise)
 {
@@ -30,7 +30,7 @@ void tls_context_release(struct tls_context *context)
 static bool set_up(struct tls_context *context, bool server, struct error *error)
 {
     const struct openssl *api = &context->api;
-    if (!library_load(&library, &context->api, error))
+    if (!dynload(&library, &context->api, error))
         return false;
     api->ERR_clear_error();
     SSL_CTX *shared =
@@ -157,7 +157,7 @@ bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, si
     struct openssl api;
     if (password_size > INT_MAX || salt_size > INT_MAX || rounds == 0 || rounds > INT_MAX)
         return fail(error, "a password hash needs from 1 to %d rounds", INT_MAX);
-    return library_load(&library, &api, error) &&
+    return dynload(&library, &api, error) &&
            (api.PKCS5_PBKDF2_HMAC(password, (int)password_size, salt, (int)salt_size, (int)rounds,
                                   api.EVP_sha256(), TLS_HASH_SIZE, hash) == 1 ||
             fail(error, "can't hash the password: %s", tls_failure(&api, "unknown cause")));
@@ -166,7 +166,7 @@ bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, si
 bool tls_random(void *bytes, size_t size, struct error *error)
 {
     struct openssl api;
-    return library_load(&library, &api, error) &&
+    return dynload(&library, &api, error) &&
            ((size <= INT_MAX && api.RAND_bytes(bytes, (int)size) == 1) ||
             fail(error, "can't get random bytes: %s", tls_failure(&api, "too many")));
 }

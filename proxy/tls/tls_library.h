@@ -1,7 +1,7 @@
 /* OpenSSL's functions and a context's insides, for the files that implement tls.h. */
 #pragma once
 
-#include "base/library.h"
+#include "base/dynload.h"
 #include "proxy/tls/tls.h"
 #include <openssl/err.h>
 #include <openssl/rand.h>
@@ -35,7 +35,7 @@
 // clang-format on
 
 struct openssl {
-    OPENSSL_SYMBOLS(LIBRARY_MEMBER)
+    OPENSSL_SYMBOLS(DYNLOAD_MEMBER)
 };
 
 struct tls_context {

@@ -5,16 +5,16 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-struct outcome {
+struct inspect_outcome {
     unsigned hellos;
     enum finding_kind last;
     char name[HOST_TEXT_SIZE];
 };
 
-static struct outcome inspect(const uint8_t *data, size_t size, size_t step)
+static struct inspect_outcome inspect(const uint8_t *data, size_t size, size_t step)
 {
     struct inspector inspector = {.tls = true, .retry.result = MATCH_YES};
-    struct outcome outcome = {0};
+    struct inspect_outcome outcome = {0};
     size_t cleared = 0, arrived = 0;
     while (outcome.last != FOUND_BAD_HELLO) {
         struct finding finding;
@@ -34,7 +34,8 @@ static struct outcome inspect(const uint8_t *data, size_t size, size_t step)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct outcome whole = inspect(data, size, size), pieces = inspect(data, size, 1 + size % 7);
+    struct inspect_outcome whole = inspect(data, size, size),
+                           pieces = inspect(data, size, 1 + size % 7);
     assert(whole.hellos == pieces.hellos && whole.last == pieces.last);
     assert(strcmp(whole.name, pieces.name) == 0);
     return 0;

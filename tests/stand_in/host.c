@@ -23,7 +23,7 @@ static bool read_entry(const char *pid, const char *name, struct buffer *out)
 }
 
 /* The stand-in for sandbox-exec leaves the tag in the environment. */
-bool host_members(const char *tag, struct buffer *members)
+bool host_processes(const char *tag, struct buffer *procs)
 {
     char mark[128];
     text_format(mark, sizeof mark, "STAND_IN_TAG=%s", tag);
@@ -38,10 +38,10 @@ bool host_members(const char *tag, struct buffer *members)
             read_entry(entry->d_name, "environ", &environment) &&
             memmem(environment.data, environment.size, mark, strlen(mark)) &&
             read_entry(entry->d_name, "status", &status))
-            buffer_add(members,
-                       &(struct member){(pid_t)pid, strstr(status.data, "State:\tT") != NULL},
-                       sizeof(struct member));
+            buffer_add(procs,
+                       &(struct proc_entry){(pid_t)pid, strstr(status.data, "State:\tT") != NULL},
+                       sizeof(struct proc_entry));
     }
     closedir(processes);
-    return !members->failed;
+    return !procs->failed;
 }

@@ -2,7 +2,7 @@
 
 #include "launcher/init/broker/filter.h"
 #include "launcher/init/broker/handlers.h"
-#include "launcher/init/exec/exec_guard.h"
+#include "launcher/init/exec/exec_check.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -28,17 +28,17 @@ enum locking {
 
 /* The broker would make writes that a program's own Landlock rules forbid. It is better that the
  * program knows that it has none. */
-static int handle_landlock(struct call *call)
+static int handle_landlock(struct notification *call)
 {
-    return call->broker->flags & GUARD_BROKERS ? EOPNOTSUPP : CALL_GOES_ON;
+    return call->broker->flags & LOCKDOWN_BROKERS ? EOPNOTSUPP : NOTIFY_CONTINUE;
 }
 
 static int read_for_exec(void *call, uint64_t address, void *out, size_t size)
 {
-    return call_read(call, address, out, size);
+    return notify_read(call, address, out, size);
 }
 
-static int handle_exec(struct call *call)
+static int handle_exec(struct notification *call)
 {
     struct exec_call exec = {.pid = call->thread,
                              .folder = call->names[0].folder,
@@ -48,12 +48,12 @@ static int handle_exec(struct call *call)
                              .pointer_size = call->narrow || call->x32 ? 4 : 8,
                              .read = read_for_exec,
                              .context = call};
-    int result = call->broker->exec ? exec_guard_judge(call->broker->exec, &exec) : 0;
-    return result != 0 ? result : CALL_GOES_ON;
+    int result = call->broker->exec ? exec_checker_judge(call->broker->exec, &exec) : 0;
+    return result != 0 ? result : NOTIFY_CONTINUE;
 }
 
 static const struct handler {
-    call_handler *handle;
+    notify_handler *handle;
     enum locking locking;
 } handlers[OP_COUNT] = {
     [OP_OPEN] = {handle_open, LOCK_SHARED},          [OP_OPEN_HOW] = {handle_open_how, LOCK_SHARED},
@@ -67,7 +67,7 @@ static const struct handler {
     [OP_LANDLOCK] = {handle_landlock, LOCK_NONE},    [OP_EXEC] = {handle_exec, LOCK_NONE},
 };
 
-static void decode(struct call *call, const struct seccomp_data *data)
+static void decode(struct notification *call, const struct seccomp_data *data)
 {
     size_t values = 0;
     call->architecture = data->arch;
@@ -89,7 +89,7 @@ static void decode(struct call *call, const struct seccomp_data *data)
     }
 }
 
-static int dispatch(struct call *call)
+static int dispatch(struct notification *call)
 {
     const struct handler *handler = &handlers[call->trap->operation];
     pthread_rwlock_t *lock = &call->broker->names;
@@ -112,12 +112,12 @@ static bool serve_one(struct broker *broker, struct caller_cache *cache)
         struct pollfd state = {.fd = broker->listener};
         return (errno == ENOENT || errno == EINTR) && poll(&state, 1, 0) == 0;
     }
-    struct call call = {.broker = broker, .cache = cache, .id = request.id};
+    struct notification call = {.broker = broker, .cache = cache, .id = request.id};
     call.thread = (pid_t)request.pid;
     call.trap = filter_trap(request.data.arch, (uint32_t)request.data.nr);
     if (call.trap)
         decode(&call, &request.data);
-    call_answer(&call, call.trap ? dispatch(&call) : CALL_GOES_ON);
+    notify_answer(&call, call.trap ? dispatch(&call) : NOTIFY_CONTINUE);
     return true;
 }
 
@@ -128,10 +128,10 @@ static void add_thread_if_busy(struct broker *broker)
 {
     struct pollfd waiting = {.fd = broker->listener, .events = POLLIN};
     unsigned threads = atomic_load(&broker->threads);
-    if (threads < MOST_THREADS && !(broker->flags & GUARD_ONE_THREAD) &&
+    if (threads < MOST_THREADS && !(broker->flags & LOCKDOWN_ONE_THREAD) &&
         poll(&waiting, 1, 0) == 1 &&
         atomic_compare_exchange_strong(&broker->threads, &threads, threads + 1))
-        call_start_thread(serve, broker);
+        notify_start_thread(serve, broker);
 }
 
 /* A thread takes on each caller's umask, so it needs one of its own. */
@@ -161,7 +161,8 @@ bool broker_start(struct broker *broker, struct error *error)
 {
     ioctl(broker->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
     atomic_init(&broker->threads, 1);
-    return (history_start(&broker->history, broker->flags & GUARD_BROKERS, broker->host_root) &&
-            make_lock(&broker->names) && call_start_thread(serve, broker)) ||
+    return (created_files_start(&broker->created, broker->flags & LOCKDOWN_BROKERS,
+                                broker->host_root) &&
+            make_lock(&broker->names) && notify_start_thread(serve, broker)) ||
            fail_errno(error, "can't start the write broker");
 }

@@ -7,19 +7,19 @@
  * read-only mounts and Landlock. */
 #pragma once
 
-#include "launcher/init/broker/history.h"
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/broker/created_files.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 #include "policy/core/record.h"
 #include <stdatomic.h>
 
 struct broker {
-    unsigned flags; /* of enum guard_flag */
+    unsigned flags; /* of enum lockdown_flag */
     int listener;
     int host_root; /* or -1 */
     const struct fs_rules *rules;
-    struct exec_guard *exec; /* NULL if no rule binds descendants */
+    struct exec_checker *exec; /* NULL if no rule binds descendants */
     const struct sink *sink;
-    struct history history;
+    struct created_files created;
     /* Held alone by a call that moves or links, so that no other sees a path change its meaning. */
     pthread_rwlock_t names;
     atomic_uint threads;

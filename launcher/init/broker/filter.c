@@ -1,6 +1,6 @@
 #include "launcher/init/broker/filter.h"
 
-#include "launcher/init/protocol/guard_plan.h"
+#include "launcher/init/protocol/lockdown_plan.h"
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
@@ -21,10 +21,10 @@ bool filter_enter(unsigned flags, int *listener, struct error *error)
     /* Before Linux 5.16 a filter also turns on mitigations that slow a build and guard nothing
      * here. */
     unsigned options = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    if (flags & GUARD_LISTENS) {
-        variant = flags & GUARD_TRAPS_READS ? FILTER_READS_TOO : FILTER_WRITES;
+    if (flags & LOCKDOWN_LISTENS) {
+        variant = flags & LOCKDOWN_TRAPS_READS ? FILTER_READS_TOO : FILTER_WRITES;
         options |= SECCOMP_FILTER_FLAG_NEW_LISTENER;
-        options |= flags & GUARD_WAITS_KILLABLY ? SECCOMP_WAIT_KILLABLE_RECV : 0;
+        options |= flags & LOCKDOWN_WAITS_KILLABLY ? SECCOMP_WAIT_KILLABLE_RECV : 0;
     }
     long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, options, &programs[variant]);
     *listener = variant == FILTER_PLAIN ? -1 : (int)result;
@@ -37,6 +37,6 @@ const struct trap *filter_trap(uint32_t architecture, uint32_t number)
 {
     for (size_t i = 0; i < COUNT_OF(trap_numbers); i++)
         if (trap_numbers[i].number == number && trap_numbers[i].architecture == architecture)
-            return &traps[trap_numbers[i].trap];
+            return &syscall_table[trap_numbers[i].trap];
     return NULL;
 }

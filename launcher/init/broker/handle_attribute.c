@@ -4,8 +4,8 @@
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
+#include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
-#include "launcher/init/broker/permit.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -29,7 +29,7 @@ static int outcome(int returned)
     return returned == 0 ? 0 : errno;
 }
 
-static int find(struct target *target, const struct call *call)
+static int find(struct target *target, const struct notification *call)
 {
     bool by_descriptor = !strchr(call->trap->layout, 'p') ||
                          (call->trap->operation == OP_TIMES && !call->names[0].address &&
@@ -45,7 +45,7 @@ static int find(struct target *target, const struct call *call)
 
 /* Root owns the host's /dev/null and the entries of /proc, and needs no capability to spoil them.
  */
-static int spare_kernel_files(const struct call *call, int file, const struct stat *status)
+static int spare_kernel_files(const struct notification *call, int file, const struct stat *status)
 {
     struct statfs system;
     bool device = S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode);
@@ -60,7 +60,7 @@ static int spare_kernel_files(const struct call *call, int file, const struct st
 }
 
 /* The next run could not look into a closed folder, and would miss where the links in it lead. */
-static int keep_searchable(const struct call *call, const struct target *target)
+static int keep_searchable(const struct notification *call, const struct target *target)
 {
     FS_EACH (deny, call->broker->rules, FS_DENY_READ, FS_DENY_WRITE) {
         if (!fs_leads_through(call->broker->rules, deny, target->path))
@@ -69,18 +69,18 @@ static int keep_searchable(const struct call *call, const struct target *target)
             verdict_of_rule(VERDICT_DENY, KIND_WRITE, deny->field, &deny->source, GRANT_NONE);
         verdict.reason = "a folder on a rule's way must stay open to its owner";
         verdict.advice = "change its mode from outside the sandbox";
-        return permit_record(call, target->path, &verdict);
+        return authorize_record(call, target->path, &verdict);
     }
     return 0;
 }
 
 /* The kind of file is the host's word: under /tmp the command can put up a view of its own. */
-static int open_by_name(const struct call *call, const struct target *target, bool closes,
+static int open_by_name(const struct notification *call, const struct target *target, bool closes,
                         int *file, struct stat *status)
 {
     AUTO_FD int parent = -1;
-    int result = permit(call, target, CHANGE_CONTENTS, &parent);
-    if (result != 0 && result != CALL_GOES_ON)
+    int result = authorize(call, target, CHANGE_CONTENTS, &parent);
+    if (result != 0 && result != NOTIFY_CONTINUE)
         return result;
     *file = openat(result == 0 ? parent : target->parent, target->name,
                    O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -93,14 +93,14 @@ static int open_by_name(const struct call *call, const struct target *target, bo
 
 /* The caller closes *file, whatever the result. `closes` is for a change that would keep the owner
  * out of a folder. */
-static int open_file(const struct call *call, bool closes, int *file, struct stat *status)
+static int open_file(const struct notification *call, bool closes, int *file, struct stat *status)
 {
     TARGET(target);
     target.path[0] = '\0';
     int result = find(&target, call);
     if (result != 0) {
-        int answer = permit_obstacle(call, &target, result);
-        return answer == CALL_GOES_ON ? result : answer;
+        int answer = authorize_obstacle(call, &target, result);
+        return answer == NOTIFY_CONTINUE ? result : answer;
     }
     *status = target.status;
     *file = fd_take(&target.held);
@@ -109,7 +109,7 @@ static int open_file(const struct call *call, bool closes, int *file, struct sta
     return spare_kernel_files(call, *file, status);
 }
 
-int handle_chmod(struct call *call)
+int handle_chmod(struct notification *call)
 {
     AUTO_FD int file = -1;
     struct stat status = {0};
@@ -126,13 +126,13 @@ int handle_chmod(struct call *call)
 }
 
 /* The oldest calls of 32-bit machines take ids of 16 bits. */
-static uint32_t id_argument(const struct call *call, size_t index)
+static uint32_t id_argument(const struct notification *call, size_t index)
 {
     return call->narrow && call->values[index] == UINT16_MAX ? UINT32_MAX
                                                              : (uint32_t)call->values[index];
 }
 
-int handle_chown(struct call *call)
+int handle_chown(struct notification *call)
 {
     AUTO_FD int file = -1;
     struct stat status;
@@ -143,7 +143,7 @@ int handle_chown(struct call *call)
 }
 
 /* truncate64 takes the length in two halves, which on ARM start at an even register. */
-static int64_t length_argument(const struct call *call)
+static int64_t length_argument(const struct notification *call)
 {
     const uint64_t *halves = call->values + (call->architecture == AUDIT_ARCH_ARM);
     if (strlen(call->trap->layout) > strlen("pv"))
@@ -151,7 +151,7 @@ static int64_t length_argument(const struct call *call)
     return call->narrow ? (int32_t)call->values[0] : (int64_t)call->values[0];
 }
 
-int handle_truncate(struct call *call)
+int handle_truncate(struct notification *call)
 {
     AUTO_FD int file = -1;
     struct stat status = {0};
@@ -170,18 +170,18 @@ int handle_truncate(struct call *call)
     return outcome(truncate(name.text, length));
 }
 
-static int read_numbers(const struct call *call, int64_t numbers[4], size_t count)
+static int read_numbers(const struct notification *call, int64_t numbers[4], size_t count)
 {
     int32_t narrow[4];
     if (!call->narrow || call->trap->times == TIME_NANOSECONDS_64)
-        return call_read(call, call->values[0], numbers, count * sizeof *numbers);
-    int result = call_read(call, call->values[0], narrow, count * sizeof *narrow);
+        return notify_read(call, call->values[0], numbers, count * sizeof *numbers);
+    int result = notify_read(call, call->values[0], narrow, count * sizeof *narrow);
     for (size_t i = 0; result == 0 && i < count; i++)
         numbers[i] = narrow[i];
     return result;
 }
 
-static int read_times(const struct call *call, struct timespec times[2])
+static int read_times(const struct notification *call, struct timespec times[2])
 {
     enum time_form form = call->trap->times;
     int64_t numbers[4] = {0};
@@ -198,7 +198,7 @@ static int read_times(const struct call *call, struct timespec times[2])
     return result;
 }
 
-int handle_times(struct call *call)
+int handle_times(struct notification *call)
 {
     AUTO_FD int file = -1;
     struct stat status;
@@ -216,20 +216,20 @@ static bool acl_closes(const char *key, const unsigned char *value, size_t size)
            (value[ACL_OWNER_RIGHTS] & (R_OK | X_OK)) != (R_OK | X_OK);
 }
 
-int handle_xattr(struct call *call)
+int handle_xattr(struct notification *call)
 {
     AUTO_FD int file = -1;
     struct stat status;
     char key[XATTR_NAME_MAX + 1];
     bool sets = call->trap->operation == OP_SET_XATTR;
     size_t size = sets ? (size_t)call->values[2] : 0;
-    int result = call_read_text(call, call->values[0], key, sizeof key);
+    int result = notify_read_text(call, call->values[0], key, sizeof key);
     if (result != 0 || size > XATTR_SIZE_MAX)
         return result == ENAMETOOLONG ? ERANGE : result ? result : E2BIG;
     AUTO_FREE void *value = malloc(size + 1);
     if (!value)
         return ENOMEM;
-    if ((size && (result = call_read(call, call->values[1], value, size)) != 0) ||
+    if ((size && (result = notify_read(call, call->values[1], value, size)) != 0) ||
         (result = open_file(call, acl_closes(key, value, size), &file, &status)) != 0)
         return result;
     struct descriptor_name name = own_descriptor_name(file);

@@ -6,8 +6,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
-#include "launcher/init/broker/permit.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
@@ -85,15 +85,15 @@ static int bind_in_child(struct binding *binding, int root)
     return WEXITSTATUS(status);
 }
 
-static int bind_on_host(const struct call *call, const struct target *target,
+static int bind_on_host(const struct notification *call, const struct target *target,
                         struct binding *binding)
 {
     char folder[PATH_MAX] = "/";
-    int result = binding->text[0] == '/' ? 0 : call_descriptor_path(call, AT_FDCWD, folder);
-    AUTO_FD int socket = call_descriptor(call, (int)call->values[0]);
+    int result = binding->text[0] == '/' ? 0 : notify_descriptor_path(call, AT_FDCWD, folder);
+    AUTO_FD int socket = notify_descriptor(call, (int)call->values[0]);
     if (socket < 0)
         return errno;
-    if (result != 0 || (result = call_adopt_umask(call)) != 0)
+    if (result != 0 || (result = notify_adopt_umask(call)) != 0)
         return result;
     AUTO_FD int start = open_without_links(call->broker->host_root, folder, strlen(folder));
     binding->socket = socket;
@@ -110,21 +110,21 @@ static int bind_on_host(const struct call *call, const struct target *target,
     return result == NOT_THE_SAME_FOLDER ? EACCES : result;
 }
 
-int handle_bind(struct call *call)
+int handle_bind(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
     struct sockaddr_un address = {0};
     struct binding binding = {0};
     size_t size = (uint32_t)call->values[2];
-    if (size > sizeof address || call_read(call, call->values[1], &address, size) != 0 ||
+    if (size > sizeof address || notify_read(call, call->values[1], &address, size) != 0 ||
         address.sun_family != AF_UNIX || !address.sun_path[0])
-        return CALL_GOES_ON;
+        return NOTIFY_CONTINUE;
     memcpy(binding.text, address.sun_path, sizeof address.sun_path);
     int result = target_of_text(&target, call, AT_FDCWD, binding.text, 0);
     if (result != 0 || target.exists || target.slash)
-        return permit_obstacle(call, &target, result);
-    if ((result = permit(call, &target, CHANGE_ENTRY, &parent)) != 0)
+        return authorize_obstacle(call, &target, result);
+    if ((result = authorize(call, &target, CHANGE_ENTRY, &parent)) != 0)
         return result;
     binding.parent = parent;
     return bind_on_host(call, &target, &binding);

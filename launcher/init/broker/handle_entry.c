@@ -2,28 +2,28 @@
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
+#include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
-#include "launcher/init/broker/permit.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 /* Returns 0 with *parent open, or what the handler should. */
-static int prepare_new(const struct call *call, struct target *target, enum change change,
+static int prepare_new(const struct notification *call, struct target *target, enum change change,
                        int *parent)
 {
     int result = target_of_argument(target, call, 0, 0);
     if (result != 0)
-        return permit_obstacle(call, target, result);
+        return authorize_obstacle(call, target, result);
     if (target->exists || target->dots)
         return EEXIST;
     if (target->slash && change != CHANGE_NEW_FOLDER)
         return ENOENT;
-    result = permit(call, target, change, parent);
-    return result != 0 || change == CHANGE_LINK ? result : call_adopt_umask(call);
+    result = authorize(call, target, change, parent);
+    return result != 0 || change == CHANGE_LINK ? result : notify_adopt_umask(call);
 }
 
-int handle_mkdir(struct call *call)
+int handle_mkdir(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
@@ -32,11 +32,11 @@ int handle_mkdir(struct call *call)
         return result;
     if (mkdirat(parent, target.name, (mode_t)call->values[0]) != 0)
         return errno;
-    history_add(&call->broker->history, parent, target.name);
+    created_files_add(&call->broker->created, parent, target.name);
     return 0;
 }
 
-int handle_mknod(struct call *call)
+int handle_mknod(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
@@ -48,13 +48,13 @@ int handle_mknod(struct call *call)
                : errno;
 }
 
-int handle_symlink(struct call *call)
+int handle_symlink(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
     char text[PATH_MAX];
-    if (call_read_text(call, call->values[0], text, sizeof text) != 0 || !*text)
-        return CALL_GOES_ON;
+    if (notify_read_text(call, call->values[0], text, sizeof text) != 0 || !*text)
+        return NOTIFY_CONTINUE;
     int result = prepare_new(call, &target, CHANGE_LINK, &parent);
     if (result != 0)
         return result;
@@ -71,7 +71,7 @@ static int wrong_kind(const struct target *target, bool wants_folder)
     return target->slash && !wants_folder ? ENOTDIR : 0;
 }
 
-int handle_unlink(struct call *call)
+int handle_unlink(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
@@ -79,9 +79,9 @@ int handle_unlink(struct call *call)
         return EINVAL;
     int result = target_of_argument(&target, call, 0, 0);
     if (result != 0 || target.dots)
-        return permit_obstacle(call, &target, result);
+        return authorize_obstacle(call, &target, result);
     if ((result = wrong_kind(&target, call->flags)) != 0 ||
-        (result = permit(call, &target, change_of_entry(target.status.st_mode), &parent)) != 0)
+        (result = authorize(call, &target, change_of_entry(target.status.st_mode), &parent)) != 0)
         return result;
     return unlinkat(parent, target.name, call->flags) == 0 ? 0 : errno;
 }

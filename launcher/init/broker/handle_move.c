@@ -5,8 +5,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
-#include "launcher/init/broker/permit.h"
 #include "policy/fs/fs_scan.h"
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 struct move {
-    const struct call *call;
+    const struct notification *call;
     const struct target *source, *destination;
     struct fs_history afterwards;
     char from[PATH_MAX], to[PATH_MAX];
@@ -29,7 +29,7 @@ static int check_contents(struct move *move, int parent, const char *name);
 static bool will_predate_run(void *context, const char *path)
 {
     const struct move *move = context;
-    const struct fs_history *now = &move->call->broker->history.view;
+    const struct fs_history *now = &move->call->broker->created.view;
     char origin[PATH_MAX];
     if (!path_within(path, move->destination->path))
         return now->predates_run(now->context, path);
@@ -44,7 +44,7 @@ static int check_path(const struct move *move, const char *path, bool link,
     const struct fs_rules *rules = move->call->broker->rules;
     struct verdict verdict =
         link ? fs_judge_link(rules, path, history) : fs_judge(rules, FS_WRITE, path, history);
-    return verdict_allows(&verdict) ? 0 : permit_record(move->call, path, &verdict);
+    return verdict_allows(&verdict) ? 0 : authorize_record(move->call, path, &verdict);
 }
 
 static int check_entry(struct move *move, int folder, const struct dirent *entry)
@@ -57,7 +57,7 @@ static int check_entry(struct move *move, int folder, const struct dirent *entry
         !path_join(move->to, move->to, entry->d_name))
         return ENAMETOOLONG;
     bool link = S_ISLNK(status.st_mode);
-    int result = check_path(move, move->from, link, &move->call->broker->history.view);
+    int result = check_path(move, move->from, link, &move->call->broker->created.view);
     if (result == 0)
         result = check_path(move, move->to, link, &move->afterwards);
     if (result == 0 && S_ISDIR(status.st_mode))
@@ -107,18 +107,18 @@ static bool rules_reach_into(const struct fs_rules *rules, const char *path)
            fs_reaches_into(rules, FS_DENY_WRITE, path);
 }
 
-static int check_move(const struct call *call, const struct target *source,
+static int check_move(const struct notification *call, const struct target *source,
                       const struct target *destination)
 {
     const struct fs_rules *rules = call->broker->rules;
     enum change change = change_of_entry(source->status.st_mode);
     bool replaces_link = destination->exists && S_ISLNK(destination->status.st_mode);
-    struct verdict verdict = permit_verdict(call, source, change);
-    int result = permit_record(call, source->path, &verdict);
+    struct verdict verdict = authorize_verdict(call, source, change);
+    int result = authorize_record(call, source->path, &verdict);
     if (result != 0)
         return result;
-    verdict = permit_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
-    result = permit_record(call, destination->path, &verdict);
+    verdict = authorize_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
+    result = authorize_record(call, destination->path, &verdict);
     if (result != 0 || !S_ISDIR(source->status.st_mode) ||
         fs_is_sandbox_private(rules, source->path) ||
         !(rules_reach_into(rules, source->path) || rules_reach_into(rules, destination->path)))
@@ -129,14 +129,15 @@ static int check_move(const struct call *call, const struct target *source,
     return check_contents(&move, source->parent, source->name);
 }
 
-static bool crosses(const struct call *call, const struct target *a, const struct target *b)
+static bool crosses(const struct notification *call, const struct target *a, const struct target *b)
 {
     return fs_is_sandbox_private(call->broker->rules, a->path) !=
            fs_is_sandbox_private(call->broker->rules, b->path);
 }
 
 /* What the kernel would answer before it asked for any right, in its order. */
-static int rename_fails(const struct call *call, const struct target *from, const struct target *to)
+static int rename_fails(const struct notification *call, const struct target *from,
+                        const struct target *to)
 {
     bool exchange = (unsigned)call->flags & RENAME_EXCHANGE;
     if (crosses(call, from, to))
@@ -155,7 +156,7 @@ static int rename_fails(const struct call *call, const struct target *from, cons
     return wants_folder && !S_ISDIR(from->status.st_mode) ? ENOTDIR : 0;
 }
 
-int handle_rename(struct call *call)
+int handle_rename(struct notification *call)
 {
     TARGET(from);
     TARGET(to);
@@ -163,20 +164,20 @@ int handle_rename(struct call *call)
     AUTO_FD int to_parent = -1;
     unsigned flags = (unsigned)call->flags;
     if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
-        return CALL_GOES_ON;
+        return NOTIFY_CONTINUE;
     int result = target_of_argument(&from, call, 0, 0);
     if (result != 0 || from.dots)
-        return permit_obstacle(call, &from, result);
+        return authorize_obstacle(call, &from, result);
     if ((result = target_of_argument(&to, call, 1, 0)) != 0 || to.dots)
-        return permit_obstacle(call, &to, result);
+        return authorize_obstacle(call, &to, result);
     if ((result = rename_fails(call, &from, &to)) != 0 ||
         (result = check_move(call, &from, &to)) != 0 ||
         (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from)) != 0))
         return result;
-    if (permit_is_direct(call, &to))
-        return CALL_GOES_ON;
-    if ((result = permit_open_parent(call, &from, CHANGE_ENTRY, &from_parent)) != 0 ||
-        (result = permit_open_parent(call, &to, CHANGE_ENTRY, &to_parent)) != 0)
+    if (authorize_is_direct(call, &to))
+        return NOTIFY_CONTINUE;
+    if ((result = authorize_open_parent(call, &from, CHANGE_ENTRY, &from_parent)) != 0 ||
+        (result = authorize_open_parent(call, &to, CHANGE_ENTRY, &to_parent)) != 0)
         return result;
     return renameat2(from_parent, from.name, to_parent, to.name, flags) == 0 ? 0 : errno;
 }
@@ -195,19 +196,20 @@ static bool name_held(struct target *from)
 
 /* A file that is merely read-only answers as if it were on another disk, so that callers copy it.
  */
-static int check_link_source(const struct call *call, struct target *from, const struct target *to)
+static int check_link_source(const struct notification *call, struct target *from,
+                             const struct target *to)
 {
     if (from->held >= 0 && from->status.st_nlink == 0)
         return 0;
     if (from->held >= 0 && !name_held(from))
         return EXDEV;
-    struct verdict verdict = permit_verdict(call, from, CHANGE_CONTENTS);
+    struct verdict verdict = authorize_verdict(call, from, CHANGE_CONTENTS);
     if (!verdict_allows(&verdict))
-        return verdict.pattern ? permit_record(call, from->path, &verdict) : EXDEV;
+        return verdict.pattern ? authorize_record(call, from->path, &verdict) : EXDEV;
     return crosses(call, from, to) ? EXDEV : 0;
 }
 
-static int make_link(const struct call *call, const struct target *from, int parent,
+static int make_link(const struct notification *call, const struct target *from, int parent,
                      const char *name)
 {
     AUTO_FD int from_parent = -1;
@@ -216,7 +218,7 @@ static int make_link(const struct call *call, const struct target *from, int par
         struct descriptor_name held = own_descriptor_name(from->held);
         return linkat(AT_FDCWD, held.text, parent, name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
     }
-    int result = permit_open_parent(call, from, CHANGE_CONTENTS, &from_parent);
+    int result = authorize_open_parent(call, from, CHANGE_CONTENTS, &from_parent);
     if (result != 0)
         return result;
     /* What lies under a mask, such as a host's socket, must not get a name that has none. */
@@ -227,7 +229,7 @@ static int make_link(const struct call *call, const struct target *from, int par
     return linkat(from_parent, from->name, parent, name, 0) == 0 ? 0 : errno;
 }
 
-int handle_link(struct call *call)
+int handle_link(struct notification *call)
 {
     TARGET(from);
     TARGET(to);
@@ -236,13 +238,13 @@ int handle_link(struct call *call)
         return EINVAL;
     int result = target_of_file(&from, call, call->flags & AT_SYMLINK_FOLLOW);
     if (result != 0)
-        return permit_obstacle(call, &from, result);
+        return authorize_obstacle(call, &from, result);
     if ((result = target_of_argument(&to, call, 1, 0)) != 0)
-        return permit_obstacle(call, &to, result);
+        return authorize_obstacle(call, &to, result);
     if (to.exists || to.slash)
         return to.exists ? EEXIST : ENOENT;
     if ((result = check_link_source(call, &from, &to)) != 0 ||
-        (result = permit(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
+        (result = authorize(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
         return result;
     return make_link(call, &from, parent, to.name);
 }

@@ -4,8 +4,8 @@
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
-#include "launcher/init/broker/permit.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -48,30 +48,30 @@ static bool may_write(int flags)
     return !(flags & O_PATH) && flags & (O_ACCMODE | O_CREAT | O_TRUNC);
 }
 
-static bool on_host(const struct call *call, const char *path)
+static bool on_host(const struct notification *call, const char *path)
 {
     struct stat status;
     return fstatat(call->broker->host_root, path + 1, &status, AT_EMPTY_PATH) == 0;
 }
 
 /* The mounts refuse the read. Programs look for many files that are nowhere: those are no news. */
-static int watch_read(const struct call *call, int folder, const char *text, int flags)
+static int watch_read(const struct notification *call, int folder, const char *text, int flags)
 {
     TARGET(target);
-    if (!(call->broker->flags & GUARD_TRAPS_READS) || flags & O_PATH)
-        return CALL_GOES_ON;
+    if (!(call->broker->flags & LOCKDOWN_TRAPS_READS) || flags & O_PATH)
+        return NOTIFY_CONTINUE;
     unsigned options = TARGET_READS | (flags & O_NOFOLLOW ? 0 : TARGET_FOLLOWS);
     int result = target_of_text(&target, call, folder, text, options);
     if (target.path[0] != '/' || target.held >= 0)
-        return CALL_GOES_ON;
+        return NOTIFY_CONTINUE;
     enum fs_access access =
         result == 0 && target.exists && S_ISDIR(target.status.st_mode) ? FS_LIST : FS_READ;
     struct verdict verdict = target.denial
                                  ? fs_verdict_of(target.denial, access)
                                  : fs_judge(call->broker->rules, access, target.path, NULL);
     if (!verdict_allows(&verdict) && on_host(call, target.path))
-        permit_record(call, target.path, &verdict);
-    return CALL_GOES_ON;
+        authorize_record(call, target.path, &verdict);
+    return NOTIFY_CONTINUE;
 }
 
 static int open_with(int folder, const char *name, const struct opening *opening, int more)
@@ -84,16 +84,16 @@ static int open_with(int folder, const char *name, const struct opening *opening
 }
 
 /* What O_EXCL opens is a new regular file, so it needs none of the care below. */
-static int create_and_answer(const struct call *call, int folder, const char *name,
+static int create_and_answer(const struct notification *call, int folder, const char *name,
                              const struct opening *opening)
 {
     int fd = open_with(folder, name, opening, O_EXCL | (opening->flags & O_NONBLOCK));
-    return fd < 0 ? errno : call_answer_with(call, fd, opening->flags & O_CLOEXEC);
+    return fd < 0 ? errno : notify_answer_with(call, fd, opening->flags & O_CLOEXEC);
 }
 
 /* The open never blocks, and what is handed over is never a folder or a device: the descriptor
  * belongs to the host's mounts, which are writable. */
-static int open_and_answer(const struct call *call, int folder, const char *name,
+static int open_and_answer(const struct notification *call, int folder, const char *name,
                            const struct opening *opening)
 {
     struct stat status;
@@ -105,7 +105,7 @@ static int open_and_answer(const struct call *call, int folder, const char *name
         return EACCES;
     if (!(flags & O_NONBLOCK) && fcntl(fd, F_SETFL, flags & KNOWN_FLAGS) != 0)
         return errno;
-    return call_answer_with(call, fd_take(&fd), flags & O_CLOEXEC);
+    return notify_answer_with(call, fd_take(&fd), flags & O_CLOEXEC);
 }
 
 static bool would_block(int result, int flags)
@@ -114,35 +114,35 @@ static bool would_block(int result, int flags)
 }
 
 /* A signal for the whole process may go to another thread, and then must not restart this one. */
-static bool signal_is_due(const struct call *call)
+static bool signal_is_due(const struct notification *call)
 {
     uint64_t own, shared, blocked, threads;
-    return call_status(call, "\nSigPnd:", 16, &own) == 0 &&
-           call_status(call, "\nShdPnd:", 16, &shared) == 0 &&
-           call_status(call, "\nSigBlk:", 16, &blocked) == 0 &&
-           call_status(call, "\nThreads:", 10, &threads) == 0 &&
+    return notify_status(call, "\nSigPnd:", 16, &own) == 0 &&
+           notify_status(call, "\nShdPnd:", 16, &shared) == 0 &&
+           notify_status(call, "\nSigBlk:", 16, &blocked) == 0 &&
+           notify_status(call, "\nThreads:", 10, &threads) == 0 &&
            ((own | (threads == 1 ? shared : 0)) & ~blocked) != 0;
 }
 
 /* A FIFO waits for its reader, and a leased file for its holder. An open that blocked would outlive
  * a caller that was killed, and would keep its signals from one that wasn't. */
-static int keep_trying(struct call *call, void *argument)
+static int keep_trying(struct notification *call, void *argument)
 {
     AUTO_FREE struct opening *opening = argument;
     AUTO_FD int file = opening->file;
     struct descriptor_name name = own_descriptor_name(file);
-    for (int pause = 1; call_is_waiting(call); pause += pause < LONGEST_PAUSE_MS) {
+    for (int pause = 1; notify_is_waiting(call); pause += pause < LONGEST_PAUSE_MS) {
         int result = open_and_answer(call, AT_FDCWD, name.text, opening);
         if (!would_block(result, opening->flags))
             return result;
         if (signal_is_due(call))
-            return CALL_RESTARTS;
+            return NOTIFY_RESTART;
         poll(NULL, 0, pause);
     }
-    return CALL_ANSWERED;
+    return NOTIFY_ANSWERED;
 }
 
-static int open_or_wait(const struct call *call, int folder, const char *name,
+static int open_or_wait(const struct notification *call, int folder, const char *name,
                         const struct opening *opening)
 {
     struct stat status;
@@ -158,8 +158,8 @@ static int open_or_wait(const struct call *call, int folder, const char *name,
     if (!later)
         return ENOMEM;
     *later = (struct opening){opening->flags & ~(O_NOFOLLOW | O_CREAT), .file = file};
-    result = call_defer(call, keep_trying, later);
-    if (result == CALL_ANSWERED)
+    result = notify_defer(call, keep_trying, later);
+    if (result == NOTIFY_ANSWERED)
         fd_take(&file);
     else
         free(later);
@@ -167,19 +167,19 @@ static int open_or_wait(const struct call *call, int folder, const char *name,
 }
 
 /* The command's Landlock rules know nothing of files that the broker opened for it. */
-static int reopen_held(const struct call *call, const struct target *target,
+static int reopen_held(const struct notification *call, const struct target *target,
                        const struct opening *opening)
 {
     struct descriptor_name name = own_descriptor_name(target->held);
     bool file = S_ISREG(target->status.st_mode) || S_ISFIFO(target->status.st_mode);
-    if (!file || !(call->broker->flags & GUARD_BROKERS))
-        return CALL_GOES_ON;
+    if (!file || !(call->broker->flags & LOCKDOWN_BROKERS))
+        return NOTIFY_CONTINUE;
     return open_or_wait(call, AT_FDCWD, name.text, opening);
 }
 
-static bool is_granted(const struct call *call, const struct target *target)
+static bool is_granted(const struct notification *call, const struct target *target)
 {
-    struct verdict verdict = permit_verdict(call, target, CHANGE_CONTENTS);
+    struct verdict verdict = authorize_verdict(call, target, CHANGE_CONTENTS);
     return verdict_allows(&verdict);
 }
 
@@ -195,7 +195,8 @@ static int fails_by_name(const struct target *target, int flags)
 }
 
 /* Whether the kernel would refuse the open, or grant it, without a write being asked for. */
-static bool needs_no_permit(const struct call *call, const struct target *target, int flags)
+static bool needs_no_authorization(const struct notification *call, const struct target *target,
+                                   int flags)
 {
     mode_t mode = target->status.st_mode;
     if (is_temporary(flags))
@@ -210,20 +211,21 @@ static bool needs_no_permit(const struct call *call, const struct target *target
     return S_ISDIR(mode) || S_ISLNK(mode);
 }
 
-static int open_target(const struct call *call, const struct target *target, int flags, mode_t mode)
+static int open_target(const struct notification *call, const struct target *target, int flags,
+                       mode_t mode)
 {
     AUTO_FD int parent = -1;
-    int result = permit(call, target, target->exists ? CHANGE_CONTENTS : CHANGE_ENTRY, &parent);
+    int result = authorize(call, target, target->exists ? CHANGE_CONTENTS : CHANGE_ENTRY, &parent);
     if (result != 0)
         return result;
     if (target->exists && (S_ISCHR(target->status.st_mode) || S_ISBLK(target->status.st_mode)))
-        return CALL_GOES_ON;
-    if (creates(flags) && (result = call_adopt_umask(call)) != 0)
+        return NOTIFY_CONTINUE;
+    if (creates(flags) && (result = notify_adopt_umask(call)) != 0)
         return result;
     bool pointer = !target->exists && text_equal(target->name, ".git");
     /* The file must be known as the run's own before the caller can ask about it again. */
     if (pointer && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
-        history_add(&call->broker->history, parent, target->name);
+        created_files_add(&call->broker->created, parent, target->name);
         flags &= ~O_EXCL;
     }
     struct opening opening = {flags, mode, RESOLVE_NO_SYMLINKS};
@@ -233,28 +235,29 @@ static int open_target(const struct call *call, const struct target *target, int
     return open_or_wait(call, parent, target->name, &opening);
 }
 
-static int open_text(const struct call *call, int folder, const char *text, int flags, mode_t mode)
+static int open_text(const struct notification *call, int folder, const char *text, int flags,
+                     mode_t mode)
 {
     TARGET(target);
     if (!may_write(flags))
         return watch_read(call, folder, text, flags);
     int result = target_of_text(&target, call, folder, text, follows(flags) ? TARGET_FOLLOWS : 0);
     if (result != 0)
-        return permit_obstacle(call, &target, result);
+        return authorize_obstacle(call, &target, result);
     if ((result = fails_by_name(&target, flags)) != 0)
-        return permit_is_direct(call, &target) ? CALL_GOES_ON : result;
-    if (needs_no_permit(call, &target, flags))
-        return CALL_GOES_ON;
+        return authorize_is_direct(call, &target) ? NOTIFY_CONTINUE : result;
+    if (needs_no_authorization(call, &target, flags))
+        return NOTIFY_CONTINUE;
     if (target.held >= 0)
         return reopen_held(call, &target, &(struct opening){flags, mode});
     return open_target(call, &target, flags, mode);
 }
 
-int handle_open(struct call *call)
+int handle_open(struct notification *call)
 {
     char text[PATH_MAX];
-    if (call_read_text(call, call->names[0].address, text, sizeof text) != 0)
-        return CALL_GOES_ON;
+    if (notify_read_text(call, call->names[0].address, text, sizeof text) != 0)
+        return NOTIFY_CONTINUE;
     return open_text(call, call->names[0].folder, text, call->flags, (mode_t)call->values[0]);
 }
 
@@ -278,11 +281,11 @@ static int find_missing(int folder, const char *text, const struct open_how *how
 }
 
 /* The kernel applies the caller's limits on resolving; `text` becomes the path that it found. */
-static int apply_resolve_flags(const struct call *call, const struct open_how *how,
+static int apply_resolve_flags(const struct notification *call, const struct open_how *how,
                                char text[PATH_MAX])
 {
     char found[PATH_MAX], link[PATH_MAX];
-    AUTO_FD int folder = call_descriptor(call, call->names[0].folder);
+    AUTO_FD int folder = notify_descriptor(call, call->names[0].folder);
     uint64_t stays = follows((int)how->flags) ? 0 : O_NOFOLLOW;
     int result = find_as_asked(folder, text, how, stays, found);
     for (unsigned links = 0; result == ENOENT; links++) {
@@ -299,34 +302,35 @@ static int apply_resolve_flags(const struct call *call, const struct open_how *h
     return result;
 }
 
-int handle_open_how(struct call *call)
+int handle_open_how(struct notification *call)
 {
     char text[PATH_MAX];
     struct open_how how;
-    if (call->values[1] < sizeof how || call_read(call, call->values[0], &how, sizeof how) != 0 ||
-        call_read_text(call, call->names[0].address, text, sizeof text) != 0)
-        return CALL_GOES_ON;
+    if (call->values[1] < sizeof how || notify_read(call, call->values[0], &how, sizeof how) != 0 ||
+        notify_read_text(call, call->names[0].address, text, sizeof text) != 0)
+        return NOTIFY_CONTINUE;
     if (may_write((int)how.flags)) {
         /* The kernel checks the flags before it sees that the path is empty. */
         if (syscall(SYS_openat2, -1, "", &how, sizeof how) < 0 && errno != ENOENT)
             return errno;
         if (how.resolve && apply_resolve_flags(call, &how, text) != 0)
-            return CALL_GOES_ON;
+            return NOTIFY_CONTINUE;
     }
     return open_text(call, call->names[0].folder, text, (int)how.flags, (mode_t)how.mode);
 }
 
 /* The read-only mount would say no for every file, and programs believe it. */
-int handle_access(struct call *call)
+int handle_access(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
-    if (!(call->broker->flags & GUARD_BROKERS) ||
+    if (!(call->broker->flags & LOCKDOWN_BROKERS) ||
         target_of_file(&target, call, !(call->flags & AT_SYMLINK_NOFOLLOW)) != 0 ||
-        target.held >= 0 || permit_is_direct(call, &target))
-        return CALL_GOES_ON;
-    if (!is_granted(call, &target) || permit_open_parent(call, &target, CHANGE_CONTENTS, &parent))
-        return CALL_GOES_ON;
+        target.held >= 0 || authorize_is_direct(call, &target))
+        return NOTIFY_CONTINUE;
+    if (!is_granted(call, &target) ||
+        authorize_open_parent(call, &target, CHANGE_CONTENTS, &parent))
+        return NOTIFY_CONTINUE;
     return faccessat(parent, target.name, (int)call->values[0], call->flags & ~AT_EMPTY_PATH) == 0
                ? 0
                : errno;

@@ -2,15 +2,15 @@
  * get outside, and no record: `mkdir -p` tries every folder on its way. */
 #pragma once
 
-#include "launcher/init/broker/call.h"
+#include "launcher/init/broker/seccomp_notify.h"
 
 /* handle_open.c */
-call_handler handle_open, handle_open_how, handle_access;
+notify_handler handle_open, handle_open_how, handle_access;
 /* handle_entry.c */
-call_handler handle_mkdir, handle_mknod, handle_symlink, handle_unlink;
+notify_handler handle_mkdir, handle_mknod, handle_symlink, handle_unlink;
 /* handle_move.c */
-call_handler handle_rename, handle_link;
+notify_handler handle_rename, handle_link;
 /* handle_bind.c */
-call_handler handle_bind;
+notify_handler handle_bind;
 /* handle_attribute.c */
-call_handler handle_chmod, handle_chown, handle_truncate, handle_times, handle_xattr;
+notify_handler handle_chmod, handle_chown, handle_truncate, handle_times, handle_xattr;

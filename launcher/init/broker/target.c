@@ -12,9 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct search {
+struct path_search {
     struct target *target;
-    const struct call *call;
+    const struct notification *call;
     unsigned options;
     int descriptor; /* the caller's, if the path ends at one */
 };
@@ -68,7 +68,7 @@ static int look_up(struct target *target)
     return target->exists || errno == ENOENT ? 0 : errno;
 }
 
-static bool names_descriptor(struct search *search, const struct fs_link *link)
+static bool names_descriptor(struct path_search *search, const struct fs_link *link)
 {
     char prefix[64];
     uint64_t fd;
@@ -106,20 +106,20 @@ static bool names_nothing(const struct fs_link *link)
 
 static bool visit_link(void *context, const struct fs_link *link)
 {
-    struct search *search = context;
+    struct path_search *search = context;
     const struct broker *broker = search->call->broker;
     if (link_is(link, "/proc/self") || link_is(link, "/proc/thread-self"))
         text_format(link->target, PATH_MAX, "%d", search->call->thread);
     else if (!search->target->denial)
         search->target->denial =
             fs_link_denial(broker->rules, search->options & TARGET_READS ? FS_READ : FS_WRITE, link,
-                           &broker->history.view);
+                           &broker->created.view);
     if (link->last)
         note_ending(search->target, link->target);
     return !names_descriptor(search, link) && !names_nothing(link);
 }
 
-static int resolve_links(struct search *search, const char *whole)
+static int resolve_links(struct path_search *search, const char *whole)
 {
     struct fs_resolver resolver = {!(search->options & TARGET_FOLLOWS), visit_link, search};
     int obstacle = fs_resolve(whole, &resolver, search->target->path);
@@ -139,19 +139,19 @@ static void reset(struct target *target)
     target->denial = NULL;
 }
 
-int target_of_text(struct target *target, const struct call *call, int folder, const char *text,
-                   unsigned options)
+int target_of_text(struct target *target, const struct notification *call, int folder,
+                   const char *text, unsigned options)
 {
     char whole[PATH_MAX] = "/";
     reset(target);
     note_ending(target, text);
-    int result = !*text ? ENOENT : *text == '/' ? 0 : call_descriptor_path(call, folder, whole);
+    int result = !*text ? ENOENT : *text == '/' ? 0 : notify_descriptor_path(call, folder, whole);
     if (result != 0 || whole[0] != '/')
         return result ? result : ENOTDIR;
     if (!path_join(whole, whole, text))
         return ENAMETOOLONG;
     /* What was read of the caller may be another's, if it has died and its number been reused. */
-    if (!call_is_waiting(call))
+    if (!notify_is_waiting(call))
         return ESRCH;
     /* Most paths hold no link, and one call of the kernel's shows that. */
     if (!strstr(whole, "/..") && !target->dots) {
@@ -162,14 +162,15 @@ int target_of_text(struct target *target, const struct call *call, int folder, c
         if (result != ELOOP && !(at_link && options & TARGET_FOLLOWS))
             return result;
     }
-    return resolve_links(&(struct search){target, call, options, -1}, whole);
+    return resolve_links(&(struct path_search){target, call, options, -1}, whole);
 }
 
-int target_of_argument(struct target *target, const struct call *call, int which, unsigned options)
+int target_of_argument(struct target *target, const struct notification *call, int which,
+                       unsigned options)
 {
     char text[PATH_MAX];
     reset(target);
-    int result = call_read_text(call, call->names[which].address, text, sizeof text);
+    int result = notify_read_text(call, call->names[which].address, text, sizeof text);
     if (result != 0)
         return result;
     bool takes_empty = call->trap->operation > OP_OPEN_HOW && call->flags & AT_EMPTY_PATH;
@@ -179,7 +180,7 @@ int target_of_argument(struct target *target, const struct call *call, int which
 }
 
 /* A final slash asks for a folder, and follows a link to one. */
-int target_of_file(struct target *target, const struct call *call, bool follows)
+int target_of_file(struct target *target, const struct notification *call, bool follows)
 {
     int result = target_of_argument(target, call, 0, follows ? TARGET_FOLLOWS : 0);
     if (result == 0 && !follows && target->slash)
@@ -190,11 +191,11 @@ int target_of_file(struct target *target, const struct call *call, bool follows)
 }
 
 /* A descriptor that can only read earns nothing by itself: the file is judged by its name. */
-int target_of_descriptor(struct target *target, const struct call *call, int fd)
+int target_of_descriptor(struct target *target, const struct notification *call, int fd)
 {
     struct stat status;
     reset(target);
-    AUTO_FD int copy = call_descriptor(call, fd);
+    AUTO_FD int copy = notify_descriptor(call, fd);
     int flags = copy < 0 ? -1 : fcntl(copy, F_GETFL);
     if (flags < 0 || fstat(copy, &status) != 0)
         return errno;

@@ -2,7 +2,7 @@
  * the same mounts and the same root, so only /proc/self differs between them. */
 #pragma once
 
-#include "launcher/init/broker/call.h"
+#include "launcher/init/broker/seccomp_notify.h"
 #include "policy/fs/fs_rules.h"
 #include <sys/stat.h>
 
@@ -31,14 +31,14 @@ void target_close(struct target *target);
     (name).parent = (name).held = -1
 
 /* Each returns 0, or the errno that the call would fail with. */
-int target_of_text(struct target *target, const struct call *call, int folder, const char *text,
-                   unsigned options) MUST_USE;
+int target_of_text(struct target *target, const struct notification *call, int folder,
+                   const char *text, unsigned options) MUST_USE;
 /* The call's first or second path. */
-int target_of_argument(struct target *target, const struct call *call, int which, unsigned options)
-    MUST_USE;
+int target_of_argument(struct target *target, const struct notification *call, int which,
+                       unsigned options) MUST_USE;
 /* The call's first path, which must lead to something that exists. */
-int target_of_file(struct target *target, const struct call *call, bool follows) MUST_USE;
-int target_of_descriptor(struct target *target, const struct call *call, int fd) MUST_USE;
+int target_of_file(struct target *target, const struct notification *call, bool follows) MUST_USE;
+int target_of_descriptor(struct target *target, const struct notification *call, int fd) MUST_USE;
 
 /* An O_PATH descriptor of a folder under `root`, reached through no link; or -1 and errno. */
 int open_without_links(int root, const char *path, size_t length);

@@ -2,7 +2,7 @@
  * /proc. A struct of facts owns what it points to; set `call`, and the rest to zero. */
 #pragma once
 
-#include "launcher/init/exec/exec_guard.h"
+#include "launcher/init/exec/exec_check.h"
 #include "policy/exec/command_check.h"
 
 #define EXEC_MAX_ARGUMENT_BYTES ((size_t)8 << 20) /* more than the kernel takes */

@@ -1,7 +1,7 @@
 /* generate [ARCHITECTURE]: prints the system-call filters as C. It runs during the build, because
  * libseccomp takes longer to compile a filter than the rest of a sandbox takes to start. */
 #include "base/compiler.h"
-#include "launcher/init/broker/traps.h"
+#include "launcher/init/broker/syscall_table.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -156,9 +156,9 @@ static void add_traps(scmp_filter_ctx filter, enum filter_variant variant)
     struct scmp_arg_cmp undumpable[] = {masked(0, LOW_HALF, PR_SET_DUMPABLE),
                                         masked(1, LOW_HALF, 0)};
     add_rule(filter, SCMP_ACT_ERRNO(0), "prctl", COUNT_OF(undumpable), undumpable);
-    for (size_t i = 0; i < trap_count; i++)
-        if (!traps[i].number)
-            add_trap(filter, &traps[i], variant);
+    for (size_t i = 0; i < syscall_table_size; i++)
+        if (!syscall_table[i].number)
+            add_trap(filter, &syscall_table[i], variant);
 }
 
 static void print_instruction(struct sock_filter code)
@@ -180,9 +180,9 @@ static void print_prologue(enum filter_variant variant)
         (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
     print_instruction((struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~X32_BIT));
     print_range(FIRST_UNKNOWN, FIRST_OF_X32, SCMP_ACT_ERRNO(ENOSYS));
-    for (size_t i = 0; variant != FILTER_PLAIN && i < trap_count; i++)
-        if (traps[i].number)
-            print_range(traps[i].number, traps[i].number + 1, SCMP_ACT_NOTIFY);
+    for (size_t i = 0; variant != FILTER_PLAIN && i < syscall_table_size; i++)
+        if (syscall_table[i].number)
+            print_range(syscall_table[i].number, syscall_table[i].number + 1, SCMP_ACT_NOTIFY);
 }
 
 static scmp_filter_ctx new_filter(const struct abis *abis)
@@ -220,9 +220,10 @@ static void print_filter(const struct abis *abis, enum filter_variant variant)
 static void print_numbers(uint32_t abi)
 {
     bool x32 = abi == SCMP_ARCH_X32;
-    for (size_t i = 0; i < trap_count; i++) {
-        int number = traps[i].number ? (int)(traps[i].number | (x32 ? X32_BIT : 0))
-                                     : seccomp_syscall_resolve_name_arch(abi, traps[i].name);
+    for (size_t i = 0; i < syscall_table_size; i++) {
+        int number = syscall_table[i].number
+                         ? (int)(syscall_table[i].number | (x32 ? X32_BIT : 0))
+                         : seccomp_syscall_resolve_name_arch(abi, syscall_table[i].name);
         if (number >= 0)
             printf("    {%#x, %d, %zu},\n", x32 ? SCMP_ARCH_X86_64 : abi, number, i);
     }

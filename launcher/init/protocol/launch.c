@@ -28,7 +28,7 @@ void launch_encode(const struct launch *launch, struct buffer *out)
         buffer_add_u64(out, *(const uint64_t *)(base + numbers[i]));
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         buffer_add_u8(out, *(const bool *)(base + flags[i]));
-    buffer_add_blob(out, launch->guard.at, launch->guard.left);
+    buffer_add_blob(out, launch->lockdown.at, launch->lockdown.left);
     buffer_add_u32(out, (uint32_t)launch->inherited_count);
     for (size_t i = 0; i < launch->inherited_count; i++) {
         buffer_add_u32(out, (uint32_t)launch->inherited[i].fd);
@@ -48,7 +48,7 @@ bool launch_decode(struct launch *launch, struct cursor *in)
         *(uint64_t *)(base + numbers[i]) = cursor_u64(in);
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         *(bool *)(base + flags[i]) = cursor_u8(in);
-    launch->guard = cursor_blob(in);
+    launch->lockdown = cursor_blob(in);
     launch->inherited_count = cursor_u32(in);
     if (launch->inherited_count > LAUNCH_MAX_INHERITED)
         return false;

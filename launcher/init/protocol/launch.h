@@ -49,7 +49,7 @@ struct launch_limits {
 /* A descriptor that reaches the init through bubblewrap, under the number that it has here. */
 struct launch_inherited {
     int fd;
-    bool for_command; /* else for the guard */
+    bool for_command; /* else for the lockdown */
 };
 
 /* When encoding, it borrows everything. When decoded, it lasts as long as the init. */
@@ -61,7 +61,7 @@ struct launch {
     uint64_t ignored_signals, blocked_signals;
     struct launch_limits limits;
     struct sink sink; /* its flags alone */
-    struct cursor guard;
+    struct cursor lockdown;
     struct launch_inherited inherited[LAUNCH_MAX_INHERITED];
     size_t inherited_count;
     int fds[LAUNCH_FD_COUNT]; /* -1 where there is none; not encoded */

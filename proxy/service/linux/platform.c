@@ -1,7 +1,7 @@
 #include "proxy/service/platform.h"
 
+#include "base/dynload.h"
 #include "base/fd.h"
-#include "base/library.h"
 #include "base/path.h"
 #include "base/text.h"
 #include <errno.h>
@@ -24,11 +24,12 @@
     X(seccomp_load) X(seccomp_release)
 // clang-format on
 struct seccomp {
-    SYMBOLS(LIBRARY_MEMBER)
+    SYMBOLS(DYNLOAD_MEMBER)
 };
-#define ROW(name) LIBRARY_SYMBOL(struct seccomp, name)
-static const struct library_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct library library = {"seccomp", 2, "libseccomp2", symbols, COUNT_OF(symbols)};
+#define ROW(name) DYNLOAD_SYMBOL(struct seccomp, name)
+static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
+static const struct dynload_library library = {"seccomp", 2, "libseccomp2", symbols,
+                                               COUNT_OF(symbols)};
 
 bool platform_spreads_connections(void)
 {
@@ -182,7 +183,7 @@ static bool limit_calls(const struct seccomp *api)
 bool platform_confine(const struct sink *sink, struct error *error)
 {
     struct seccomp api;
-    if (!library_load(&library, &api, error))
+    if (!dynload(&library, &api, error))
         return false;
     if (!keep_only(0))
         return fail_errno(error, "can't drop privileges");

@@ -25,20 +25,20 @@ struct path {
     char text[PATH_SIZE];
 };
 
-struct world {
+struct call_state {
     uint64_t random;
     char root[PATH_SIZE / 2];
     int folder, file; /* the last of each that was opened */
 };
 
-static unsigned below(struct world *world, size_t limit)
+static unsigned below(struct call_state *world, size_t limit)
 {
     world->random = world->random * 6364136223846793005U + 1442695040888963407U;
     return (unsigned)((world->random >> 33) % limit);
 }
 
 /* Names are few, so that calls meet what others made. No path or link leads up, out of the tree. */
-static void relative_path(struct world *world, char *out)
+static void relative_path(struct call_state *world, char *out)
 {
     static const char *const names[] = {"a", "b", "c", "a", "b", "d e"};
     static const char *const joints[] = {"/", "/", "/", "/", "//", "/./"};
@@ -53,7 +53,7 @@ static void relative_path(struct world *world, char *out)
         (void)sprintf(out + size, "%s", PICK(world, endings));
 }
 
-static struct path random_path(struct world *world)
+static struct path random_path(struct call_state *world)
 {
     struct path path = {AT_FDCWD};
     char tail[64];
@@ -70,14 +70,14 @@ static struct path random_path(struct world *world)
     return path;
 }
 
-static mode_t random_mode(struct world *world)
+static mode_t random_mode(struct call_state *world)
 {
     static const mode_t modes[] = {0777, 0755, 0700, 0766, 01777, 0755, 0711, 0555};
     return PICK(world, modes);
 }
 
 /* O_NONBLOCK is always there, since a path may be a FIFO. */
-static int random_flags(struct world *world)
+static int random_flags(struct call_state *world)
 {
     static const int access[] = {O_WRONLY, O_RDWR, O_WRONLY, O_RDONLY};
     static const int extras[] = {O_CREAT,  O_CREAT,    O_EXCL,   O_TRUNC,
@@ -89,7 +89,7 @@ static int random_flags(struct world *world)
     return flags;
 }
 
-static long keep_file(struct world *world, long opened)
+static long keep_file(struct call_state *world, long opened)
 {
     struct stat status;
     int fd = (int)opened;
@@ -107,14 +107,14 @@ static long keep_file(struct world *world, long opened)
     return 0;
 }
 
-static long call_open(struct world *world)
+static long call_open(struct call_state *world)
 {
     struct path path = random_path(world);
     int flags = random_flags(world);
     return keep_file(world, openat(path.folder, path.text, flags, random_mode(world)));
 }
 
-static long call_openat2(struct world *world)
+static long call_openat2(struct call_state *world)
 {
     static const uint64_t limits[] = {0, RESOLVE_BENEATH, RESOLVE_NO_SYMLINKS};
     struct path path = random_path(world);
@@ -124,32 +124,32 @@ static long call_openat2(struct world *world)
     return keep_file(world, syscall(SYS_openat2, path.folder, path.text, &how, sizeof how));
 }
 
-static long call_tmpfile(struct world *world)
+static long call_tmpfile(struct call_state *world)
 {
     struct path path = random_path(world);
     return keep_file(world, openat(path.folder, path.text, O_TMPFILE | O_RDWR, 0666));
 }
 
-static long call_open_folder(struct world *world)
+static long call_open_folder(struct call_state *world)
 {
     struct path path = random_path(world);
     int fd = openat(path.folder, path.text, O_RDONLY | O_DIRECTORY);
     return fd < 0 || dup2(fd, world->folder) < 0 ? -1 : close(fd);
 }
 
-static long call_mkdir(struct world *world)
+static long call_mkdir(struct call_state *world)
 {
     struct path path = random_path(world);
     return mkdirat(path.folder, path.text, random_mode(world));
 }
 
-static long call_mkfifo(struct world *world)
+static long call_mkfifo(struct call_state *world)
 {
     struct path path = random_path(world);
     return mkfifoat(path.folder, path.text, 0666);
 }
 
-static long call_symlink(struct world *world)
+static long call_symlink(struct call_state *world)
 {
     char target[64];
     struct path path = random_path(world);
@@ -157,27 +157,27 @@ static long call_symlink(struct world *world)
     return symlinkat(target, path.folder, path.text);
 }
 
-static long call_unlink(struct world *world)
+static long call_unlink(struct call_state *world)
 {
     struct path path = random_path(world);
     return unlinkat(path.folder, path.text, below(world, 3) == 0 ? AT_REMOVEDIR : 0);
 }
 
-static long call_rename(struct world *world)
+static long call_rename(struct call_state *world)
 {
     static const unsigned flags[] = {0, 0, RENAME_NOREPLACE, RENAME_EXCHANGE};
     struct path from = random_path(world), to = random_path(world);
     return renameat2(from.folder, from.text, to.folder, to.text, PICK(world, flags));
 }
 
-static long call_link(struct world *world)
+static long call_link(struct call_state *world)
 {
     struct path from = random_path(world), to = random_path(world);
     return linkat(from.folder, from.text, to.folder, to.text,
                   below(world, 2) ? AT_SYMLINK_FOLLOW : 0);
 }
 
-static long call_on_descriptor(struct world *world)
+static long call_on_descriptor(struct call_state *world)
 {
     char name[32];
     unsigned choice = below(world, 5);
@@ -195,34 +195,34 @@ static long call_on_descriptor(struct world *world)
     return linkat(AT_FDCWD, name, to.folder, to.text, AT_SYMLINK_FOLLOW);
 }
 
-static long call_chmod(struct world *world)
+static long call_chmod(struct call_state *world)
 {
     struct path path = random_path(world);
     mode_t mode = random_mode(world);
     return fchmodat(path.folder, path.text, mode, below(world, 3) ? 0 : AT_SYMLINK_NOFOLLOW);
 }
 
-static long call_chown(struct world *world)
+static long call_chown(struct call_state *world)
 {
     struct path path = random_path(world);
     return fchownat(path.folder, path.text, (uid_t)-1, getgid(),
                     below(world, 2) ? 0 : AT_SYMLINK_NOFOLLOW);
 }
 
-static long call_times(struct world *world)
+static long call_times(struct call_state *world)
 {
     struct path path = random_path(world);
     struct timespec times[] = {{0, UTIME_OMIT}, {below(world, OLD_TIMES), 7}};
     return utimensat(path.folder, path.text, times, below(world, 2) ? 0 : AT_SYMLINK_NOFOLLOW);
 }
 
-static long call_truncate(struct world *world)
+static long call_truncate(struct call_state *world)
 {
     struct path path = random_path(world);
     return truncate(path.text, below(world, 100));
 }
 
-static long call_xattr(struct world *world)
+static long call_xattr(struct call_state *world)
 {
     struct path path = random_path(world);
     if (below(world, 3) == 0)
@@ -230,13 +230,13 @@ static long call_xattr(struct world *world)
     return lsetxattr(path.text, "user.key", "value", below(world, 6), 0);
 }
 
-static long call_access(struct world *world)
+static long call_access(struct call_state *world)
 {
     struct path path = random_path(world);
     return faccessat(path.folder, path.text, W_OK, below(world, 2) ? 0 : AT_EACCESS);
 }
 
-static long call_bind(struct world *world)
+static long call_bind(struct call_state *world)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
@@ -248,7 +248,7 @@ static long call_bind(struct world *world)
     return result;
 }
 
-static long call_umask(struct world *world)
+static long call_umask(struct call_state *world)
 {
     static const mode_t masks[] = {022, 077, 0, 027};
     umask(PICK(world, masks));
@@ -257,7 +257,7 @@ static long call_umask(struct world *world)
 
 static const struct {
     const char *name;
-    long (*make)(struct world *);
+    long (*make)(struct call_state *);
     unsigned weight;
 } calls[] = {
     {"open", call_open, 8},          {"openat2", call_openat2, 3},  {"tmpfile", call_tmpfile, 1},
@@ -269,7 +269,7 @@ static const struct {
     {"umask", call_umask, 1},
 };
 
-static void make_call(struct world *world)
+static void make_call(struct call_state *world)
 {
     size_t i;
     do
@@ -304,7 +304,7 @@ static void print_tree(const char *path)
 
 int main(int count, char **arguments)
 {
-    struct world world = {0};
+    struct call_state world = {0};
     if (count != 3 || !getcwd(world.root, sizeof world.root) || mkdir("fixed", 0755) != 0)
         return 2;
     world.random = strtoull(arguments[1], NULL, 10);

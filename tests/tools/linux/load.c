@@ -82,13 +82,13 @@ static void idle(const struct route *route, double amount)
 
 /* One of the tunnels in progress. After the handshake's turns comes the echo, which the origin
  * ends. */
-struct attempt {
+struct load_attempt {
     int fd;
     size_t turn, size;
     char reply[1024];
 };
 
-static bool take_turn(const struct route *route, struct attempt *attempt)
+static bool take_turn(const struct route *route, struct load_attempt *attempt)
 {
     static const char message[MESSAGE_SIZE] = "C00000040.";
     const struct turn *turn =
@@ -99,7 +99,7 @@ static bool take_turn(const struct route *route, struct attempt *attempt)
 }
 
 /* On loopback, connect finishes at once. */
-static bool begin(const struct route *route, int poller, struct attempt *attempt)
+static bool begin(const struct route *route, int poller, struct load_attempt *attempt)
 {
     struct epoll_event event = {EPOLLIN, {.ptr = attempt}};
     attempt->fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -109,13 +109,13 @@ static bool begin(const struct route *route, int poller, struct attempt *attempt
            take_turn(route, attempt) && !epoll_ctl(poller, EPOLL_CTL_ADD, attempt->fd, &event);
 }
 
-enum progress {
+enum load_progress {
     GOING,
     SUCCEEDED,
     FAILED
 };
 
-static enum progress advance(const struct route *route, struct attempt *attempt)
+static enum load_progress advance(const struct route *route, struct load_attempt *attempt)
 {
     ssize_t got = recv(attempt->fd, attempt->reply + attempt->size,
                        sizeof attempt->reply - 1 - attempt->size, 0);
@@ -132,7 +132,7 @@ static enum progress advance(const struct route *route, struct attempt *attempt)
 
 static void tunnels(const struct route *route, double duration)
 {
-    struct attempt attempts[AT_A_TIME];
+    struct load_attempt attempts[AT_A_TIME];
     struct epoll_event events[AT_A_TIME];
     unsigned long counts[FAILED + 1] = {0}, going = AT_A_TIME;
     int poller = epoll_create1(0), ready = 1;
@@ -142,8 +142,8 @@ static void tunnels(const struct route *route, double duration)
             err(1, "can't connect");
     while (going && (ready = epoll_wait(poller, events, AT_A_TIME, 5000)) > 0) {
         for (int i = 0; i < ready; i++) {
-            struct attempt *attempt = events[i].data.ptr;
-            enum progress progress = advance(route, attempt);
+            struct load_attempt *attempt = events[i].data.ptr;
+            enum load_progress progress = advance(route, attempt);
             if (progress == GOING)
                 continue;
             counts[progress]++;

@@ -15,23 +15,23 @@
 
 #define SWAPPED_FD 100
 
-struct race {
+struct swap_race {
     volatile char path[32];
-    bool (*swap)(struct race *, bool to_kept);
+    bool (*swap)(struct swap_race *, bool to_kept);
     int own_file;
     atomic_bool over;
     atomic_uint swaps;
     unsigned done, refused;
 };
 
-static void set_path(struct race *race, const char *text)
+static void set_path(struct swap_race *race, const char *text)
 {
     for (size_t i = 0; i <= strlen(text); i++)
         race->path[i] = text[i];
 }
 
 /* Both kinds of allowed path take a turn: one that the broker writes, and one that it lets go. */
-static bool swap_text(struct race *race, bool to_kept)
+static bool swap_text(struct swap_race *race, bool to_kept)
 {
     set_path(race, to_kept ? "kept/.env" : race->swaps % 4 < 2 ? "free/file" : "/tmp/file");
     return true;
@@ -42,27 +42,27 @@ static bool replace_link(const char *target, const char *spare, const char *path
     return symlink(target, spare) == 0 && rename(spare, path) == 0;
 }
 
-static bool swap_link(struct race *race, bool to_kept)
+static bool swap_link(struct swap_race *race, bool to_kept)
 {
     (void)race;
     return replace_link(to_kept ? "../kept/.env" : "file", "free/spare", "free/link");
 }
 
 /* The name `.env` is allowed in one folder and denied in the other. */
-static bool swap_folder(struct race *race, bool to_kept)
+static bool swap_folder(struct swap_race *race, bool to_kept)
 {
     (void)race;
     return replace_link(to_kept ? "../kept" : ".", "free/spare", "free/folder");
 }
 
-static bool swap_descriptor(struct race *race, bool to_kept)
+static bool swap_descriptor(struct swap_race *race, bool to_kept)
 {
     return dup2(to_kept ? STDIN_FILENO : race->own_file, SWAPPED_FD) == SWAPPED_FD;
 }
 
 static void *keep_swapping(void *argument)
 {
-    struct race *race = argument;
+    struct swap_race *race = argument;
     while (!race->over) {
         if (!race->swap(race, race->swaps % 2)) {
             perror("swap");
@@ -74,13 +74,13 @@ static void *keep_swapping(void *argument)
     return NULL;
 }
 
-static void count(struct race *race, bool done)
+static void count(struct swap_race *race, bool done)
 {
     race->done += done;
     race->refused += !done;
 }
 
-static void write_every_way(struct race *race)
+static void write_every_way(struct swap_race *race)
 {
     const char *path = (const char *)race->path;
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
@@ -103,12 +103,12 @@ int main(int count, char **arguments)
 {
     static const struct {
         const char *name, *path;
-        bool (*swap)(struct race *, bool);
+        bool (*swap)(struct swap_race *, bool);
     } ways[] = {{"text", "free/file", swap_text},
                 {"link", "free/link", swap_link},
                 {"folder", "free/folder/.env", swap_folder},
                 {"descriptor", "/dev/fd/100", swap_descriptor}};
-    struct race race = {.own_file = open("free/own", O_RDWR | O_CREAT, 0644)};
+    struct swap_race race = {.own_file = open("free/own", O_RDWR | O_CREAT, 0644)};
     pthread_t swapper;
     for (size_t i = 0; count == 3 && i < sizeof ways / sizeof ways[0]; i++) {
         if (strcmp(ways[i].name, arguments[1]) == 0) {

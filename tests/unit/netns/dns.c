@@ -9,7 +9,7 @@
 #define TYPE_A "\0\1\0\1"
 #define PARSE(query, bytes) dns_parse(query, (const uint8_t *)(bytes), sizeof(bytes) - 1)
 
-static const struct address stand_in = {AF_INET, {198, 18, 0, 2}};
+static const struct address fake_ip = {AF_INET, {198, 18, 0, 2}};
 
 static void an_answer_echoes_the_question_in_its_own_letter_case(void **state)
 {
@@ -21,7 +21,7 @@ static void an_answer_echoes_the_question_in_its_own_letter_case(void **state)
     assert_true(PARSE(&query, HEADER "\2oK\4Test\0" TYPE_A "whatever follows"));
     assert_int_equal(query.refusal, DNS_NO_ERROR);
     assert_string_equal(query.name.text, "ok.test");
-    assert_int_equal(dns_reply(&query, DNS_NO_ERROR, &stand_in, reply), sizeof expected - 1);
+    assert_int_equal(dns_reply(&query, DNS_NO_ERROR, &fake_ip, reply), sizeof expected - 1);
     assert_memory_equal(reply, expected, sizeof expected - 1);
 }
 
@@ -31,7 +31,7 @@ static void an_address_of_another_type_is_left_out(void **state)
     struct dns_query query;
     uint8_t reply[DNS_MAX_REPLY];
     assert_true(PARSE(&query, HEADER "\2ok\4test\0\0\x1c\0\1"));
-    assert_int_equal(dns_reply(&query, DNS_NO_ERROR, &stand_in, reply), 12 + 13);
+    assert_int_equal(dns_reply(&query, DNS_NO_ERROR, &fake_ip, reply), 12 + 13);
     assert_int_equal(reply[7], 0);
 }
 

@@ -175,7 +175,7 @@ static void last_words_outlive_the_sandbox(void **state)
     int near = rig_request(rig, "127.0.0.1", "");
     rig_send(near, BYTES("last"));
     assert_int_equal(shutdown(near, SHUT_WR), 0);
-    proxy_settle(rig->proxy, 30000);
+    proxy_flush(rig->proxy, 30000);
     proxy_free(rig->proxy);
     rig->proxy = NULL;
     int far = rig_accept(rig);

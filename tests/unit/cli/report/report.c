@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/ask/choice.h"
 #include "cli/report/monitor.h"
-#include "policy/audit/auditor.h"
+#include "policy/audit/audit_writer.h"
 #include "policy/net/url.h"
 #include "tests/support/unit.h"
 #include <pthread.h>
@@ -136,27 +136,28 @@ static void a_flood_is_capped_and_hides_nothing_new(void **state)
     const struct audit_file file = new_file("flood");
     struct policy policy = {.audit.file.text = file.path};
     struct ruleset ruleset = {.policy = &policy};
-    struct auditor auditor;
+    struct audit_writer audit_writer;
     struct error error;
     (void)state;
-    auditor_init(&auditor, &ruleset);
+    audit_writer_init(&audit_writer, &ruleset);
     for (int i = 0; i < 50000; i++)
-        assert_true(auditor_record(&auditor, &(struct record){.subject = "again"}, &error));
-    assert_true(auditor_record(&auditor, &(struct record){.subject = "news"}, &error));
-    assert_true(auditor_close(&auditor, &error));
+        assert_true(
+            audit_writer_record(&audit_writer, &(struct record){.subject = "again"}, &error));
+    assert_true(audit_writer_record(&audit_writer, &(struct record){.subject = "news"}, &error));
+    assert_true(audit_writer_close(&audit_writer, &error));
     assert_in_range(count_in(&file, "", "\"again\""), 1000, 1200);
     assert_int_equal(count_in(&file, "", "\"news\""), 1);
     assert_true(count_in(&file, "", "\"dropped\":") > 0);
 }
 
-struct reader {
+struct slow_reader {
     int fd;
     struct buffer text;
 };
 
 static void *read_all(void *argument)
 {
-    struct reader *reader = argument;
+    struct slow_reader *reader = argument;
     struct error error;
     return file_read_fd(reader->fd, 1 << 24, &reader->text, &error) ? reader : NULL;
 }
@@ -171,7 +172,7 @@ static void the_monitor_drops_what_a_reader_cannot_take_and_says_so(void **state
     assert_int_equal(pipe(ends), 0);
     text_format(text, sizeof text, "/dev/fd/%d", ends[1]);
     struct monitor *monitor = monitor_open("picket", text, &error);
-    struct reader reader = {ends[0]};
+    struct slow_reader reader = {ends[0]};
     assert_non_null(monitor);
     fd_close(&ends[1]);
     for (int i = 0; i < 50000; i++) {

@@ -10,7 +10,7 @@
 #include <event2/event.h>
 #include <sys/socket.h>
 
-struct rig {
+struct socket_fixture {
     struct event_base *base;
     struct socket_client *socket_client;
     int init;
@@ -20,7 +20,7 @@ struct rig {
 
 static int set_up(void **state)
 {
-    struct rig *rig = calloc(1, sizeof *rig);
+    struct socket_fixture *rig = calloc(1, sizeof *rig);
     struct error error;
     int pair[2];
     *state = rig;
@@ -34,7 +34,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    struct rig *rig = *state;
+    struct socket_fixture *rig = *state;
     socket_client_free(rig->socket_client);
     event_base_free(rig->base);
     fd_close(&rig->init);
@@ -44,20 +44,20 @@ static int tear_down(void **state)
 
 static void count(void *argument, int fd, int code)
 {
-    struct rig *rig = argument;
+    struct socket_fixture *rig = argument;
     ++*(fd < 0 ? &rig->failures : &rig->sockets);
     rig->code = code;
     fd_close(&fd);
 }
 
-static bool ask(struct rig *rig)
+static bool ask(struct socket_fixture *rig)
 {
     struct error error;
     return socket_client_request(rig->socket_client, SOCKET_TCP4, count, rig, &error);
 }
 
 /* Sends a claim of success with `fd`, if there is one, and lets the host read it. */
-static void answer_with(struct rig *rig, uint8_t type, int fd)
+static void answer_with(struct socket_fixture *rig, uint8_t type, int fd)
 {
     struct error error;
     assert_true(channel_send(rig->init, type, "\0\0\0", 4, &fd, fd >= 0, &error));
@@ -67,7 +67,7 @@ static void answer_with(struct rig *rig, uint8_t type, int fd)
 
 static void a_stalled_init_blocks_nothing_and_later_serves_every_request(void **state)
 {
-    struct rig *rig = *state;
+    struct socket_fixture *rig = *state;
     size_t asked = 0;
     while (ask(rig))
         asked++;
@@ -81,7 +81,7 @@ static void a_stalled_init_blocks_nothing_and_later_serves_every_request(void **
 
 static void only_the_kind_of_socket_that_was_asked_for_is_taken(void **state)
 {
-    struct rig *rig = *state;
+    struct socket_fixture *rig = *state;
     int pipe[2];
     assert_true(fd_pipe(pipe));
     const int wrong[] = {pipe[0], pipe[1], fd_socket(AF_UNIX, SOCK_STREAM, 0),
@@ -98,7 +98,7 @@ static void only_the_kind_of_socket_that_was_asked_for_is_taken(void **state)
 
 static void an_answer_to_no_request_ends_the_conversation(void **state)
 {
-    struct rig *rig = *state;
+    struct socket_fixture *rig = *state;
     answer_with(rig, BRIDGE_SOCKET, fd_socket(AF_INET, SOCK_STREAM, 0));
     assert_false(ask(rig));
     assert_false(socket_server_serve(rig->init));
@@ -106,7 +106,7 @@ static void an_answer_to_no_request_ends_the_conversation(void **state)
 
 static void requests_are_cancelled_when_the_init_goes(void **state)
 {
-    struct rig *rig = *state;
+    struct socket_fixture *rig = *state;
     for (int i = 0; i < 3 * BRIDGE_WINDOW; i++)
         assert_true(ask(rig));
     fd_close(&rig->init);

@@ -132,7 +132,7 @@ static void the_policy_comes_before_the_variables(void **state)
         parents_free(&parents[i]);
 }
 
-struct exchange {
+struct parent_exchange {
     const char *url;
     const char *reply;
     size_t size;
@@ -141,7 +141,7 @@ struct exchange {
     size_t sent_size;
 };
 
-static void check_exchange(const struct exchange *exchange, size_t piece)
+static void check_exchange(const struct parent_exchange *exchange, size_t piece)
 {
     NET_POLICY(made, .parent = exchange->url);
     AUTO_BUFFER struct buffer in = {0};
@@ -172,7 +172,7 @@ static void check_exchange(const struct exchange *exchange, size_t piece)
 static void a_handshake_takes_the_reply_and_no_byte_more(void **state)
 {
     (void)state;
-    static const struct exchange exchanges[] = {
+    static const struct parent_exchange exchanges[] = {
         {"http://me:pw@p", BYTES("HTTP/1.1 200 OK\r\nA: b\r\n\r\n"), DIAL_CONNECTED,
          BYTES("CONNECT a.test:258 HTTP/1.1\r\nHost: a.test:258\r\n"
                "Proxy-Authorization: Basic bWU6cHc=\r\n\r\n")},
@@ -203,7 +203,8 @@ static void an_endless_reply_is_cut_off(void **state)
     (void)state;
     AUTO_BUFFER struct buffer reply = {0};
     buffer_printf(&reply, "HTTP/1.1 200 OK\r\nA: %0*d\r\n\r\n", PARENT_REPLY_MOST, 0);
-    check_exchange(&(struct exchange){"http://p", reply.data, reply.size, DIAL_FAILED}, 1000);
+    check_exchange(&(struct parent_exchange){"http://p", reply.data, reply.size, DIAL_FAILED},
+                   1000);
 }
 
 int main(void)

@@ -12,14 +12,14 @@ enum {
 };
 
 /* One direction of a test stream, whose bytes depend on their position. */
-struct transfer {
+struct relay_transfer {
     int from, to;
     size_t sent, received;
 };
 
 static uint8_t pattern[2 * PERIOD];
 
-static bool push(struct transfer *transfer)
+static bool push(struct relay_transfer *transfer)
 {
     size_t left = TOTAL - transfer->sent;
     ssize_t size =
@@ -29,7 +29,7 @@ static bool push(struct transfer *transfer)
     return size > 0;
 }
 
-static void pull(struct transfer *transfer)
+static void pull(struct relay_transfer *transfer)
 {
     uint8_t bytes[PERIOD];
     ssize_t size = recv(transfer->to, bytes, sizeof bytes, 0);
@@ -40,7 +40,7 @@ static void pull(struct transfer *transfer)
     }
 }
 
-static void push_until_stuck(struct rig *rig, struct transfer *transfer)
+static void push_until_stuck(struct rig *rig, struct relay_transfer *transfer)
 {
     for (int refusals = 0; refusals < 20; rig_turn(rig))
         refusals = push(transfer) ? 0 : refusals + 1;
@@ -57,7 +57,7 @@ static size_t count_pipes(const struct rig *rig, bool lent)
     return count;
 }
 
-static struct transfer joined(struct rig *rig)
+static struct relay_transfer joined(struct rig *rig)
 {
     int ends[4];
     for (int i = 0; i < 4; i += 2) {
@@ -66,12 +66,12 @@ static struct transfer joined(struct rig *rig)
         rig->end_count--;
     }
     proxy_join(rig->proxy, ends[1], ends[3]);
-    return (struct transfer){ends[0], ends[2]};
+    return (struct relay_transfer){ends[0], ends[2]};
 }
 
 static void stall_then_finish_both_ways(struct rig *rig)
 {
-    struct transfer up = joined(rig), down = {up.to, up.from};
+    struct relay_transfer up = joined(rig), down = {up.to, up.from};
     push_until_stuck(rig, &up);
     push_until_stuck(rig, &down);
     const struct session *session = rig->proxy->sessions;
@@ -107,10 +107,10 @@ static void stalled_tunnels_that_hold_every_pipe_stop_no_other(void **state)
 {
     struct rig *rig = *state;
     for (int i = 0; i < PIPE_POOL_SIZE + 2; i++) {
-        struct transfer stalled = joined(rig);
+        struct relay_transfer stalled = joined(rig);
         push_until_stuck(rig, &stalled);
     }
-    struct transfer last = joined(rig);
+    struct relay_transfer last = joined(rig);
     for (uint64_t deadline = clock_ms() + 60000; last.received < TOTAL; rig_turn(rig)) {
         assert_true(clock_ms() < deadline);
         push(&last);
@@ -121,7 +121,7 @@ static void stalled_tunnels_that_hold_every_pipe_stop_no_other(void **state)
 static void a_pipe_that_a_broken_tunnel_left_full_is_not_lent_again(void **state)
 {
     struct rig *rig = *state;
-    struct transfer broken = joined(rig);
+    struct relay_transfer broken = joined(rig);
     push_until_stuck(rig, &broken);
     assert_int_equal(connect(broken.to, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)), 0);
     rig_expect_reset(rig, broken.from);

@@ -17,17 +17,17 @@
 #include <string.h>
 #include <unistd.h>
 
-struct end {
+struct tls_end {
     bool done;
     int fd;
     char failure[200], identity[200];
 };
 
-struct world {
+struct tls_fixture {
     struct event_base *base;
     struct tls_pumps *pumps;
     int listener;
-    struct end client, server;
+    struct tls_end client, server;
 };
 
 /* Writes NAME.pem: a self-signed certificate for NAME.test, and its key. */
@@ -59,7 +59,7 @@ static void make_identity(const char *name)
 
 static int set_up(void **state)
 {
-    struct world *world = *state = calloc(1, sizeof *world);
+    struct tls_fixture *world = *state = calloc(1, sizeof *world);
     assert_non_null(world);
     world->base = event_base_new();
     world->pumps = tls_pumps_new(world->base);
@@ -72,7 +72,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     tls_pumps_free(world->pumps);
     event_base_free(world->base);
     fd_close(&world->listener);
@@ -84,7 +84,7 @@ static int tear_down(void **state)
 
 static void on_done(void *argument, const struct tls_result *result)
 {
-    struct end *end = argument;
+    struct tls_end *end = argument;
     AUTO_BUFFER struct buffer identity = {0};
     end->done = true;
     end->fd = result->fd;
@@ -95,13 +95,13 @@ static void on_done(void *argument, const struct tls_result *result)
     text_copy(end->identity, sizeof end->identity, buffer_text(&identity));
 }
 
-static void turn(struct world *world)
+static void turn(struct tls_fixture *world)
 {
     assert_true(event_base_loop(world->base, EVLOOP_NONBLOCK) >= 0);
 }
 
 /* Returns the client's end of the wire. The context is released at once, as after a reload. */
-static int start_server(struct world *world, struct tls_server_files files)
+static int start_server(struct tls_fixture *world, struct tls_server_files files)
 {
     struct error error;
     int wire[2] = {-1, -1};
@@ -114,7 +114,7 @@ static int start_server(struct world *world, struct tls_server_files files)
     return wire[1];
 }
 
-static void join(struct world *world, const char *identity, const char *name)
+static void join(struct tls_fixture *world, const char *identity, const char *name)
 {
     struct error error;
     struct host host = host_of(name);
@@ -128,7 +128,7 @@ static void join(struct world *world, const char *identity, const char *name)
         turn(world);
 }
 
-static ssize_t receive(struct world *world, int fd, void *bytes, size_t size)
+static ssize_t receive(struct tls_fixture *world, int fd, void *bytes, size_t size)
 {
     ssize_t result;
     while ((result = recv(fd, bytes, size, 0)) < 0 && errno == EAGAIN)
@@ -138,7 +138,7 @@ static ssize_t receive(struct world *world, int fd, void *bytes, size_t size)
 
 static void a_client_verifies_the_name_and_the_authority(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     join(world, "server.pem", "other.test");
     assert_true(world->client.fd < 0 && strstr(world->client.failure, "mismatch"));
     join(world, "server.pem", "127.0.0.1");
@@ -151,7 +151,7 @@ static void a_client_verifies_the_name_and_the_authority(void **state)
 
 static void a_reply_arrives_after_a_half_close_and_the_pumps_then_go(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     char bytes[8];
     join(world, "server.pem", "server.test");
     assert_int_equal(send(world->client.fd, "ask", 3, 0), 3);
@@ -168,8 +168,8 @@ static void a_reply_arrives_after_a_half_close_and_the_pumps_then_go(void **stat
 
 static void a_reset_is_never_a_clean_end(void **state)
 {
-    struct world *world = *state;
-    struct end *const ends[] = {&world->client, &world->server};
+    struct tls_fixture *world = *state;
+    struct tls_end *const ends[] = {&world->client, &world->server};
     const struct linger at_once = {.l_onoff = 1};
     for (size_t i = 0; i < 2; i++) {
         char byte;
@@ -184,7 +184,7 @@ static void a_reset_is_never_a_clean_end(void **state)
 
 static void a_stalled_reader_holds_the_writer_back_and_loses_nothing(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     static uint8_t pattern[251 * 200], got[251 * 199];
     size_t sent = 0;
     for (size_t i = 0; i < sizeof pattern; i++)
@@ -205,7 +205,7 @@ static void a_stalled_reader_holds_the_writer_back_and_loses_nothing(void **stat
 
 static void a_peer_that_never_reads_is_cut_off_after_the_plain_socket_has_closed(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     static const uint8_t zeros[1 << 16];
     tls_pumps_limit_stalls(world->pumps, 500);
     join(world, "server.pem", "server.test");
@@ -218,7 +218,7 @@ static void a_peer_that_never_reads_is_cut_off_after_the_plain_socket_has_closed
 }
 
 /* What the server learns of an OpenSSL client, or "refused". */
-static const char *visit(struct world *world, const char *identity)
+static const char *visit(struct tls_fixture *world, const char *identity)
 {
     AUTO_FD int wire =
         start_server(world, (struct tls_server_files){"server.pem", "server.pem", "client.pem"});
@@ -237,7 +237,7 @@ static const char *visit(struct world *world, const char *identity)
 
 static void a_server_names_only_a_verified_client(void **state)
 {
-    struct world *world = *state;
+    struct tls_fixture *world = *state;
     assert_string_equal(visit(world, "client.pem"),
                         "CN=client client client.test spiffe://test/client");
     assert_string_equal(visit(world, "stranger.pem"), "refused");

@@ -16,7 +16,7 @@
 #define OWN "192.0.2.1"
 #define PORT "7000"
 
-struct world {
+struct dial_fixture {
     struct event_base *base;
     struct net_policy made;
     struct sink sink;
@@ -33,13 +33,13 @@ struct world {
     size_t queries;
 };
 
-struct outcome {
+struct dial_outcome {
     enum dial_status status;
     bool done;
     char address[ADDRESS_TEXT_SIZE], detail[400];
 };
 
-static void add_records(const struct world *world, uint16_t type, struct buffer *reply)
+static void add_records(const struct dial_fixture *world, uint16_t type, struct buffer *reply)
 {
     for (size_t i = 0; i < COUNT_OF(world->records) && world->records[i]; i++) {
         struct address address = host_of(world->records[i]).address;
@@ -58,7 +58,7 @@ static void add_records(const struct world *world, uint16_t type, struct buffer 
 static void on_query(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
-    struct world *world = argument;
+    struct dial_fixture *world = argument;
     uint8_t query[512];
     struct sockaddr_storage peer;
     socklen_t peer_size = sizeof peer;
@@ -84,7 +84,7 @@ static void on_query(evutil_socket_t fd, short what, void *argument)
     assert_true(sendto(fd, reply.data, reply.size, 0, (struct sockaddr *)&peer, peer_size) > 0);
 }
 
-static int open_socket(struct world *world, int type, const char *where, bool bound)
+static int open_socket(struct dial_fixture *world, int type, const char *where, bool bound)
 {
     struct endpoint endpoint = endpoint_of(where);
     struct sockaddr_storage address;
@@ -95,13 +95,13 @@ static int open_socket(struct world *world, int type, const char *where, bool bo
     return world->fds[world->fd_count++] = fd;
 }
 
-static void serve(struct world *world, const char *where)
+static void serve(struct dial_fixture *world, const char *where)
 {
     assert_int_equal(listen(open_socket(world, SOCK_STREAM, where, true), 4096), 0);
 }
 
 /* A listener whose queue is full ignores further connections, as a dead host does. */
-static void play_dead(struct world *world)
+static void play_dead(struct dial_fixture *world)
 {
     assert_int_equal(listen(open_socket(world, SOCK_STREAM, DEAD ":" PORT, true), 0), 0);
     open_socket(world, SOCK_STREAM, DEAD ":" PORT, false);
@@ -118,7 +118,7 @@ static void write_file(const char *path, const char *text)
 static int set_up(void **state)
 {
     static const char *const no_variables[] = {NULL};
-    struct world *world = *state = calloc(1, sizeof *world);
+    struct dial_fixture *world = *state = calloc(1, sizeof *world);
     assert_non_null(world);
     world->base = event_base_new();
     world->context.environment = no_variables;
@@ -140,7 +140,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     outbound_free(world->outbound);
     event_free(world->dns);
     event_base_free(world->base);
@@ -154,7 +154,7 @@ static int tear_down(void **state)
 
 static void on_done(void *argument, const struct dial_result *result)
 {
-    struct outcome *outcome = argument;
+    struct dial_outcome *outcome = argument;
     assert_false(outcome->done);
     outcome->done = true;
     outcome->status = result->status;
@@ -165,32 +165,32 @@ static void on_done(void *argument, const struct dial_result *result)
         close(result->fd);
 }
 
-static struct dial *begin(struct world *world, const char *name, uint32_t timeout_ms,
-                          struct outcome *outcome)
+static struct dial *begin(struct dial_fixture *world, const char *name, uint32_t timeout_ms,
+                          struct dial_outcome *outcome)
 {
     struct dial_request request = {
         .rules = world->made.rules, .target = {host_of(name), 7000}, .timeout_ms = timeout_ms};
-    *outcome = (struct outcome){0};
+    *outcome = (struct dial_outcome){0};
     struct dial *dial = outbound_dial(world->outbound, &request, on_done, outcome);
     assert_true(dial && !outcome->done);
     return dial;
 }
 
-static struct outcome finish(struct world *world, const struct outcome *outcome)
+static struct dial_outcome finish(struct dial_fixture *world, const struct dial_outcome *outcome)
 {
     while (!outcome->done)
         assert_int_equal(event_base_loop(world->base, EVLOOP_ONCE), 0);
     return *outcome;
 }
 
-static struct outcome dial(struct world *world, const char *name)
+static struct dial_outcome dial(struct dial_fixture *world, const char *name)
 {
-    struct outcome outcome;
+    struct dial_outcome outcome;
     begin(world, name, 0, &outcome);
     return finish(world, &outcome);
 }
 
-static void run_for(struct world *world, struct timeval time)
+static void run_for(struct dial_fixture *world, struct timeval time)
 {
     event_base_loopexit(world->base, &time);
     event_base_dispatch(world->base);
@@ -198,8 +198,8 @@ static void run_for(struct world *world, struct timeval time)
 
 static void dials_of_one_name_share_a_look_up_and_then_the_cache(void **state)
 {
-    struct world *world = *state;
-    struct outcome outcomes[20];
+    struct dial_fixture *world = *state;
+    struct dial_outcome outcomes[20];
     for (size_t i = 0; i < COUNT_OF(outcomes); i++)
         begin(world, "a.test", 0, &outcomes[i]);
     for (size_t i = 0; i < COUNT_OF(outcomes); i++)
@@ -210,7 +210,7 @@ static void dials_of_one_name_share_a_look_up_and_then_the_cache(void **state)
 
 static void an_answer_is_dropped_when_its_ttl_ends(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     world->ttl = 1;
     world->records[0] = CLOSED;
     assert_int_equal(dial(world, "a.test").status, DIAL_REFUSED);
@@ -221,7 +221,7 @@ static void an_answer_is_dropped_when_its_ttl_ends(void **state)
 
 static void the_cache_drops_the_name_that_was_used_least_lately(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     world->records[0] = "10.99.0.1"; /* denied, which spares the connections */
     for (int i = 0; i <= 4096; i++) {
         char name[32];
@@ -239,7 +239,7 @@ static void the_cache_drops_the_name_that_was_used_least_lately(void **state)
 
 static void the_hosts_file_comes_first_and_is_followed_as_it_changes(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     serve(world, OWN ":" PORT);
     assert_string_equal(dial(world, "a.test").address, LIVE);
     write_file("/etc/hosts", "\xef\xbb\xbf" OWN "\tx.test  A.Test. # b.test\r\nnonsense b.test");
@@ -251,7 +251,7 @@ static void the_hosts_file_comes_first_and_is_followed_as_it_changes(void **stat
 
 static void dns_that_points_at_this_host_is_denied(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     serve(world, OWN ":" PORT);
     serve(world, "127.0.0.1:" PORT);
     world->records[0] = OWN;
@@ -267,7 +267,7 @@ static void dns_that_points_at_this_host_is_denied(void **state)
 
 static void a_search_domain_never_leads_to_a_denied_name(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     write_file("/etc/resolv.conf", "nameserver 127.0.0.1\nsearch secret.test no.test found.test\n");
     assert_int_equal(dial(world, "missing").status, DIAL_CONNECTED);
     assert_int_equal(dial(world, "missing.x").status, DIAL_CONNECTED);
@@ -277,8 +277,8 @@ static void a_search_domain_never_leads_to_a_denied_name(void **state)
 
 static void a_missing_name_is_told_from_a_silent_server(void **state)
 {
-    struct world *world = *state;
-    struct outcome outcome;
+    struct dial_fixture *world = *state;
+    struct dial_outcome outcome;
     assert_int_equal(dial(world, "missing.test").status, DIAL_NO_SUCH_HOST);
     world->mute_four = world->mute_six = true;
     begin(world, "a.test", 50, &outcome);
@@ -288,8 +288,8 @@ static void a_missing_name_is_told_from_a_silent_server(void **state)
 
 static void an_unanswered_ipv6_query_holds_nothing_up(void **state)
 {
-    struct world *world = *state;
-    struct outcome outcome;
+    struct dial_fixture *world = *state;
+    struct dial_outcome outcome;
     world->mute_six = true;
     begin(world, "a.test", 8000, &outcome); /* less than the query takes to fail */
     assert_int_equal(finish(world, &outcome).status, DIAL_CONNECTED);
@@ -297,12 +297,12 @@ static void an_unanswered_ipv6_query_holds_nothing_up(void **state)
 
 static void a_dead_or_closed_first_address_is_passed_over(void **state)
 {
-    struct world *world = *state;
+    struct dial_fixture *world = *state;
     play_dead(world);
     world->records[0] = DEAD;
     world->records[1] = LIVE;
     assert_string_equal(dial(world, "a.test").address, LIVE);
-    struct outcome outcome;
+    struct dial_outcome outcome;
     begin(world, "a.test", 0, &outcome);
     for (int turn = 0; turn < 10; turn++) /* with no wait for a head start */
         event_base_loop(world->base, EVLOOP_NONBLOCK);
@@ -315,8 +315,8 @@ static void a_dead_or_closed_first_address_is_passed_over(void **state)
 
 static void a_dial_ends_at_its_deadline(void **state)
 {
-    struct world *world = *state;
-    struct outcome outcome;
+    struct dial_fixture *world = *state;
+    struct dial_outcome outcome;
     play_dead(world);
     begin(world, DEAD, 50, &outcome);
     assert_int_equal(finish(world, &outcome).status, DIAL_TIMED_OUT);
@@ -325,8 +325,8 @@ static void a_dial_ends_at_its_deadline(void **state)
 
 static void a_cancelled_dial_is_silent_and_spares_those_that_share_its_look_up(void **state)
 {
-    struct world *world = *state;
-    struct outcome unstarted, connecting, resolving, kept;
+    struct dial_fixture *world = *state;
+    struct dial_outcome unstarted, connecting, resolving, kept;
     play_dead(world);
     dial_cancel(begin(world, "a.test", 0, &unstarted));
     struct dial *first = begin(world, DEAD, 0, &connecting);

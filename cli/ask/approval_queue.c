@@ -1,0 +1,220 @@
+#include "cli/ask/approval_queue.h"
+
+#include "base/clock.h"
+#include "base/strvec.h"
+#include "policy/suggest.h"
+#include "policy/tools/allow.h"
+#include <event2/event.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#define TICK_US 25000
+#define MOST_WAITING 1024
+/* A command must not be able to wear the user down. Each minute has a budget, and a question that
+ * is refused costs far more of it than one that is granted. */
+#define WINDOW_MS 60000
+#define WINDOW_BUDGET 30
+#define REFUSAL_COST 6
+
+struct approval_waiter {
+    TAILQ_ENTRY(approval_waiter) link;
+    struct endpoint target;
+    sink_answer *answer;
+    void *argument;
+    enum choice choice;
+};
+
+struct approval_queue {
+    const struct ruleset *ruleset;
+    struct prompt *prompt;
+    const struct sink *sink;
+    struct event *tick;
+    TAILQ_HEAD(, approval_waiter) undecided, decided;
+    size_t waiting;
+    bool asking;
+    struct endpoint current;
+    struct strvec allowed, denied; /* hosts, as the user answered for the run */
+    uint64_t window_began;
+    unsigned spent;
+    bool said_tired;
+};
+
+static void decide(struct approval_queue *approvals, struct approval_waiter *waiter,
+                   enum choice choice)
+{
+    TAILQ_REMOVE(&approvals->undecided, waiter, link);
+    waiter->choice = choice;
+    TAILQ_INSERT_TAIL(&approvals->decided, waiter, link);
+}
+
+static enum choice recall(const struct approval_queue *approvals, const struct host *host)
+{
+    if (strvec_has(&approvals->allowed, host->text))
+        return CHOICE_RUN;
+    return strvec_has(&approvals->denied, host->text) ? CHOICE_DENY : CHOICE_NONE;
+}
+
+static bool is_current(const struct approval_queue *approvals, const struct approval_waiter *waiter)
+{
+    return waiter->target.port == approvals->current.port &&
+           host_equal(&waiter->target.host, &approvals->current.host);
+}
+
+static void store(const struct approval_queue *approvals, const char *host)
+{
+    struct allow_request request = {suggest_request(approvals->ruleset), GRANT_DOMAIN, &host, 1};
+    struct allow_result result = {0};
+    struct error error;
+    if (!allow_store(&approvals->ruleset->context, &request, &result, &error))
+        sink_warn(approvals->sink, "%s is allowed for this run only: %s", host, error.text);
+    else if (request.policy.template_name && !request.policy.settings)
+        sink_warn(approvals->sink, "%s is now allowed in %s, which a run with -t alone skips", host,
+                  result.path);
+    buffer_free(&result.report);
+}
+
+static void conclude(struct approval_queue *approvals, enum choice choice, bool answered)
+{
+    const char *host = approvals->current.host.text;
+    approvals->asking = false;
+    approvals->spent += choice == CHOICE_DENY ? REFUSAL_COST : 1;
+    if (answered && choice != CHOICE_ONCE)
+        strvec_add(choice == CHOICE_DENY ? &approvals->denied : &approvals->allowed, host);
+    if (choice == CHOICE_ALWAYS)
+        store(approvals, host);
+    for (struct approval_waiter *waiter = TAILQ_FIRST(&approvals->undecided), *next; waiter;
+         waiter = next) {
+        next = TAILQ_NEXT(waiter, link);
+        enum choice its =
+            is_current(approvals, waiter) ? choice : recall(approvals, &waiter->target.host);
+        if (its != CHOICE_NONE)
+            decide(approvals, waiter, its);
+    }
+}
+
+static void poll_current(struct approval_queue *approvals)
+{
+    const struct approval_waiter *waiter;
+    bool wanted = false, answered;
+    TAILQ_FOREACH(waiter, &approvals->undecided, link)
+    wanted |= is_current(approvals, waiter);
+    enum choice choice = prompt_poll(approvals->prompt, wanted, &answered);
+    if (choice == CHOICE_NONE)
+        return;
+    conclude(approvals, choice, answered);
+    /* After Ctrl-C or a long silence, the user wants no next question. */
+    while (wanted && !answered && !TAILQ_EMPTY(&approvals->undecided))
+        decide(approvals, TAILQ_FIRST(&approvals->undecided), CHOICE_DENY);
+}
+
+static bool may_ask(struct approval_queue *approvals)
+{
+    uint64_t now = clock_ms();
+    if (!approvals->spent || now - approvals->window_began > WINDOW_MS) {
+        approvals->window_began = now;
+        approvals->spent = 0;
+    }
+    if (approvals->spent < WINDOW_BUDGET)
+        return prompt_has_audience(approvals->prompt);
+    if (!approvals->said_tired)
+        sink_warn(approvals->sink,
+                  "too many questions; for up to a minute, unlisted hosts are denied");
+    approvals->said_tired = true;
+    return false;
+}
+
+static void begin_next(struct approval_queue *approvals)
+{
+    for (struct approval_waiter *first;
+         !approvals->asking && (first = TAILQ_FIRST(&approvals->undecided));) {
+        approvals->asking = may_ask(approvals);
+        approvals->current = first->target;
+        if (approvals->asking)
+            prompt_begin(approvals->prompt, &first->target);
+        else
+            decide(approvals, first, CHOICE_DENY);
+    }
+}
+
+/* An answer may withdraw other waiters or add new ones, so each is taken off before its call. */
+static void deliver(struct approval_queue *approvals)
+{
+    for (struct approval_waiter *first; (first = TAILQ_FIRST(&approvals->decided));) {
+        struct approval_waiter taken = *first;
+        approval_queue_withdraw(approvals, first);
+        taken.answer(taken.argument, taken.choice != CHOICE_DENY);
+    }
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *argument)
+{
+    struct approval_queue *approvals = argument;
+    (void)fd, (void)what;
+    if (approvals->asking)
+        poll_current(approvals);
+    begin_next(approvals);
+    deliver(approvals);
+    if (approvals->asking || approvals->waiting)
+        event_add(approvals->tick, &(struct timeval){.tv_usec = TICK_US});
+}
+
+struct approval_queue *approval_queue_new(struct event_base *base, const struct ruleset *ruleset,
+                                          struct prompt *prompt, const struct sink *sink)
+{
+    struct approval_queue *approvals = malloc(sizeof *approvals);
+    if (!approvals)
+        return NULL;
+    *approvals =
+        (struct approval_queue){ruleset, prompt, sink, evtimer_new(base, on_tick, approvals)};
+    TAILQ_INIT(&approvals->undecided);
+    TAILQ_INIT(&approvals->decided);
+    if (approvals->tick)
+        return approvals;
+    free(approvals);
+    return NULL;
+}
+
+void *approval_queue_ask(struct approval_queue *approvals, const struct record *record,
+                         sink_answer *answer, void *argument)
+{
+    struct approval_waiter new = {
+        .target.port = record->port, .answer = answer, .argument = argument};
+    struct error error;
+    if (!record->host || !host_parse(&new.target.host, record->host, strlen(record->host), &error))
+        return NULL;
+    enum choice known = recall(approvals, &new.target.host);
+    if (known == CHOICE_NONE && (approvals->waiting >= MOST_WAITING || !may_ask(approvals)))
+        return NULL;
+    struct approval_waiter *waiter = malloc(sizeof *waiter);
+    if (!waiter)
+        return NULL;
+    *waiter = new;
+    TAILQ_INSERT_TAIL(&approvals->undecided, waiter, link);
+    approvals->waiting++;
+    if (known != CHOICE_NONE)
+        decide(approvals, waiter, known);
+    event_active(approvals->tick, EV_TIMEOUT, 0);
+    return waiter;
+}
+
+void approval_queue_withdraw(struct approval_queue *approvals, void *handle)
+{
+    struct approval_waiter *waiter = handle;
+    if (waiter->choice == CHOICE_NONE)
+        TAILQ_REMOVE(&approvals->undecided, waiter, link);
+    else
+        TAILQ_REMOVE(&approvals->decided, waiter, link);
+    approvals->waiting--;
+    free(waiter);
+}
+
+/* Every connection has ended by now, and so withdrawn its question. */
+void approval_queue_free(struct approval_queue *approvals)
+{
+    if (!approvals)
+        return;
+    event_free(approvals->tick);
+    strvec_free(&approvals->allowed);
+    strvec_free(&approvals->denied);
+    free(approvals);
+}

@@ -1,0 +1,166 @@
+#include "cli/ask/approval_spool.h"
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/text.h"
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ATTENDANT "attendant"
+#define DRAFT ".draft"
+#define QUESTION ".question"
+#define ANSWER ".answer"
+#define FORMAT_VERSION 1
+#define FILE_MAX_BYTES ((size_t)2 * PATH_MAX)
+#define NAME_ROOM 32
+
+bool approval_spool_open(struct approval_spool *spool, const struct context *context,
+                         struct error *error)
+{
+    if (!context->state[0])
+        return fail(error, "there is no home folder for picket's state; set XDG_STATE_HOME");
+    if (!text_format(spool->folder, PATH_MAX - NAME_ROOM, "%s/questions", context->state))
+        return fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
+    return file_make_folders(spool->folder, 0700, error);
+}
+
+static const char *path_of(const struct approval_spool *spool, const char *name, const char *ending,
+                           char out[PATH_MAX])
+{
+    text_format(out, PATH_MAX, "%s/%s%s", spool->folder, name, ending);
+    return out;
+}
+
+static int open_locked(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
+        fd_close(&fd);
+    return fd;
+}
+
+/* Only a write lock counts, which takes the right to write. */
+static bool is_locked(const char *path)
+{
+    struct flock lock = {.l_type = F_RDLCK};
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
+}
+
+bool approval_spool_is_attended(const struct approval_spool *spool)
+{
+    char path[PATH_MAX];
+    return is_locked(path_of(spool, ATTENDANT, "", path));
+}
+
+int approval_spool_attend(const struct approval_spool *spool, struct error *error)
+{
+    char path[PATH_MAX];
+    int fd = open_locked(path_of(spool, ATTENDANT, "", path));
+    if (fd < 0 && approval_spool_is_attended(spool))
+        error_set(error, "another `picket approve` is running; answer there");
+    else if (fd < 0)
+        error_set_errno(error, "can't answer from here, as from any sandbox: can't write %s", path);
+    return fd;
+}
+
+bool approval_spool_post(const struct approval_spool *spool, const struct endpoint *target,
+                         const char *cwd, struct posting *posting, struct error *error)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    char endpoint[ENDPOINT_TEXT_SIZE], draft[PATH_MAX], path[PATH_MAX];
+    endpoint_format(target, endpoint);
+    buffer_add_u8(&body, FORMAT_VERSION);
+    buffer_add_string(&body, endpoint);
+    buffer_add_string(&body, cwd);
+    buffer_add_u32(&body, (uint32_t)getpid());
+    audit_new_session(posting->name);
+    posting->fd = open_locked(path_of(spool, posting->name, DRAFT, draft));
+    if (posting->fd >= 0 && !body.failed && fd_write_all(posting->fd, body.data, body.size) &&
+        rename(draft, path_of(spool, posting->name, QUESTION, path)) == 0)
+        return true;
+    error_set_errno(error, "can't leave a question in %s", spool->folder);
+    unlink(draft);
+    fd_close(&posting->fd);
+    return false;
+}
+
+enum choice approval_spool_collect(const struct approval_spool *spool,
+                                   const struct posting *posting)
+{
+    AUTO_BUFFER struct buffer word = {0};
+    char path[PATH_MAX];
+    struct error error;
+    if (!file_read(path_of(spool, posting->name, ANSWER, path), FILE_MAX_BYTES, &word, &error))
+        return CHOICE_NONE;
+    enum choice choice = choice_parse(buffer_text(&word));
+    return choice == CHOICE_NONE ? CHOICE_DENY : choice;
+}
+
+static void clear(const struct approval_spool *spool, const char *name)
+{
+    char path[PATH_MAX];
+    unlink(path_of(spool, name, QUESTION, path));
+    unlink(path_of(spool, name, ANSWER, path));
+}
+
+void approval_spool_take_down(const struct approval_spool *spool, struct posting *posting)
+{
+    if (posting->fd >= 0)
+        clear(spool, posting->name);
+    fd_close(&posting->fd);
+}
+
+bool approval_spool_is_waiting(const struct approval_spool *spool, const struct notice *notice)
+{
+    char path[PATH_MAX];
+    return is_locked(path_of(spool, notice->name, QUESTION, path));
+}
+
+static bool read_notice(const struct approval_spool *spool, struct notice *notice)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    char path[PATH_MAX];
+    struct error error;
+    if (access(path_of(spool, notice->name, ANSWER, path), F_OK) == 0 ||
+        !file_read(path_of(spool, notice->name, QUESTION, path), FILE_MAX_BYTES, &body, &error))
+        return false;
+    struct cursor in = cursor_over(body.data, body.size);
+    uint8_t version = cursor_u8(&in);
+    const char *endpoint = cursor_string(&in), *cwd = cursor_string(&in);
+    notice->pid = cursor_u32(&in);
+    return !in.failed && version == FORMAT_VERSION && endpoint && cwd &&
+           text_copy(notice->cwd, sizeof notice->cwd, cwd) &&
+           endpoint_parse(&notice->target, endpoint, strlen(endpoint), 0, &error);
+}
+
+bool approval_spool_next(const struct approval_spool *spool, struct notice *notice)
+{
+    DIR *listing = opendir(spool->folder);
+    bool found = false;
+    for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
+        text_copy(notice->name, sizeof notice->name, entry->d_name);
+        const char *ending = entry->d_name + strlen(notice->name);
+        if (!text_equal(ending, QUESTION) && !text_equal(ending, ANSWER))
+            continue;
+        if (approval_spool_is_waiting(spool, notice))
+            found = read_notice(spool, notice);
+        else
+            clear(spool, notice->name);
+    }
+    if (listing)
+        closedir(listing);
+    return found;
+}
+
+bool approval_spool_answer(const struct approval_spool *spool, const struct notice *notice,
+                           enum choice choice, struct error *error)
+{
+    char path[PATH_MAX];
+    const char *word = choice_name(choice);
+    return file_replace(path_of(spool, notice->name, ANSWER, path), word, strlen(word), 0600,
+                        error);
+}

@@ -1,0 +1,86 @@
+#include "cli/cmd/hook_main.h"
+
+#include "base/text.h"
+#include "cli/agents/evaluate.h"
+#include "cli/agents/hook_command.h"
+#include "policy/fs/agent_files.h"
+#include <unistd.h>
+
+const struct option_spec hook_option_table[] = {
+    POLICY_OPTIONS(struct hook_options, policy),
+    {"wrap", 0, OPTION_FLAG, offsetof(struct hook_options, wrap),
+     .help = "Run commands in the sandbox, for Codex and Hermes too"},
+};
+
+static const struct agent *agent_called_by(const char *flag)
+{
+    for (const struct agent *agent = agents; agent < agents + AGENT_COUNT; agent++)
+        if (text_equal(agent_files_flag(agent->name), flag))
+            return agent;
+    return NULL;
+}
+
+static bool wants_wrapping(const struct tool_call *call, bool requested)
+{
+    const struct agent *agent = call->agent;
+    const char *value =
+        agent->wrap_variable ? context_variable(&call->context, agent->wrap_variable) : NULL;
+    return agent->replies.wrap &&
+           (!agent->wraps_on_request || requested || (value && agent_names_hold("1|true", value)));
+}
+
+static bool decide(const struct agent *agent, const struct hook_options *options,
+                   struct decision *decision, struct error *error)
+{
+    AUTO_TOOL_CALL struct tool_call call = {0};
+    struct policy_choice choice = options->policy;
+    char settings[PATH_MAX];
+    return tool_call_read(&call, agent, STDIN_FILENO, error) &&
+           hook_command_pin(&choice, settings, error) &&
+           evaluate_call(&call, choice, wants_wrapping(&call, options->wrap), decision, error);
+}
+
+static int print_reply(const char *pattern, const struct buffer *value)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    if (!pattern)
+        return 0;
+    hook_command_fill(pattern, buffer_text(value), buffer_text(value), &out);
+    buffer_add_char(&out, '\n');
+    out.failed |= value->failed;
+    return cli_print(&out) == 0 ? 0 : HOOK_STATUS_DENIED;
+}
+
+static int reply(const struct replies *replies, const struct decision *decision)
+{
+    AUTO_BUFFER struct buffer reason = {0};
+    bool asks = decision->kind == DECISION_ASK;
+    text_add_json(&reason, buffer_text(&decision->reason));
+    if (decision->kind == DECISION_DENY && replies->deny && decision->reason.size)
+        return print_reply(replies->deny, &reason);
+    if (decision->kind == DECISION_DENY) {
+        cli_error("%s", buffer_text(&decision->reason));
+        return HOOK_STATUS_DENIED;
+    }
+    if (decision->input.size)
+        return print_reply(asks ? replies->wrap_and_ask : replies->wrap, &decision->input);
+    return print_reply(asks ? replies->ask : replies->pass, &reason);
+}
+
+int hook_main(const struct invocation *invocation)
+{
+    const struct agent *agent = agent_called_by(invocation->subcommand->name);
+    struct decision decision = {0};
+    struct error error;
+    if (!agent)
+        return HOOK_STATUS_DENIED;
+    if (!decide(agent, invocation->options, &decision, &error)) {
+        decision_free(&decision);
+        decision = (struct decision){DECISION_DENY};
+        buffer_printf(&decision.reason, "picket denied this call, since it can't be judged: %s",
+                      error.text);
+    }
+    int status = reply(&agent->replies, &decision);
+    decision_free(&decision);
+    return status;
+}

@@ -1,0 +1,21 @@
+/* What a run showed that a command needs, as the text of a commented policy. */
+#pragma once
+
+#include "base/strvec.h"
+#include "cli/report/denial_counts.h"
+
+/* The first words of every such policy. */
+#define LEARNED_POLICY_MARK "// Learned by picket from one run of"
+
+/* The paths are spelled as in a policy. */
+struct learned_policy {
+    const char *program; /* the command's first word; the rest may hold secrets */
+    int status;
+    const char *extends; /* may be NULL */
+    struct strvec *hosts, *written;
+    const struct strvec *given_writes, *given_ports; /* by flags */
+    const struct denial_counts *denied;
+};
+
+/* It sorts `hosts` and `written`. */
+void learned_policy_describe(const struct learned_policy *learned, struct buffer *out);

@@ -1,0 +1,18 @@
+/* The file that a learned policy goes to, and what it extends there. */
+#pragma once
+
+#include "base/buffer.h"
+#include "policy/ruleset.h"
+
+struct learn_output {
+    char path[PATH_MAX];
+    char extends[PATH_MAX]; /* "" for nothing */
+    bool found_by_discovery;
+};
+
+/* `output` is NULL for the default. `ruleset` is the policy on top of which is learnt. */
+bool learn_output_choose(struct learn_output *target, const struct ruleset *ruleset,
+                         const char *output, struct error *error) MUST_USE;
+/* Refuses to replace anything but an earlier learned policy, of which a backup is kept. */
+bool learn_output_write(const struct learn_output *target, const struct buffer *text,
+                        struct error *error) MUST_USE;

@@ -1,0 +1,164 @@
+#include "cli/report/async_writer.h"
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MOST_WAITING_BYTES ((size_t)1 << 20)
+#define PATIENCE_MS 1000
+#define LONGEST_DRAIN_MS 10000
+#define DRAIN_STEP_NS 500000
+
+struct async_writer {
+    int fd;
+    pthread_t thread;
+    bool started;
+    pthread_mutex_t lock; /* over all that follows */
+    pthread_cond_t changed;
+    struct buffer waiting;
+    size_t unwritten; /* bytes that wait, or that the thread has taken */
+    bool held, closing;
+    bool abandoned; /* the thread is stuck in a write, and frees the writer if that ever ends */
+};
+
+struct async_writer *async_writer_new(int fd)
+{
+    struct async_writer *writer = malloc(sizeof *writer);
+    if (!writer) {
+        close(fd);
+        return NULL;
+    }
+    *writer = (struct async_writer){
+        .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    return writer;
+}
+
+static void release(struct async_writer *writer)
+{
+    pthread_mutex_destroy(&writer->lock);
+    pthread_cond_destroy(&writer->changed);
+    buffer_free(&writer->waiting);
+    fd_close(&writer->fd);
+    free(writer);
+}
+
+/* Whole lines, few enough that a pipe keeps another writer's output from tearing them. */
+static size_t next_piece(const char *bytes, size_t size)
+{
+    size_t piece = size < PIPE_BUF ? size : PIPE_BUF;
+    while (piece && bytes[piece - 1] != '\n')
+        piece--;
+    return piece ? piece : size;
+}
+
+/* Called with the lock, which it gives up while it writes. */
+static void write_waiting(struct async_writer *writer)
+{
+    AUTO_BUFFER struct buffer taken = writer->waiting;
+    writer->waiting = (struct buffer){0};
+    for (size_t at = 0, piece; at < taken.size && !writer->closing; at += piece) {
+        piece = next_piece(taken.data + at, taken.size - at);
+        pthread_mutex_unlock(&writer->lock);
+        if (!fd_write_all(writer->fd, taken.data + at, piece))
+            piece = taken.size - at; /* the reader has gone */
+        pthread_mutex_lock(&writer->lock);
+        writer->unwritten -= piece;
+    }
+}
+
+static void *serve(void *argument)
+{
+    struct async_writer *writer = argument;
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->closing) {
+        if (writer->waiting.size && !writer->held)
+            write_waiting(writer);
+        else
+            pthread_cond_wait(&writer->changed, &writer->lock);
+    }
+    bool abandoned = writer->abandoned;
+    pthread_mutex_unlock(&writer->lock);
+    if (abandoned)
+        release(writer);
+    return NULL;
+}
+
+/* Signals are the loop's business, and a SIGPIPE must end nothing. */
+static bool start(struct async_writer *writer)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    writer->started = pthread_create(&writer->thread, NULL, serve, writer) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return writer->started;
+}
+
+bool async_writer_put(struct async_writer *writer, const struct buffer *line)
+{
+    if (line->failed || !(writer->started || start(writer)))
+        return false;
+    pthread_mutex_lock(&writer->lock);
+    size_t before = writer->waiting.size;
+    if (writer->unwritten + line->size <= MOST_WAITING_BYTES)
+        buffer_add(&writer->waiting, line->data, line->size);
+    size_t added = writer->waiting.size - before;
+    writer->unwritten += added;
+    pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    return added == line->size;
+}
+
+void async_writer_hold(struct async_writer *writer, bool held)
+{
+    pthread_mutex_lock(&writer->lock);
+    writer->held = held;
+    pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static size_t unwritten(struct async_writer *writer)
+{
+    pthread_mutex_lock(&writer->lock);
+    size_t size = writer->unwritten;
+    pthread_mutex_unlock(&writer->lock);
+    return size;
+}
+
+bool async_writer_drain(struct async_writer *writer)
+{
+    uint64_t began = clock_ms(), moved = began;
+    async_writer_hold(writer, false);
+    for (size_t left, before = 0; (left = unwritten(writer)); before = left) {
+        uint64_t now = clock_ms();
+        if (left != before)
+            moved = now;
+        if (now - moved > PATIENCE_MS || now - began > LONGEST_DRAIN_MS)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = DRAIN_STEP_NS}, NULL);
+    }
+    return true;
+}
+
+void async_writer_free(struct async_writer *writer)
+{
+    if (!writer)
+        return;
+    pthread_t thread = writer->thread;
+    pthread_mutex_lock(&writer->lock);
+    bool abandoned = writer->abandoned = writer->unwritten > 0;
+    writer->closing = true;
+    pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+    if (abandoned) {
+        pthread_detach(thread);
+        return;
+    }
+    if (writer->started)
+        pthread_join(thread, NULL);
+    release(writer);
+}

@@ -1,0 +1,39 @@
+/* The distinct denials of a run, with their counts. It keeps the latest, since the cause of a
+ * failure is rarely early. The caller owns the struct; `{0}` is an empty one. */
+#pragma once
+
+#include "policy/core/record.h"
+#include "policy/ruleset.h"
+
+#define DENIAL_COUNTS_SIZE 64
+
+enum denial_weight {
+    DENIAL_NOISE,      /* programs do without it: a history file, bytecode, telemetry */
+    DENIAL_DELIBERATE, /* a rule denies it */
+    DENIAL_UNLISTED,   /* nothing allows it */
+};
+
+/* Denials that one grant would lift count as one. Its strings are printable, and never NULL. */
+struct denial {
+    enum denial_weight weight;
+    enum verdict_kind kind;
+    enum verdict_grant grant;
+    char *identity; /* the host, path or command that a grant would name */
+    char *subject;  /* the first of them, for a person */
+    char *rule;
+    char *value;  /* "" if no grant would help */
+    char *advice; /* what would, or "" */
+    uint64_t count;
+    uint64_t latest; /* orders them by when they were last seen */
+};
+
+struct denial_counts {
+    struct denial items[DENIAL_COUNTS_SIZE]; /* in the order in which they were first seen */
+    size_t count;
+    uint64_t clock;
+    uint64_t forgotten;
+};
+
+void denial_counts_add(struct denial_counts *counts, const struct ruleset *ruleset,
+                       const struct record *record);
+void denial_counts_free(struct denial_counts *counts);

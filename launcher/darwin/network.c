@@ -1,0 +1,134 @@
+#include "launcher/darwin/network.h"
+
+#include "base/fd.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "launcher/darwin/forward.h"
+#include "netns/binding.h"
+#include "netns/variables.h"
+#include "proxy/proxy.h"
+#include <string.h>
+
+/* ssh obeys no variable, and the system's nc can't give a proxy a password. SOCKS5 takes it as it
+ * is; the replies are 2, 2 and 10 bytes long, and dd reads no further. */
+static const char ssh_proxy[] =
+    "#!/bin/bash\n"
+    "export LC_ALL=C PATH=/usr/bin:/bin\n"
+    "byte() { printf \"\\\\$(printf %%o \"$1\")\"; }\n"
+    "counted() { byte ${#1}; printf %%s \"$1\"; }\n"
+    "reply() { dd bs=1 count=$1 <&3 2>/dev/null | od -An -tu1 | { read -r _ code _; echo "
+    "\"$code\"; }; }\n"
+    "exec 3<>/dev/tcp/127.0.0.1/%u || exit\n"
+    "printf '\\5\\1\\2' >&3 && [ \"$(reply 2)\" = 2 ] &&\n"
+    "  { byte 1; counted " PROXY_USER "; counted %s; } >&3 && [ \"$(reply 2)\" = 0 ] &&\n"
+    "  { printf '\\5\\1\\0\\3'; counted \"$1\"; byte $(($2 / 256)); byte $(($2 %% 256)); } >&3 &&\n"
+    "  [ \"$(reply 10)\" = 0 ] || { echo \"picket: the proxy gave no way to $1:$2\" >&2; exit 1; "
+    "}\n"
+    "exec 4<&0\n"
+    "cat <&4 >&3 2>/dev/null &\n"
+    "exec cat <&3\n";
+
+struct network {
+    const struct ruleset *ruleset;
+    struct port_plan port_plan;
+    struct proxy_access access;
+    struct proxy *proxy;
+    struct forwards *forwards;
+};
+
+/* `*port` is 0 if any will do. */
+static bool serve(struct network *network, uint16_t *port, const char *field, struct error *error)
+{
+    struct address loopback = loopback_address(AF_INET), bound;
+    AUTO_FD int fd = fd_socket(AF_INET, SOCK_STREAM, 0);
+    if (fd >= 0 && listen_on(fd, &loopback, *port) && bound_address(fd, &bound, port))
+        return proxy_listen(network->proxy, fd_take(&fd), error);
+    if (!*port)
+        return fail_errno(error, "the proxy can't listen");
+    return fail_errno(error,
+                      "the proxy can't listen on network.%s %u, which on macOS every run shares",
+                      field, *port);
+}
+
+static bool open_proxy(struct network *network, struct error *error)
+{
+    struct port_plan *port_plan = &network->port_plan;
+    bool apart = port_plan->socks_port && port_plan->socks_port != port_plan->http_port;
+    bool guarded = port_plan->mode == NET_HOST
+                       ? proxy_access_protect(&network->access, network->ruleset, error)
+                       : proxy_access_lock(&network->access, error);
+    if (!guarded ||
+        (network->access.password[0] &&
+         !proxy_require_password(network->proxy, PROXY_USER, network->access.password, error)) ||
+        (apart && !serve(network, &port_plan->socks_port, "socksProxyPort", error)) ||
+        !serve(network, &port_plan->http_port, "httpProxyPort", error))
+        return false;
+    if (!apart)
+        port_plan->socks_port = port_plan->http_port;
+    network->access.http_port = port_plan->http_port;
+    network->access.socks_port = port_plan->socks_port;
+    return true;
+}
+
+struct network *network_new(struct event_base *base, const struct ruleset *ruleset,
+                            const struct sandbox_options *options, const struct sink *sink,
+                            struct error *error)
+{
+    struct bridge_options ports = {options->ports, options->ports_on_host};
+    struct network *network = calloc(1, sizeof *network);
+    if (!network) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    network->ruleset = ruleset;
+    if (port_plan_make(&network->port_plan, ruleset, &ports, sink, error))
+        network->proxy = proxy_new(base, ruleset, sink, error);
+    if (network->proxy)
+        network->forwards =
+            forwards_new(base, network->proxy, &network->port_plan.exposed, sink, error);
+    if (network->forwards && open_proxy(network, error))
+        return network;
+    network_free(network);
+    return NULL;
+}
+
+const struct port_plan *network_port_plan(const struct network *network)
+{
+    return &network->port_plan;
+}
+
+bool network_announce(const struct network *network, const char *folder, struct strvec *variables,
+                      struct error *error)
+{
+    const struct context *context = &network->ruleset->context;
+    const char *given = context_variable(context, "GIT_SSH_COMMAND");
+    AUTO_BUFFER struct buffer script = {0};
+    char path[PATH_MAX];
+    proxy_variables(context->environment, &network->access, variables);
+    if (network->port_plan.mode == NET_HOST)
+        return true;
+    buffer_printf(&script, ssh_proxy, network->access.socks_port, network->access.password);
+    if (script.failed || !path_join(path, folder, "ssh-proxy"))
+        return fail_memory(error);
+    strvec_printf(variables,
+                  "GIT_SSH_COMMAND=%s -o 'ProxyCommand=\"$XDG_RUNTIME_DIR/ssh-proxy\" %%h %%p'",
+                  given ? given : "ssh");
+    return file_replace(path, script.data, script.size, 0700, error);
+}
+
+void network_flush(struct network *network, unsigned ms)
+{
+    proxy_flush(network->proxy, ms);
+}
+
+void network_free(struct network *network)
+{
+    if (!network)
+        return;
+    forwards_free(network->forwards);
+    if (network->proxy)
+        proxy_free(network->proxy);
+    port_plan_free(&network->port_plan);
+    free(network);
+}

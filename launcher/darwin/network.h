@@ -1,0 +1,18 @@
+/* A run's network on macOS: the proxy on the host's loopback, behind a password since every user of
+ * the machine can reach it, and the exposed ports. It borrows what it is given. */
+#pragma once
+
+#include "launcher/sandbox.h"
+#include "netns/port_plan.h"
+
+struct network *network_new(struct event_base *base, const struct ruleset *ruleset,
+                            const struct sandbox_options *options, const struct sink *sink,
+                            struct error *error);
+/* With the ports on which the proxy does listen. */
+const struct port_plan *network_port_plan(const struct network *network);
+/* Adds the variables that lead to the proxy, and puts a ProxyCommand for ssh in `folder`. */
+bool network_announce(const struct network *network, const char *folder, struct strvec *variables,
+                      struct error *error) MUST_USE;
+/* As proxy_flush. */
+void network_flush(struct network *network, unsigned ms);
+void network_free(struct network *network);

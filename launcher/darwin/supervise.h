@@ -1,0 +1,45 @@
+/* The supervisor: a process outside the sandbox that is the command's parent. It does for macOS
+ * what the init does for Linux, and when the command ends, or picket does, it ends the rest and
+ * removes the run's folders. It is a fork, so it sees its options as they were at its start. */
+#pragma once
+
+#include "launcher/darwin/scratch.h"
+#include "launcher/sandbox.h"
+
+enum supervisor_word {
+    SUPERVISOR_SIGNAL, /* the orders, with the argument of the sandbox_ function of that name */
+    SUPERVISOR_RESUME,
+    SUPERVISOR_FREEZE,
+    SUPERVISOR_THAW,
+    SUPERVISOR_END_ALL,
+    SUPERVISOR_STARTED, /* the reports */
+    SUPERVISOR_STOPPED, /* the signal, and how many SUPERVISOR_RESUME had come */
+    SUPERVISOR_FROZEN,  /* whether that worked, and whether the sandbox has the terminal */
+    SUPERVISOR_FAILED,  /* the exit status, and the text */
+    SUPERVISOR_EXITED,  /* the status from waitpid */
+};
+
+struct supervisor_message {
+    enum supervisor_word word;
+    int value, extra;
+    char text[512];
+};
+
+struct supervisor_options {
+    const struct sandbox_options *sandbox;
+    const struct ruleset *ruleset;
+    const char *profile, *tag;
+    const struct strvec *environment;
+    const struct scratch *scratch;
+    pid_t companion; /* a process to end if picket dies; may be 0 */
+};
+
+/* Gives a blocking socket, whose end is the order to end everything. */
+pid_t supervisor_start(const struct supervisor_options *options, int *channel, struct error *error);
+void supervisor_send(int channel, struct supervisor_message message);
+/* Waits for a message. False at the end of the stream. */
+bool supervisor_receive(int channel, struct supervisor_message *message) MUST_USE;
+_Noreturn void supervisor_give_up(int channel, int status, const struct error *error);
+
+/* In the supervisor's child. */
+_Noreturn void supervisor_become_command(const struct supervisor_options *options, int channel);

@@ -1,0 +1,79 @@
+#include "launcher/doctor.h"
+
+#include "base/text.h"
+#include "launcher/selftest.h"
+#include <string.h>
+#include <sys/utsname.h>
+
+#define ROW_FORMAT "%-20s %-29s %-12s %s\n"
+
+struct survey {
+    bool blocked; /* a step that every run needs has failed */
+    struct buffer remedies;
+};
+
+static bool try_run(void *remedies, struct error *found)
+{
+    AUTO_STRVEC struct strvec warnings = {0};
+    if (!selftest_run(&warnings, found))
+        return false;
+    for (size_t i = 0; i < warnings.count; i++) {
+        buffer_add_text(remedies, i ? "  " : "\nThe trial run warned:\n  ");
+        text_add_printable(remedies, warnings.items[i]);
+        buffer_add_char(remedies, '\n');
+    }
+    error_set(found, "%s", warnings.count ? "with warnings" : "with no fallback");
+    return true;
+}
+
+static void add_indented(struct buffer *out, const char *text)
+{
+    while (*text) {
+        AUTO_FREE char *line = strndup(text, strcspn(text, "\n"));
+        buffer_add_text(out, "  ");
+        text_add_printable(out, line ? line : "");
+        buffer_add_char(out, '\n');
+        text += strcspn(text, "\n");
+        text += *text != '\0';
+    }
+}
+
+static void take_step(struct survey *survey, const struct doctor_step *step, void *context,
+                      struct buffer *out)
+{
+    struct error found = {.text = ""};
+    const char *status = "ok";
+    if (step->builds_on_earlier && survey->blocked) {
+        status = "skipped";
+    } else if (!step->attempt(context, &found)) {
+        status = step->required ? "FAILED" : "unavailable";
+        survey->blocked |= step->required;
+        buffer_printf(&survey->remedies, "\n%s:\n", step->name);
+        add_indented(&survey->remedies, found.text);
+        add_indented(&survey->remedies, step->remedy ? step->remedy : "");
+    }
+    AUTO_BUFFER struct buffer detail = {0};
+    found.text[strcspn(found.text, "\n")] = '\0';
+    text_add_printable(&detail, found.text);
+    buffer_printf(out, ROW_FORMAT, step->name, step->purpose, status,
+                  detail.size ? detail.data : "-");
+}
+
+bool doctor_run(const char *platform, const struct doctor_step *steps, size_t count, void *context,
+                struct buffer *out)
+{
+    static const struct doctor_step trial = {"Trial run", "every run", try_run, true, true};
+    struct survey survey = {0};
+    struct utsname system;
+    if (uname(&system) == 0)
+        buffer_printf(out, "%s Sandbox Features (kernel %s, %s)\n\n", platform, system.release,
+                      system.machine);
+    buffer_printf(out, ROW_FORMAT, "Capability", "Required For", "Status", "Details");
+    for (size_t i = 0; i < count; i++)
+        take_step(&survey, &steps[i], context, out);
+    take_step(&survey, &trial, &survey.remedies, out);
+    buffer_add_text(out, buffer_text(&survey.remedies));
+    buffer_printf(out, "\npicket %s run here.\n", survey.blocked ? "can't" : "can");
+    buffer_free(&survey.remedies);
+    return !survey.blocked;
+}

@@ -1,0 +1,236 @@
+#include "launcher/init/broker/seccomp_notify.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "launcher/init/broker/broker.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/seccomp.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define SMALLEST_PAGE 4096
+#define FIRST_READ 256
+#define STATUS_SIZE 4096
+#define THREAD_STACK ((size_t)1 << 20)
+#define PIDFD_OF_THREAD O_EXCL /* Linux 6.9 */
+
+bool notify_is_waiting(const struct notification *call)
+{
+    return ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0;
+}
+
+int notify_read(const struct notification *call, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size};
+    struct iovec remote = {(void *)(uintptr_t)address, size}; // NOLINT(performance-no-int-to-ptr)
+    ssize_t got = process_vm_readv(call->thread, &local, 1, &remote, 1, 0);
+    if (got < 0)
+        return errno;
+    return (size_t)got == size ? 0 : EFAULT;
+}
+
+/* No read crosses a page, since the next may not be there. */
+int notify_read_text(const struct notification *call, uint64_t address, char *out, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        size_t part = SMALLEST_PAGE - (size_t)((address + done) % SMALLEST_PAGE);
+        part = !done && part > FIRST_READ ? FIRST_READ : part;
+        part = part > size - done ? size - done : part;
+        int result = notify_read(call, address + done, out + done, part);
+        if (result != 0 || memchr(out + done, '\0', part))
+            return result;
+        done += part;
+    }
+    return ENAMETOOLONG;
+}
+
+static void forget_caller(struct caller *caller)
+{
+    if (!caller->thread)
+        return;
+    fd_close(&caller->status);
+    fd_close(&caller->pidfd);
+}
+
+static struct caller *caller_of(const struct notification *call)
+{
+    struct caller *caller = &call->cache->callers[(size_t)call->thread % CACHED_CALLERS];
+    if (caller->thread != call->thread) {
+        forget_caller(caller);
+        *caller = (struct caller){call->thread, -1, -1};
+    }
+    return caller;
+}
+
+static ssize_t read_status(const struct notification *call, char text[STATUS_SIZE])
+{
+    struct caller *caller = caller_of(call);
+    char path[64];
+    ssize_t size = caller->status < 0 ? -1 : pread(caller->status, text, STATUS_SIZE - 1, 0);
+    if (size > 0)
+        return size;
+    fd_close(&caller->status);
+    text_format(path, sizeof path, "/proc/%d/status", call->thread);
+    caller->status = open(path, O_RDONLY | O_CLOEXEC);
+    return caller->status < 0 ? -1 : pread(caller->status, text, STATUS_SIZE - 1, 0);
+}
+
+int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
+{
+    char text[STATUS_SIZE];
+    ssize_t size = read_status(call, text);
+    if (size < 0)
+        return errno;
+    text[size] = '\0';
+    const char *line = strstr(text, key);
+    if (!line)
+        return ESRCH;
+    *value = strtoull(line + strlen(key), NULL, base);
+    return 0;
+}
+
+int notify_adopt_umask(const struct notification *call)
+{
+    uint64_t mask = 0;
+    int result = notify_status(call, "\nUmask:", 8, &mask);
+    if (result != 0 || (call->cache->has_umask && call->cache->umask == mask))
+        return result;
+    call->cache->has_umask = true;
+    call->cache->umask = (mode_t)mask;
+    umask((mode_t)mask);
+    return 0;
+}
+
+static void name_descriptor(const struct notification *call, int fd, char *out, size_t size)
+{
+    if (fd == AT_FDCWD)
+        text_format(out, size, "/proc/%d/cwd", call->thread);
+    else
+        text_format(out, size, "/proc/%d/fd/%d", call->thread, fd);
+}
+
+int notify_descriptor_path(const struct notification *call, int fd, char out[PATH_MAX])
+{
+    char link[64];
+    name_descriptor(call, fd, link, sizeof link);
+    ssize_t length = readlink(link, out, PATH_MAX);
+    if (length < 0)
+        return errno == ENOENT ? EBADF : errno;
+    if (length == PATH_MAX)
+        return ENAMETOOLONG;
+    out[length] = '\0';
+    return 0;
+}
+
+static int copy_through(int pidfd, int fd)
+{
+    return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
+}
+
+/* A pidfd of the whole process is not kept: it would outlive the thread that it stood for. */
+static int copy_descriptor(const struct notification *call, int fd)
+{
+    struct caller *caller = caller_of(call);
+    uint64_t leader = 0;
+    int copy = copy_through(caller->pidfd, fd);
+    if (copy >= 0)
+        return copy;
+    fd_close(&caller->pidfd);
+    caller->pidfd = (int)syscall(SYS_pidfd_open, call->thread, PIDFD_OF_THREAD);
+    if (caller->pidfd < 0)
+        caller->pidfd = (int)syscall(SYS_pidfd_open, call->thread, 0);
+    if (caller->pidfd >= 0 || notify_status(call, "\nTgid:", 10, &leader) != 0)
+        return copy_through(caller->pidfd, fd);
+    AUTO_FD int process = (int)syscall(SYS_pidfd_open, (pid_t)leader, 0);
+    return copy_through(process, fd);
+}
+
+int notify_descriptor(const struct notification *call, int fd)
+{
+    char link[64];
+    int copy = fd == AT_FDCWD ? -1 : copy_descriptor(call, fd);
+    if (copy >= 0)
+        return copy;
+    name_descriptor(call, fd, link, sizeof link);
+    copy = open(link, O_PATH | O_CLOEXEC);
+    if (copy < 0 && errno == ENOENT)
+        errno = EBADF;
+    return copy;
+}
+
+/* This fails only when the caller has gone, and then nobody is left to tell. */
+void notify_answer(const struct notification *call, int result)
+{
+    struct seccomp_notif_resp response = {.id = call->id};
+    if (result == NOTIFY_ANSWERED)
+        return;
+    if (result == NOTIFY_CONTINUE)
+        response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    else
+        response.error = -result;
+    ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+/* The answer waits until the broker's own copy is closed. Until then the file can't be run, its
+ * locks outlast the caller's close, and a FIFO has an end too many. */
+int notify_answer_with(const struct notification *call, int fd, bool close_on_exec)
+{
+    struct seccomp_notif_addfd gift = {
+        .id = call->id, .srcfd = (uint32_t)fd, .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
+    struct seccomp_notif_resp response = {.id = call->id};
+    response.val = ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+    fd_close(&fd);
+    if (response.val < 0)
+        return errno;
+    ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    return NOTIFY_ANSWERED;
+}
+
+struct deferred {
+    struct notification call;
+    int (*handler)(struct notification *call, void *argument);
+    void *argument;
+};
+
+static void *run_deferred(void *argument)
+{
+    AUTO_FREE struct deferred *deferred = argument;
+    struct caller_cache cache = {0};
+    deferred->call.cache = &cache;
+    notify_answer(&deferred->call, deferred->handler(&deferred->call, deferred->argument));
+    for (size_t i = 0; i < CACHED_CALLERS; i++)
+        forget_caller(&cache.callers[i]);
+    return NULL;
+}
+
+int notify_defer(const struct notification *call,
+                 int (*handler)(struct notification *call, void *argument), void *argument)
+{
+    struct deferred *deferred = malloc(sizeof *deferred);
+    if (!deferred)
+        return ENOMEM;
+    *deferred = (struct deferred){*call, handler, argument};
+    if (notify_start_thread(run_deferred, deferred))
+        return NOTIFY_ANSWERED;
+    free(deferred);
+    return ENOMEM;
+}
+
+bool notify_start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if ((errno = pthread_attr_init(&attributes)) != 0)
+        return false;
+    int result = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    result = result ? result : pthread_attr_setstacksize(&attributes, THREAD_STACK);
+    result = result ? result : pthread_create(&thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    errno = result;
+    return result == 0;
+}

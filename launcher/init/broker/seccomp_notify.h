@@ -1,0 +1,79 @@
+/* A trapped system call, the thread that waits in it, and the ways to answer. Functions that return
+ * an int give 0 or an errno, unless they say otherwise. */
+#pragma once
+
+#include "base/compiler.h"
+#include "launcher/init/broker/syscall_table.h"
+#include <limits.h>
+#include <sys/types.h>
+
+/* What a handler returns: 0, an errno for the caller, or one of these. */
+enum {
+    NOTIFY_CONTINUE = -1, /* the kernel makes the call, reading its arguments afresh */
+    NOTIFY_ANSWERED = -2,
+    NOTIFY_RESTART = 512, /* as if a signal that is pending had interrupted it */
+};
+
+#define CACHED_CALLERS 8
+
+/* Open files that stay with their thread, so they can't describe another that gets its number. */
+struct caller {
+    pid_t thread; /* 0 in a free slot, which has no descriptors */
+    int status, pidfd;
+};
+
+/* Belongs to one of the broker's threads, and starts as zeros. Programs write from pools of
+ * threads, which take turns. */
+struct caller_cache {
+    struct caller callers[CACHED_CALLERS];
+    bool has_umask;
+    mode_t umask; /* of the broker's thread */
+};
+
+struct notification {
+    struct broker *broker;
+    struct caller_cache *cache;
+    uint64_t id;
+    pid_t thread;
+    const struct trap *trap;
+    uint32_t architecture;
+    bool narrow; /* the caller's pointers and longs have 32 bits */
+    bool x32;    /* its pointers in memory have, though its registers and times do not */
+    /* The arguments, sorted by the trap's layout. A folder that the call lacks is AT_FDCWD. */
+    struct {
+        int folder;
+        uint64_t address;
+    } names[2];
+    int flags;
+    uint64_t values[4];
+};
+
+typedef int notify_handler(struct notification *call);
+
+int notify_read(const struct notification *call, uint64_t address, void *out, size_t size) MUST_USE;
+/* ENAMETOOLONG if the string and its terminator don't fit. */
+int notify_read_text(const struct notification *call, uint64_t address, char *out, size_t size)
+    MUST_USE;
+/* The number behind `key`, such as "\nTgid:", in the caller's /proc status. */
+int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
+    MUST_USE;
+/* Gives the broker's thread the caller's umask. */
+int notify_adopt_umask(const struct notification *call) MUST_USE;
+/* The path of the caller's descriptor or, for AT_FDCWD, its working directory. */
+int notify_descriptor_path(const struct notification *call, int fd, char out[PATH_MAX]) MUST_USE;
+/* The broker's own copy of a descriptor, at least as good as O_PATH; or -1 and errno. */
+int notify_descriptor(const struct notification *call, int fd);
+bool notify_is_waiting(const struct notification *call);
+
+void notify_answer(const struct notification *call, int result);
+/* Makes `fd` the call's result and closes it. Returns what the handler should. */
+int notify_answer_with(const struct notification *call, int fd, bool close_on_exec) MUST_USE;
+/* For a handler that would block: runs another on a thread of its own, with a copy of the call.
+ * Returns what the first handler should; unless that is NOTIFY_ANSWERED, `argument` is still its
+ * own.
+ */
+int notify_defer(const struct notification *call,
+                 int (*handler)(struct notification *call, void *argument), void *argument)
+    MUST_USE;
+/* A detached thread. False leaves the cause in errno. */
+bool notify_start_thread(void *(*run)(void *), void *argument);

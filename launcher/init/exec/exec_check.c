@@ -1,0 +1,158 @@
+#include "launcher/init/exec/exec_check.h"
+
+#include "base/fd.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "launcher/init/exec/exec_facts.h"
+#include "launcher/init/protocol/ssh_helper.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct exec_checker {
+    struct command_rules *commands;
+    struct ssh_rules *ssh;
+    const char *home;
+    const struct sink *sink;
+    _Atomic uint64_t last_denial; /* a search along PATH meets one program under several paths */
+};
+
+struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
+                                      struct error *error)
+{
+    struct exec_checker *checker = calloc(1, sizeof *checker);
+    if (!checker) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    checker->sink = sink;
+    checker->commands = command_rules_decode(encoded, error);
+    checker->ssh = checker->commands ? ssh_rules_decode(encoded, error) : NULL;
+    checker->home = cursor_string(encoded);
+    if (checker->ssh)
+        return checker;
+    command_rules_free(checker->commands);
+    free(checker);
+    return NULL;
+}
+
+/* A path through /proc/self would lead the init to another file than it leads ssh to. */
+static int open_configuration(const char *path)
+{
+    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_MAGICLINKS};
+    if (text_starts(path, "/dev/fd/") || text_starts(path, "/proc/")) {
+        errno = ELOOP;
+        return -1;
+    }
+    int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
+    return fd < 0 && errno == ENOSYS ? open(path, (int)how.flags) : fd;
+}
+
+/* Failing that, as for a thread that does not lead its process, the one that picket was given. */
+static int standard_error_of(pid_t pid)
+{
+    AUTO_FD int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    int fd = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
+    return fd >= 0 ? fd : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+}
+
+/* The line goes where the caller's own complaint will, and only if that can't block. */
+static void tell_caller(pid_t pid, const char *message, const struct verdict *verdict)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_printf(&text, "picket: %s", message);
+    if (verdict->origin.file) {
+        buffer_add_text(&text, " [");
+        origin_describe(&verdict->origin, &text);
+        buffer_add_char(&text, ']');
+    }
+    text_add_printable(&line, buffer_text(&text));
+    if (line.size >= PIPE_BUF)
+        buffer_truncate(&line, PIPE_BUF - 1);
+    buffer_add_char(&line, '\n');
+    AUTO_FD int fd = standard_error_of(pid);
+    struct pollfd room = {.fd = fd, .events = POLLOUT};
+    if (!line.failed && poll(&room, 1, 0) == 1 && room.revents == POLLOUT)
+        (void)!write(fd, line.data, line.size);
+}
+
+static int deny(struct exec_checker *checker, pid_t pid, const struct command_finding *finding)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    uint64_t mark = table_hash(finding->subject, strlen(finding->subject)) + (uint64_t)pid;
+    if (atomic_exchange(&checker->last_denial, mark) == mark)
+        return EACCES;
+    command_explain(finding, &message);
+    tell_caller(pid, buffer_text(&message), &finding->verdict);
+    sink_record(checker->sink, &(struct record){.layer = LAYER_EXEC,
+                                                .verdict = finding->verdict,
+                                                .subject = finding->subject,
+                                                .value = finding->value,
+                                                .action = "exec",
+                                                .pid = (uint32_t)pid});
+    return EACCES;
+}
+
+static int deny_unseen(struct exec_checker *checker, pid_t pid)
+{
+    struct command_finding finding = {
+        .verdict = {.kind = KIND_COMMAND,
+                    .rule = "command.runtimeExecPolicy",
+                    .reason =
+                        "its caller is a program that can't be read, which hides the arguments",
+                    .advice = "set command.runtimeExecPolicy to \"path\""},
+        .subject = "?"};
+    return deny(checker, pid, &finding);
+}
+
+/* What the shim for ssh runs was judged when the shim was, and is on nobody's allow list.
+ */
+static bool is_own_helper(const struct command_exec *exec, const struct verdict *verdict)
+{
+    if (!text_equal(verdict->pattern, "*") || !text_equal(verdict->rule, "command.deny"))
+        return false;
+    return text_equal(exec->path, SSH_HELPER) ||
+           (text_equal(exec->path, SSH_REAL_CLIENT) && exec->caller &&
+            text_equal(exec->caller[0], SSH_HELPER));
+}
+
+static int judge(struct exec_checker *checker, struct exec_facts *facts)
+{
+    struct command_finding finding;
+    struct command_context context = {
+        .commands = checker->commands,
+        .ssh = checker->ssh,
+        .cwd = ssh_rules_in_force(checker->ssh) ? exec_facts_cwd(facts) : "/",
+        .home = checker->home,
+        .input = INPUT_OTHER,
+        .open_file = open_configuration,
+    };
+    if (command_check_exec(&context, &facts->exec, &finding))
+        return 0;
+    if (facts->hopeless)
+        return facts->hopeless;
+    exec_facts_add_caller(facts, &context);
+    if (command_check_exec(&context, &facts->exec, &finding) ||
+        is_own_helper(&facts->exec, &finding.verdict))
+        return 0;
+    return deny(checker, facts->call->pid, &finding);
+}
+
+int exec_checker_judge(struct exec_checker *checker, const struct exec_call *call)
+{
+    struct exec_facts facts = {call};
+    int problem = exec_facts_read(&facts);
+    if (problem == EPERM || problem == EACCES)
+        problem = deny_unseen(checker, call->pid);
+    else if (!problem)
+        problem = judge(checker, &facts);
+    exec_facts_free(&facts);
+    return problem;
+}

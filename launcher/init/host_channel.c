@@ -1,0 +1,54 @@
+#include "launcher/init/host_channel.h"
+
+#include "launcher/init/protocol/launch.h"
+#include "netns/channel.h"
+#include <string.h>
+#include <unistd.h>
+
+/* Where a subject is cut, so that a record of a huge command line still fits in a message. */
+#define SUBJECT_SIZE 8192
+
+static bool send_body(int channel, enum launch_message type, const struct buffer *body)
+{
+    struct error error;
+    return !body->failed &&
+           channel_send(channel, (uint8_t)type, body->data, body->size, NULL, 0, &error);
+}
+
+static void send_text(int channel, enum launch_message type, uint32_t number, const char *text)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    buffer_add_u32(&body, number);
+    buffer_add_string(&body, text);
+    send_body(channel, type, &body);
+}
+
+static void on_note(void *context, enum note_level level, const char *text)
+{
+    send_text(*(const int *)context, LAUNCH_NOTE, level, text);
+}
+
+static void on_record(void *context, const struct record *record)
+{
+    AUTO_FREE char *subject = strndup(record->subject, SUBJECT_SIZE);
+    AUTO_FREE char *value = record->value ? strndup(record->value, SUBJECT_SIZE) : NULL;
+    AUTO_BUFFER struct buffer body = {0};
+    struct record cut = *record;
+    cut.subject = subject ? subject : "";
+    cut.value = value;
+    record_encode(&cut, &body);
+    send_body(*(const int *)context, LAUNCH_RECORD, &body);
+}
+
+void host_channel_attach(struct sink *sink, int *channel)
+{
+    sink->record = on_record;
+    sink->note = on_note;
+    sink->context = channel;
+}
+
+void host_channel_give_up(int channel, int status, const struct error *error)
+{
+    send_text(channel, LAUNCH_FAILED, (uint32_t)status, error->text);
+    _exit(status);
+}

@@ -1,0 +1,130 @@
+#include "launcher/init/lockdown.h"
+
+#include "base/fd.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/filter.h"
+#include "launcher/init/exec/exec_check.h"
+#include "launcher/init/landlock.h"
+#include "launcher/init/late_mounts.h"
+#include "netns/channel.h"
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct lockdown {
+    struct broker broker;
+    struct fs_rules *rules;
+    struct landlock landlock;
+    int handover[2]; /* carries the listener from the child to the init */
+};
+
+/* Mounts come first in a pass of their own, so that Landlock's rules see what the command will. */
+static bool make_mounts(struct cursor steps, struct error *error)
+{
+    bool begun = false;
+    for (enum lockdown_step step; (step = cursor_u8(&steps)) != STEP_END;) {
+        const char *path = cursor_string(&steps);
+        if (!path || step >= STEP_LET_WRITE)
+            continue;
+        if ((!begun && !late_mounts_begin(error)) || !late_mount(step, path, error))
+            return false;
+        begun = true;
+    }
+    return !begun || late_mounts_end(error);
+}
+
+static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *steps,
+                               struct error *error)
+{
+    for (enum lockdown_step step; (step = cursor_u8(steps)) != STEP_END;) {
+        const char *path = cursor_string(steps);
+        int root = step == STEP_LET_BROKER ? lockdown->broker.host_root : AT_FDCWD;
+        if (path && step >= STEP_LET_WRITE &&
+            !landlock_let(&lockdown->landlock, step, root, path, error))
+            return false;
+    }
+    return !steps->failed || fail(error, "the sandbox's plan arrived damaged");
+}
+
+/* Not being dumpable keeps the command out of the init's memory and descriptors. */
+static bool drop_privileges(struct error *error)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return (syscall(SYS_capset, &header, none) == 0 &&
+            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0) ||
+           fail_errno(error, "can't drop the sandbox's privileges");
+}
+
+static bool prepare_exec(struct broker *broker, struct cursor *encoded, struct error *error)
+{
+    if (!(broker->flags & LOCKDOWN_TRAPS_EXEC))
+        return true;
+    broker->exec = exec_checker_new(encoded, broker->sink, error);
+    return broker->exec != NULL;
+}
+
+static bool prepare(struct lockdown *lockdown, struct cursor *encoded, struct error *error)
+{
+    lockdown->broker.flags = cursor_u32(encoded);
+    unsigned abi = cursor_u8(encoded);
+    lockdown->broker.host_root = (int)cursor_u32(encoded);
+    lockdown->broker.rules = lockdown->rules = fs_rules_decode(encoded, error);
+    if (!lockdown->rules)
+        return false;
+    if (lockdown->broker.host_root >= 0 && !fd_close_on_exec(lockdown->broker.host_root, true))
+        return fail_errno(error, "the sandbox did not get its descriptor of the host's root");
+    return make_mounts(*encoded, error) && drop_privileges(error) &&
+           landlock_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&
+           add_landlock_rules(lockdown, encoded, error) &&
+           prepare_exec(&lockdown->broker, encoded, error) &&
+           landlock_enter(&lockdown->landlock.broker, error) &&
+           channel_open(lockdown->handover, error);
+}
+
+struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sink,
+                                  struct error *error)
+{
+    struct lockdown *lockdown = calloc(1, sizeof *lockdown);
+    if (!lockdown) {
+        error_set(error, "out of memory");
+        return NULL;
+    }
+    lockdown->broker.sink = sink;
+    if (prepare(lockdown, encoded, error))
+        return lockdown;
+    fs_rules_free(lockdown->rules);
+    free(lockdown);
+    return NULL;
+}
+
+bool lockdown_enter(struct lockdown *lockdown, struct error *error)
+{
+    AUTO_FD int listener = -1;
+    fd_close(&lockdown->broker.host_root);
+    return landlock_enter(&lockdown->landlock.command, error) &&
+           filter_enter(lockdown->broker.flags, &listener, error) &&
+           (listener < 0 || channel_send(lockdown->handover[1], 0, NULL, 0, &listener, 1, error));
+}
+
+bool lockdown_serve(struct lockdown *lockdown, pid_t child, struct error *error)
+{
+    AUTO_FD int handover = fd_take(&lockdown->handover[0]);
+    struct message message;
+    (void)child;
+    fd_close(&lockdown->handover[1]);
+    fd_close(&lockdown->landlock.command);
+    if (!(lockdown->broker.flags & LOCKDOWN_LISTENS))
+        return true;
+    enum channel_status status = channel_receive(handover, true, &message, error);
+    /* A child that could not enter has said why itself. */
+    if (status != CHANNEL_MESSAGE)
+        return status == CHANNEL_CLOSED;
+    if (message.fd_count != 1)
+        return fail(error, "the sandbox's init has no descriptor left for the write broker");
+    lockdown->broker.listener = message.fds[0];
+    return broker_start(&lockdown->broker, error);
+}

@@ -1,0 +1,16 @@
+/* The init's side of launcher/linux/confine.h. It lasts as long as the init. The three calls come
+ * in this order, and the init has one thread until lockdown_serve. */
+#pragma once
+
+#include "policy/core/record.h"
+#include <sys/types.h>
+
+/* In the init, before the fork. The cursor's bytes and the sink must last; the sink must be safe
+ * to call from any thread. On return the init holds no capability. */
+struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sink,
+                                  struct error *error);
+/* In the child, as the last step before it closes the init's descriptors and calls exec. */
+bool lockdown_enter(struct lockdown *lockdown, struct error *error) MUST_USE;
+/* In the init, straight after the fork and before waiting for anything from the child, whose exec
+ * may need an answer. Serves notifications on threads of its own, which block every signal. */
+bool lockdown_serve(struct lockdown *lockdown, pid_t child, struct error *error) MUST_USE;

@@ -1,0 +1,44 @@
+/* What confine tells the lockdown. The bytes are, in order: the flags (32 bits), Landlock's ABI
+ * (8), the descriptor of the host's root (32), the filesystem rules, then steps, each a kind (8)
+ * and a path, up to STEP_END. */
+#pragma once
+
+enum lockdown_flag {
+    /* The command's mounts are all read-only, and the broker carries out its writes. */
+    LOCKDOWN_BROKERS = 1 << 0,
+    /* The broker sees writes and exec. Without LOCKDOWN_BROKERS it only refuses them or lets them
+     * go on. */
+    LOCKDOWN_LISTENS = 1 << 1,
+    LOCKDOWN_TRAPS_READS = 1 << 2,
+    LOCKDOWN_ONE_THREAD = 1 << 3, /* the init's threads count against limits.processes */
+    LOCKDOWN_WAITS_KILLABLY =
+        1 << 4, /* a signal can't interrupt a call that the broker has taken */
+    LOCKDOWN_RECORDS_ALLOWED = 1 << 5,
+    LOCKDOWN_LIMITS_SOCKETS = 1 << 6,
+    LOCKDOWN_LIMITS_ABSTRACT_SOCKETS = 1 << 7,
+    LOCKDOWN_LIMITS_LISTING = 1 << 8,
+    LOCKDOWN_TRAPS_EXEC = 1 << 9, /* the command rules follow STEP_END; needs LOCKDOWN_LISTENS */
+};
+
+enum lockdown_step {
+    STEP_END,
+    /* Mounts that the init makes, where there are too many for bubblewrap. */
+    STEP_HIDE_FILE,
+    STEP_HIDE_FOLDER,
+    STEP_READ_ONLY,
+    STEP_PIN,
+    /* What Landlock lets the command do at a path, and beneath it. */
+    STEP_LET_WRITE,
+    STEP_LET_WRITE_EXISTING,
+    STEP_LET_CONNECT,
+    STEP_LET_LIST,
+    STEP_LET_BROKER, /* a host path that the broker alone may write */
+};
+
+#define LANDLOCK_ABI_WITH_REFER 2
+#define LANDLOCK_ABI_WITH_TRUNCATE 3
+#define LANDLOCK_ABI_WITH_SCOPES 6
+#define LANDLOCK_ABI_WITH_SOCKETS 9
+
+/* Newer than the kernel headers of the oldest systems that we build on. */
+#define SECCOMP_WAIT_KILLABLE_RECV (1U << 5)

@@ -1,0 +1,11 @@
+/* The init's life once the command runs: it reaps, obeys the host and makes sockets for it. */
+#pragma once
+
+#include "launcher/init/protocol/launch.h"
+#include <sys/types.h>
+
+/* Call just before the fork: a signal that came before it has not reached the command. */
+void supervise_forget_signals(void);
+/* Returns when the command has ended or the host has gone. Every signal must be blocked. */
+bool supervise_command(const struct launch *launch, pid_t command, int channel, struct error *error)
+    MUST_USE;

@@ -1,9 +1,0 @@
-/* What the init tells the host. Safe from any thread, and from the child before its exec. */
-#pragma once
-
-#include "policy/core/record.h"
-
-/* Makes `sink` send its records and notes on the channel, which must last. */
-void uplink_attach(struct sink *sink, int *channel);
-/* Says why the command didn't run, and ends the process with `status`. */
-_Noreturn void uplink_give_up(int channel, int status, const struct error *error);

@@ -1,0 +1,14 @@
+/* Files that have no name, to hand data or a program to another process. Nothing is left behind.
+ * The caller owns the descriptor, which closes on exec, is at the start and can't be written. */
+#pragma once
+
+#include "base/error.h"
+#include <stddef.h>
+
+int memfd_from_data(const void *bytes, size_t size, struct error *error);
+
+/* The sandbox's init, which is built into picket, as a file that can be executed. */
+int memfd_of_init(struct error *error);
+/* The same in two steps, so that bubblewrap can be started between them. */
+int memfd_of_init_begin(struct error *error);
+bool memfd_of_init_finish(int fd, struct error *error) MUST_USE;
