@@ -23,10 +23,10 @@ endif
 .SECONDARY:
 .SUFFIXES:
 
-# Linked libraries, then those that are loaded on first use, so that a run which doesn't need them
-# doesn't pay for them.
-LINKED := libevent_core json-c
-LOADED := libcares libidn2 openssl libmaxminddb yaml-0.1
+# pkg-config's names for the libraries. OpenSSL is loaded on first use, because few runs need it and
+# linking it would slow the start of all.
+LINKED := libevent_core json-c libcares libidn2 libmaxminddb libmd yaml-0.1
+LOADED := openssl
 include mk/platform/$(PLATFORM).mk
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \

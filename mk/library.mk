@@ -6,6 +6,8 @@ OBJCOPY ?= objcopy
 LIBRARY_ABI := 0
 LIBRARY_OBJECTS := $(call objects,$(call sources,lib))
 LIBRARY_ARCHIVES := $(filter-out $(BUILD)/cli.a,$(ARCHIVES))
+# What a program needs beside libpicket.a. Only the command line reads YAML.
+PRIVATE_LIBS := $(filter-out -lyaml,$(LIBRARY_LIBS)) -pthread
 
 ifeq ($(PLATFORM),darwin)
 SHARED_LINK := libpicket.dylib
@@ -42,7 +44,7 @@ install-library: library
 	printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR)' 'includedir=$(INCLUDEDIR)' '' \
 		'Name: picket' 'Description: Check actions against a policy, and run commands in its sandbox' \
 		'Version: $(VERSION)' 'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -lpicket' \
-		'Libs.private: $(strip $(LIBRARY_LIBS)) -pthread' >'$(DESTDIR)$(LIBDIR)/pkgconfig/picket.pc'
+		'Libs.private: $(PRIVATE_LIBS)' >'$(DESTDIR)$(LIBDIR)/pkgconfig/picket.pc'
 	chmod 644 '$(DESTDIR)$(LIBDIR)/pkgconfig/picket.pc'
 install: install-library
 

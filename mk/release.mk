@@ -21,10 +21,9 @@ deb:
 	$(MAKE) -s -j$(JOBS) all $(BUILD)/loaded.so
 	scripts/make-deb $(VERSION) $(BUILD)
 
-# Links every library, those loaded on first use too, so that dpkg can tell which packages hold them.
+# Links OpenSSL, which picket loads on first use, so that dpkg can tell which package holds it.
 $(BUILD)/loaded.so: FORCE
-	$(CC) -shared -o $@ -x c /dev/null -Wl,--no-as-needed \
-		$(shell $(PKG_CONFIG) --libs $(LINKED) $(LOADED))
+	$(CC) -shared -o $@ -x c /dev/null -Wl,--no-as-needed $(shell $(PKG_CONFIG) --libs $(LOADED))
 
 SYSROOT := build/arm64-sysroot
 ARM64_BUILD ?= build/arm64

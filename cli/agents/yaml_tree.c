@@ -1,26 +1,10 @@
 #include "cli/agents/yaml_tree.h"
 
-#include "base/dynload.h"
 #include "base/text.h"
 #include "cli/agents/agent.h"
 #include <yaml.h>
 
-#define SYMBOLS(X)                                                                                 \
-    X(yaml_parser_initialize)                                                                      \
-    X(yaml_parser_set_input_string)                                                                \
-    X(yaml_parser_parse) X(yaml_event_delete) X(yaml_parser_delete)
-
-struct api {
-    SYMBOLS(DYNLOAD_MEMBER)
-};
-
-#define ROW(name) DYNLOAD_SYMBOL(struct api, name)
-static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct dynload_library libyaml = {"yaml-0", 2, "libyaml-0-2", symbols,
-                                               COUNT_OF(symbols)};
-
 struct yaml_reader {
-    struct api api;
     yaml_parser_t parser;
     yaml_event_t event;
     const char *name, *text;
@@ -45,8 +29,8 @@ static size_t offset_of(struct yaml_reader *reader, yaml_mark_t mark)
 static bool advance(struct yaml_reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
-    reader->api.yaml_event_delete(&reader->event);
-    return reader->api.yaml_parser_parse(&reader->parser, &reader->event) ||
+    yaml_event_delete(&reader->event);
+    return yaml_parser_parse(&reader->parser, &reader->event) ||
            fail(reader->error, "%s:%zu:%zu: %s", reader->name, parser->problem_mark.line + 1,
                 parser->problem_mark.column + 1,
                 parser->problem ? parser->problem : "out of memory");
@@ -137,15 +121,12 @@ bool yaml_tree_parse(struct yaml_tree *tree, const char *name, const struct buff
     tree->end = text->size;
     if (text->size > YAML_TREE_MAX_BYTES)
         return fail(error, "%s is larger than %zu bytes", name, YAML_TREE_MAX_BYTES);
-    if (!dynload(&libyaml, &reader.api, error))
-        return false;
-    if (!reader.api.yaml_parser_initialize(&reader.parser))
+    if (!yaml_parser_initialize(&reader.parser))
         return fail_memory(error);
-    reader.api.yaml_parser_set_input_string(&reader.parser, (const unsigned char *)reader.text,
-                                            text->size);
+    yaml_parser_set_input_string(&reader.parser, (const unsigned char *)reader.text, text->size);
     bool parsed = read_stream(&reader);
-    reader.api.yaml_event_delete(&reader.event);
-    reader.api.yaml_parser_delete(&reader.parser);
+    yaml_event_delete(&reader.event);
+    yaml_parser_delete(&reader.parser);
     return parsed;
 }
 

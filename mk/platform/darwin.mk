@@ -4,8 +4,5 @@ PKG_CONFIG := scripts/brew-pkg-config
 endif
 PLATFORM_CPPFLAGS := -D_DARWIN_C_SOURCE
 PLATFORM_LDFLAGS := -Wl,-dead_strip
-# Where base/dynload.h finds the libraries that are loaded on first use.
-LOADED_FOLDERS := $(sort $(foreach module,$(LOADED),\
-	$(shell $(PKG_CONFIG) --variable=libdir $(module) 2>/dev/null)))
-comma := ,
-PLATFORM_LIBS := $(addprefix -Wl$(comma)-rpath$(comma),$(LOADED_FOLDERS))
+# The run path is where base/dynload.h finds OpenSSL. On macOS, iconv is not part of libc.
+PLATFORM_LIBS := -Wl,-rpath,$(shell $(PKG_CONFIG) --variable=libdir $(LOADED) 2>/dev/null) -liconv

@@ -1,6 +1,5 @@
 #include "policy/net/host.h"
 
-#include "base/dynload.h"
 #include "base/text.h"
 #include <idn2.h>
 #include <string.h>
@@ -8,18 +7,10 @@
 #define LABEL_MOST 63
 #define INPUT_MOST 1024 /* a name may be longer in UTF-8 than in its ASCII form */
 
-#define SYMBOLS(X) X(idn2_lookup_u8) X(idn2_strerror) X(idn2_free)
-struct idn {
-    SYMBOLS(DYNLOAD_MEMBER)
-};
-#define ROW(name) DYNLOAD_SYMBOL(struct idn, name)
-static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct dynload_library library = {"idn2", 0, "libidn2-0", symbols, COUNT_OF(symbols)};
-
 bool host_preload(struct error *error)
 {
-    struct idn idn;
-    return dynload(&library, &idn, error);
+    (void)error;
+    return true;
 }
 
 static bool malformed(struct error *error, const char *text, size_t length, const char *why)
@@ -121,8 +112,7 @@ static const char *read_ascii(struct host *host, const char *text, size_t length
     return NULL;
 }
 
-static const char *read_unicode(const struct idn *idn, struct host *host, const char *text,
-                                size_t length)
+static const char *read_unicode(struct host *host, const char *text, size_t length)
 {
     uint8_t copy[INPUT_MOST + 1];
     if (memchr(text, '\0', length))
@@ -130,11 +120,11 @@ static const char *read_unicode(const struct idn *idn, struct host *host, const 
     memcpy(copy, text, length);
     copy[length] = '\0';
     uint8_t *ascii = NULL;
-    int status = idn->idn2_lookup_u8(copy, &ascii, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
+    int status = idn2_lookup_u8(copy, &ascii, IDN2_NFC_INPUT | IDN2_NONTRANSITIONAL);
     if (status != IDN2_OK)
-        return idn->idn2_strerror(status);
+        return idn2_strerror(status);
     const char *why = read_ascii(host, (const char *)ascii, strlen((const char *)ascii));
-    idn->idn2_free(ascii);
+    idn2_free(ascii);
     return why;
 }
 
@@ -162,7 +152,6 @@ static bool read_ipv6(struct host *host, const char *text, size_t length)
 bool host_parse(struct host *host, const char *text, size_t length, struct error *error)
 {
     const char *why;
-    struct idn idn;
     if (length == 0)
         return fail(error, "the host is missing");
     if (length > INPUT_MOST)
@@ -173,10 +162,8 @@ bool host_parse(struct host *host, const char *text, size_t length, struct error
                   : "brackets and colons belong to an IPv6 address, which takes no % zone";
     else if (is_ascii(text, length))
         why = read_ascii(host, text, length);
-    else if (dynload(&library, &idn, error))
-        why = read_unicode(&idn, host, text, length);
     else
-        return false;
+        why = read_unicode(host, text, length);
     return !why || malformed(error, text, length, why);
 }
 

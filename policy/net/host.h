@@ -42,7 +42,7 @@ bool address_parse(struct address *address, const char *text, size_t length) MUS
 
 /* A name or an address; IPv6 with or without brackets. No space around it. */
 bool host_parse(struct host *host, const char *text, size_t length, struct error *error) MUST_USE;
-/* Loads now the library that the first name beyond ASCII would load. */
+/* Does nothing, since libidn2 is linked. */
 bool host_preload(struct error *error) MUST_USE;
 void host_from_address(struct host *host, const struct address *address);
 bool host_equal(const struct host *a, const struct host *b);

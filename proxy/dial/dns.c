@@ -1,7 +1,6 @@
 #include "proxy/dial/dns.h"
 
 #include "base/clock.h"
-#include "base/dynload.h"
 #include "base/file.h"
 #include "base/strvec.h"
 #include "base/text.h"
@@ -28,19 +27,6 @@
 #define NO_QUERY_CACHE 0
 #endif
 
-// clang-format off
-#define SYMBOLS(X) \
-    X(ares_init_options) X(ares_destroy) X(ares_getaddrinfo) X(ares_freeaddrinfo) \
-    X(ares_process_fd) X(ares_timeout) X(ares_strerror)
-// clang-format on
-struct cares {
-    SYMBOLS(DYNLOAD_MEMBER)
-};
-#define ROW(name) DYNLOAD_SYMBOL(struct cares, name)
-static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct dynload_library library = {"cares", 2, "libc-ares2", symbols,
-                                               COUNT_OF(symbols)};
-
 struct dns_socket {
     struct dns_socket *next;
     struct event *event;
@@ -48,8 +34,6 @@ struct dns_socket {
 
 struct dns {
     struct event_base *base;
-    struct cares api;
-    bool loaded;
     ares_channel channel;
     struct event *timer;
     struct dns_socket *sockets;
@@ -61,14 +45,14 @@ struct dns {
 
 bool dns_preload(struct error *error)
 {
-    struct cares api;
-    return dynload(&library, &api, error);
+    (void)error;
+    return true;
 }
 
 static void arm_timer(struct dns *dns)
 {
     struct timeval wait;
-    if (dns->api.ares_timeout(dns->channel, NULL, &wait))
+    if (ares_timeout(dns->channel, NULL, &wait))
         evtimer_add(dns->timer, &wait);
     else
         evtimer_del(dns->timer);
@@ -77,8 +61,8 @@ static void arm_timer(struct dns *dns)
 static void on_event(evutil_socket_t fd, short what, void *argument)
 {
     struct dns *dns = argument;
-    dns->api.ares_process_fd(dns->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
-                             what & EV_WRITE ? fd : ARES_SOCKET_BAD);
+    ares_process_fd(dns->channel, what & EV_READ ? fd : ARES_SOCKET_BAD,
+                    what & EV_WRITE ? fd : ARES_SOCKET_BAD);
     arm_timer(dns);
 }
 
@@ -117,7 +101,7 @@ static void close_channel(struct dns *dns)
 {
     if (!dns->channel)
         return;
-    dns->api.ares_destroy(dns->channel);
+    ares_destroy(dns->channel);
     dns->channel = NULL;
     evtimer_del(dns->timer);
     while (dns->sockets)
@@ -143,10 +127,9 @@ static int open_channel(struct dns *dns)
         .sock_state_cb = on_socket_state,
         .sock_state_cb_data = dns,
     };
-    return dns->api.ares_init_options(&dns->channel, &options,
-                                      ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS |
-                                          ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB |
-                                          NO_QUERY_CACHE);
+    return ares_init_options(&dns->channel, &options,
+                             ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_LOOKUPS |
+                                 ARES_OPT_DOMAINS | ARES_OPT_SOCK_STATE_CB | NO_QUERY_CACHE);
 }
 
 struct dns *dns_new(struct event_base *base)
@@ -172,7 +155,7 @@ void dns_free(struct dns *dns)
     free(dns);
 }
 
-static const char *failure_of(const struct cares *api, int status)
+static const char *failure_of(int status)
 {
     switch (status) {
     case ARES_SUCCESS:
@@ -186,7 +169,7 @@ static const char *failure_of(const struct cares *api, int status)
     case ARES_EDESTRUCTION:
         return "the look-up was given up, as " RESOLV_CONF " changed";
     default:
-        return api->ares_strerror(status);
+        return ares_strerror(status);
     }
 }
 
@@ -200,7 +183,7 @@ static void on_reply(void *argument, int status, int timeouts, struct ares_addri
 {
     (void)timeouts;
     struct dns_request *query = argument;
-    struct dns_reply reply = {.ttl = UINT32_MAX, .failure = failure_of(&query->dns->api, status)};
+    struct dns_reply reply = {.ttl = UINT32_MAX, .failure = failure_of(status)};
     if (info) {
         for (struct ares_addrinfo_cname *alias = info->cnames; alias; alias = alias->next)
             shorten(&reply.ttl, alias->ttl);
@@ -209,7 +192,7 @@ static void on_reply(void *argument, int status, int timeouts, struct ares_addri
             reply.count += address_from_socket(&reply.addresses[reply.count], NULL, node->ai_addr);
             shorten(&reply.ttl, node->ai_ttl);
         }
-        query->dns->api.ares_freeaddrinfo(info);
+        ares_freeaddrinfo(info);
     }
     if (!reply.failure)
         query->dns->heard_ms = clock_ms();
@@ -219,13 +202,6 @@ static void on_reply(void *argument, int status, int timeouts, struct ares_addri
 
 void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query)
 {
-    struct error ignored;
-    dns->loaded = dns->loaded || dynload(&library, &dns->api, &ignored);
-    if (!dns->loaded) {
-        query->done(query->argument,
-                    &(struct dns_reply){.failure = "can't load libcares; install c-ares"});
-        return;
-    }
     int status = open_channel(dns);
     query->dns = dns;
     dns->pending++;
@@ -237,7 +213,7 @@ void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_r
     text_format(absolute, sizeof absolute, "%s.", name);
     /* Sorting would cost a socket for each address. */
     const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = family};
-    dns->api.ares_getaddrinfo(dns->channel, absolute, NULL, &hints, on_reply, query);
+    ares_getaddrinfo(dns->channel, absolute, NULL, &hints, on_reply, query);
     arm_timer(dns);
 }
 

@@ -1,4 +1,4 @@
-/* DNS queries on the event loop, through c-ares, which is loaded at the first query and set up
+/* DNS queries on the event loop, through c-ares, which is set up at the first query and
  * again when resolv.conf changes. Nothing is cached here. */
 #pragma once
 
@@ -23,7 +23,7 @@ struct dns_request {
     struct dns *dns;
 };
 
-/* Loads c-ares now. */
+/* Does nothing, since c-ares is linked. */
 bool dns_preload(struct error *error) MUST_USE;
 /* NULL if memory ran out. */
 struct dns *dns_new(struct event_base *base);

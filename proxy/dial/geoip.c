@@ -1,6 +1,5 @@
 #include "proxy/dial/geoip.h"
 
-#include "base/dynload.h"
 #include "base/text.h"
 #include <maxminddb.h>
 #include <string.h>
@@ -9,19 +8,7 @@
 #define DATABASES_MOST 16
 #define SAMPLE_RECORDS 2000
 
-#define SYMBOLS(X)                                                                                 \
-    X(MMDB_open)                                                                                   \
-    X(MMDB_close) X(MMDB_lookup_sockaddr) X(MMDB_aget_value) X(MMDB_read_node) X(MMDB_strerror)
-struct mmdb_api {
-    SYMBOLS(DYNLOAD_MEMBER)
-};
-#define ROW(name) DYNLOAD_SYMBOL(struct mmdb_api, name)
-static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct dynload_library library = {"maxminddb", 0, "libmaxminddb0", symbols,
-                                               COUNT_OF(symbols)};
-
 struct geoip {
-    struct mmdb_api api;
     MMDB_s databases[DATABASES_MOST];
     size_t count;
 };
@@ -32,10 +19,9 @@ static const char *const country_paths[][3] = {
 static const char *const asn_paths[][3] = {
     {"autonomous_system_number"}, {"traits", "autonomous_system_number"}, {"asn"}};
 
-static bool read_value(const struct geoip *geoip, MMDB_entry_s *entry, const char *const *path,
-                       MMDB_entry_data_s *value)
+static bool read_value(MMDB_entry_s *entry, const char *const *path, MMDB_entry_data_s *value)
 {
-    return geoip->api.MMDB_aget_value(entry, value, path) == MMDB_SUCCESS && value->has_data;
+    return MMDB_aget_value(entry, value, path) == MMDB_SUCCESS && value->has_data;
 }
 
 static bool is_capital(char c)
@@ -43,11 +29,11 @@ static bool is_capital(char c)
     return c >= 'A' && c <= 'Z';
 }
 
-static void read_country(const struct geoip *geoip, MMDB_entry_s *entry, char country[3])
+static void read_country(MMDB_entry_s *entry, char country[3])
 {
     for (size_t i = 0; i < COUNT_OF(country_paths) && !country[0]; i++) {
         MMDB_entry_data_s value;
-        if (read_value(geoip, entry, country_paths[i], &value) &&
+        if (read_value(entry, country_paths[i], &value) &&
             value.type == MMDB_DATA_TYPE_UTF8_STRING && value.data_size == 2 &&
             is_capital(value.utf8_string[0]) && is_capital(value.utf8_string[1]))
             text_format(country, 3, "%.2s", value.utf8_string);
@@ -77,13 +63,12 @@ static uint32_t number_of(const MMDB_entry_data_s *value)
     }
 }
 
-static void read_facts(const struct geoip *geoip, MMDB_entry_s *entry, char country[3],
-                       uint32_t *asn)
+static void read_facts(MMDB_entry_s *entry, char country[3], uint32_t *asn)
 {
-    read_country(geoip, entry, country);
+    read_country(entry, country);
     for (size_t i = 0; i < COUNT_OF(asn_paths) && *asn == 0; i++) {
         MMDB_entry_data_s value;
-        if (read_value(geoip, entry, asn_paths[i], &value))
+        if (read_value(entry, asn_paths[i], &value))
             *asn = number_of(&value);
     }
 }
@@ -97,28 +82,27 @@ void geoip_locate(const struct geoip *geoip, const struct address *address, char
     *asn = 0;
     for (size_t i = 0; i < geoip->count; i++) {
         int status;
-        MMDB_lookup_result_s found = geoip->api.MMDB_lookup_sockaddr(
-            &geoip->databases[i], (struct sockaddr *)&where, &status);
+        MMDB_lookup_result_s found =
+            MMDB_lookup_sockaddr(&geoip->databases[i], (struct sockaddr *)&where, &status);
         if (status == MMDB_SUCCESS && found.found_entry)
-            read_facts(geoip, &found.entry, country, asn);
+            read_facts(&found.entry, country, asn);
     }
 }
 
 /* What a database holds is judged by its records, since its stated type is free text. */
-static void sample(const struct geoip *geoip, const MMDB_s *database, char country[3],
-                   uint32_t *asn)
+static void sample(const MMDB_s *database, char country[3], uint32_t *asn)
 {
     size_t seen = 0;
     for (uint32_t i = 0; i < database->metadata.node_count && seen < SAMPLE_RECORDS; i++) {
         MMDB_search_node_s node;
-        if (geoip->api.MMDB_read_node(database, i, &node) != MMDB_SUCCESS)
+        if (MMDB_read_node(database, i, &node) != MMDB_SUCCESS)
             return;
         if (node.left_record_type == MMDB_RECORD_TYPE_DATA) {
-            read_facts(geoip, &node.left_record_entry, country, asn);
+            read_facts(&node.left_record_entry, country, asn);
             seen++;
         }
         if (node.right_record_type == MMDB_RECORD_TYPE_DATA) {
-            read_facts(geoip, &node.right_record_entry, country, asn);
+            read_facts(&node.right_record_entry, country, asn);
             seen++;
         }
     }
@@ -132,7 +116,7 @@ static bool check_coverage(const struct geoip *geoip, const struct policy_networ
     char country[3] = "";
     uint32_t asn = 0;
     for (size_t i = 0; i < geoip->count && (wants_country || wants_asn); i++)
-        sample(geoip, &geoip->databases[i], country, &asn);
+        sample(&geoip->databases[i], country, &asn);
     if (wants_country && !country[0])
         return fail(error, "no file has countries, which the country rules need; add a country or "
                            "city database");
@@ -153,13 +137,12 @@ static bool open_database(struct geoip *geoip, const char *written, const struct
     if (stat(path, &file) != 0)
         return fail_errno(error, "can't open %s", path);
     int status = S_ISREG(file.st_mode) && file.st_size > 0
-                     ? geoip->api.MMDB_open(path, MMDB_MODE_MMAP, &geoip->databases[geoip->count])
+                     ? MMDB_open(path, MMDB_MODE_MMAP, &geoip->databases[geoip->count])
                      : MMDB_INVALID_METADATA_ERROR;
     if (status == MMDB_FILE_OPEN_ERROR)
         return fail_errno(error, "can't open %s", path);
     if (status != MMDB_SUCCESS)
-        return fail(error, "%s is not an unpacked .mmdb file: %s", path,
-                    geoip->api.MMDB_strerror(status));
+        return fail(error, "%s is not an unpacked .mmdb file: %s", path, MMDB_strerror(status));
     geoip->count++;
     return true;
 }
@@ -182,8 +165,7 @@ struct geoip *geoip_open(const struct policy_network *network, const struct cont
         error_set(error, "out of memory");
         return NULL;
     }
-    if (dynload(&library, &geoip->api, error) &&
-        open_databases(geoip, &network->geoip_databases, true, context, error) &&
+    if (open_databases(geoip, &network->geoip_databases, true, context, error) &&
         open_databases(geoip, &network->geoip_databases, false, context, error) &&
         check_coverage(geoip, network, error))
         return geoip;
@@ -195,6 +177,6 @@ struct geoip *geoip_open(const struct policy_network *network, const struct cont
 void geoip_free(struct geoip *geoip)
 {
     for (size_t i = 0; geoip && i < geoip->count; i++)
-        geoip->api.MMDB_close(&geoip->databases[i]);
+        MMDB_close(&geoip->databases[i]);
     free(geoip);
 }
