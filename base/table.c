@@ -1,10 +1,6 @@
 #include "base/table.h"
 
 #include <string.h>
-#include <sys/mman.h>
-
-#define PACK_FROM 4096 /* items */
-#define HUGE_PAGE ((size_t)2 << 20)
 
 uint64_t table_hash(const void *bytes, size_t size)
 {
@@ -37,7 +33,6 @@ void table_free(struct table *table)
 {
     free(table->tags);
     free(table->items);
-    free(table->cells);
     *table = (struct table){0};
 }
 
@@ -49,10 +44,6 @@ void *table_find(const struct table *table, const void *bytes, size_t size)
     for (size_t i = slot_at(table, hash); table->tags[i]; i = slot_at(table, i + 1)) {
         if (table->tags[i] != tag_of(hash))
             continue;
-        if (table->cells) {
-            __builtin_prefetch(table->cells + i * TABLE_CELL_SIZE);
-            __builtin_prefetch(table->cells + (i + 1) * TABLE_CELL_SIZE - 1);
-        }
         struct table_key *item = table->items[i];
         if (item->size == size && memcmp(item->bytes, bytes, size) == 0)
             return item;
@@ -112,26 +103,4 @@ void table_remove(struct table *table, const struct table_key *item)
     table->tags[gap] = 0;
     table->items[gap] = NULL;
     table->count--;
-}
-
-/* With small pages, translating a cell's address takes as long as fetching it. */
-static char *allocate_cells(size_t count)
-{
-    size_t size = (count * TABLE_CELL_SIZE / HUGE_PAGE + 1) * HUGE_PAGE;
-    char *cells = aligned_alloc(HUGE_PAGE, size);
-#ifdef MADV_HUGEPAGE
-    if (cells)
-        (void)madvise(cells, size, MADV_HUGEPAGE);
-#endif
-    return cells;
-}
-
-void table_pack(struct table *table, struct table_key *(*move)(struct table_key *item, void *cell))
-{
-    if (table->count < PACK_FROM || table->cells)
-        return;
-    table->cells = allocate_cells(table->capacity);
-    for (size_t i = 0; table->cells && i < table->capacity; i++)
-        if (table->tags[i])
-            table->items[i] = move(table->items[i], table->cells + i * TABLE_CELL_SIZE);
 }

@@ -16,7 +16,6 @@ struct table {
     struct table_key **items;
     size_t capacity;
     size_t count;
-    char *cells; /* see table_pack */
 };
 
 void table_free(struct table *table);
@@ -25,13 +24,6 @@ void *table_find(const struct table *table, const void *bytes, size_t size);
 bool table_add(struct table *table, struct table_key *item) MUST_USE;
 /* The item must be there. */
 void table_remove(struct table *table, const struct table_key *item);
-
-/* Speeds up a finished table that is too large for the processor's caches. `move` may copy an item
- * into the cell that belongs to its slot and return the copy, or return the item as it is. A search
- * then fetches slot and item at once, rather than one after the other. The table owns the cells,
- * and must not be changed afterwards. If memory runs out, it stays as it was. */
-#define TABLE_CELL_SIZE 96
-void table_pack(struct table *table, struct table_key *(*move)(struct table_key *item, void *cell));
 
 /* Not for input that is both hostile and unbounded: collisions can be computed. */
 uint64_t table_hash(const void *bytes, size_t size);

@@ -130,21 +130,6 @@ bool domain_set_add(struct domain_set *set, const struct domain_pattern *pattern
     return true;
 }
 
-static struct table_key *move_entry(struct table_key *item, void *cell)
-{
-    size_t size = offsetof(struct domain_entry, name) + item->size + 1;
-    if (size > TABLE_CELL_SIZE)
-        return item;
-    struct domain_entry *copy = memcpy(cell, item, size);
-    copy->key.bytes = copy->name;
-    return &copy->key;
-}
-
-void domain_set_finish(struct domain_set *set)
-{
-    table_pack(&set->table, move_entry);
-}
-
 /* The lists of entries whose pattern covers a name, the most specific first. */
 struct covering {
     const struct domain_entry *lists[HOST_TEXT_SIZE / 2 + 2];

@@ -42,8 +42,6 @@ void domain_set_free(struct domain_set *set);
 /* False if memory ran out. */
 bool domain_set_add(struct domain_set *set, const struct domain_pattern *pattern,
                     const struct rule *rule, bool deny) MUST_USE;
-/* After the last rule, and before any match. */
-void domain_set_finish(struct domain_set *set);
 
 /* `name` is the text of a host. With port 0, the denies that match are those for every port, and
  * the allows are those for any port that is not denied. */

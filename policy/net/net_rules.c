@@ -316,7 +316,6 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         net_rules_free(rules);
         return NULL;
     }
-    domain_set_finish(&rules->domains);
     note_settings(rules, &found);
     settle_mode(rules, policy, found);
     return rules;
