@@ -1,7 +1,6 @@
 /* The part of host.h that the static init may use: nothing here needs more than libc. */
 #include "policy/net/host.h"
 
-#include "base/text.h"
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -71,20 +70,9 @@ socklen_t address_to_socket(const struct address *address, uint16_t port,
     return sizeof six;
 }
 
-/* inet_ntop would go through sprintf, and each connection needs this twice. */
-static void format_ipv4(const uint8_t *bytes, char *out)
-{
-    for (size_t i = 0; i < 4; i++) {
-        out = text_put_number(out, bytes[i], 0);
-        *out++ = i < 3 ? '.' : '\0';
-    }
-}
-
 void address_format(const struct address *address, char out[ADDRESS_TEXT_SIZE])
 {
-    if (address->family == AF_INET)
-        format_ipv4(address->bytes, out);
-    else if (!inet_ntop(address->family, address->bytes, out, ADDRESS_TEXT_SIZE))
+    if (!inet_ntop(address->family, address->bytes, out, ADDRESS_TEXT_SIZE))
         out[0] = '\0';
 }
 
