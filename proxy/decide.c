@@ -46,7 +46,6 @@ static enum step give_up(struct session *session, const struct dial_result *resu
 static enum step connected(struct session *session, const struct dial_result *result)
 {
     stream_open(&session->server, &session->proxy->streams, result->fd, session);
-    session->server.ack_held = result->ack_held;
     session_log_open(session, result);
     if (!session->request->frontend->plain_http)
         session_log_answer(session, replies[DIAL_CONNECTED]);
@@ -92,7 +91,6 @@ enum step session_dial(struct session *session)
         .target = session->request->target,
         .upstream = session->request->verdict.outcome == VERDICT_UPSTREAM,
         .plain_http = plain_http && !session->request->needs_tunnel,
-        .hold_ack = !plain_http && tunnel_expects_client(session),
     };
     forward_drop_server(session);
     session_deadline(session, 0);

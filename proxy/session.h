@@ -23,7 +23,6 @@ struct proxy {
     struct proxy_timeouts timeouts;
     struct session *sessions;
     bool shared, draining;
-    uint16_t client_first[31]; /* ports on which the last tunnel began with the client's bytes */
 
     /* Unless it is shared: */
     struct client_rules rules;
@@ -141,9 +140,6 @@ bool session_judge(struct session *session, const struct finding *finding);
 enum step http_start(struct session *session);
 enum step socks_start(struct session *session);
 enum step tunnel_start(struct session *session);
-
-/* tunnel.c: whether the client is likely to speak first in a tunnel to the target. */
-bool tunnel_expects_client(const struct session *session);
 
 /* http_session.c */
 enum step http_next_request(struct session *session);

@@ -1,11 +1,6 @@
 /* The relay: bytes both ways until both have ended, the first of them through the inspector. */
 #include "policy/exec/ssh/ssh_rules.h"
-#include "proxy/io/sockets.h"
 #include "proxy/session.h"
-
-/* How long the handshake's last packet waits for a client that was expected to speak first. A time
- * shorter than the kernel's tick would make each sleep set the hardware timer. */
-#define OPENING_MS 10
 
 /* One direction, and how its opening is inspected. */
 struct tunnel_flow {
@@ -88,50 +83,11 @@ static enum step relay(struct session *session)
     return step == STEP_WAIT ? pass_end(session, &up) : step;
 }
 
-static uint16_t *port_slot(const struct session *session)
-{
-    struct proxy *proxy = session->proxy;
-    return &proxy->client_first[session->request->target.port % COUNT_OF(proxy->client_first)];
-}
-
-bool tunnel_expects_client(const struct session *session)
-{
-    return *port_slot(session) == session->request->target.port;
-}
-
-/* Notes who spoke first. An acknowledgement that was held goes now, with bytes or alone. */
-static enum step open_relay(struct session *session)
-{
-    uint16_t *slot = port_slot(session), port = session->request->target.port;
-    uint64_t sent = session->server.sent;
-    bool held = session->server.ack_held;
-    if (held)
-        session_watch_idle(session);
-    session->stage = relay;
-    enum step step = relay(session);
-    bool client_spoke = session->server.sent != sent;
-    *slot = client_spoke ? port : 0;
-    if (held && !client_spoke && session->server.pool)
-        socket_release_ack(session->server.fd);
-    return step;
-}
-
-static bool is_silent(const struct stream *stream)
-{
-    return !stream->readable && !stream->ended && !stream->write_failed &&
-           !stream_input(stream).left;
-}
-
 enum step tunnel_start(struct session *session)
 {
     const struct client_rules *rules = &session->request->rules;
     session->request->inspector = inspect_start(
         rules->network && net_rules_sni(rules->network) != SNI_OFF, ssh_rules_in_force(rules->ssh));
-    if (session->server.ack_held)
-        session_deadline(session, OPENING_MS);
-    else
-        session_watch_idle(session);
-    session->stage = open_relay;
-    bool waits = !session->expired && is_silent(&session->client) && is_silent(&session->server);
-    return waits ? STEP_WAIT : STEP_AGAIN;
+    session_watch_idle(session);
+    return session_enter(session, relay);
 }

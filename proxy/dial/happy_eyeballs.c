@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/table.h"
-#include "proxy/io/sockets.h"
 #include <errno.h>
 #include <event2/event.h>
 #include <netinet/in.h>
@@ -118,8 +117,6 @@ static void start(struct happy_eyeballs *eyeballs, struct connect_attempt *attem
     eyeballs->latest_ms = clock_ms();
     attempt->state = ATTEMPT_RUNNING;
     attempt->fd = fd_socket(attempt->address.family, SOCK_STREAM, 0);
-    if (attempt->fd >= 0 && eyeballs->hold_ack)
-        socket_hold_ack(attempt->fd);
     if (attempt->fd < 0 ||
         (connect(attempt->fd, (struct sockaddr *)&peer, size) != 0 && errno != EINPROGRESS))
         lose(eyeballs, attempt, errno);

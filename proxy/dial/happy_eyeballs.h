@@ -30,7 +30,6 @@ struct happy_eyeballs {
     struct event *wake; /* activated when happy_eyeballs_step has work to do */
     struct slow_addresses *slow_addresses;
     uint16_t port;
-    bool hold_ack;
     struct connect_attempt attempts[HAPPY_EYEBALLS_MAX_ADDRESSES];
     size_t count;
     struct event *timer;

@@ -196,7 +196,6 @@ static void finish_as_reached(struct dial *dial)
     finish(dial, (struct dial_result){
                      .status = connector->status,
                      .verdict = connector->verdict,
-                     .ack_held = connector->eyeballs.hold_ack,
                      .detail = connector->status == DIAL_CONNECTED ? NULL : connector->detail,
                  });
 }
@@ -373,7 +372,6 @@ static void first_stage(struct dial *dial)
         finish(dial, (struct dial_result){.status = DIAL_FAILED,
                                           .detail = "network.upstreamProxy is not set"});
     } else {
-        dial->connector.eyeballs.hold_ack = dial->request.hold_ack;
         dial->stage = connect_target_stage;
         connect_target_stage(dial);
     }

@@ -23,7 +23,6 @@ struct dial_request {
     bool upstream;       /* the verdict was VERDICT_UPSTREAM */
     bool plain_http;     /* an HTTP parent may be sent the request itself, rather than a CONNECT */
     uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
-    bool hold_ack;       /* see socket_hold_ack; never done for a parent */
 };
 
 /* Its strings last for the length of the callback. */
@@ -36,7 +35,6 @@ struct dial_result {
     uint32_t asn;
     bool forwarding;           /* `fd` is an HTTP parent that wants the absolute form */
     const char *authorization; /* then its Proxy-Authorization value, or NULL */
-    bool ack_held;
 };
 
 typedef void dial_done(void *argument, const struct dial_result *result);

@@ -11,12 +11,6 @@ int socket_accept(int listener, struct sockaddr_storage *peer);
 size_t socket_unsent(int fd);
 /* As send, for bytes that shutdown or close will follow at once: they may share its packet. */
 ssize_t socket_send_last(int fd, const void *bytes, size_t size);
-/* Before connect: the last packet of the handshake may wait to go with the first bytes. Until
- * those are sent, or socket_release_ack is called, the server doesn't know of the connection.
- * The kernel then delays its next acknowledgement too, which would stall the rest of an answer for
- * 40 ms, so a release must follow the first read, unless the server has finished. */
-void socket_hold_ack(int fd);
-void socket_release_ack(int fd);
 /* For a socket or listener whose peers are on this host. Loopback has no congestion, yet BBR would
  * pace it with a timer for each packet. */
 void socket_stop_pacing(int fd);

@@ -165,12 +165,8 @@ static size_t count_received(struct stream *stream, ssize_t result)
     }
     size_t size = result > 0 ? (size_t)result : 0;
     stream->received += size;
-    if (!size)
-        return 0;
-    stream->bulk = size >= BULK_SIZE;
-    if (stream->ack_held && !stream->ending)
-        socket_release_ack(stream->fd);
-    stream->ack_held = false;
+    if (size)
+        stream->bulk = size >= BULK_SIZE;
     return size;
 }
 

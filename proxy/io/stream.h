@@ -35,8 +35,7 @@ struct stream {
     bool reset;        /* and that is, or will be, through a failure */
     bool write_failed; /* a write failed; later ones are dropped */
     bool shut;
-    bool ack_held; /* see socket_hold_ack; until the first bytes are read */
-    bool bulk;     /* the last read was large enough for splice to pay */
+    bool bulk; /* the last read was large enough for splice to pay */
     struct backlog in, out;
     struct pipe *pipe; /* goes before `out` */
     uint64_t received, sent;

@@ -22,19 +22,6 @@ ssize_t socket_send_last(int fd, const void *bytes, size_t size)
     return send(fd, bytes, size, MSG_MORE);
 }
 
-void socket_hold_ack(int fd)
-{
-    const int off = 0;
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
-}
-
-/* If this fails, the kernel sends it within 200 ms. */
-void socket_release_ack(int fd)
-{
-    const int on = 1;
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
-}
-
 void socket_stop_pacing(int fd)
 {
     static const char unpaced[] = "reno";

@@ -84,6 +84,17 @@ static void an_idle_limit_counts_from_the_last_byte(void **state)
     assert_true(clock_ms() - spoke >= 590);
 }
 
+static void a_server_that_speaks_first_is_relayed(void **state)
+{
+    struct rig *rig = *state;
+    int near, far;
+    rig_tunnel(rig, &near, &far);
+    rig_send(far, BYTES("220 ready\r\n"));
+    rig_expect(rig, near, BYTES("220 ready\r\n"));
+    rig_send(near, BYTES("QUIT\r\n"));
+    rig_expect(rig, far, BYTES("QUIT\r\n"));
+}
+
 static void each_decision_makes_one_record(void **state)
 {
     struct rig *rig = *state;
@@ -210,6 +221,7 @@ int main(void)
         TEST(a_handshake_has_a_deadline),
         TEST(a_transfer_has_none),
         TEST(an_idle_limit_counts_from_the_last_byte),
+        TEST(a_server_that_speaks_first_is_relayed),
         TEST(each_decision_makes_one_record),
         TEST(an_unlisted_host_waits_for_the_users_answer),
         TEST(a_question_is_withdrawn_when_its_client_leaves),
