@@ -1,5 +1,6 @@
 #include "cli/agents/claude_rules.h"
 
+#include "base/json/jsonc.h"
 #include "base/text.h"
 #include "policy/fs/agent_files.h"
 #include <errno.h>
@@ -30,31 +31,30 @@ static bool matches(const char *rule, const char *command)
     return prefix && fnmatch(buffer_text(&glob), command, 0) == 0;
 }
 
-static void apply_list(struct evaluation *evaluation, enum decision_kind kind,
+static void apply_list(struct decision *decision, enum decision_kind kind,
                        const struct jsonc_node *list, const char *file,
                        const struct strvec *commands)
 {
     for (const struct jsonc_node *rule = list ? list->first : NULL; rule; rule = rule->next)
         for (size_t i = 0; jsonc_string(rule) && i < commands->count; i++)
             if (matches(rule->text, commands->items[i]))
-                evaluate_rule(evaluation, kind,
-                              "The command matches the permission rule %s at %s:%u.", rule->text,
-                              file, rule->at.line);
+                decision_raise(decision, kind,
+                               "The command matches the permission rule %s at %s:%u.", rule->text,
+                               file, rule->at.line);
 }
 
-static void apply_file(struct evaluation *evaluation, const char *file,
-                       const struct strvec *commands)
+static void apply_file(struct decision *decision, const char *file, const struct strvec *commands)
 {
     AUTO_JSONC struct jsonc settings = {0};
     struct error error;
     if (!jsonc_read(&settings, file, &error)) {
         if (error.code != ENOENT && error.code != ENOTDIR)
-            evaluate_rule(evaluation, DECISION_ASK, "%s", error.text);
+            decision_raise(decision, DECISION_ASK, "%s", error.text);
         return;
     }
     const struct jsonc_node *permissions = jsonc_member(settings.root, "permissions");
-    apply_list(evaluation, DECISION_DENY, jsonc_member(permissions, "deny"), file, commands);
-    apply_list(evaluation, DECISION_ASK, jsonc_member(permissions, "ask"), file, commands);
+    apply_list(decision, DECISION_DENY, jsonc_member(permissions, "deny"), file, commands);
+    apply_list(decision, DECISION_ASK, jsonc_member(permissions, "ask"), file, commands);
 }
 
 static void add_command(const struct shell_command *command, struct strvec *out)
@@ -66,19 +66,19 @@ static void add_command(const struct shell_command *command, struct strvec *out)
     out->failed |= line.failed;
 }
 
-void claude_rules_apply(struct evaluation *evaluation, const char *text,
-                        const struct shell_script *script)
+void claude_rules_apply(const struct context *context, const char *text,
+                        const struct shell_script *script, struct decision *decision)
 {
     AUTO_STRVEC struct strvec commands = {0};
     AUTO_STRVEC struct strvec files = {0};
     strvec_add(&commands, text);
     for (size_t i = 0; i < script->count; i++)
         add_command(&script->commands[i], &commands);
-    agent_files_list(&evaluation->ruleset->context, evaluation->call->agent->name, NULL, &files);
+    agent_files_list(context, "claude", NULL, &files);
     for (size_t i = 0; i < COUNT_OF(managed_files); i++)
         strvec_add(&files, managed_files[i]);
     if (commands.failed || files.failed)
-        evaluate_rule(evaluation, DECISION_DENY, "picket ran out of memory");
+        decision_raise(decision, DECISION_DENY, "picket ran out of memory");
     for (size_t i = 0; i < files.count; i++)
-        apply_file(evaluation, files.items[i], &commands);
+        apply_file(decision, files.items[i], &commands);
 }

@@ -2,29 +2,28 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/agents/claude_rules.h"
+#include "cli/agents/hook_command.h"
 #include "cli/trust_gate.h"
+#include "policy/audit/audit_writer.h"
+#include "policy/exec/shell/shell_script.h"
+#include "policy/fs/fs_scan.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
 #include "policy/suggest.h"
+#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
-void decision_free(struct decision *decision)
-{
-    buffer_free(&decision->reason);
-    buffer_free(&decision->input);
-}
-
-void evaluate_rule(struct evaluation *evaluation, enum decision_kind kind, const char *format, ...)
-{
-    if (kind <= evaluation->decision->kind)
-        return;
-    evaluation->decision->kind = kind;
-    buffer_truncate(&evaluation->decision->reason, 0);
-    va_list list;
-    va_start(list, format);
-    buffer_vprintf(&evaluation->decision->reason, format, list);
-    va_end(list);
-}
+struct evaluation {
+    const struct tool_call *call;
+    struct policy_choice choice; /* the file's path is absolute */
+    bool wrap;
+    struct ruleset *ruleset;
+    struct audit_writer audit_writer;
+    struct decision *decision;
+};
 
 /* A sandbox can't write the log, and the run around it keeps its own. */
 static void audit(struct evaluation *evaluation, const struct query_result *result)
@@ -45,8 +44,10 @@ static void audit(struct evaluation *evaluation, const struct query_result *resu
         cli_warn("%s", error.text);
 }
 
-bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, const char *subject,
-                  const char *cwd, struct error *error)
+/* Asks the ruleset about one subject, and adds its verdict to the decision. Like every evaluate_
+ * function, it returns false for an error and true for a denial. */
+static bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, const char *subject,
+                         const char *cwd, struct error *error)
 {
     AUTO_QUERY_RESULT struct query_result result = {0};
     AUTO_BUFFER struct buffer text = {0};
@@ -61,16 +62,18 @@ bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, const c
         return true;
     query_result_describe(evaluation->ruleset, &result, &text);
     if (result.verdict.outcome == VERDICT_ASK && evaluation->call->agent->replies.ask)
-        evaluate_rule(evaluation, DECISION_ASK, "picket's policy doesn't list %s", result.subject);
+        decision_raise(evaluation->decision, DECISION_ASK, "picket's policy doesn't list %s",
+                       result.subject);
     else
-        evaluate_rule(evaluation, DECISION_DENY,
-                      "picket %s\nOnly the user can change the policy. Don't work around it.",
-                      buffer_text(&text));
+        decision_raise(evaluation->decision, DECISION_DENY,
+                       "picket %s\nOnly the user can change the policy. Don't work around it.",
+                       buffer_text(&text));
     return true;
 }
 
-bool evaluate_locate(const struct evaluation *evaluation, const char *path, char out[PATH_MAX],
-                     struct error *error)
+/* Makes a path from the agent absolute. Symlinks and `..` stay in it. */
+static bool evaluate_locate(const struct evaluation *evaluation, const char *path,
+                            char out[PATH_MAX], struct error *error)
 {
     if (text_equal(path, "~") || text_starts(path, "~/"))
         return context_expand(&evaluation->ruleset->context, path, out, error);
@@ -81,8 +84,8 @@ bool evaluate_locate(const struct evaluation *evaluation, const char *path, char
 }
 
 /* Some agents fold `link/..` as text and some leave it to the kernel, so both readings count. */
-bool evaluate_path(struct evaluation *evaluation, enum verdict_kind kind, const char *path,
-                   struct error *error)
+static bool evaluate_path(struct evaluation *evaluation, enum verdict_kind kind, const char *path,
+                          struct error *error)
 {
     char full[PATH_MAX];
     if (!evaluate_locate(evaluation, path, full, error) ||
@@ -107,6 +110,321 @@ static bool evaluate_fetch(struct evaluation *evaluation, const struct agent_too
     (void)tool;
     return evaluate_ask(evaluation, KIND_URL, subject, NULL, error);
 }
+
+/* Patches, in the format that starts with "*** Begin Patch". Agents differ in the spacing that they
+ * accept, so any line that could be a file header is treated as one. */
+
+#define HEADERS "addfile|updatefile|deletefile|movefile|moveto"
+#define MOST_FILES 10000
+
+/* The length of the white space at `text`, as JavaScript, Python or Rust would trim it. */
+static size_t space_at(const char *text)
+{
+    uint32_t code = 0;
+    size_t length = *text ? text_utf8(text, strnlen(text, 4), &code) : 0;
+    bool space = code <= ' ' || code == 0x85 || code == 0xa0 || code == 0x1680 ||
+                 (code >= 0x2000 && code <= 0x200a) || code == 0x2028 || code == 0x2029 ||
+                 code == 0x202f || code == 0x205f || code == 0x3000 || code == 0xfeff;
+    return space ? length : 0;
+}
+
+static char *trim(char *text)
+{
+    while (space_at(text))
+        text += space_at(text);
+    char *end = text;
+    for (char *at = text; *at;) {
+        size_t space = space_at(at);
+        at += space ? space : 1;
+        end = space ? end : at;
+    }
+    *end = '\0';
+    return text;
+}
+
+/* What follows the colon of a header, or NULL. */
+static char *after_header(char *line, char name[16])
+{
+    size_t length = 0;
+    line = trim(line);
+    if (!text_starts(line, "***"))
+        return NULL;
+    for (line += 3; *line && *line != ':' && length < 15;) {
+        if (space_at(line))
+            line += space_at(line);
+        else
+            name[length++] = (char)tolower((unsigned char)*line++);
+    }
+    name[length] = '\0';
+    return *line == ':' && agent_names_hold(HEADERS, name) ? line + 1 : NULL;
+}
+
+static bool evaluate_header(struct evaluation *evaluation, const char *name, char *paths,
+                            struct error *error)
+{
+    char *arrow = text_equal(name, "movefile") ? strstr(paths, "->") : NULL;
+    if (arrow) {
+        *arrow = '\0';
+        if (!evaluate_path(evaluation, KIND_WRITE, trim(arrow + 2), error))
+            return false;
+    }
+    return evaluate_path(evaluation, KIND_WRITE, trim(paths), error);
+}
+
+static bool evaluate_patch(struct evaluation *evaluation, const struct agent_tool *tool,
+                           const char *subject, struct error *error)
+{
+    AUTO_FREE char *copy = strdup(subject);
+    size_t files = 0;
+    char name[16];
+    if (!copy)
+        return fail_memory(error);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        char *paths = after_header(line, name);
+        if (paths && ++files > MOST_FILES)
+            return fail(error, "the patch names more than %d files", MOST_FILES);
+        if (paths && !evaluate_header(evaluation, name, paths, error))
+            return false;
+    }
+    return files || fail(error, "the call's %s names no file", tool->subject);
+}
+
+/* Tools that read a whole folder. A hook can't filter their results, so a search is denied if it
+ * would reach a file that may not be read. */
+
+struct tool_search {
+    const struct fs_rules *rules;
+    char folder[PATH_MAX];
+    const char *filter; /* a glob of names, or NULL */
+    char found[PATH_MAX];
+};
+
+/* Only a plain glob of names is believed: every tool reads those alike, but for letter case. */
+static const char *plain_filter(const char *glob)
+{
+    if (glob && text_starts(glob, "**/"))
+        glob += strlen("**/");
+    return glob && *glob && !strpbrk(glob, "/{,![\\ \t\n") ? glob : NULL;
+}
+
+static bool filtered_out(const struct tool_search *search, const char *path)
+{
+    struct stat status;
+    return search->filter && fnmatch(search->filter, path_base(path), FNM_CASEFOLD) != 0 &&
+           stat(path, &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+static bool on_match(void *context, enum fs_found what, const struct fs_rule *rule,
+                     const char *path)
+{
+    struct tool_search *search = context;
+    (void)rule;
+    if (search->found[0] || what != FS_FOUND_MATCH)
+        return false;
+    if (!path_within(path, search->folder))
+        return path_within(search->folder, path);
+    if (fs_denial(search->rules, FS_READ, path, NULL) && !filtered_out(search, path))
+        text_copy(search->found, PATH_MAX, path);
+    return !search->found[0];
+}
+
+static bool find_denied(struct tool_search *search, struct error *error)
+{
+    if (!fs_reaches_into(search->rules, FS_DENY_READ, search->folder))
+        return true;
+    struct fs_rules *copy = fs_rules_copy(search->rules, error);
+    struct fs_scan scan = {.effects = 1U << FS_DENY_READ, .found = on_match, .context = search};
+    if (!copy)
+        return false;
+    bool scanned = fs_scan(copy, &scan, error);
+    fs_rules_free(copy);
+    return scanned;
+}
+
+static bool evaluate_contents(struct evaluation *evaluation, const char *path, const char *glob,
+                              struct error *error)
+{
+    struct tool_search search = {evaluation->ruleset->filesystem, .filter = plain_filter(glob)};
+    struct stat status;
+    if (evaluation->decision->kind == DECISION_DENY || !realpath(path, search.folder) ||
+        (stat(search.folder, &status) == 0 && !S_ISDIR(status.st_mode)))
+        return true;
+    if (path_within(search.folder, "/proc") || text_equal(search.folder, "/"))
+        text_copy(search.found, PATH_MAX, "/proc/self/environ");
+    else if (!find_denied(&search, error))
+        return false;
+    if (!search.found[0])
+        return true;
+    if (!evaluate_ask(evaluation, KIND_READ, search.found, NULL, error))
+        return false;
+    buffer_add_text(&evaluation->decision->reason,
+                    "\nThe search would read that path. You may search a narrower folder, or files "
+                    "of one kind with a glob such as *.c.");
+    return true;
+}
+
+static bool evaluate_search(struct evaluation *evaluation, const struct agent_tool *tool,
+                            const char *subject, struct error *error)
+{
+    const char *glob = tool_call_text(evaluation->call, tool->extra);
+    char path[PATH_MAX];
+    if (!evaluate_path(evaluation, KIND_READ, subject, error) ||
+        !evaluate_locate(evaluation, subject, path, error) ||
+        !evaluate_contents(evaluation, path, glob, error))
+        return false;
+    if (!strstr(path, "/.."))
+        return true;
+    path_clean(path);
+    return evaluate_contents(evaluation, path, glob, error);
+}
+
+/* A pattern may lead out of the folder before its first wildcard. */
+static bool evaluate_list(struct evaluation *evaluation, const struct agent_tool *tool,
+                          const char *subject, struct error *error)
+{
+    const char *pattern = tool_call_text(evaluation->call, tool->extra);
+    char folder[PATH_MAX], start[PATH_MAX];
+    size_t length = pattern ? strcspn(pattern, "*?[{") : 0;
+    while (length && pattern[length - 1] != '/')
+        length--;
+    if (!length)
+        return evaluate_path(evaluation, KIND_READ, subject, error);
+    if (length >= PATH_MAX || !text_format(start, PATH_MAX, "%.*s", (int)length, pattern) ||
+        !path_join(folder, subject, start))
+        return fail(error, "the pattern is longer than %d bytes", PATH_MAX - 1);
+    return evaluate_path(evaluation, KIND_READ, text_starts(start, "~/") ? start : folder, error);
+}
+
+/* Shell calls are checked against the command rules, then rewritten to run in the sandbox. */
+
+#define OUR_NAMES "picket|fence"
+
+/* The subcommands that only report. */
+static const struct {
+    const char *first, *second;
+} harmless[] = {
+    {"check|log|doctor"},
+    {"config", "show|lint|schema|plan"},
+    {"hooks", "print"},
+};
+
+static bool is_picket(const struct evaluation *evaluation, const char *word)
+{
+    return agent_names_hold(OUR_NAMES, path_base(word)) ||
+           text_equal(word, evaluation->ruleset->context.program);
+}
+
+static bool is_harmless(const struct shell_command *command)
+{
+    const char *first = command->count > 1 ? command->words[1].text : "";
+    const char *second = command->count > 2 ? command->words[2].text : "";
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (agent_names_hold(harmless[i].first, first) &&
+            (!harmless[i].second || agent_names_hold(harmless[i].second, second)))
+            return true;
+    return command->count == 2 &&
+           agent_names_hold("-h|--help|-v|--version|--list-templates|--linux-features", first);
+}
+
+static void refuse_own_calls(struct evaluation *evaluation, const struct shell_script *script)
+{
+    for (size_t i = 0; i < script->count; i++)
+        if (is_picket(evaluation, script->commands[i].words[0].text) &&
+            !is_harmless(&script->commands[i]))
+            decision_raise(
+                evaluation->decision, DECISION_DENY,
+                "picket denied: an agent may not call picket or fence to choose or change "
+                "the policy.\nRemedy: run the command by itself, or ask the user to make "
+                "the change. `picket check` and `picket config show` are allowed.");
+}
+
+/* Whether the shell may start anywhere but in the project. */
+static bool may_stray(const struct evaluation *evaluation, const struct agent_tool *tool)
+{
+    const struct tool_call *call = evaluation->call;
+    char cwd[PATH_MAX];
+    return call->agent->hides_workdir || tool_call_text(call, tool->extra) ||
+           !realpath(call->cwd, cwd) || !text_equal(cwd, call->context.cwd);
+}
+
+static void add_wrapped(const struct evaluation *evaluation, const char *program,
+                        struct policy_choice choice, bool pinned, const char *script,
+                        struct buffer *out)
+{
+    text_add_shell(out, program);
+    hook_command_add_policy(choice, out);
+    if (pinned) {
+        buffer_add_text(out, " --workspace ");
+        text_add_shell(out, evaluation->ruleset->context.cwd);
+    }
+    buffer_add_text(out, " -c ");
+    text_add_shell(out, script);
+}
+
+/* A model copies the wrapped commands that it sees in its history. Gives the script within one that
+ * is spelled as we would spell it, or has no flag but -c; else NULL. */
+static const char *script_within(const struct evaluation *evaluation,
+                                 const struct shell_script *script, const char *text)
+{
+    const struct shell_command *command = script->commands;
+    if (script->count != 1 || !is_picket(evaluation, command->words[0].text))
+        return NULL;
+    const char *inner = command->words[command->count - 1].text;
+    for (int form = 0; form < 3; form++) {
+        AUTO_BUFFER struct buffer ours = {0};
+        add_wrapped(evaluation, command->words[0].text,
+                    form ? evaluation->choice : (struct policy_choice){0}, form == 2, inner, &ours);
+        if (text_equal(buffer_text(&ours), text))
+            return inner;
+    }
+    return NULL;
+}
+
+static bool wrap(struct evaluation *evaluation, const struct agent_tool *tool, const char *text,
+                 struct error *error)
+{
+    AUTO_BUFFER struct buffer wrapped = {0};
+    if (!evaluation->ruleset->context.program[0])
+        return fail(error, "can't find picket's own program");
+    add_wrapped(evaluation, evaluation->ruleset->context.program, evaluation->choice,
+                may_stray(evaluation, tool), text, &wrapped);
+    tool_call_add_input(evaluation->call, tool->subject, buffer_text(&wrapped),
+                        &evaluation->decision->input);
+    return !wrapped.failed || fail_memory(error);
+}
+
+static bool evaluate_script(struct evaluation *evaluation, const struct agent_tool *tool,
+                            const char *text, struct error *error)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    const char *workdir = tool_call_text(evaluation->call, tool->extra);
+    char cwd[PATH_MAX];
+    if (!evaluate_locate(evaluation, workdir ? workdir : ".", cwd, error) ||
+        !evaluate_ask(evaluation, KIND_COMMAND, text, cwd, error))
+        return false;
+    shell_script_read(&script, text);
+    shell_script_unwrap(&script);
+    if (script.traits & SHELL_TOO_LARGE)
+        return fail(error, "the command is too large or too deeply nested to be read");
+    refuse_own_calls(evaluation, &script);
+    if (!evaluation->wrap || evaluation->decision->kind == DECISION_DENY)
+        return true;
+    if (evaluation->call->agent->has_claude_rules)
+        claude_rules_apply(&evaluation->ruleset->context, text, &script, evaluation->decision);
+    return wrap(evaluation, tool, text, error);
+}
+
+static bool evaluate_shell(struct evaluation *evaluation, const struct agent_tool *tool,
+                           const char *subject, struct error *error)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    shell_script_read(&script, subject);
+    const char *inner = script_within(evaluation, &script, subject);
+    return evaluate_script(evaluation, tool, inner ? inner : subject, error);
+}
+
+typedef bool evaluate_use(struct evaluation *evaluation, const struct agent_tool *tool,
+                          const char *subject, struct error *error);
 
 static evaluate_use *const uses[] = {
     [USE_SHELL] = evaluate_shell, [USE_READ] = evaluate_file,     [USE_WRITE] = evaluate_file,

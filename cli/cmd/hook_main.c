@@ -1,12 +1,20 @@
-#include "cli/cmd/hook_main.h"
-
+/* The subcommands that agents call. Each reads one event from standard input and prints one reply.
+ */
 #include "base/text.h"
 #include "cli/agents/evaluate.h"
 #include "cli/agents/hook_command.h"
 #include "policy/fs/agent_files.h"
 #include <unistd.h>
 
-const struct option_spec hook_option_table[] = {
+/* The status that every agent takes for a denial. Any other failure would let the call go ahead. */
+#define HOOK_STATUS_DENIED 2
+
+struct hook_options {
+    struct policy_choice policy;
+    bool wrap;
+};
+
+static const struct option_spec option_table[] = {
     POLICY_OPTIONS(struct hook_options, policy),
     {"wrap", 0, OPTION_FLAG, offsetof(struct hook_options, wrap),
      .help = "Run commands in the sandbox, for Codex and Hermes too"},
@@ -67,7 +75,7 @@ static int reply(const struct replies *replies, const struct decision *decision)
     return print_reply(asks ? replies->ask : replies->pass, &reason);
 }
 
-int hook_main(const struct invocation *invocation)
+static int hook_main(const struct invocation *invocation)
 {
     const struct agent *agent = agent_called_by(invocation->subcommand->name);
     struct decision decision = {0};
@@ -84,3 +92,18 @@ int hook_main(const struct invocation *invocation)
     decision_free(&decision);
     return status;
 }
+
+#define HOOK_SUBCOMMAND(flag, title)                                                               \
+    {                                                                                              \
+        .name = (flag), .summary = "The hook that " title " calls; see `hooks install`",           \
+        .options = option_table, .option_count = COUNT_OF(option_table),                           \
+        .options_size = sizeof(struct hook_options), .usage_status = HOOK_STATUS_DENIED,           \
+        .run = hook_main                                                                           \
+    }
+
+const struct subcommand cmd_hook_claude = HOOK_SUBCOMMAND("--claude-pre-tool-use", "Claude Code");
+const struct subcommand cmd_hook_codex = HOOK_SUBCOMMAND("--codex-pre-tool-use", "Codex");
+const struct subcommand cmd_hook_cursor = HOOK_SUBCOMMAND("--cursor-pre-tool-use", "Cursor");
+const struct subcommand cmd_hook_hermes = HOOK_SUBCOMMAND("--hermes-pre-tool-use", "Hermes");
+const struct subcommand cmd_hook_opencode = HOOK_SUBCOMMAND("--opencode-pre-tool-use", "OpenCode");
+const struct subcommand cmd_hook_windsurf = HOOK_SUBCOMMAND("--windsurf-hook", "Windsurf");

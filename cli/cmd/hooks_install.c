@@ -1,5 +1,293 @@
-/* `picket hooks install`. */
-#include "cli/cmd/hooks_edit.h"
+/* `picket hooks print`, `install` and `uninstall`, which take the same flags. */
+#include "base/file.h"
+#include "base/json/jsonc.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/agents/hook_command.h"
+#include "cli/agents/settings.h"
+#include "cli/agents/uninstall_state.h"
+#include "policy/fs/agent_files.h"
+#include "policy/suggest.h"
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct hooks_options {
+    bool chosen[AGENT_COUNT];
+    struct policy_choice policy;
+    const char *file;
+    bool wrap, yes;
+};
+
+#define AT(member) offsetof(struct hooks_options, member)
+
+static const struct option_spec option_table[] = {
+    {"claude", 0, OPTION_FLAG, AT(chosen[AGENT_CLAUDE]), .help = "For Claude Code"},
+    {"codex", 0, OPTION_FLAG, AT(chosen[AGENT_CODEX]), .help = "For Codex"},
+    {"cursor", 0, OPTION_FLAG, AT(chosen[AGENT_CURSOR]), .help = "For Cursor"},
+    {"opencode", 0, OPTION_FLAG, AT(chosen[AGENT_OPENCODE]), .help = "For OpenCode"},
+    {"hermes", 0, OPTION_FLAG, AT(chosen[AGENT_HERMES]), .help = "For Hermes"},
+    {"windsurf", 0, OPTION_FLAG, AT(chosen[AGENT_WINDSURF]), .help = "For Windsurf"},
+    {"file", 'f', OPTION_TEXT, AT(file), "FILE", HINT_FILE,
+     "Edit this file instead of the agent's settings for this user"},
+    POLICY_OPTIONS(struct hooks_options, policy),
+    {"wrap", 0, OPTION_FLAG, AT(wrap),
+     .help = "Run commands in the sandbox, for Codex and Hermes too"},
+    {"force", 'y', OPTION_FLAG, AT(yes), .help = "Accepted for scripts; nothing is ever asked"},
+};
+
+static const struct settings_editor *const editors[] = {
+    [SETTINGS_JSON] = &settings_json,
+    [SETTINGS_YAML] = &settings_yaml,
+    [SETTINGS_PLUGIN] = &settings_plugin,
+};
+
+struct hooks_edit {
+    const struct invocation *invocation;
+    const struct hooks_options *options;
+    const struct agent *agent;
+    const struct settings_editor *editor;
+    struct context context;
+    char path[PATH_MAX];
+    bool exists;
+    struct encoding encoding;
+    struct buffer original;
+    struct agent_settings settings;
+    struct strvec words;
+    struct buffer output;
+};
+
+static bool choose_agent(struct hooks_edit *task, struct error *error)
+{
+    for (size_t i = 0; i < AGENT_COUNT; i++) {
+        if (task->options->chosen[i] && task->agent)
+            return fail(error, "name one agent at a time");
+        if (task->options->chosen[i])
+            task->agent = &agents[i];
+    }
+    if (!task->agent)
+        return fail(error, "name an agent: --claude, --codex, --cursor, --opencode, --hermes or "
+                           "--windsurf");
+    task->editor = editors[task->agent->format];
+    task->settings = (struct agent_settings){task->agent, task->path};
+    return true;
+}
+
+/* Given OpenCode's configuration, the plugin goes where that OpenCode looks for plugins. */
+static bool plugin_beside(char path[PATH_MAX], struct error *error)
+{
+    if ((!text_ends(path, ".json") && !text_ends(path, ".jsonc")) || !path_up(path))
+        return true;
+    bool own_folder = agent_names_hold("opencode|.opencode", path_base(path));
+    return path_join(path, path,
+                     own_folder ? "plugins/picket.js" : ".opencode/plugins/picket.js") ||
+           fail(error, "the path is too long");
+}
+
+static bool find_file(struct hooks_edit *task, struct error *error)
+{
+    if (!task->options->file)
+        return agent_files_default(&task->context, task->agent->name, task->path) ||
+               fail(error, "there is no home folder; name the settings with --file");
+    return context_expand(&task->context, task->options->file, task->path, error) &&
+           (task->agent->format != SETTINGS_PLUGIN || plugin_beside(task->path, error));
+}
+
+static bool read_file(struct hooks_edit *task, struct error *error)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    if (!find_file(task, error))
+        return false;
+    task->exists = file_read(task->path, JSONC_MAX_BYTES, &bytes, error);
+    if (!task->exists)
+        return error->code == ENOENT;
+    if (!encoding_decode(buffer_text(&bytes), bytes.size, &task->encoding, &task->original, error))
+        return fail_within(error, "%s", task->path);
+    if (strlen(buffer_text(&task->original)) != task->original.size)
+        return fail(error, "%s is not a text file", task->path);
+    buffer_add_text(&task->settings.text, buffer_text(&task->original));
+    return !task->settings.text.failed || fail_memory(error);
+}
+
+static bool write_file(const struct hooks_edit *task, struct error *error)
+{
+    AUTO_BUFFER struct buffer bytes = {0};
+    const struct buffer *text = &task->settings.text;
+    char folder[PATH_MAX];
+    encoding_encode(buffer_text(text), text->size, task->encoding, &bytes);
+    if (bytes.failed || text->failed)
+        return fail_memory(error);
+    text_copy(folder, sizeof folder, task->path);
+    path_up(folder);
+    return file_make_folders(folder, 0777, error) &&
+           file_replace(task->path, buffer_text(&bytes), bytes.size, 0666, error);
+}
+
+static bool is_unchanged(const struct hooks_edit *task)
+{
+    return text_equal(buffer_text(&task->original), buffer_text(&task->settings.text));
+}
+
+static void say(struct hooks_edit *task, const char *before, const char *between)
+{
+    buffer_printf(&task->output, "%s %s hook %s ", before, task->agent->title, between);
+    text_add_printable(&task->output, task->path);
+    buffer_add_char(&task->output, '\n');
+}
+
+/* A policy that is named must load, or the hook would deny everything. */
+static bool check_policy(const struct hooks_edit *task, struct policy_choice choice,
+                         struct error *error)
+{
+    struct ruleset *ruleset = ruleset_load(
+        &(struct policy_request){choice.settings, choice.template_name}, &task->context, error);
+    if (!ruleset)
+        return !choice.settings && !choice.template_name;
+    if (!suggest_source(ruleset))
+        cli_warn("no policy is found from here, and without one the agent may write and fetch "
+                 "nothing; run `%s config init`, or add --template code",
+                 task->invocation->program);
+    ruleset_free(ruleset);
+    return true;
+}
+
+static bool add_hook(struct hooks_edit *task, bool checked, struct error *error)
+{
+    struct policy_choice choice = task->options->policy;
+    char settings[PATH_MAX];
+    if (task->options->wrap && !task->agent->replies.wrap)
+        return fail(error, "%s's hooks can't change a command, so --wrap would do nothing",
+                    task->agent->title);
+    if (!hook_command_pin(&choice, settings, error) ||
+        (checked && !check_policy(task, choice, error)))
+        return false;
+    hook_command_words(task->agent, &task->context, task->invocation->program, choice,
+                       task->options->wrap, &task->words);
+    return task->words.failed ? fail_memory(error)
+                              : task->editor->add(&task->settings, &task->words, error);
+}
+
+static bool print(struct hooks_edit *task, struct error *error)
+{
+    text_copy(task->path, PATH_MAX, "the settings");
+    if (!add_hook(task, false, error))
+        return false;
+    buffer_add_text(&task->output, buffer_text(&task->settings.text));
+    return true;
+}
+
+/* When one hook replaces another, the first one's note stands. */
+static void note_uninstall_state(const struct hooks_edit *task)
+{
+    struct agent_settings stripped = {task->agent, task->path};
+    struct error error;
+    if (strstr(buffer_text(&task->original), agent_files_flag(task->agent->name)))
+        return;
+    buffer_add_text(&stripped.text, buffer_text(&task->settings.text));
+    if (!stripped.text.failed && task->editor->remove(&stripped, &error))
+        uninstall_state_note(&task->context, task->path,
+                             task->exists ? buffer_text(&task->original) : NULL,
+                             buffer_text(&stripped.text));
+    buffer_free(&stripped.text);
+}
+
+static void advise(struct hooks_edit *task)
+{
+    const struct agent *agent = task->agent;
+    if (!agent->replies.wrap || (agent->wraps_on_request && !task->options->wrap))
+        buffer_printf(&task->output,
+                      "It checks commands but doesn't sandbox them. For that, %srun %s itself "
+                      "under picket.\n",
+                      agent->replies.wrap ? "add --wrap, or " : "", agent->title);
+    if (agent->next_step)
+        buffer_printf(&task->output, "%s\n", agent->next_step);
+}
+
+static bool install(struct hooks_edit *task, struct error *error)
+{
+    if (!read_file(task, error) || !add_hook(task, true, error))
+        return false;
+    if (is_unchanged(task)) {
+        say(task, "The", "is already installed in");
+        return true;
+    }
+    if (!write_file(task, error))
+        return false;
+    note_uninstall_state(task);
+    say(task, "Installed the", "in");
+    advise(task);
+    return true;
+}
+
+/* A file that held only the hook goes, unless it was there before or is a link. */
+static bool save_remainder(struct hooks_edit *task, struct error *error)
+{
+    struct buffer *text = &task->settings.text;
+    struct stat status;
+    if (uninstall_state_restore(&task->context, task->path, text) || text->size)
+        return write_file(task, error);
+    if (lstat(task->path, &status) == 0 && S_ISREG(status.st_mode))
+        return unlink(task->path) == 0 || fail_errno(error, "can't remove %s", task->path);
+    buffer_add_text(text, task->agent->format == SETTINGS_JSON ? "{}\n" : "");
+    return write_file(task, error);
+}
+
+static bool uninstall(struct hooks_edit *task, struct error *error)
+{
+    if (!read_file(task, error) || !task->editor->remove(&task->settings, error))
+        return false;
+    if (is_unchanged(task)) {
+        say(task, "No", "is installed in");
+        return true;
+    }
+    if (!save_remainder(task, error))
+        return false;
+    uninstall_state_forget(&task->context, task->path);
+    say(task, "Removed the", "from");
+    return true;
+}
+
+static int perform(const struct invocation *invocation,
+                   bool (*step)(struct hooks_edit *, struct error *))
+{
+    struct hooks_edit task = {invocation, invocation->options};
+    struct error error;
+    bool done = choose_agent(&task, &error) && context_init(&task.context, NULL, NULL, &error) &&
+                step(&task, &error);
+    int status = done ? cli_print(&task.output) : cli_fail(&error);
+    buffer_free(&task.original);
+    buffer_free(&task.settings.text);
+    buffer_free(&task.output);
+    strvec_free(&task.words);
+    return status;
+}
+
+static int hooks_print(const struct invocation *invocation)
+{
+    return perform(invocation, print);
+}
+
+static int hooks_install(const struct invocation *invocation)
+{
+    return perform(invocation, install);
+}
+
+static int hooks_uninstall(const struct invocation *invocation)
+{
+    return perform(invocation, uninstall);
+}
+
+#define HOOKS_SUBCOMMAND(word, text, function)                                                     \
+    {                                                                                              \
+        .name = "hooks " word, .summary = (text), .options = option_table,                         \
+        .option_count = COUNT_OF(option_table), .options_size = sizeof(struct hooks_options),      \
+        .run = (function)                                                                          \
+    }
 
 const struct subcommand cmd_hooks_install =
     HOOKS_SUBCOMMAND("install", "Make a coding agent's tools follow the policy", hooks_install);
+const struct subcommand cmd_hooks_print = HOOKS_SUBCOMMAND(
+    "print", "Print the settings that give a coding agent picket's hook", hooks_print);
+const struct subcommand cmd_hooks_uninstall = HOOKS_SUBCOMMAND(
+    "uninstall", "Take picket's hook out of a coding agent's settings", hooks_uninstall);
