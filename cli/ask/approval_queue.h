@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/ask/prompt.h"
+#include "policy/core/record.h"
 
 /* `sink` gets its warnings. NULL if memory ran out. */
 struct approval_queue *approval_queue_new(struct event_base *base, const struct ruleset *ruleset,

@@ -33,7 +33,8 @@ enum prompt_stage {
 struct prompt {
     const struct ruleset *ruleset;
     const char *program;
-    struct monitor *monitor;
+    prompt_hold_output *hold_output;
+    void *context;
     struct run *run;
     struct approval_spool spool;
     bool has_spool;
@@ -56,13 +57,14 @@ static void on_interrupt(evutil_socket_t number, short what, void *argument)
 
 /* The folder is made before the run, since on older kernels only what exists can be protected. */
 struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
-                          const char *program, struct monitor *monitor)
+                          const char *program, prompt_hold_output *hold_output, void *context)
 {
     struct error error;
     struct prompt *prompt = malloc(sizeof *prompt);
     if (!prompt)
         return NULL;
-    *prompt = (struct prompt){ruleset, program, monitor, .posting.fd = -1, .terminal = -1};
+    *prompt =
+        (struct prompt){ruleset, program, hold_output, context, .posting.fd = -1, .terminal = -1};
     prompt->has_spool = approval_spool_open(&prompt->spool, &ruleset->context, &error);
     for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
         prompt->signals[i] = evsignal_new(base, interrupts[i], on_interrupt, prompt);
@@ -127,8 +129,7 @@ static bool borrow_terminal(struct prompt *prompt)
         return false;
     for (size_t i = 0; i < COUNT_OF(interrupts); i++)
         event_add(prompt->signals[i], NULL);
-    if (prompt->monitor)
-        monitor_hold(prompt->monitor, true);
+    prompt->hold_output(prompt->context, true);
     tcflow(prompt->terminal, TCOON);
     enter(prompt, STAGE_SETTLING);
     return true;
@@ -141,8 +142,7 @@ static void return_terminal(struct prompt *prompt)
     tcflush(prompt->terminal, TCIFLUSH);
     run_return_terminal(prompt->run);
     prompt->terminal = -1;
-    if (prompt->monitor)
-        monitor_hold(prompt->monitor, false);
+    prompt->hold_output(prompt->context, false);
 }
 
 /* The bell each time, and words once, since they land in another program's screen. */

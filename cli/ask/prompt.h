@@ -4,16 +4,18 @@
 #pragma once
 
 #include "cli/ask/choice.h"
-#include "cli/report/monitor.h"
 #include "policy/net/host.h"
 #include "policy/ruleset.h"
 
 struct event_base;
 struct run;
 
-/* `monitor`, if not NULL, is held back while a question is on the terminal. */
+/* Called with true when a question takes the terminal, and with false when it gives it back, so
+ * that the caller can hold back its own output in between. */
+typedef void prompt_hold_output(void *context, bool held);
+
 struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
-                          const char *program, struct monitor *monitor);
+                          const char *program, prompt_hold_output *hold_output, void *context);
 /* The run whose terminal may be used. */
 void prompt_attach(struct prompt *prompt, struct run *run);
 /* It doesn't touch the run, which may be gone. Accepts NULL. */

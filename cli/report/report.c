@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/ask/approval_queue.h"
 #include "cli/cli.h"
+#include "cli/report/monitor.h"
 #include "cli/report/summary.h"
 #include "policy/audit/audit_writer.h"
 #include "policy/suggest.h"
@@ -71,6 +72,13 @@ static void on_withdraw(void *context, void *question)
     approval_queue_withdraw(report->approvals, question);
 }
 
+static void on_hold_output(void *context, bool held)
+{
+    const struct report *report = context;
+    if (report->monitor && !report->options.log_file)
+        monitor_hold(report->monitor, held);
+}
+
 static bool open_parts(struct report *report, struct event_base *base, struct error *error)
 {
     const struct report_options *options = &report->options;
@@ -81,8 +89,7 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
     }
     if (!text_equal(report->ruleset->policy->network.default_action.text, "ask"))
         return true;
-    report->prompt = prompt_new(base, report->ruleset, options->program,
-                                options->log_file ? NULL : report->monitor);
+    report->prompt = prompt_new(base, report->ruleset, options->program, on_hold_output, report);
     if (report->prompt)
         report->approvals =
             approval_queue_new(base, report->ruleset, report->prompt, &report->sink);

@@ -16,6 +16,8 @@ struct service_options {
     const char *metrics; /* may be NULL */
     unsigned workers;
     bool monitor, debug, strict, quiet;
+    /* Called in a worker that fails. It prints the error and returns the exit status. */
+    int (*report_failure)(const struct error *error);
 };
 
 /* Returns once it has been told to stop, and has. */

@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "cli/cli.h"
 #include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
@@ -87,14 +86,16 @@ static _Noreturn void become_worker(struct worker_pool *pool, const struct worke
 {
     struct error error;
     /* Until this is done, the loop's kernel state is still shared with the master. */
-    if (event_reinit(pool->base) != 0)
-        _exit(cli_error("can't start a worker"));
+    if (event_reinit(pool->base) != 0) {
+        error_set(&error, "can't start a worker");
+        _exit(start->options->report_failure(&error));
+    }
     for (struct worker *worker = LIST_FIRST(&pool->workers), *next; worker; worker = next) {
         next = LIST_NEXT(worker, link);
         worker_free(worker);
     }
     pool->on_fork(pool->context);
-    exit(worker_run(start, &error) ? 0 : cli_fail(&error));
+    exit(worker_run(start, &error) ? 0 : start->options->report_failure(&error));
 }
 
 static struct worker *worker_new(struct worker_pool *pool, int channel, struct error *error)
