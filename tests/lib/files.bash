@@ -81,14 +81,20 @@ host_socket() {
     eventually grep -q 'listen done' "$log"
 }
 
+# needs_kernel REASON FEATURE...: skips the test if the kernel lacks the feature. If the tool that
+# asks is missing or broken, the test fails instead.
+needs_kernel() {
+    local status=0
+    "$TOOLS/kernel_has" "${@:2}" || status=$?
+    ((status != 1)) || skip "$1"
+    return "$status"
+}
+
 # needs_landlock ABI
 needs_landlock() {
-    local abi
-    abi=$(picket config plan | sed -n 's/^ *Landlock: ABI //p')
-    ((${abi:-0} >= $1)) || skip "this kernel's Landlock is older than ABI $1"
+    needs_kernel "this kernel's Landlock is older than ABI $1" landlock "$1"
 }
 
 needs_broker() {
-    picket config plan -t code | grep -q 'through the broker' ||
-        skip 'this kernel has no seccomp listener that the broker can use'
+    needs_kernel 'this kernel has no seccomp listener that the broker can use' broker
 }

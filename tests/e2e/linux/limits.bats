@@ -6,6 +6,28 @@ limits() {
     policy "{\"limits\": {$1}, \"filesystem\": {\"allowWrite\": [\".\"]}}"
 }
 
+# has_delegated_cgroup CONTROLLER: whether this user may make a cgroup with that controller, under
+# its own cgroup or an ancestor.
+has_delegated_cgroup() {
+    local folder
+    folder=/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)
+    while [[ $folder == /sys/fs/cgroup* ]]; do
+        [[ -w $folder && -w $folder/cgroup.procs ]] &&
+            grep -qsw "$1" "$folder/cgroup.subtree_control" && return
+        folder=${folder%/*}
+    done
+    return 1
+}
+
+# Whether RLIMIT_NPROC binds this user, and counts only the processes of a new user namespace: with
+# a limit of two, the first fork works and the second fails. Root is exempt, and before Linux 5.14
+# all of a user's processes count.
+nproc_counts_a_namespace() {
+    # The child isn't reaped, so it still counts after it exits.
+    local fork_twice='for (1, 2) { my $p = fork // last; $p or exit; $n++ } print $n'
+    [[ $(unshare --user prlimit --nproc=2 perl -e "$fork_twice") == 1 ]]
+}
+
 @test "wallSeconds sends SIGTERM, names the limit and gives 124" {
     limits '"wallSeconds": 2'
     run -124 picket -c 'trap "echo cleaned; exit 0" TERM; sleep 100 & wait'
@@ -83,8 +105,7 @@ END
 
 @test "--strict refuses a memory limit that is no true total" {
     limits '"memory": "256M"'
-    run picket config plan
-    [[ $output == *'no cgroup can be used'* ]] || skip 'this user has a delegated cgroup'
+    ! has_delegated_cgroup memory || skip 'this user has a delegated cgroup'
     run -1 picket --strict -- echo ran
     assert_contains limits.memory
     run -0 picket --quiet -- echo ran
@@ -99,8 +120,8 @@ END
 
 @test "processes counts the sandbox alone, and names the limit" {
     limits '"processes": 10'
-    run picket config plan
-    [[ $output != *'NOT ENFORCED'* ]] || skip 'the kernel exempts this user, and there is no cgroup'
+    has_delegated_cgroup pids || nproc_counts_a_namespace ||
+        skip "RLIMIT_NPROC can't count a sandbox's processes here, and there is no cgroup"
     for _ in {1..12}; do start sleep 100; done
     local count='my $n = 1; while ($n < 30) { my $p = fork // last; $p or sleep 100; $n++ } print "$n\n"; exit 3'
     run -3 picket -- perl -e "$count"

@@ -3,7 +3,10 @@
 #include "tests/support/unit.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/landlock.h>
+#include <linux/seccomp.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,11 +59,15 @@ static bool succeeds(bool (*attempt)(void), bool confined)
         _exit(!attempt());
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_true(WIFEXITED(status));
-    if (WEXITSTATUS(status) == 2) {
-        print_message("this kernel can't confine a worker\n");
-        skip();
-    }
+    assert_int_not_equal(WEXITSTATUS(status), 2);
     return WEXITSTATUS(status) == 0;
+}
+
+/* Given no program, a kernel that has seccomp filters answers EFAULT. */
+static bool kernel_has_landlock_and_seccomp(void)
+{
+    return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0 &&
+           syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, NULL) < 0 && errno == EFAULT;
 }
 
 static void a_worker_keeps_the_network_and_loses_the_rest(void **state)
@@ -68,6 +75,10 @@ static void a_worker_keeps_the_network_and_loses_the_rest(void **state)
     (void)state;
     static bool (*const lost[])(void) = {make_unix_socket, read_own_file, write_own_file,
                                          truncate_by_opening, start_a_program};
+    if (!kernel_has_landlock_and_seccomp()) {
+        print_message("this kernel lacks Landlock or seccomp filters\n");
+        skip();
+    }
     AUTO_FD int own = creat(OWN_FILE, 0600);
     assert_true(own >= 0);
     assert_true(succeeds(read_hosts, true) && succeeds(make_tcp_socket, true));
