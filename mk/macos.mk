@@ -5,19 +5,19 @@ check-macos:
 	@scripts/packages install build test lint
 	+scripts/check-macos
 
-# picket with launcher/darwin/ in place of launcher/linux/, and stand-ins for what macOS provides.
-STAND_IN := $(BUILD)/stand-in
-STAND_IN_SOURCES := $(filter-out launcher/darwin/host.c,$(wildcard launcher/darwin/*.c)) \
-	policy/fs/darwin/fs_platform.c tests/stand_in/host.c
+# picket with launcher/darwin/ in place of launcher/linux/, and fakes of what macOS provides.
+FAKE_MACOS := $(BUILD)/fake-macos
+FAKE_SOURCES := $(filter-out launcher/darwin/host.c,$(wildcard launcher/darwin/*.c)) \
+	policy/fs/darwin/fs_platform.c tests/fakes/host.c
 
-$(STAND_IN)/picket: $(call objects,$(PROGRAM_SOURCES) $(STAND_IN_SOURCES)) $(ARCHIVES)
-$(STAND_IN)/sandbox-exec: $(call objects,tests/stand_in/sandbox_exec.c tests/support/sbpl.c) \
+$(FAKE_MACOS)/picket: $(call objects,$(PROGRAM_SOURCES) $(FAKE_SOURCES)) $(ARCHIVES)
+$(FAKE_MACOS)/sandbox-exec: $(call objects,tests/fakes/sandbox_exec.c tests/support/sbpl.c) \
 	$(call archives,policy base)
-$(STAND_IN)/picket $(STAND_IN)/sandbox-exec:
+$(FAKE_MACOS)/picket $(FAKE_MACOS)/sandbox-exec:
 	@mkdir -p $(@D)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
-test-programs: $(STAND_IN)/picket $(STAND_IN)/sandbox-exec
+test-programs: $(FAKE_MACOS)/picket $(FAKE_MACOS)/sandbox-exec
 
 .PHONY: check-macos
 endif

@@ -1,4 +1,4 @@
-/* All that launcher/darwin/ asks of macOS beyond POSIX. The tests put a stand-in behind this
+/* All that launcher/darwin/ asks of macOS beyond POSIX. The tests put a fake behind this
  * header, and so run the rest of the folder on Linux. */
 #pragma once
 

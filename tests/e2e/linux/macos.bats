@@ -1,4 +1,4 @@
-# launcher/darwin/ on Linux, against stand-ins for sandbox-exec and the system log. The stand-in
+# launcher/darwin/ on Linux, against fakes of sandbox-exec and the system log. The fake
 # reads the profile but confines nothing; tests/unit/launcher/seatbelt/seatbelt.c checks what the profile says.
 
 load "$TESTS/lib/common"
@@ -13,12 +13,12 @@ setup_file() {
 
 setup() {
     common_setup
-    MAC=/tmp/stand-in
+    MAC=/tmp/fake-macos
     rm -rf "$MAC"
     mkdir -p "$MAC"/{T,C}
     mkfifo "$MAC"/denials
-    ln -s "$BUILD/stand-in/sandbox-exec" "$TESTS/stand_in/log" "$MAC"
-    PATH=$BUILD/stand-in:$PATH
+    ln -s "$BUILD/fake-macos/sandbox-exec" "$TESTS/fakes/log" "$MAC"
+    PATH=$BUILD/fake-macos:$PATH
 }
 
 @test "the Linux build prints the profile, after what macOS can't enforce" {

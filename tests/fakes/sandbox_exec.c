@@ -1,4 +1,4 @@
-/* A stand-in for sandbox-exec, with its arguments, messages and statuses. It reads the profile and
+/* A fake sandbox-exec, with its arguments, messages and statuses. It reads the profile and
  * applies it to the one program that it starts, but confines nothing. */
 #include "base/file.h"
 #include "tests/support/sbpl.h"
@@ -24,11 +24,11 @@ int main(int argc, char **argv)
     struct sbpl *profile = sbpl_read(argv[2], &error);
     if (!profile)
         give_up(EX_DATAERR, error.text);
-    if (access("/tmp/stand-in/nested", F_OK) == 0)
+    if (access("/tmp/fake-macos/nested", F_OK) == 0)
         give_up(EX_OSERR, "sandbox_apply: Operation not permitted");
     const char *tag = sbpl_message(profile);
-    if (!file_replace("/tmp/stand-in/profile", argv[2], strlen(argv[2]), 0600, &error) ||
-        (tag && setenv("STAND_IN_TAG", tag, 1) != 0))
+    if (!file_replace("/tmp/fake-macos/profile", argv[2], strlen(argv[2]), 0600, &error) ||
+        (tag && setenv("FAKE_SANDBOX_TAG", tag, 1) != 0))
         give_up(EX_SOFTWARE, "can't note the profile");
     if (strchr(*words, '/') && realpath(*words, real) &&
         !sbpl_allows(profile, "process-exec", &(struct sbpl_subject){real, "REGULAR-FILE"}))

@@ -6,12 +6,12 @@
 #include <dirent.h>
 #include <string.h>
 
-const char host_sandbox_exec[] = "/tmp/stand-in/sandbox-exec";
-const char host_log[] = "/tmp/stand-in/log";
+const char host_sandbox_exec[] = "/tmp/fake-macos/sandbox-exec";
+const char host_log[] = "/tmp/fake-macos/log";
 
 bool host_folder(enum host_folder which, char out[PATH_MAX])
 {
-    return realpath(which == HOST_CACHE ? "/tmp/stand-in/C" : "/tmp/stand-in/T", out);
+    return realpath(which == HOST_CACHE ? "/tmp/fake-macos/C" : "/tmp/fake-macos/T", out);
 }
 
 static bool read_entry(const char *pid, const char *name, struct buffer *out)
@@ -22,11 +22,11 @@ static bool read_entry(const char *pid, const char *name, struct buffer *out)
     return file_read(path, BUFFER_DEFAULT_LIMIT, out, &error) && out->size;
 }
 
-/* The stand-in for sandbox-exec leaves the tag in the environment. */
+/* The fake sandbox-exec leaves the tag in the environment. */
 bool host_processes(const char *tag, struct buffer *procs)
 {
     char mark[128];
-    text_format(mark, sizeof mark, "STAND_IN_TAG=%s", tag);
+    text_format(mark, sizeof mark, "FAKE_SANDBOX_TAG=%s", tag);
     DIR *processes = opendir("/proc");
     if (!processes)
         return false;
