@@ -38,13 +38,15 @@ fuzzers:
 	$(MAKE) SANITIZE=1 BUILD=build/fuzz CC='$(FUZZ_CC)' \
 		CFLAGS='-O1 -g1 -fno-inline -fsanitize=fuzzer-no-link' $(FUZZERS:%=build/fuzz/fuzzers/%)
 
-# What a folder of tests/npm depends on, fetched here because the tests have no network.
+# What a folder of tests/npm depends on, fetched here because the tests have no network. After
+# changing a package.json, run this beside it, which writes a lock file that names no registry:
+#     npm install --package-lock-only --omit-lockfile-registry-resolved
 NPM_MANIFESTS := $(wildcard tests/npm/*/package.json)
-build/npm/%/node_modules: tests/npm/%/package.json
+build/npm/%/node_modules: tests/npm/%/package.json tests/npm/%/package-lock.json
 	@echo "Installing the npm packages of $<"
 	@mkdir -p $(@D)
-	cp $< $(@D)
-	cd $(@D) && npm install --ignore-scripts --no-audit --no-fund --loglevel error
+	cp $^ $(@D)
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	@touch $@
 npm-packages: $(NPM_MANIFESTS:tests/%/package.json=build/%/node_modules)
 
