@@ -1,29 +1,65 @@
-#include "launcher/linux/confine_parts.h"
+/* The sections below follow the order of confine_build: choose the mechanisms, build the file view
+ * (build_file_view lists its steps), and write the instructions for bubblewrap and the init. */
+#include "launcher/linux/confine.h"
 
-#include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "launcher/linux/confine_exec.h"
+#include "launcher/init/protocol/lockdown_plan.h"
+#include "launcher/linux/exec_masks.h"
+#include "launcher/linux/host_sockets.h"
+#include "launcher/linux/kernel.h"
+#include "launcher/linux/memfd.h"
+#include "launcher/linux/mount_table.h"
+#include "launcher/linux/ssh_files.h"
+#include "launcher/preflight.h"
+#include "policy/exec/command_rules.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/fs/fs_resolve.h"
+#include "policy/fs/fs_scan.h"
+#include "policy/fs/fs_set.h"
+#include "policy/net/net_rules.h"
+#include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-void confine_add_step(struct confine *confine, enum lockdown_step step, const char *path)
+#define RUNTIME_FOLDER "/dev/shm/runtime"
+#define BIT(effect) (1U << (effect))
+
+/* bubblewrap reads the whole mount table again for each bind, and takes 9,000 arguments. */
+#define FEW_MOUNTS 16
+#define MOST_ARGUMENTS 8800
+
+struct confine {
+    const struct ruleset *ruleset;
+    struct confine_options options;
+    const struct sink *sink;
+    struct kernel kernel;
+    unsigned flags;         /* of enum lockdown_flag */
+    struct fs_rules *rules; /* the ruleset's, and those for the targets of links found on disk */
+    struct mounts mounts;
+    bool private_run;
+    int host_root;
+    struct buffer steps;
+    struct confine_handoff handoff;
+};
+
+static void add_step(struct confine *confine, enum lockdown_step step, const char *path)
 {
     buffer_add_u8(&confine->steps, (uint8_t)step);
     buffer_add_string(&confine->steps, path);
 }
 
-bool confine_pass_fd(struct confine *confine, int fd, struct error *error)
+static bool is_folder(const char *path)
 {
-    struct confine_handoff *handoff = &confine->handoff;
-    if (handoff->fd_count == CONFINE_MAX_FDS) {
-        close(fd);
-        return fail(error, "the sandbox needs more than %d descriptors", CONFINE_MAX_FDS);
-    }
-    handoff->fds[handoff->fd_count++] = fd;
-    return true;
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
+
+/* Choosing the mechanisms that this kernel allows. */
 
 static bool grants_writes(const struct fs_rules *rules)
 {
@@ -34,7 +70,7 @@ static bool grants_writes(const struct fs_rules *rules)
     return false;
 }
 
-static bool warn_of_fallback(const struct confine *confine, struct error *error)
+static bool warn_of_write_fallback(const struct confine *confine, struct error *error)
 {
     const struct kernel *kernel = &confine->kernel;
     if (confine->mounts.writable)
@@ -65,19 +101,508 @@ static bool choose_means(struct confine *confine, struct error *error)
         confine->flags |= confine->sink->wants_allowed ? LOCKDOWN_RECORDS_ALLOWED : 0;
     }
     confine->mounts.writable = writes && !(confine->flags & LOCKDOWN_BROKERS);
-    if (!warn_of_fallback(confine, error))
+    if (!warn_of_write_fallback(confine, error))
         return false;
     if (!(confine->flags & (LOCKDOWN_BROKERS | LOCKDOWN_TRAPS_READS)))
         return true;
     confine->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return (confine->host_root >= 0 || fail_errno(error, "can't open /")) &&
-           confine_pass_fd(confine, confine->host_root, error);
+           mount_args_pass_fd(&confine->handoff.mounts, confine->host_root, error);
 }
 
-static bool is_folder(const char *path)
+/* Only the ssh rules depend on the answer, and asking the kernel takes time. */
+bool preflight_is_followed(const struct ruleset *ruleset)
+{
+    return command_rules_reach(ruleset->commands) != REACH_START &&
+           (!ssh_rules_in_force(ruleset->ssh) || !kernel_probe().no_listener);
+}
+
+static bool warn_of_exec_fallback(const struct confine *confine, struct error *error)
+{
+    const struct rule *rule = command_rules_beyond_programs(confine->ruleset->commands);
+    const char *cause = confine->kernel.no_listener;
+    if (command_rules_reach(confine->ruleset->commands) == REACH_DESCENDANTS_OR_FAIL)
+        return fail(error,
+                    "command.runtimeExecPolicy is \"argv\", but commands can't be checked at exec, "
+                    "because %s; remove the setting to mask the denied programs instead",
+                    cause);
+    if (rule)
+        return sink_fallback(
+            confine->sink, error,
+            "rules such as \"%s\"%s are checked only before the start, because %s", rule->text,
+            ssh_rules_in_force(confine->ruleset->ssh) ? ", and ssh commands," : "", cause);
+    return !ssh_rules_in_force(confine->ruleset->ssh) ||
+           sink_fallback(confine->sink, error,
+                         "ssh commands are checked only before the start, because %s", cause);
+}
+
+static bool choose_exec_mechanism(struct confine *confine, struct error *error)
+{
+    const struct ruleset *ruleset = confine->ruleset;
+    if (!command_rules_deny_any(ruleset->commands) && !ssh_rules_in_force(ruleset->ssh))
+        return true;
+    if (ssh_rules_in_force(ruleset->ssh) && net_rules_mode(ruleset->network) == NET_HOST &&
+        !sink_fallback(
+            confine->sink, error,
+            "the ssh rules bind only programs called ssh, because network.mode is \"host\""))
+        return false;
+    if (command_rules_reach(ruleset->commands) == REACH_START)
+        return exec_masks_add(ruleset, &confine->mounts, confine->sink, error);
+    if (confine->kernel.no_listener)
+        return warn_of_exec_fallback(confine, error) &&
+               exec_masks_add(ruleset, &confine->mounts, confine->sink, error);
+    confine->flags |= LOCKDOWN_TRAPS_EXEC;
+    return true;
+}
+
+/* The file view: the folders that every sandbox has. */
+
+/* A mount needs its folder, and pip gives up on a cache whose parent it can't write. */
+static void make_granted_caches(const struct confine *confine)
+{
+    struct error error;
+    FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
+        if (rule->glob.count || rule->link_length || rule->rank >= FS_RANK_FILE ||
+            rule->flags & FS_IMPLIED || !text_ends(rule->source.text, "/**"))
+            continue;
+        char parent[PATH_MAX];
+        text_copy(parent, sizeof parent, rule->base);
+        if (access(rule->base, F_OK) != 0 && path_up(parent) && access(parent, W_OK) == 0 &&
+            !fs_denial(confine->rules, FS_WRITE, rule->base, NULL) &&
+            !file_make_folders(rule->base, 0700, &error))
+            sink_debug(confine->sink, "%s", error.text);
+    }
+}
+
+/* The answers to a run's questions are files in it, so no sandbox may be the one to make it. */
+static bool make_state_folder(const struct confine *confine, struct error *error)
+{
+    char folder[PATH_MAX];
+    const char *state = confine->ruleset->context.state;
+    if (!state[0])
+        return true;
+    fs_resolve(state, NULL, folder);
+    const struct fs_rule *grant = fs_find(confine->rules, FS_ALLOW_WRITE, folder);
+    return !grant || fs_is_sandbox_private(confine->rules, folder) ||
+           file_make_folders(folder, 0700, error) || error->code == EACCES || error->code == EROFS;
+}
+
+static void add_root(struct confine *confine)
+{
+    struct verdict root = fs_judge(confine->rules, FS_READ, "/", NULL);
+    mounts_add(&confine->mounts, verdict_allows(&root) ? MOUNT_JUDGED : MOUNT_EMPTY, "/");
+    mounts_add(&confine->mounts, MOUNT_FOLDER, confine->ruleset->context.cwd);
+    if (text_equal(confine->ruleset->context.cwd, "/tmp") && !confine->rules->share_tmp)
+        sink_warn(confine->sink, "the command gets an empty /tmp of its own; work in a folder "
+                                 "under it, or set filesystem.shareTmp");
+}
+
+/* The sandbox's /dev has these links already. It keeps its own terminals and shared memory too,
+ * unless the pattern spells their name. */
+static bool is_own_device(const char *path, const char *pattern)
+{
+    static const char *const links[] = {"/dev/core",  "/dev/fd",     "/dev/ptmx",
+                                        "/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        if (path_within(path, links[i]))
+            return true;
+    return (path_within(path, "/dev/pts") && !strstr(pattern, "pts")) ||
+           (path_within(path, "/dev/shm") && !strstr(pattern, "shm"));
+}
+
+static void add_device(struct confine *confine, const char *pattern)
+{
+    glob_t found;
+    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
+    confine->mounts.failed |= result == GLOB_NOSPACE;
+    for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
+        char *path = found.gl_pathv[i];
+        path_clean(path);
+        if (text_starts(path, "/dev/") && !is_own_device(path, pattern) &&
+            !fs_denial(confine->rules, FS_READ, path, NULL))
+            mounts_add(&confine->mounts, MOUNT_DEVICE, path);
+    }
+    globfree(&found);
+}
+
+static void add_own_folders(struct confine *confine)
+{
+    const struct policy *policy = confine->ruleset->policy;
+    struct mounts *mounts = &confine->mounts;
+    bool host_devices = text_equal(policy->devices.mode.text, "host");
+    mounts_add(mounts, host_devices ? MOUNT_HOST_DEV : MOUNT_DEV, "/dev");
+    mounts_add(mounts, MOUNT_PROC, "/proc");
+    if (host_devices || policy->limits.tmp_size.value || !confine->kernel.landlock_abi)
+        mounts_add(mounts, MOUNT_SCRATCH, "/dev/shm");
+    if (!confine->rules->share_tmp)
+        mounts_add(mounts, MOUNT_SCRATCH, "/tmp");
+    for (size_t i = 0; !host_devices && i < policy->devices.allow.count; i++)
+        add_device(confine, policy->devices.allow.items[i].text);
+}
+
+/* The init needs /proc, and the minimal /dev holds nothing of the host's but its harmless devices.
+ */
+static bool warn_of_denied_own_folders(const struct confine *confine, struct error *error)
+{
+    FS_EACH (rule, confine->rules, FS_DENY_READ, FS_DENY_READ)
+        if (text_equal(rule->base, "/proc") && !rule->glob.count)
+            return sink_fallback(
+                confine->sink, error,
+                "denyRead \"%s\" is not enforced: the sandbox needs its own /proc, "
+                "which shows no process of the host's",
+                rule->source.text);
+    return true;
+}
+
+/* The file view: the host's Unix sockets. A read-only mount does not stop a connection to one.
+ * Landlock does, from ABI 9. Before that, the sandbox gets a /run of its own, and each other socket
+ * that can be found is hidden. */
+
+#define SYSTEM_BUS "/run/dbus/system_bus_socket"
+
+/* These look names up for whoever asks, which would carry data out of the sandbox's network. */
+static const char *const resolver_sockets[] = {
+    "/var/run/nscd/socket",
+    "/run/systemd/resolve/io.systemd.Resolve",
+    "/run/systemd/resolve/io.systemd.Resolve.Monitor",
+    "/run/avahi-daemon/socket",
+    SYSTEM_BUS,
+};
+
+/* Programs, drivers and disks that some systems keep under /run. */
+static const char *const kept_in_run[] = {
+    "/run/current-system", "/run/booted-system", "/run/opengl-driver", "/run/opengl-driver-32",
+    "/run/wrappers",       "/run/media",         "/run/secrets",
+};
+
+static bool named_exactly(const struct fs_rules *rules, const char *path)
+{
+    FS_EACH (rule, rules, FS_ALLOW_SOCKET, FS_ALLOW_SOCKET)
+        if (!rule->glob.count && text_equal(rule->base, path))
+            return true;
+    return false;
+}
+
+static void hide_resolvers(struct confine *confine)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(resolver_sockets); i++) {
+        if (!realpath(resolver_sockets[i], path))
+            continue;
+        bool kept_out = confine->flags & LOCKDOWN_LIMITS_SOCKETS &&
+                        !fs_find(confine->rules, FS_ALLOW_SOCKET, path);
+        bool wanted =
+            text_equal(resolver_sockets[i], SYSTEM_BUS) && named_exactly(confine->rules, path);
+        if (!kept_out && !wanted)
+            mounts_add(&confine->mounts, MOUNT_HIDE, path);
+    }
+}
+
+static void make_run_private(struct confine *confine)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (lstat("/run", &status) != 0 || !S_ISDIR(status.st_mode))
+        return;
+    confine->private_run = true;
+    mounts_add(&confine->mounts, MOUNT_EMPTY, "/run");
+    for (size_t i = 0; i < COUNT_OF(kept_in_run); i++)
+        if (lstat(kept_in_run[i], &status) == 0)
+            mounts_add(&confine->mounts, S_ISLNK(status.st_mode) ? MOUNT_LINK : MOUNT_JUDGED,
+                       kept_in_run[i]);
+}
+
+/* A file of the bridge's can't be put where the host's read-only /run has none. */
+static bool bridge_needs_own_run(const struct confine *confine)
+{
+    for (size_t i = 0; i < confine->options.file_count; i++) {
+        const char *path = confine->options.files[i].path;
+        if (text_starts(path, "/run/") && access(path, F_OK) != 0)
+            return true;
+    }
+    return false;
+}
+
+/* With every socket allowed, those in the host's /tmp must still be brought in. */
+static bool show_all(struct confine *confine, const struct strvec *paths, struct error *error)
+{
+    struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "network.allowAllUnixSockets", NULL);
+    for (size_t i = 0; i < paths->count; i++) {
+        model.effect = FS_SHOW;
+        if (fs_is_sandbox_private(confine->rules, paths->items[i]) &&
+            !fs_set_add(confine->rules, &model, paths->items[i], (struct fs_glob){0}, error))
+            return false;
+        model.effect = FS_ALLOW_SOCKET;
+        if (!fs_set_add(confine->rules, &model, paths->items[i], (struct fs_glob){0}, error))
+            return false;
+    }
+    return fs_set_sort(confine->rules, error);
+}
+
+/* The next run looks for the socket at the same path, so its folders must stay as they are. */
+static bool mask(struct confine *confine, const char *path, struct error *error)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "host's socket");
+    mounts_add(&confine->mounts, MOUNT_HIDE, path);
+    return fs_is_sandbox_private(confine->rules, path) ||
+           !fs_find(confine->rules, FS_ALLOW_WRITE, path) ||
+           (fs_set_add(confine->rules, &model, path, (struct fs_glob){0}, error) &&
+            fs_set_sort(confine->rules, error));
+}
+
+static bool mask_unlisted(struct confine *confine, const struct host_sockets *sockets,
+                          struct error *error)
+{
+    for (size_t i = 0; i < sockets->paths.count; i++) {
+        const char *path = sockets->paths.items[i];
+        if (!fs_find(confine->rules, FS_ALLOW_SOCKET, path) && !mask(confine, path, error))
+            return false;
+    }
+    if (!sockets->abstract || confine->options.own_network ||
+        confine->flags & LOCKDOWN_LIMITS_ABSTRACT_SOCKETS)
+        return true;
+    return sink_fallback(confine->sink, error,
+                         "the host's abstract Unix sockets can be reached: the sandbox shares the "
+                         "host's network, and closing them takes the Landlock of Linux 6.12");
+}
+
+static bool handle_listed(struct confine *confine, bool all, struct error *error)
+{
+    struct host_sockets sockets = {0};
+    bool ok = host_sockets_find(&sockets, error) && (all ? show_all(confine, &sockets.paths, error)
+                                                         : mask_unlisted(confine, &sockets, error));
+    strvec_free(&sockets.paths);
+    return ok;
+}
+
+static bool restrict_sockets(struct confine *confine, struct error *error)
+{
+    bool all = confine->ruleset->policy->network.allow_all_unix_sockets.on;
+    unsigned abi = confine->kernel.landlock_abi;
+    if (!all && abi >= LANDLOCK_ABI_WITH_SOCKETS)
+        confine->flags |= LOCKDOWN_LIMITS_SOCKETS;
+    if (!all && abi >= LANDLOCK_ABI_WITH_SCOPES)
+        confine->flags |= LOCKDOWN_LIMITS_ABSTRACT_SOCKETS;
+    bool by_landlock = confine->flags & LOCKDOWN_LIMITS_SOCKETS;
+    if (bridge_needs_own_run(confine) ||
+        !(all || by_landlock || fs_find(confine->rules, FS_ALLOW_SOCKET, "/run")))
+        make_run_private(confine);
+    if (confine->options.own_network)
+        hide_resolvers(confine);
+    return by_landlock || handle_listed(confine, all, error);
+}
+
+/* The file view: the paths that the policy's rules match. */
+
+/* Its owner could open such a folder again from inside, and find what a deny should have hidden. */
+static void hide_closed_folder(struct confine *confine, const char *path)
+{
+    char folder[PATH_MAX];
+    struct stat status;
+    text_copy(folder, sizeof folder, path);
+    while (lstat(folder, &status) != 0)
+        if (!path_up(folder))
+            return;
+    if (status.st_uid == getuid() && !fs_is_sandbox_private(confine->rules, folder))
+        mounts_add(&confine->mounts, MOUNT_HIDE, folder);
+}
+
+static bool on_found(void *context, enum fs_found what, const struct fs_rule *rule,
+                     const char *path)
+{
+    struct confine *confine = context;
+    const struct fs_rules *rules = confine->rules;
+    struct stat status;
+    /* A folder that can be listed but not searched gives its names away, and takes no mount. */
+    if (what == FS_FOUND_CLOSED || (lstat(path, &status) != 0 && errno == EACCES)) {
+        if (rule->effect == FS_DENY_READ)
+            hide_closed_folder(confine, path);
+        return true;
+    }
+    mounts_add(&confine->mounts, MOUNT_JUDGED, path);
+    if (rule->effect == FS_ALLOW_SOCKET && confine->flags & LOCKDOWN_LIMITS_SOCKETS)
+        add_step(confine, STEP_LET_CONNECT, path);
+    return !fs_denial(rules, FS_READ, path, NULL) || fs_reaches_into(rules, FS_EXCEPT_READ, path);
+}
+
+/* With the broker, write rules need no mounts, and so no walk. */
+static bool scan(struct confine *confine, struct error *error)
+{
+    struct fs_scan scan = {.found = on_found, .context = confine};
+    scan.effects = BIT(FS_DENY_READ) | BIT(FS_EXCEPT_READ) | BIT(FS_ALLOW_SOCKET) | BIT(FS_SHOW);
+    if (confine->rules->reads_need_grant)
+        scan.effects |= BIT(FS_ALLOW_WRITE) | BIT(FS_ALLOW_READ) | BIT(FS_ALLOW_EXECUTE);
+    if (confine->mounts.writable)
+        scan.effects |= BIT(FS_ALLOW_WRITE) | BIT(FS_DENY_WRITE) | BIT(FS_EXCEPT_WRITE);
+    return fs_scan(confine->rules, &scan, error);
+}
+
+static bool deny_aliases_of(struct confine *confine, const struct mount_table *table,
+                            const char *path, struct fs_rule deny, struct error *error)
+{
+    AUTO_STRVEC struct strvec aliases = {0};
+    mount_table_aliases(table, path, &aliases);
+    for (size_t i = 0; i < aliases.count; i++) {
+        if (fs_is_sandbox_private(confine->rules, aliases.items[i]))
+            continue;
+        if (!fs_set_add(confine->rules, &deny, aliases.items[i], (struct fs_glob){0}, error))
+            return false;
+        mounts_add(&confine->mounts, MOUNT_JUDGED, aliases.items[i]);
+    }
+    return !aliases.failed || fail_memory(error);
+}
+
+/* What is hidden at one path must not be read at another. */
+static bool deny_aliases(struct confine *confine, struct error *error)
+{
+    struct mount_table table = {0};
+    size_t rule_count = confine->rules->count;
+    bool ok = true;
+    for (size_t i = 0, count = confine->mounts.count; ok && i < count; i++) {
+        const struct mount *mount = &confine->mounts.items[i];
+        const struct fs_rule *deny = fs_denial(confine->rules, FS_READ, mount->path, NULL);
+        if (deny && mount->kind == MOUNT_JUDGED)
+            ok = (table.count || mount_table_read(&table, error)) &&
+                 deny_aliases_of(confine, &table, mount->path, *deny, error);
+    }
+    mount_table_free(&table);
+    return ok && (confine->rules->count == rule_count || fs_set_sort(confine->rules, error));
+}
+
+/* The command would find nothing there, or would write to a private folder and lose its work. */
+static void warn_of_missing_paths(const struct confine *confine)
+{
+    FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_READ)
+        if (rule->rank == FS_RANK_FLAG && !rule->glob.count && !rule->link_length &&
+            fs_is_sandbox_private(confine->rules, rule->base) && access(rule->base, F_OK) != 0)
+            sink_warn(confine->sink,
+                      "%s does not exist, so the command gets a private one that is not kept; "
+                      "create it first",
+                      rule->base);
+}
+
+static void add_link(struct confine *confine, enum mount_kind kind, const char *text, size_t length)
+{
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "%.*s", (int)length, text);
+    if (!path_within(path, "/dev") && !path_within(path, "/proc"))
+        mounts_add(&confine->mounts, kind, path);
+}
+
+static bool keep_link(void *context, const struct fs_link *link)
+{
+    add_link(context, MOUNT_LINK, link->spelling, link->length);
+    return true;
+}
+
+/* What is granted through a link can be reached through it too. */
+static void add_grants(struct confine *confine)
+{
+    char resolved[PATH_MAX];
+    FS_EACH (rule, confine->rules, FS_EXCEPT_READ, FS_SHOW) {
+        if (rule->link_length)
+            add_link(confine, MOUNT_JUDGED, rule->base, rule->link_length);
+        else if (confine->private_run && text_starts(rule->base, "/run/") && !rule->glob.count)
+            mounts_add(&confine->mounts, MOUNT_JUDGED, rule->base);
+    }
+    const char *const linked[] = {confine->ruleset->context.home, "/etc/resolv.conf", "/etc/hosts",
+                                  "/etc/nsswitch.conf"};
+    for (size_t i = 0; i < COUNT_OF(linked); i++) {
+        fs_resolve(linked[i], &(struct fs_resolver){.visit = keep_link, .context = confine},
+                   resolved);
+        if (i && confine->private_run && text_starts(resolved, "/run/"))
+            mounts_add(&confine->mounts, MOUNT_JUDGED, resolved);
+    }
+}
+
+/* Decides what the sandbox sees. Each step adds the paths at which its view may have to differ from
+ * the parent folder's, and the last turns them into the mounts that are really needed. */
+static bool build_file_view(struct confine *confine, struct error *error)
+{
+    /* 1. Create the host folders that must exist first, unless we are only describing. */
+    if (confine->options.base)
+        make_granted_caches(confine);
+    if (confine->options.base && confine->mounts.writable && !make_state_folder(confine, error))
+        return false;
+
+    /* 2. Start from the root and the working directory, with a private /dev, /proc and /tmp. */
+    add_root(confine);
+    add_own_folders(confine);
+    if (!warn_of_denied_own_folders(confine, error))
+        return false;
+
+    /* 3. Cut off the host's sockets. This can add rules, so it comes before the scan. */
+    if (!restrict_sockets(confine, error))
+        return false;
+
+    /* 4. Find what the rules match on disk, and the other paths at which a denied file shows. */
+    if (!scan(confine, error) || !deny_aliases(confine, error))
+        return false;
+    warn_of_missing_paths(confine);
+
+    /* 5. Keep granted paths reachable where they lie behind a symlink or in the private /run. */
+    add_grants(confine);
+
+    /* 6. Ask the rules about each path, and keep the mounts that change something. */
+    return mounts_resolve(&confine->mounts, error);
+}
+
+/* The instructions for bubblewrap and the init. */
+
+static bool add_bridge_file(struct confine *confine, const struct bridge_file *file,
+                            struct error *error)
+{
+    if (mounts_show(&confine->mounts, file->path) && access(file->path, F_OK) != 0) {
+        sink_debug(confine->sink, "the host has no %s to replace", file->path);
+        return true;
+    }
+    int fd = memfd_from_data(file->contents, strlen(file->contents), error);
+    return mount_args_add_file(&confine->handoff.mounts, fd, "0644", file->path, error);
+}
+
+static bool init_should_mount(const struct mounts *mounts)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < mounts->count; i++)
+        count += mount_can_be_late(&mounts->items[i]);
+    return count > FEW_MOUNTS && kernel_lets_init_mount();
+}
+
+/* Gives each mount to bubblewrap, or to the init if there are many. */
+static bool write_mounts(struct confine *confine, struct error *error)
+{
+    static const enum lockdown_step late_steps[] = {
+        [MOUNT_HIDE_FILE] = STEP_HIDE_FILE,
+        [MOUNT_HIDE_FOLDER] = STEP_HIDE_FOLDER,
+        [MOUNT_READ_ONLY] = STEP_READ_ONLY,
+        [MOUNT_PIN] = STEP_PIN,
+    };
+    const struct mounts *mounts = &confine->mounts;
+    struct mount_args *args = &confine->handoff.mounts;
+    uint64_t tmp_size =
+        confine->options.unsized ? 0 : confine->ruleset->policy->limits.tmp_size.value;
+    bool late = init_should_mount(mounts);
+    if (late)
+        strvec_add_each(&args->words, "--cap-add", "CAP_SYS_ADMIN");
+    for (const struct mount *mount = mounts->items; mount < mounts->items + mounts->count;
+         mount++) {
+        if (late && mount_can_be_late(mount))
+            add_step(confine, late_steps[mount->kind], mount->path);
+        else
+            mount_args_add(args, mount, tmp_size);
+    }
+    strvec_add_each(&args->words, "--perms", "0700", "--dir", RUNTIME_FOLDER);
+    for (size_t i = 0; i < confine->options.file_count; i++)
+        if (!add_bridge_file(confine, &confine->options.files[i], error))
+            return false;
+    if (!ssh_files_add(confine->ruleset, mounts, args, error))
+        return false;
+    mount_args_seal(args, mounts, late);
+    if (args->words.count > MOST_ARGUMENTS)
+        return fail(error,
+                    "the filesystem rules need %zu mounts, more than bubblewrap can make; write "
+                    "rules for folders in place of the files in them",
+                    mounts->count);
+    return true;
 }
 
 /* Landlock ties a rule to a folder that exists, so a grant of something that may be made or
@@ -92,7 +617,7 @@ static void let_broker_reach(struct confine *confine, const struct fs_rule *gran
         path_up(folder);
     while (!is_folder(folder) && path_up(folder))
         continue;
-    confine_add_step(confine, STEP_LET_BROKER, folder);
+    add_step(confine, STEP_LET_BROKER, folder);
 }
 
 /* Only a folder under allowExecute calls for it, and it keeps programs from listing `/`. */
@@ -117,24 +642,24 @@ static bool limit_listing(struct confine *confine, struct error *error)
         const char *path = confine->mounts.items[i].path;
         struct verdict verdict = fs_judge(rules, FS_LIST, path, NULL);
         if (verdict_allows(&verdict))
-            confine_add_step(confine, STEP_LET_LIST, path);
+            add_step(confine, STEP_LET_LIST, path);
     }
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_READ)
         if (!rule->glob.count && !rule->link_length)
-            confine_add_step(confine, STEP_LET_LIST, rule->base);
+            add_step(confine, STEP_LET_LIST, rule->base);
     return true;
 }
 
 static bool plan_landlock(struct confine *confine, struct error *error)
 {
-    confine_add_step(confine, STEP_LET_WRITE_EXISTING, "/dev");
-    confine_add_step(confine, STEP_LET_WRITE_EXISTING, "/proc");
-    confine_add_step(confine, STEP_LET_WRITE, "/dev/shm");
+    add_step(confine, STEP_LET_WRITE_EXISTING, "/dev");
+    add_step(confine, STEP_LET_WRITE_EXISTING, "/proc");
+    add_step(confine, STEP_LET_WRITE, "/dev/shm");
     if (!confine->rules->share_tmp)
-        confine_add_step(confine, STEP_LET_WRITE, "/tmp");
+        add_step(confine, STEP_LET_WRITE, "/tmp");
     for (size_t i = 0; i < confine->mounts.count; i++)
         if (confine->mounts.items[i].kind == MOUNT_WRITABLE)
-            confine_add_step(confine, STEP_LET_WRITE, confine->mounts.items[i].path);
+            add_step(confine, STEP_LET_WRITE, confine->mounts.items[i].path);
     FS_EACH (rule, confine->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
         if (confine->flags & LOCKDOWN_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
             !rule->link_length &&
@@ -165,20 +690,25 @@ static bool encode(struct confine *confine, struct error *error)
     fs_rules_encode(confine->rules, &handoff->lockdown);
     buffer_add(&handoff->lockdown, confine->steps.data, confine->steps.size);
     buffer_add_u8(&handoff->lockdown, STEP_END);
-    if (confine->flags & LOCKDOWN_TRAPS_EXEC)
-        confine_encode_exec(confine, &handoff->lockdown);
-    return !(confine->steps.failed || handoff->lockdown.failed || handoff->arguments.failed ||
+    if (confine->flags & LOCKDOWN_TRAPS_EXEC) {
+        command_rules_encode(confine->ruleset->commands, &handoff->lockdown);
+        ssh_rules_encode(confine->ruleset->ssh, &handoff->lockdown);
+        buffer_add_string(&handoff->lockdown, confine->ruleset->context.home);
+    }
+    return !(confine->steps.failed || handoff->lockdown.failed || handoff->mounts.words.failed ||
              handoff->variables.failed) ||
            fail_memory(error);
 }
 
-static bool build(struct confine *confine, struct error *error)
+static bool confine_build(struct confine *confine, struct error *error)
 {
     confine->kernel = kernel_probe();
     confine->mounts.rules = confine->rules = fs_rules_copy(confine->ruleset->filesystem, error);
-    if (!confine->rules || !choose_means(confine, error) || !confine_plan_exec(confine, error) ||
-        !confine_plan_view(confine, error) || !confine_write_mounts(confine, error) ||
-        !plan_landlock(confine, error))
+    if (!confine->rules || !choose_means(confine, error) || !choose_exec_mechanism(confine, error))
+        return false;
+    if (!build_file_view(confine, error))
+        return false;
+    if (!write_mounts(confine, error) || !plan_landlock(confine, error))
         return false;
     set_variables(confine);
     return encode(confine, error);
@@ -194,7 +724,7 @@ struct confine *confine_new(const struct ruleset *ruleset, const struct confine_
     }
     *confine =
         (struct confine){.ruleset = ruleset, .options = *options, .sink = sink, .host_root = -1};
-    if (build(confine, error))
+    if (confine_build(confine, error))
         return confine;
     confine_free(confine);
     return NULL;
@@ -205,7 +735,7 @@ void confine_free(struct confine *confine)
     if (!confine)
         return;
     confine_started(confine);
-    strvec_free(&confine->handoff.arguments);
+    strvec_free(&confine->handoff.mounts.words);
     strvec_free(&confine->handoff.variables);
     buffer_free(&confine->handoff.lockdown);
     buffer_free(&confine->steps);
@@ -221,15 +751,26 @@ const struct confine_handoff *confine_handoff(const struct confine *confine)
 
 void confine_started(struct confine *confine)
 {
-    while (confine->handoff.fd_count)
-        fd_close(&confine->handoff.fds[--confine->handoff.fd_count]);
+    mount_args_close_fds(&confine->handoff.mounts);
+}
+
+static void describe_mounts(const struct confine *confine, struct buffer *out)
+{
+    const struct mounts *mounts = &confine->mounts;
+    for (size_t i = 0; i < mounts->count + confine->options.file_count; i++) {
+        bool own = i < mounts->count;
+        buffer_printf(out, "  %-16s", own ? mount_label(mounts->items[i].kind) : "replaced");
+        text_add_printable(out, own ? mounts->items[i].path
+                                    : confine->options.files[i - mounts->count].path);
+        buffer_add_char(out, '\n');
+    }
 }
 
 void confine_describe(const struct confine *confine, struct buffer *out)
 {
     AUTO_STRVEC struct strvec places = {0};
     buffer_add_text(out, "Mounts:\n");
-    confine_describe_mounts(confine, out);
+    describe_mounts(confine, out);
     fs_writable_places(confine->rules, &places);
     if (places.count)
         buffer_printf(out, "Writable, through %s:\n",

@@ -3,6 +3,7 @@
  * check at exec. It borrows what it is given. */
 #pragma once
 
+#include "launcher/linux/mount_args.h"
 #include "netns/bridge.h"
 
 struct confine_options {
@@ -13,15 +14,11 @@ struct confine_options {
     bool unsized;     /* bubblewrap has no --size, which came in 0.7 */
 };
 
-#define CONFINE_MAX_FDS 32
-
 /* What the launcher passes on. It belongs to the confinement. */
 struct confine_handoff {
-    struct strvec arguments;  /* for bubblewrap: every mount, /proc, /dev and /tmp among them */
+    struct mount_args mounts; /* for bubblewrap: every mount, /proc, /dev and /tmp among them */
     struct strvec variables;  /* NAME=value for the command: TMPDIR, XDG_RUNTIME_DIR */
     struct buffer lockdown;   /* for lockdown_prepare */
-    int fds[CONFINE_MAX_FDS]; /* to be inherited by bubblewrap under these same numbers */
-    size_t fd_count;
 };
 
 struct confine *confine_new(const struct ruleset *ruleset, const struct confine_options *options,

@@ -76,10 +76,11 @@ static bool confine(struct sandbox *sandbox, const struct sandbox_options *optio
 static bool list_inherited(struct launch *launch, const struct confine_handoff *handoff,
                            const struct sandbox_options *options, struct error *error)
 {
-    if (handoff->fd_count + options->passed_count > LAUNCH_MAX_INHERITED)
+    if (handoff->mounts.fd_count + options->passed_count > LAUNCH_MAX_INHERITED)
         return fail(error, "too many descriptors to pass to the command");
-    for (size_t i = 0; i < handoff->fd_count; i++)
-        launch->inherited[launch->inherited_count++] = (struct launch_inherited){handoff->fds[i]};
+    for (size_t i = 0; i < handoff->mounts.fd_count; i++)
+        launch->inherited[launch->inherited_count++] =
+            (struct launch_inherited){handoff->mounts.fds[i]};
     for (size_t i = 0; i < options->passed_count; i++)
         launch->inherited[launch->inherited_count++] =
             (struct launch_inherited){options->passed[i], true};
@@ -141,7 +142,7 @@ static bool spawn(struct sandbox *sandbox, struct bubblewrap_options *options,
     for (size_t i = 0; i < launch->inherited_count; i++)
         inherited[i] = launch->inherited[i].fd;
     struct bubblewrap_options whole = *options;
-    whole.mounts = &confine_handoff(sandbox->confine)->arguments;
+    whole.mounts = &confine_handoff(sandbox->confine)->mounts.words;
     whole.own_network = bridge_needs_namespace(sandbox->bridge);
     whole.inherited = inherited;
     whole.inherited_count = launch->inherited_count;

@@ -1,13 +1,9 @@
-/* Chooses between the check at exec and masks over the denied programs. */
-#include "launcher/linux/confine_exec.h"
+#include "launcher/linux/exec_masks.h"
 
 #include "base/path.h"
 #include "base/text.h"
-#include "launcher/preflight.h"
 #include "policy/exec/command_rules.h"
 #include "policy/exec/shell/wrappers.h"
-#include "policy/exec/ssh/ssh_rules.h"
-#include "policy/net/net_rules.h"
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,22 +15,12 @@
 #define ESSENTIAL_PROGRAMS "sh bash env ls cat cp mv rm mkdir echo test true sleep systemctl"
 
 struct masking {
-    struct confine *confine;
+    const struct ruleset *ruleset;
+    struct mounts *mounts;
+    const struct sink *sink;
     struct strvec folders, denied;
     struct strvec chosen; /* by the policy, as opposed to the defaults */
 };
-
-static bool has_rules(const struct ruleset *ruleset)
-{
-    return command_rules_deny_any(ruleset->commands) || ssh_rules_in_force(ruleset->ssh);
-}
-
-/* Only the ssh rules depend on the answer, and asking the kernel takes time. */
-bool preflight_is_followed(const struct ruleset *ruleset)
-{
-    return command_rules_reach(ruleset->commands) != REACH_START &&
-           (!ssh_rules_in_force(ruleset->ssh) || !kernel_probe().no_listener);
-}
 
 static void add_folders(struct strvec *folders, const char *list)
 {
@@ -85,7 +71,6 @@ static bool is_shared(const struct masking *masking, const char *real)
 /* Of the defaults that are links, such as `reboot` to systemctl, none can do harm in a sandbox. */
 static bool mask(struct masking *masking, const char *path, struct error *error)
 {
-    struct confine *confine = masking->confine;
     const char *name = path_base(path);
     char real[PATH_MAX];
     struct stat status;
@@ -95,11 +80,11 @@ static bool mask(struct masking *masking, const char *path, struct error *error)
     if (!chosen && !is_among(&masking->denied, path_base(real)))
         return true;
     if (!is_shared(masking, real)) {
-        mounts_add(&confine->mounts, MOUNT_HIDE, real);
+        mounts_add(masking->mounts, MOUNT_HIDE, real);
         return true;
     }
-    return !chosen || command_rules_accept_shared(confine->ruleset->commands, name) ||
-           sink_fallback(confine->sink, error,
+    return !chosen || command_rules_accept_shared(masking->ruleset->commands, name) ||
+           sink_fallback(masking->sink, error,
                          "\"%s\" is denied only before the start, since other commands share its "
                          "file, %s; list it in command.acceptSharedBinaryCannotRuntimeDeny to "
                          "accept that",
@@ -119,10 +104,10 @@ static bool mask_in_folder(struct masking *masking, const char *folder, struct e
     return done;
 }
 
-static bool mask_programs(struct confine *confine, struct error *error)
+bool exec_masks_add(const struct ruleset *ruleset, struct mounts *mounts, const struct sink *sink,
+                    struct error *error)
 {
-    const struct ruleset *ruleset = confine->ruleset;
-    struct masking masking = {confine};
+    struct masking masking = {ruleset, mounts, sink};
     command_rules_denied_programs(ruleset->commands, true, &masking.denied);
     command_rules_denied_programs(ruleset->commands, false, &masking.chosen);
     add_folders(&masking.folders, context_variable(&ruleset->context, "PATH"));
@@ -138,48 +123,4 @@ static bool mask_programs(struct confine *confine, struct error *error)
     strvec_free(&masking.denied);
     strvec_free(&masking.chosen);
     return done;
-}
-
-static bool warn_of_fallback(const struct confine *confine, struct error *error)
-{
-    const struct rule *rule = command_rules_beyond_programs(confine->ruleset->commands);
-    const char *cause = confine->kernel.no_listener;
-    if (command_rules_reach(confine->ruleset->commands) == REACH_DESCENDANTS_OR_FAIL)
-        return fail(error,
-                    "command.runtimeExecPolicy is \"argv\", but commands can't be checked at exec, "
-                    "because %s; remove the setting to mask the denied programs instead",
-                    cause);
-    if (rule)
-        return sink_fallback(
-            confine->sink, error,
-            "rules such as \"%s\"%s are checked only before the start, because %s", rule->text,
-            ssh_rules_in_force(confine->ruleset->ssh) ? ", and ssh commands," : "", cause);
-    return !ssh_rules_in_force(confine->ruleset->ssh) ||
-           sink_fallback(confine->sink, error,
-                         "ssh commands are checked only before the start, because %s", cause);
-}
-
-bool confine_plan_exec(struct confine *confine, struct error *error)
-{
-    const struct ruleset *ruleset = confine->ruleset;
-    if (!has_rules(ruleset))
-        return true;
-    if (ssh_rules_in_force(ruleset->ssh) && net_rules_mode(ruleset->network) == NET_HOST &&
-        !sink_fallback(
-            confine->sink, error,
-            "the ssh rules bind only programs called ssh, because network.mode is \"host\""))
-        return false;
-    if (command_rules_reach(ruleset->commands) == REACH_START)
-        return mask_programs(confine, error);
-    if (confine->kernel.no_listener)
-        return warn_of_fallback(confine, error) && mask_programs(confine, error);
-    confine->flags |= LOCKDOWN_TRAPS_EXEC;
-    return true;
-}
-
-void confine_encode_exec(const struct confine *confine, struct buffer *out)
-{
-    command_rules_encode(confine->ruleset->commands, out);
-    ssh_rules_encode(confine->ruleset->ssh, out);
-    buffer_add_string(out, confine->ruleset->context.home);
 }

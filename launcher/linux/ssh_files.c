@@ -1,7 +1,5 @@
-/* What OpenSSH needs in order to work in the sandbox. */
-#include "launcher/linux/confine_exec.h"
+#include "launcher/linux/ssh_files.h"
 
-#include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -13,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MOST_COPIES (CONFINE_MAX_FDS / 2)
+#define MOST_COPIES (MOUNT_ARGS_MAX_FDS / 2)
 
 static bool has_network(const struct ruleset *ruleset)
 {
@@ -23,35 +21,25 @@ static bool has_network(const struct ruleset *ruleset)
            net_rules_mode(ruleset->network) == NET_HOST;
 }
 
-/* Takes over the descriptor, which is negative if it could not be made. */
-static bool add_file(struct confine *confine, int fd, const char *mode, const char *path,
-                     struct error *error)
+static bool is_shown(const struct mounts *mounts, const char *path)
 {
-    struct strvec *arguments = &confine->handoff.arguments;
-    strvec_add_each(arguments, "--perms", mode, "--ro-bind-data");
-    strvec_printf(arguments, "%d", fd);
-    strvec_add(arguments, path);
-    return fd >= 0 && confine_pass_fd(confine, fd, error);
+    return mounts_show(mounts, path) && !fs_denial(mounts->rules, FS_READ, path, NULL);
 }
 
-static bool is_shown(const struct confine *confine, const char *path)
-{
-    return mounts_show(&confine->mounts, path) && !fs_denial(confine->rules, FS_READ, path, NULL);
-}
-
-static bool needs_copy(const struct confine *confine, const char *path, char real[PATH_MAX])
+static bool needs_copy(const struct mounts *mounts, const struct mount_args *args, const char *path,
+                       char real[PATH_MAX])
 {
     struct stat status;
     return stat(path, &status) == 0 && status.st_uid == 0 &&
            !(status.st_mode & (S_IWGRP | S_IWOTH)) && realpath(path, real) &&
-           is_shown(confine, real) && !strvec_has(&confine->handoff.arguments, real);
+           is_shown(mounts, real) && !strvec_has(&args->words, real);
 }
 
 /* ssh stops at an included file, or a user's own, that belongs to neither root nor the user, and in
  * a user namespace root's files are nobody's. A copy belongs to the user. */
-static bool copy_files_of_root(struct confine *confine, struct error *error)
+static bool copy_files_of_root(const struct context *context, const struct mounts *mounts,
+                               struct mount_args *args, struct error *error)
 {
-    const struct context *context = &confine->ruleset->context;
     AUTO_SSH_CONFIG struct ssh_config config = {context->cwd, context->home};
     char path[PATH_MAX];
     size_t copies = 0;
@@ -61,11 +49,11 @@ static bool copy_files_of_root(struct confine *confine, struct error *error)
     for (size_t i = 0; i < config.files.count && copies < MOST_COPIES; i++) {
         AUTO_BUFFER struct buffer text = {0};
         bool is_top = !i && text_equal(config.files.items[i], SSH_SYSTEM_CONFIG);
-        if (is_top || !needs_copy(confine, config.files.items[i], path))
+        if (is_top || !needs_copy(mounts, args, config.files.items[i], path))
             continue;
         if (!file_read(path, SSH_CONFIG_MAX_BYTES, &text, error) ||
-            !add_file(confine, memfd_from_data(buffer_text(&text), text.size, error), "0644", path,
-                      error))
+            !mount_args_add_file(args, memfd_from_data(buffer_text(&text), text.size, error),
+                                 "0644", path, error))
             return false;
         copies++;
     }
@@ -73,37 +61,42 @@ static bool copy_files_of_root(struct confine *confine, struct error *error)
 }
 
 /* scp and sftp don't look along PATH, so the system's client comes first. */
-static bool find_client(const struct confine *confine, char real[PATH_MAX])
+static bool find_client(const struct context *context, const struct mounts *mounts,
+                        char real[PATH_MAX])
 {
-    const char *lists[] = {"/usr/bin", context_variable(&confine->ruleset->context, "PATH")};
+    const char *lists[] = {"/usr/bin", context_variable(context, "PATH")};
     char path[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const char *at = lists[i]; at && *at; at += strspn(at, ":")) {
             int length = (int)strcspn(at, ":");
             if (*at == '/' && text_format(path, sizeof path, "%.*s/ssh", length, at) &&
                 realpath(path, real))
-                return text_equal(path_base(real), "ssh") && is_shown(confine, real);
+                return text_equal(path_base(real), "ssh") && is_shown(mounts, real);
             at += length;
         }
     }
     return false;
 }
 
-static bool add_ssh_shim(struct confine *confine, struct error *error)
+static bool add_ssh_shim(const struct context *context, const struct mounts *mounts,
+                         struct mount_args *args, struct error *error)
 {
     static const char script[] = "#!" SSH_HELPER " " SSH_SHIM_FLAG "\n";
     char client[PATH_MAX];
-    if (!find_client(confine, client))
+    if (!find_client(context, mounts, client))
         return true;
-    strvec_add_each(&confine->handoff.arguments, "--ro-bind", client, SSH_REAL_CLIENT);
-    return add_file(confine, memfd_of_init(error), "0555", SSH_HELPER, error) &&
-           add_file(confine, memfd_from_data(script, strlen(script), error), "0555", client, error);
+    strvec_add_each(&args->words, "--ro-bind", client, SSH_REAL_CLIENT);
+    return mount_args_add_file(args, memfd_of_init(error), "0555", SSH_HELPER, error) &&
+           mount_args_add_file(args, memfd_from_data(script, strlen(script), error), "0555", client,
+                               error);
 }
 
-bool confine_provide_ssh(struct confine *confine, struct error *error)
+bool ssh_files_add(const struct ruleset *ruleset, const struct mounts *mounts,
+                   struct mount_args *args, struct error *error)
 {
-    if (!has_network(confine->ruleset))
+    if (!has_network(ruleset))
         return true;
-    return (getuid() == 0 || copy_files_of_root(confine, error)) &&
-           (net_rules_mode(confine->ruleset->network) != NET_PROXY || add_ssh_shim(confine, error));
+    return (getuid() == 0 || copy_files_of_root(&ruleset->context, mounts, args, error)) &&
+           (net_rules_mode(ruleset->network) != NET_PROXY ||
+            add_ssh_shim(&ruleset->context, mounts, args, error));
 }
