@@ -63,8 +63,8 @@ load "$TESTS/lib/policy"
 
 @test "files from other editors and shells load alike" {
     local text='{"network": {"allowedDomains": ["bücher.test"]}} // ü' encoding
-    for encoding in UTF-8 UTF-16 UTF-16LE UTF-16BE UTF-32; do
-        printf '%s\r\n' "$text" | iconv -f UTF-8 -t "$encoding" >fence.json
+    for encoding in UTF-8 UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
+        printf '\xef\xbb\xbf%s\r\n' "$text" | iconv -f UTF-8 -t "$encoding" >fence.json
         show
         assert_field .network.allowedDomains '["bücher.test"]'
     done
@@ -74,6 +74,17 @@ load "$TESTS/lib/policy"
         assert_output '{}'
         assert_lacks Warning "$stderr"
     done
+}
+
+@test "UTF-16 without a byte order mark is refused, and loads once it is saved as the message says" {
+    echo '{"network": {"allowedDomains": ["a.test"]}}' | iconv -f UTF-8 -t UTF-16LE >fence.json
+    run ! picket config show
+    assert_contains 'fence.json: it has NUL bytes'
+    assert_contains 'save it as UTF-8'
+    iconv -f UTF-16LE -t UTF-8 fence.json >fence.json.new
+    mv fence.json.new fence.json
+    show
+    assert_field .network.allowedDomains '["a.test"]'
 }
 
 @test "spellings of a key, a value or a host are the same" {

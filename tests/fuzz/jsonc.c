@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error error;
     if (!jsonc_parse(&document, "f", data, size, &error)) {
         /* Only the scanner and the decoder refuse: json-c takes all that they pass. */
-        require(text_starts(error.text, "f: it starts as") || !text_starts(error.text, "f: "));
+        require(text_starts(error.text, "f: it has ") || !text_starts(error.text, "f: "));
         return 0;
     }
     jsonc_encode(&document, &encoded);

@@ -41,7 +41,8 @@ static void comments_and_trailing_commas_lose_nothing(void **state)
 static void a_file_of_comments_has_no_root(void **state)
 {
     (void)state;
-    static const char *const texts[] = {"", " \r\n", "// x", "/* x */\n", "\xef\xbb\xbf"};
+    static const char *const texts[] = {"",          " \r\n",        "// x",
+                                        "/* x */\n", "\xef\xbb\xbf", "\xff\xfe"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         AUTO_JSONC struct jsonc document = {0};
         parse(&document, texts[i]);
@@ -65,22 +66,43 @@ static void positions_count_lines_and_characters(void **state)
 static void every_encoding_reads_alike_and_is_written_back(void **state)
 {
     (void)state;
-    static const char text[] = "[\"\xc3\xbc\xf0\x9f\x98\x80\"]";
-    for (unsigned i = 0; i < 12; i++) {
-        AUTO_BUFFER struct buffer bytes = {0};
+    static const char text[] = "\"\xc3\xbc\xf0\x9f\x98\x80\"";
+    static const struct {
+        const char *bytes;
+        size_t size;
+    } files[] = {
+        {text, 8},
+        {"\xef\xbb\xbf\"\xc3\xbc\xf0\x9f\x98\x80\"", 11},
+        {"\xff\xfe\"\0\xfc\0\x3d\xd8\0\xde\"\0", 12},
+        {"\xfe\xff\0\"\0\xfc\xd8\x3d\xde\0\0\"", 12},
+        {"\xff\xfe\0\0\"\0\0\0\xfc\0\0\0\0\xf6\x01\0\"\0\0\0", 20},
+        {"\0\0\xfe\xff\0\0\0\"\0\0\0\xfc\0\x01\xf6\0\0\0\0\"", 20},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
         AUTO_BUFFER struct buffer again = {0};
         AUTO_JSONC struct jsonc document = {0};
         struct error error;
-        encoding_encode(text, strlen(text), (struct encoding){(uint8_t)(i / 4 * 2), i & 1, i & 2},
-                        &bytes);
-        assert_true(jsonc_parse(&document, "f", bytes.data, bytes.size, &error));
+        assert_true(jsonc_parse(&document, "f", files[i].bytes, files[i].size, &error));
         assert_string_equal(document.text.data, text);
         jsonc_encode(&document, &again);
-        assert_int_equal(again.size, bytes.size);
-        assert_memory_equal(again.data, bytes.data, bytes.size);
+        assert_int_equal(again.size, files[i].size);
+        assert_memory_equal(again.data, files[i].bytes, again.size);
     }
-    assert_refused("\xff\xfe[\0]", 5, "UTF-16");
-    assert_refused("\xff\xfe\"\0\0\xd8\"\0", 8, "UTF-16");
+}
+
+static void a_file_that_cant_be_decoded_is_told_how_to_be_saved(void **state)
+{
+    (void)state;
+    static const char unmarked[] = "without a byte order mark; save it as UTF-8";
+    static const char invalid[] = "isn't valid in that encoding; save it as UTF-8";
+    assert_refused("[\0]\0", 4, unmarked);
+    assert_refused("\0[\0]", 4, unmarked);
+    assert_refused("1\0\0\0", 4, unmarked);
+    assert_refused("\0\0\0\x31", 4, unmarked);
+    assert_refused("\xff\xfe[\0]", 5, invalid);
+    assert_refused("\xff\xfe\"\0\0\xd8\"\0", 8, invalid);
+    assert_refused("\xff\xfe\0\0\0\0\x11\0", 8, invalid);
+    assert_refused("\"caf\xe9\"", 6, "f:1:5: this character isn't UTF-8; save the file as UTF-8");
 }
 
 static void a_mistake_is_named_with_its_position(void **state)
@@ -226,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_file_of_comments_has_no_root),
         cmocka_unit_test(positions_count_lines_and_characters),
         cmocka_unit_test(every_encoding_reads_alike_and_is_written_back),
+        cmocka_unit_test(a_file_that_cant_be_decoded_is_told_how_to_be_saved),
         cmocka_unit_test(a_mistake_is_named_with_its_position),
         cmocka_unit_test(each_limit_is_exact),
         cmocka_unit_test(appending_follows_the_layout_and_deleting_undoes_it),
