@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "launcher/selftest.h"
+#include "proxy/tls/tls.h"
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -11,6 +12,15 @@ struct survey {
     bool blocked; /* a step that every run needs has failed */
     struct buffer remedies;
 };
+
+static bool try_openssl(void *unused, struct error *found)
+{
+    (void)unused;
+    const char *version = tls_version(found);
+    if (version)
+        error_set(found, "%s", version);
+    return version != NULL;
+}
 
 static bool try_run(void *remedies, struct error *found)
 {
@@ -62,6 +72,14 @@ static void take_step(struct survey *survey, const struct doctor_step *step, voi
 bool doctor_run(const char *platform, const struct doctor_step *steps, size_t count, void *context,
                 struct buffer *out)
 {
+    static const struct doctor_step openssl = {"OpenSSL",
+                                               "TLS and proxy passwords",
+                                               try_openssl,
+                                               false,
+                                               false,
+                                               "Without it, picket can't use an https:// parent "
+                                               "proxy, and `picket proxy` can't serve TLS\n"
+                                               "or check passwords."};
     static const struct doctor_step trial = {"Trial run", "every run", try_run, true, true};
     struct survey survey = {0};
     struct utsname system;
@@ -71,6 +89,7 @@ bool doctor_run(const char *platform, const struct doctor_step *steps, size_t co
     buffer_printf(out, ROW_FORMAT, "Capability", "Required For", "Status", "Details");
     for (size_t i = 0; i < count; i++)
         take_step(&survey, &steps[i], context, out);
+    take_step(&survey, &openssl, NULL, out);
     take_step(&survey, &trial, &survey.remedies, out);
     buffer_add_text(out, buffer_text(&survey.remedies));
     buffer_printf(out, "\npicket %s run here.\n", survey.blocked ? "can't" : "can");

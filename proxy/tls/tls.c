@@ -6,7 +6,15 @@
 
 #define ROW(name) DYNLOAD_SYMBOL(struct openssl, name)
 static const struct dynload_symbol symbols[] = {OPENSSL_SYMBOLS(ROW)};
-static const struct dynload_library library = {"ssl", 3, "libssl3", symbols, COUNT_OF(symbols)};
+static const struct dynload_library library = {"ssl", OPENSSL_SHLIB_VERSION,
+                                               "libssl" OPENSSL_MSTR(OPENSSL_SHLIB_VERSION),
+                                               symbols, COUNT_OF(symbols)};
+
+const char *tls_version(struct error *error)
+{
+    struct openssl api;
+    return dynload(&library, &api, error) ? api.OpenSSL_version(OPENSSL_VERSION_STRING) : NULL;
+}
 
 const char *tls_failure(const struct openssl *api, const char *otherwise)
 {
@@ -137,7 +145,7 @@ static void add_alternative_names(const struct openssl *api, X509 *certificate,
 bool tls_describe_certificate(const struct openssl *api, X509 *certificate, struct buffer *subject,
                               struct strvec *names)
 {
-    X509_NAME *name = api->X509_get_subject_name(certificate);
+    const X509_NAME *name = api->X509_get_subject_name(certificate);
     for (int i = -1; (i = api->X509_NAME_get_index_by_NID(name, NID_commonName, i)) >= 0;)
         add_name(api, api->X509_NAME_ENTRY_get_data(api->X509_NAME_get_entry(name, i)), names);
     add_alternative_names(api, certificate, names);

@@ -9,6 +9,9 @@
 struct event_base;
 struct sink;
 
+/* Loads OpenSSL and returns its version, as a static string. Returns NULL if it can't be loaded. */
+const char *tls_version(struct error *error);
+
 struct tls_server_files {
     const char *certificate; /* PEM: the server's, then any intermediates */
     const char *key;         /* PEM, with no passphrase */

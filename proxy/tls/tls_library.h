@@ -31,7 +31,7 @@
     X(OPENSSL_sk_num) X(OPENSSL_sk_value) X(OPENSSL_sk_free) X(CRYPTO_free) \
     X(BIO_new) X(BIO_new_mem_buf) X(BIO_s_mem) X(BIO_ctrl) X(BIO_free) \
     X(ERR_clear_error) X(ERR_peek_error) X(ERR_reason_error_string) \
-    X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes)
+    X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes) X(OpenSSL_version)
 // clang-format on
 
 struct openssl {

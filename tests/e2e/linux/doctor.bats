@@ -85,6 +85,20 @@ diagnosed() {
     assert_contains 'The trial run warned'
 }
 
+@test "doctor says whether OpenSSL loads, and a run that needs no TLS does without it" {
+    local version
+    version=$(pkg-config --modversion openssl)
+    run -0 picket doctor
+    grep -E "^OpenSSL .* ok +${version%%.*}\." <<<"$output"
+
+    mkdir broken
+    echo junk >"broken/libssl.so.${version%%.*}"
+    LD_LIBRARY_PATH=$PWD/broken run -0 picket doctor
+    grep -E "^OpenSSL .* unavailable +can't load libssl" <<<"$output"
+    grep -E '^Trial run +every run +ok' <<<"$output"
+    assert_contains "install the package libssl${version%%.*}"
+}
+
 @test "it runs where files in memory can't be executed, and on older kernels, and leaves none on disk" {
     for refusal in 'memfd_create,1&16:EACCES' 'memfd_create,1&16:EINVAL' close_range:ENOSYS; do
         run -0 "$TOOLS/refuse" "$refusal" -- picket -- echo ran
