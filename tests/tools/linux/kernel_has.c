@@ -18,13 +18,16 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, of Linux 5.19, which older headers lack. */
+#define WAIT_KILLABLY (1U << 5)
+
 static bool has_seccomp_listener(void)
 {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
     struct sock_fprog program = {1, &allow};
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                   &program) >= 0;
+           syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                   SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLY, &program) >= 0;
 }
 
 static bool has_openat2(void)
