@@ -3,7 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+/* macOS's hard limit is infinite, which some releases refuse as a soft one. */
+#define MACOS_OPEN_FILES 10240
 
 void fd_close(int *fd)
 {
@@ -49,4 +53,19 @@ bool fd_write_all(int fd, const void *bytes, size_t size)
         }
     }
     return true;
+}
+
+uint64_t fd_limit(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
+}
+
+void fd_raise_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0 &&
+        limit.rlim_cur < MACOS_OPEN_FILES)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){MACOS_OPEN_FILES, limit.rlim_max});
 }

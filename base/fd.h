@@ -4,6 +4,7 @@
 #include "base/compiler.h"
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Closes *fd unless it is negative, sets it to -1 and keeps errno. */
 void fd_close(int *fd);
@@ -20,3 +21,8 @@ bool fd_write_all(int fd, const void *bytes, size_t size) MUST_USE;
 int fd_socket(int family, int type, int protocol);
 bool fd_socket_pair(int type, int pair[2]) MUST_USE;
 bool fd_pipe(int pair[2]) MUST_USE;
+
+/* The soft limit on open files, or 0 if it is unknown. */
+uint64_t fd_limit(void);
+/* Raises it as far as the system lets it. */
+void fd_raise_limit(void);

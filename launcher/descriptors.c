@@ -6,12 +6,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* The hard limit there is infinite, which some releases refuse as a soft one. */
-#define MACOS_OPEN_FILES 10240
 
 static bool is_passed(int fd)
 {
@@ -72,19 +68,4 @@ void descriptors_let_go(const struct descriptors *descriptors)
         if (fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
             dup2(null, fd);
     }
-}
-
-uint64_t descriptors_limit(void)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
-}
-
-void descriptors_raise_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0 &&
-        limit.rlim_cur < MACOS_OPEN_FILES)
-        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){MACOS_OPEN_FILES, limit.rlim_max});
 }

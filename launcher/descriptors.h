@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include <stddef.h>
-#include <stdint.h>
 
 #define DESCRIPTORS_MAX 256
 
@@ -20,8 +19,3 @@ bool descriptors_find(struct descriptors *found, const char *log_file, struct er
 /* Closes picket's copies of them, and of its standard input and output if those are pipes, so that
  * the other end sees the command close them. */
 void descriptors_let_go(const struct descriptors *descriptors);
-
-/* The soft limit on open files, or 0 if it is unknown. */
-uint64_t descriptors_limit(void);
-/* Raises it as far as the system lets it. */
-void descriptors_raise_limit(void);

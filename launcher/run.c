@@ -1,7 +1,7 @@
 #include "launcher/run.h"
 
 #include "base/clock.h"
-#include "launcher/descriptors.h"
+#include "base/fd.h"
 #include "launcher/environment.h"
 #include "launcher/job.h"
 #include "launcher/limit_text.h"
@@ -87,9 +87,9 @@ static void on_ended(void *argument, const struct sandbox_end *end)
  * have had, since select() breaks above 1024. */
 static uint64_t raise_open_files(bool raise)
 {
-    uint64_t before = descriptors_limit();
+    uint64_t before = fd_limit();
     if (raise)
-        descriptors_raise_limit();
+        fd_raise_limit();
     return before;
 }
 

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "policy/core/context.h"
-
-#define BACKUP_SUFFIX ".bak"
+#include "policy/core/policy.h"
 
 /* The git root, else the working directory. Refuses one from which a policy would govern all of the
  * user's projects. */

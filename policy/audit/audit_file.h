@@ -8,8 +8,6 @@
 #include "policy/core/policy.h"
 #include <time.h>
 
-#define AUDIT_DEFAULT_KEEP_DAYS 7
-
 struct audit_file {
     char path[PATH_MAX];
     unsigned keep_days;

@@ -15,6 +15,11 @@ struct origin {
     bool managed; /* no other file, flag, exception or grant may lift it */
 };
 
+/* How origin.file starts for something that a template says. */
+#define TEMPLATE_ORIGIN "template:"
+
+bool origin_is_template(const struct origin *origin);
+
 /* A list entry or a string field. `text` is NULL for a field that is not set. */
 struct rule {
     const char *text;
@@ -148,6 +153,9 @@ struct policy {
 
 #define POLICY_MAX_EXTENDS 10
 #define POLICY_MAX_CLIENTS 1000
+#define AUDIT_DEFAULT_KEEP_DAYS 7
+/* When picket edits a policy, it keeps the old one under a name with this suffix. */
+#define BACKUP_SUFFIX ".bak"
 
 /* A value from the command line: appended to a list field, or set in any other. */
 struct policy_grant {

@@ -3,7 +3,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/load/templates.h"
 #include <string.h>
 
 enum list_meaning {

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/load/discover.h"
 #include "policy/load/merge.h"
 #include "policy/load/rule_path.h"

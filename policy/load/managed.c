@@ -1,7 +1,7 @@
 #include "policy/load/managed.h"
 
+#include "base/text.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/templates.h"
 
 /* Values that would leave a managed list unenforced. */
 static const struct bypass {

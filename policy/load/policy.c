@@ -8,7 +8,6 @@
 #include "policy/load/managed.h"
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/templates.h"
 #include <errno.h>
 #include <string.h>
 
@@ -102,23 +101,4 @@ struct policy *policy_load(const struct policy_request *request, const struct co
         return policy;
     policy_free(policy);
     return NULL;
-}
-
-const struct policy_source *policy_source_of(const struct policy *policy,
-                                             const struct origin *origin)
-{
-    const char *name = origin->file;
-    if (origin_is_template(origin))
-        name += strlen(TEMPLATE_ORIGIN);
-    for (size_t i = policy->source_count; i-- > 0;)
-        if (text_equal(policy->sources[i].name, name))
-            return &policy->sources[i];
-    return NULL;
-}
-
-void policy_free(struct policy *policy)
-{
-    if (policy)
-        arena_free(&policy->arena);
-    free(policy);
 }

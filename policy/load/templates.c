@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "templates.inc"
 
 #define TEXT(name) (const char *)template_##name

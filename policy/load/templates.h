@@ -1,11 +1,8 @@
 /* The built-in policies, embedded from policy/templates/ at build time. All is static. */
 #pragma once
 
-#include "base/text.h"
-#include "policy/core/policy.h"
-
-/* How origin.file starts for something that a template says. */
-#define TEMPLATE_ORIGIN "template:"
+#include "base/error.h"
+#include <stddef.h>
 
 struct policy_template {
     const char *name;
@@ -19,8 +16,3 @@ extern const size_t policy_template_count;
 
 /* Ignores letter case and a final .json or .jsonc. The error lists the names. */
 const struct policy_template *template_find(const char *name, struct error *error);
-
-static inline bool origin_is_template(const struct origin *origin)
-{
-    return origin->file && text_starts(origin->file, TEMPLATE_ORIGIN);
-}

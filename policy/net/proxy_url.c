@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "policy/project.h"
 #include <string.h>
 #include <strings.h>
 

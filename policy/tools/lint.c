@@ -1,8 +1,8 @@
 #include "policy/tools/lint.h"
 
 #include "base/path.h"
+#include "base/text.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/templates.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
 #include "policy/sensitive.h"

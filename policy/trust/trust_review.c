@@ -2,12 +2,11 @@
 
 #include "base/digest.h"
 #include "base/path.h"
-#include "policy/audit/audit_file.h"
+#include "base/text.h"
 #include "policy/fs/fs_resolve.h"
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/rule_path.h"
-#include "policy/load/templates.h"
 #include "policy/net/address_range.h"
 #include "policy/net/domain_set.h"
 #include "policy/sensitive.h"

@@ -1,7 +1,7 @@
 /* The master. Callbacks only take notes; the steps that fork run between turns of the loop. */
 #include "base/clock.h"
+#include "base/fd.h"
 #include "cli/trust_gate.h"
-#include "launcher/descriptors.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/trust/trust_review.h"
@@ -277,8 +277,8 @@ static bool open_loop(struct master *master, struct error *error)
 
 static void raise_descriptor_limit(const struct master *master)
 {
-    descriptors_raise_limit();
-    uint64_t limit = descriptors_limit();
+    fd_raise_limit();
+    uint64_t limit = fd_limit();
     uint64_t possible = (limit < INT32_MAX ? limit : INT32_MAX) / 2 * master->options->workers;
     if (limit && master->config->policy->proxy.max_connections.value > possible)
         sink_warn(&master->sink,

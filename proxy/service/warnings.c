@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "policy/load/field.h"
-#include "policy/load/templates.h"
 #include "policy/trust/trust_review.h"
 
 void warn_of_policy(const struct policy *policy, const struct sink *sink)
