@@ -62,6 +62,19 @@ int cli_print(const struct buffer *output)
     return 0;
 }
 
+static void print_warning(void *context, enum note_level level, const char *text)
+{
+    (void)context;
+    if (level == NOTE_WARNING)
+        cli_warn("%s", text);
+}
+
+const struct sink *cli_sink(bool quiet)
+{
+    static const struct sink printing = {.note = print_warning}, silent = {0};
+    return quiet ? &silent : &printing;
+}
+
 struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quiet,
                                  struct error *error)
 {
@@ -69,7 +82,7 @@ struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quie
     if (!context_init(&context, NULL, NULL, error))
         return NULL;
     struct ruleset *ruleset = ruleset_load(request, &context, error);
-    for (size_t i = 0; ruleset && !quiet && i < ruleset->policy->warnings.count; i++)
-        cli_warn("%s", ruleset->policy->warnings.items[i].text);
+    if (ruleset)
+        sink_warn_each(cli_sink(quiet), &ruleset->policy->warnings);
     return ruleset;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/strvec.h"
+#include "policy/core/record.h"
 #include "policy/ruleset.h"
 #include <stddef.h>
 
@@ -68,7 +69,10 @@ struct policy_choice {
      "NAME", HINT_TEMPLATE, "Use this built-in policy; a --settings file goes on top of it"}
 // clang-format on
 
-/* Loads the ruleset for the working directory, and prints the policy's warnings unless `quiet`. */
+/* A sink that prints warnings to standard error, or with `quiet` drops them. */
+const struct sink *cli_sink(bool quiet);
+/* Loads the ruleset for the working directory, and prints the policy's warnings unless `quiet`.
+ * It doesn't check trust, so it is for commands that show a policy rather than apply it. */
 struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quiet,
                                  struct error *error);
 

@@ -3,7 +3,7 @@
 #include "base/process.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/host_view.h"
-#include "policy/trust/trust.h"
+#include "policy/trust/trust_gate.h"
 
 #define GRANT_ORIGIN "picket_options_add"
 
@@ -79,23 +79,10 @@ void picket_options_add(picket_options *options, const char *field, const char *
     options->request.grants = options->grants = grants;
 }
 
-static bool review(picket_policy *policy, struct error *error)
+static void keep_warning(void *context, enum note_level level, const char *text)
 {
-    const struct rule_list *warnings = &policy->ruleset->policy->warnings;
-    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
-    if (!trust_pending(policy->ruleset, &findings, error))
-        return false;
-    if (findings.notes.count && policy->ruleset->policy->require_trust.on)
-        return fail(error,
-                    "requireTrust is set, and this project's policy is not trusted: %s; "
-                    "read it, then run `picket trust`",
-                    findings.notes.items[0].text);
-    for (size_t i = 0; i < warnings->count; i++)
-        strvec_add(&policy->warnings, warnings->items[i].text);
-    for (size_t i = 0; i < findings.notes.count; i++)
-        strvec_printf(&policy->warnings, "this project's policy is not trusted: %s",
-                      findings.notes.items[i].text);
-    return !policy->warnings.failed || fail_memory(error);
+    if (level == NOTE_WARNING)
+        strvec_add(context, text);
 }
 
 /* On a copy, since the ruleset must stay fit for a run. */
@@ -119,8 +106,10 @@ static bool load(picket_policy *policy, const picket_options *options, struct er
     const char *const *variables = (const char *const *)policy->environment.items;
     if (!context_init(&context, options->directory, variables ? variables : nothing, error))
         return false;
-    policy->ruleset = ruleset_load(&options->request, &context, error);
-    return policy->ruleset && review(policy, error) &&
+    const struct sink sink = {.note = keep_warning, .context = &policy->warnings};
+    policy->ruleset = trust_gate_load(&(struct trust_gate){&sink, UNTRUSTED_WARN_EACH},
+                                      &options->request, &context, error);
+    return policy->ruleset && (!policy->warnings.failed || fail_memory(error)) &&
            (!options->unsandboxed || take_host_view(policy, error));
 }
 

@@ -4,13 +4,13 @@
 #include "base/text.h"
 #include "cli/agents/claude_rules.h"
 #include "cli/agents/hook_command.h"
-#include "cli/trust_gate.h"
 #include "policy/audit/audit_writer.h"
 #include "policy/exec/shell/shell_script.h"
 #include "policy/fs/fs_scan.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
 #include "policy/suggest.h"
+#include "policy/trust/trust_gate.h"
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -477,8 +477,6 @@ static bool evaluate_with_ruleset(struct evaluation *evaluation, const struct ag
     /* The sandbox has a policy that the hook can't see, and the empty one would deny its work. */
     if (inside && !suggest_source(evaluation->ruleset) && first->use != USE_SHELL)
         return true;
-    if (!trust_gate(evaluation->ruleset, TRUST_QUIET, error))
-        return false;
     if (!host_view_take(evaluation->ruleset, error))
         return false;
     return evaluate_rows(evaluation, first, error);
@@ -493,7 +491,8 @@ bool evaluate_call(const struct tool_call *call, struct policy_choice choice, bo
     struct error unlogged;
     if (!first)
         return true;
-    evaluation.ruleset = ruleset_load(
+    evaluation.ruleset = trust_gate_load(
+        &(struct trust_gate){cli_sink(true)},
         &(struct policy_request){choice.settings, choice.template_name}, &call->context, error);
     if (!evaluation.ruleset)
         return false;

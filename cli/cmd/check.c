@@ -3,9 +3,9 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/report/lines.h"
-#include "cli/trust_gate.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
+#include "policy/trust/trust_gate.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -132,11 +132,12 @@ static int check(const struct invocation *invocation)
     struct policy_request request = {options->policy.settings, options->policy.template_name};
     struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
-    struct ruleset *ruleset = parse_operands(invocation, &query, &error)
-                                  ? cli_load_ruleset(&request, false, &error)
-                                  : NULL;
-    if (!ruleset || !trust_gate(ruleset, TRUST_QUIET, &error) ||
-        (options->unsandboxed && !host_view_take(ruleset, &error))) {
+    struct context context;
+    const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT};
+    bool ready =
+        parse_operands(invocation, &query, &error) && context_init(&context, NULL, NULL, &error);
+    struct ruleset *ruleset = ready ? trust_gate_load(&gate, &request, &context, &error) : NULL;
+    if (!ruleset || (options->unsandboxed && !host_view_take(ruleset, &error))) {
         ruleset_free(ruleset);
         cli_fail(&error);
         return STATUS_ERROR;

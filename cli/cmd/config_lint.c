@@ -1,7 +1,7 @@
 /* `picket config lint`: a line for each finding, and exit status 1 if there is any. */
 #include "cli/cli.h"
+#include "policy/load/rule_list.h"
 #include "policy/tools/lint.h"
-#include "policy/tools/show.h"
 
 struct config_lint_flags {
     struct policy_choice policy;
@@ -22,7 +22,7 @@ static int run(const struct invocation *invocation)
     if (!ruleset)
         return cli_fail(&error);
     out.failed = !lint_ruleset(ruleset, &findings, &arena);
-    show_notes(&findings, "", &out);
+    rule_list_print(&findings, "", &out);
     arena_free(&arena);
     ruleset_free(ruleset);
     return cli_print(&out) || findings.count;

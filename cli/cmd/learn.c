@@ -3,18 +3,19 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/confirm.h"
 #include "cli/learn/changes.h"
 #include "cli/learn/host_recorder.h"
 #include "cli/learn/learned_policy.h"
 #include "cli/learn/output.h"
 #include "cli/report/report.h"
-#include "cli/trust_gate.h"
 #include "launcher/preflight.h"
 #include "launcher/run.h"
 #include "launcher/shell.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/project.h"
 #include "policy/suggest.h"
+#include "policy/trust/trust_gate.h"
 #include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
@@ -63,20 +64,22 @@ static bool load_ruleset(struct learn_run *session, struct error *error)
 {
     const struct learn_flags *options = session->options;
     struct policy_request request = {options->policy.settings, options->policy.template_name};
+    struct context context;
     char own[PATH_MAX];
     if (!options->script && !session->invocation->operand_count)
         return fail(error, "no command specified; use `%s learn -- COMMAND`",
                     session->invocation->program);
     if (request.settings && request.template_name)
         return fail(error, "a learned policy extends one other; give --settings or --template");
-    session->ruleset = cli_load_ruleset(&request, false, error);
-    if (!session->ruleset)
+    if (!context_init(&context, NULL, NULL, error))
         return false;
-    const struct context *context = &session->ruleset->context;
-    if (!path_join(own, context->cwd, "fence.jsonc") || project_is_global(context, own))
+    if (!path_join(own, context.cwd, "fence.jsonc") || project_is_global(&context, own))
         return fail(error, "this would make all of %s writable; run it in a project's folder",
-                    context->cwd);
-    return trust_gate(session->ruleset, TRUST_ASK, error) &&
+                    context.cwd);
+    const struct trust_gate gate = {cli_sink(false),
+                                    .confirm = confirm_has_terminal() ? confirm : NULL};
+    session->ruleset = trust_gate_load(&gate, &request, &context, error);
+    return session->ruleset &&
            learn_output_choose(&session->target, session->ruleset, options->output, error);
 }
 

@@ -55,6 +55,7 @@ static int proxy(const struct invocation *invocation)
                     options->audit != NULL},
         .listen = &options->listen,
         .metrics = options->metrics,
+        .console = cli_sink(options->quiet),
         .workers = (unsigned)workers,
         .monitor = options->monitor,
         .debug = options->debug,

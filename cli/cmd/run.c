@@ -4,12 +4,12 @@
 #include "cli/cli.h"
 #include "cli/confirm.h"
 #include "cli/report/report.h"
-#include "cli/trust_gate.h"
 #include "launcher/descriptors.h"
 #include "launcher/features.h"
 #include "launcher/preflight.h"
 #include "launcher/shell.h"
 #include "policy/load/templates.h"
+#include "policy/trust/trust_gate.h"
 #include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
@@ -120,19 +120,11 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
     if (!context_init(&session->here, NULL, NULL, error) ||
         (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))
         return false;
+    const struct trust_gate gate = {cli_sink(options->quiet),
+                                    .confirm = confirm_has_terminal() ? confirm : NULL};
     session->ruleset =
-        ruleset_load(&request, options->workspace ? &workspace : &session->here, error);
+        trust_gate_load(&gate, &request, options->workspace ? &workspace : &session->here, error);
     return session->ruleset != NULL;
-}
-
-static bool review_ruleset(const struct cli_run *session, struct error *error)
-{
-    const struct run_flags *options = session->options;
-    const struct rule_list *warnings = &session->ruleset->policy->warnings;
-    for (size_t i = 0; !options->quiet && i < warnings->count; i++)
-        cli_warn("%s", warnings->items[i].text);
-    bool speak = !options->quiet || confirm_has_terminal();
-    return trust_gate(session->ruleset, speak ? TRUST_ASK : TRUST_QUIET, error);
 }
 
 static bool build_arguments(struct cli_run *session, struct error *error)
@@ -199,9 +191,9 @@ static int run_sandboxed(const struct invocation *invocation)
     struct run_result result = {.status = 1};
     struct error error;
     bool ran = descriptors_find(&session.passed, session.options->log_file, &error) &&
-               load_ruleset(&session, &error) && review_ruleset(&session, &error) &&
-               build_arguments(&session, &error) && open_report(&session, &error) &&
-               start(&session, &error) && run_wait(session.run, &result, &error);
+               load_ruleset(&session, &error) && build_arguments(&session, &error) &&
+               open_report(&session, &error) && start(&session, &error) &&
+               run_wait(session.run, &result, &error);
     run_free(session.run);
     (void)signal(SIGPIPE, SIG_IGN); /* the status matters more than our last words */
     if (!ran)

@@ -2,7 +2,7 @@
 #include "policy/trust/trust.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "policy/tools/show.h"
+#include "policy/load/rule_list.h"
 
 struct trust_flags {
     bool revoke, show;
@@ -21,7 +21,7 @@ static int show(const struct ruleset *ruleset)
     struct error error;
     if (!trust_pending(ruleset, &findings, &error))
         return cli_fail(&error);
-    show_notes(&findings.notes, "", &out);
+    rule_list_print(&findings.notes, "", &out);
     return cli_print(&out) || findings.notes.count;
 }
 
@@ -36,7 +36,7 @@ static int change(const struct ruleset *ruleset, bool revoke)
     buffer_add_text(&out, revoke ? "No longer trusted: " : "Trusted until it changes: ");
     text_add_printable(&out, trust_review_project(ruleset->policy)->name);
     buffer_add_char(&out, '\n');
-    show_notes(&findings.notes, "  ", &out);
+    rule_list_print(&findings.notes, "  ", &out);
     return cli_print(&out);
 }
 

@@ -151,6 +151,12 @@ void sink_warn(const struct sink *sink, const char *format, ...)
     va_end(list);
 }
 
+void sink_warn_each(const struct sink *sink, const struct rule_list *warnings)
+{
+    for (size_t i = 0; i < warnings->count; i++)
+        sink_warn(sink, "%s", warnings->items[i].text);
+}
+
 bool sink_fallback(const struct sink *sink, struct error *error, const char *format, ...)
 {
     AUTO_BUFFER struct buffer text = {0};

@@ -78,6 +78,7 @@ void sink_record(const struct sink *sink, const struct record *record);
 void sink_suggest(const struct sink *sink, const struct record *record, struct buffer *out);
 void sink_debug(const struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 void sink_warn(const struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
+void sink_warn_each(const struct sink *sink, const struct rule_list *warnings);
 /* Says in one line what is not enforced, and why: a warning, or under `strict` an error. */
 bool sink_fallback(const struct sink *sink, struct error *error, const char *format, ...)
     PRINTF_LIKE(3, 4) MUST_USE;

@@ -13,6 +13,8 @@ bool rule_list_append(struct rule_list *list, struct arena *arena, const struct 
 /* Adds "FILE:LINE: message". Past the limit, one last line says that there are more. */
 bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin origin,
                     const char *format, ...) PRINTF_LIKE(4, 5) MUST_USE;
+/* A printable line for each message, after `indent`. */
+void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out);
 /* Keeps the first of equal entries. Variables and ranked entries keep its place but are the last.
  */
 bool rule_lists_unique(struct policy *policy) MUST_USE;

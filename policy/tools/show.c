@@ -147,12 +147,3 @@ void show_sources(const struct policy *policy, struct buffer *out)
         buffer_add_char(out, '\n');
     }
 }
-
-void show_notes(const struct rule_list *notes, const char *indent, struct buffer *out)
-{
-    for (size_t i = 0; i < notes->count; i++) {
-        buffer_add_text(out, indent);
-        text_add_printable(out, notes->items[i].text);
-        buffer_add_char(out, '\n');
-    }
-}

@@ -9,5 +9,3 @@ void show_policy(const struct policy *policy, struct buffer *out);
 void show_child_policy(const struct policy *policy, const char *extends, struct buffer *out);
 /* A line for each source, parents first. */
 void show_sources(const struct policy *policy, struct buffer *out);
-/* A printable line for each message, after `indent`. */
-void show_notes(const struct rule_list *notes, const char *indent, struct buffer *out);

@@ -150,7 +150,8 @@ struct service_config *config_load(const struct policy_request *request,
         return NULL;
     }
     config->policy = policy_load(request, context, error);
-    warn_of_policy(config->policy, sink);
+    if (config->policy)
+        sink_warn_each(sink, &config->policy->warnings);
     if (!config->policy || !read_limits(config, error) || !read_clients(config, context, error) ||
         !read_tls(config, context, error) || !check_databases(config, context, error)) {
         config_free(config);

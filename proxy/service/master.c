@@ -1,9 +1,9 @@
 /* The master. Callbacks only take notes; the steps that fork run between turns of the loop. */
 #include "base/clock.h"
 #include "base/fd.h"
-#include "cli/trust_gate.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/trust/trust_gate.h"
 #include "policy/trust/trust_review.h"
 #include "proxy/service/log.h"
 #include "proxy/service/privdrop.h"
@@ -166,7 +166,8 @@ static bool check_trust(const struct master *master, const struct service_config
                                     .client_policies = config->client_policies};
     if (!ruleset.filesystem)
         return false;
-    bool trusted = trust_gate(&ruleset, master->options->quiet ? TRUST_QUIET : TRUST_WARN, error);
+    bool trusted =
+        trust_gate_check(&(struct trust_gate){master->options->console}, &ruleset, error);
     fs_rules_free(ruleset.filesystem);
     return trusted;
 }

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/strvec.h"
 #include "policy/core/policy.h"
+#include "policy/core/record.h"
 
 #define SERVICE_WORKER_LIMIT 64
 
@@ -13,7 +14,8 @@ struct service_options {
     const char *program;
     struct policy_request request;
     const struct strvec *listen;
-    const char *metrics; /* may be NULL */
+    const char *metrics;        /* may be NULL */
+    const struct sink *console; /* for lines that are worded as in a run, not as the log's */
     unsigned workers;
     bool monitor, debug, strict, quiet;
     /* Called in a worker that fails. It prints the error and returns the exit status. */

@@ -4,12 +4,6 @@
 #include "policy/load/field.h"
 #include "policy/trust/trust_review.h"
 
-void warn_of_policy(const struct policy *policy, const struct sink *sink)
-{
-    for (size_t i = 0; policy && i < policy->warnings.count; i++)
-        sink_warn(sink, "%s", policy->warnings.items[i].text);
-}
-
 /* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
 static bool is_users(const struct origin *origin)
 {
@@ -149,7 +143,8 @@ void warn_of_unenforced(const struct policy *top, const struct client_policy *en
     warn_of_sandbox_parts(top, "the policy", sink);
     warn_of_unused_authority(&top->proxy, sink);
     for (const struct client_policy *entry = entries; entry; entry = entry->next) {
-        warn_of_policy(entry->own, sink);
+        if (entry->own)
+            sink_warn_each(sink, &entry->own->warnings);
         warn_of_client_policy(entry, top, sink);
     }
 }

@@ -3,8 +3,6 @@
 
 #include "proxy/service/config.h"
 
-/* What was noted while it was read. `policy` may be NULL. */
-void warn_of_policy(const struct policy *policy, const struct sink *sink);
 /* What the policies ask for and a proxy can't do. */
 void warn_of_unenforced(const struct policy *top, const struct client_policy *entries,
                         const struct sink *sink);

@@ -1,0 +1,29 @@
+/* The one way from a request to a ruleset that may be used: load the policy, pass on its warnings,
+ * and check that a project's policy is trusted. Runs, `check`, `learn`, the hooks and the library
+ * call trust_gate_load. The service compiles rules of its own, and so takes the last two steps
+ * itself. */
+#pragma once
+
+#include "policy/core/record.h"
+#include "policy/ruleset.h"
+
+/* What becomes of an untrusted policy when requireTrust is off and nobody can be asked. */
+enum untrusted_notice {
+    UNTRUSTED_WARN,      /* one warning, which quotes the first finding */
+    UNTRUSTED_WARN_EACH, /* a warning for each finding */
+    UNTRUSTED_SILENT,
+};
+
+struct trust_gate {
+    const struct sink *sink; /* takes the warnings */
+    enum untrusted_notice notice;
+    /* Asks the user a yes-or-no question. NULL if there is nobody to ask. */
+    bool (*confirm)(const char *question);
+};
+
+/* Returns a ruleset for the caller to free, or NULL. */
+struct ruleset *trust_gate_load(const struct trust_gate *gate, const struct policy_request *request,
+                                const struct context *context, struct error *error);
+/* False if the user declines, or if requireTrust is set and the policy is not trusted. */
+bool trust_gate_check(const struct trust_gate *gate, const struct ruleset *ruleset,
+                      struct error *error) MUST_USE;
