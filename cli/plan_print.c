@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "launcher/environment.h"
 #include "launcher/sandbox.h"
+#include "policy/core/field.h"
 #include "policy/net/proxy_url.h"
 #include <string.h>
 
@@ -31,10 +32,21 @@ static void describe_sources(const struct ruleset *ruleset, struct buffer *out)
     add_line(out, "working directory: ", ruleset->context.cwd);
 }
 
-static void describe_rules(const char *label, const struct rule_list *rules, struct buffer *out)
+/* The entries of a section's lists: the denies, then the grants. */
+static void describe_lists(const struct policy *policy, const char *name, struct buffer *out)
 {
-    for (size_t i = 0; i < rules->count; i++)
-        add_line(out, label, rules->items[i].text);
+    const struct field *section = field_find(name);
+    char label[64];
+    struct rule entry;
+    for (int denies = 1; denies >= 0; denies--) {
+        for (const struct field *field = NULL; (field = field_next(section, field));) {
+            if (!field->label || (field->managed == MANAGED_DENIES) != denies)
+                continue;
+            text_format(label, sizeof label, "%s: ", field->label);
+            for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
+                add_line(out, label, entry.text);
+        }
+    }
 }
 
 static void describe_proxy(const char *label, const struct rule *url, struct buffer *out)
@@ -46,15 +58,10 @@ static void describe_proxy(const char *label, const struct rule *url, struct buf
     add_line(out, label, buffer_text(&shown));
 }
 
-static void describe_hosts(const struct policy_network *network, struct buffer *out)
+static void describe_hosts(const struct policy *policy, struct buffer *out)
 {
-    describe_rules("deny: ", &network->denied_domains, out);
-    describe_rules("deny addresses: ", &network->denied_addresses, out);
-    describe_rules("deny country: ", &network->denied_countries, out);
-    describe_rules("deny ASN: ", &network->denied_asns, out);
-    describe_rules("allow: ", &network->allowed_domains, out);
-    describe_rules("allow addresses: ", &network->allowed_addresses, out);
-    describe_rules("only in country: ", &network->allowed_countries, out);
+    const struct policy_network *network = &policy->network;
+    describe_lists(policy, "network", out);
     add_line(out, "any other host: ",
              network->default_action.text ? network->default_action.text : "deny");
     add_line(out, "TLS server names: ", network->sni.text ? network->sni.text : "enforce");
@@ -81,7 +88,7 @@ static bool describe_sandbox(const struct ruleset *ruleset, const struct sink *s
     struct sandbox_description parts = {0};
     bool described = sandbox_describe(ruleset, sink, &parts, error);
     add_section(out, "Network", &parts.network);
-    describe_hosts(&ruleset->policy->network, out);
+    describe_hosts(ruleset->policy, out);
     add_section(out, "Filesystem", &parts.filesystem);
     add_section(out, "Limits", &parts.limits);
     return described;
@@ -97,16 +104,12 @@ static void describe_commands(const struct policy *policy, struct buffer *out)
     add_line(out, "rules bind: ",
              text_equal(command->runtime_exec_policy.text, "path") ? "the command as given"
                                                                    : "every descendant");
-    describe_rules("deny: ", &command->deny, out);
-    describe_rules("allow: ", &command->allow, out);
+    describe_lists(policy, "command", out);
     if (!ssh->allowed_hosts.count && !ssh->denied_hosts.count)
         return;
-    describe_rules("deny SSH to: ", &ssh->denied_hosts, out);
-    describe_rules("allow SSH to: ", &ssh->allowed_hosts, out);
-    describe_rules("deny over SSH: ", &ssh->denied_commands, out);
+    describe_lists(policy, "ssh", out);
     if (ssh->inherit_deny.on)
         add_line(out, "deny over SSH: ", "what is denied here");
-    describe_rules("allow over SSH: ", &ssh->allowed_commands, out);
     if (ssh->allow_all_commands.on)
         add_line(out, "allow over SSH: ", "any other command");
 }

@@ -5,33 +5,6 @@
 #include "base/text.h"
 #include <string.h>
 
-enum list_meaning {
-    AS_PATH,
-    AS_GLOB,
-    AS_WIDE_GLOB, /* one that starts with `**` also applies under every writable path */
-};
-
-#define LIST(member) offsetof(struct policy, member)
-
-/* Grants come first, since the wide globs are anchored at them. */
-static const struct list {
-    size_t offset;
-    const char *field;
-    enum fs_effect effect;
-    enum list_meaning reading;
-} lists[] = {
-    {LIST(filesystem.allow_write), "filesystem.allowWrite", FS_ALLOW_WRITE, AS_GLOB},
-    {LIST(filesystem.expose_writable), "filesystem.allowWrite", FS_ALLOW_WRITE, AS_PATH},
-    {LIST(filesystem.allow_read), "filesystem.allowRead", FS_ALLOW_READ, AS_GLOB},
-    {LIST(filesystem.expose), "filesystem.allowRead", FS_ALLOW_READ, AS_PATH},
-    {LIST(filesystem.allow_execute), "filesystem.allowExecute", FS_ALLOW_EXECUTE, AS_GLOB},
-    {LIST(network.allow_unix_sockets), "network.allowUnixSockets", FS_ALLOW_SOCKET, AS_GLOB},
-    {LIST(filesystem.deny_read), "filesystem.denyRead", FS_DENY_READ, AS_WIDE_GLOB},
-    {LIST(filesystem.deny_write), "filesystem.denyWrite", FS_DENY_WRITE, AS_WIDE_GLOB},
-    {LIST(filesystem.except_read), "filesystem.exceptRead", FS_EXCEPT_READ, AS_WIDE_GLOB},
-    {LIST(filesystem.except_write), "filesystem.exceptWrite", FS_EXCEPT_WRITE, AS_WIDE_GLOB},
-};
-
 bool fs_pattern_valid(const char *text, struct error *error)
 {
     AUTO_STRVEC struct strvec choices = {0};
@@ -108,9 +81,9 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
     return true;
 }
 
-/* Without a home there is nothing under it to grant or to deny. */
-static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text,
-                       enum list_meaning reading)
+/* Without a home there is nothing under it to grant or to deny. A deny or an exception that starts
+ * with `**` also applies under every writable path. */
+static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text)
 {
     const char *folder = build->context->cwd;
     if (text[0] == '~' && (!text[1] || text[1] == '/')) {
@@ -120,17 +93,14 @@ static bool add_choice(struct fs_build *build, const struct fs_rule *model, cons
                fs_set_add_pattern(build->rules, model, build->context->home, pattern, build->error);
     }
     return fs_set_add_pattern(build->rules, model, folder, text, build->error) &&
-           (reading != AS_WIDE_GLOB || !text_starts(text, "**") ||
+           (model->effect > FS_EXCEPT_WRITE || !text_starts(text, "**") ||
             add_under_grants(build, model, text));
 }
 
-static bool add_entry(struct fs_build *build, const struct fs_rule *model,
-                      enum list_meaning reading)
+static bool add_entry(struct fs_build *build, const struct fs_rule *model)
 {
     AUTO_STRVEC struct strvec choices = {0};
     const char *text = model->source.text;
-    if (reading == AS_PATH)
-        return add_path(build, model, text);
     if (model->effect == FS_ALLOW_SOCKET && text_equal(text, "$SSH_AUTH_SOCK")) {
         const char *agent = context_variable(build->context, "SSH_AUTH_SOCK");
         return !agent || add_path(build, model, agent);
@@ -138,22 +108,37 @@ static bool add_entry(struct fs_build *build, const struct fs_rule *model,
     if (!fs_pattern_valid(text, build->error) || !glob_expand_braces(text, &choices, build->error))
         return false;
     for (size_t i = 0; i < choices.count; i++)
-        if (!add_choice(build, model, choices.items[i], reading))
+        if (!add_choice(build, model, choices.items[i]))
             return false;
     /* Web frameworks have folders called [id], which people name as they see them. */
     bool may_be_name = strchr(text, '[') && !strpbrk(text, "*?") && (*text != '~' || *build->home);
     return !may_be_name || add_path(build, model, text);
 }
 
-static bool add_list(struct fs_build *build, const struct list *list)
+/* A path from a flag that no file can set is no glob. Verdicts name the field that it acts like. */
+static bool add_list(struct fs_build *build, const struct field *field, const char *name)
 {
-    const struct rule_list *entries = (const void *)((const char *)build->policy + list->offset);
+    const struct rule_list *entries = field_value(field, build->policy);
     for (size_t i = 0; i < entries->count; i++) {
         const struct rule *entry = &entries->items[i];
-        struct fs_rule model = {.effect = list->effect, .field = list->field, .source = *entry};
+        struct fs_rule model = {.effect = field->effect, .field = name, .source = *entry};
         model.rank = rank_of(build->policy, &entry->origin);
-        if (!add_entry(build, &model, list->reading))
-            return fail_within(build->error, "%s \"%.200s\"", list->field, entry->text);
+        if (!(field->traits & TRAIT_FLAG_ONLY ? add_path(build, &model, entry->text)
+                                              : add_entry(build, &model)))
+            return fail_within(build->error, "%s \"%.200s\"", name, entry->text);
+    }
+    return true;
+}
+
+static bool add_effect(struct fs_build *build, enum fs_effect effect)
+{
+    const char *name = NULL;
+    FIELD_EACH (field) {
+        if (field->syntax != SYNTAX_PATH || field->effect != effect)
+            continue;
+        name = name ? name : field->name;
+        if (!add_list(build, field, name))
+            return false;
     }
     return true;
 }
@@ -163,8 +148,9 @@ bool fs_add_entries(struct fs_build *build)
     struct fs_rule tmp = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "filesystem.shareTmp", "/tmp");
     if (build->rules->share_tmp && !add_path(build, &tmp, "/tmp"))
         return false;
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (!add_list(build, &lists[i]))
+    /* The write grants come first, since denies that start with `**` are anchored at them. */
+    for (unsigned i = 0; i < FS_EFFECT_COUNT; i++)
+        if (!add_effect(build, (FS_ALLOW_WRITE + i) % FS_EFFECT_COUNT))
             return false;
     return true;
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "policy/core/field.h"
 #include "policy/core/verdict.h"
 #include "policy/fs/fs_bloom.h"
 #include "policy/fs/fs_glob.h"
@@ -18,19 +19,6 @@ enum fs_access {
     FS_READ,
     FS_WRITE,
     FS_LIST /* reading a folder's names */
-};
-
-enum fs_effect {
-    FS_DENY_READ, /* and write */
-    FS_DENY_WRITE,
-    FS_EXCEPT_READ,
-    FS_EXCEPT_WRITE,
-    FS_ALLOW_WRITE, /* and read */
-    FS_ALLOW_READ,
-    FS_ALLOW_EXECUTE, /* read, but not list */
-    FS_ALLOW_SOCKET,  /* connect to a host's Unix socket */
-    FS_SHOW,          /* the host's, though it lies in a private folder; grants nothing */
-    FS_EFFECT_COUNT
 };
 
 /* Whose word a deny or an exception is. Later files of a chain add their place in it. */

@@ -1,8 +1,7 @@
 #include "policy/load/merge.h"
 
 #include "base/text.h"
-#include "policy/fs/fs_rules.h"
-#include "policy/load/field_valid.h"
+#include "policy/load/field_parse.h"
 #include "policy/load/key_hint.h"
 #include "policy/load/rule_list.h"
 #include <inttypes.h>
@@ -72,8 +71,7 @@ static bool warn_doubtful(const struct merge *merge, const struct field *field, 
 {
     bool is_agent = text_equal(field->name, "network.allowUnixSockets") &&
                     text_equal(rule.text, "$SSH_AUTH_SOCK");
-    const char *doubt =
-        field->valid == fs_pattern_valid && !is_agent ? path_doubt(rule.text) : NULL;
+    const char *doubt = field->syntax == SYNTAX_PATH && !is_agent ? path_doubt(rule.text) : NULL;
     return !doubt || NOTE(merge, warnings, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
                           field->name, rule.text, doubt);
 }

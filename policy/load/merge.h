@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json/jsonc.h"
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 
 struct merge {
     struct policy *policy;

@@ -66,7 +66,7 @@ static struct table_key key_of(const struct field *field, const char *text, char
     struct error ignored;
     if (field->type == FIELD_VARIABLES)
         return (struct table_key){text, strcspn(text, "=")};
-    if (!(field->traits & TRAIT_HOST) || is_plain_name(text) ||
+    if (!field_holds_hosts(field) || is_plain_name(text) ||
         !domain_pattern_parse(&pattern, text, &ignored))
         return (struct table_key){text, strlen(text)};
     const char *prefix = pattern.reach == DOMAIN_EXACT ? "" : pattern.host.text[0] ? "*." : "*";
@@ -127,9 +127,12 @@ void rule_list_filter(struct rule_list *list, const struct rule_set *set, bool k
     list->count = kept;
 }
 
+/* The file that a deny or an exception comes from sets its precedence, so the child's copy counts.
+ */
 static bool replaces(const struct field *field, const struct rule *later, const struct rule *first)
 {
-    return (field->type == FIELD_VARIABLES || (field->traits & TRAIT_RANKED)) &&
+    bool ranked = field->syntax == SYNTAX_PATH && field->effect <= FS_EXCEPT_WRITE;
+    return (field->type == FIELD_VARIABLES || ranked) &&
            (later->origin.managed || !first->origin.managed);
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 
 #define RULE_MAX_NOTES 50
 

@@ -1,4 +1,4 @@
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 #include "policy/load/templates.h"
 #include "policy/tools/describe.h"
 #include <string.h>

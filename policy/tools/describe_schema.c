@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 #include "policy/load/templates.h"
 #include "policy/tools/describe.h"
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fs/fs_resolve.h"
-#include "policy/load/field.h"
+#include "policy/load/field_parse.h"
 #include "policy/net/domain_set.h"
 #include "policy/sensitive.h"
 #include <string.h>

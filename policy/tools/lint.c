@@ -20,22 +20,6 @@ struct lint {
     bool failed;
 };
 
-/* A field that does nothing unless another has some value. */
-static const struct need {
-    const char *field;
-    const char *any_of[3];
-} needs[] = {
-    {"filesystem.allowRead", {"filesystem.defaultDenyRead", "filesystem.strictDenyRead"}},
-    {"filesystem.allowExecute", {"filesystem.defaultDenyRead", "filesystem.strictDenyRead"}},
-    {"filesystem.exceptRead", {"filesystem.denyRead"}},
-    {"network.upstreamProxy", {"network.defaultAction"}},
-    {"network.geoipDatabases",
-     {"network.allowedCountries", "network.deniedCountries", "network.deniedASNs"}},
-    {"ssh.allowedCommands", {"ssh.allowedHosts", "ssh.deniedHosts"}},
-    {"ssh.deniedCommands", {"ssh.allowedHosts", "ssh.deniedHosts"}},
-    {"ssh.inheritDeny", {"ssh.allowedHosts", "ssh.deniedHosts"}},
-};
-
 PRINTF_LIKE(4, 5)
 static void find(struct lint *lint, const char *field, const struct rule *entry, const char *format,
                  ...)
@@ -171,27 +155,22 @@ static void lint_commands(struct lint *lint)
     }
 }
 
-static struct origin origin_of(const struct field *field, const struct policy *policy)
-{
-    const void *value = field_value(field, policy);
-    if (field->type == FIELD_SWITCH)
-        return ((const struct opt_bool *)value)->origin;
-    if (field->type == FIELD_TEXT)
-        return ((const struct rule *)value)->origin;
-    return ((const struct rule_list *)value)->items->origin;
-}
-
-static void lint_need(struct lint *lint, const struct need *need)
+static void lint_needs(struct lint *lint, const struct field *field)
 {
     const struct policy *policy = lint->ruleset->policy;
-    const struct field *field = field_find(need->field);
-    for (size_t i = 0; i < COUNT_OF(need->any_of) && need->any_of[i]; i++)
-        if (!field_is_empty(field_find(need->any_of[i]), policy))
+    const struct field *first = NULL;
+    struct rule entry;
+    char key[64];
+    for (const char *rest = field->needs; *rest; rest += strlen(key), rest += *rest == '|') {
+        text_format(key, sizeof key, "%.*s", (int)strcspn(rest, "|"), rest);
+        const struct field *needed = field_in_section(field_section(field), key);
+        if (!field_is_empty(needed, policy))
             return;
-    if (!field_is_empty(field, policy))
-        lint->failed |=
-            !rule_list_note(lint->findings, lint->arena, origin_of(field, policy),
-                            "%s has no effect without %s", field->name, need->any_of[0]);
+        first = first ? first : needed;
+    }
+    if (first && field_entry(field, policy, 0, &entry))
+        lint->failed |= !rule_list_note(lint->findings, lint->arena, entry.origin,
+                                        "%s has no effect without %s", field->name, first->name);
 }
 
 static void lint_network(struct lint *lint)
@@ -216,8 +195,9 @@ bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, str
             lint_path(&lint, rule);
     lint_network(&lint);
     lint_commands(&lint);
-    for (size_t i = 0; i < COUNT_OF(needs); i++)
-        lint_need(&lint, &needs[i]);
+    FIELD_EACH (field)
+        if (field->needs)
+            lint_needs(&lint, field);
     return !lint.failed && rule_list_append(findings, arena, &ruleset->policy->warnings) &&
            rule_list_append(findings, arena, &ruleset->policy->idle);
 }

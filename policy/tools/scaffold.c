@@ -2,8 +2,8 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/core/field.h"
 #include "policy/load/discover.h"
-#include "policy/load/field.h"
 
 #define MAX_MARKERS 5
 

@@ -42,10 +42,10 @@ static void show_text(const struct field *field, const char *text, struct buffer
     AUTO_BUFFER struct buffer redacted = {0};
     if (field->traits & TRAIT_HIDDEN)
         text = "***";
-    if (field->traits & TRAIT_SECRET)
+    if (field->syntax == SYNTAX_PROXY_URL)
         proxy_url_redact(text, &redacted);
     out->failed |= redacted.failed;
-    text_add_json(out, field->traits & TRAIT_SECRET ? buffer_text(&redacted) : text);
+    text_add_json(out, field->syntax == SYNTAX_PROXY_URL ? buffer_text(&redacted) : text);
 }
 
 static void show_section(const struct field *section, const void *holder, int depth,

@@ -1,7 +1,7 @@
 /* A policy written out again. */
 #pragma once
 
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 
 /* As plain JSON with a final newline, and without its empty fields. */
 void show_policy(const struct policy *policy, struct buffer *out);

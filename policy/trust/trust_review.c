@@ -152,7 +152,7 @@ static void review_value(struct review *review, const struct setting *setting,
 {
     if (!is_projects(review, &rule.origin) || (setting->test && !setting->test(rule.text)))
         return;
-    if (field->traits & TRAIT_SECRET)
+    if (field->syntax == SYNTAX_PROXY_URL)
         rule.text = NULL;
     note(review, field->name, &rule, setting->does, NULL);
 }

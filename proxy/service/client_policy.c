@@ -5,16 +5,11 @@
 #include "policy/load/rule_list.h"
 #include "policy/load/rule_path.h"
 
-#define AT(worker) offsetof(struct policy, worker)
-
-static const size_t deny_lists[] = {
-    AT(network.denied_domains), AT(network.denied_addresses), AT(network.denied_countries),
-    AT(network.denied_asns),    AT(ssh.denied_hosts),
-};
-
-static struct rule_list *list_at(const struct policy *policy, size_t offset)
+/* The lists of hosts and addresses to deny. The top-level policy's bind every client. */
+static bool is_deny_list(const struct field *field)
 {
-    return (struct rule_list *)((char *)policy + offset);
+    return field->managed == MANAGED_DENIES && field->scope == SCOPE_ANY &&
+           field_section(field)->scope == SCOPE_ANY;
 }
 
 /* A managed list of countries narrows the others where any other would widen them. The service's
@@ -47,12 +42,14 @@ static bool merge(struct client_policy *entry, const struct policy *top)
     if (!network->sni.text || text_equal(network->sni.text, "off") ||
         text_equal(top->network.sni.text, "strict"))
         network->sni = top->network.sni;
-    for (size_t i = 0; i < COUNT_OF(deny_lists); i++) {
+    FIELD_EACH (field) {
         struct rule_list both = {0};
-        if (!rule_list_append(&both, &entry->arena, list_at(top, deny_lists[i])) ||
-            !rule_list_append(&both, &entry->arena, list_at(entry->own, deny_lists[i])))
+        if (!is_deny_list(field))
+            continue;
+        if (!rule_list_append(&both, &entry->arena, field_value(field, top)) ||
+            !rule_list_append(&both, &entry->arena, field_value(field, entry->own)))
             return false;
-        *list_at(&entry->merged, deny_lists[i]) = both;
+        *(struct rule_list *)field_slot(field, &entry->merged) = both;
     }
     return narrow_countries(entry, &top->network.allowed_countries);
 }
@@ -107,8 +104,10 @@ bool client_policy_make_binding(struct client_policy *entry, const struct policy
     if (entry->binding)
         return true;
     entry->lenient = entry->merged;
-    for (size_t i = 0; i < COUNT_OF(deny_lists); i++)
-        *list_at(&entry->lenient, deny_lists[i]) = *list_at(top, deny_lists[i]);
+    FIELD_EACH (field)
+        if (is_deny_list(field))
+            *(struct rule_list *)field_slot(field, &entry->lenient) =
+                *(const struct rule_list *)field_value(field, top);
     if (!rule_list_append(&allowed, &entry->arena, &entry->merged.network.allowed_domains) ||
         !rule_list_add(&allowed, &entry->arena, (struct rule){.text = "*"}))
         return fail_memory(error);

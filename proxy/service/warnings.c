@@ -1,7 +1,7 @@
 #include "proxy/service/warnings.h"
 
 #include "base/text.h"
-#include "policy/load/field.h"
+#include "policy/core/field.h"
 #include "policy/trust/trust_review.h"
 
 /* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
@@ -22,38 +22,25 @@ static bool is_set_by_user(const struct field *field, const struct policy *polic
     return false;
 }
 
-static void warn_of_any(const struct policy *policy, const char *name, const char *kind,
-                        const char *const *fields, const struct sink *sink)
+static void list_set_fields(const struct policy *policy, enum field_scope scope, bool sections,
+                            struct buffer *out)
 {
-    AUTO_BUFFER struct buffer present = {0};
-    for (; *fields; fields++)
-        if (is_set_by_user(field_find(*fields), policy))
-            buffer_printf(&present, "%s%s", present.size ? ", " : "", *fields);
-    if (present.size)
-        sink_warn(sink, "these %s of %s are not enforced, since they need a sandbox: %s", kind,
-                  name, buffer_text(&present));
+    FIELD_EACH (field)
+        if (field->scope == scope && field_has_members(field) == sections &&
+            is_set_by_user(field, policy))
+            buffer_printf(out, "%s%s", out->size ? ", " : "", field->name);
 }
 
 static void warn_of_sandbox_parts(const struct policy *policy, const char *name,
                                   const struct sink *sink)
 {
-    static const char *const sections[] = {"filesystem", "command", "devices", "macos",
-                                           "env",        "limits",  NULL};
-    static const char *const fields[] = {
-        "allowPty",
-        "forceNewSession",
-        "network.mode",
-        "network.allowLocalBinding",
-        "network.allowLocalOutbound",
-        "network.allowLocalOutboundPorts",
-        "network.allowUnixSockets",
-        "network.allowAllUnixSockets",
-        "network.httpProxyPort",
-        "network.socksProxyPort",
-        NULL,
-    };
-    warn_of_any(policy, name, "sections", sections, sink);
-    warn_of_any(policy, name, "fields", fields, sink);
+    for (int sections = 1; sections >= 0; sections--) {
+        AUTO_BUFFER struct buffer present = {0};
+        list_set_fields(policy, SCOPE_SANDBOX, sections, &present);
+        if (present.size)
+            sink_warn(sink, "these %s of %s are not enforced, since they need a sandbox: %s",
+                      sections ? "sections" : "fields", name, buffer_text(&present));
+    }
 }
 
 /* A client's policy may share a file with the top-level one, and know it by another name. */
@@ -100,14 +87,13 @@ static void warn_if_set_by_client(const struct field *field, const struct policy
 static void warn_of_service_parts(const struct policy *own, const struct policy *top,
                                   const struct sink *sink)
 {
-    static const char *const parts[] = {"network.upstreamProxy", "network.geoipDatabases", "audit",
-                                        "proxy"};
     if (trust_review_project(top) && !top->require_trust.on)
         warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
     if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
         warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        warn_if_set_by_client(field_find(parts[i]), own, top, sink);
+    FIELD_EACH (field)
+        if (field->scope == SCOPE_SERVICE)
+            warn_if_set_by_client(field, own, top, sink);
 }
 
 /* Rules that look as if a proxy would apply them. */
@@ -120,8 +106,10 @@ static void warn_of_client_policy(const struct client_policy *entry, const struc
         warn_of_sandbox_parts(entry->own, name, sink);
         warn_of_service_parts(entry->own, top, sink);
     }
-    if (policy->ssh.allowed_commands.count || policy->ssh.denied_commands.count ||
-        policy->ssh.inherit_deny.on)
+    bool has_command_rules = false;
+    FIELD_EACH (field)
+        has_command_rules |= field->scope == SCOPE_REMOTE_COMMAND && !field_is_empty(field, policy);
+    if (has_command_rules)
         sink_warn(sink,
                   "the ssh rules for commands in %s are not enforced: a proxy sees only the host",
                   name);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "policy/load/field_parse.h"
 #include "policy/load/managed.h"
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"

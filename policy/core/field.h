@@ -1,9 +1,12 @@
-/* The table of policy fields, from which parsing, merging, `config show`, the schema and the manual
- * all come. Everything here is static. */
+/* The table of policy fields. A row holds all that is known of a field: parsing, merging, the path
+ * rules, lint, the service's warnings, `config show` and `config plan`, the schema and the manual
+ * read it from there. Everything here is static. */
 #pragma once
 
 #include "base/buffer.h"
 #include "policy/core/policy.h"
+
+#define SIZE_UNITS "KMGT"
 
 /* The type also fixes how a file merges with the one that it extends. */
 enum field_type {
@@ -29,16 +32,51 @@ enum field_managed {
     MANAGED_FIXED,   /* the value is final */
 };
 
+/* The form of a string, or of each entry of a list. policy/load/field_parse.c checks it. */
+enum field_syntax {
+    SYNTAX_ANY,
+    SYNTAX_PATH,
+    SYNTAX_DOMAIN,
+    SYNTAX_ADDRESS,
+    SYNTAX_COUNTRY,   /* kept in upper case */
+    SYNTAX_PROXY_URL, /* may hold a password */
+    SYNTAX_COMMAND,
+    SYNTAX_SSH_HOST,
+    SYNTAX_DEVICE,
+    SYNTAX_MACH_SERVICE,
+    SYNTAX_VARIABLE_GLOB,
+    SYNTAX_VARIABLE, /* NAME=value */
+    SYNTAX_CLIENT_NAME,
+    SYNTAX_COUNT
+};
+
+/* What a rule on a path does. Denies come first, then exceptions, then grants. */
+enum fs_effect {
+    FS_DENY_READ, /* and write */
+    FS_DENY_WRITE,
+    FS_EXCEPT_READ,
+    FS_EXCEPT_WRITE,
+    FS_ALLOW_WRITE, /* and read */
+    FS_ALLOW_READ,
+    FS_ALLOW_EXECUTE, /* read, but not list */
+    FS_ALLOW_SOCKET,  /* connect to a host's Unix socket */
+    FS_SHOW,          /* the host's, though it lies in a private folder; grants nothing */
+    FS_EFFECT_COUNT
+};
+
+/* What `picket proxy` makes of a field. A section's scope is that of all its fields. */
+enum field_scope {
+    SCOPE_ANY,
+    SCOPE_SANDBOX,        /* only a sandbox can enforce it */
+    SCOPE_REMOTE_COMMAND, /* likewise: a proxy sees an SSH host, but not what runs there */
+    SCOPE_SERVICE,        /* read from the top-level policy, never from a client's */
+};
+
 enum field_trait {
-    TRAIT_HOST = 1,      /* trimmed; spellings of one host are one entry */
-    TRAIT_UPPER = 2,     /* kept in upper case */
-    TRAIT_EMPTY_SET = 4, /* "" drops what was inherited */
-    TRAIT_FLAG_ONLY = 8, /* no file can set it */
-    TRAIT_SECRET = 16,   /* a URL that may hold a password */
-    TRAIT_RANKED = 32,   /* which file said it matters, so a repeated entry is the child's */
-    TRAIT_HIDDEN = 64,   /* never shown */
-    TRAIT_CLIENT = 128,  /* its offset is in struct policy_client */
-    TRAIT_WORDS = 256,   /* a no-break space, as pasted from a web page, is a plain one */
+    TRAIT_EMPTY_SET = 1, /* "" drops what was inherited */
+    TRAIT_FLAG_ONLY = 2, /* no file can set it */
+    TRAIT_HIDDEN = 4,    /* never shown */
+    TRAIT_CLIENT = 8,    /* its offset is in struct policy_client */
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
@@ -48,15 +86,25 @@ struct field {
     size_t offset; /* in its holder: the policy, or with TRAIT_CLIENT a client */
     enum field_managed managed;
     const char *help;
-    bool (*valid)(const char *text, struct error *error); /* of the string, or of each entry */
+    enum field_syntax syntax;
     const char *choices; /* words joined by |, the only ones accepted */
     uint64_t most;       /* of a number */
     unsigned traits;
+    enum fs_effect effect; /* of each entry, with SYNTAX_PATH */
+    enum field_scope scope;
+    const char *needs; /* keys of its section, joined by |: without one of them it does nothing */
+    const char *label; /* what `config plan` prints before each entry */
 };
 
 /* A section comes before its fields. */
 extern const struct field policy_fields[];
 extern const size_t policy_field_count;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `field` is a name to declare
+#define FIELD_EACH(field)                                                                          \
+    for (const struct field *field = policy_fields; field < policy_fields + policy_field_count;    \
+         field++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* NULL if there is none. */
 const struct field *field_find(const char *name);
@@ -69,6 +117,10 @@ const char *field_key(const struct field *field);
 /* Whether other fields lie inside it. */
 bool field_has_members(const struct field *field);
 bool field_is_list(const struct field *field);
+/* Whether its entries are hosts or addresses, of which two spellings are one entry. */
+bool field_holds_hosts(const struct field *field);
+/* The section that holds the field, or NULL at the top. */
+const struct field *field_section(const struct field *field);
 
 /* The field's member of its holder: a rule_list, opt_bool, rule or opt_u64, by its type. */
 void *field_slot(const struct field *field, void *holder);
@@ -79,11 +131,5 @@ bool field_is_empty(const struct field *field, const void *holder);
  * switch or a number. False past the last. A field with members has no entries. */
 bool field_entry(const struct field *field, const void *holder, size_t index, struct rule *entry);
 
-/* Checks a string or one entry of a list, and gives the form to keep, which `arena` owns. */
-const char *field_accept_text(const struct field *field, const char *text, struct arena *arena,
-                              struct error *error);
-/* Likewise for a number or a size. */
-bool field_accept_number(const struct field *field, const char *text, uint64_t *value,
-                         struct error *error) MUST_USE;
 /* "512M", in the largest unit that loses nothing. */
 void field_add_size(struct buffer *out, uint64_t bytes);

@@ -1,0 +1,13 @@
+/* Checks what a policy says for a field against the field's type and syntax. */
+#pragma once
+
+#include "policy/core/field.h"
+
+/* Checks a string or one entry of a list, and gives the form to keep, which `arena` owns. */
+const char *field_accept_text(const struct field *field, const char *text, struct arena *arena,
+                              struct error *error);
+/* Likewise for a number or a size. */
+bool field_accept_number(const struct field *field, const char *text, uint64_t *value,
+                         struct error *error) MUST_USE;
+/* Why a well-formed path probably isn't the one that its author meant, or NULL. */
+const char *path_doubt(const char *text);
