@@ -3,6 +3,7 @@
 #include "policy/core/record.h"
 #include "proxy/tls/tls_library.h"
 #include <string.h>
+#include <time.h>
 
 #define FILE_LIMIT ((size_t)64 << 20)
 
@@ -156,8 +157,10 @@ void tls_free_authorities(struct tls_context *context)
 static bool is_current(const struct openssl *api, const X509_CRL *list)
 {
     const ASN1_TIME *end = api->X509_CRL_get0_nextUpdate(list);
-    return api->X509_cmp_current_time(api->X509_CRL_get0_lastUpdate(list)) < 0 &&
-           (!end || api->X509_cmp_current_time(end) > 0);
+    time_t now = time(NULL);
+    int start = api->ASN1_TIME_cmp_time_t(api->X509_CRL_get0_lastUpdate(list), now);
+    return (start == -1 || start == 0) && /* -2 means an invalid time */
+           (!end || api->ASN1_TIME_cmp_time_t(end, now) == 1);
 }
 
 /* One with no list at all that signs other authorities is taken to sign no clients. */

@@ -23,7 +23,7 @@
     X(X509_VERIFY_PARAM_set1_host) X(X509_VERIFY_PARAM_set1_ip_asc) \
     X(X509_verify_cert_error_string) X(X509_get_subject_name) X(X509_get_ext_d2i) \
     X(X509_NAME_get_index_by_NID) X(X509_NAME_get_entry) X(X509_NAME_ENTRY_get_data) \
-    X(X509_NAME_print_ex) X(X509_NAME_cmp) X(X509_get_issuer_name) X(X509_cmp_current_time) \
+    X(X509_NAME_print_ex) X(X509_NAME_cmp) X(X509_get_issuer_name) X(ASN1_TIME_cmp_time_t) \
     X(X509_STORE_add_cert) X(X509_STORE_add_crl) X(X509_STORE_set_flags) X(X509_verify_cert) \
     X(X509_STORE_CTX_get0_chain) X(X509_STORE_CTX_set_error) X(X509_CRL_get0_by_cert) \
     X(X509_CRL_get_issuer) X(X509_CRL_get0_lastUpdate) X(X509_CRL_get0_nextUpdate) \

@@ -56,6 +56,20 @@ Connection blocked by network allowlist"
     assert_never_reached "$OK_ADDRESS"
 }
 
+@test "OpenSSL is loaded for an https parent before the command can replace it, or the run stops" {
+    local version
+    version=$(pkg-config --modversion openssl)
+    echo '{"network": {"allowedDomains": ["*.ok.test"], "parentProxy": "https://worker:hunter2@parent.test:3129"},
+        "filesystem": {"allowWrite": ["."]}}' >own.json
+    mkdir libraries
+    SSL_CERT_FILE=$CA_FILE LD_LIBRARY_PATH=$PWD/libraries run picket -s own.json --quiet -c "
+        echo junk >libraries/libssl.so.${version%%.*}
+        curl -sS http://far.ok.test/"
+    assert_contains 'hello from far.ok.test'
+    LD_LIBRARY_PATH=$PWD/libraries run -1 picket -s own.json --quiet -- true
+    assert_contains "install the package libssl${version%%.*}"
+}
+
 @test "the host's variables name the parent, unless NO_PROXY or the policy says otherwise" {
     export HTTPS_PROXY=$PARENT_URL http_proxy=$PARENT_URL NO_PROXY=www.ok.test
     network '"allowedDomains": ["*.ok.test"]'

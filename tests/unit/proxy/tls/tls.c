@@ -36,10 +36,12 @@ static void make_identity(const char *name)
     char text[100];
     EVP_PKEY *key = EVP_EC_gen("P-256");
     X509 *certificate = X509_new();
-    X509_NAME *subject = X509_get_subject_name(certificate);
+    X509_NAME *subject = X509_NAME_new();
     X509_set_version(certificate, X509_VERSION_3);
     X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_UTF8, (const uint8_t *)name, -1, -1, 0);
+    X509_set_subject_name(certificate, subject);
     X509_set_issuer_name(certificate, subject);
+    X509_NAME_free(subject);
     X509_gmtime_adj(X509_getm_notBefore(certificate), -60);
     X509_gmtime_adj(X509_getm_notAfter(certificate), 3600);
     X509_set_pubkey(certificate, key);
