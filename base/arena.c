@@ -15,7 +15,8 @@ struct arena_block {
 
 void arena_free(struct arena *arena)
 {
-    /* The arena may itself live in one of its blocks. */
+    /* The arena struct may itself be in one of its blocks, so it is cleared before they are
+     * freed. */
     struct arena_block *block = arena->blocks;
     arena->blocks = NULL;
     while (block) {
@@ -25,7 +26,8 @@ void arena_free(struct arena *arena)
     }
 }
 
-/* A large request gets a block of its own, behind the one that is still being filled. */
+/* A large request gets a block of its own. That block goes second in the list, so that small
+ * requests go on filling the first. */
 static struct arena_block *add_block(struct arena *arena, size_t needed)
 {
     bool own = needed > BLOCK_SIZE / 4;

@@ -25,7 +25,7 @@ void buffer_free(struct buffer *buffer);
 /* Makes room for `size` more bytes and the terminator. */
 bool buffer_reserve(struct buffer *buffer, size_t size) MUST_USE;
 
-/* Inline, since an audit record is made of some 200 short pieces. */
+/* This is inline for speed: an audit record is made of some 200 short pieces. */
 static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
 {
     bool fits =
@@ -52,18 +52,19 @@ static inline void buffer_add_char(struct buffer *buffer, char c)
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list list) PRINTF_LIKE(2, 0);
 
-/* Numbers in network byte order. base/cursor.h reads each of these back. */
+/* These append numbers in network byte order. base/cursor.h reads each of them back. */
 void buffer_add_u8(struct buffer *buffer, uint8_t value);
 void buffer_add_u16(struct buffer *buffer, uint16_t value);
 void buffer_add_u32(struct buffer *buffer, uint32_t value);
 void buffer_add_u64(struct buffer *buffer, uint64_t value);
-/* A 32-bit length, then the bytes. */
+/* Appends a blob: a 32-bit length, then the bytes. */
 void buffer_add_blob(struct buffer *buffer, const void *bytes, size_t size);
-/* A string that may be NULL, as a blob that includes its terminator. */
+/* Appends a string, which may be NULL, as a blob that includes its terminator. */
 void buffer_add_string(struct buffer *buffer, const char *text);
 
-/* The contents, or "" if there are none. Valid until the next change. */
+/* Returns the contents, or "" if there are none. The pointer is valid until the next change. */
 const char *buffer_text(const struct buffer *buffer);
 void buffer_truncate(struct buffer *buffer, size_t size);
-/* Hands the contents to the caller, who frees them, and empties the buffer. NULL if it failed. */
+/* Empties the buffer and returns its contents, which the caller frees. Returns NULL if an append
+ * had failed. */
 char *buffer_take(struct buffer *buffer);

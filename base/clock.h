@@ -1,4 +1,4 @@
-/* Time for deadlines and durations. It never goes back. */
+/* The monotonic clock, for deadlines and durations. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
-/* Bounds-checked reading of bytes that someone else owns. A read past the end sets `failed` and
- * gives zero or NULL, as do all later reads, so a parser checks once. */
+/* Bounds-checked reading of borrowed bytes. A read past the end sets `failed` and returns zero or
+ * NULL, as do all later reads, so a parser needs to check only once, at the end. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,16 +14,17 @@ struct cursor {
 
 struct cursor cursor_over(const void *bytes, size_t size);
 const uint8_t *cursor_bytes(struct cursor *cursor, size_t size);
-/* The next `size` bytes as a cursor of their own, which has failed if they aren't there. */
+/* Returns a cursor over the next `size` bytes. If fewer are left, it has `failed` set. */
 struct cursor cursor_slice(struct cursor *cursor, size_t size);
 
-/* Numbers in network byte order. */
+/* These read numbers in network byte order. */
 uint8_t cursor_u8(struct cursor *cursor);
 uint16_t cursor_u16(struct cursor *cursor);
 uint32_t cursor_u24(struct cursor *cursor);
 uint32_t cursor_u32(struct cursor *cursor);
 uint64_t cursor_u64(struct cursor *cursor);
 
-/* What buffer_add_blob and buffer_add_string wrote. Both point into the cursor's bytes. */
+/* These read what buffer_add_blob and buffer_add_string wrote. The results point into the cursor's
+ * bytes. */
 struct cursor cursor_blob(struct cursor *cursor);
 const char *cursor_string(struct cursor *cursor);

@@ -21,13 +21,14 @@ struct dynload_symbol {
 
 struct dynload_library {
     const char *name;    /* "ssl" for libssl */
-    int version;         /* of its binary interface: 3 for libssl.so.3 */
+    int version;         /* the ABI version: 3 for libssl.so.3 */
     const char *package; /* Debian's name for it, for the error */
     const struct dynload_symbol *symbols;
     size_t symbol_count;
 };
 
-/* Fills in every member of `api`, from the library or those that it depends on. */
+/* Loads the library, and fills in every member of `api` from it or from its dependencies. */
 bool dynload(const struct dynload_library *library, void *api, struct error *error) MUST_USE;
-/* The platform's part. NULL on failure, with the cause in dlerror(). */
+/* Calls dlopen with the platform's file name for the library. Returns NULL on failure, with the
+ * cause in dlerror(). */
 void *dynload_open(const char *name, int version);

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Formats into a copy, so that an argument may be the error's own text. Too long a text is cut. */
+/* Formats into a copy, so that an argument may be the error's own text. Text that doesn't fit is
+ * truncated. */
 PRINTF_LIKE(3, 0)
 static void compose(struct error *error, const char *cause, const char *format, va_list list)
 {

@@ -19,7 +19,7 @@ static inline bool error_false(void)
     return false;
 }
 
-/* Macros, so that compilers and analysers see that the result is false. */
+/* These are macros so that compilers and analysers see that the result is false. */
 #define fail(error, ...) (error_set(error, __VA_ARGS__), error_false())
 /* Appends ": " and the text of errno. */
 #define fail_errno(error, ...) (error_set_errno(error, __VA_ARGS__), error_false())

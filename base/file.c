@@ -44,7 +44,7 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     return file_read_fd(fd, limit, out, error) || fail_within(error, "can't read %s", path);
 }
 
-/* The folder that holds `path`, which may be relative. */
+/* Finds the parent directory of `path`, which may be relative. */
 static bool folder_of(const char *path, char out[PATH_MAX])
 {
     errno = ENAMETOOLONG;
@@ -56,7 +56,7 @@ static bool folder_of(const char *path, char out[PATH_MAX])
     return true;
 }
 
-/* Follows links in the last component, also to a target that is missing. */
+/* Follows symlinks in the last component, even if the final target doesn't exist. */
 static bool follow_links(const char *path, char out[PATH_MAX])
 {
     errno = ENAMETOOLONG;
@@ -88,7 +88,8 @@ static int create_sibling(const char *path, mode_t mode, char name[PATH_MAX])
     return -1;
 }
 
-/* Only root can keep another user's ownership, and only root would otherwise lock them out. */
+/* Failing to keep the owner is not an error. Only root may give a file to another user, and it is
+ * root's edits that would otherwise lock the owner out. */
 static bool copy_permissions(int fd, const struct stat *old)
 {
     if (fchown(fd, old->st_uid, old->st_gid) != 0 && errno != EPERM && errno != EINVAL)

@@ -9,8 +9,9 @@
  * A FIFO that nobody writes to reads as empty rather than blocking the open. */
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *error) MUST_USE;
 bool file_read_fd(int fd, size_t limit, struct buffer *out, struct error *error) MUST_USE;
-/* Replaces the file, or the target of a link, so that a reader or a crash sees the old contents or
- * the new. An existing file keeps its permissions; a new one gets `mode`, less the umask. */
+/* Atomically replaces the file, or the target of a symlink: a reader sees either the old contents
+ * or the new, even after a crash. An existing file keeps its permissions; a new one gets `mode`,
+ * less the umask. */
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                   struct error *error) MUST_USE;
 /* Makes a folder and its missing parents. */

@@ -102,7 +102,8 @@ const char *text_variable(const char *const *environment, const char *name)
     return NULL;
 }
 
-/* C0, DEL and C1; line separators; and the marks that reorder what a terminal shows. */
+/* Matches the C0 and C1 controls, DEL, the line separators, and the bidirectional marks, which
+ * reorder what a terminal shows. */
 static bool is_control(uint32_t code)
 {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e ||
@@ -110,7 +111,7 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-/* The length of the next character if it can be shown as it is, or 0. */
+/* Returns the length of the next character, or 0 if it must be escaped. */
 static size_t printable_length(const char *text, size_t left)
 {
     uint32_t code = 0;
@@ -130,7 +131,7 @@ void text_add_printable(struct buffer *out, const char *text)
     }
 }
 
-/* Adds the ASCII at the start that JSON takes as it is, and returns the rest. */
+/* Appends the leading ASCII characters that need no escaping in JSON, and returns the rest. */
 static const char *add_plain_json(struct buffer *out, const char *text)
 {
     const char *at = text;
@@ -163,7 +164,8 @@ void text_add_json(struct buffer *out, const char *text)
 
 void text_add_shell(struct buffer *out, const char *text)
 {
-    /* Not `=`, which makes a first word an assignment, and which zsh expands at a word's start. */
+    /* `=` is left out: it makes a first word an assignment, and zsh expands it at the start of a
+     * word. */
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                 "0123456789_-+.,/:@";
     if (*text && !text[strspn(text, plain)]) {

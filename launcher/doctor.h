@@ -1,10 +1,11 @@
-/* The table that `picket doctor` prints: a platform's own steps, then a trial run. */
+/* The table that `picket doctor` prints: the platform's own steps, then OpenSSL and a trial run. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* A step leaves a detail or a cause on the first line of `found`, and any remedy on the rest. */
+/* One row of the table. `attempt` writes a detail, or the cause of its failure, on the first line
+ * of `found`, and any remedy on the following lines. */
 struct doctor_step {
     const char *name, *purpose;
     bool (*attempt)(void *context, struct error *found);
@@ -13,6 +14,6 @@ struct doctor_step {
     const char *remedy; /* for a step that doesn't give its own */
 };
 
-/* False if a step that every run needs has failed. */
+/* Appends the table to `out`. Returns false if a step that every run needs has failed. */
 bool doctor_run(const char *platform, const struct doctor_step *steps, size_t count, void *context,
                 struct buffer *out);

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include <dlfcn.h>
 
-/* From the folders that the build recorded. A bare name would be looked for in the working
- * directory too, which a sandbox can write. */
+/* Searches only the run path that the build recorded. With a bare name, dlopen would also search
+ * the working directory, to which a sandboxed command can write. */
 void *dynload_open(const char *name, int version)
 {
     char file[128];

@@ -9,7 +9,7 @@ bool process_program(char out[PATH_MAX])
     return proc_pidpath(getpid(), out, PATH_MAX) > 0;
 }
 
-/* A shared library can't name `environ` here. */
+/* On macOS, a shared library can't refer to `environ` directly. */
 const char *const *process_environment(void)
 {
     return (const char *const *)*_NSGetEnviron();

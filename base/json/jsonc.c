@@ -25,8 +25,8 @@ static bool key_is(struct filler *filler, const struct jsonc_node *member, const
     return key && text_equal(json_object_get_string(*decoded), key);
 }
 
-/* json-c keeps keys in the order of their first use, so the first member that is out of step
- * repeats an earlier one. */
+/* Reports the first duplicate key. json-c keeps each key once, in the order of first appearance, so
+ * the first member whose key differs from json-c's at the same position is a duplicate. */
 static bool refuse_duplicate(struct filler *filler, const struct jsonc_node *object,
                              struct json_object *value)
 {

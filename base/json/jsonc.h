@@ -54,14 +54,14 @@ bool jsonc_read(struct jsonc *document, const char *path, struct error *error) M
 void jsonc_free(struct jsonc *document);
 #define AUTO_JSONC __attribute__((cleanup(jsonc_free)))
 
-/* These take NULL, or a node of another type, and then find nothing. */
+/* These return NULL or false if the node is NULL or has another type. */
 const struct jsonc_node *jsonc_member(const struct jsonc_node *object, const char *key);
 const struct jsonc_node *jsonc_member_any_case(const struct jsonc_node *object, const char *key);
 const char *jsonc_string(const struct jsonc_node *node);
 bool jsonc_is_true(const struct jsonc_node *node);
 
-/* "a string", "a list" */
+/* Returns the name for messages, such as "a string" or "a list". */
 const char *jsonc_type_name(enum jsonc_type type);
-/* Puts NAME:LINE:COLUMN in front of an error that is already set, and gives false. */
+/* Puts NAME:LINE:COLUMN in front of an error that is already set, and evaluates to false. */
 #define jsonc_fail_at(document, position, error)                                                   \
     fail_within(error, "%s:%u:%u", (document)->name, (position).line, (position).column)

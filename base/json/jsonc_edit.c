@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include <string.h>
 
-/* A stretch of the document's text. */
+/* A range of byte offsets in the document's text. */
 struct text_range {
     size_t start, end;
 };
@@ -121,7 +121,7 @@ static bool add_value(struct buffer *out, const char *value, const struct style 
     return !out->failed || fail_memory(error);
 }
 
-/* The splices are in order and don't overlap. */
+/* Applies the splices, which must be in order and must not overlap, and parses the result. */
 static bool apply(struct jsonc *document, const struct splice *splices, size_t count,
                   struct error *error)
 {
@@ -145,7 +145,7 @@ static bool apply(struct jsonc *document, const struct splice *splices, size_t c
     return true;
 }
 
-/* Gives a document with no root an empty object, after its comments. */
+/* If the document has no root, adds an empty object after its comments. */
 static bool ensure_root(struct jsonc *document, struct error *error)
 {
     const char *text = buffer_text(&document->text), *newline = newline_of(text);
@@ -158,7 +158,7 @@ static bool ensure_root(struct jsonc *document, struct error *error)
     return apply(document, &(struct splice){{end, end}, root}, 1, error);
 }
 
-/* The child that comes before `node`, or the last one for NULL. */
+/* Returns the child before `node`, or the last child if `node` is NULL. */
 static const struct jsonc_node *child_before(const struct jsonc_node *container,
                                              const struct jsonc_node *node)
 {
@@ -168,8 +168,8 @@ static const struct jsonc_node *child_before(const struct jsonc_node *container,
     return before;
 }
 
-/* A new child gets a line of its own if the closing bracket has one. So does the first member of an
- * object or a list of containers, unless the whole document is one line. */
+/* A new child gets a line of its own if the closing bracket has one. It also does if the container
+ * is empty and the child is a member or a container, unless it is nested in a one-line document. */
 static bool wants_lines(const struct jsonc *document, const struct jsonc_node *container,
                         const char *key, const char *value)
 {
@@ -225,8 +225,9 @@ static bool replace_value(struct jsonc *document, const struct jsonc_node *node,
            apply(document, &(struct splice){{node->at.offset, node->end}, item.data}, 1, error);
 }
 
-/* A child goes with the space before it, unless that holds a line break which is still needed: it
- * may end a comment. Then, and for the first of several, it goes with the space after it. */
+/* A child is normally deleted with the white space before it. If more follows on its line, and the
+ * child either starts that line or is the first of several, the space after it is deleted instead.
+ * That keeps the line break before it, which may end a // comment. */
 static struct text_range span_to_delete(const char *text, const struct jsonc_node *container,
                                         const struct jsonc_node *node, size_t end)
 {

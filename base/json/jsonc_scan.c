@@ -56,7 +56,8 @@ static bool refuse_size(struct scanner *scanner, int most, const char *of)
     return jsonc_fail_at(scanner->document, scanner->at, scanner->error);
 }
 
-/* Says what was wanted here, or names the mistake if it is a common one. */
+/* Fails with a message that says what was expected here, or names the mistake if it is a common
+ * one. */
 static bool expected(struct scanner *scanner, const char *wanted)
 {
     static const char curly[] = "this is a curly quote; use a straight double quote (\")";
@@ -85,7 +86,8 @@ static bool expected(struct scanner *scanner, const char *wanted)
     return jsonc_fail_at(scanner->document, scanner->at, scanner->error);
 }
 
-/* The length of the comment, or of the space pasted from a web page, at `text`. 0 for neither. */
+/* Returns the length of the comment or Unicode space at `text`, or 0 if there is neither. Such
+ * spaces come with text that is pasted from a web page. */
 static size_t filler_length(const char *text)
 {
     static const char *const spaces[] = {"\u00a0", "\u200b", "\u202f", "\u3000", "\ufeff"};

@@ -1,5 +1,8 @@
-/* An entry is one line. It goes first in its list, and a new key first in its map, where the
- * indentation is known and no multi-line value can be cut. Only the root grows at its end. */
+/* Adds and removes picket's hook in a YAML settings file, by editing the text in place.
+ *
+ * The hook's entry is one line. It is inserted at the start of its list, and a new key at the start
+ * of its map, because there the indentation is known and no multi-line value can be split. Only the
+ * root map gets new keys at its end. */
 #include "cli/agents/settings.h"
 
 #include "base/text.h"
@@ -32,7 +35,8 @@ static bool parse(struct yaml_edit *edit)
     return true;
 }
 
-/* Leaves the tree as it was, and so true of the text before `start`. */
+/* Replaces a range of the text without parsing it again. The tree's offsets stay valid only before
+ * `start`. */
 static bool splice(struct yaml_edit *edit, size_t start, size_t end, const struct buffer *middle)
 {
     struct buffer text = {0};
@@ -68,7 +72,8 @@ static int indent_at(const char *text, size_t at)
     return (int)strspn(text + line_start(text, at), " ");
 }
 
-/* The keys from `depth` on, then the entry, as lines to go in at the start of a line or the end. */
+/* Inserts a line for each key from `depth` on, and one for the entry. `at` is the start of a line
+ * or the end of the text. */
 static bool insert_lines(struct yaml_edit *edit, size_t at, int indent, size_t depth,
                          const char *entry)
 {
@@ -107,7 +112,7 @@ static bool insert_flow(struct yaml_edit *edit, size_t depth, const char *entry)
                 : splice(edit, node->start + 1, node->start + 1, &item);
 }
 
-/* `hooks: {}` and `hooks: null` make way for lines below them. */
+/* Removes an empty value, as in `hooks: {}` or `hooks: null`, and inserts lines below its key. */
 static bool replace_empty(struct yaml_edit *edit, size_t depth, const char *entry)
 {
     const char *text = text_of(edit);
@@ -187,7 +192,7 @@ static bool cut_item(struct yaml_edit *edit, const struct yaml_tree_node *item)
     return cut(edit, line_start(text, start), next_line(text, end - 1));
 }
 
-/* A key with nothing after it, not even a comment. */
+/* Removes the key at `depth` if it has no value and no comment after it. */
 static bool prune(struct yaml_edit *edit, size_t depth)
 {
     const char *text = text_of(edit);
@@ -207,7 +212,8 @@ static bool cut_all(struct yaml_edit *edit)
     return true;
 }
 
-/* However it is laid out, since the agent rewrites its file. */
+/* True if picket has exactly one entry, and it has the wanted values. The layout is ignored,
+ * because the agent reformats its file. */
 static bool is_current(const struct yaml_edit *edit, const struct yaml_tree_node *wanted)
 {
     const struct yaml_tree_node *item = first_of_ours(edit);

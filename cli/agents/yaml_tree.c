@@ -8,12 +8,13 @@ struct yaml_reader {
     yaml_parser_t parser;
     yaml_event_t event;
     const char *name, *text;
-    size_t character, byte; /* one place, counted both ways */
+    size_t character, byte; /* the same position, in characters and in bytes */
     struct yaml_tree *tree;
     struct error *error;
 };
 
-/* libyaml counts characters. Its marks are never far from the one before. */
+/* Converts libyaml's position, in characters, to a byte offset. It walks from the previous
+ * position, which is always near. */
 static size_t offset_of(struct yaml_reader *reader, yaml_mark_t mark)
 {
     const char *text = reader->text;
@@ -84,7 +85,7 @@ static bool read_children(struct yaml_reader *reader, struct yaml_tree_node *nod
     return false;
 }
 
-/* From the current event on. */
+/* Reads the node that starts at the current event. */
 static bool read_node(struct yaml_reader *reader, struct yaml_tree_node **out, int depth)
 {
     if (depth > YAML_TREE_MAX_DEPTH)

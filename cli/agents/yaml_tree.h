@@ -19,8 +19,8 @@ enum yaml_tree_type {
 
 struct yaml_tree_node {
     enum yaml_tree_type type;
-    bool flow;     /* written in brackets */
-    bool labelled; /* by an anchor or a tag */
+    bool flow;     /* in flow style, with [] or {} */
+    bool labelled; /* it has an anchor or a tag */
     const char *text;
     size_t start, end; /* in bytes */
     const struct yaml_tree_node *key;
@@ -33,11 +33,12 @@ struct yaml_tree {
     struct arena arena;
 };
 
-/* Replaces what the tree held. An error starts with the name. */
+/* Replaces the tree's contents. An error message starts with `name`. */
 bool yaml_tree_parse(struct yaml_tree *tree, const char *name, const struct buffer *text,
                      struct error *error) MUST_USE;
 void yaml_tree_free(struct yaml_tree *tree);
 #define AUTO_YAML_TREE __attribute__((cleanup(yaml_tree_free)))
 
-/* Of several with that key, the last, which is the one that counts. Takes NULL for the map. */
+/* Returns the value of `key`, or NULL. If the key is repeated, the last one wins. `map` may be
+ * NULL. */
 const struct yaml_tree_node *yaml_tree_member(const struct yaml_tree_node *map, const char *key);

@@ -26,7 +26,8 @@ static unsigned digit_value(char c)
     return c >= 'a' && c <= 'f' ? (unsigned)(c - 'a') + 10 : 16;
 }
 
-/* Decimal, octal or hexadecimal, as resolvers and URL parsers read the parts of an address. */
+/* Parses one part of an IPv4 address. Like resolvers and URL parsers, it accepts decimal, octal and
+ * hexadecimal. */
 static bool read_part(const char *text, size_t length, uint64_t *value)
 {
     unsigned base = text[0] != '0' ? 10 : length > 1 && text[1] == 'x' ? 16 : 8;
@@ -39,7 +40,8 @@ static bool read_part(const char *text, size_t length, uint64_t *value)
     return true;
 }
 
-/* One to four parts, of which the last fills the bytes that are left. */
+/* Parses an IPv4 address of one to four parts, as inet_aton does: the last part fills the remaining
+ * bytes. */
 static bool read_ipv4(const char *text, struct address *address)
 {
     *address = (struct address){.family = AF_INET};
@@ -57,7 +59,8 @@ static bool read_ipv4(const char *text, struct address *address)
     return value == 0;
 }
 
-/* Other software would take such a name for an address, so we must never take it for a name. */
+/* Other software treats a host whose last label is a number as an IPv4 address, so picket must
+ * never treat it as a name. */
 static bool ends_in_number(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -74,7 +77,7 @@ static bool is_name_character(char c)
     return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
 }
 
-/* These three return what is wrong, or NULL. */
+/* read_labels, read_ascii and read_unicode return NULL on success, or else the reason. */
 static const char *read_labels(char out[HOST_TEXT_SIZE], const char *text, size_t length)
 {
     if (length > 0 && text[length - 1] == '.')

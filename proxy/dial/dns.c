@@ -9,14 +9,14 @@
 #include <string.h>
 #include <sys/select.h>
 
-/* Newer releases deprecate calls whose replacements 1.18 lacks. */
+/* Newer releases of c-ares deprecate functions whose replacements are missing from 1.18. */
 #define CARES_NO_DEPRECATED
 #include <ares.h>
 
 #define RESOLV_CONF "/etc/resolv.conf"
 #define RESOLV_CONF_MOST ((size_t)1 << 20)
 #define SEARCH_DOMAINS_MOST 32
-/* c-ares doubles the wait for each try, and takes a late answer to an earlier one. */
+/* c-ares doubles the timeout at each retry, and still accepts a late answer to an earlier try. */
 #define FIRST_WAIT_MS 1500
 #define TRIES 3
 
@@ -38,7 +38,7 @@ struct dns {
     struct event *timer;
     struct dns_socket *sockets;
     size_t pending;
-    uint64_t heard_ms; /* of the last answer, or of the first query after a pause */
+    uint64_t heard_ms; /* when a server last answered, or the first query after idling began */
     struct file_watch servers_watch, domains_watch;
     struct strvec domains;
 };
@@ -108,8 +108,9 @@ static void close_channel(struct dns *dns)
         forget_socket(dns, event_get_fd(dns->sockets->event));
 }
 
-/* Closing the channel fails its queries, so that waits for a pause. A busy proxy has none while its
- * servers are silent. */
+/* Opens the channel, or reopens it if resolv.conf has changed. Closing a channel fails its pending
+ * queries, so that waits until there are none. A busy proxy whose servers are down always has some,
+ * so the channel is also closed once the servers have been silent for FIRST_WAIT_MS. */
 static int open_channel(struct dns *dns)
 {
     if (dns->pending == 0)
@@ -211,7 +212,7 @@ void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_r
     }
     char absolute[HOST_TEXT_SIZE + 1];
     text_format(absolute, sizeof absolute, "%s.", name);
-    /* Sorting would cost a socket for each address. */
+    /* To sort the addresses, c-ares would open a socket for each. */
     const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = family};
     ares_getaddrinfo(dns->channel, absolute, NULL, &hints, on_reply, query);
     arm_timer(dns);
@@ -230,7 +231,8 @@ static void read_search_line(struct dns *dns, char *line)
             strvec_add(&dns->domains, word);
 }
 
-/* c-ares could search by itself, but would then look up longer names that the rules deny. */
+/* picket applies the search domains itself, because c-ares would look up the longer names even if
+ * the rules deny them. */
 static void read_search_domains(struct dns *dns)
 {
     AUTO_BUFFER struct buffer text = {0};

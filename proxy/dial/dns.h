@@ -12,11 +12,11 @@ struct dns_reply {
     struct address addresses[DNS_ADDRESSES_MOST];
     size_t count;
     uint32_t ttl;        /* in seconds */
-    const char *failure; /* static; NULL if a server answered, be it with no address */
+    const char *failure; /* a static string; NULL if a server answered, even with no address */
 };
 
-/* The caller keeps this alive until `done` is called, which happens once: possibly from within
- * dns_ask, and at the latest from dns_free. `done` must not call into this module. */
+/* The caller keeps this alive until `done` is called. That happens exactly once: possibly from
+ * within dns_ask, and at the latest from dns_free. `done` must not call into this module. */
 struct dns_request {
     void (*done)(void *argument, const struct dns_reply *reply);
     void *argument;
@@ -25,10 +25,11 @@ struct dns_request {
 
 /* Does nothing, since c-ares is linked. */
 bool dns_preload(struct error *error) MUST_USE;
-/* NULL if memory ran out. */
+/* Returns NULL if memory ran out. */
 struct dns *dns_new(struct event_base *base);
 void dns_free(struct dns *dns);
 /* Asks for exactly this name, with no search domain. */
 void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query);
-/* The search domains of resolv.conf in turn, then NULL. Valid until the next call. */
+/* Returns the search domain of resolv.conf at `index`, or NULL after the last. The string is valid
+ * until the next call. */
 const char *dns_search_domain(struct dns *dns, size_t index);

@@ -89,7 +89,8 @@ void geoip_locate(const struct geoip *geoip, const struct address *address, char
     }
 }
 
-/* What a database holds is judged by its records, since its stated type is free text. */
+/* Reads some records to learn whether a database has countries or ASNs. The type in its metadata is
+ * free text, and can't be relied on. */
 static void sample(const MMDB_s *database, char country[3], uint32_t *asn)
 {
     size_t seen = 0;

@@ -27,7 +27,8 @@ static bool name_of(int fd, struct sockaddr_in *address)
     return getsockname(fd, (struct sockaddr *)address, &size) == 0;
 }
 
-/* Any local program can connect to the listener too, and is turned away. */
+/* Accepts the connection from `expected`. Any local program can connect to the listener too, so
+ * other connections are closed. */
 static int accept_from(int listener, const struct sockaddr_in *expected)
 {
     for (int i = 0; i < STRANGERS_MOST; i++) {

@@ -1,5 +1,5 @@
-/* Pairs of TCP sockets connected over loopback. Unlike a Unix socket pair, one can carry a reset.
- */
+/* Pairs of TCP sockets connected over loopback. Unlike a Unix socket pair, such a pair can pass on
+ * a connection reset. */
 #pragma once
 
 #include "base/compiler.h"

@@ -46,8 +46,8 @@ static bool set_up(struct tls_context *context, bool server, struct error *error
     context->shared = shared;
     if (!shared || !api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL))
         return fail(error, "can't set up TLS: %s", tls_failure(api, "out of memory"));
-    /* Many peers end with a bare FIN. Without resumption, each client's certificate is checked
-     * against the files of the day. */
+    /* Many peers close without sending close_notify. Session resumption is off, so that every
+     * client certificate is checked against the current CAs and CRLs. */
     api->SSL_CTX_set_options(shared, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION |
                                          SSL_OP_NO_TICKET);
     api->SSL_CTX_set_num_tickets(shared, 0);

@@ -1,4 +1,5 @@
-/* Who may sign a client's certificate, and what has been revoked. */
+/* The CAs and certificate revocation lists (CRLs) against which client certificates are
+ * verified. */
 #include "base/file.h"
 #include "policy/core/record.h"
 #include "proxy/tls/tls_library.h"
@@ -12,7 +13,7 @@ static int entry_count(const struct tls_context *context)
     return context->api.OPENSSL_sk_num(context->authorities);
 }
 
-/* A certificate, a revocation list, or both. */
+/* An entry holds a certificate, a CRL, or both. */
 static const X509_INFO *entry_at(const struct tls_context *context, int index)
 {
     return context->api.OPENSSL_sk_value(context->authorities, index);
@@ -36,9 +37,9 @@ static bool is_revoked(const struct tls_context *context, X509 *certificate)
     return false;
 }
 
-/* OpenSSL checks the client's own certificate, against just one list of its issuer. It would check
- * those above too, but only by demanding a current list of every authority, and a root that is
- * kept offline seldom has one. */
+/* Also checks every certificate in the chain against every CRL. OpenSSL checks only the leaf, and
+ * against only one CRL of its issuer. X509_V_FLAG_CRL_CHECK_ALL would check the chain, but it
+ * demands a current CRL from every CA, and an offline root seldom has one. */
 static int verify_chain(X509_STORE_CTX *check, void *argument)
 {
     const struct tls_context *context = argument;
@@ -55,7 +56,8 @@ static int verify_chain(X509_STORE_CTX *check, void *argument)
     return 1;
 }
 
-/* UTF-16 has NULs within it, and anything in DER has the tag of an object identifier. */
+/* Detects parts that are not PEM text: UTF-16 contains NULs, and DER contains the tag byte of an
+ * object identifier. */
 static bool has_binary(const struct buffer *text)
 {
     size_t size = text->size;
@@ -64,7 +66,7 @@ static bool has_binary(const struct buffer *text)
     return size && (memchr(text->data, '\0', size) || memchr(text->data, V_ASN1_OBJECT, size));
 }
 
-/* Files that were joined bring their byte order marks along. */
+/* Blanks out UTF-8 byte order marks. A file made by concatenating others can have them anywhere. */
 static void blank_marks(struct buffer *text)
 {
     static const char mark[] = "\xef\xbb\xbf";
@@ -72,7 +74,7 @@ static void blank_marks(struct buffer *text)
         memset(at, '\n', strlen(mark));
 }
 
-/* Whether the line begins a revocation list, or a container that may hold one. */
+/* True if the line begins a CRL, or a container that may hold one. */
 static bool begins_list(const char *line, size_t length)
 {
     static const char *const starts[] = {"-BEGIN X509 CRL", "-BEGIN CRL", "-BEGIN CMS",
@@ -94,7 +96,8 @@ static size_t lists_written(const struct buffer *text)
     return count;
 }
 
-/* OpenSSL skips what it doesn't take for PEM, and a list that is skipped revokes nobody. */
+/* OpenSSL silently skips whatever it doesn't recognise as PEM, and a skipped CRL would revoke
+ * nobody. So the number of CRLs that it read must equal the number in the text. */
 static bool parse(struct tls_context *context, struct buffer *text, struct error *error)
 {
     const struct openssl *api = &context->api;
@@ -163,7 +166,8 @@ static bool is_current(const struct openssl *api, const X509_CRL *list)
            (!end || api->ASN1_TIME_cmp_time_t(end, now) == 1);
 }
 
-/* One with no list at all that signs other authorities is taken to sign no clients. */
+/* True if the CA needs a current CRL and has none. A CA that has no CRL at all and signs other CAs
+ * is assumed to sign no clients, and so to need none. */
 static bool lacks_list(const struct tls_context *context, const X509_NAME *name)
 {
     const struct openssl *api = &context->api;

@@ -1,4 +1,5 @@
-/* OpenSSL's functions and a context's insides, for the files that implement tls.h. */
+/* The table of OpenSSL's functions and the definition of a context, for the files that implement
+ * tls.h. */
 #pragma once
 
 #include "base/dynload.h"
@@ -45,12 +46,14 @@ struct tls_context {
     atomic_size_t references;
 };
 
-/* The cause of the failure in this thread's queue, or `otherwise`. Empties the queue. */
+/* Returns the reason for the first error in this thread's OpenSSL error queue, or `otherwise` if
+ * there is none. Empties the queue. */
 const char *tls_failure(const struct openssl *api, const char *otherwise);
-/* OpenSSL would otherwise prompt on the terminal. */
+/* A passphrase callback that always fails. Without it, OpenSSL would prompt on the terminal. */
 int tls_no_passphrase(char *out, int size, int writing, void *argument);
 bool tls_trust_clients(struct tls_context *context, const char *path, struct error *error) MUST_USE;
 void tls_free_authorities(struct tls_context *context);
-/* False if memory ran out. */
+/* Appends the subject and names that struct tls_result describes. Returns false if memory ran
+ * out. */
 bool tls_describe_certificate(const struct openssl *api, X509 *certificate, struct buffer *subject,
                               struct strvec *names) MUST_USE;

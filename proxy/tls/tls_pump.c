@@ -1,4 +1,5 @@
-/* TLS connections: the handshake, then the copying between the wire and a plain socket. */
+/* TLS connections: the handshake, then the copying between the encrypted socket (`wire`) and the
+ * plain one. The inward flow decrypts from wire to plain, and the outward flow does the reverse. */
 #include "proxy/tls/tls_library.h"
 
 #include "base/clock.h"
@@ -15,7 +16,7 @@
 #define RECORDS_PER_TURN 16
 #define PROBE_SECONDS 5
 
-/* What an operation came to, and the events that a flow can wait for. */
+/* The result of an I/O operation. The first four are also the events that a flow can wait for. */
 enum pump_wait {
     WIRE_READABLE,
     WIRE_WRITABLE,
@@ -138,8 +139,8 @@ static enum pump_wait flush(struct tls_pump *pump, struct tls_flow *flow)
     return outcome == ENDED ? BROKEN : outcome;
 }
 
-/* A socket whose owner has closed it looks like one that is only half closed, until it is probed.
- * Otherwise a peer that never closes its side would hold the pump for ever. */
+/* Turns on TCP keepalive, since without probes a closed socket looks like a half-closed one. A TLS
+ * peer that never closes its side would otherwise hold the pump for ever. */
 static void keep_alive(int fd)
 {
 #ifdef TCP_KEEPIDLE
@@ -159,7 +160,8 @@ static enum pump_wait pass_end(struct tls_pump *pump, const struct tls_flow *flo
     int result = pump->context->api.SSL_shutdown(pump->ssl);
     if (result < 0 && wire_outcome(pump, result) == WIRE_WRITABLE)
         return WIRE_WRITABLE;
-    /* If the peer has gone, what it sent before is still to be passed on. */
+    /* Other errors are ignored: even if the peer has gone, the data that it sent must still be
+     * delivered. */
     pump->context->api.ERR_clear_error();
     (void)shutdown(pump->wire, SHUT_WR);
     keep_alive(pump->plain);
@@ -177,7 +179,8 @@ static void run_flow(struct tls_pump *pump, struct tls_flow *flow)
                                               : fill(pump, flow);
 }
 
-/* A flow that used up its turn waits for its sink, which lets the other connections have theirs. */
+/* Registers the events that the flows wait for. A flow that used up its turn waits until its
+ * destination is writable, which lets other connections run. */
 static bool arm(struct tls_pump *pump)
 {
     enum pump_wait inward = pump->inward.state == PROGRESS ? PLAIN_WRITABLE : pump->inward.state;
@@ -188,7 +191,7 @@ static bool arm(struct tls_pump *pump)
             (kind == inward || kind == outward ? event_add(event, NULL) : event_del(event)))
             return false;
     }
-    /* A socket that is not being read can't report its reset, so it is asked now and then. */
+    /* A reset goes unnoticed on a socket that is not being read, so a timer polls for errors. */
     uint64_t ms = pump->pumps->stall_ms;
     if (!ms || ms > PROBE_SECONDS * UINT64_C(1000))
         ms = PROBE_SECONDS * UINT64_C(1000);
@@ -243,7 +246,7 @@ static void fail_handshake(struct tls_pump *pump, const char *failure)
     const struct strvec none = {0};
     tls_done *done = pump->done;
     void *argument = pump->argument;
-    destroy(pump, false); /* a reset could overtake the alert that says why */
+    destroy(pump, false); /* a reset could discard the TLS alert that gives the reason */
     done(argument, &(struct tls_result){.fd = -1, .failure = failure, .names = &none});
 }
 
