@@ -1,8 +1,8 @@
 #include "cli/report/monitor.h"
 
+#include "base/async_writer.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "cli/report/async_writer.h"
 #include "policy/audit/log_file.h"
 #include "policy/audit/record_text.h"
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "cli/report/async_writer.h"
+#include "base/async_writer.h"
 
 #include "base/clock.h"
 #include "base/fd.h"
