@@ -2,19 +2,20 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <time.h>
 #include <unistd.h>
 
-#define MOST_WAITING_BYTES ((size_t)1 << 20)
+#define BATCH_INTERVAL_NS 10000000
 #define PATIENCE_MS 1000
 #define LONGEST_DRAIN_MS 10000
 #define DRAIN_STEP_NS 500000
 
 struct async_writer {
     int fd;
+    size_t limit;
+    enum async_mode mode;
     pthread_t thread;
     bool started;
     pthread_mutex_t lock; /* over all that follows */
@@ -25,15 +26,15 @@ struct async_writer {
     bool abandoned; /* the thread is stuck in a write, and frees the writer if that ever ends */
 };
 
-struct async_writer *async_writer_new(int fd)
+struct async_writer *async_writer_new(int fd, size_t limit, enum async_mode mode)
 {
     struct async_writer *writer = malloc(sizeof *writer);
     if (!writer) {
         close(fd);
         return NULL;
     }
-    *writer = (struct async_writer){
-        .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *writer = (struct async_writer){fd, limit, mode, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .changed = PTHREAD_COND_INITIALIZER};
     return writer;
 }
 
@@ -46,25 +47,19 @@ static void release(struct async_writer *writer)
     free(writer);
 }
 
-/* Whole lines, few enough that a pipe keeps another writer's output from tearing them. */
-static size_t next_piece(const char *bytes, size_t size)
-{
-    size_t piece = size < PIPE_BUF ? size : PIPE_BUF;
-    while (piece && bytes[piece - 1] != '\n')
-        piece--;
-    return piece ? piece : size;
-}
-
 /* Called with the lock, which it gives up while it writes. */
 static void write_waiting(struct async_writer *writer)
 {
     AUTO_BUFFER struct buffer taken = writer->waiting;
     writer->waiting = (struct buffer){0};
     for (size_t at = 0, piece; at < taken.size && !writer->closing; at += piece) {
-        piece = next_piece(taken.data + at, taken.size - at);
+        piece = writer->mode == ASYNC_LINES ? fd_atomic_lines(taken.data + at, taken.size - at)
+                                            : taken.size;
         pthread_mutex_unlock(&writer->lock);
         if (!fd_write_all(writer->fd, taken.data + at, piece))
             piece = taken.size - at; /* the reader has gone */
+        if (writer->mode == ASYNC_BATCHES)
+            nanosleep(&(struct timespec){.tv_nsec = BATCH_INTERVAL_NS}, NULL);
         pthread_mutex_lock(&writer->lock);
         writer->unwritten -= piece;
     }
@@ -98,19 +93,30 @@ static bool start(struct async_writer *writer)
     return writer->started;
 }
 
-bool async_writer_put(struct async_writer *writer, const struct buffer *line)
+static bool enqueue(struct async_writer *writer, const char *line, size_t size, size_t limit)
 {
-    if (line->failed || !(writer->started || start(writer)))
+    if (!writer->started && !start(writer))
         return false;
     pthread_mutex_lock(&writer->lock);
     size_t before = writer->waiting.size;
-    if (writer->unwritten + line->size <= MOST_WAITING_BYTES)
-        buffer_add(&writer->waiting, line->data, line->size);
+    if (writer->unwritten + size <= limit)
+        buffer_add(&writer->waiting, line, size);
     size_t added = writer->waiting.size - before;
+    writer->waiting.failed = false; /* there may be memory for the next line */
     writer->unwritten += added;
     pthread_cond_signal(&writer->changed);
     pthread_mutex_unlock(&writer->lock);
-    return added == line->size;
+    return added == size;
+}
+
+bool async_writer_put(struct async_writer *writer, const struct buffer *line)
+{
+    return !line->failed && enqueue(writer, line->data, line->size, writer->limit);
+}
+
+bool async_writer_force(struct async_writer *writer, const char *line)
+{
+    return enqueue(writer, line, strlen(line), SIZE_MAX);
 }
 
 void async_writer_hold(struct async_writer *writer, bool held)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -68,4 +69,13 @@ void fd_raise_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) != 0 &&
         limit.rlim_cur < MACOS_OPEN_FILES)
         (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){MACOS_OPEN_FILES, limit.rlim_max});
+}
+
+size_t fd_atomic_lines(const char *lines, size_t size)
+{
+    size_t piece = 0;
+    for (size_t i = 0; i < size && (i < PIPE_BUF || !piece); i++)
+        if (lines[i] == '\n')
+            piece = i + 1;
+    return piece ? piece : size;
 }

@@ -16,6 +16,9 @@ bool fd_nonblocking(int fd) MUST_USE;
 bool fd_close_on_exec(int fd, bool on) MUST_USE;
 /* Writes everything, waiting if the descriptor is non-blocking. */
 bool fd_write_all(int fd, const void *bytes, size_t size) MUST_USE;
+/* The size of the next write of `lines` to a pipe that other programs write to as well: as many
+ * whole lines as fit in PIPE_BUF, which the kernel never interleaves, or else one longer line. */
+size_t fd_atomic_lines(const char *lines, size_t size);
 
 /* These make descriptors that close on exec, on every platform. Sockets are non-blocking. */
 int fd_socket(int family, int type, int protocol);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define MOST_REMEMBERED 2048
+#define MAX_QUEUED_BYTES ((size_t)1 << 20)
 
 struct seen {
     struct table_key key; /* the line, less its head */
@@ -31,7 +32,7 @@ struct monitor *monitor_open(const char *program, const char *path, struct error
     int fd = log_file_open(path ? path : "/dev/stderr", O_WRONLY, error);
     if (fd < 0)
         return NULL;
-    struct async_writer *writer = async_writer_new(fd);
+    struct async_writer *writer = async_writer_new(fd, MAX_QUEUED_BYTES, ASYNC_LINES);
     struct monitor *monitor = writer ? malloc(sizeof *monitor) : NULL;
     if (!monitor) {
         async_writer_free(writer);

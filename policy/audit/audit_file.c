@@ -255,25 +255,9 @@ static bool put(struct audit_file *file, const char *bytes, size_t size, struct 
     return (size_t)written == size || fail(error, "can't write to %s: it is full", file->path);
 }
 
-/* As many lines as a pipe takes in one piece, or else one line. */
-static size_t stream_piece(const char *lines, size_t size)
-{
-    size_t piece = 0;
-    for (size_t i = 0; i < size && (i < PIPE_BUF || !piece); i++)
-        if (lines[i] == '\n')
-            piece = i + 1;
-    return piece ? piece : size;
-}
-
 bool audit_file_write(struct audit_file *file, time_t now, const char *lines, size_t size,
                       struct error *error)
 {
-    if (!audit_file_open(file, now, error) || (file->torn && !put(file, "\n", 1, error)))
-        return false;
-    for (size_t piece; size; lines += piece, size -= piece) {
-        piece = file->is_stream ? stream_piece(lines, size) : size;
-        if (!put(file, lines, piece, error))
-            return false;
-    }
-    return true;
+    return audit_file_open(file, now, error) && (!file->torn || put(file, "\n", 1, error)) &&
+           put(file, lines, size, error);
 }

@@ -23,7 +23,7 @@ bool audit_file_init(struct audit_file *file, const struct policy *policy,
                      const struct context *context, struct error *error) MUST_USE;
 /* For a caller that wants to hear of trouble early, or is about to confine itself to the folder. */
 bool audit_file_open(struct audit_file *file, time_t now, struct error *error) MUST_USE;
-/* Appends whole lines in one piece. After a failure it can be called again. */
+/* Appends whole lines with one write. It can be called again after a failure. */
 bool audit_file_write(struct audit_file *file, time_t now, const char *lines, size_t size,
                       struct error *error) MUST_USE;
 void audit_file_close(struct audit_file *file);

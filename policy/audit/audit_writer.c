@@ -1,13 +1,16 @@
 #include "policy/audit/audit_writer.h"
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "policy/suggest.h"
+#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 #define ONE_RECORD UINT64_C(1000)
+#define SLOW_READER_MS 1000
 
 struct rate {
     uint64_t burst, per_second;
@@ -16,16 +19,70 @@ struct rate {
 static const struct rate denial_rate = {2000, 2};
 static const struct rate other_rate = {20000, 50};
 
-void audit_writer_init(struct audit_writer *audit_writer, const struct ruleset *ruleset)
+static void init_level(struct audit_writer *writer, const char *level)
 {
-    const char *level = ruleset->policy->audit.level.text;
+    *writer = (struct audit_writer){
+        .on = !text_equal(level, "off"), .wants_allowed = text_equal(level, "all"), .file.fd = -1};
+}
+
+void audit_writer_init(struct audit_writer *writer, const struct ruleset *ruleset)
+{
     uint64_t now = clock_ms();
-    *audit_writer = (struct audit_writer){.ruleset = ruleset,
-                                          .on = !text_equal(level, "off"),
-                                          .wants_allowed = text_equal(level, "all"),
-                                          .file.fd = -1,
-                                          .denials = {denial_rate.burst * ONE_RECORD, now},
-                                          .others = {other_rate.burst * ONE_RECORD, now}};
+    init_level(writer, ruleset->policy->audit.level.text);
+    writer->ruleset = ruleset;
+    writer->denials = (struct allowance){denial_rate.burst * ONE_RECORD, now};
+    writer->others = (struct allowance){other_rate.burst * ONE_RECORD, now};
+}
+
+void audit_writer_init_service(struct audit_writer *writer, const struct policy *policy,
+                               const char *session)
+{
+    init_level(writer, policy->audit.level.text ? policy->audit.level.text : "all");
+    text_copy(writer->session, sizeof writer->session, session);
+}
+
+static bool level_includes(const struct audit_writer *writer, const struct record *record)
+{
+    return writer->on && (record->verdict.outcome == VERDICT_DENY || writer->wants_allowed);
+}
+
+bool audit_writer_format(const struct audit_writer *writer, const struct record *record,
+                         struct buffer *out)
+{
+    struct audit_stamp stamp = {.session = writer->session};
+    if (!level_includes(writer, record))
+        return false;
+    clock_gettime(CLOCK_REALTIME, &stamp.time);
+    record_add_audit_line(record, &stamp, NULL, out);
+    return true;
+}
+
+/* Returns false if this is a failure that the caller should report. A run reports only its first;
+ * the service, which lives long, reports again once it has recovered. */
+static bool note_outcome(struct audit_writer *writer, bool written)
+{
+    bool reported = writer->failing;
+    writer->failing = !written || (reported && writer->ruleset);
+    return written || reported;
+}
+
+bool audit_writer_write(struct audit_writer *writer, time_t now, const char *lines, size_t size,
+                        uint64_t *lost, struct error *error)
+{
+    struct audit_file *file = &writer->file;
+    bool no_new_failure = true;
+    for (size_t piece; size && writer->on; lines += piece, size -= piece) {
+        bool opened = audit_file_open(file, now, error), to_stream = opened && file->is_stream;
+        piece = to_stream ? fd_atomic_lines(lines, size) : size;
+        /* Only the service's master can afford to wait: its workers queue records meanwhile. */
+        if (to_stream && !writer->ruleset && !writer->failing)
+            poll(&(struct pollfd){.fd = file->fd, .events = POLLOUT}, 1, SLOW_READER_MS);
+        bool written = opened && audit_file_write(file, now, lines, piece, error);
+        no_new_failure &= note_outcome(writer, written);
+        for (size_t i = 0; !written && i < piece; i++)
+            *lost += lines[i] == '\n';
+    }
+    return no_new_failure;
 }
 
 /* Half is kept back from repeats, so that a loop which retries can't crowd out something new. */
@@ -40,73 +97,67 @@ static bool spend(struct allowance *allowance, const struct rate *rate, bool rep
     return true;
 }
 
-static bool admit(struct audit_writer *audit_writer, const struct record *record)
+static bool admit(struct audit_writer *writer, const struct record *record)
 {
     uint64_t hash = table_hash(record->subject, strlen(record->subject));
-    uint64_t *slot = &audit_writer->recent[hash % COUNT_OF(audit_writer->recent)];
+    uint64_t *slot = &writer->recent[hash % COUNT_OF(writer->recent)];
     bool repeat = *slot == hash;
     *slot = hash;
     if (record->verdict.outcome == VERDICT_DENY)
-        return spend(&audit_writer->denials, &denial_rate, repeat);
-    return spend(&audit_writer->others, &other_rate, repeat);
+        return spend(&writer->denials, &denial_rate, repeat);
+    return spend(&writer->others, &other_rate, repeat);
 }
 
-static bool start(struct audit_writer *audit_writer, struct error *error)
+static bool start(struct audit_writer *writer, struct error *error)
 {
-    if (audit_writer->started)
+    if (writer->started)
         return true;
-    audit_new_session(audit_writer->session);
-    audit_writer->started = audit_file_init(&audit_writer->file, audit_writer->ruleset->policy,
-                                            &audit_writer->ruleset->context, error);
-    return audit_writer->started;
+    audit_new_session(writer->session);
+    writer->started =
+        audit_file_init(&writer->file, writer->ruleset->policy, &writer->ruleset->context, error);
+    return writer->started;
 }
 
-/* With no record, only says how many were left out. */
-static bool append(struct audit_writer *audit_writer, const struct record *record,
-                   struct error *error)
+/* Writes how many records were left out, if any were, and then `record` unless that is NULL. */
+static bool append(struct audit_writer *writer, const struct record *record, struct error *error)
 {
     AUTO_BUFFER struct buffer lines = {0};
     AUTO_BUFFER struct buffer suggestion = {0};
-    struct audit_stamp stamp = {.session = audit_writer->session,
-                                .pid = (uint32_t)getpid(),
-                                .cwd = audit_writer->ruleset->context.cwd};
+    struct audit_stamp stamp = {
+        .session = writer->session, .pid = (uint32_t)getpid(), .cwd = writer->ruleset->context.cwd};
+    uint64_t gap = writer->dropped++, lost = 0; /* the record counts as lost until it is written */
+    if (!start(writer, error))
+        return note_outcome(writer, false);
     clock_gettime(CLOCK_REALTIME, &stamp.time);
-    if (audit_writer->dropped)
-        record_add_audit_gap(&stamp, audit_writer->dropped, &lines);
+    if (gap)
+        record_add_audit_gap(&stamp, gap, &lines);
     if (record) {
-        suggest_for_denial(audit_writer->ruleset, record, &suggestion);
+        suggest_for_denial(writer->ruleset, record, &suggestion);
         record_add_audit_line(record, &stamp, suggestion.data, &lines);
     }
     if (lines.failed)
-        return fail_memory(error);
-    return audit_file_write(&audit_writer->file, stamp.time.tv_sec, lines.data, lines.size, error);
+        return note_outcome(writer, fail_memory(error));
+    bool result =
+        audit_writer_write(writer, stamp.time.tv_sec, lines.data, lines.size, &lost, error);
+    if (!lost)
+        writer->dropped = 0;
+    return result;
 }
 
-static bool attempt(struct audit_writer *audit_writer, const struct record *record,
-                    struct error *error)
-{
-    bool written = start(audit_writer, error) && append(audit_writer, record, error);
-    bool news = !written && !audit_writer->failed;
-    audit_writer->failed |= !written;
-    audit_writer->dropped = written ? 0 : audit_writer->dropped + 1;
-    return !news;
-}
-
-bool audit_writer_record(struct audit_writer *audit_writer, const struct record *record,
+bool audit_writer_record(struct audit_writer *writer, const struct record *record,
                          struct error *error)
 {
-    if (!audit_writer->on ||
-        (record->verdict.outcome != VERDICT_DENY && !audit_writer->wants_allowed))
+    if (!level_includes(writer, record))
         return true;
-    if (admit(audit_writer, record))
-        return attempt(audit_writer, record, error);
-    audit_writer->dropped++;
+    if (admit(writer, record))
+        return append(writer, record, error);
+    writer->dropped++;
     return true;
 }
 
-bool audit_writer_close(struct audit_writer *audit_writer, struct error *error)
+bool audit_writer_close(struct audit_writer *writer, struct error *error)
 {
-    bool fine = !audit_writer->dropped || attempt(audit_writer, NULL, error);
-    audit_file_close(&audit_writer->file);
+    bool fine = !writer->dropped || append(writer, NULL, error);
+    audit_file_close(&writer->file);
     return fine;
 }

@@ -2,7 +2,7 @@
  * the workers format and the master writes. */
 #pragma once
 
-#include "policy/audit/audit_file.h"
+#include "policy/audit/audit_writer.h"
 #include "policy/core/record.h"
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
@@ -11,23 +11,9 @@
 void log_message(const struct service_options *options, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The line of --monitor or --debug, if either asks for it. */
 void log_monitor(const struct service_options *options, const struct record *record);
-/* False if audit.level leaves the record out. */
-bool log_format(struct buffer *out, const struct policy_audit *audit, const char *session,
-                const struct record *record);
-
-/* The caller owns the struct, which is valid once log_open has been called. */
-struct service_log {
-    const struct service_options *options;
-    struct audit_file file;
-    bool failing;
-};
 
 /* While still root: makes the folder of root's default log. */
 void log_prepare(const struct policy_audit *audit, const struct privdrop *account);
 /* Only a log that was asked for by name must be writable from the start. */
-bool log_open(struct service_log *log, const struct service_options *options,
-              const struct policy *policy, const struct context *context,
+bool log_open(struct audit_writer *log, const struct policy *policy, const struct context *context,
               const struct privdrop *account, struct error *error) MUST_USE;
-/* Returns how many of the lines were lost, and says so when that begins. */
-size_t log_write(struct service_log *log, const char *lines, size_t size);
-void log_close(struct service_log *log);

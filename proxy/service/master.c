@@ -29,7 +29,7 @@ struct master {
     struct service_config *config;
     struct listeners listeners;
     struct privdrop account;
-    struct service_log log;
+    struct audit_writer log;
     char session[AUDIT_SESSION_SIZE];
     struct worker_pool pool;
     struct event *signals[COUNT_OF(signals)], *alarm;
@@ -58,7 +58,11 @@ static void on_event(evutil_socket_t number, short what, void *argument)
 static void on_records(void *context, const char *lines, size_t size)
 {
     struct master *master = context;
-    master->pool.stats->lost_records += log_write(&master->log, lines, size);
+    struct error error;
+    uint64_t lost = 0;
+    if (!audit_writer_write(&master->log, time(NULL), lines, size, &lost, &error))
+        log_message(master->options, "audit records are being lost: %s", error.text);
+    master->pool.stats->lost_records += lost;
 }
 
 static void on_end(void *context, const struct worker *worker, int status)
@@ -84,7 +88,7 @@ static void close_loop_and_log(void *context)
         event_free(master->alarm);
     if (master->pool.base)
         event_base_free(master->pool.base);
-    log_close(&master->log);
+    audit_file_close(&master->log.file);
 }
 
 /* Runs the loop until something happens. False if `deadline`, unless it is 0, has passed. */
@@ -198,27 +202,27 @@ static struct service_config *load(const struct master *master, struct error *er
 }
 
 static bool open_log(const struct master *master, const struct service_config *config,
-                     struct service_log *log, struct error *error)
+                     struct audit_writer *log, struct error *error)
 {
-    return log_open(log, master->options, config->policy, &master->context, &master->account,
-                    error);
+    audit_writer_init_service(log, config->policy, master->session);
+    return log_open(log, config->policy, &master->context, &master->account, error);
 }
 
 static void reload(struct master *master)
 {
     struct error error;
-    struct service_log log = {0};
+    struct audit_writer log = {.file.fd = -1};
     master->reload_wanted = false;
     struct service_config *config = load(master, &error);
     bool usable = config && open_log(master, config, &log, &error);
-    log_close(&log); /* or the workers would inherit it; it opens again on first use */
+    audit_file_close(&log.file); /* or the workers would inherit it; it opens again on first use */
     if (!usable || !take_effect(master, config, &error)) {
         master->pool.stats->failed_reloads++;
         config_free(config);
         log_message(master->options, "reload failed, so the old policy stays: %s", error.text);
         return;
     }
-    log_close(&master->log);
+    audit_file_close(&master->log.file);
     master->log = log;
     config_free(master->config);
     master->config = config;
@@ -326,6 +330,7 @@ bool service_run(const struct service_options *options, struct error *error)
     struct master master = {
         .options = options,
         .sink = {.note = on_note, .context = &master, .debug = options->debug},
+        .log.file.fd = -1,
         .pool = {.context = &master,
                  .on_records = on_records,
                  .on_end = on_end,

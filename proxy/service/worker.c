@@ -1,19 +1,23 @@
 #include "proxy/service/worker.h"
 
+#include "base/async_writer.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/service/client_conn.h"
 #include "proxy/service/log.h"
-#include "proxy/service/log_queue.h"
 #include "proxy/service/metrics_server.h"
 #include "proxy/service/platform.h"
 #include "proxy/tls/tls.h"
 #include <errno.h>
 #include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
+
+#define MAX_QUEUED_BYTES ((size_t)16 << 20)
+#define RESERVED_FDS 32767
 
 enum {
     ON_ORDER,
@@ -26,7 +30,8 @@ struct worker_loop {
     const struct worker_start *start;
     struct sink sink;
     struct frontend frontend;
-    struct log_queue *log_queue;
+    struct audit_writer audit;
+    struct async_writer *to_master;
     struct metrics_server *status;
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
@@ -45,9 +50,8 @@ static void on_record(void *context, const struct record *record)
     if (worker->line.failed)
         buffer_free(&worker->line);
     buffer_truncate(&worker->line, 0);
-    if (log_format(&worker->line, &start->config->policy->audit, start->session, record) &&
-        (worker->line.failed ||
-         !log_queue_add(worker->log_queue, worker->line.data, worker->line.size)))
+    if (audit_writer_format(&worker->audit, record, &worker->line) &&
+        !async_writer_put(worker->to_master, &worker->line))
         start->stats->lost_records++;
 }
 
@@ -105,7 +109,8 @@ static void on_order(evutil_socket_t channel, short what, void *argument)
         return;
     }
     finish(worker);
-    log_queue_send_now(worker->log_queue, WORKER_RETIRED);
+    if (!async_writer_force(worker->to_master, WORKER_RETIRED))
+        return; /* the master stops waiting for it after a while */
 }
 
 static void on_signal_or_deadline(evutil_socket_t unused, short what, void *argument)
@@ -170,6 +175,23 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     return frontend->pumps || fail_memory(error);
 }
 
+/* The writer gets a copy of the channel, because the master kills a worker whose channel closes.
+ * The copy has a high number so that the descriptor table grows now: once a process has two
+ * threads, Linux stalls it for several milliseconds each time that the table doubles. */
+static bool open_log(struct worker_loop *worker, struct error *error)
+{
+    const struct worker_start *start = worker->start;
+    uint64_t last = fd_limit() - 1;
+    int fd = fcntl(start->channel, F_DUPFD_CLOEXEC, last < RESERVED_FDS ? (int)last : RESERVED_FDS);
+    if (fd < 0)
+        fd = fcntl(start->channel, F_DUPFD_CLOEXEC, 0);
+    if (fd < 0)
+        return fail_errno(error, "can't copy a worker's channel");
+    audit_writer_init_service(&worker->audit, start->config->policy, start->session);
+    worker->to_master = async_writer_new(fd, MAX_QUEUED_BYTES, ASYNC_BATCHES);
+    return worker->to_master || fail_memory(error);
+}
+
 static bool take_listeners(struct worker_loop *worker, struct error *error)
 {
     const struct worker_start *start = worker->start;
@@ -204,7 +226,10 @@ static bool is_done(struct worker_loop *worker)
 static bool serve(struct worker_loop *worker, struct error *error)
 {
     worker->ready = true;
-    log_queue_send_now(worker->log_queue, WORKER_READY);
+    /* This starts the writer's thread. It must come after platform_confine, which confines only the
+     * calling thread and those that it starts later. */
+    if (!async_writer_force(worker->to_master, WORKER_READY))
+        return fail(error, "can't start a worker's thread; raise the limit on processes");
     while (!is_done(worker))
         if (event_base_loop(worker->frontend.base, EVLOOP_ONCE) < 0)
             return fail_errno(error, "a worker's loop failed");
@@ -223,7 +248,9 @@ static void tear_down(struct worker_loop *worker)
     auth_free(frontend->auth);
     if (frontend->outbound)
         outbound_free(frontend->outbound);
-    log_queue_free(worker->log_queue);
+    while (worker->to_master && !async_writer_drain(worker->to_master))
+        continue; /* until the master has taken every record, or has gone */
+    async_writer_free(worker->to_master);
     for (size_t i = 0; i < EVENT_COUNT; i++)
         if (worker->events[i])
             event_free(worker->events[i]);
@@ -245,8 +272,7 @@ bool worker_run(const struct worker_start *start, struct error *error)
     };
     if (!worker.frontend.base)
         return fail_errno(error, "can't make a worker's loop");
-    worker.log_queue = log_queue_new(worker.frontend.base, start->channel);
-    bool served = (worker.log_queue || fail_memory(error)) && watch_events(&worker, error) &&
+    bool served = open_log(&worker, error) && watch_events(&worker, error) &&
                   open_frontend(&worker, error) && take_listeners(&worker, error) &&
                   platform_confine(&worker.sink, error) && serve(&worker, error);
     tear_down(&worker);

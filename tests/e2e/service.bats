@@ -333,6 +333,44 @@ allow() {
     assert_lacks secret "$(<audit.jsonl)"
 }
 
+@test "the level decides what the service records" {
+    policy '{"network": {"allowedDomains": ["ok.test"]}, "audit": {"level": "denied"}}'
+    serve
+    gives 200 http://ok.test/
+    gives 403 http://bad.test/
+    policy '{"audit": {"level": "off"}}'
+    reload
+    gives 403 http://other.test/
+    stop_service
+    assert_equal "$(jq -r .host audit.jsonl)" bad.test
+}
+
+@test "records that can't be written are counted, with one message for each outage" {
+    serve
+    local outage
+    for outage in 1 2; do
+        rm audit.jsonl && echo 'not a log' >audit.jsonl
+        sleep 1.1 # the log is checked once a second
+        gives 200 http://ok.test/
+        gives 200 http://ok.test/
+        eventually metric_is audit_records_lost_total $((2 * outage))
+        assert_equal "$(grep -c 'audit records are being lost' service.log)" "$outage"
+        rm audit.jsonl
+        gives 200 http://ok.test/
+        eventually recorded .allowed
+    done
+}
+
+@test "a master that is stuck stalls no request, and gets every record in order" {
+    serve --workers 1
+    kill -STOP "$SERVICE"
+    run curl -s -m 60 -o /dev/null -w '%{http_code}\n' -x "$PROXY" 'http://bad.test/[1-1500]'
+    kill -CONT "$SERVICE"
+    assert_equal "$(grep -c '^403$' <<<"$output")" 1500
+    stop_service
+    assert_equal "$(jq -r .subject audit.jsonl)" "$(seq -f 'http://bad.test/%g' 1500)"
+}
+
 @test "metrics add up over workers and reloads, and name no host" {
     serve
     for _ in 1 2 3; do gives 200 http://ok.test/; done

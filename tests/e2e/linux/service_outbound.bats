@@ -20,6 +20,15 @@ teardown() {
     stop_service && common_teardown
 }
 
+@test "every thread of a worker is confined" {
+    policy '{}'
+    serve --strict --workers 1
+    local own threads=(/proc/"$(workers)"/task/*/status)
+    own=$(awk '/^Seccomp_filters:/ { print $2 }' "/proc/$SERVICE/status")
+    assert_equal "$(awk '/^Seccomp_filters:/ { print $2 }' "${threads[@]}" | xargs)" \
+        "$((own + 1)) $((own + 1))"
+}
+
 @test "a worker looks up a Unicode name" {
     network '"allowedDomains": ["bücher.test"]'
     serve
