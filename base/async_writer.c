@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #define BATCH_INTERVAL_NS 10000000
-#define PATIENCE_MS 1000
-#define LONGEST_DRAIN_MS 10000
+#define STALL_TIMEOUT_MS 1000
+#define DRAIN_TIMEOUT_MS 10000
 #define DRAIN_STEP_NS 500000
 
 struct async_writer {
@@ -38,7 +38,7 @@ struct async_writer *async_writer_new(int fd, size_t limit, enum async_mode mode
     return writer;
 }
 
-static void release(struct async_writer *writer)
+static void destroy_writer(struct async_writer *writer)
 {
     pthread_mutex_destroy(&writer->lock);
     pthread_cond_destroy(&writer->changed);
@@ -65,7 +65,7 @@ static void write_waiting(struct async_writer *writer)
     }
 }
 
-static void *serve(void *argument)
+static void *writer_thread(void *argument)
 {
     struct async_writer *writer = argument;
     pthread_mutex_lock(&writer->lock);
@@ -78,24 +78,24 @@ static void *serve(void *argument)
     bool abandoned = writer->abandoned;
     pthread_mutex_unlock(&writer->lock);
     if (abandoned)
-        release(writer);
+        destroy_writer(writer);
     return NULL;
 }
 
 /* Signals are the loop's business, and a SIGPIPE must end nothing. */
-static bool start(struct async_writer *writer)
+static bool start_thread(struct async_writer *writer)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    writer->started = pthread_create(&writer->thread, NULL, serve, writer) == 0;
+    writer->started = pthread_create(&writer->thread, NULL, writer_thread, writer) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return writer->started;
 }
 
 static bool enqueue(struct async_writer *writer, const char *line, size_t size, size_t limit)
 {
-    if (!writer->started && !start(writer))
+    if (!writer->started && !start_thread(writer))
         return false;
     pthread_mutex_lock(&writer->lock);
     size_t before = writer->waiting.size;
@@ -143,7 +143,7 @@ bool async_writer_drain(struct async_writer *writer)
         uint64_t now = clock_ms();
         if (left != before)
             moved = now;
-        if (now - moved > PATIENCE_MS || now - began > LONGEST_DRAIN_MS)
+        if (now - moved > STALL_TIMEOUT_MS || now - began > DRAIN_TIMEOUT_MS)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = DRAIN_STEP_NS}, NULL);
     }
@@ -166,5 +166,5 @@ void async_writer_free(struct async_writer *writer)
     }
     if (writer->started)
         pthread_join(thread, NULL);
-    release(writer);
+    destroy_writer(writer);
 }

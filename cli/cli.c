@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* One write, so that the line isn't torn by the command's own output. */
-static void say(const char *label, char *text, bool keep_lines)
+static void print_message(const char *label, char *text, bool keep_lines)
 {
     AUTO_BUFFER struct buffer line = {0};
     buffer_add_text(&line, label);
@@ -23,19 +23,19 @@ static void say(const char *label, char *text, bool keep_lines)
 }
 
 PRINTF_LIKE(3, 0)
-static void say_formatted(const char *label, bool keep_lines, const char *format, va_list list)
+static void print_formatted(const char *label, bool keep_lines, const char *format, va_list list)
 {
     AUTO_BUFFER struct buffer text = {0};
     char no_memory[] = "out of memory";
     buffer_vprintf(&text, format, list);
-    say(label, text.failed ? no_memory : text.data, keep_lines);
+    print_message(label, text.failed ? no_memory : text.data, keep_lines);
 }
 
 int cli_error(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    say_formatted("Error: ", true, format, list);
+    print_formatted("Error: ", true, format, list);
     va_end(list);
     return 1;
 }
@@ -49,7 +49,7 @@ void cli_warn(const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    say_formatted("Warning: ", false, format, list);
+    print_formatted("Warning: ", false, format, list);
     va_end(list);
 }
 

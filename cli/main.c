@@ -29,7 +29,7 @@ static bool fill_standard_streams(void)
 }
 
 /* Whether `words` start with the words of `name`, and how many those are. */
-static bool matches(const char *name, char *const *words, size_t *count)
+static bool matches_name(const char *name, char *const *words, size_t *count)
 {
     for (*count = 0; *name; ++*count) {
         size_t length = strcspn(name, " ");
@@ -67,7 +67,7 @@ static const struct subcommand *find_subcommand(char *const *words, size_t *used
 {
     const struct subcommand *found = NULL;
     for (size_t i = 0, count; subcommands[i]; i++) {
-        if (matches(subcommands[i]->name, words, &count) && (!found || count > *used)) {
+        if (matches_name(subcommands[i]->name, words, &count) && (!found || count > *used)) {
             found = subcommands[i];
             *used = count;
         }
@@ -105,7 +105,8 @@ static int print_help(const char *program, const struct subcommand *subcommand)
     return cli_print(&help);
 }
 
-static int invoke(const char *program, const struct subcommand *subcommand, char *const *words)
+static int run_subcommand(const char *program, const struct subcommand *subcommand,
+                          char *const *words)
 {
     struct parsed_options parsed;
     struct error error;
@@ -138,5 +139,5 @@ int main(int argc, char **argv)
         return explain_group(words);
     if (!subcommand)
         return cli_error("this build can't run commands");
-    return invoke(path_base(argv[0]), subcommand, words + used);
+    return run_subcommand(path_base(argv[0]), subcommand, words + used);
 }

@@ -38,14 +38,14 @@ static bool is_accepted(const char *choices, const char *value)
 }
 
 /* `value` is what followed the flag in the same word, or NULL. */
-static bool apply(struct parser *parser, const struct option_spec *option, const char *spelling,
-                  const char *value)
+static bool set_option(struct parser *parser, const struct option_spec *option,
+                       const char *spelling, const char *value)
 {
-    void *target = (char *)parser->parsed->values + option->offset;
+    void *member = (char *)parser->parsed->values + option->offset;
     if (option->type == OPTION_FLAG) {
         if (value && !is_accepted("true|false", value))
             return fail(parser->error, "%s takes no value", spelling);
-        *(bool *)target = !text_equal(value, "false");
+        *(bool *)member = !text_equal(value, "false");
         return true;
     }
     if (!value && !*parser->next)
@@ -55,10 +55,10 @@ static bool apply(struct parser *parser, const struct option_spec *option, const
     if (!is_accepted(option->value, value))
         return fail(parser->error, "%s takes %s, not \"%s\"", spelling, option->value, value);
     if (option->type == OPTION_TEXT) {
-        *(const char **)target = value;
+        *(const char **)member = value;
         return true;
     }
-    struct strvec *list = target;
+    struct strvec *list = member;
     strvec_add(list, value);
     return !list->failed || fail_memory(parser->error);
 }
@@ -70,7 +70,7 @@ static bool parse_long(struct parser *parser, const char *word)
     char spelling[64];
     text_format(spelling, sizeof spelling, "%.*s", (int)(length < 63 ? length : 63), word);
     if (option)
-        return apply(parser, option, spelling, word[length] ? word + length + 1 : NULL);
+        return set_option(parser, option, spelling, word[length] ? word + length + 1 : NULL);
     if (!text_equal(word, "--help"))
         return fail(parser->error, "unknown flag: %s", spelling);
     parser->parsed->help = true;
@@ -88,10 +88,10 @@ static bool parse_letters(struct parser *parser, const char *word)
         if (!option)
             parser->parsed->help = true;
         else if (at[1] == '=')
-            return apply(parser, option, spelling, at + 2);
+            return set_option(parser, option, spelling, at + 2);
         else if (option->type != OPTION_FLAG)
-            return apply(parser, option, spelling, at[1] ? at + 1 : NULL);
-        else if (!apply(parser, option, spelling, NULL))
+            return set_option(parser, option, spelling, at[1] ? at + 1 : NULL);
+        else if (!set_option(parser, option, spelling, NULL))
             return false;
     }
     return true;

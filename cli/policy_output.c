@@ -17,8 +17,8 @@ bool policy_output_user_path(const struct context *context, char path[PATH_MAX],
            fail(error, "there is no home folder; name a file with --output");
 }
 
-static bool loads(const struct context *context, const char *path, const struct buffer *text,
-                  struct error *error)
+static bool check_loads(const struct context *context, const char *path, const struct buffer *text,
+                        struct error *error)
 {
     if (text->failed)
         return fail_memory(error);
@@ -38,7 +38,7 @@ static bool may_replace(const char *path, struct error *error)
            fail(error, "%s is left as it was; to overwrite it, pass --force", path);
 }
 
-static bool save(const char *path, const struct buffer *text, struct error *error)
+static bool save_policy(const char *path, const struct buffer *text, struct error *error)
 {
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, path);
@@ -52,10 +52,10 @@ int policy_output_save(const struct context *context, const char *name, const st
     AUTO_BUFFER struct buffer out = {0};
     char path[PATH_MAX];
     struct error error;
-    if (!context_expand(context, name, path, &error) || !loads(context, path, text, &error))
+    if (!context_expand(context, name, path, &error) || !check_loads(context, path, text, &error))
         return cli_fail(&error);
     bool existed = discover_exists(path);
-    if ((existed && !yes && !may_replace(path, &error)) || !save(path, text, &error))
+    if ((existed && !yes && !may_replace(path, &error)) || !save_policy(path, text, &error))
         return cli_fail(&error);
     buffer_add_text(&out, existed ? "Replaced " : "Created ");
     text_add_printable(&out, path);
@@ -66,5 +66,5 @@ int policy_output_save(const struct context *context, const char *name, const st
 int policy_output_print(const struct context *context, const struct buffer *text)
 {
     struct error error;
-    return loads(context, POLICY_NAME, text, &error) ? cli_print(text) : cli_fail(&error);
+    return check_loads(context, POLICY_NAME, text, &error) ? cli_print(text) : cli_fail(&error);
 }

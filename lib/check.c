@@ -6,7 +6,7 @@ struct picket_verdict {
     struct arena arena;
 };
 
-static const char *keep(picket_verdict *verdict, const char *text)
+static const char *copy_text(picket_verdict *verdict, const char *text)
 {
     const char *copy = text ? arena_text(&verdict->arena, text) : NULL;
     verdict->failed |= text && !copy;
@@ -14,75 +14,76 @@ static const char *keep(picket_verdict *verdict, const char *text)
 }
 
 /* Empties the buffer. */
-static const char *keep_buffer(picket_verdict *verdict, struct buffer *text)
+static const char *copy_buffer(picket_verdict *verdict, struct buffer *text)
 {
-    const char *copy = keep(verdict, buffer_text(text));
+    const char *copy = copy_text(verdict, buffer_text(text));
     verdict->failed |= text->failed;
     buffer_truncate(text, 0);
     return copy;
 }
 
-picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *answer)
+picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
     picket_verdict *verdict = calloc(1, sizeof *verdict);
     if (!verdict)
         return NULL;
-    verdict->allowed = verdict_allows(&answer->verdict);
-    verdict->kind = verdict_kind_name(answer->verdict.kind);
-    verdict->subject = keep(verdict, answer->subject);
-    verdict->rule = keep(verdict, answer->verdict.rule);
-    verdict->pattern = keep(verdict, answer->verdict.pattern);
-    verdict->suggestion = keep(verdict, answer->suggestion);
-    if (answer->verdict.pattern) {
-        origin_describe(&answer->verdict.origin, &text);
-        verdict->source = keep_buffer(verdict, &text);
+    verdict->allowed = verdict_allows(&result->verdict);
+    verdict->kind = verdict_kind_name(result->verdict.kind);
+    verdict->subject = copy_text(verdict, result->subject);
+    verdict->rule = copy_text(verdict, result->verdict.rule);
+    verdict->pattern = copy_text(verdict, result->verdict.pattern);
+    verdict->suggestion = copy_text(verdict, result->suggestion);
+    if (result->verdict.pattern) {
+        origin_describe(&result->verdict.origin, &text);
+        verdict->source = copy_buffer(verdict, &text);
     }
-    query_result_describe(ruleset, answer, &text);
-    verdict->message = keep_buffer(verdict, &text);
-    query_result_add_json(answer, &text);
-    verdict->json = keep_buffer(verdict, &text);
+    query_result_describe(ruleset, result, &text);
+    verdict->message = copy_buffer(verdict, &text);
+    query_result_add_json(result, &text);
+    verdict->json = copy_buffer(verdict, &text);
     if (!verdict->failed)
         return verdict;
     picket_verdict_free(verdict);
     return NULL;
 }
 
-static picket_verdict *check(const picket_policy *policy, struct query query, picket_error **error)
+static picket_verdict *check_query(const picket_policy *policy, struct query query,
+                                   picket_error **error)
 {
-    AUTO_QUERY_RESULT struct query_result answer = {0};
+    AUTO_QUERY_RESULT struct query_result result = {0};
     struct error cause;
     if (!policy)
         return library_fail_text(error, "there is no policy to check against");
     const struct ruleset *ruleset = policy->unsandboxed ? &policy->host_view : policy->ruleset;
     query.unsandboxed = query.final = policy->unsandboxed;
-    if (!query_run(ruleset, &query, &answer, &cause))
+    if (!query_run(ruleset, &query, &result, &cause))
         return library_fail(error, &cause);
-    picket_verdict *verdict = library_verdict(ruleset, &answer);
+    picket_verdict *verdict = library_verdict(ruleset, &result);
     return verdict ? verdict : library_fail_memory(error);
 }
 
 picket_verdict *picket_check_read(const picket_policy *policy, const char *path,
                                   const char *directory, picket_error **error)
 {
-    return check(policy, (struct query){KIND_READ, path, directory}, error);
+    return check_query(policy, (struct query){KIND_READ, path, directory}, error);
 }
 
 picket_verdict *picket_check_write(const picket_policy *policy, const char *path,
                                    const char *directory, picket_error **error)
 {
-    return check(policy, (struct query){KIND_WRITE, path, directory}, error);
+    return check_query(policy, (struct query){KIND_WRITE, path, directory}, error);
 }
 
 picket_verdict *picket_check_command(const picket_policy *policy, const char *shell_command,
                                      const char *directory, picket_error **error)
 {
-    return check(policy, (struct query){KIND_COMMAND, shell_command, directory}, error);
+    return check_query(policy, (struct query){KIND_COMMAND, shell_command, directory}, error);
 }
 
 picket_verdict *picket_check_url(const picket_policy *policy, const char *url, picket_error **error)
 {
-    return check(policy, (struct query){KIND_URL, url}, error);
+    return check_query(policy, (struct query){KIND_URL, url}, error);
 }
 
 void picket_verdict_free(picket_verdict *verdict)

@@ -2,7 +2,8 @@
 
 #include <unistd.h>
 
-static picket_command *create(const char *const *words, bool is_script, picket_error **error)
+static picket_command *command_create(const char *const *words, bool is_script,
+                                      picket_error **error)
 {
     if (!words || !words[0])
         return library_fail_text(error, "no command was given");
@@ -20,12 +21,12 @@ static picket_command *create(const char *const *words, bool is_script, picket_e
 
 picket_command *picket_command_new(const char *const *arguments, picket_error **error)
 {
-    return create(arguments, false, error);
+    return command_create(arguments, false, error);
 }
 
 picket_command *picket_command_new_shell(const char *shell_command, picket_error **error)
 {
-    return create((const char *[]){shell_command, NULL}, true, error);
+    return command_create((const char *[]){shell_command, NULL}, true, error);
 }
 
 picket_command *library_copy_command(const picket_command *command)

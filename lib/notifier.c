@@ -14,14 +14,14 @@ static void on_suggest(void *context, const struct record *record, struct buffer
     suggest_for_denial(((const struct notifier *)context)->ruleset, record, out);
 }
 
-static void tell_of_denial(struct notifier *notifier, const struct record *record)
+static void call_on_denial(struct notifier *notifier, const struct record *record)
 {
     AUTO_BUFFER struct buffer suggestion = {0};
     on_suggest(notifier, record, &suggestion);
-    struct query_result answer = {.verdict = record->verdict,
+    struct query_result result = {.verdict = record->verdict,
                                   .subject = record->subject,
                                   .suggestion = suggestion.size ? suggestion.data : NULL};
-    picket_verdict *verdict = library_verdict(notifier->ruleset, &answer);
+    picket_verdict *verdict = library_verdict(notifier->ruleset, &result);
     if (verdict)
         notifier->command->on_denial(notifier->command->denial_context, verdict);
     picket_verdict_free(verdict);
@@ -39,7 +39,7 @@ static void on_record(void *context, const struct record *record)
     if (!audit_writer_record(&notifier->audit_writer, record, &error))
         warn_of_audit(notifier, &error);
     if (record->verdict.outcome == VERDICT_DENY && notifier->command->on_denial)
-        tell_of_denial(notifier, record);
+        call_on_denial(notifier, record);
 }
 
 void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,

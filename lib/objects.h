@@ -29,7 +29,7 @@ void *library_fail_text(picket_error **out, const char *text);
 void *library_fail_memory(picket_error **out);
 
 /* A verdict that borrows nothing. NULL if memory ran out. */
-picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *answer);
+picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result);
 /* The caller frees the copy with picket_command_free. NULL if memory ran out, now or in a setter.
  */
 picket_command *library_copy_command(const picket_command *command);

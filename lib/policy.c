@@ -31,7 +31,7 @@ void picket_options_free(picket_options *options)
     free(options);
 }
 
-static const char *keep(picket_options *options, const char *text)
+static const char *copy_text(picket_options *options, const char *text)
 {
     const char *copy = text ? arena_text(&options->arena, text) : NULL;
     options->failed |= text && !copy;
@@ -40,17 +40,17 @@ static const char *keep(picket_options *options, const char *text)
 
 void picket_options_set_settings(picket_options *options, const char *path)
 {
-    options->request.settings = keep(options, path);
+    options->request.settings = copy_text(options, path);
 }
 
 void picket_options_set_template(picket_options *options, const char *name)
 {
-    options->request.template_name = keep(options, name);
+    options->request.template_name = copy_text(options, name);
 }
 
 void picket_options_set_directory(picket_options *options, const char *path)
 {
-    options->directory = keep(options, path);
+    options->directory = copy_text(options, path);
 }
 
 void picket_options_set_environment(picket_options *options, const char *const *variables)
@@ -68,8 +68,8 @@ void picket_options_set_unsandboxed(picket_options *options, bool unsandboxed)
 
 void picket_options_add(picket_options *options, const char *field, const char *value)
 {
-    struct policy_grant grant = {keep(options, field ? field : ""),
-                                 keep(options, value ? value : ""), GRANT_ORIGIN};
+    struct policy_grant grant = {copy_text(options, field ? field : ""),
+                                 copy_text(options, value ? value : ""), GRANT_ORIGIN};
     struct policy_grant *grants =
         arena_grow(&options->arena, options->grants, options->request.grant_count, sizeof *grants);
     options->failed |= !grants;
@@ -94,7 +94,7 @@ static bool take_host_view(picket_policy *policy, struct error *error)
     return policy->host_view.filesystem && host_view_take(&policy->host_view, error);
 }
 
-static bool load(picket_policy *policy, const picket_options *options, struct error *error)
+static bool load_policy(picket_policy *policy, const picket_options *options, struct error *error)
 {
     static const char *const nothing[] = {NULL};
     struct context context;
@@ -120,7 +120,7 @@ picket_policy *picket_policy_load(const picket_options *options, picket_error **
     picket_policy *policy = calloc(1, sizeof *policy);
     if (!policy)
         return library_fail_memory(error);
-    if (load(policy, options ? options : &defaults, &cause))
+    if (load_policy(policy, options ? options : &defaults, &cause))
         return policy;
     picket_policy_free(policy);
     return library_fail(error, &cause);

@@ -25,7 +25,8 @@ enum process_stage {
 struct picket_process {
     const struct ruleset *ruleset;
     picket_command *command;
-    int ours, theirs; /* signals go from the program's end; the thread shuts its own at the end */
+    int program_end,
+        thread_end; /* signals go from the program's end; the thread shuts its own at the end */
     pthread_t thread;
     bool has_thread;
     struct run *run; /* these two are the thread's alone */
@@ -39,7 +40,7 @@ struct picket_process {
     struct error error;
 };
 
-static void reach(picket_process *process, enum process_stage stage)
+static void set_stage(picket_process *process, enum process_stage stage)
 {
     pthread_mutex_lock(&process->lock);
     process->stage = stage;
@@ -49,7 +50,7 @@ static void reach(picket_process *process, enum process_stage stage)
 }
 
 /* Returns whether the command was ever started. */
-static bool await(picket_process *process, enum process_stage stage)
+static bool wait_for_stage(picket_process *process, enum process_stage stage)
 {
     pthread_mutex_lock(&process->lock);
     while (process->stage < stage)
@@ -61,10 +62,10 @@ static bool await(picket_process *process, enum process_stage stage)
 
 static void on_started(void *argument)
 {
-    reach(argument, STAGE_RUNNING);
+    set_stage(argument, STAGE_RUNNING);
 }
 
-static void on_signal_asked(evutil_socket_t fd, short what, void *argument)
+static void on_signal_request(evutil_socket_t fd, short what, void *argument)
 {
     const picket_process *process = argument;
     (void)what;
@@ -76,8 +77,8 @@ static void on_signal_asked(evutil_socket_t fd, short what, void *argument)
         run_signal(process->run, number);
 }
 
-static bool supervise(picket_process *process, struct event_base *base, const struct sink *sink,
-                      const struct strvec *arguments)
+static bool run_sandbox(picket_process *process, struct event_base *base, const struct sink *sink,
+                        const struct strvec *arguments)
 {
     struct run_options options = {.arguments = (const char *const *)arguments->items,
                                   .streams = process->command->streams,
@@ -85,7 +86,7 @@ static bool supervise(picket_process *process, struct event_base *base, const st
                                   .started = on_started,
                                   .argument = process};
     struct event *signals = process->signals =
-        event_new(base, process->theirs, EV_READ | EV_PERSIST, on_signal_asked, process);
+        event_new(base, process->thread_end, EV_READ | EV_PERSIST, on_signal_request, process);
     if (signals && event_add(signals, NULL) == 0)
         process->run = run_start(base, process->ruleset, &options, sink, &process->error);
     else
@@ -99,7 +100,7 @@ static bool supervise(picket_process *process, struct event_base *base, const st
     return ran;
 }
 
-static bool run_with(picket_process *process, const struct sink *sink)
+static bool run_command_with_sink(picket_process *process, const struct sink *sink)
 {
     const picket_command *command = process->command;
     const char *script = command->is_script ? command->words.items[0] : NULL;
@@ -113,20 +114,20 @@ static bool run_with(picket_process *process, const struct sink *sink)
     struct event_base *base = run_new_loop(&process->error);
     if (!base)
         return false;
-    bool ran = supervise(process, base, sink, &arguments);
+    bool ran = run_sandbox(process, base, sink, &arguments);
     event_base_free(base);
     return ran;
 }
 
-static void *serve(void *argument)
+static void *process_thread(void *argument)
 {
     picket_process *process = argument;
     struct notifier notifier;
     notifier_open(&notifier, process->ruleset, process->command);
-    process->ran = run_with(process, &notifier.sink);
+    process->ran = run_command_with_sink(process, &notifier.sink);
     notifier_close(&notifier);
-    reach(process, STAGE_OVER);
-    shutdown(process->theirs, SHUT_WR);
+    set_stage(process, STAGE_OVER);
+    shutdown(process->thread_end, SHUT_WR);
     return NULL;
 }
 
@@ -140,7 +141,7 @@ static bool start_thread(picket_process *process, struct error *error)
     if (!code) {
         pthread_attr_setstacksize(&attributes, STACK_SIZE);
         pthread_sigmask(SIG_SETMASK, &all, &before);
-        code = pthread_create(&process->thread, &attributes, serve, process);
+        code = pthread_create(&process->thread, &attributes, process_thread, process);
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         pthread_attr_destroy(&attributes);
     }
@@ -149,7 +150,8 @@ static bool start_thread(picket_process *process, struct error *error)
     return !code || fail_errno(error, "can't start a thread for the sandbox");
 }
 
-static bool start(picket_process *process, const picket_command *command, struct error *error)
+static bool process_start(picket_process *process, const picket_command *command,
+                          struct error *error)
 {
     int ends[2];
     /* Before anything is opened: a closed number would soon be one of the library's own. */
@@ -162,11 +164,12 @@ static bool start(picket_process *process, const picket_command *command, struct
         return fail_memory(error);
     if (!fd_socket_pair(SOCK_STREAM, ends))
         return fail_errno(error, "can't make a socket pair");
-    process->ours = ends[0];
-    process->theirs = ends[1];
+    process->program_end = ends[0];
+    process->thread_end = ends[1];
     if (!start_thread(process, error))
         return false;
-    return await(process, STAGE_RUNNING) || process->ran || fail(error, "%s", process->error.text);
+    return wait_for_stage(process, STAGE_RUNNING) || process->ran ||
+           fail(error, "%s", process->error.text);
 }
 
 picket_process *picket_spawn(const picket_policy *policy, const picket_command *command,
@@ -179,12 +182,12 @@ picket_process *picket_spawn(const picket_policy *policy, const picket_command *
     if (!process)
         return library_fail_memory(error);
     *process = (picket_process){.ruleset = policy->ruleset,
-                                .ours = -1,
-                                .theirs = -1,
+                                .program_end = -1,
+                                .thread_end = -1,
                                 .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .changed = PTHREAD_COND_INITIALIZER,
                                 .result.status = 1};
-    if (start(process, command, &cause))
+    if (process_start(process, command, &cause))
         return process;
     picket_process_free(process);
     return library_fail(error, &cause);
@@ -195,18 +198,18 @@ picket_process *picket_spawn(const picket_policy *policy, const picket_command *
 void picket_process_signal(picket_process *process, int number)
 {
     uint8_t byte = (uint8_t)number;
-    if (number > 0 && number < NSIG && write(process->ours, &byte, 1) != 1)
+    if (number > 0 && number < NSIG && write(process->program_end, &byte, 1) != 1)
         return;
 }
 
 int picket_process_fd(const picket_process *process)
 {
-    return process->ours;
+    return process->program_end;
 }
 
 bool picket_process_wait(picket_process *process, int *status, picket_error **error)
 {
-    await(process, STAGE_OVER);
+    wait_for_stage(process, STAGE_OVER);
     if (status)
         *status = process->result.status;
     if (!process->ran)
@@ -219,11 +222,11 @@ void picket_process_free(picket_process *process)
     if (!process)
         return;
     if (process->has_thread) {
-        shutdown(process->ours, SHUT_WR);
+        shutdown(process->program_end, SHUT_WR);
         pthread_join(process->thread, NULL);
     }
-    fd_close(&process->ours);
-    fd_close(&process->theirs);
+    fd_close(&process->program_end);
+    fd_close(&process->thread_end);
     picket_command_free(process->command);
     pthread_cond_destroy(&process->changed);
     pthread_mutex_destroy(&process->lock);

@@ -13,7 +13,7 @@ static const char *const managed_files[] = {
 };
 
 /* `*` is the only wildcard. A final ` *` or `:*` also matches nothing. */
-static bool matches(const char *rule, const char *command)
+static bool rule_matches(const char *rule, const char *command)
 {
     AUTO_BUFFER struct buffer glob = {0};
     if (!text_starts(rule, "Bash(") || !text_ends(rule, ")"))
@@ -37,7 +37,7 @@ static void apply_list(struct decision *decision, enum decision_kind kind,
 {
     for (const struct jsonc_node *rule = list ? list->first : NULL; rule; rule = rule->next)
         for (size_t i = 0; jsonc_string(rule) && i < commands->count; i++)
-            if (matches(rule->text, commands->items[i]))
+            if (rule_matches(rule->text, commands->items[i]))
                 decision_raise(decision, kind,
                                "The command matches the permission rule %s at %s:%u.", rule->text,
                                file, rule->at.line);

@@ -26,7 +26,7 @@ struct evaluation {
 };
 
 /* A sandbox can't write the log, and the run around it keeps its own. */
-static void audit(struct evaluation *evaluation, const struct query_result *result)
+static void audit_result(struct evaluation *evaluation, const struct query_result *result)
 {
     static const enum record_layer layers[] = {[KIND_URL] = LAYER_HTTP,
                                                [KIND_READ] = LAYER_FS,
@@ -46,8 +46,8 @@ static void audit(struct evaluation *evaluation, const struct query_result *resu
 
 /* Asks the ruleset about one subject, and adds its verdict to the decision. Like every evaluate_
  * function, it returns false for an error and true for a denial. */
-static bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, const char *subject,
-                         const char *cwd, struct error *error)
+static bool evaluate_query(struct evaluation *evaluation, enum verdict_kind kind,
+                           const char *subject, const char *cwd, struct error *error)
 {
     AUTO_QUERY_RESULT struct query_result result = {0};
     AUTO_BUFFER struct buffer text = {0};
@@ -57,7 +57,7 @@ static bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, 
     struct query query = {kind, subject, cwd, final, .unsandboxed = true};
     if (!query_run(evaluation->ruleset, &query, &result, error))
         return false;
-    audit(evaluation, &result);
+    audit_result(evaluation, &result);
     if (verdict_allows(&result.verdict))
         return true;
     query_result_describe(evaluation->ruleset, &result, &text);
@@ -72,8 +72,8 @@ static bool evaluate_ask(struct evaluation *evaluation, enum verdict_kind kind, 
 }
 
 /* Makes a path from the agent absolute. Symlinks and `..` stay in it. */
-static bool evaluate_locate(const struct evaluation *evaluation, const char *path,
-                            char out[PATH_MAX], struct error *error)
+static bool absolute_path(const struct evaluation *evaluation, const char *path, char out[PATH_MAX],
+                          struct error *error)
 {
     if (text_equal(path, "~") || text_starts(path, "~/"))
         return context_expand(&evaluation->ruleset->context, path, out, error);
@@ -88,13 +88,13 @@ static bool evaluate_path(struct evaluation *evaluation, enum verdict_kind kind,
                           struct error *error)
 {
     char full[PATH_MAX];
-    if (!evaluate_locate(evaluation, path, full, error) ||
-        !evaluate_ask(evaluation, kind, full, NULL, error))
+    if (!absolute_path(evaluation, path, full, error) ||
+        !evaluate_query(evaluation, kind, full, NULL, error))
         return false;
     if (!strstr(full, "/.."))
         return true;
     path_clean(full);
-    return evaluate_ask(evaluation, kind, full, NULL, error);
+    return evaluate_query(evaluation, kind, full, NULL, error);
 }
 
 static bool evaluate_file(struct evaluation *evaluation, const struct agent_tool *tool,
@@ -108,14 +108,14 @@ static bool evaluate_fetch(struct evaluation *evaluation, const struct agent_too
                            const char *subject, struct error *error)
 {
     (void)tool;
-    return evaluate_ask(evaluation, KIND_URL, subject, NULL, error);
+    return evaluate_query(evaluation, KIND_URL, subject, NULL, error);
 }
 
 /* Patches, in the format that starts with "*** Begin Patch". Agents differ in the spacing that they
  * accept, so any line that could be a file header is treated as one. */
 
 #define HEADERS "addfile|updatefile|deletefile|movefile|moveto"
-#define MOST_FILES 10000
+#define MAX_PATCH_FILES 10000
 
 /* The length of the white space at `text`, as JavaScript, Python or Rust would trim it. */
 static size_t space_at(const char *text)
@@ -181,8 +181,8 @@ static bool evaluate_patch(struct evaluation *evaluation, const struct agent_too
         return fail_memory(error);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
         char *paths = after_header(line, name);
-        if (paths && ++files > MOST_FILES)
-            return fail(error, "the patch names more than %d files", MOST_FILES);
+        if (paths && ++files > MAX_PATCH_FILES)
+            return fail(error, "the patch names more than %d files", MAX_PATCH_FILES);
         if (paths && !evaluate_header(evaluation, name, paths, error))
             return false;
     }
@@ -255,7 +255,7 @@ static bool evaluate_contents(struct evaluation *evaluation, const char *path, c
         return false;
     if (!search.found[0])
         return true;
-    if (!evaluate_ask(evaluation, KIND_READ, search.found, NULL, error))
+    if (!evaluate_query(evaluation, KIND_READ, search.found, NULL, error))
         return false;
     buffer_add_text(&evaluation->decision->reason,
                     "\nThe search would read that path. You may search a narrower folder, or files "
@@ -269,7 +269,7 @@ static bool evaluate_search(struct evaluation *evaluation, const struct agent_to
     const char *glob = tool_call_text(evaluation->call, tool->extra);
     char path[PATH_MAX];
     if (!evaluate_path(evaluation, KIND_READ, subject, error) ||
-        !evaluate_locate(evaluation, subject, path, error) ||
+        !absolute_path(evaluation, subject, path, error) ||
         !evaluate_contents(evaluation, path, glob, error))
         return false;
     if (!strstr(path, "/.."))
@@ -326,7 +326,7 @@ static bool is_harmless(const struct shell_command *command)
            agent_names_hold("-h|--help|-v|--version|--list-templates|--linux-features", first);
 }
 
-static void refuse_own_calls(struct evaluation *evaluation, const struct shell_script *script)
+static void deny_picket_calls(struct evaluation *evaluation, const struct shell_script *script)
 {
     for (size_t i = 0; i < script->count; i++)
         if (is_picket(evaluation, script->commands[i].words[0].text) &&
@@ -339,7 +339,7 @@ static void refuse_own_calls(struct evaluation *evaluation, const struct shell_s
 }
 
 /* Whether the shell may start anywhere but in the project. */
-static bool may_stray(const struct evaluation *evaluation, const struct agent_tool *tool)
+static bool may_start_elsewhere(const struct evaluation *evaluation, const struct agent_tool *tool)
 {
     const struct tool_call *call = evaluation->call;
     char cwd[PATH_MAX];
@@ -380,14 +380,14 @@ static const char *script_within(const struct evaluation *evaluation,
     return NULL;
 }
 
-static bool wrap(struct evaluation *evaluation, const struct agent_tool *tool, const char *text,
-                 struct error *error)
+static bool wrap_command(struct evaluation *evaluation, const struct agent_tool *tool,
+                         const char *text, struct error *error)
 {
     AUTO_BUFFER struct buffer wrapped = {0};
     if (!evaluation->ruleset->context.program[0])
         return fail(error, "can't find picket's own program");
     add_wrapped(evaluation, evaluation->ruleset->context.program, evaluation->choice,
-                may_stray(evaluation, tool), text, &wrapped);
+                may_start_elsewhere(evaluation, tool), text, &wrapped);
     tool_call_add_input(evaluation->call, tool->subject, buffer_text(&wrapped),
                         &evaluation->decision->input);
     return !wrapped.failed || fail_memory(error);
@@ -399,19 +399,19 @@ static bool evaluate_script(struct evaluation *evaluation, const struct agent_to
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
     const char *workdir = tool_call_text(evaluation->call, tool->extra);
     char cwd[PATH_MAX];
-    if (!evaluate_locate(evaluation, workdir ? workdir : ".", cwd, error) ||
-        !evaluate_ask(evaluation, KIND_COMMAND, text, cwd, error))
+    if (!absolute_path(evaluation, workdir ? workdir : ".", cwd, error) ||
+        !evaluate_query(evaluation, KIND_COMMAND, text, cwd, error))
         return false;
     shell_script_read(&script, text);
     shell_script_unwrap(&script);
     if (script.traits & SHELL_TOO_LARGE)
         return fail(error, "the command is too large or too deeply nested to be read");
-    refuse_own_calls(evaluation, &script);
+    deny_picket_calls(evaluation, &script);
     if (!evaluation->wrap || evaluation->decision->kind == DECISION_DENY)
         return true;
     if (evaluation->call->agent->has_claude_rules)
         claude_rules_apply(&evaluation->ruleset->context, text, &script, evaluation->decision);
-    return wrap(evaluation, tool, text, error);
+    return wrap_command(evaluation, tool, text, error);
 }
 
 static bool evaluate_shell(struct evaluation *evaluation, const struct agent_tool *tool,
@@ -497,9 +497,10 @@ bool evaluate_call(const struct tool_call *call, struct policy_choice choice, bo
     if (!evaluation.ruleset)
         return false;
     audit_writer_init(&evaluation.audit_writer, evaluation.ruleset);
-    bool judged = evaluate_with_ruleset(&evaluation, first, error);
+    bool evaluated = evaluate_with_ruleset(&evaluation, first, error);
     if (!audit_writer_close(&evaluation.audit_writer, &unlogged))
         cli_warn("%s", unlogged.text);
     ruleset_free(evaluation.ruleset);
-    return judged && ((!decision->reason.failed && !decision->input.failed) || fail_memory(error));
+    return evaluated &&
+           ((!decision->reason.failed && !decision->input.failed) || fail_memory(error));
 }

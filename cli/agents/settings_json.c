@@ -102,32 +102,34 @@ static bool append_all(const struct agent *agent, struct jsonc *document,
     return true;
 }
 
-static bool load(const struct agent_settings *settings, struct jsonc *document, struct error *error)
+static bool parse_settings(const struct agent_settings *settings, struct jsonc *document,
+                           struct error *error)
 {
     return jsonc_parse(document, settings->name, buffer_text(&settings->text), settings->text.size,
                        error);
 }
 
-static bool store(struct agent_settings *settings, const char *text, struct error *error)
+static bool set_text(struct agent_settings *settings, const char *text, struct error *error)
 {
     buffer_truncate(&settings->text, 0);
     buffer_add_text(&settings->text, text);
     return !settings->text.failed || fail_memory(error);
 }
 
-static bool add(struct agent_settings *settings, const struct strvec *words, struct error *error)
+static bool add_hook(struct agent_settings *settings, const struct strvec *words,
+                     struct error *error)
 {
     const struct agent *agent = settings->agent;
     AUTO_JSONC struct jsonc document = {0};
     AUTO_JSONC struct jsonc wanted = {.name = settings->name};
     struct trail trail;
-    if (!load(settings, &document, error) || !append_all(agent, &wanted, words, error))
+    if (!parse_settings(settings, &document, error) || !append_all(agent, &wanted, words, error))
         return false;
     if (includes(document.root, wanted.root) &&
         find_in_document(agent, &document, &trail) == find_in_document(agent, &wanted, &trail))
         return true;
     return delete_all(agent, &document, error) && append_all(agent, &document, words, error) &&
-           store(settings, buffer_text(&document.text), error);
+           set_text(settings, buffer_text(&document.text), error);
 }
 
 /* Whether this is what `add` starts a new file with. */
@@ -140,12 +142,12 @@ static bool remove_ours(struct agent_settings *settings, struct error *error)
 {
     AUTO_JSONC struct jsonc document = {0};
     struct trail trail;
-    if (!load(settings, &document, error))
+    if (!parse_settings(settings, &document, error))
         return false;
     if (!find_in_document(settings->agent, &document, &trail))
         return true;
     return delete_all(settings->agent, &document, error) &&
-           store(settings, is_bare(document.text.data) ? "" : document.text.data, error);
+           set_text(settings, is_bare(document.text.data) ? "" : document.text.data, error);
 }
 
-const struct settings_editor settings_json = {add, remove_ours};
+const struct settings_editor settings_json = {add_hook, remove_ours};

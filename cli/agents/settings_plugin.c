@@ -17,7 +17,8 @@ static bool is_ours(const struct agent_settings *settings)
     return strstr(text, COMMAND_LINE) && strstr(text, "export const Picket");
 }
 
-static bool add(struct agent_settings *settings, const struct strvec *words, struct error *error)
+static bool add_hook(struct agent_settings *settings, const struct strvec *words,
+                     struct error *error)
 {
     struct buffer *text = &settings->text;
     const char *source = (const char *)plugin, *line = strstr(source, COMMAND_LINE);
@@ -44,4 +45,4 @@ static bool remove_ours(struct agent_settings *settings, struct error *error)
     return true;
 }
 
-const struct settings_editor settings_plugin = {add, remove_ours};
+const struct settings_editor settings_plugin = {add_hook, remove_ours};

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MOST_BYTES ((size_t)1 << 20)
+#define MAX_NOTE_BYTES ((size_t)1 << 20)
 
 static bool find_note(const struct context *context, const char *path, char out[PATH_MAX])
 {
@@ -54,10 +54,10 @@ void uninstall_state_note(const struct context *context, const char *path, const
         uninstall_state_forget(context, path);
 }
 
-static bool take_number(const char **at, char after, uint64_t most, uint64_t *value)
+static bool take_number(const char **at, char after, uint64_t max, uint64_t *value)
 {
     const char *end = strchr(*at, after);
-    if (!end || !text_number(*at, (size_t)(end - *at), most, value))
+    if (!end || !text_number(*at, (size_t)(end - *at), max, value))
         return false;
     *at = end + 1;
     return true;
@@ -70,7 +70,7 @@ bool uninstall_state_restore(const struct context *context, const char *path, st
     struct error error;
     uint64_t head, tail;
     digest_text(buffer_text(text), digest);
-    if (!find_note(context, path, note) || !file_read(note, MOST_BYTES, &noted, &error) ||
+    if (!find_note(context, path, note) || !file_read(note, MAX_NOTE_BYTES, &noted, &error) ||
         noted.size < DIGEST_SIZE || !text_starts(noted.data, digest))
         return false;
     const char *at = noted.data + DIGEST_SIZE;

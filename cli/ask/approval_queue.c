@@ -9,7 +9,7 @@
 #include <sys/queue.h>
 
 #define TICK_US 25000
-#define MOST_WAITING 1024
+#define MAX_WAITING 1024
 /* A command must not be able to wear the user down. Each minute has a budget, and a question that
  * is refused costs far more of it than one that is granted. */
 #define WINDOW_MS 60000
@@ -36,18 +36,19 @@ struct approval_queue {
     struct strvec allowed, denied; /* hosts, as the user answered for the run */
     uint64_t window_began;
     unsigned spent;
-    bool said_tired;
+    bool warned_of_budget;
 };
 
-static void decide(struct approval_queue *approvals, struct approval_waiter *waiter,
-                   enum choice choice)
+static void decide_waiter(struct approval_queue *approvals, struct approval_waiter *waiter,
+                          enum choice choice)
 {
     TAILQ_REMOVE(&approvals->undecided, waiter, link);
     waiter->choice = choice;
     TAILQ_INSERT_TAIL(&approvals->decided, waiter, link);
 }
 
-static enum choice recall(const struct approval_queue *approvals, const struct host *host)
+static enum choice remembered_choice(const struct approval_queue *approvals,
+                                     const struct host *host)
 {
     if (strvec_has(&approvals->allowed, host->text))
         return CHOICE_RUN;
@@ -60,7 +61,7 @@ static bool is_current(const struct approval_queue *approvals, const struct appr
            host_equal(&waiter->target.host, &approvals->current.host);
 }
 
-static void store(const struct approval_queue *approvals, const char *host)
+static void store_grant(const struct approval_queue *approvals, const char *host)
 {
     struct allow_request request = {suggest_request(approvals->ruleset), GRANT_DOMAIN, &host, 1};
     struct allow_result result = {0};
@@ -73,7 +74,7 @@ static void store(const struct approval_queue *approvals, const char *host)
     buffer_free(&result.report);
 }
 
-static void conclude(struct approval_queue *approvals, enum choice choice, bool answered)
+static void finish_question(struct approval_queue *approvals, enum choice choice, bool answered)
 {
     const char *host = approvals->current.host.text;
     approvals->asking = false;
@@ -81,14 +82,15 @@ static void conclude(struct approval_queue *approvals, enum choice choice, bool 
     if (answered && choice != CHOICE_ONCE)
         strvec_add(choice == CHOICE_DENY ? &approvals->denied : &approvals->allowed, host);
     if (choice == CHOICE_ALWAYS)
-        store(approvals, host);
+        store_grant(approvals, host);
     for (struct approval_waiter *waiter = TAILQ_FIRST(&approvals->undecided), *next; waiter;
          waiter = next) {
         next = TAILQ_NEXT(waiter, link);
-        enum choice its =
-            is_current(approvals, waiter) ? choice : recall(approvals, &waiter->target.host);
-        if (its != CHOICE_NONE)
-            decide(approvals, waiter, its);
+        enum choice its_choice = is_current(approvals, waiter)
+                                     ? choice
+                                     : remembered_choice(approvals, &waiter->target.host);
+        if (its_choice != CHOICE_NONE)
+            decide_waiter(approvals, waiter, its_choice);
     }
 }
 
@@ -101,10 +103,10 @@ static void poll_current(struct approval_queue *approvals)
     enum choice choice = prompt_poll(approvals->prompt, wanted, &answered);
     if (choice == CHOICE_NONE)
         return;
-    conclude(approvals, choice, answered);
+    finish_question(approvals, choice, answered);
     /* After Ctrl-C or a long silence, the user wants no next question. */
     while (wanted && !answered && !TAILQ_EMPTY(&approvals->undecided))
-        decide(approvals, TAILQ_FIRST(&approvals->undecided), CHOICE_DENY);
+        decide_waiter(approvals, TAILQ_FIRST(&approvals->undecided), CHOICE_DENY);
 }
 
 static bool may_ask(struct approval_queue *approvals)
@@ -115,11 +117,11 @@ static bool may_ask(struct approval_queue *approvals)
         approvals->spent = 0;
     }
     if (approvals->spent < WINDOW_BUDGET)
-        return prompt_has_audience(approvals->prompt);
-    if (!approvals->said_tired)
+        return prompt_has_user(approvals->prompt);
+    if (!approvals->warned_of_budget)
         sink_warn(approvals->sink,
                   "too many questions; for up to a minute, unlisted hosts are denied");
-    approvals->said_tired = true;
+    approvals->warned_of_budget = true;
     return false;
 }
 
@@ -132,12 +134,12 @@ static void begin_next(struct approval_queue *approvals)
         if (approvals->asking)
             prompt_begin(approvals->prompt, &first->target);
         else
-            decide(approvals, first, CHOICE_DENY);
+            decide_waiter(approvals, first, CHOICE_DENY);
     }
 }
 
 /* An answer may withdraw other waiters or add new ones, so each is taken off before its call. */
-static void deliver(struct approval_queue *approvals)
+static void deliver_answers(struct approval_queue *approvals)
 {
     for (struct approval_waiter *first; (first = TAILQ_FIRST(&approvals->decided));) {
         struct approval_waiter taken = *first;
@@ -153,7 +155,7 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
     if (approvals->asking)
         poll_current(approvals);
     begin_next(approvals);
-    deliver(approvals);
+    deliver_answers(approvals);
     if (approvals->asking || approvals->waiting)
         event_add(approvals->tick, &(struct timeval){.tv_usec = TICK_US});
 }
@@ -182,8 +184,8 @@ void *approval_queue_ask(struct approval_queue *approvals, const struct record *
     struct error error;
     if (!record->host || !host_parse(&new.target.host, record->host, strlen(record->host), &error))
         return NULL;
-    enum choice known = recall(approvals, &new.target.host);
-    if (known == CHOICE_NONE && (approvals->waiting >= MOST_WAITING || !may_ask(approvals)))
+    enum choice known = remembered_choice(approvals, &new.target.host);
+    if (known == CHOICE_NONE && (approvals->waiting >= MAX_WAITING || !may_ask(approvals)))
         return NULL;
     struct approval_waiter *waiter = malloc(sizeof *waiter);
     if (!waiter)
@@ -192,7 +194,7 @@ void *approval_queue_ask(struct approval_queue *approvals, const struct record *
     TAILQ_INSERT_TAIL(&approvals->undecided, waiter, link);
     approvals->waiting++;
     if (known != CHOICE_NONE)
-        decide(approvals, waiter, known);
+        decide_waiter(approvals, waiter, known);
     event_active(approvals->tick, EV_TIMEOUT, 0);
     return waiter;
 }

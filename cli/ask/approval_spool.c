@@ -9,20 +9,20 @@
 #include <string.h>
 #include <unistd.h>
 
-#define ATTENDANT "attendant"
+#define APPROVER_LOCK "attendant"
 #define DRAFT ".draft"
 #define QUESTION ".question"
 #define ANSWER ".answer"
 #define FORMAT_VERSION 1
 #define FILE_MAX_BYTES ((size_t)2 * PATH_MAX)
-#define NAME_ROOM 32
+#define MAX_NAME_BYTES 32
 
 bool approval_spool_open(struct approval_spool *spool, const struct context *context,
                          struct error *error)
 {
     if (!context->state[0])
         return fail(error, "there is no home folder for picket's state; set XDG_STATE_HOME");
-    if (!text_format(spool->folder, PATH_MAX - NAME_ROOM, "%s/questions", context->state))
+    if (!text_format(spool->folder, PATH_MAX - MAX_NAME_BYTES, "%s/questions", context->state))
         return fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
     return file_make_folders(spool->folder, 0700, error);
 }
@@ -50,17 +50,17 @@ static bool is_locked(const char *path)
     return fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type == F_WRLCK;
 }
 
-bool approval_spool_is_attended(const struct approval_spool *spool)
+bool approval_spool_has_approver(const struct approval_spool *spool)
 {
     char path[PATH_MAX];
-    return is_locked(path_of(spool, ATTENDANT, "", path));
+    return is_locked(path_of(spool, APPROVER_LOCK, "", path));
 }
 
-int approval_spool_attend(const struct approval_spool *spool, struct error *error)
+int approval_spool_lock_approver(const struct approval_spool *spool, struct error *error)
 {
     char path[PATH_MAX];
-    int fd = open_locked(path_of(spool, ATTENDANT, "", path));
-    if (fd < 0 && approval_spool_is_attended(spool))
+    int fd = open_locked(path_of(spool, APPROVER_LOCK, "", path));
+    if (fd < 0 && approval_spool_has_approver(spool))
         error_set(error, "another `picket approve` is running; answer there");
     else if (fd < 0)
         error_set_errno(error, "can't answer from here, as from any sandbox: can't write %s", path);
@@ -68,7 +68,7 @@ int approval_spool_attend(const struct approval_spool *spool, struct error *erro
 }
 
 bool approval_spool_post(const struct approval_spool *spool, const struct endpoint *target,
-                         const char *cwd, struct posting *posting, struct error *error)
+                         const char *cwd, struct posted_question *posted, struct error *error)
 {
     AUTO_BUFFER struct buffer body = {0};
     char endpoint[ENDPOINT_TEXT_SIZE], draft[PATH_MAX], path[PATH_MAX];
@@ -77,90 +77,92 @@ bool approval_spool_post(const struct approval_spool *spool, const struct endpoi
     buffer_add_string(&body, endpoint);
     buffer_add_string(&body, cwd);
     buffer_add_u32(&body, (uint32_t)getpid());
-    audit_new_session(posting->name);
-    posting->fd = open_locked(path_of(spool, posting->name, DRAFT, draft));
-    if (posting->fd >= 0 && !body.failed && fd_write_all(posting->fd, body.data, body.size) &&
-        rename(draft, path_of(spool, posting->name, QUESTION, path)) == 0)
+    audit_new_session(posted->name);
+    posted->fd = open_locked(path_of(spool, posted->name, DRAFT, draft));
+    if (posted->fd >= 0 && !body.failed && fd_write_all(posted->fd, body.data, body.size) &&
+        rename(draft, path_of(spool, posted->name, QUESTION, path)) == 0)
         return true;
     error_set_errno(error, "can't leave a question in %s", spool->folder);
     unlink(draft);
-    fd_close(&posting->fd);
+    fd_close(&posted->fd);
     return false;
 }
 
 enum choice approval_spool_collect(const struct approval_spool *spool,
-                                   const struct posting *posting)
+                                   const struct posted_question *posted)
 {
     AUTO_BUFFER struct buffer word = {0};
     char path[PATH_MAX];
     struct error error;
-    if (!file_read(path_of(spool, posting->name, ANSWER, path), FILE_MAX_BYTES, &word, &error))
+    if (!file_read(path_of(spool, posted->name, ANSWER, path), FILE_MAX_BYTES, &word, &error))
         return CHOICE_NONE;
     enum choice choice = choice_parse(buffer_text(&word));
     return choice == CHOICE_NONE ? CHOICE_DENY : choice;
 }
 
-static void clear(const struct approval_spool *spool, const char *name)
+static void remove_question(const struct approval_spool *spool, const char *name)
 {
     char path[PATH_MAX];
     unlink(path_of(spool, name, QUESTION, path));
     unlink(path_of(spool, name, ANSWER, path));
 }
 
-void approval_spool_take_down(const struct approval_spool *spool, struct posting *posting)
+void approval_spool_withdraw(const struct approval_spool *spool, struct posted_question *posted)
 {
-    if (posting->fd >= 0)
-        clear(spool, posting->name);
-    fd_close(&posting->fd);
+    if (posted->fd >= 0)
+        remove_question(spool, posted->name);
+    fd_close(&posted->fd);
 }
 
-bool approval_spool_is_waiting(const struct approval_spool *spool, const struct notice *notice)
+bool approval_spool_is_waiting(const struct approval_spool *spool,
+                               const struct pending_question *question)
 {
     char path[PATH_MAX];
-    return is_locked(path_of(spool, notice->name, QUESTION, path));
+    return is_locked(path_of(spool, question->name, QUESTION, path));
 }
 
-static bool read_notice(const struct approval_spool *spool, struct notice *notice)
+static bool read_question(const struct approval_spool *spool, struct pending_question *question)
 {
     AUTO_BUFFER struct buffer body = {0};
     char path[PATH_MAX];
     struct error error;
-    if (access(path_of(spool, notice->name, ANSWER, path), F_OK) == 0 ||
-        !file_read(path_of(spool, notice->name, QUESTION, path), FILE_MAX_BYTES, &body, &error))
+    if (access(path_of(spool, question->name, ANSWER, path), F_OK) == 0 ||
+        !file_read(path_of(spool, question->name, QUESTION, path), FILE_MAX_BYTES, &body, &error))
         return false;
     struct cursor in = cursor_over(body.data, body.size);
     uint8_t version = cursor_u8(&in);
     const char *endpoint = cursor_string(&in), *cwd = cursor_string(&in);
-    notice->pid = cursor_u32(&in);
+    question->pid = cursor_u32(&in);
     return !in.failed && version == FORMAT_VERSION && endpoint && cwd &&
-           text_copy(notice->cwd, sizeof notice->cwd, cwd) &&
-           endpoint_parse(&notice->target, endpoint, strlen(endpoint), 0, &error);
+           text_copy(question->cwd, sizeof question->cwd, cwd) &&
+           endpoint_parse(&question->target, endpoint, strlen(endpoint), 0, &error);
 }
 
-bool approval_spool_next(const struct approval_spool *spool, struct notice *notice)
+bool approval_spool_next(const struct approval_spool *spool, struct pending_question *question)
 {
     DIR *listing = opendir(spool->folder);
     bool found = false;
     for (const struct dirent *entry; listing && !found && (entry = readdir(listing));) {
-        text_copy(notice->name, sizeof notice->name, entry->d_name);
-        const char *ending = entry->d_name + strlen(notice->name);
+        text_copy(question->name, sizeof question->name, entry->d_name);
+        const char *ending = entry->d_name + strlen(question->name);
         if (!text_equal(ending, QUESTION) && !text_equal(ending, ANSWER))
             continue;
-        if (approval_spool_is_waiting(spool, notice))
-            found = read_notice(spool, notice);
+        if (approval_spool_is_waiting(spool, question))
+            found = read_question(spool, question);
         else
-            clear(spool, notice->name);
+            remove_question(spool, question->name);
     }
     if (listing)
         closedir(listing);
     return found;
 }
 
-bool approval_spool_answer(const struct approval_spool *spool, const struct notice *notice,
-                           enum choice choice, struct error *error)
+bool approval_spool_answer(const struct approval_spool *spool,
+                           const struct pending_question *question, enum choice choice,
+                           struct error *error)
 {
     char path[PATH_MAX];
     const char *word = choice_name(choice);
-    return file_replace(path_of(spool, notice->name, ANSWER, path), word, strlen(word), 0600,
+    return file_replace(path_of(spool, question->name, ANSWER, path), word, strlen(word), 0600,
                         error);
 }

@@ -18,20 +18,21 @@ bool approval_spool_open(struct approval_spool *spool, const struct context *con
                          struct error *error) MUST_USE;
 
 /* A question as its run holds it. `fd` is -1 if none is posted. */
-struct posting {
+struct posted_question {
     int fd;
     char name[AUDIT_SESSION_SIZE];
 };
 
-bool approval_spool_is_attended(const struct approval_spool *spool);
+bool approval_spool_has_approver(const struct approval_spool *spool);
 bool approval_spool_post(const struct approval_spool *spool, const struct endpoint *target,
-                         const char *cwd, struct posting *posting, struct error *error) MUST_USE;
+                         const char *cwd, struct posted_question *posted, struct error *error)
+    MUST_USE;
 enum choice approval_spool_collect(const struct approval_spool *spool,
-                                   const struct posting *posting);
-void approval_spool_take_down(const struct approval_spool *spool, struct posting *posting);
+                                   const struct posted_question *posted);
+void approval_spool_withdraw(const struct approval_spool *spool, struct posted_question *posted);
 
 /* A question as `picket approve` finds it. */
-struct notice {
+struct pending_question {
     char name[AUDIT_SESSION_SIZE];
     struct endpoint target;
     char cwd[PATH_MAX];
@@ -39,9 +40,11 @@ struct notice {
 };
 
 /* Returns a descriptor to keep open while attending, or -1. */
-int approval_spool_attend(const struct approval_spool *spool, struct error *error);
+int approval_spool_lock_approver(const struct approval_spool *spool, struct error *error);
 /* Finds a question that has no answer yet, and clears away those of runs that have died. */
-bool approval_spool_next(const struct approval_spool *spool, struct notice *notice);
-bool approval_spool_is_waiting(const struct approval_spool *spool, const struct notice *notice);
-bool approval_spool_answer(const struct approval_spool *spool, const struct notice *notice,
-                           enum choice choice, struct error *error) MUST_USE;
+bool approval_spool_next(const struct approval_spool *spool, struct pending_question *question);
+bool approval_spool_is_waiting(const struct approval_spool *spool,
+                               const struct pending_question *question);
+bool approval_spool_answer(const struct approval_spool *spool,
+                           const struct pending_question *question, enum choice choice,
+                           struct error *error) MUST_USE;

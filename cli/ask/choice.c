@@ -19,7 +19,7 @@ const char *choice_name(enum choice choice)
     return names[choice];
 }
 
-static bool spells(const char *word, size_t length, const char *name)
+static bool matches_word(const char *word, size_t length, const char *name)
 {
     return (length <= 1 || length == strlen(name)) && strncasecmp(word, name, length) == 0;
 }
@@ -31,9 +31,9 @@ enum choice choice_parse(const char *line)
     if (word[length + strspn(word + length, SPACE)])
         return CHOICE_NONE;
     for (enum choice choice = CHOICE_DENY; choice <= CHOICE_ALWAYS; choice++)
-        if (spells(word, length, names[choice]))
+        if (matches_word(word, length, names[choice]))
             return choice;
-    return spells(word, length, "no") ? CHOICE_DENY : CHOICE_NONE;
+    return matches_word(word, length, "no") ? CHOICE_DENY : CHOICE_NONE;
 }
 
 /* macOS can't poll a terminal. */
@@ -48,7 +48,7 @@ static bool is_readable(int fd)
 }
 
 /* Byte by byte, so that a later answer stays in its pipe. */
-enum keyboard choice_read(int fd, struct buffer *line, enum choice *choice)
+enum input_status choice_read(int fd, struct buffer *line, enum choice *choice)
 {
     while (is_readable(fd)) {
         char byte;
@@ -56,14 +56,14 @@ enum keyboard choice_read(int fd, struct buffer *line, enum choice *choice)
         if (size < 0 && (errno == EINTR || errno == EAGAIN))
             break;
         if (size <= 0)
-            return KEYBOARD_CLOSED;
+            return INPUT_CLOSED;
         if (byte == '\n' || line->size == LINE_MAX_BYTES) {
             bool whole = byte == '\n' && strlen(buffer_text(line)) == line->size;
             *choice = whole ? choice_parse(buffer_text(line)) : CHOICE_NONE;
             buffer_truncate(line, 0);
-            return KEYBOARD_TYPED;
+            return INPUT_LINE;
         }
         buffer_add_char(line, byte);
     }
-    return KEYBOARD_WAITING;
+    return INPUT_WAITING;
 }

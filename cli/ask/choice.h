@@ -17,11 +17,11 @@ enum choice {
 enum choice choice_parse(const char *line);
 const char *choice_name(enum choice choice);
 
-enum keyboard {
-    KEYBOARD_WAITING,
-    KEYBOARD_TYPED,
-    KEYBOARD_CLOSED
+enum input_status {
+    INPUT_WAITING,
+    INPUT_LINE,
+    INPUT_CLOSED
 };
 
 /* Takes what has been typed, without waiting. `line` gathers it between calls. */
-enum keyboard choice_read(int fd, struct buffer *line, enum choice *choice);
+enum input_status choice_read(int fd, struct buffer *line, enum choice *choice);

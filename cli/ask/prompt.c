@@ -12,9 +12,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define PATIENCE_MS 120000
+#define ANSWER_TIMEOUT_MS 120000
 /* For the command's last output to arrive, and the terminal's replies to any queries in it. */
-#define SETTLE_MS 300
+#define QUIET_MS 300
 
 /* Undoes what would hide or disguise the question: an unfinished sequence, held-back drawing, other
  * colours or characters, no wrapping, a scrolling region, and text below the cursor. */
@@ -26,7 +26,7 @@ static const int interrupts[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
 enum prompt_stage {
     STAGE_IDLE,
     STAGE_POSTED,
-    STAGE_SETTLING,
+    STAGE_QUIETING,
     STAGE_SHOWN
 };
 
@@ -42,7 +42,7 @@ struct prompt {
     enum prompt_stage stage;
     uint64_t since;
     char endpoint[ENDPOINT_TEXT_SIZE];
-    struct posting posting;
+    struct posted_question posted;
     int terminal; /* the run's, while it is lent */
     struct buffer typed;
     bool interrupted, hinted;
@@ -64,7 +64,7 @@ struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset
     if (!prompt)
         return NULL;
     *prompt =
-        (struct prompt){ruleset, program, hold_output, context, .posting.fd = -1, .terminal = -1};
+        (struct prompt){ruleset, program, hold_output, context, .posted.fd = -1, .terminal = -1};
     prompt->has_spool = approval_spool_open(&prompt->spool, &ruleset->context, &error);
     for (size_t i = 0; i < COUNT_OF(interrupts); i++) {
         prompt->signals[i] = evsignal_new(base, interrupts[i], on_interrupt, prompt);
@@ -88,7 +88,7 @@ void prompt_free(struct prompt *prompt)
     for (size_t i = 0; i < COUNT_OF(interrupts); i++)
         if (prompt->signals[i])
             event_free(prompt->signals[i]);
-    approval_spool_take_down(&prompt->spool, &prompt->posting);
+    approval_spool_withdraw(&prompt->spool, &prompt->posted);
     buffer_free(&prompt->typed);
     free(prompt);
 }
@@ -98,23 +98,23 @@ static int open_terminal(void)
     return open("/dev/tty", O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static bool is_attended(const struct prompt *prompt)
+static bool has_approver(const struct prompt *prompt)
 {
-    return prompt->has_spool && approval_spool_is_attended(&prompt->spool);
+    return prompt->has_spool && approval_spool_has_approver(&prompt->spool);
 }
 
-bool prompt_has_audience(const struct prompt *prompt)
+bool prompt_has_user(const struct prompt *prompt)
 {
     AUTO_FD int terminal = open_terminal();
-    return terminal >= 0 || is_attended(prompt);
+    return terminal >= 0 || has_approver(prompt);
 }
 
-static void show(struct prompt *prompt, const char *text)
+static void write_terminal(struct prompt *prompt, const char *text)
 {
     prompt->interrupted |= !fd_write_all(prompt->terminal, text, strlen(text));
 }
 
-static void enter(struct prompt *prompt, enum prompt_stage stage)
+static void set_stage(struct prompt *prompt, enum prompt_stage stage)
 {
     prompt->stage = stage;
     prompt->since = clock_ms();
@@ -131,7 +131,7 @@ static bool borrow_terminal(struct prompt *prompt)
         event_add(prompt->signals[i], NULL);
     prompt->hold_output(prompt->context, true);
     tcflow(prompt->terminal, TCOON);
-    enter(prompt, STAGE_SETTLING);
+    set_stage(prompt, STAGE_QUIETING);
     return true;
 }
 
@@ -164,19 +164,19 @@ static void call_for_approver(struct prompt *prompt)
 void prompt_begin(struct prompt *prompt, const struct endpoint *target)
 {
     struct error error;
-    bool attended = is_attended(prompt);
+    bool approver_running = has_approver(prompt);
     endpoint_format(target, prompt->endpoint);
     prompt->interrupted = false;
     buffer_truncate(&prompt->typed, 0);
-    if (!attended && borrow_terminal(prompt))
+    if (!approver_running && borrow_terminal(prompt))
         return;
     if (!prompt->has_spool ||
-        !approval_spool_post(&prompt->spool, target, prompt->ruleset->context.cwd, &prompt->posting,
+        !approval_spool_post(&prompt->spool, target, prompt->ruleset->context.cwd, &prompt->posted,
                              &error))
         return;
-    if (!attended)
+    if (!approver_running)
         call_for_approver(prompt);
-    enter(prompt, STAGE_POSTED);
+    set_stage(prompt, STAGE_POSTED);
 }
 
 /* An endpoint is canonical ASCII with no space in it, so it can't pass for picket's own words. */
@@ -188,26 +188,26 @@ static void show_question(struct prompt *prompt)
     buffer_printf(&text, ": the command, now paused, wants to reach\n    %s\n" CHOICE_PROMPT,
                   prompt->endpoint);
     tcflush(prompt->terminal, TCIFLUSH);
-    show(prompt, buffer_text(&text));
-    enter(prompt, STAGE_SHOWN);
+    write_terminal(prompt, buffer_text(&text));
+    set_stage(prompt, STAGE_SHOWN);
 }
 
 static enum choice poll_terminal(struct prompt *prompt)
 {
     enum choice choice = CHOICE_NONE;
-    enum keyboard keyboard = choice_read(prompt->terminal, &prompt->typed, &choice);
-    prompt->interrupted |= keyboard == KEYBOARD_CLOSED;
-    if (keyboard == KEYBOARD_TYPED && choice == CHOICE_NONE)
-        show(prompt, CHOICE_PROMPT);
+    enum input_status input = choice_read(prompt->terminal, &prompt->typed, &choice);
+    prompt->interrupted |= input == INPUT_CLOSED;
+    if (input == INPUT_LINE && choice == CHOICE_NONE)
+        write_terminal(prompt, CHOICE_PROMPT);
     return choice;
 }
 
 static bool is_over(const struct prompt *prompt, bool wanted)
 {
     if (prompt->stage == STAGE_IDLE || prompt->interrupted ||
-        clock_ms() - prompt->since > PATIENCE_MS)
+        clock_ms() - prompt->since > ANSWER_TIMEOUT_MS)
         return true;
-    return prompt->stage == STAGE_POSTED && !(wanted && prompt_has_audience(prompt));
+    return prompt->stage == STAGE_POSTED && !(wanted && prompt_has_user(prompt));
 }
 
 enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
@@ -216,19 +216,19 @@ enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
     bool over = is_over(prompt, wanted);
     enum choice choice = CHOICE_NONE;
     if (prompt->stage == STAGE_POSTED)
-        choice = approval_spool_collect(&prompt->spool, &prompt->posting);
+        choice = approval_spool_collect(&prompt->spool, &prompt->posted);
     else if (prompt->stage == STAGE_SHOWN && !over)
         choice = poll_terminal(prompt);
-    else if (prompt->stage == STAGE_SETTLING && clock_ms() - prompt->since >= SETTLE_MS)
+    else if (prompt->stage == STAGE_QUIETING && clock_ms() - prompt->since >= QUIET_MS)
         show_question(prompt);
     *answered = choice != CHOICE_NONE;
     if (!*answered && !over)
         return CHOICE_NONE;
     if (prompt->stage == STAGE_SHOWN && !*answered)
-        show(prompt, "\nNo answer: denied.\n");
+        write_terminal(prompt, "\nNo answer: denied.\n");
     if (prompt->terminal >= 0)
         return_terminal(prompt);
-    approval_spool_take_down(&prompt->spool, &prompt->posting);
+    approval_spool_withdraw(&prompt->spool, &prompt->posted);
     prompt->stage = STAGE_IDLE;
     return *answered ? choice : CHOICE_DENY;
 }

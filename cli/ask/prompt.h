@@ -22,7 +22,7 @@ void prompt_attach(struct prompt *prompt, struct run *run);
 void prompt_free(struct prompt *prompt);
 
 /* Whether there is anybody who could answer. */
-bool prompt_has_audience(const struct prompt *prompt);
+bool prompt_has_user(const struct prompt *prompt);
 void prompt_begin(struct prompt *prompt, const struct endpoint *target);
 /* CHOICE_NONE until the question is over. One that isn't `wanted` any more ends as soon as it can
  * without surprising the user. `answered` says whether the choice was a person's. */

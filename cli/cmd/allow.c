@@ -28,7 +28,7 @@ static enum verdict_grant grant_named(const char *word)
     return GRANT_NONE;
 }
 
-static int report(const struct policy_choice *choice, struct allow_result *result)
+static int print_result(const struct policy_choice *choice, struct allow_result *result)
 {
     struct buffer *out = &result->report;
     if (result->changed) {
@@ -41,7 +41,7 @@ static int report(const struct policy_choice *choice, struct allow_result *resul
     return cli_print(out);
 }
 
-static int run(const struct invocation *invocation)
+static int allow_main(const struct invocation *invocation)
 {
     const struct policy_choice *choice = &((const struct allow_flags *)invocation->options)->policy;
     enum verdict_grant grant = grant_named(invocation->operands[0]);
@@ -60,7 +60,7 @@ static int run(const struct invocation *invocation)
                                     invocation->operand_count - 1};
     bool stored = context_init(&context, NULL, NULL, &error) &&
                   allow_store(&context, &request, &result, &error);
-    int status = stored ? report(choice, &result) : cli_fail(&error);
+    int status = stored ? print_result(choice, &result) : cli_fail(&error);
     buffer_free(&result.report);
     return status;
 }
@@ -74,5 +74,5 @@ const struct subcommand cmd_allow = {
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct allow_flags),
-    .run = run,
+    .run = allow_main,
 };

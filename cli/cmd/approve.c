@@ -15,7 +15,7 @@ static void pause_briefly(void)
     nanosleep(&(struct timespec){.tv_nsec = TICK_NS}, NULL);
 }
 
-static bool say(const char *text)
+static bool print_text(const char *text)
 {
     AUTO_BUFFER struct buffer out = {0};
     buffer_add_text(&out, text);
@@ -24,14 +24,14 @@ static bool say(const char *text)
 
 /* What was typed before the question appeared is no answer to it. A pipe's lines are meant to be.
  */
-static bool show(const struct notice *notice)
+static bool show_question(const struct pending_question *question)
 {
     AUTO_BUFFER struct buffer out = {0};
     char endpoint[ENDPOINT_TEXT_SIZE];
-    endpoint_format(&notice->target, endpoint);
+    endpoint_format(&question->target, endpoint);
     buffer_printf(&out, "%s\nThe run in ", isatty(STDOUT_FILENO) ? "\a" : "");
-    text_add_printable(&out, notice->cwd);
-    buffer_printf(&out, " (process %u) wants to reach\n    %s\n" CHOICE_PROMPT, notice->pid,
+    text_add_printable(&out, question->cwd);
+    buffer_printf(&out, " (process %u) wants to reach\n    %s\n" CHOICE_PROMPT, question->pid,
                   endpoint);
     tcflush(STDIN_FILENO, TCIFLUSH);
     return cli_print(&out) == 0;
@@ -39,20 +39,20 @@ static bool show(const struct notice *notice)
 
 /* A command could drop its question and put another in its place just as the user answers. So one
  * that has gone stays on the screen, and takes the answer with it. */
-static enum keyboard await_choice(const struct approval_spool *spool, const struct notice *notice,
-                                  enum choice *choice)
+static enum input_status await_choice(const struct approval_spool *spool,
+                                      const struct pending_question *question, enum choice *choice)
 {
     AUTO_BUFFER struct buffer typed = {0};
     for (bool gone = false;; pause_briefly()) {
-        enum keyboard keyboard = choice_read(STDIN_FILENO, &typed, choice);
-        if (keyboard == KEYBOARD_CLOSED || (keyboard == KEYBOARD_TYPED && (gone || *choice)))
-            return keyboard;
-        if (keyboard == KEYBOARD_TYPED && !say(CHOICE_PROMPT))
-            return KEYBOARD_CLOSED;
-        if (!gone && !approval_spool_is_waiting(spool, notice)) {
+        enum input_status input = choice_read(STDIN_FILENO, &typed, choice);
+        if (input == INPUT_CLOSED || (input == INPUT_LINE && (gone || *choice)))
+            return input;
+        if (input == INPUT_LINE && !print_text(CHOICE_PROMPT))
+            return INPUT_CLOSED;
+        if (!gone && !approval_spool_is_waiting(spool, question)) {
             gone = true;
-            if (!say("\nIt has stopped waiting. Press Enter for the next question. "))
-                return KEYBOARD_CLOSED;
+            if (!print_text("\nIt has stopped waiting. Press Enter for the next question. "))
+                return INPUT_CLOSED;
         }
     }
 }
@@ -64,24 +64,24 @@ static bool input_ended(void)
     enum choice ignored;
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
     if (isatty(STDIN_FILENO))
-        return choice_read(STDIN_FILENO, &typed, &ignored) == KEYBOARD_CLOSED;
+        return choice_read(STDIN_FILENO, &typed, &ignored) == INPUT_CLOSED;
     return poll(&input, 1, 0) > 0 && !(input.revents & POLLIN);
 }
 
-static int attend(const struct approval_spool *spool)
+static int answer_questions(const struct approval_spool *spool)
 {
-    struct notice notice;
+    struct pending_question question;
     struct error error;
     for (; !input_ended(); pause_briefly()) {
         enum choice choice = CHOICE_NONE;
-        if (!approval_spool_next(spool, &notice))
+        if (!approval_spool_next(spool, &question))
             continue;
-        if (!show(&notice))
+        if (!show_question(&question))
             return 1;
-        if (await_choice(spool, &notice, &choice) == KEYBOARD_CLOSED)
-            return say("\n") ? 0 : 1;
-        if (choice && approval_spool_is_waiting(spool, &notice) &&
-            !approval_spool_answer(spool, &notice, choice, &error))
+        if (await_choice(spool, &question, &choice) == INPUT_CLOSED)
+            return print_text("\n") ? 0 : 1;
+        if (choice && approval_spool_is_waiting(spool, &question) &&
+            !approval_spool_answer(spool, &question, choice, &error))
             return cli_fail(&error);
     }
     return 0;
@@ -96,10 +96,12 @@ static int approve(const struct invocation *invocation)
     if (!context_init(&context, NULL, NULL, &error) ||
         !approval_spool_open(&spool, &context, &error))
         return cli_fail(&error);
-    AUTO_FD int presence = approval_spool_attend(&spool, &error);
-    if (presence < 0)
+    AUTO_FD int lock = approval_spool_lock_approver(&spool, &error);
+    if (lock < 0)
         return cli_fail(&error);
-    return say("Waiting for questions from runs with --ask. Ctrl-D ends.\n") ? attend(&spool) : 1;
+    return print_text("Waiting for questions from runs with --ask. Ctrl-D ends.\n")
+               ? answer_questions(&spool)
+               : 1;
 }
 
 const struct subcommand cmd_approve = {

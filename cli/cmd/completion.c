@@ -9,7 +9,7 @@ static const struct {
     void (*write)(const char *program, const struct subcommand *const *table, struct buffer *out);
 } shells[] = {{"bash", completion_bash}, {"zsh", completion_zsh}, {"fish", completion_fish}};
 
-static int run(const struct invocation *invocation)
+static int completion_main(const struct invocation *invocation)
 {
     AUTO_BUFFER struct buffer script = {0};
     const char *program = text_equal(invocation->program, "fence") ? "fence" : "picket";
@@ -27,5 +27,5 @@ const struct subcommand cmd_completion = {
     .operands = SHELLS,
     .choices = SHELLS,
     .summary = "Print a shell's completion script",
-    .run = run,
+    .run = completion_main,
 };

@@ -84,7 +84,7 @@ static int init_user(const struct config_init_flags *options, const struct conte
                               options->yes);
 }
 
-static int run(const struct invocation *invocation)
+static int config_init_main(const struct invocation *invocation)
 {
     const struct config_init_flags *options = invocation->options;
     struct context context;
@@ -104,5 +104,5 @@ const struct subcommand cmd_config_init = {
     .options = option_table,
     .option_count = COUNT_OF(option_table),
     .options_size = sizeof(struct config_init_flags),
-    .run = run,
+    .run = config_init_main,
 };

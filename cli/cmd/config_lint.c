@@ -9,7 +9,7 @@ struct config_lint_flags {
 
 static const struct option_spec options[] = {POLICY_OPTIONS(struct config_lint_flags, policy)};
 
-static int run(const struct invocation *invocation)
+static int config_lint_main(const struct invocation *invocation)
 {
     const struct policy_choice *choice =
         &((const struct config_lint_flags *)invocation->options)->policy;
@@ -34,5 +34,5 @@ const struct subcommand cmd_config_lint = {
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct config_lint_flags),
-    .run = run,
+    .run = config_lint_main,
 };

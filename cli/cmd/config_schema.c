@@ -12,7 +12,7 @@ static const struct option_spec options[] = {
      HINT_NONE, "JSON Schema (the default), tables, or a manual page"},
 };
 
-static int run(const struct invocation *invocation)
+static int config_schema_main(const struct invocation *invocation)
 {
     const char *format = ((const struct config_schema_flags *)invocation->options)->format;
     AUTO_BUFFER struct buffer out = {0};
@@ -31,5 +31,5 @@ const struct subcommand cmd_config_schema = {
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct config_schema_flags),
-    .run = run,
+    .run = config_schema_main,
 };

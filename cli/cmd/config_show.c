@@ -9,7 +9,7 @@ struct config_show_flags {
 
 static const struct option_spec options[] = {POLICY_OPTIONS(struct config_show_flags, policy)};
 
-static int run(const struct invocation *invocation)
+static int config_show_main(const struct invocation *invocation)
 {
     const struct policy_choice *choice =
         &((const struct config_show_flags *)invocation->options)->policy;
@@ -33,5 +33,5 @@ const struct subcommand cmd_config_show = {
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct config_show_flags),
-    .run = run,
+    .run = config_show_main,
 };

@@ -37,8 +37,8 @@ static bool wants_wrapping(const struct tool_call *call, bool requested)
            (!agent->wraps_on_request || requested || (value && agent_names_hold("1|true", value)));
 }
 
-static bool decide(const struct agent *agent, const struct hook_options *options,
-                   struct decision *decision, struct error *error)
+static bool evaluate_event(const struct agent *agent, const struct hook_options *options,
+                           struct decision *decision, struct error *error)
 {
     AUTO_TOOL_CALL struct tool_call call = {0};
     struct policy_choice choice = options->policy;
@@ -59,7 +59,7 @@ static int print_reply(const char *pattern, const struct buffer *value)
     return cli_print(&out) == 0 ? 0 : HOOK_STATUS_DENIED;
 }
 
-static int reply(const struct replies *replies, const struct decision *decision)
+static int send_reply(const struct replies *replies, const struct decision *decision)
 {
     AUTO_BUFFER struct buffer reason = {0};
     bool asks = decision->kind == DECISION_ASK;
@@ -82,13 +82,13 @@ static int hook_main(const struct invocation *invocation)
     struct error error;
     if (!agent)
         return HOOK_STATUS_DENIED;
-    if (!decide(agent, invocation->options, &decision, &error)) {
+    if (!evaluate_event(agent, invocation->options, &decision, &error)) {
         decision_free(&decision);
         decision = (struct decision){DECISION_DENY};
         buffer_printf(&decision.reason, "picket denied this call, since it can't be judged: %s",
                       error.text);
     }
-    int status = reply(&agent->replies, &decision);
+    int status = send_reply(&agent->replies, &decision);
     decision_free(&decision);
     return status;
 }

@@ -129,7 +129,7 @@ static bool is_unchanged(const struct hooks_edit *task)
     return text_equal(buffer_text(&task->original), buffer_text(&task->settings.text));
 }
 
-static void say(struct hooks_edit *task, const char *before, const char *between)
+static void add_status_line(struct hooks_edit *task, const char *before, const char *between)
 {
     buffer_printf(&task->output, "%s %s hook %s ", before, task->agent->title, between);
     text_add_printable(&task->output, task->path);
@@ -168,7 +168,7 @@ static bool add_hook(struct hooks_edit *task, bool checked, struct error *error)
                               : task->editor->add(&task->settings, &task->words, error);
 }
 
-static bool print(struct hooks_edit *task, struct error *error)
+static bool print_hook(struct hooks_edit *task, struct error *error)
 {
     text_copy(task->path, PATH_MAX, "the settings");
     if (!add_hook(task, false, error))
@@ -192,7 +192,7 @@ static void note_uninstall_state(const struct hooks_edit *task)
     buffer_free(&stripped.text);
 }
 
-static void advise(struct hooks_edit *task)
+static void add_advice(struct hooks_edit *task)
 {
     const struct agent *agent = task->agent;
     if (!agent->replies.wrap || (agent->wraps_on_request && !task->options->wrap))
@@ -204,19 +204,19 @@ static void advise(struct hooks_edit *task)
         buffer_printf(&task->output, "%s\n", agent->next_step);
 }
 
-static bool install(struct hooks_edit *task, struct error *error)
+static bool install_hook(struct hooks_edit *task, struct error *error)
 {
     if (!read_file(task, error) || !add_hook(task, true, error))
         return false;
     if (is_unchanged(task)) {
-        say(task, "The", "is already installed in");
+        add_status_line(task, "The", "is already installed in");
         return true;
     }
     if (!write_file(task, error))
         return false;
     note_uninstall_state(task);
-    say(task, "Installed the", "in");
-    advise(task);
+    add_status_line(task, "Installed the", "in");
+    add_advice(task);
     return true;
 }
 
@@ -233,23 +233,23 @@ static bool save_remainder(struct hooks_edit *task, struct error *error)
     return write_file(task, error);
 }
 
-static bool uninstall(struct hooks_edit *task, struct error *error)
+static bool uninstall_hook(struct hooks_edit *task, struct error *error)
 {
     if (!read_file(task, error) || !task->editor->remove(&task->settings, error))
         return false;
     if (is_unchanged(task)) {
-        say(task, "No", "is installed in");
+        add_status_line(task, "No", "is installed in");
         return true;
     }
     if (!save_remainder(task, error))
         return false;
     uninstall_state_forget(&task->context, task->path);
-    say(task, "Removed the", "from");
+    add_status_line(task, "Removed the", "from");
     return true;
 }
 
-static int perform(const struct invocation *invocation,
-                   bool (*step)(struct hooks_edit *, struct error *))
+static int run_hooks_step(const struct invocation *invocation,
+                          bool (*step)(struct hooks_edit *, struct error *))
 {
     struct hooks_edit task = {invocation, invocation->options};
     struct error error;
@@ -265,17 +265,17 @@ static int perform(const struct invocation *invocation,
 
 static int hooks_print(const struct invocation *invocation)
 {
-    return perform(invocation, print);
+    return run_hooks_step(invocation, print_hook);
 }
 
 static int hooks_install(const struct invocation *invocation)
 {
-    return perform(invocation, install);
+    return run_hooks_step(invocation, install_hook);
 }
 
 static int hooks_uninstall(const struct invocation *invocation)
 {
-    return perform(invocation, uninstall);
+    return run_hooks_step(invocation, uninstall_hook);
 }
 
 #define HOOKS_SUBCOMMAND(word, text, function)                                                     \

@@ -52,7 +52,7 @@ static bool read_source(const struct import_flags *options, const struct context
     return jsonc_read(document, path, error);
 }
 
-static int deliver(const struct import_flags *options, struct import *import)
+static int output_policy(const struct import_flags *options, struct import *import)
 {
     AUTO_BUFFER struct buffer text = {0};
     char path[PATH_MAX];
@@ -71,7 +71,7 @@ static int deliver(const struct import_flags *options, struct import *import)
                               options->yes);
 }
 
-static int run(const struct invocation *invocation)
+static int import_main(const struct invocation *invocation)
 {
     const struct import_flags *options = invocation->options;
     AUTO_JSONC struct jsonc document = {0};
@@ -81,7 +81,7 @@ static int run(const struct invocation *invocation)
     bool converted = check_options(options, &error) && context_init(&context, NULL, NULL, &error) &&
                      read_source(options, &context, &document, &error) &&
                      (options->claude ? import_claude : import_srt)(&import, &error);
-    int status = converted ? deliver(options, &import) : cli_fail(&error);
+    int status = converted ? output_policy(options, &import) : cli_fail(&error);
     buffer_free(&import.notes);
     arena_free(&import.policy.arena);
     return status;
@@ -93,5 +93,5 @@ const struct subcommand cmd_import = {
     .options = option_table,
     .option_count = COUNT_OF(option_table),
     .options_size = sizeof(struct import_flags),
-    .run = run,
+    .run = import_main,
 };

@@ -45,7 +45,7 @@ struct learn_run {
     const struct learn_flags *options;
     struct ruleset *ruleset;      /* the policy as it is */
     struct ruleset *open_ruleset; /* the one for this run */
-    struct learn_output target;
+    struct learn_output output;
     struct strvec arguments;
     struct event_base *base;
     struct report *report;
@@ -54,7 +54,7 @@ struct learn_run {
     struct run_result result;
 };
 
-static void say(const struct buffer *text)
+static void write_stderr(const struct buffer *text)
 {
     if (text->failed || !fd_write_all(STDERR_FILENO, text->data, text->size))
         return; /* there is nowhere left to say so */
@@ -80,7 +80,7 @@ static bool load_ruleset(struct learn_run *session, struct error *error)
                                     .confirm = confirm_has_terminal() ? confirm : NULL};
     session->ruleset = trust_gate_load(&gate, &request, &context, error);
     return session->ruleset &&
-           learn_output_choose(&session->target, session->ruleset, options->output, error);
+           learn_output_choose(&session->output, session->ruleset, options->output, error);
 }
 
 static void add_grant(struct buffer *grants, const char *field, const char *value)
@@ -94,7 +94,7 @@ static bool load_open_ruleset(struct learn_run *session, struct error *error)
     const struct learn_flags *options = session->options;
     AUTO_BUFFER struct buffer grants = {0};
     AUTO_BUFFER struct buffer output = {0};
-    suggest_spell_path(&session->ruleset->context, session->target.path, &output);
+    suggest_spell_path(&session->ruleset->context, session->output.path, &output);
     buffer_add_text(&output, "{," BACKUP_SUFFIX "}");
     add_grant(&grants, "network.defaultAction", "ask");
     add_grant(&grants, "filesystem.allowWrite", ".");
@@ -114,7 +114,7 @@ static bool load_open_ruleset(struct learn_run *session, struct error *error)
     return session->open_ruleset != NULL;
 }
 
-static bool prepare(struct learn_run *session, struct error *error)
+static bool prepare_run(struct learn_run *session, struct error *error)
 {
     struct report_options report = {.program = session->invocation->program,
                                     .monitor = session->options->monitor};
@@ -139,7 +139,7 @@ static bool watch_run(struct learn_run *session, struct error *error)
     buffer_add_text(&notice, "Learning: the command can reach any host, and write in ");
     suggest_show_path(&session->ruleset->context, session->ruleset->context.cwd, &notice);
     buffer_add_text(&notice, ". Denies still hold.\n");
-    say(&notice);
+    write_stderr(&notice);
     host_recorder_init(&session->recorder, session->base, report_sink(session->report));
     session->began = changes_mark();
     return run_command(session->base, session->open_ruleset, &run, &session->recorder.sink,
@@ -147,7 +147,7 @@ static bool watch_run(struct learn_run *session, struct error *error)
 }
 
 /* Learning can't lift these by itself, since they lie outside the workspace. */
-static bool check_nothing_lacked(const struct learn_run *session, struct error *error)
+static bool check_outside_denials(const struct learn_run *session, struct error *error)
 {
     AUTO_BUFFER struct buffer flags = {0};
     const struct denial_counts *counts = report_denials(session->report);
@@ -155,7 +155,7 @@ static bool check_nothing_lacked(const struct learn_run *session, struct error *
         return true;
     for (const struct denial *denial = counts->items; denial < counts->items + counts->count;
          denial++) {
-        if (denial->weight != DENIAL_UNLISTED || !denial->value[0] ||
+        if (denial->relevance != DENIAL_UNLISTED || !denial->value[0] ||
             (denial->grant != GRANT_WRITE && denial->grant != GRANT_LOCAL))
             continue;
         buffer_printf(&flags, " --allow-%s ", verdict_grant_name(denial->grant));
@@ -185,17 +185,17 @@ static void find_written(const struct learn_run *session, struct strvec *out)
     }
 }
 
-static void announce(const struct learn_run *session, size_t places)
+static void announce_policy(const struct learn_run *session, size_t paths)
 {
     AUTO_BUFFER struct buffer text = {0};
     size_t hosts = session->recorder.hosts.count;
     buffer_add_text(&text, "Wrote ");
-    text_add_printable(&text, session->target.path);
+    text_add_printable(&text, session->output.path);
     buffer_printf(&text, ", which adds %zu host%s and %zu writable place%s. Read it: %s.\n", hosts,
-                  hosts == 1 ? "" : "s", places, places == 1 ? "" : "s",
-                  session->target.found_by_discovery ? "runs in this folder now use it"
+                  hosts == 1 ? "" : "s", paths, paths == 1 ? "" : "s",
+                  session->output.found_by_discovery ? "runs in this folder now use it"
                                                      : "to use it, name it with -s");
-    say(&text);
+    write_stderr(&text);
 }
 
 static bool write_learned_policy(struct learn_run *session, struct error *error)
@@ -206,7 +206,7 @@ static bool write_learned_policy(struct learn_run *session, struct error *error)
     struct learned_policy learned = {
         .program = path_base(session->arguments.items[0]),
         .status = session->result.status,
-        .extends = session->target.extends[0] ? session->target.extends : NULL,
+        .extends = session->output.extends[0] ? session->output.extends : NULL,
         .hosts = &session->recorder.hosts,
         .written = &written,
         .given_writes = &options->writable,
@@ -219,13 +219,13 @@ static bool write_learned_policy(struct learn_run *session, struct error *error)
     learned_policy_describe(&learned, &text);
     if (written.failed || text.failed)
         return fail_memory(error);
-    if (!learn_output_write(&session->target, &text, error))
+    if (!learn_output_write(&session->output, &text, error))
         return false;
-    announce(session, written.count + options->writable.count);
+    announce_policy(session, written.count + options->writable.count);
     return true;
 }
 
-static void release(struct learn_run *session)
+static void learn_run_free(struct learn_run *session)
 {
     if (session->report)
         report_close(session->report, 0);
@@ -241,14 +241,15 @@ static int learn(const struct invocation *invocation)
 {
     struct learn_run session = {invocation, invocation->options};
     struct error error;
-    bool learnt = prepare(&session, &error) && watch_run(&session, &error) &&
-                  check_nothing_lacked(&session, &error) && write_learned_policy(&session, &error);
-    if (!learnt)
+    bool learned = prepare_run(&session, &error) && watch_run(&session, &error) &&
+                   check_outside_denials(&session, &error) &&
+                   write_learned_policy(&session, &error);
+    if (!learned)
         cli_fail(&error);
-    release(&session);
+    learn_run_free(&session);
     if (session.result.interrupted)
         (void)raise(SIGINT);
-    return learnt || session.result.status ? session.result.status : 1;
+    return learned || session.result.status ? session.result.status : 1;
 }
 
 const struct subcommand cmd_learn = {

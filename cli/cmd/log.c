@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define DEFAULT_COUNT 20
-#define MOST_COUNT 100000
+#define MAX_COUNT 100000
 #define LINE_MAX_BYTES ((size_t)1 << 20)
 #define TYPICAL_LINE_BYTES 512
 
@@ -45,16 +45,16 @@ static void tail_free(struct tail *tail)
     free((void *)tail->lines);
 }
 
-static const char *member(const struct jsonc *record, const char *key)
+static const char *member_text(const struct jsonc *record, const char *key)
 {
     const struct jsonc_node *node = jsonc_member(record->root, key);
     return node && node->text ? node->text : "";
 }
 
-static bool parse(struct jsonc *record, const char *line)
+static bool parse_record(struct jsonc *record, const char *line)
 {
     struct error error;
-    return jsonc_parse(record, "record", line, strlen(line), &error) && *member(record, "ts");
+    return jsonc_parse(record, "record", line, strlen(line), &error) && *member_text(record, "ts");
 }
 
 /* A torn line may have a whole record run on behind it, whose start no string can imitate. */
@@ -65,7 +65,7 @@ static void take_line(struct tail *tail, const struct buffer *line)
     for (const char *at = text; at < end; at++)
         if (*at == '{' && text_starts(at, AUDIT_LINE_START))
             start = at;
-    char *copy = parse(&record, start) ? strndup(start, strcspn(start, "\r")) : NULL;
+    char *copy = parse_record(&record, start) ? strndup(start, strcspn(start, "\r")) : NULL;
     tail->damaged += !copy || start != text;
     if (!copy)
         return;
@@ -107,32 +107,32 @@ static bool read_tail(struct tail *tail, const char *path, struct error *error)
 static void describe_decision(const struct jsonc *record, struct buffer *out)
 {
     bool allowed = jsonc_is_true(jsonc_member(record->root, "allowed")) ||
-                   text_equal(member(record, "deferred"), "upstream");
-    const char *pattern = member(record, "pattern"), *source = member(record, "source");
-    const char *reason = member(record, "reason"), *client = member(record, "client");
-    buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", member(record, "kind"),
-                  member(record, "subject"));
+                   text_equal(member_text(record, "deferred"), "upstream");
+    const char *pattern = member_text(record, "pattern"), *source = member_text(record, "source");
+    const char *reason = member_text(record, "reason"), *client = member_text(record, "client");
+    buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", member_text(record, "kind"),
+                  member_text(record, "subject"));
     if (*pattern)
-        buffer_printf(out, "%s \"%s\"%s%s", member(record, "rule"), pattern, *source ? " at " : "",
-                      source);
+        buffer_printf(out, "%s \"%s\"%s%s", member_text(record, "rule"), pattern,
+                      *source ? " at " : "", source);
     else
-        buffer_printf(out, "%s", *reason ? reason : member(record, "rule"));
+        buffer_printf(out, "%s", *reason ? reason : member_text(record, "rule"));
     bool reported = jsonc_is_true(jsonc_member(record->root, "reportOnly"));
     buffer_add_text(out, reported ? "; only reported)" : ")");
-    if (*client || *member(record, "cwd"))
+    if (*client || *member_text(record, "cwd"))
         buffer_printf(out, *client ? " for %s" : " in %s",
-                      *client ? client : member(record, "cwd"));
+                      *client ? client : member_text(record, "cwd"));
 }
 
-static void describe(const char *line, struct buffer *out)
+static void describe_record(const char *line, struct buffer *out)
 {
     AUTO_JSONC struct jsonc record = {0};
     AUTO_BUFFER struct buffer text = {0};
-    if (!parse(&record, line))
+    if (!parse_record(&record, line))
         return;
-    buffer_printf(&text, "%s ", member(&record, "ts"));
-    if (*member(&record, "dropped"))
-        buffer_printf(&text, "%s records were left out", member(&record, "dropped"));
+    buffer_printf(&text, "%s ", member_text(&record, "ts"));
+    if (*member_text(&record, "dropped"))
+        buffer_printf(&text, "%s records were left out", member_text(&record, "dropped"));
     else
         describe_decision(&record, &text);
     text_add_printable(out, buffer_text(&text));
@@ -140,7 +140,8 @@ static void describe(const char *line, struct buffer *out)
 }
 
 /* Adds a file's last records to `found`, newest first, until that has `count`. */
-static bool gather(const char *path, size_t count, struct strvec *found, struct error *error)
+static bool collect_records(const char *path, size_t count, struct strvec *found,
+                            struct error *error)
 {
     struct tail tail = {.capacity = count - found->count};
     tail.lines = (char **)calloc(tail.capacity, sizeof *tail.lines);
@@ -182,7 +183,7 @@ static int print_records(const struct strvec *found, bool json)
         if (json)
             text_add_printable(&out, found->items[i]);
         else
-            describe(found->items[i], &out);
+            describe_record(found->items[i], &out);
         buffer_add_char(&out, '\n');
         if (cli_print(&out) != 0)
             return 1;
@@ -199,12 +200,12 @@ static int show_log(const struct invocation *invocation)
     struct error error;
     uint64_t count = DEFAULT_COUNT;
     if (invocation->operand_count > 1 ||
-        (operand && !text_number(operand, strlen(operand), MOST_COUNT, &count)))
-        return cli_error("give the number of records to show, at most %d", MOST_COUNT);
+        (operand && !text_number(operand, strlen(operand), MAX_COUNT, &count)))
+        return cli_error("give the number of records to show, at most %d", MAX_COUNT);
     if (!find_files(options, &paths, &error))
         return cli_fail(&error);
     for (size_t i = paths.count; i-- > 0 && found.count < count;)
-        if (!gather(paths.items[i], (size_t)count, &found, &error))
+        if (!collect_records(paths.items[i], (size_t)count, &found, &error))
             return cli_fail(&error);
     if (count && !found.count && !options->json)
         cli_warn("nothing has been recorded in %s", paths.items[paths.count - 1]);

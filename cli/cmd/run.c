@@ -151,7 +151,7 @@ static bool open_report(struct cli_run *session, struct error *error)
     return session->report != NULL;
 }
 
-static bool start(struct cli_run *session, struct error *error)
+static bool start_run(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
     struct run_options run = {.arguments = (const char *const *)session->arguments.items,
@@ -175,7 +175,7 @@ static bool start(struct cli_run *session, struct error *error)
     return true;
 }
 
-static void release(struct cli_run *session, int status)
+static void cli_run_free(struct cli_run *session, int status)
 {
     if (session->report)
         report_close(session->report, status);
@@ -192,7 +192,7 @@ static int run_sandboxed(const struct invocation *invocation)
     struct error error;
     bool ran = descriptors_find(&session.passed, session.options->log_file, &error) &&
                load_ruleset(&session, &error) && build_arguments(&session, &error) &&
-               open_report(&session, &error) && start(&session, &error) &&
+               open_report(&session, &error) && start_run(&session, &error) &&
                run_wait(session.run, &result, &error);
     run_free(session.run);
     (void)signal(SIGPIPE, SIG_IGN); /* the status matters more than our last words */
@@ -200,7 +200,7 @@ static int run_sandboxed(const struct invocation *invocation)
         cli_fail(&error);
     else if (result.limit[0] && !session.options->quiet)
         cli_warn("%s", result.limit);
-    release(&session, result.status);
+    cli_run_free(&session, result.status);
     if (result.interrupted)
         (void)raise(SIGINT);
     return result.status;
@@ -231,7 +231,7 @@ static int print_features(void)
     return cli_print(&out);
 }
 
-static int run(const struct invocation *invocation)
+static int run_main(const struct invocation *invocation)
 {
     const struct run_flags *options = invocation->options;
     if (options->version)
@@ -255,5 +255,5 @@ const struct subcommand cmd_run = {
     .options = option_table,
     .option_count = COUNT_OF(option_table),
     .options_size = sizeof(struct run_flags),
-    .run = run,
+    .run = run_main,
 };

@@ -14,7 +14,7 @@ static const struct option_spec options[] = {
     {"revoke", 0, OPTION_FLAG, offsetof(struct trust_flags, revoke), .help = "Take the trust back"},
 };
 
-static int show(const struct ruleset *ruleset)
+static int show_pending(const struct ruleset *ruleset)
 {
     AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     AUTO_BUFFER struct buffer out = {0};
@@ -25,7 +25,7 @@ static int show(const struct ruleset *ruleset)
     return cli_print(&out) || findings.notes.count;
 }
 
-static int change(const struct ruleset *ruleset, bool revoke)
+static int change_trust(const struct ruleset *ruleset, bool revoke)
 {
     AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     AUTO_BUFFER struct buffer out = {0};
@@ -40,7 +40,7 @@ static int change(const struct ruleset *ruleset, bool revoke)
     return cli_print(&out);
 }
 
-static int run(const struct invocation *invocation)
+static int trust_main(const struct invocation *invocation)
 {
     const struct trust_flags *chosen = invocation->options;
     struct error error;
@@ -49,7 +49,7 @@ static int run(const struct invocation *invocation)
     struct ruleset *ruleset = cli_load_ruleset(&(struct policy_request){0}, false, &error);
     if (!ruleset)
         return cli_fail(&error);
-    int status = chosen->show ? show(ruleset) : change(ruleset, chosen->revoke);
+    int status = chosen->show ? show_pending(ruleset) : change_trust(ruleset, chosen->revoke);
     ruleset_free(ruleset);
     return status;
 }
@@ -60,5 +60,5 @@ const struct subcommand cmd_trust = {
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct trust_flags),
-    .run = run,
+    .run = trust_main,
 };

@@ -15,10 +15,10 @@ static const char *action(enum option_hint hint)
     return hint == HINT_FILE ? "file" : hint == HINT_COMMAND ? "command" : "";
 }
 
-static void add_stop(const struct completion_stop *stop, struct buffer *out)
+static void add_node(const struct completion_node *node, struct buffer *out)
 {
-    const struct subcommand *subcommand = stop->subcommand;
-    buffer_printf(out, "    '%s')\n        next='%s' kind=%s choices='", stop->name, stop->words,
+    const struct subcommand *subcommand = node->subcommand;
+    buffer_printf(out, "    '%s')\n        next='%s' kind=%s choices='", node->name, node->words,
                   action(subcommand->hint));
     completion_add_choices(subcommand->choices, out);
     buffer_add_text(out, "'\n        flags='");
@@ -96,6 +96,6 @@ void completion_bash(const char *program, const struct subcommand *const *table,
     buffer_printf(out,
                   "# bash completion for %s\n\n_picket_table() {\n    valued=''\n    case $1 in\n",
                   program);
-    completion_each_stop(table, add_stop, out);
+    completion_each_node(table, add_node, out);
     buffer_printf(out, "    esac\n}\n\n%scomplete -F _picket %s\n", driver, program);
 }

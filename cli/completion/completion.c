@@ -31,16 +31,16 @@ static void visit_from(const struct subcommand *const *table, const char *name,
     static const struct subcommand group = {0};
     AUTO_STRVEC struct strvec next = {0};
     AUTO_BUFFER struct buffer words = {0};
-    struct completion_stop stop = {name, &group};
+    struct completion_node node = {name, &group};
     for (size_t i = 0; table[i]; i++)
         if (text_equal(table[i]->name, name))
-            stop.subcommand = table[i];
+            node.subcommand = table[i];
     find_next_words(table, name, &next);
     for (size_t i = 0; i < next.count; i++)
         buffer_printf(&words, "%s%s", i ? " " : "", next.items[i]);
     out->failed |= next.failed || words.failed;
-    stop.words = buffer_text(&words);
-    visit(&stop, out);
+    node.words = buffer_text(&words);
+    visit(&node, out);
     for (size_t i = 0; i < next.count; i++) {
         char longer[128];
         text_format(longer, sizeof longer, "%s%s%s", name, *name ? " " : "", next.items[i]);
@@ -48,7 +48,7 @@ static void visit_from(const struct subcommand *const *table, const char *name,
     }
 }
 
-void completion_each_stop(const struct subcommand *const *table, completion_visitor *visit,
+void completion_each_node(const struct subcommand *const *table, completion_visitor *visit,
                           struct buffer *out)
 {
     visit_from(table, "", visit, out);

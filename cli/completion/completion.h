@@ -13,15 +13,15 @@ void completion_fish(const char *program, const struct subcommand *const *table,
                      struct buffer *out);
 
 /* What may be typed after a subcommand's name, or after its first word alone. */
-struct completion_stop {
+struct completion_node {
     const char *name;                    /* "", "config" or "config show" */
     const struct subcommand *subcommand; /* never NULL; one with no options for a mere group */
     const char *words;                   /* the next words of longer names, with spaces between */
 };
 
-typedef void completion_visitor(const struct completion_stop *stop, struct buffer *out);
+typedef void completion_visitor(const struct completion_node *node, struct buffer *out);
 /* Shorter names come before those that extend them. */
-void completion_each_stop(const struct subcommand *const *table, completion_visitor *visit,
+void completion_each_node(const struct subcommand *const *table, completion_visitor *visit,
                           struct buffer *out);
 /* Adds words joined by | with spaces between. Takes NULL. */
 void completion_add_choices(const char *choices, struct buffer *out);

@@ -10,14 +10,14 @@ static void add_quoted(const char *text, struct buffer *out)
 
 /* For __picket_read: the next words, the options that take a value, and whether a command follows.
  */
-static void add_table_row(const struct completion_stop *stop, struct buffer *out)
+static void add_table_row(const struct completion_node *node, struct buffer *out)
 {
-    buffer_printf(out, "        case '%s'\n            printf '%%s\\n' %s", stop->name,
-                  stop->subcommand->hint == HINT_COMMAND ? "runs" : "ends");
-    if (*stop->words)
-        buffer_printf(out, " next:(string split ' ' -- '%s')", stop->words);
-    for (size_t i = 0; i < stop->subcommand->option_count; i++) {
-        const struct option_spec *option = &stop->subcommand->options[i];
+    buffer_printf(out, "        case '%s'\n            printf '%%s\\n' %s", node->name,
+                  node->subcommand->hint == HINT_COMMAND ? "runs" : "ends");
+    if (*node->words)
+        buffer_printf(out, " next:(string split ' ' -- '%s')", node->words);
+    for (size_t i = 0; i < node->subcommand->option_count; i++) {
+        const struct option_spec *option = &node->subcommand->options[i];
         if (option->type != OPTION_FLAG && option->letter)
             buffer_printf(out, " valued:-%c", option->letter);
         if (option->type != OPTION_FLAG && option->name)
@@ -26,15 +26,15 @@ static void add_table_row(const struct completion_stop *stop, struct buffer *out
     buffer_add_char(out, '\n');
 }
 
-static void start_rule(const struct completion_stop *stop, const char *state, struct buffer *out)
+static void start_rule(const struct completion_node *node, const char *state, struct buffer *out)
 {
-    buffer_printf(out, "complete -c $program -n \"__picket_at '%s' %s\"", stop->name, state);
+    buffer_printf(out, "complete -c $program -n \"__picket_at '%s' %s\"", node->name, state);
 }
 
-static void add_option(const struct completion_stop *stop, const struct option_spec *option,
+static void add_option(const struct completion_node *node, const struct option_spec *option,
                        struct buffer *out)
 {
-    start_rule(stop, "flags", out);
+    start_rule(node, "flags", out);
     if (option->letter)
         buffer_printf(out, " -s %c", option->letter);
     if (option->name)
@@ -49,26 +49,26 @@ static void add_option(const struct completion_stop *stop, const struct option_s
     buffer_add_char(out, '\n');
 }
 
-static void add_rules(const struct completion_stop *stop, struct buffer *out)
+static void add_rules(const struct completion_node *node, struct buffer *out)
 {
-    const struct subcommand *subcommand = stop->subcommand;
+    const struct subcommand *subcommand = node->subcommand;
     for (size_t i = 0; i <= subcommand->option_count; i++)
-        add_option(stop, completion_option(subcommand, i), out);
-    if (*stop->words) {
-        start_rule(stop, "start", out);
-        buffer_printf(out, " -a '%s'\n", stop->words);
+        add_option(node, completion_option(subcommand, i), out);
+    if (*node->words) {
+        start_rule(node, "start", out);
+        buffer_printf(out, " -a '%s'\n", node->words);
     }
     if (subcommand->choices) {
-        start_rule(stop, "first", out);
+        start_rule(node, "first", out);
         buffer_add_text(out, " -a '");
         completion_add_choices(subcommand->choices, out);
         buffer_add_text(out, "'\n");
     }
     if (subcommand->hint == HINT_FILE) {
-        start_rule(stop, subcommand->choices ? "later" : "flags", out);
+        start_rule(node, subcommand->choices ? "later" : "flags", out);
         buffer_add_text(out, " -F\n");
     } else if (subcommand->hint == HINT_COMMAND) {
-        start_rule(stop, "command", out);
+        start_rule(node, "command", out);
         buffer_add_text(out, " -a '(__picket_command)'\n");
     }
 }
@@ -124,10 +124,10 @@ void completion_fish(const char *program, const struct subcommand *const *table,
     buffer_printf(out,
                   "# fish completion for %s\n\nfunction __picket_table -a name\n    switch $name\n",
                   program);
-    completion_each_stop(table, add_table_row, out);
+    completion_each_node(table, add_table_row, out);
     buffer_printf(
         out,
         "    end\nend\n\n%sset -l program %s\ncomplete -c $program -e\ncomplete -c $program -f\n",
         driver, program);
-    completion_each_stop(table, add_rules, out);
+    completion_each_node(table, add_rules, out);
 }

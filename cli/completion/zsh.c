@@ -44,13 +44,13 @@ static void add_option(const struct option_spec *option, struct buffer *out)
     }
 }
 
-static void add_stop(const struct completion_stop *stop, struct buffer *out)
+static void add_node(const struct completion_node *node, struct buffer *out)
 {
-    const struct subcommand *subcommand = stop->subcommand;
+    const struct subcommand *subcommand = node->subcommand;
     bool runs = subcommand->hint == HINT_COMMAND;
-    buffer_printf(out, "    '%s')\n", stop->name);
-    if (*stop->words)
-        buffer_printf(out, "        _picket_words '%s' %s && return\n", stop->name, stop->words);
+    buffer_printf(out, "    '%s')\n", node->name);
+    if (*node->words)
+        buffer_printf(out, "        _picket_words '%s' %s && return\n", node->name, node->words);
     buffer_printf(out, "        _arguments -s -S%s :", runs ? " -A '-*'" : "");
     for (size_t i = 0; i <= subcommand->option_count; i++)
         add_option(completion_option(subcommand, i), out);
@@ -90,7 +90,7 @@ static const char driver[] =
 void completion_zsh(const char *program, const struct subcommand *const *table, struct buffer *out)
 {
     buffer_printf(out, "#compdef %s\n\n_picket_table() {\n    case $1 in\n", program);
-    completion_each_stop(table, add_stop, out);
+    completion_each_node(table, add_node, out);
     buffer_printf(out,
                   "    esac\n}\n\n%scompdef _picket %s\n"
                   "[[ $zsh_eval_context[-1] != loadautofunc ]] || _picket \"$@\"\n",

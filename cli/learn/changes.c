@@ -14,10 +14,10 @@
 
 /* Files get their times from a clock that lags by up to a tick. */
 #define TICK_NS 20000000
-#define MOST_DEPTH 128
+#define MAX_DEPTH 128
 /* With more entries than this, a folder is easier to read as one. */
-#define MOST_FOR_FOLDER 3
-#define MOST_FOR_ROOT 12
+#define MAX_FOR_FOLDER 3
+#define MAX_FOR_ROOT 12
 
 struct change_walk {
     struct timespec since;
@@ -67,15 +67,15 @@ static bool visit_entry(struct change_walk *walk, int folder, const char *name, 
 
 static void visit_folder(struct change_walk *walk, int parent, const char *name, unsigned depth)
 {
-    size_t before = walk->out->count, most = depth ? MOST_FOR_FOLDER : MOST_FOR_ROOT;
+    size_t before = walk->out->count, max = depth ? MAX_FOR_FOLDER : MAX_FOR_ROOT;
     AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    DIR *listing = fd >= 0 && depth <= MOST_DEPTH ? fdopendir(fd) : NULL;
+    DIR *listing = fd >= 0 && depth <= MAX_DEPTH ? fdopendir(fd) : NULL;
     if (!listing)
         return;
     int folder = fd_take(&fd);
     bool whole = false;
     for (const struct dirent *entry; !whole && (entry = readdir(listing));)
-        whole = visit_entry(walk, folder, entry->d_name, depth) || walk->out->count - before > most;
+        whole = visit_entry(walk, folder, entry->d_name, depth) || walk->out->count - before > max;
     closedir(listing);
     if (!whole)
         return;

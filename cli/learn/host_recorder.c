@@ -3,7 +3,7 @@
 #include <event2/event.h>
 
 struct pending_answer {
-    struct event *soon;
+    struct event *event;
     sink_answer *answer;
     void *argument;
 };
@@ -12,11 +12,11 @@ static void on_withdraw(void *context, void *question)
 {
     struct pending_answer *reply = question;
     (void)context;
-    event_free(reply->soon);
+    event_free(reply->event);
     free(reply);
 }
 
-static void on_soon(evutil_socket_t fd, short what, void *argument)
+static void on_answer_due(evutil_socket_t fd, short what, void *argument)
 {
     struct pending_answer reply = *(struct pending_answer *)argument;
     (void)fd, (void)what;
@@ -25,7 +25,7 @@ static void on_soon(evutil_socket_t fd, short what, void *argument)
 }
 
 /* A host that can't be noted is refused, so that the policy leaves out nothing that was used. */
-static bool note_question(struct host_recorder *recorder, const char *host)
+static bool record_host(struct host_recorder *recorder, const char *host)
 {
     if (strvec_has(&recorder->hosts, host))
         return true;
@@ -39,15 +39,16 @@ static void *on_ask(void *context, const struct record *record, sink_answer *ans
 {
     struct host_recorder *recorder = context;
     struct pending_answer *reply =
-        record->host && note_question(recorder, record->host) ? malloc(sizeof *reply) : NULL;
+        record->host && record_host(recorder, record->host) ? malloc(sizeof *reply) : NULL;
     if (!reply)
         return NULL;
-    *reply = (struct pending_answer){evtimer_new(recorder->base, on_soon, reply), answer, argument};
-    if (!reply->soon) {
+    *reply = (struct pending_answer){evtimer_new(recorder->base, on_answer_due, reply), answer,
+                                     argument};
+    if (!reply->event) {
         free(reply);
         return NULL;
     }
-    event_active(reply->soon, EV_TIMEOUT, 0);
+    event_active(reply->event, EV_TIMEOUT, 0);
     return reply;
 }
 

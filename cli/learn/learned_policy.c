@@ -8,7 +8,7 @@ static int compare_texts(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void sort(struct strvec *texts)
+static void sort_texts(struct strvec *texts)
 {
     if (texts->count)
         qsort((void *)texts->items, texts->count, sizeof *texts->items, compare_texts);
@@ -87,8 +87,8 @@ static void add_preamble(const struct learned_policy *learned, struct buffer *ou
 
 void learned_policy_describe(const struct learned_policy *learned, struct buffer *out)
 {
-    sort(learned->hosts);
-    sort(learned->written);
+    sort_texts(learned->hosts);
+    sort_texts(learned->written);
     add_preamble(learned, out);
     buffer_add_text(out, "{\n");
     if (learned->extends) {

@@ -26,8 +26,8 @@ static bool check_replaceable(const char *path, struct error *error)
 }
 
 /* With the links in its folder resolved, so that the run can't lead it elsewhere. */
-static bool locate(struct learn_output *target, const struct context *context, const char *name,
-                   char folder[PATH_MAX], struct error *error)
+static bool resolve_output(struct learn_output *out, const struct context *context,
+                           const char *name, char folder[PATH_MAX], struct error *error)
 {
     char path[PATH_MAX], above[PATH_MAX];
     if (!context_expand(context, name, path, error))
@@ -36,47 +36,46 @@ static bool locate(struct learn_output *target, const struct context *context, c
     path_up(above);
     if (!realpath(above, folder) || access(folder, W_OK) != 0)
         return fail_errno(error, "can't write %s", path);
-    return path_join(target->path, folder, path_base(path)) || fail(error, "%s is too long", name);
+    return path_join(out->path, folder, path_base(path)) || fail(error, "%s is too long", name);
 }
 
-static void name_parent(struct learn_output *target, const struct ruleset *ruleset,
-                        const char *folder)
+static void choose_extends(struct learn_output *out, const struct ruleset *ruleset,
+                           const char *folder)
 {
     char user[PATH_MAX];
     const struct policy_source *source = suggest_source(ruleset);
     if (!source || source->kind == SOURCE_USER)
-        text_copy(target->extends, PATH_MAX, discover_user(&ruleset->context, user) ? "@base" : "");
+        text_copy(out->extends, PATH_MAX, discover_user(&ruleset->context, user) ? "@base" : "");
     else if (source->kind != SOURCE_TEMPLATE && folder[1] && path_within(source->name, folder))
-        text_format(target->extends, PATH_MAX, ".%s", source->name + strlen(folder));
+        text_format(out->extends, PATH_MAX, ".%s", source->name + strlen(folder));
     else
-        text_copy(target->extends, PATH_MAX, source->name);
+        text_copy(out->extends, PATH_MAX, source->name);
 }
 
-bool learn_output_choose(struct learn_output *target, const struct ruleset *ruleset,
+bool learn_output_choose(struct learn_output *out, const struct ruleset *ruleset,
                          const char *output, struct error *error)
 {
     char folder[PATH_MAX], found[PATH_MAX];
     bool has_policy = discover_project(&ruleset->context, found);
-    target->found_by_discovery = !output && !has_policy;
+    out->found_by_discovery = !output && !has_policy;
     if (!output)
         output = has_policy ? BESIDE_NAME : POLICY_NAME;
-    if (!locate(target, &ruleset->context, output, folder, error))
+    if (!resolve_output(out, &ruleset->context, output, folder, error))
         return false;
     for (size_t i = 0; i < ruleset->policy->source_count; i++)
-        if (text_equal(ruleset->policy->sources[i].name, target->path))
-            return fail(error, "%s is in use as the policy; name another file with -o",
-                        target->path);
-    name_parent(target, ruleset, folder);
-    return check_replaceable(target->path, error);
+        if (text_equal(ruleset->policy->sources[i].name, out->path))
+            return fail(error, "%s is in use as the policy; name another file with -o", out->path);
+    choose_extends(out, ruleset, folder);
+    return check_replaceable(out->path, error);
 }
 
-bool learn_output_write(const struct learn_output *target, const struct buffer *text,
+bool learn_output_write(const struct learn_output *out, const struct buffer *text,
                         struct error *error)
 {
     char folder[PATH_MAX], real[PATH_MAX];
-    text_copy(folder, sizeof folder, target->path);
+    text_copy(folder, sizeof folder, out->path);
     path_up(folder);
     if (!realpath(folder, real) || !text_equal(folder, real))
         return fail(error, "%s was moved during the run", folder);
-    return check_replaceable(target->path, error) && project_save(target->path, text, error);
+    return check_replaceable(out->path, error) && project_save(out->path, text, error);
 }

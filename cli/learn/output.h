@@ -11,8 +11,8 @@ struct learn_output {
 };
 
 /* `output` is NULL for the default. `ruleset` is the policy on top of which is learnt. */
-bool learn_output_choose(struct learn_output *target, const struct ruleset *ruleset,
+bool learn_output_choose(struct learn_output *out, const struct ruleset *ruleset,
                          const char *output, struct error *error) MUST_USE;
 /* Refuses to replace anything but an earlier learned policy, of which a backup is kept. */
-bool learn_output_write(const struct learn_output *target, const struct buffer *text,
+bool learn_output_write(const struct learn_output *out, const struct buffer *text,
                         struct error *error) MUST_USE;

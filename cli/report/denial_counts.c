@@ -9,14 +9,14 @@
 #include <string.h>
 
 #define SUBJECT_SHOWN_BYTES 200
-#define MOST_SIBLINGS 3
+#define MAX_SIBLINGS 3
 
 static const char *const needless_files[] = {
     "*/__pycache__", "*/__pycache__/*", "*/.*_history*", "*/.lesshs?",    "*/.viminf*",
     "*/.wget-hsts",  "*/.zcompdump*",   "*/.DS_Store",   "*/.npm/_logs*", "*/_update-notifier-*",
 };
 
-static enum denial_weight weigh(const struct record *record)
+static enum denial_relevance relevance_of(const struct record *record)
 {
     const struct verdict *verdict = &record->verdict;
     if (text_equal(verdict->origin.file, "template:disable-telemetry"))
@@ -32,14 +32,14 @@ static bool is_path(enum verdict_kind kind)
     return kind == KIND_READ || kind == KIND_WRITE;
 }
 
-static const char *identify(const struct ruleset *ruleset, const struct record *record,
-                            char room[PATH_MAX])
+static const char *identity_of(const struct ruleset *ruleset, const struct record *record,
+                               char storage[PATH_MAX])
 {
     if (is_path(record->verdict.kind))
-        return record->verdict.grant && suggest_path(ruleset, record, room) ? room
-                                                                            : record->subject;
-    if (record->verdict.grant == GRANT_LOCAL && text_format(room, PATH_MAX, ":%u", record->port))
-        return room;
+        return record->verdict.grant && suggest_path(ruleset, record, storage) ? storage
+                                                                               : record->subject;
+    if (record->verdict.grant == GRANT_LOCAL && text_format(storage, PATH_MAX, ":%u", record->port))
+        return storage;
     return record->verdict.kind == KIND_URL && record->host ? record->host : record_value(record);
 }
 
@@ -70,7 +70,7 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
 static void add_caution(const struct ruleset *ruleset, const struct denial *denial,
                         struct buffer *out)
 {
-    if (!is_path(denial->kind) || denial->weight != DENIAL_UNLISTED)
+    if (!is_path(denial->kind) || denial->relevance != DENIAL_UNLISTED)
         return;
     enum fs_access access = denial->kind == KIND_WRITE ? FS_WRITE : FS_READ;
     const char *holds = sensitive_at(&ruleset->context, denial->identity, access, true);
@@ -87,8 +87,8 @@ static void denial_free(struct denial *denial)
     free(denial->advice);
 }
 
-static bool describe(struct denial *denial, const struct ruleset *ruleset,
-                     const struct record *record)
+static bool describe_denial(struct denial *denial, const struct ruleset *ruleset,
+                            const struct record *record)
 {
     AUTO_BUFFER struct buffer text = {0};
     const struct verdict *verdict = &record->verdict;
@@ -104,7 +104,7 @@ static bool describe(struct denial *denial, const struct ruleset *ruleset,
     return !text.failed && denial->subject && denial->rule && denial->value && denial->advice;
 }
 
-static void drop(struct denial_counts *counts, size_t index)
+static void remove_denial(struct denial_counts *counts, size_t index)
 {
     denial_free(&counts->items[index]);
     counts->count--;
@@ -112,26 +112,26 @@ static void drop(struct denial_counts *counts, size_t index)
             (counts->count - index) * sizeof *counts->items);
 }
 
-static void make_room(struct denial_counts *counts)
+static void evict_one(struct denial_counts *counts)
 {
     size_t least = 0;
     for (size_t i = 1; i < counts->count; i++) {
         const struct denial *this = &counts->items[i], *other = &counts->items[least];
-        if (this->weight != other->weight ? this->weight < other->weight
-                                          : this->latest < other->latest)
+        if (this->relevance != other->relevance ? this->relevance < other->relevance
+                                                : this->latest < other->latest)
             least = i;
     }
-    drop(counts, least);
-    counts->forgotten++;
+    remove_denial(counts, least);
+    counts->evicted++;
 }
 
 /* Whether the grant for one denial would lift the other too. */
 static bool covers(const struct denial *wide, const struct denial *narrow)
 {
-    if (wide->kind != narrow->kind || wide->weight != narrow->weight ||
+    if (wide->kind != narrow->kind || wide->relevance != narrow->relevance ||
         wide->grant != narrow->grant)
         return false;
-    if (is_path(wide->kind) && wide->weight == DENIAL_UNLISTED && wide->value[0])
+    if (is_path(wide->kind) && wide->relevance == DENIAL_UNLISTED && wide->value[0])
         return path_within(narrow->identity, wide->identity);
     return text_equal(wide->identity, narrow->identity);
 }
@@ -153,21 +153,22 @@ static bool is_one_of_many(const struct denial_counts *counts, const struct reco
 {
     size_t length = (size_t)(path_base(record->subject) - record->subject), siblings = 0;
     for (const struct denial *known = counts->items; known < counts->items + counts->count; known++)
-        siblings += known->kind == KIND_WRITE && known->weight == DENIAL_UNLISTED &&
+        siblings += known->kind == KIND_WRITE && known->relevance == DENIAL_UNLISTED &&
                     strncmp(known->identity, record->subject, length) == 0 &&
                     !strchr(known->identity + length, '/') &&
                     !text_equal(known->identity, record->subject);
-    return record->verdict.kind == KIND_WRITE && siblings >= MOST_SIBLINGS;
+    return record->verdict.kind == KIND_WRITE && siblings >= MAX_SIBLINGS;
 }
 
-static void add(struct denial_counts *counts, const struct ruleset *ruleset,
-                const struct record *record)
+static void add_denial(struct denial_counts *counts, const struct ruleset *ruleset,
+                       const struct record *record)
 {
-    char room[PATH_MAX];
-    struct denial denial = {weigh(record), record->verdict.kind, record->verdict.grant,
-                            strdup(identify(ruleset, record, room))};
+    char storage[PATH_MAX];
+    struct denial denial = {relevance_of(record), record->verdict.kind, record->verdict.grant,
+                            strdup(identity_of(ruleset, record, storage))};
     counts->clock++;
-    if (!denial.identity || count_again(counts, &denial) || !describe(&denial, ruleset, record)) {
+    if (!denial.identity || count_again(counts, &denial) ||
+        !describe_denial(&denial, ruleset, record)) {
         denial_free(&denial);
         return;
     }
@@ -176,25 +177,25 @@ static void add(struct denial_counts *counts, const struct ruleset *ruleset,
     for (size_t i = counts->count; i-- > 0;) {
         if (covers(&denial, &counts->items[i])) {
             denial.count += counts->items[i].count;
-            drop(counts, i);
+            remove_denial(counts, i);
         }
     }
     if (counts->count == DENIAL_COUNTS_SIZE)
-        make_room(counts);
+        evict_one(counts);
     counts->items[counts->count++] = denial;
 }
 
 void denial_counts_add(struct denial_counts *counts, const struct ruleset *ruleset,
                        const struct record *record)
 {
-    struct record weighed = *record;
+    struct record adjusted = *record;
     if (is_one_of_many(counts, record))
-        weighed.action = "rename"; /* for which the remedy is the folder */
-    add(counts, ruleset, &weighed);
+        adjusted.action = "rename"; /* for which the remedy is the folder */
+    add_denial(counts, ruleset, &adjusted);
 }
 
 void denial_counts_free(struct denial_counts *counts)
 {
     while (counts->count)
-        drop(counts, counts->count - 1);
+        remove_denial(counts, counts->count - 1);
 }

@@ -7,7 +7,7 @@
 
 #define DENIAL_COUNTS_SIZE 64
 
-enum denial_weight {
+enum denial_relevance {
     DENIAL_NOISE,      /* programs do without it: a history file, bytecode, telemetry */
     DENIAL_DELIBERATE, /* a rule denies it */
     DENIAL_UNLISTED,   /* nothing allows it */
@@ -15,7 +15,7 @@ enum denial_weight {
 
 /* Denials that one grant would lift count as one. Its strings are printable, and never NULL. */
 struct denial {
-    enum denial_weight weight;
+    enum denial_relevance relevance;
     enum verdict_kind kind;
     enum verdict_grant grant;
     char *identity; /* the host, path or command that a grant would name */
@@ -31,7 +31,7 @@ struct denial_counts {
     struct denial items[DENIAL_COUNTS_SIZE]; /* in the order in which they were first seen */
     size_t count;
     uint64_t clock;
-    uint64_t forgotten;
+    uint64_t evicted;
 };
 
 void denial_counts_add(struct denial_counts *counts, const struct ruleset *ruleset,

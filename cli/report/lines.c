@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool fill(struct lines *lines)
+static bool read_block(struct lines *lines)
 {
     ssize_t size;
     while ((size = read(lines->fd, lines->block, sizeof lines->block)) < 0) {
@@ -26,7 +26,7 @@ bool lines_next(struct lines *lines)
     const char *stop = NULL;
     lines->too_long = false;
     buffer_truncate(&lines->line, 0);
-    while (!stop && (lines->start < lines->end || fill(lines))) {
+    while (!stop && (lines->start < lines->end || read_block(lines))) {
         const char *from = lines->block + lines->start;
         stop = memchr(from, '\n', lines->end - lines->start);
         size_t size = stop ? (size_t)(stop - from) : lines->end - lines->start;

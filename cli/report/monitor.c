@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#define MOST_REMEMBERED 2048
+#define MAX_REMEMBERED 2048
 #define MAX_QUEUED_BYTES ((size_t)1 << 20)
 
 struct seen {
@@ -53,7 +53,8 @@ static void add_gap(const struct monitor *monitor, struct buffer *out)
 }
 
 /* `text` is printable already. */
-static void say(struct monitor *monitor, const char *topic, const char *text, uint64_t repeats)
+static void print_line(struct monitor *monitor, const char *topic, const char *text,
+                       uint64_t repeats)
 {
     AUTO_BUFFER struct buffer line = {0};
     add_gap(monitor, &line);
@@ -65,12 +66,12 @@ static void say(struct monitor *monitor, const char *topic, const char *text, ui
 }
 
 /* Without the mark, so that counting the lines which have one counts distinct decisions. */
-static void say_repeats(struct monitor *monitor)
+static void print_repeats(struct monitor *monitor)
 {
     for (const struct seen *seen = monitor->first; seen; seen = seen->next)
         if (seen->repeats)
-            say(monitor, record_layer_name(seen->layer),
-                (const char *)seen->key.bytes + sizeof "✗ " - 1, seen->repeats);
+            print_line(monitor, record_layer_name(seen->layer),
+                       (const char *)seen->key.bytes + sizeof "✗ " - 1, seen->repeats);
     table_free(&monitor->table);
     arena_free(&monitor->arena);
     monitor->table = (struct table){0};
@@ -79,10 +80,11 @@ static void say_repeats(struct monitor *monitor)
     monitor->end = &monitor->first;
 }
 
-static void remember(struct monitor *monitor, enum record_layer layer, const struct buffer *text)
+static void remember_line(struct monitor *monitor, enum record_layer layer,
+                          const struct buffer *text)
 {
-    if (monitor->table.count >= MOST_REMEMBERED)
-        say_repeats(monitor);
+    if (monitor->table.count >= MAX_REMEMBERED)
+        print_repeats(monitor);
     struct seen *seen = arena_alloc(&monitor->arena, 1, sizeof *seen);
     const char *copy = arena_text(&monitor->arena, text->data);
     if (!seen || !copy)
@@ -105,15 +107,15 @@ void monitor_record(struct monitor *monitor, const struct record *record)
         seen->repeats++;
         return;
     }
-    remember(monitor, record->layer, &text);
-    say(monitor, record_layer_name(record->layer), text.data, 0);
+    remember_line(monitor, record->layer, &text);
+    print_line(monitor, record_layer_name(record->layer), text.data, 0);
 }
 
 void monitor_note(struct monitor *monitor, const char *topic, const char *text)
 {
     AUTO_BUFFER struct buffer printable = {0};
     text_add_printable(&printable, text);
-    say(monitor, topic, buffer_text(&printable), 0);
+    print_line(monitor, topic, buffer_text(&printable), 0);
 }
 
 void monitor_hold(struct monitor *monitor, bool held)
@@ -126,7 +128,7 @@ bool monitor_close(struct monitor *monitor)
     AUTO_BUFFER struct buffer gap = {0};
     if (!monitor)
         return true;
-    say_repeats(monitor);
+    print_repeats(monitor);
     add_gap(monitor, &gap);
     bool drained = async_writer_drain(monitor->writer);
     if (drained && gap.size)

@@ -5,32 +5,32 @@
 #include "policy/suggest.h"
 #include <inttypes.h>
 
-#define MOST_SHOWN 6
+#define MAX_SHOWN 6
 
 struct summary {
     const struct ruleset *ruleset;
-    const struct denial *shown[MOST_SHOWN];
+    const struct denial *shown[MAX_SHOWN];
     size_t count;
     struct buffer *out;
 };
 
 static bool outranks(const struct denial *a, const struct denial *b)
 {
-    return a->weight != b->weight ? a->weight > b->weight : a->latest > b->latest;
+    return a->relevance != b->relevance ? a->relevance > b->relevance : a->latest > b->latest;
 }
 
 /* Noise is shown only when there is nothing else. */
-static void choose(struct summary *summary, const struct denial_counts *counts)
+static void choose_denials(struct summary *summary, const struct denial_counts *counts)
 {
     const struct denial *end = counts->items + counts->count;
     for (const struct denial *denial = counts->items; denial < end; denial++) {
         size_t ahead = 0;
-        bool eclipsed = false;
+        bool hidden = false;
         for (const struct denial *other = counts->items; other < end; other++) {
             ahead += outranks(other, denial);
-            eclipsed |= denial->weight == DENIAL_NOISE && other->weight != DENIAL_NOISE;
+            hidden |= denial->relevance == DENIAL_NOISE && other->relevance != DENIAL_NOISE;
         }
-        if (!eclipsed && ahead < MOST_SHOWN && summary->count < MOST_SHOWN)
+        if (!hidden && ahead < MAX_SHOWN && summary->count < MAX_SHOWN)
             summary->shown[summary->count++] = denial;
     }
 }
@@ -46,7 +46,7 @@ static void list_denials(const struct summary *summary)
         if (denial->count > 1)
             buffer_printf(summary->out, ", and %" PRIu64 " more like it", denial->count - 1);
         buffer_add_char(summary->out, '\n');
-        if (!denial->value[0] && denial->advice[0] && denial->weight != DENIAL_NOISE)
+        if (!denial->value[0] && denial->advice[0] && denial->relevance != DENIAL_NOISE)
             buffer_printf(summary->out, "        %s\n", denial->advice);
     }
 }
@@ -54,7 +54,7 @@ static void list_denials(const struct summary *summary)
 static void name_writable(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->count; i++) {
-        if (summary->shown[i]->kind == KIND_WRITE && summary->shown[i]->weight != DENIAL_NOISE) {
+        if (summary->shown[i]->kind == KIND_WRITE && summary->shown[i]->relevance != DENIAL_NOISE) {
             suggest_describe_writable(summary->ruleset, summary->out);
             buffer_add_char(summary->out, '\n');
             return;
@@ -62,14 +62,14 @@ static void name_writable(const struct summary *summary)
     }
 }
 
-static bool list_commands(const struct summary *summary, enum denial_weight weight,
+static bool list_commands(const struct summary *summary, enum denial_relevance relevance,
                           const char *heading)
 {
     bool any = false;
     for (size_t i = 0; i < summary->count; i++) {
         AUTO_BUFFER struct buffer command = {0};
         const struct denial *denial = summary->shown[i];
-        if (denial->weight != weight || !denial->value[0])
+        if (denial->relevance != relevance || !denial->value[0])
             continue;
         suggest_command(summary->ruleset, denial->grant, denial->value, &command);
         buffer_printf(summary->out, "%s  ", any ? "" : heading);
@@ -103,17 +103,17 @@ void summary_describe(const struct denial_counts *counts, const struct ruleset *
                       const char *program, struct buffer *out)
 {
     struct summary summary = {.ruleset = ruleset, .out = out};
-    choose(&summary, counts);
+    choose_denials(&summary, counts);
     if (!summary.count)
         return;
     text_add_printable(out, program);
-    buffer_add_text(out, summary.shown[0]->weight == DENIAL_NOISE
+    buffer_add_text(out, summary.shown[0]->relevance == DENIAL_NOISE
                              ? ": probably not the cause, but the sandbox didn't let the command\n"
                              : ": the sandbox didn't let the command\n");
     list_denials(&summary);
-    if (counts->count + counts->forgotten > summary.count)
+    if (counts->count + counts->evicted > summary.count)
         buffer_printf(out, "  and %" PRIu64 " more; -m shows all\n",
-                      counts->count + counts->forgotten - summary.count);
+                      counts->count + counts->evicted - summary.count);
     name_writable(&summary);
     bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow what you expected of it:\n");
     any |= list_commands(&summary, DENIAL_DELIBERATE,

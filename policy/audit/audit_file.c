@@ -20,10 +20,10 @@
 #define DAY_SECONDS 86400
 #define DATE_SIZE sizeof "2000-01-01"
 #define CLAIM_SECONDS 60
-#define SETTLE_NS 20000000
+#define TORN_RECHECK_NS 20000000
 
-static bool locate(const struct policy *policy, const struct context *context, char out[PATH_MAX],
-                   struct error *error)
+static bool find_log_path(const struct policy *policy, const struct context *context,
+                          char out[PATH_MAX], struct error *error)
 {
     const char *path = policy->audit.file.text;
     if (path && *path)
@@ -40,7 +40,7 @@ static unsigned days_kept_by_user(const struct context *context, const char *log
     if (!discover_user(context, path))
         return 0;
     struct policy *user = policy_load(&(struct policy_request){path}, context, &ignored);
-    bool shared = user && locate(user, context, path, &ignored) && text_equal(path, log);
+    bool shared = user && find_log_path(user, context, path, &ignored) && text_equal(path, log);
     unsigned days = shared ? (unsigned)user->audit.keep_days.value : 0;
     policy_free(user);
     return days;
@@ -52,7 +52,7 @@ bool audit_file_init(struct audit_file *file, const struct policy *policy,
     uint64_t days = policy->audit.keep_days.value;
     *file =
         (struct audit_file){.keep_days = days ? (unsigned)days : AUDIT_DEFAULT_KEEP_DAYS, .fd = -1};
-    if (!locate(policy, context, file->path, error))
+    if (!find_log_path(policy, context, file->path, error))
         return false;
     unsigned users_days = days_kept_by_user(context, file->path);
     if (users_days > file->keep_days || (users_days && !days))
@@ -125,7 +125,7 @@ static bool is_audit_log(const char *path)
     return fd >= 0 && read_first_date(fd, date);
 }
 
-static void prune(const struct audit_file *file, time_t now)
+static void delete_old_days(const struct audit_file *file, time_t now)
 {
     AUTO_STRVEC struct strvec earlier = {0};
     char oldest[DATE_SIZE];
@@ -137,16 +137,17 @@ static void prune(const struct audit_file *file, time_t now)
             unlink(earlier.items[i]);
 }
 
-static bool still_named(const struct audit_file *file, int (*look)(const char *, struct stat *))
+static bool path_names_fd(const struct audit_file *file,
+                          int (*stat_function)(const char *, struct stat *))
 {
     struct stat named, held;
-    return look(file->path, &named) == 0 && fstat(file->fd, &held) == 0 &&
+    return stat_function(file->path, &named) == 0 && fstat(file->fd, &held) == 0 &&
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
 /* A crash in mid-rotation, a late writer or a clock that was set back can leave the day's name
  * taken for good. */
-static bool is_long_taken(const struct audit_file *file, const char *date, time_t now)
+static bool has_stale_claim(const struct audit_file *file, const char *date, time_t now)
 {
     char dated[PATH_MAX];
     struct stat status;
@@ -155,13 +156,13 @@ static bool is_long_taken(const struct audit_file *file, const char *date, time_
 }
 
 /* Whoever creates the day's name does the renaming; the others carry on. A link is left alone. */
-static void rotate(const struct audit_file *file, const char *date)
+static void rotate_log(const struct audit_file *file, const char *date)
 {
     char dated[PATH_MAX];
-    if (!text_format(dated, sizeof dated, "%s.%s", file->path, date) || !still_named(file, lstat))
+    if (!text_format(dated, sizeof dated, "%s.%s", file->path, date) || !path_names_fd(file, lstat))
         return;
     AUTO_FD int claim = open(dated, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (claim >= 0 && !(still_named(file, lstat) && rename(file->path, dated) == 0))
+    if (claim >= 0 && !(path_names_fd(file, lstat) && rename(file->path, dated) == 0))
         unlink(dated);
 }
 
@@ -178,11 +179,11 @@ static bool is_torn(int fd)
     off_t before, after;
     if (!ends_in_mid_line(fd, &before))
         return false;
-    nanosleep(&(struct timespec){.tv_nsec = SETTLE_NS}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = TORN_RECHECK_NS}, NULL);
     return ends_in_mid_line(fd, &after) && after == before;
 }
 
-static bool reopen(struct audit_file *file, char date[DATE_SIZE], struct error *error)
+static bool reopen_log(struct audit_file *file, char date[DATE_SIZE], struct error *error)
 {
     char folder[PATH_MAX];
     struct stat status;
@@ -210,23 +211,23 @@ bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
     char first[DATE_SIZE], today[DATE_SIZE];
     bool same_day = now / DAY_SECONDS == file->checked / DAY_SECONDS;
     if (file->fd >= 0 &&
-        (file->is_stream || now == file->checked || (same_day && still_named(file, stat)))) {
+        (file->is_stream || now == file->checked || (same_day && path_names_fd(file, stat)))) {
         file->checked = now;
         return true;
     }
     file->checked = now;
-    if (!reopen(file, first, error))
+    if (!reopen_log(file, first, error))
         return false;
     format_date(now, today);
     if (first[0] && strcmp(first, today) < 0) {
-        if (is_long_taken(file, first, now))
+        if (has_stale_claim(file, first, now))
             format_date(now - DAY_SECONDS, first);
-        rotate(file, first);
-        if (!reopen(file, first, error))
+        rotate_log(file, first);
+        if (!reopen_log(file, first, error))
             return false;
     }
     if (!file->is_stream)
-        prune(file, now);
+        delete_old_days(file, now);
     return true;
 }
 
@@ -240,7 +241,7 @@ static bool is_at_size_limit(int fd)
            (rlim_t)status.st_size >= limit.rlim_cur;
 }
 
-static bool put(struct audit_file *file, const char *bytes, size_t size, struct error *error)
+static bool write_once(struct audit_file *file, const char *bytes, size_t size, struct error *error)
 {
     struct pollfd room = {.fd = file->fd, .events = POLLOUT};
     if (file->is_stream && poll(&room, 1, 0) == 0)
@@ -258,6 +259,6 @@ static bool put(struct audit_file *file, const char *bytes, size_t size, struct 
 bool audit_file_write(struct audit_file *file, time_t now, const char *lines, size_t size,
                       struct error *error)
 {
-    return audit_file_open(file, now, error) && (!file->torn || put(file, "\n", 1, error)) &&
-           put(file, lines, size, error);
+    return audit_file_open(file, now, error) && (!file->torn || write_once(file, "\n", 1, error)) &&
+           write_once(file, lines, size, error);
 }

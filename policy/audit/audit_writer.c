@@ -30,8 +30,8 @@ void audit_writer_init(struct audit_writer *writer, const struct ruleset *rulese
     uint64_t now = clock_ms();
     init_level(writer, ruleset->policy->audit.level.text);
     writer->ruleset = ruleset;
-    writer->denials = (struct allowance){denial_rate.burst * ONE_RECORD, now};
-    writer->others = (struct allowance){other_rate.burst * ONE_RECORD, now};
+    writer->denials = (struct audit_bucket){denial_rate.burst * ONE_RECORD, now};
+    writer->others = (struct audit_bucket){other_rate.burst * ONE_RECORD, now};
 }
 
 void audit_writer_init_service(struct audit_writer *writer, const struct policy *policy,
@@ -86,29 +86,29 @@ bool audit_writer_write(struct audit_writer *writer, time_t now, const char *lin
 }
 
 /* Half is kept back from repeats, so that a loop which retries can't crowd out something new. */
-static bool spend(struct allowance *allowance, const struct rate *rate, bool repeat)
+static bool take_token(struct audit_bucket *bucket, const struct rate *rate, bool repeat)
 {
-    uint64_t now = clock_ms(), most = rate->burst * ONE_RECORD;
-    uint64_t left = allowance->left + (now - allowance->updated_ms) * rate->per_second;
-    *allowance = (struct allowance){left < most ? left : most, now};
-    if (allowance->left < (repeat ? most / 2 : ONE_RECORD))
+    uint64_t now = clock_ms(), capacity = rate->burst * ONE_RECORD;
+    uint64_t left = bucket->left + (now - bucket->updated_ms) * rate->per_second;
+    *bucket = (struct audit_bucket){left < capacity ? left : capacity, now};
+    if (bucket->left < (repeat ? capacity / 2 : ONE_RECORD))
         return false;
-    allowance->left -= ONE_RECORD;
+    bucket->left -= ONE_RECORD;
     return true;
 }
 
-static bool admit(struct audit_writer *writer, const struct record *record)
+static bool within_rate_limit(struct audit_writer *writer, const struct record *record)
 {
     uint64_t hash = table_hash(record->subject, strlen(record->subject));
     uint64_t *slot = &writer->recent[hash % COUNT_OF(writer->recent)];
     bool repeat = *slot == hash;
     *slot = hash;
     if (record->verdict.outcome == VERDICT_DENY)
-        return spend(&writer->denials, &denial_rate, repeat);
-    return spend(&writer->others, &other_rate, repeat);
+        return take_token(&writer->denials, &denial_rate, repeat);
+    return take_token(&writer->others, &other_rate, repeat);
 }
 
-static bool start(struct audit_writer *writer, struct error *error)
+static bool init_file(struct audit_writer *writer, struct error *error)
 {
     if (writer->started)
         return true;
@@ -119,14 +119,15 @@ static bool start(struct audit_writer *writer, struct error *error)
 }
 
 /* Writes how many records were left out, if any were, and then `record` unless that is NULL. */
-static bool append(struct audit_writer *writer, const struct record *record, struct error *error)
+static bool append_record(struct audit_writer *writer, const struct record *record,
+                          struct error *error)
 {
     AUTO_BUFFER struct buffer lines = {0};
     AUTO_BUFFER struct buffer suggestion = {0};
     struct audit_stamp stamp = {
         .session = writer->session, .pid = (uint32_t)getpid(), .cwd = writer->ruleset->context.cwd};
     uint64_t gap = writer->dropped++, lost = 0; /* the record counts as lost until it is written */
-    if (!start(writer, error))
+    if (!init_file(writer, error))
         return note_outcome(writer, false);
     clock_gettime(CLOCK_REALTIME, &stamp.time);
     if (gap)
@@ -149,15 +150,15 @@ bool audit_writer_record(struct audit_writer *writer, const struct record *recor
 {
     if (!level_includes(writer, record))
         return true;
-    if (admit(writer, record))
-        return append(writer, record, error);
+    if (within_rate_limit(writer, record))
+        return append_record(writer, record, error);
     writer->dropped++;
     return true;
 }
 
 bool audit_writer_close(struct audit_writer *writer, struct error *error)
 {
-    bool fine = !writer->dropped || append(writer, NULL, error);
+    bool fine = !writer->dropped || append_record(writer, NULL, error);
     audit_file_close(&writer->file);
     return fine;
 }

@@ -14,7 +14,7 @@
 #include "policy/ruleset.h"
 
 /* A token bucket. `left` counts thousandths of a record. */
-struct allowance {
+struct audit_bucket {
     uint64_t left;
     uint64_t updated_ms;
 };
@@ -26,7 +26,7 @@ struct audit_writer {
     bool failing; /* a failure has been returned, and the next one won't be */
     struct audit_file file;
     char session[AUDIT_SESSION_SIZE];
-    struct allowance denials, others;
+    struct audit_bucket denials, others;
     uint64_t recent[256]; /* hashes of subjects */
     uint64_t dropped;
 };

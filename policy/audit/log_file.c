@@ -23,7 +23,7 @@ int log_file_descriptor(const char *path)
 }
 
 /* One that closes on exec wasn't inherited: the number happens to be one of picket's own. */
-static int duplicate(int fd)
+static int dup_inherited(int fd)
 {
     if (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
         return fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -35,7 +35,7 @@ int log_file_open(const char *path, int access, struct error *error)
 {
     int given = log_file_descriptor(path);
     int flags = access | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    int fd = given >= 0 ? duplicate(given) : open(path, flags, 0600);
+    int fd = given >= 0 ? dup_inherited(given) : open(path, flags, 0600);
     if (fd < 0 && errno == EBADF)
         error_set(error, "can't write to %s: descriptor %d is not open for writing", path, given);
     else if (fd < 0 && errno == ENXIO)

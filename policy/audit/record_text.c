@@ -16,9 +16,9 @@ void audit_new_session(char out[AUDIT_SESSION_SIZE])
     text_format(out, AUDIT_SESSION_SIZE, "%016" PRIx64, number);
 }
 
-void record_add_shortened(struct buffer *out, const char *text, size_t most)
+void record_add_shortened(struct buffer *out, const char *text, size_t max_bytes)
 {
-    size_t length = strnlen(text, most);
+    size_t length = strnlen(text, max_bytes);
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
     buffer_add(out, text, length);

@@ -33,4 +33,4 @@ void record_add_monitor_head(const char *program, const char *topic, time_t time
                              struct buffer *out);
 void record_add_monitor_body(const struct record *record, struct buffer *out);
 /* At most `most` bytes of the text, cut between characters and then marked with "...". */
-void record_add_shortened(struct buffer *out, const char *text, size_t most);
+void record_add_shortened(struct buffer *out, const char *text, size_t max_bytes);

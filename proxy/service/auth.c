@@ -7,14 +7,14 @@
 #include <unistd.h>
 
 /* What is known of one client's password. */
-struct knowledge {
-    bool known, right;
+struct password_cache {
+    bool cached, correct;
     struct credentials credentials;
 };
 
 struct auth {
     const struct service_config *config;
-    struct knowledge *clients;
+    struct password_cache *clients;
     TAILQ_HEAD(, auth_request) queue;
     size_t queued;
     int wake[2];
@@ -23,26 +23,26 @@ struct auth {
     /* The thread has these from its start until it is joined. */
     pthread_t thread;
     const struct client *client; /* NULL if no thread runs */
-    struct knowledge trial;
+    struct password_cache attempt;
 };
 
-static void *run_trial(void *argument)
+static void *verify_thread(void *argument)
 {
     struct auth *auth = argument;
-    struct knowledge *trial = &auth->trial;
-    trial->right = password_verify(auth->client->password_hash, trial->credentials.password);
+    struct password_cache *attempt = &auth->attempt;
+    attempt->correct = password_verify(auth->client->password_hash, attempt->credentials.password);
     if (!fd_write_all(auth->wake[1], "", 1))
         abort(); /* every later check would hang; the master will start another worker */
     return NULL;
 }
 
-void auth_cancel(struct auth *auth, struct auth_request *check)
+void auth_cancel(struct auth *auth, struct auth_request *request)
 {
-    if (!check->session)
+    if (!request->session)
         return;
-    TAILQ_REMOVE(&auth->queue, check, link);
+    TAILQ_REMOVE(&auth->queue, request, link);
     auth->queued--;
-    check->session = NULL;
+    request->session = NULL;
 }
 
 /* Each that waited asks again, in order, and the first that is still in doubt starts a thread. */
@@ -53,7 +53,7 @@ static void on_woken(evutil_socket_t fd, short what, void *argument)
     char byte;
     if (read(fd, &byte, 1) != 1 || pthread_join(auth->thread, NULL) != 0)
         return;
-    auth->clients[auth->client - auth->config->clients] = auth->trial;
+    auth->clients[auth->client - auth->config->clients] = auth->attempt;
     auth->client = NULL;
     for (size_t left = auth->queued; left && auth->queued; left--) {
         struct session *session = TAILQ_FIRST(&auth->queue)->session;
@@ -62,29 +62,29 @@ static void on_woken(evutil_socket_t fd, short what, void *argument)
     }
 }
 
-static bool start_trial(struct auth *auth, const struct client *client,
-                        const struct credentials *credentials)
+static bool start_verify_thread(struct auth *auth, const struct client *client,
+                                const struct credentials *credentials)
 {
     auth->client = client;
-    auth->trial = (struct knowledge){.known = true, .credentials = *credentials};
-    if (pthread_create(&auth->thread, NULL, run_trial, auth) != 0)
+    auth->attempt = (struct password_cache){.cached = true, .credentials = *credentials};
+    if (pthread_create(&auth->thread, NULL, verify_thread, auth) != 0)
         auth->client = NULL;
     return auth->client != NULL;
 }
 
 enum admission auth_check(struct auth *auth, const struct client *client,
-                          const struct credentials *credentials, struct auth_request *check,
+                          const struct credentials *credentials, struct auth_request *request,
                           struct session *session)
 {
-    const struct knowledge *known = &auth->clients[client - auth->config->clients];
-    bool same = known->known && credentials_equal(&known->credentials, credentials);
-    if (known->right || same)
-        return known->right && same ? ADMIT_YES : ADMIT_UNKNOWN;
-    if (!auth->client && !start_trial(auth, client, credentials))
+    const struct password_cache *cached = &auth->clients[client - auth->config->clients];
+    bool same = cached->cached && credentials_equal(&cached->credentials, credentials);
+    if (cached->correct || same)
+        return cached->correct && same ? ADMIT_YES : ADMIT_UNKNOWN;
+    if (!auth->client && !start_verify_thread(auth, client, credentials))
         return ADMIT_BUSY;
-    if (!check->session) {
-        check->session = session;
-        TAILQ_INSERT_TAIL(&auth->queue, check, link);
+    if (!request->session) {
+        request->session = session;
+        TAILQ_INSERT_TAIL(&auth->queue, request, link);
         auth->queued++;
     }
     return ADMIT_LATER;

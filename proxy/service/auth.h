@@ -18,6 +18,6 @@ void auth_free(struct auth *auth);
 
 /* With ADMIT_LATER, `session` is resumed when there is news. */
 enum admission auth_check(struct auth *auth, const struct client *client,
-                          const struct credentials *credentials, struct auth_request *check,
+                          const struct credentials *credentials, struct auth_request *request,
                           struct session *session);
-void auth_cancel(struct auth *auth, struct auth_request *check);
+void auth_cancel(struct auth *auth, struct auth_request *request);

@@ -14,7 +14,7 @@ enum {
 };
 
 /* What a connection needs only until the proxy has it. */
-struct arrival {
+struct conn_setup {
     int fd;
     bool wants_header;
     struct buffer header;
@@ -25,13 +25,13 @@ struct arrival {
 struct client_conn {
     LIST_ENTRY(client_conn) link;
     struct frontend *frontend;
-    struct arrival *arrival;
+    struct conn_setup *setup;
     struct address source;
     char source_text[ADDRESS_TEXT_SIZE];
     struct strvec certificate;
     bool counted;                /* in the overall account; otherwise it is in excess */
     const struct client *client; /* in whose account it is counted */
-    struct auth_request check;
+    struct auth_request request;
 };
 
 static const struct verdict refusals[] = {
@@ -45,8 +45,8 @@ static const struct verdict refusals[] = {
     [REFUSED_TLS] = {.rule = "proxy.tls", .reason = "it made no valid TLS handshake"},
 };
 
-static void refuse_because(const struct client_conn *conn, enum refusal refusal,
-                           const struct client *client, const char *reason)
+static void record_refusal_reason(const struct client_conn *conn, enum refusal refusal,
+                                  const struct client *client, const char *reason)
 {
     const struct record record = {
         .layer = LAYER_TCP,
@@ -60,39 +60,39 @@ static void refuse_because(const struct client_conn *conn, enum refusal refusal,
     sink_record(conn->frontend->sink, &record);
 }
 
-static void refuse(const struct client_conn *conn, enum refusal refusal,
-                   const struct client *client)
+static void record_refusal(const struct client_conn *conn, enum refusal refusal,
+                           const struct client *client)
 {
-    refuse_because(conn, refusal, client, refusals[refusal].reason);
+    record_refusal_reason(conn, refusal, client, refusals[refusal].reason);
 }
 
-static void end_arrival(struct client_conn *conn)
+static void end_setup(struct client_conn *conn)
 {
-    struct arrival *arrival = conn->arrival;
-    if (!arrival)
+    struct conn_setup *setup = conn->setup;
+    if (!setup)
         return;
-    if (arrival->readable)
-        event_free(arrival->readable);
-    if (arrival->deadline)
-        event_free(arrival->deadline);
-    if (arrival->handshake)
-        tls_cancel(arrival->handshake);
-    fd_close(&arrival->fd);
-    buffer_free(&arrival->header);
-    free(arrival);
-    conn->arrival = NULL;
+    if (setup->readable)
+        event_free(setup->readable);
+    if (setup->deadline)
+        event_free(setup->deadline);
+    if (setup->handshake)
+        tls_cancel(setup->handshake);
+    fd_close(&setup->fd);
+    buffer_free(&setup->header);
+    free(setup);
+    conn->setup = NULL;
 }
 
-static void leave(void *argument)
+static void client_conn_free(void *argument)
 {
     struct client_conn *conn = argument;
     struct frontend *frontend = conn->frontend;
-    end_arrival(conn);
-    auth_cancel(frontend->auth, &conn->check);
+    end_setup(conn);
+    auth_cancel(frontend->auth, &conn->request);
     if (conn->client)
-        stats_leave(frontend->stats, frontend->slot, conn->client->account);
+        stats_remove_connection(frontend->stats, frontend->slot, conn->client->stats_index);
     if (conn->counted)
-        stats_leave(frontend->stats, frontend->slot, ACCOUNT_OVERALL);
+        stats_remove_connection(frontend->stats, frontend->slot, STATS_OVERALL);
     else
         frontend->excess--;
     LIST_REMOVE(conn, link);
@@ -100,48 +100,48 @@ static void leave(void *argument)
     free(conn);
 }
 
-static void turn_away(struct client_conn *conn, enum refusal refusal)
+static void client_conn_reject(struct client_conn *conn, enum refusal refusal)
 {
-    refuse(conn, refusal, NULL);
-    leave(conn);
+    record_refusal(conn, refusal, NULL);
+    client_conn_free(conn);
 }
 
-static void serve(struct client_conn *conn, int fd)
+static void hand_to_proxy(struct client_conn *conn, int fd)
 {
-    end_arrival(conn);
+    end_setup(conn);
     proxy_serve(conn->frontend->proxy, fd, conn);
 }
 
 static void on_handshake(void *argument, const struct tls_result *result)
 {
     struct client_conn *conn = argument;
-    conn->arrival->handshake = NULL;
+    conn->setup->handshake = NULL;
     if (result->fd < 0) {
         char reason[200];
         text_format(reason, sizeof reason, "%s: %s", refusals[REFUSED_TLS].reason, result->failure);
-        refuse_because(conn, REFUSED_TLS, NULL, reason);
-        leave(conn);
+        record_refusal_reason(conn, REFUSED_TLS, NULL, reason);
+        client_conn_free(conn);
         return;
     }
     if (result->subject)
         strvec_add_all(&conn->certificate, (const char *const *)result->names->items);
-    serve(conn, result->fd);
+    hand_to_proxy(conn, result->fd);
 }
 
 static void choose_transport(struct client_conn *conn, uint8_t first_byte)
 {
     const struct frontend *frontend = conn->frontend;
-    struct arrival *arrival = conn->arrival;
+    struct conn_setup *setup = conn->setup;
     if (first_byte == TLS_FIRST_BYTE && frontend->config->tls) {
-        event_del(arrival->readable);
-        arrival->handshake = tls_start(frontend->pumps, frontend->config->tls,
-                                       fd_take(&arrival->fd), NULL, on_handshake, conn);
-        if (!arrival->handshake)
-            leave(conn);
+        event_del(setup->readable);
+        setup->handshake = tls_start(frontend->pumps, frontend->config->tls, fd_take(&setup->fd),
+                                     NULL, on_handshake, conn);
+        if (!setup->handshake)
+            client_conn_free(conn);
     } else if (frontend->config->policy->proxy.tls_required.on) {
-        turn_away(conn, REFUSED_TLS);
+        client_conn_reject(conn, REFUSED_TLS);
     } else {
-        serve(conn, fd_take(&arrival->fd));
+        hand_to_proxy(conn, fd_take(&setup->fd));
     }
 }
 
@@ -154,22 +154,22 @@ static void set_source(struct client_conn *conn, const struct address *source)
 /* Of the bytes that were peeked at, takes only those of the header. */
 static bool read_header(struct client_conn *conn, char *peeked, size_t size)
 {
-    struct arrival *arrival = conn->arrival;
+    struct conn_setup *setup = conn->setup;
     struct proxy_protocol_header header;
-    size_t before = arrival->header.size;
-    buffer_add(&arrival->header, peeked, size);
+    size_t before = setup->header.size;
+    buffer_add(&setup->header, peeked, size);
     enum parse_status status =
-        proxy_protocol_parse(&header, arrival->header.data, arrival->header.size);
-    if (status == PARSE_INVALID || arrival->header.failed)
+        proxy_protocol_parse(&header, setup->header.data, setup->header.size);
+    if (status == PARSE_INVALID || setup->header.failed)
         return false;
-    arrival->wants_header = status == PARSE_INCOMPLETE;
+    setup->wants_header = status == PARSE_INCOMPLETE;
     if (status == PARSE_DONE && header.has_source)
         set_source(conn, &header.source);
     size_t taken = status == PARSE_DONE ? header.size - before : size;
-    return recv(arrival->fd, peeked, taken, 0) == (ssize_t)taken;
+    return recv(setup->fd, peeked, taken, 0) == (ssize_t)taken;
 }
 
-static void on_arrival_event(evutil_socket_t fd, short what, void *argument)
+static void on_setup_event(evutil_socket_t fd, short what, void *argument)
 {
     struct client_conn *conn = argument;
     char peeked[PROXY_PROTOCOL_LIMIT];
@@ -177,30 +177,30 @@ static void on_arrival_event(evutil_socket_t fd, short what, void *argument)
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size <= 0)
-        leave(conn);
-    else if (!conn->arrival->wants_header)
+        client_conn_free(conn);
+    else if (!conn->setup->wants_header)
         choose_transport(conn, (uint8_t)peeked[0]);
     else if (!read_header(conn, peeked, (size_t)size))
-        turn_away(conn, REFUSED_PROXY_HEADER);
+        client_conn_reject(conn, REFUSED_PROXY_HEADER);
 }
 
-static bool begin_arrival(struct client_conn *conn, int fd, bool wants_header)
+static bool begin_setup(struct client_conn *conn, int fd, bool wants_header)
 {
     struct event_base *base = conn->frontend->base;
-    const struct timeval patience = {(time_t)(conn->frontend->config->handshake_ms / 1000), 0};
-    struct arrival *arrival = conn->arrival = malloc(sizeof *arrival);
-    if (!arrival) {
+    const struct timeval timeout = {(time_t)(conn->frontend->config->handshake_ms / 1000), 0};
+    struct conn_setup *setup = conn->setup = malloc(sizeof *setup);
+    if (!setup) {
         fd_close(&fd);
         return false;
     }
-    *arrival = (struct arrival){
+    *setup = (struct conn_setup){
         .fd = fd,
         .wants_header = wants_header,
-        .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_arrival_event, conn),
-        .deadline = evtimer_new(base, on_arrival_event, conn),
+        .readable = event_new(base, fd, EV_READ | EV_PERSIST, on_setup_event, conn),
+        .deadline = evtimer_new(base, on_setup_event, conn),
     };
-    return arrival->readable && arrival->deadline && event_add(arrival->readable, NULL) == 0 &&
-           evtimer_add(arrival->deadline, &patience) == 0;
+    return setup->readable && setup->deadline && event_add(setup->readable, NULL) == 0 &&
+           evtimer_add(setup->deadline, &timeout) == 0;
 }
 
 void client_conn_accept(void *argument, int fd, const struct sockaddr *peer)
@@ -219,16 +219,16 @@ void client_conn_accept(void *argument, int fd, const struct sockaddr *peer)
     conn->frontend = frontend;
     set_source(conn, &source);
     LIST_INSERT_HEAD(&frontend->conns, conn, link);
-    conn->counted =
-        stats_enter(frontend->stats, frontend->slot, ACCOUNT_OVERALL, config->quota.connections);
-    bool balanced = address_set_narrowest(&config->balancers, &source).rule != NULL;
+    conn->counted = stats_add_connection(frontend->stats, frontend->slot, STATS_OVERALL,
+                                         config->quota.connections);
+    bool from_balancer = address_set_narrowest(&config->balancers, &source).rule != NULL;
     if (!conn->counted && ++frontend->excess > EXCESS_LIMIT) {
         fd_close(&fd);
-        turn_away(conn, REFUSED_CONNECTION_LIMIT);
-    } else if (!balanced && !config->tls) {
-        serve(conn, fd);
-    } else if (!begin_arrival(conn, fd, balanced)) {
-        leave(conn);
+        client_conn_reject(conn, REFUSED_CONNECTION_LIMIT);
+    } else if (!from_balancer && !config->tls) {
+        hand_to_proxy(conn, fd);
+    } else if (!begin_setup(conn, fd, from_balancer)) {
+        client_conn_free(conn);
     }
 }
 
@@ -236,7 +236,7 @@ void client_conn_close_all(struct frontend *frontend)
 {
     for (struct client_conn *conn = LIST_FIRST(&frontend->conns), *next; conn; conn = next) {
         next = LIST_NEXT(conn, link);
-        leave(conn);
+        client_conn_free(conn);
     }
 }
 
@@ -252,33 +252,35 @@ static bool count_as(struct client_conn *conn, const struct client *client)
     const struct frontend *frontend = conn->frontend;
     if (conn->client == client)
         return true;
-    if (!stats_enter(frontend->stats, frontend->slot, client->account, client->quota.connections))
+    if (!stats_add_connection(frontend->stats, frontend->slot, client->stats_index,
+                              client->quota.connections))
         return false;
     if (conn->client)
-        stats_leave(frontend->stats, frontend->slot, conn->client->account);
+        stats_remove_connection(frontend->stats, frontend->slot, conn->client->stats_index);
     conn->client = client;
     return true;
 }
 
 /* The client's rate comes first, so that one over its own limit can't use up everybody's. */
-static enum admission charge(struct client_conn *conn, const struct client *client)
+static enum admission check_quota(struct client_conn *conn, const struct client *client)
 {
     const struct frontend *frontend = conn->frontend;
     uint64_t now = clock_ms();
     if (!conn->counted || !count_as(conn, client))
-        refuse(conn, REFUSED_CONNECTION_LIMIT, client);
-    else if (!stats_spend(frontend->stats, client->account, client->quota.requests_per_second,
-                          now) ||
-             !stats_spend(frontend->stats, ACCOUNT_OVERALL,
-                          frontend->config->quota.requests_per_second, now))
-        refuse(conn, REFUSED_RATE_LIMIT, client);
+        record_refusal(conn, REFUSED_CONNECTION_LIMIT, client);
+    else if (!stats_admit_request(frontend->stats, client->stats_index,
+                                  client->quota.requests_per_second, now) ||
+             !stats_admit_request(frontend->stats, STATS_OVERALL,
+                                  frontend->config->quota.requests_per_second, now))
+        record_refusal(conn, REFUSED_RATE_LIMIT, client);
     else
         return ADMIT_YES;
     return ADMIT_BUSY;
 }
 
-static enum admission admit(void *argument, struct session *session,
-                            const struct credentials *credentials, struct client_rules *rules)
+static enum admission client_conn_admit(void *argument, struct session *session,
+                                        const struct credentials *credentials,
+                                        struct client_rules *rules)
 {
     struct client_conn *conn = argument;
     const struct frontend *frontend = conn->frontend;
@@ -287,12 +289,12 @@ static enum admission admit(void *argument, struct session *session,
                         &conn->certificate);
     enum admission admission = client ? ADMIT_YES : ADMIT_UNKNOWN;
     if (client && client->password_hash)
-        admission = auth_check(frontend->auth, client, credentials, &conn->check, session);
+        admission = auth_check(frontend->auth, client, credentials, &conn->request, session);
     if (admission == ADMIT_UNKNOWN)
-        refuse(conn, REFUSED_UNKNOWN_CLIENT, client);
+        record_refusal(conn, REFUSED_UNKNOWN_CLIENT, client);
     if (admission != ADMIT_YES)
         return admission;
-    auth_cancel(frontend->auth, &conn->check);
+    auth_cancel(frontend->auth, &conn->request);
     *rules = (struct client_rules){
         .network = client->rules->network,
         .ssh = client->rules->ssh,
@@ -301,7 +303,7 @@ static enum admission admit(void *argument, struct session *session,
         .client = client->name,
         .peer = conn->source_text,
     };
-    return charge(conn, client);
+    return check_quota(conn, client);
 }
 
-const struct auth_ops client_conn_auth_ops = {takes_passwords, admit, leave};
+const struct auth_ops client_conn_auth_ops = {takes_passwords, client_conn_admit, client_conn_free};

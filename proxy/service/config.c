@@ -15,9 +15,9 @@ enum {
     DEFAULT_DRAIN_SECONDS = 30,
 };
 
-static uint64_t or_default(struct opt_u64 amount, uint64_t otherwise)
+static uint64_t or_default(struct opt_u64 option, uint64_t otherwise)
 {
-    return amount.value ? amount.value : otherwise;
+    return option.value ? option.value : otherwise;
 }
 
 static bool read_sources(struct service_config *config, struct client *client,
@@ -33,39 +33,39 @@ static bool read_sources(struct service_config *config, struct client *client,
     return true;
 }
 
-static bool check_identity(const struct policy_proxy *proxy, const struct policy_client *written,
-                           struct error *error)
+static bool check_identity(const struct policy_proxy *proxy,
+                           const struct policy_client *entry_config, struct error *error)
 {
-    const char *hash = written->password_hash.text;
-    if (!hash && !written->sources.count && !written->certificate_names.count)
+    const char *hash = entry_config->password_hash.text;
+    if (!hash && !entry_config->sources.count && !entry_config->certificate_names.count)
         return fail(error, "nothing identifies it; give it sources, a passwordHash or "
                            "certificateNames");
-    if (written->certificate_names.count && !proxy->tls_client_ca.text)
+    if (entry_config->certificate_names.count && !proxy->tls_client_ca.text)
         return fail(error, "certificateNames needs proxy.tls.clientCA");
     if (hash && !password_hash_valid(hash, error))
         return fail_within(error, "make its passwordHash with `picket proxy hash`");
     return !hash || password_load(error);
 }
 
-static bool add_client(struct service_config *config, const struct policy_client *written,
+static bool add_client(struct service_config *config, const struct policy_client *entry_config,
                        const struct context *context, struct error *error)
 {
     const struct policy *top = config->policy;
     struct client_policy *entry =
-        client_policy_get(&config->loaded_policies, top, &written->policy, context, error);
+        client_policy_get(&config->loaded_policies, top, &entry_config->policy, context, error);
     config->client_policies[config->client_count] = entry ? entry->own : NULL;
     struct client *client = &config->clients[config->client_count++];
     *client = (struct client){
-        .key = {written->name.text, strlen(written->name.text)},
-        .name = written->name.text,
-        .password_hash = written->password_hash.text,
-        .certificate_names = written->certificate_names,
+        .key = {entry_config->name.text, strlen(entry_config->name.text)},
+        .name = entry_config->name.text,
+        .password_hash = entry_config->password_hash.text,
+        .certificate_names = entry_config->certificate_names,
         .rules = entry,
-        .report_only = text_equal(written->mode.text, "report"),
-        .quota = {written->max_connections.value, written->requests_per_second.value},
+        .report_only = text_equal(entry_config->mode.text, "report"),
+        .quota = {entry_config->max_connections.value, entry_config->requests_per_second.value},
     };
     config->has_passwords |= client->password_hash != NULL;
-    return entry && read_sources(config, client, &written->sources, error) &&
+    return entry && read_sources(config, client, &entry_config->sources, error) &&
            (!client->report_only || client_policy_make_binding(entry, top, error)) &&
            (table_add(&config->names, &client->key) || fail_memory(error));
 }
@@ -73,7 +73,7 @@ static bool add_client(struct service_config *config, const struct policy_client
 static bool read_clients(struct service_config *config, const struct context *context,
                          struct error *error)
 {
-    static const struct policy_client everybody = {.name.text = "default"};
+    static const struct policy_client default_client = {.name.text = "default"};
     const struct policy_proxy *proxy = &config->policy->proxy;
     config->clients = arena_alloc(&config->arena, proxy->client_count + 1, sizeof(struct client));
     config->client_policies =
@@ -81,31 +81,33 @@ static bool read_clients(struct service_config *config, const struct context *co
     if (!config->clients || !config->client_policies)
         return fail_memory(error);
     for (size_t i = 0; i < proxy->client_count; i++) {
-        const struct policy_client *written = &proxy->clients[i];
-        if (check_identity(proxy, written, error) && add_client(config, written, context, error))
+        const struct policy_client *entry_config = &proxy->clients[i];
+        if (check_identity(proxy, entry_config, error) &&
+            add_client(config, entry_config, context, error))
             continue;
         AUTO_BUFFER struct buffer where = {0};
-        origin_describe(&written->name.origin, &where);
-        return fail_within(error, "%s: client \"%s\"", buffer_text(&where), written->name.text);
+        origin_describe(&entry_config->name.origin, &where);
+        return fail_within(error, "%s: client \"%s\"", buffer_text(&where),
+                           entry_config->name.text);
     }
-    return proxy->client_count || add_client(config, &everybody, context, error);
+    return proxy->client_count || add_client(config, &default_client, context, error);
 }
 
 static bool read_tls(struct service_config *config, const struct context *context,
                      struct error *error)
 {
     const struct policy_proxy *proxy = &config->policy->proxy;
-    char certificate[PATH_MAX], key[PATH_MAX], authorities[PATH_MAX];
+    char certificate[PATH_MAX], key[PATH_MAX], client_ca[PATH_MAX];
     if (!proxy->tls_certificate.text && !proxy->tls_key.text && !proxy->tls_client_ca.text &&
         !proxy->tls_required.on)
         return true;
     if (!proxy->tls_certificate.text || !proxy->tls_key.text)
         return fail(error, "proxy.tls needs both a certificate and a key");
     const struct tls_server_files files = {certificate, key,
-                                           proxy->tls_client_ca.text ? authorities : NULL};
+                                           proxy->tls_client_ca.text ? client_ca : NULL};
     if (!rule_path(&proxy->tls_certificate, context, certificate, error) ||
         !rule_path(&proxy->tls_key, context, key, error) ||
-        (files.client_ca && !rule_path(&proxy->tls_client_ca, context, authorities, error)))
+        (files.client_ca && !rule_path(&proxy->tls_client_ca, context, client_ca, error)))
         return false;
     config->tls = tls_server_context(&files, error);
     return config->tls || fail_within(error, "proxy.tls");
@@ -182,7 +184,7 @@ const struct client *config_client(const struct service_config *config, const ch
     return name ? table_find(&config->names, name, strlen(name)) : NULL;
 }
 
-static bool comes_from(const struct client *client, const struct address *source)
+static bool matches_source(const struct client *client, const struct address *source)
 {
     for (size_t i = 0; i < client->source_count; i++)
         if (address_range_has(&client->sources[i], source))
@@ -190,7 +192,7 @@ static bool comes_from(const struct client *client, const struct address *source
     return !client->source_count;
 }
 
-static bool bears_name(const struct client *client, const struct strvec *certificate)
+static bool matches_certificate(const struct client *client, const struct strvec *certificate)
 {
     for (size_t i = 0; i < client->certificate_names.count; i++)
         if (strvec_has(certificate, client->certificate_names.items[i].text))
@@ -242,10 +244,12 @@ const struct client *config_identify(const struct service_config *config,
 {
     const struct client *named = config_client(config, user);
     if (named && named->password_hash)
-        return comes_from(named, source) && bears_name(named, certificate) ? named : NULL;
+        return matches_source(named, source) && matches_certificate(named, certificate) ? named
+                                                                                        : NULL;
     for (size_t i = 0; i < config->client_count; i++) {
         const struct client *client = &config->clients[i];
-        if (!client->password_hash && comes_from(client, source) && bears_name(client, certificate))
+        if (!client->password_hash && matches_source(client, source) &&
+            matches_certificate(client, certificate))
             return client;
     }
     return NULL;

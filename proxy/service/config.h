@@ -22,7 +22,7 @@ struct client {
     const struct client_policy *rules;
     bool report_only;
     struct quota quota;
-    unsigned account; /* in the stats; the master fills it in */
+    unsigned stats_index; /* in the stats; the master fills it in */
 };
 
 struct service_config {

@@ -14,8 +14,8 @@ enum {
 };
 
 /* A port alone means loopback. Port 0 asks for a free one. */
-static bool parse(struct endpoint *endpoint, const char *flag, const char *text,
-                  struct error *error)
+static bool parse_listen_address(struct endpoint *endpoint, const char *flag, const char *text,
+                                 struct error *error)
 {
     const char *colon = strrchr(text, ':'), *digits = colon ? colon + 1 : text;
     size_t host_size = colon ? (size_t)(colon - text) : 0;
@@ -42,11 +42,11 @@ bool listeners_parse(struct listeners *listeners, const struct service_options *
     if (options->listen->count > LISTENER_LIMIT)
         return fail(error, "--listen may be given %d times at most", LISTENER_LIMIT);
     for (; listeners->count < options->listen->count; listeners->count++)
-        if (!parse(&listeners->proxy[listeners->count].endpoint, "--listen",
-                   options->listen->items[listeners->count], error))
+        if (!parse_listen_address(&listeners->proxy[listeners->count].endpoint, "--listen",
+                                  options->listen->items[listeners->count], error))
             return false;
     return !options->metrics ||
-           parse(&listeners->metrics.endpoint, "--metrics", options->metrics, error);
+           parse_listen_address(&listeners->metrics.endpoint, "--metrics", options->metrics, error);
 }
 
 const struct endpoint *listeners_exposed(const struct listeners *listeners)
@@ -102,15 +102,15 @@ static bool open_sockets(struct service_listener *listener, unsigned workers, bo
     return true;
 }
 
-static bool explain(const struct service_listener *listener, struct error *error)
+static bool fail_to_listen(const struct service_listener *listener, struct error *error)
 {
     char text[ENDPOINT_TEXT_SIZE];
     int code = errno;
     endpoint_format(&listener->endpoint, text);
-    const char *remedy = code == EADDRINUSE ? "; stop what uses that port, or choose another"
+    const char *advice = code == EADDRINUSE ? "; stop what uses that port, or choose another"
                          : code == EACCES   ? "; choose a port above 1023, or start as root"
                                             : "";
-    return fail(error, "can't listen on %s: %s%s", text, strerror(code), remedy);
+    return fail(error, "can't listen on %s: %s%s", text, strerror(code), advice);
 }
 
 /* [::] serves IPv4 too, unless that has a listener of its own. */
@@ -132,10 +132,10 @@ bool listeners_bind(struct listeners *listeners, const struct service_options *o
         struct service_listener *listener = &listeners->proxy[i];
         if (!open_sockets(listener, options->workers, spread,
                           has_ipv4(listeners, listener->endpoint.port)))
-            return explain(listener, error);
+            return fail_to_listen(listener, error);
     }
     return !options->metrics || open_sockets(&listeners->metrics, options->workers, false, false) ||
-           explain(&listeners->metrics, error);
+           fail_to_listen(&listeners->metrics, error);
 }
 
 int listener_take(struct service_listener *listener, unsigned worker)

@@ -9,7 +9,7 @@
 /* Root's own state folder is out of reach of the user that the service becomes. */
 #define SYSTEM_FOLDER "/var/log/picket"
 
-static void print(const struct buffer *line)
+static void write_stderr(const struct buffer *line)
 {
     if (!fd_write_all(STDERR_FILENO, line->data, line->size))
         return; /* there is nowhere left to say so */
@@ -29,7 +29,7 @@ void log_message(const struct service_options *options, const char *format, ...)
     record_add_monitor_head(options->program, "proxy", time(NULL), &line);
     text_add_printable(&line, buffer_text(&text));
     buffer_add_char(&line, '\n');
-    print(&line);
+    write_stderr(&line);
 }
 
 void log_monitor(const struct service_options *options, const struct record *record)
@@ -38,33 +38,33 @@ void log_monitor(const struct service_options *options, const struct record *rec
     if (!options->debug && !(options->monitor && record->verdict.outcome == VERDICT_DENY))
         return;
     record_add_monitor_line(record, options->program, time(NULL), &line);
-    print(&line);
+    write_stderr(&line);
 }
 
-static bool uses_system_folder(const struct policy_audit *audit, const struct privdrop *account)
+static bool uses_system_folder(const struct policy_audit *audit, const struct privdrop *privdrop)
 {
-    return !audit->file.text && account->started_as_root && account->user != 0 &&
+    return !audit->file.text && privdrop->started_as_root && privdrop->user != 0 &&
            !text_equal(audit->level.text, "off");
 }
 
 /* A failure shows, with its cause, when the log is first written. */
-void log_prepare(const struct policy_audit *audit, const struct privdrop *account)
+void log_prepare(const struct policy_audit *audit, const struct privdrop *privdrop)
 {
-    if (uses_system_folder(audit, account) && mkdir(SYSTEM_FOLDER, 0700) == 0 &&
-        lchown(SYSTEM_FOLDER, account->user, account->group) != 0)
+    if (uses_system_folder(audit, privdrop) && mkdir(SYSTEM_FOLDER, 0700) == 0 &&
+        lchown(SYSTEM_FOLDER, privdrop->user, privdrop->group) != 0)
         rmdir(SYSTEM_FOLDER);
 }
 
 bool log_open(struct audit_writer *log, const struct policy *policy, const struct context *context,
-              const struct privdrop *account, struct error *error)
+              const struct privdrop *privdrop, struct error *error)
 {
     if (!log->on)
         return true;
-    bool placed = audit_file_init(&log->file, policy, context, error);
-    if (uses_system_folder(&policy->audit, account))
+    bool located = audit_file_init(&log->file, policy, context, error);
+    if (uses_system_folder(&policy->audit, privdrop))
         return text_copy(log->file.path, PATH_MAX, SYSTEM_FOLDER "/audit.jsonl");
-    if (!placed || !policy->audit.file.text || audit_file_open(&log->file, time(NULL), error))
-        return placed;
+    if (!located || !policy->audit.file.text || audit_file_open(&log->file, time(NULL), error))
+        return located;
     return fail_within(error, "the audit log must be in a folder that user %u may write to",
-                       (unsigned)account->user);
+                       (unsigned)privdrop->user);
 }

@@ -13,7 +13,7 @@ void log_message(const struct service_options *options, const char *format, ...)
 void log_monitor(const struct service_options *options, const struct record *record);
 
 /* While still root: makes the folder of root's default log. */
-void log_prepare(const struct policy_audit *audit, const struct privdrop *account);
+void log_prepare(const struct policy_audit *audit, const struct privdrop *privdrop);
 /* Only a log that was asked for by name must be writable from the start. */
 bool log_open(struct audit_writer *log, const struct policy *policy, const struct context *context,
-              const struct privdrop *account, struct error *error) MUST_USE;
+              const struct privdrop *privdrop, struct error *error) MUST_USE;

@@ -16,8 +16,8 @@
 enum {
     START_MS = 30000,
     RETIRE_MS = 2000,
-    REHIRE_MS = 500, /* so that a worker that dies at once doesn't make the master spin */
-    GRACE_MS = 2000, /* past the workers' own deadline */
+    RESPAWN_MS = 500, /* so that a worker that dies at once doesn't make the master spin */
+    GRACE_MS = 2000,  /* past the workers' own deadline */
 };
 
 static const int signals[] = {SIGHUP, SIGTERM, SIGINT};
@@ -28,13 +28,13 @@ struct master {
     struct sink sink;
     struct service_config *config;
     struct listeners listeners;
-    struct privdrop account;
+    struct privdrop privdrop;
     struct audit_writer log;
     char session[AUDIT_SESSION_SIZE];
     struct worker_pool pool;
-    struct event *signals[COUNT_OF(signals)], *alarm;
+    struct event *signals[COUNT_OF(signals)], *timer;
     unsigned generation, last_generation;
-    uint64_t rehire_at;
+    uint64_t respawn_at;
     bool reload_wanted;
     unsigned stop_requests;
 };
@@ -65,7 +65,7 @@ static void on_records(void *context, const char *lines, size_t size)
     master->pool.stats->lost_records += lost;
 }
 
-static void on_end(void *context, const struct worker *worker, int status)
+static void on_worker_exit(void *context, const struct worker *worker, int status)
 {
     const struct master *master = context;
     bool expected = worker->state != WORKER_STATE_SERVING || master->stop_requests;
@@ -84,25 +84,25 @@ static void close_loop_and_log(void *context)
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         if (master->signals[i])
             event_free(master->signals[i]);
-    if (master->alarm)
-        event_free(master->alarm);
+    if (master->timer)
+        event_free(master->timer);
     if (master->pool.base)
         event_base_free(master->pool.base);
     audit_file_close(&master->log.file);
 }
 
 /* Runs the loop until something happens. False if `deadline`, unless it is 0, has passed. */
-static bool turn(struct master *master, uint64_t deadline)
+static bool run_loop_once(struct master *master, uint64_t deadline)
 {
     uint64_t now = clock_ms(), ms = deadline - now;
     const struct timeval delay = {(time_t)(ms / 1000), (suseconds_t)(ms % 1000 * 1000)};
-    if (deadline && (now >= deadline || evtimer_add(master->alarm, &delay) != 0))
+    if (deadline && (now >= deadline || evtimer_add(master->timer, &delay) != 0))
         return false;
     return event_base_loop(master->pool.base, EVLOOP_ONCE) == 0;
 }
 
-static bool spawn(struct master *master, const struct service_config *config, unsigned generation,
-                  unsigned index, struct error *error)
+static bool spawn_worker(struct master *master, const struct service_config *config,
+                         unsigned generation, unsigned index, struct error *error)
 {
     const struct worker_start start = {
         .options = master->options,
@@ -118,15 +118,15 @@ static bool spawn(struct master *master, const struct service_config *config, un
 }
 
 /* One at a time, so that a fault that all would meet is told once. */
-static bool spawn_all(struct master *master, const struct service_config *config,
-                      unsigned generation, struct error *error)
+static bool spawn_generation(struct master *master, const struct service_config *config,
+                             unsigned generation, struct error *error)
 {
     uint64_t deadline = clock_ms() + START_MS;
     for (unsigned index = 0; index < master->options->workers; index++) {
-        if (!spawn(master, config, generation, index, error))
+        if (!spawn_worker(master, config, generation, index, error))
             return false;
         while (worker_pool_count(&master->pool, generation, WORKER_STATE_STARTING) &&
-               turn(master, deadline))
+               run_loop_once(master, deadline))
             continue;
         if (worker_pool_count(&master->pool, generation, WORKER_STATE_SERVING) <= index)
             return fail(error, "a worker could not start");
@@ -134,27 +134,27 @@ static bool spawn_all(struct master *master, const struct service_config *config
     return true;
 }
 
-static void retire(struct master *master, unsigned generation)
+static void retire_generation(struct master *master, unsigned generation)
 {
     uint64_t deadline = clock_ms() + RETIRE_MS;
-    worker_pool_order(&master->pool, generation, ORDER_RETIRE);
+    worker_pool_command(&master->pool, generation, WORKER_CMD_RETIRE);
     while (worker_pool_count(&master->pool, generation, WORKER_STATE_STOPPING) &&
-           turn(master, deadline))
+           run_loop_once(master, deadline))
         continue;
 }
 
 /* Puts workers with these configuration in the place of any others. */
-static bool take_effect(struct master *master, struct service_config *config, struct error *error)
+static bool apply_config(struct master *master, struct service_config *config, struct error *error)
 {
     unsigned generation = ++master->last_generation, before = master->generation;
-    if (!stats_open_accounts(master->pool.stats, config, before ? master->config : NULL, error))
+    if (!stats_assign_clients(master->pool.stats, config, before ? master->config : NULL, error))
         return false;
-    bool hired = spawn_all(master, config, generation, error);
-    if (before || !hired)
-        retire(master, hired ? before : generation);
-    if (hired)
+    bool spawned = spawn_generation(master, config, generation, error);
+    if (before || !spawned)
+        retire_generation(master, spawned ? before : generation);
+    if (spawned)
         master->generation = generation;
-    return hired;
+    return spawned;
 }
 
 /* With no policy named, the service takes the project's, as a run does. */
@@ -190,7 +190,7 @@ static bool check_exposure(const struct master *master, const struct policy *pol
                 text);
 }
 
-static struct service_config *load(const struct master *master, struct error *error)
+static struct service_config *load_config(const struct master *master, struct error *error)
 {
     struct service_config *config =
         config_load(&master->options->request, &master->context, &master->sink, error);
@@ -205,18 +205,18 @@ static bool open_log(const struct master *master, const struct service_config *c
                      struct audit_writer *log, struct error *error)
 {
     audit_writer_init_service(log, config->policy, master->session);
-    return log_open(log, config->policy, &master->context, &master->account, error);
+    return log_open(log, config->policy, &master->context, &master->privdrop, error);
 }
 
-static void reload(struct master *master)
+static void master_reload(struct master *master)
 {
     struct error error;
     struct audit_writer log = {.file.fd = -1};
     master->reload_wanted = false;
-    struct service_config *config = load(master, &error);
+    struct service_config *config = load_config(master, &error);
     bool usable = config && open_log(master, config, &log, &error);
     audit_file_close(&log.file); /* or the workers would inherit it; it opens again on first use */
-    if (!usable || !take_effect(master, config, &error)) {
+    if (!usable || !apply_config(master, config, &error)) {
         master->pool.stats->failed_reloads++;
         config_free(config);
         log_message(master->options, "reload failed, so the old policy stays: %s", error.text);
@@ -231,48 +231,49 @@ static void reload(struct master *master)
 }
 
 /* Returns when to try again, or 0 if no worker is missing. */
-static uint64_t replace_the_dead(struct master *master)
+static uint64_t respawn_missing(struct master *master)
 {
     struct error error;
-    bool due = clock_ms() >= master->rehire_at, missing = false;
+    bool due = clock_ms() >= master->respawn_at, missing = false;
     for (unsigned index = 0; index < master->options->workers; index++) {
         if (worker_pool_has(&master->pool, master->generation, index))
             continue;
         missing = true;
-        if (due && !spawn(master, master->config, master->generation, index, &error))
+        if (due && !spawn_worker(master, master->config, master->generation, index, &error))
             log_message(master->options, "%s", error.text);
     }
     if (missing && due)
-        master->rehire_at = clock_ms() + REHIRE_MS;
-    return missing ? master->rehire_at : 0;
+        master->respawn_at = clock_ms() + RESPAWN_MS;
+    return missing ? master->respawn_at : 0;
 }
 
 /* Workers from before a reload have given up the metrics port, so the present ones outstay them. A
  * second request to stop ends the wait. */
-static void drain(struct master *master)
+static void master_drain(struct master *master)
 {
     struct worker_pool *pool = &master->pool;
     uint64_t deadline = clock_ms() + master->config->drain_ms + GRACE_MS;
     listeners_close(&master->listeners);
-    worker_pool_order(pool, 0, ORDER_LINGER);
+    worker_pool_command(pool, 0, WORKER_CMD_LINGER);
     while (worker_pool_has_older(pool, master->generation) && master->stop_requests < 2 &&
-           turn(master, deadline))
+           run_loop_once(master, deadline))
         continue;
-    worker_pool_order(pool, 0, ORDER_STOP);
-    while (!LIST_EMPTY(&pool->workers) && master->stop_requests < 2 && turn(master, deadline))
+    worker_pool_command(pool, 0, WORKER_CMD_STOP);
+    while (!LIST_EMPTY(&pool->workers) && master->stop_requests < 2 &&
+           run_loop_once(master, deadline))
         continue;
-    worker_pool_order(pool, 0, ORDER_QUIT);
+    worker_pool_command(pool, 0, WORKER_CMD_QUIT);
     deadline = clock_ms() + GRACE_MS;
-    while (!LIST_EMPTY(&pool->workers) && turn(master, deadline))
+    while (!LIST_EMPTY(&pool->workers) && run_loop_once(master, deadline))
         continue;
 }
 
 static bool open_loop(struct master *master, struct error *error)
 {
     struct event_base *base = master->pool.base = event_base_new();
-    master->alarm = base ? evtimer_new(base, on_event, master) : NULL;
+    master->timer = base ? evtimer_new(base, on_event, master) : NULL;
     bool ready =
-        master->alarm && signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR;
+        master->timer && signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR;
     for (size_t i = 0; ready && i < COUNT_OF(signals); i++) {
         master->signals[i] = evsignal_new(base, signals[i], on_event, master);
         ready = master->signals[i] && event_add(master->signals[i], NULL) == 0;
@@ -292,8 +293,8 @@ static void raise_descriptor_limit(const struct master *master)
                   (unsigned long long)possible);
 }
 
-static void announce(const struct master *master, const char *what,
-                     const struct service_listener *listener)
+static void announce_listener(const struct master *master, const char *what,
+                              const struct service_listener *listener)
 {
     char text[ENDPOINT_TEXT_SIZE];
     endpoint_format(&listener->endpoint, text);
@@ -301,27 +302,27 @@ static void announce(const struct master *master, const char *what,
         sink_warn(&master->sink, "%s on %s", what, text);
 }
 
-static bool start(struct master *master, struct error *error)
+static bool master_start(struct master *master, struct error *error)
 {
     if (!listeners_parse(&master->listeners, master->options, error) ||
         !context_init(&master->context, NULL, NULL, error) || !open_loop(master, error))
         return false;
-    master->config = load(master, error);
+    master->config = load_config(master, error);
     if (!master->config ||
-        !privdrop_find(&master->account, &master->config->policy->proxy, &master->sink, error) ||
+        !privdrop_find(&master->privdrop, &master->config->policy->proxy, &master->sink, error) ||
         !listeners_bind(&master->listeners, master->options, error))
         return false;
     raise_descriptor_limit(master);
     audit_new_session(master->session);
-    log_prepare(&master->config->policy->audit, &master->account);
+    log_prepare(&master->config->policy->audit, &master->privdrop);
     master->pool.stats = stats_new(error);
-    if (!master->pool.stats || !privdrop_apply(&master->account, error) ||
+    if (!master->pool.stats || !privdrop_apply(&master->privdrop, error) ||
         !open_log(master, master->config, &master->log, error) ||
-        !take_effect(master, master->config, error))
+        !apply_config(master, master->config, error))
         return false;
-    announce(master, "metrics", &master->listeners.metrics);
+    announce_listener(master, "metrics", &master->listeners.metrics);
     for (size_t i = 0; i < master->listeners.count; i++)
-        announce(master, "listening", &master->listeners.proxy[i]);
+        announce_listener(master, "listening", &master->listeners.proxy[i]);
     return true;
 }
 
@@ -333,18 +334,18 @@ bool service_run(const struct service_options *options, struct error *error)
         .log.file.fd = -1,
         .pool = {.context = &master,
                  .on_records = on_records,
-                 .on_end = on_end,
+                 .on_reaped = on_worker_exit,
                  .on_fork = close_loop_and_log},
     };
-    bool started = start(&master, error);
+    bool started = master_start(&master, error);
     while (started && !master.stop_requests) {
         if (master.reload_wanted)
-            reload(&master);
+            master_reload(&master);
         else
-            turn(&master, replace_the_dead(&master));
+            run_loop_once(&master, respawn_missing(&master));
     }
     if (started)
-        drain(&master);
+        master_drain(&master);
     worker_pool_kill_all(&master.pool);
     close_loop_and_log(&master);
     listeners_close(&master.listeners);

@@ -15,12 +15,12 @@ static const char *const refusals[] = {
 _Static_assert(COUNT_OF(outcomes) == OUTCOME_COUNT + 1, "a name for each outcome");
 _Static_assert(COUNT_OF(refusals) == REFUSAL_COUNT + 1, "a name for each refusal");
 
-#define OVERALL(worker) offsetof(struct stats, worker)
-#define OF_CLIENT(worker) offsetof(struct account, worker)
+#define OVERALL(member) offsetof(struct stats, member)
+#define OF_CLIENT(member) offsetof(struct client_stats, member)
 
 static const struct metric overall[] = {
     {"connections_total", "counter", "Connections accepted.", OVERALL(accepted)},
-    {"open_connections", "gauge", "Connections open now.", OVERALL(accounts[ACCOUNT_OVERALL].open)},
+    {"open_connections", "gauge", "Connections open now.", OVERALL(clients[STATS_OVERALL].open)},
     {"refusals_total", "counter", "Connections refused before any rule was asked.",
      OVERALL(refusals), "reason", refusals},
     {"reloads_total", "counter", "Reloads that took effect.", OVERALL(reloads)},
@@ -95,7 +95,7 @@ void metrics_write(struct buffer *out, const struct stats *stats,
         add_heading(out, &per_client[i]);
         for (size_t j = 0; j < config->client_count; j++) {
             const struct client *client = &config->clients[j];
-            add_samples(out, &per_client[i], &stats->accounts[client->account], client->name);
+            add_samples(out, &per_client[i], &stats->clients[client->stats_index], client->name);
         }
     }
     add_durations(out, stats);

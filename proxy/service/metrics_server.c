@@ -16,7 +16,7 @@ struct scrape {
     struct stream stream;
     struct event deadline;
     size_t scanned;
-    bool answered;
+    bool responded;
 };
 
 struct metrics_server {
@@ -56,7 +56,7 @@ static const char *write_page(const struct metrics_server *server, const struct 
     return "404 Not Found";
 }
 
-static bool answer(struct scrape *scrape, const struct http_head *request)
+static bool scrape_respond(struct scrape *scrape, const struct http_head *request)
 {
     AUTO_BUFFER struct buffer body = {0};
     AUTO_BUFFER struct buffer out = {0};
@@ -67,23 +67,23 @@ static bool answer(struct scrape *scrape, const struct http_head *request)
                   line, body.size);
     if (!span_is(request->method, "HEAD"))
         buffer_add(&out, body.data, body.size);
-    scrape->answered = !body.failed && !out.failed;
-    if (scrape->answered)
+    scrape->responded = !body.failed && !out.failed;
+    if (scrape->responded)
         stream_write(&scrape->stream, out.data, out.size);
-    return scrape->answered;
+    return scrape->responded;
 }
 
 /* False once there is no more to do. */
-static bool advance(struct scrape *scrape)
+static bool scrape_advance(struct scrape *scrape)
 {
     struct http_head request;
-    if (!scrape->answered) {
+    if (!scrape->responded) {
         stream_fill(&scrape->stream, HTTP_HEAD_LIMIT);
         struct cursor in = stream_input(&scrape->stream);
-        enum parse_status server = http_parse_request(&request, in.at, in.left, &scrape->scanned);
-        if (server != PARSE_DONE)
-            return server == PARSE_INCOMPLETE && !scrape->stream.ended;
-        if (!answer(scrape, &request))
+        enum parse_status status = http_parse_request(&request, in.at, in.left, &scrape->scanned);
+        if (status != PARSE_DONE)
+            return status == PARSE_INCOMPLETE && !scrape->stream.ended;
+        if (!scrape_respond(scrape, &request))
             return false;
     }
     return stream_blocked(&scrape->stream);
@@ -94,7 +94,7 @@ static void on_event(evutil_socket_t fd, short what, void *argument)
     (void)fd;
     struct scrape *scrape = argument;
     stream_ready(&scrape->stream, what);
-    if ((what & EV_TIMEOUT) || !advance(scrape) || !stream_watch(&scrape->stream))
+    if ((what & EV_TIMEOUT) || !scrape_advance(scrape) || !stream_watch(&scrape->stream))
         scrape_close(scrape);
 }
 
@@ -102,7 +102,7 @@ static void on_event(evutil_socket_t fd, short what, void *argument)
 static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
 {
     (void)peer;
-    static const struct timeval patience = {.tv_sec = 10};
+    static const struct timeval timeout = {.tv_sec = 10};
     struct metrics_server *server = argument;
     for (size_t i = 0; i < SCRAPE_LIMIT && server->scrapes[server->next].stream.pool; i++)
         server->next = (server->next + 1) % SCRAPE_LIMIT;
@@ -112,7 +112,7 @@ static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
     *scrape = (struct scrape){.server = server};
     stream_open(&scrape->stream, &server->streams, fd, scrape);
     evtimer_assign(&scrape->deadline, server->streams.base, on_event, scrape);
-    if (evtimer_add(&scrape->deadline, &patience) != 0 || !stream_watch(&scrape->stream))
+    if (evtimer_add(&scrape->deadline, &timeout) != 0 || !stream_watch(&scrape->stream))
         scrape_close(scrape);
 }
 

@@ -39,7 +39,7 @@ static char *write_field(char *out, const uint8_t *bytes, size_t size)
     return out;
 }
 
-static bool parse(struct stored_hash *stored, const char *text)
+static bool parse_hash(struct stored_hash *stored, const char *text)
 {
     uint64_t rounds;
     if (!text_starts(text, PREFIX))
@@ -77,10 +77,10 @@ bool password_hash(const char *password, char out[PASSWORD_HASH_SIZE], struct er
 bool password_hash_valid(const char *text, struct error *error)
 {
     struct stored_hash stored;
-    return parse(&stored, text) || fail(error,
-                                        "this is not a password hash of the form " PREFIX
-                                        "ROUNDS:SALT:HASH, with %d to %d rounds",
-                                        ROUNDS_LEAST, ROUNDS_MOST);
+    return parse_hash(&stored, text) || fail(error,
+                                             "this is not a password hash of the form " PREFIX
+                                             "ROUNDS:SALT:HASH, with %d to %d rounds",
+                                             ROUNDS_LEAST, ROUNDS_MOST);
 }
 
 bool password_verify(const char *hash, const char *password)
@@ -88,7 +88,7 @@ bool password_verify(const char *hash, const char *password)
     struct stored_hash stored;
     struct error ignored;
     uint8_t computed[TLS_HASH_SIZE];
-    return parse(&stored, hash) &&
+    return parse_hash(&stored, hash) &&
            tls_pbkdf2(password, strlen(password), stored.salt, sizeof stored.salt, stored.rounds,
                       computed, &ignored) &&
            tls_secrets_equal(computed, stored.hash, sizeof computed);

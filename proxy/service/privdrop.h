@@ -12,6 +12,6 @@ struct privdrop {
 };
 
 /* For root, that of proxy.user; anybody else stays who they are. */
-bool privdrop_find(struct privdrop *account, const struct policy_proxy *proxy,
+bool privdrop_find(struct privdrop *privdrop, const struct policy_proxy *proxy,
                    const struct sink *sink, struct error *error) MUST_USE;
-bool privdrop_apply(const struct privdrop *account, struct error *error) MUST_USE;
+bool privdrop_apply(const struct privdrop *privdrop, struct error *error) MUST_USE;

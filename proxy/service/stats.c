@@ -25,65 +25,66 @@ void stats_free(struct stats *stats)
         munmap(stats, sizeof *stats);
 }
 
-bool stats_open_accounts(struct stats *stats, struct service_config *config,
-                         const struct service_config *old, struct error *error)
+bool stats_assign_clients(struct stats *stats, struct service_config *config,
+                          const struct service_config *old, struct error *error)
 {
-    bool taken[STATS_ACCOUNTS] = {[ACCOUNT_OVERALL] = true};
+    bool taken[STATS_CLIENTS] = {[STATS_OVERALL] = true};
     for (size_t i = 0; old && i < old->client_count; i++)
-        taken[old->clients[i].account] = true;
+        taken[old->clients[i].stats_index] = true;
     unsigned next = 0;
     for (size_t i = 0; i < config->client_count; i++) {
         struct client *client = &config->clients[i];
         const struct client *before = old ? config_client(old, client->name) : NULL;
         if (before) {
-            client->account = before->account;
+            client->stats_index = before->stats_index;
             continue;
         }
-        while (next < STATS_ACCOUNTS && (taken[next] || stats->accounts[next].open))
+        while (next < STATS_CLIENTS && (taken[next] || stats->clients[next].open))
             next++;
-        if (next == STATS_ACCOUNTS)
+        if (next == STATS_CLIENTS)
             return fail(error, "too many former clients still have connections; restart instead");
-        memset(&stats->accounts[next], 0, sizeof(struct account));
-        client->account = next++;
+        memset(&stats->clients[next], 0, sizeof(struct client_stats));
+        client->stats_index = next++;
     }
     return true;
 }
 
 void stats_clear_slot(struct stats *stats, unsigned slot)
 {
-    for (unsigned account = 0; account < STATS_ACCOUNTS; account++) {
-        uint32_t *share = &stats->slots[slot][account];
+    for (unsigned stats_index = 0; stats_index < STATS_CLIENTS; stats_index++) {
+        uint32_t *share = &stats->slots[slot][stats_index];
         if (*share) {
-            stats->accounts[account].open -= *share;
+            stats->clients[stats_index].open -= *share;
             *share = 0;
         }
     }
 }
 
 /* A slot's share rises last and falls first, so a crash in between can't make `open` negative. */
-bool stats_enter(struct stats *stats, unsigned slot, unsigned account, uint64_t limit)
+bool stats_add_connection(struct stats *stats, unsigned slot, unsigned stats_index, uint64_t limit)
 {
-    counter *open = &stats->accounts[account].open;
+    counter *open = &stats->clients[stats_index].open;
     uint64_t seen = *open;
     do {
         if (limit && seen >= limit)
             return false;
     } while (!atomic_compare_exchange_weak(open, &seen, seen + 1));
-    stats->slots[slot][account]++;
+    stats->slots[slot][stats_index]++;
     return true;
 }
 
-void stats_leave(struct stats *stats, unsigned slot, unsigned account)
+void stats_remove_connection(struct stats *stats, unsigned slot, unsigned stats_index)
 {
-    stats->slots[slot][account]--;
-    stats->accounts[account].open--;
+    stats->slots[slot][stats_index]--;
+    stats->clients[stats_index].open--;
 }
 
-bool stats_spend(struct stats *stats, unsigned account, uint64_t per_second, uint64_t now_ms)
+bool stats_admit_request(struct stats *stats, unsigned stats_index, uint64_t per_second,
+                         uint64_t now_ms)
 {
     if (!per_second)
         return true;
-    counter *due = &stats->accounts[account].due_ns;
+    counter *due = &stats->clients[stats_index].due_ns;
     uint64_t now = now_ms * NS_PER_MS, seen = *due, next;
     do {
         next = (seen > now ? seen : now) + NS_PER_SECOND / per_second;
@@ -103,9 +104,9 @@ static enum stats_outcome outcome_of(const struct record *record)
     return unreached ? OUTCOME_FAILED : OUTCOME_ALLOWED;
 }
 
-void stats_count(struct stats *stats, unsigned account, const struct record *record)
+void stats_count(struct stats *stats, unsigned stats_index, const struct record *record)
 {
-    struct account *counts = &stats->accounts[account];
+    struct client_stats *counts = &stats->clients[stats_index];
     size_t bucket = 0;
     while (bucket < DURATION_BUCKETS - 1 && record->duration_ms > duration_bounds_ms[bucket])
         bucket++;

@@ -7,8 +7,8 @@
 
 enum {
     STATS_SLOTS = 1024, /* workers at one time, those that are finishing included */
-    STATS_ACCOUNTS = 3072,
-    ACCOUNT_OVERALL = 0,
+    STATS_CLIENTS = 3072,
+    STATS_OVERALL = 0,
     DURATION_BUCKETS = 8,
 };
 
@@ -32,7 +32,7 @@ enum refusal {
 
 typedef _Atomic uint64_t counter;
 
-struct account {
+struct client_stats {
     counter open;
     counter due_ns; /* when the requests so far will have been paid for, at the allowed rate */
     counter outcomes[OUTCOME_COUNT];
@@ -43,10 +43,10 @@ struct stats {
     counter accepted, refusals[REFUSAL_COUNT];
     counter durations[DURATION_BUCKETS], duration_ms;
     counter reloads, failed_reloads, restarts, workers, lost_records;
-    struct account accounts[STATS_ACCOUNTS];
+    struct client_stats clients[STATS_CLIENTS];
     /* Each worker's share of `open`, to be taken off if it dies. Pages that are never touched cost
      * nothing. */
-    uint32_t slots[STATS_SLOTS][STATS_ACCOUNTS];
+    uint32_t slots[STATS_SLOTS][STATS_CLIENTS];
 };
 
 /* The upper bound of each bucket but the last. */
@@ -56,14 +56,15 @@ struct stats *stats_new(struct error *error);
 void stats_free(struct stats *stats);
 
 /* Gives each client the account that its name had in `old`, which may be NULL, or a new one. */
-bool stats_open_accounts(struct stats *stats, struct service_config *config,
-                         const struct service_config *old, struct error *error) MUST_USE;
+bool stats_assign_clients(struct stats *stats, struct service_config *config,
+                          const struct service_config *old, struct error *error) MUST_USE;
 void stats_clear_slot(struct stats *stats, unsigned slot);
 
 /* Counts a connection, unless the account has `limit` already. */
-bool stats_enter(struct stats *stats, unsigned slot, unsigned account, uint64_t limit) MUST_USE;
-void stats_leave(struct stats *stats, unsigned slot, unsigned account);
-/* Counts a request, unless that would exceed the rate. A second's worth may come at once. */
-bool stats_spend(struct stats *stats, unsigned account, uint64_t per_second, uint64_t now_ms)
+bool stats_add_connection(struct stats *stats, unsigned slot, unsigned stats_index, uint64_t limit)
     MUST_USE;
-void stats_count(struct stats *stats, unsigned account, const struct record *record);
+void stats_remove_connection(struct stats *stats, unsigned slot, unsigned stats_index);
+/* Counts a request, unless that would exceed the rate. A second's worth may come at once. */
+bool stats_admit_request(struct stats *stats, unsigned stats_index, uint64_t per_second,
+                         uint64_t now_ms) MUST_USE;
+void stats_count(struct stats *stats, unsigned stats_index, const struct record *record);

@@ -20,7 +20,7 @@
 #define RESERVED_FDS 32767
 
 enum {
-    ON_ORDER,
+    ON_COMMAND,
     ON_SIGTERM,
     ON_DEADLINE,
     EVENT_COUNT
@@ -32,11 +32,11 @@ struct worker_loop {
     struct frontend frontend;
     struct audit_writer audit;
     struct async_writer *to_master;
-    struct metrics_server *status;
+    struct metrics_server *metrics;
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
     struct buffer line;
-    bool ready, finishing, lingering, counting_down, time_up;
+    bool ready, draining, lingering, counting_down, time_up;
 };
 
 static void on_record(void *context, const struct record *record)
@@ -45,7 +45,7 @@ static void on_record(void *context, const struct record *record)
     const struct worker_start *start = worker->start;
     const struct client *client = config_client(start->config, record->client);
     if (client && record->finished)
-        stats_count(start->stats, client->account, record);
+        stats_count(start->stats, client->stats_index, record);
     log_monitor(start->options, record);
     if (worker->line.failed)
         buffer_free(&worker->line);
@@ -63,52 +63,52 @@ static void on_note(void *context, enum note_level level, const char *text)
         log_message(worker->start->options, "%s", text);
 }
 
-static void finish(struct worker_loop *worker)
+static void stop_accepting(struct worker_loop *worker)
 {
     for (size_t i = 0; i < LISTENER_LIMIT; i++) {
         acceptor_free(worker->acceptors[i]);
         worker->acceptors[i] = NULL;
     }
     proxy_drain(worker->frontend.proxy);
-    worker->finishing = true;
+    worker->draining = true;
 }
 
 static void start_countdown(struct worker_loop *worker)
 {
-    const struct timeval patience = {(time_t)(worker->start->config->drain_ms / 1000), 0};
+    const struct timeval timeout = {(time_t)(worker->start->config->drain_ms / 1000), 0};
     if (!worker->counting_down)
-        worker->time_up = evtimer_add(worker->events[ON_DEADLINE], &patience) != 0;
+        worker->time_up = evtimer_add(worker->events[ON_DEADLINE], &timeout) != 0;
     worker->counting_down = true;
 }
 
-static void stop(struct worker_loop *worker)
+static void begin_shutdown(struct worker_loop *worker)
 {
     start_countdown(worker);
-    if (worker->status)
-        metrics_server_draining(worker->status);
-    finish(worker);
+    if (worker->metrics)
+        metrics_server_draining(worker->metrics);
+    stop_accepting(worker);
 }
 
-static void on_order(evutil_socket_t channel, short what, void *argument)
+static void on_command(evutil_socket_t channel, short what, void *argument)
 {
     (void)what;
     struct worker_loop *worker = argument;
-    char order = ORDER_STOP;
-    ssize_t size = read(channel, &order, 1);
+    char command = WORKER_CMD_STOP;
+    ssize_t size = read(channel, &command, 1);
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size <= 0)
-        event_del(worker->events[ON_ORDER]);
+        event_del(worker->events[ON_COMMAND]);
     /* Its port must be free for the next master, or its requests go to the next workers. */
-    if (worker->status && (size <= 0 || order == ORDER_RETIRE))
-        metrics_server_stop_accepting(worker->status);
-    worker->lingering = order == ORDER_LINGER && worker->status && !worker->finishing;
-    if (order != ORDER_RETIRE) {
-        stop(worker);
-        worker->time_up |= order == ORDER_QUIT;
+    if (worker->metrics && (size <= 0 || command == WORKER_CMD_RETIRE))
+        metrics_server_stop_accepting(worker->metrics);
+    worker->lingering = command == WORKER_CMD_LINGER && worker->metrics && !worker->draining;
+    if (command != WORKER_CMD_RETIRE) {
+        begin_shutdown(worker);
+        worker->time_up |= command == WORKER_CMD_QUIT;
         return;
     }
-    finish(worker);
+    stop_accepting(worker);
     if (!async_writer_force(worker->to_master, WORKER_RETIRED))
         return; /* the master stops waiting for it after a while */
 }
@@ -118,7 +118,7 @@ static void on_signal_or_deadline(evutil_socket_t unused, short what, void *argu
     (void)unused;
     struct worker_loop *worker = argument;
     if (what & EV_SIGNAL)
-        stop(worker);
+        begin_shutdown(worker);
     else
         worker->time_up = true;
 }
@@ -128,14 +128,14 @@ static bool watch_events(struct worker_loop *worker, struct error *error)
     struct event_base *base = worker->frontend.base;
     struct event **events = worker->events;
     sigset_t none;
-    events[ON_ORDER] =
-        event_new(base, worker->start->channel, EV_READ | EV_PERSIST, on_order, worker);
+    events[ON_COMMAND] =
+        event_new(base, worker->start->channel, EV_READ | EV_PERSIST, on_command, worker);
     events[ON_SIGTERM] = evsignal_new(base, SIGTERM, on_signal_or_deadline, worker);
     events[ON_DEADLINE] = evtimer_new(base, on_signal_or_deadline, worker);
     /* A terminal sends these two to every process, but they are the master's to act on. */
     bool done = signal(SIGHUP, SIG_IGN) != SIG_ERR && signal(SIGINT, SIG_IGN) != SIG_ERR &&
-                events[ON_ORDER] && events[ON_SIGTERM] && events[ON_DEADLINE] &&
-                event_add(events[ON_ORDER], NULL) == 0 &&
+                events[ON_COMMAND] && events[ON_SIGTERM] && events[ON_DEADLINE] &&
+                event_add(events[ON_COMMAND], NULL) == 0 &&
                 event_add(events[ON_SIGTERM], NULL) == 0 && sigemptyset(&none) == 0 &&
                 sigprocmask(SIG_SETMASK, &none, NULL) == 0;
     return done || fail_errno(error, "can't set up a worker's loop");
@@ -206,42 +206,42 @@ static bool take_listeners(struct worker_loop *worker, struct error *error)
     int fd = listener_take(&listeners->metrics, start->index);
     listeners_close(listeners);
     if (fd >= 0)
-        worker->status =
+        worker->metrics =
             metrics_server_new(worker->frontend.base, fd, start->stats, start->config, error);
-    return fd < 0 || worker->status;
+    return fd < 0 || worker->metrics;
 }
 
 /* Once the last client has gone, what is still being flushed gets until the deadline. */
-static bool is_done(struct worker_loop *worker)
+static bool worker_is_done(struct worker_loop *worker)
 {
     const struct frontend *frontend = &worker->frontend;
-    if (!worker->finishing || worker->lingering || !LIST_EMPTY(&frontend->conns))
+    if (!worker->draining || worker->lingering || !LIST_EMPTY(&frontend->conns))
         return worker->time_up;
     start_countdown(worker);
     return worker->time_up ||
            !(tls_pumps_count(frontend->pumps) || outbound_busy(frontend->outbound) ||
-             (worker->status && metrics_server_busy(worker->status)));
+             (worker->metrics && metrics_server_busy(worker->metrics)));
 }
 
-static bool serve(struct worker_loop *worker, struct error *error)
+static bool worker_serve(struct worker_loop *worker, struct error *error)
 {
     worker->ready = true;
     /* This starts the writer's thread. It must come after platform_confine, which confines only the
      * calling thread and those that it starts later. */
     if (!async_writer_force(worker->to_master, WORKER_READY))
         return fail(error, "can't start a worker's thread; raise the limit on processes");
-    while (!is_done(worker))
+    while (!worker_is_done(worker))
         if (event_base_loop(worker->frontend.base, EVLOOP_ONCE) < 0)
             return fail_errno(error, "a worker's loop failed");
     return true;
 }
 
-static void tear_down(struct worker_loop *worker)
+static void worker_tear_down(struct worker_loop *worker)
 {
     struct frontend *frontend = &worker->frontend;
     for (size_t i = 0; i < LISTENER_LIMIT; i++)
         acceptor_free(worker->acceptors[i]);
-    metrics_server_free(worker->status);
+    metrics_server_free(worker->metrics);
     proxy_free(frontend->proxy);
     client_conn_close_all(frontend);
     tls_pumps_free(frontend->pumps);
@@ -274,7 +274,7 @@ bool worker_run(const struct worker_start *start, struct error *error)
         return fail_errno(error, "can't make a worker's loop");
     bool served = open_log(&worker, error) && watch_events(&worker, error) &&
                   open_frontend(&worker, error) && take_listeners(&worker, error) &&
-                  platform_confine(&worker.sink, error) && serve(&worker, error);
-    tear_down(&worker);
+                  platform_confine(&worker.sink, error) && worker_serve(&worker, error);
+    worker_tear_down(&worker);
     return served;
 }

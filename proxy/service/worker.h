@@ -6,11 +6,11 @@
 #include "proxy/service/stats.h"
 
 /* The master sends a byte. If it goes away, that is an order to stop. */
-enum order {
-    ORDER_RETIRE = 'r', /* accept no more, and end when the last connection has */
-    ORDER_STOP = 's',   /* likewise, but by the deadline */
-    ORDER_LINGER = 'l', /* likewise, but answer health checks until another order comes */
-    ORDER_QUIT = 'q',   /* cut and record the connections, and end now */
+enum worker_command {
+    WORKER_CMD_RETIRE = 'r', /* accept no more, and end when the last connection has */
+    WORKER_CMD_STOP = 's',   /* likewise, but by the deadline */
+    WORKER_CMD_LINGER = 'l', /* likewise, but answer health checks until another order comes */
+    WORKER_CMD_QUIT = 'q',   /* cut and record the connections, and end now */
 };
 
 /* A worker sends lines: audit records, which start with a brace, and these. */

@@ -21,12 +21,12 @@ static void worker_free(struct worker *worker)
     if (worker->readable)
         event_free(worker->readable);
     fd_close(&worker->channel);
-    buffer_free(&worker->heard);
+    buffer_free(&worker->input);
     free(worker);
 }
 
 /* A worker's channel closes as it exits, so the signal changes nothing unless it misbehaves. */
-static void reap(struct worker *worker)
+static void worker_reap(struct worker *worker)
 {
     struct worker_pool *pool = worker->pool;
     int status = 0;
@@ -35,11 +35,11 @@ static void reap(struct worker *worker)
         continue;
     stats_clear_slot(pool->stats, worker->slot);
     pool->stats->workers--;
-    pool->on_end(pool->context, worker, status);
+    pool->on_reaped(pool->context, worker, status);
     worker_free(worker);
 }
 
-static void note_news(struct worker *worker, const char *line)
+static void handle_status_line(struct worker *worker, const char *line)
 {
     if (text_starts(line, WORKER_READY) && worker->state == WORKER_STATE_STARTING)
         worker->state = WORKER_STATE_SERVING;
@@ -48,22 +48,22 @@ static void note_news(struct worker *worker, const char *line)
 }
 
 /* Passes on each run of records in one piece, and keeps what follows the last whole line. */
-static void take_lines(struct worker *worker)
+static void handle_input(struct worker *worker)
 {
     const struct worker_pool *pool = worker->pool;
-    char *text = worker->heard.data, *limit = text + worker->heard.size, *run = text, *line = text;
+    char *text = worker->input.data, *limit = text + worker->input.size, *run = text, *line = text;
     for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
         if (*line == '{')
             continue;
         pool->on_records(pool->context, run, (size_t)(line - run));
-        note_news(worker, line);
+        handle_status_line(worker, line);
         run = end + 1;
     }
     pool->on_records(pool->context, run, (size_t)(line - run));
     memmove(text, line, (size_t)(limit - line));
-    buffer_truncate(&worker->heard, (size_t)(limit - line));
-    if (!worker->heard.size)
-        buffer_free(&worker->heard); /* old workers can be many, and are mostly silent */
+    buffer_truncate(&worker->input, (size_t)(limit - line));
+    if (!worker->input.size)
+        buffer_free(&worker->input); /* old workers can be many, and are mostly silent */
 }
 
 static void on_readable(evutil_socket_t channel, short what, void *argument)
@@ -75,11 +75,11 @@ static void on_readable(evutil_socket_t channel, short what, void *argument)
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size > 0)
-        buffer_add(&worker->heard, bytes, (size_t)size);
-    if (size <= 0 || worker->heard.failed)
-        reap(worker);
+        buffer_add(&worker->input, bytes, (size_t)size);
+    if (size <= 0 || worker->input.failed)
+        worker_reap(worker);
     else
-        take_lines(worker);
+        handle_input(worker);
 }
 
 static _Noreturn void become_worker(struct worker_pool *pool, const struct worker_start *start)
@@ -112,7 +112,7 @@ static struct worker *worker_new(struct worker_pool *pool, int channel, struct e
         return NULL;
     }
     *worker = (struct worker){.pool = pool, .slot = slot, .channel = channel};
-    worker->heard.limit = LINE_LIMIT;
+    worker->input.limit = LINE_LIMIT;
     pool->slot_used[slot] = true;
     LIST_INSERT_HEAD(&pool->workers, worker, link);
     worker->readable = event_new(pool->base, channel, EV_READ | EV_PERSIST, on_readable, worker);
@@ -127,7 +127,7 @@ bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsi
                        struct error *error)
 {
     int pair[2];
-    sigset_t all, usual;
+    sigset_t all, old_mask;
     if (!fd_socket_pair(SOCK_STREAM, pair))
         return fail_errno(error, "can't make a channel to a worker");
     AUTO_FD int theirs = pair[1];
@@ -139,12 +139,12 @@ bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsi
     start.slot = worker->slot;
     start.channel = theirs;
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &usual);
+    sigprocmask(SIG_BLOCK, &all, &old_mask);
     worker->pid = fork();
     if (worker->pid == 0)
         become_worker(pool, &start);
     bool started = worker->pid > 0 || fail_errno(error, "can't start a worker");
-    sigprocmask(SIG_SETMASK, &usual, NULL);
+    sigprocmask(SIG_SETMASK, &old_mask, NULL);
     if (started)
         pool->stats->workers++;
     else
@@ -157,9 +157,9 @@ static bool belongs_to(const struct worker *worker, unsigned generation)
     return !generation || worker->generation == generation;
 }
 
-void worker_pool_order(struct worker_pool *pool, unsigned generation, enum order order)
+void worker_pool_command(struct worker_pool *pool, unsigned generation, enum worker_command command)
 {
-    const char byte = (char)order;
+    const char byte = (char)command;
     for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
          worker = LIST_NEXT(worker, link)) {
         if (!belongs_to(worker, generation))
@@ -206,6 +206,6 @@ void worker_pool_kill_all(struct worker_pool *pool)
     for (struct worker *worker = LIST_FIRST(&pool->workers), *next; worker; worker = next) {
         next = LIST_NEXT(worker, link);
         worker->state = WORKER_STATE_STOPPING;
-        reap(worker);
+        worker_reap(worker);
     }
 }

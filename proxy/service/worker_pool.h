@@ -20,7 +20,7 @@ struct worker {
     enum worker_state state;
     int channel;
     struct event *readable;
-    struct buffer heard; /* the start of a line */
+    struct buffer input; /* the start of a line */
 };
 
 /* The caller fills in all but the last two, and owns what they point to. */
@@ -31,7 +31,7 @@ struct worker_pool {
     /* Whole lines for the audit log. */
     void (*on_records)(void *context, const char *lines, size_t size);
     /* `status` is waitpid's. The worker is freed afterwards. */
-    void (*on_end)(void *context, const struct worker *worker, int status);
+    void (*on_reaped)(void *context, const struct worker *worker, int status);
     /* In a new worker: lets go of all that is the master's alone, the loop included. */
     void (*on_fork)(void *context);
 
@@ -43,7 +43,8 @@ struct worker_pool {
 bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsigned generation,
                        struct error *error) MUST_USE;
 /* These take 0 for every generation. */
-void worker_pool_order(struct worker_pool *pool, unsigned generation, enum order order);
+void worker_pool_command(struct worker_pool *pool, unsigned generation,
+                         enum worker_command command);
 size_t worker_pool_count(const struct worker_pool *pool, unsigned generation,
                          enum worker_state state);
 bool worker_pool_has(const struct worker_pool *pool, unsigned generation, unsigned index);

@@ -7,7 +7,7 @@ setup_file() {
     start_servers
 }
 
-@test "a verdict names rule, pattern, place and remedy" {
+@test "a verdict names rule, pattern, source and suggestion" {
     policy '{"filesystem": {"allowWrite": ["."],
         "denyWrite": ["**/.env"]}}'
     run -1 picket check write .env --json
@@ -19,7 +19,7 @@ setup_file() {
     assert_contains "allowed: write $PROJECT/notes"
 }
 
-@test "check and a run agree on paths, through links and dots" {
+@test "check and a run agree on paths, through symlinks and dots" {
     mkdir secret sub
     echo key >secret/key
     echo text | tee plain "$OUTSIDE/file" >/dev/null
@@ -66,7 +66,7 @@ setup_file() {
     assert_equal "$(jq -c '[.allowed, .deferred]' <<<"$output")" '[false,"ask"]'
 }
 
-@test "commands and ssh hosts are judged" {
+@test "commands and ssh hosts are checked" {
     policy '{"command": {"deny": ["git push"]}, "network": {"allowedDomains": ["ok.test", "bad.test"]},
         "ssh": {"allowedHosts": ["ok.test"]}}'
     run -1 picket check command 'ls && git -C . push origin' --json
@@ -114,7 +114,7 @@ setup_file() {
     wait "$pid"
 }
 
-@test "an ssh command that can't be known is refused when no sandbox will judge it later" {
+@test "an ssh command that can't be known is refused when no sandbox will check it later" {
     policy '{"network": {"allowedDomains": ["box.test"]},
              "ssh": {"allowedHosts": ["box.test"], "allowedCommands": ["ls"]}}'
     picket check command 'ssh box.test "$what"'

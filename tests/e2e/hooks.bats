@@ -8,7 +8,7 @@ setup() {
         "network": {"allowedDomains": ["ok.test"]}, "command": {"deny": ["git push"]}}'
 }
 
-@test "each agent gets a denial in its own form, with rule and remedy" {
+@test "each agent gets a denial in its own form, with rule and suggestion" {
     local push='{"command": "cd x && git push"}' agent
     for agent in claude codex; do
         call "$agent" Bash "$push"
@@ -117,7 +117,7 @@ setup() {
     assert_passed
 }
 
-@test "a command that is wrapped already is judged within, and wrapped once" {
+@test "a command that is wrapped already is checked within, and wrapped once" {
     shell_call 'git status'
     local once=$output
     shell_call "$(wrapped)"
@@ -130,7 +130,7 @@ setup() {
     assert_denied 'may not call picket'
 }
 
-@test "every agent's reads, writes and fetches are judged" {
+@test "every agent's reads, writes and fetches are checked" {
     local agent tool key good bad
     while read -r agent tool key good bad; do
         call "$agent" "$tool" "{\"$key\": \"$good\"}"
@@ -164,7 +164,7 @@ END
     assert_contains a.key "$(picket log)"
 }
 
-@test "a path is judged through links, with .. read both ways" {
+@test "a path is checked through symlinks, with .. read both ways" {
     mkdir -p deep/er
     ln -s "$OUTSIDE" out
     ln -s deep/er in
@@ -206,7 +206,7 @@ END
     run -1 picket check --unsandboxed write /tmp/x
 }
 
-@test "every file of a patch is judged" {
+@test "every file of a patch is checked" {
     local start='*** Begin Patch\n*** Update File: a.c\n' rest
     call codex apply_patch "{\"command\": \"$start+*** Add File: .env\"}"
     assert_passed
@@ -285,7 +285,7 @@ END
     assert_passed
 }
 
-@test "inside a sandbox commands are judged but not wrapped" {
+@test "inside a sandbox commands are checked but not wrapped" {
     local hook=(picket picket --claude-pre-tool-use)
     run --separate-stderr "${hook[@]}" <<<'{"tool_name": "Bash", "tool_input": {"command": "ls"}}'
     assert_passed

@@ -113,7 +113,7 @@ static void a_verdict_names_its_rule_and_outlives_the_policy(void **state)
     picket_verdict_free(verdict);
 }
 
-static void a_malformed_question_denies(void **state)
+static void a_malformed_query_denies(void **state)
 {
     picket_error *error = NULL;
     assert_false(allows(picket_check_read(*state, "", NULL, &error)));
@@ -135,7 +135,7 @@ static void loading_reports_errors_and_warnings(void **state)
     picket_policy_free(policy);
 }
 
-static void a_risky_project_policy_is_told_or_under_require_trust_refused(void **state)
+static void a_risky_project_policy_warns_or_under_require_trust_fails(void **state)
 {
     picket_error *error = NULL;
     picket_options *options = picket_options_new(NULL);
@@ -235,7 +235,7 @@ static void note_rule(void *context, const picket_verdict *verdict)
     *(bool *)context |= strcmp(picket_verdict_rule(verdict), "filesystem.denyWrite") == 0;
 }
 
-static void a_spawned_command_is_confined_and_its_denials_are_told(void **state)
+static void a_spawned_command_is_confined_and_its_denials_are_reported(void **state)
 {
     bool told = false;
     picket_command *command = picket_command_new_shell("touch a; touch .env 2>/dev/null", NULL);
@@ -275,7 +275,7 @@ static bool login_starts(const picket_policy *policy, int input)
     return status == 127;
 }
 
-static void a_login_is_judged_by_the_commands_own_input(void **state)
+static void a_login_is_checked_against_the_commands_own_input(void **state)
 {
     (void)state;
     write_policy("{\"ssh\": {\"allowedHosts\": [\"ok.test\"], \"allowedCommands\": [\"ls\"]}}");
@@ -355,15 +355,15 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(the_four_checks_hold_on_many_threads),
         TEST(a_verdict_names_its_rule_and_outlives_the_policy),
-        TEST(a_malformed_question_denies),
+        TEST(a_malformed_query_denies),
         TEST(loading_reports_errors_and_warnings),
-        TEST(a_risky_project_policy_is_told_or_under_require_trust_refused),
+        TEST(a_risky_project_policy_warns_or_under_require_trust_fails),
         TEST(options_choose_the_folder_the_file_and_more_rules),
         TEST(many_threads_spawn_at_once_and_leave_nothing),
         TEST(unsandboxed_checks_are_for_the_host_and_leave_spawning_alone),
-        TEST(a_spawned_command_is_confined_and_its_denials_are_told),
+        TEST(a_spawned_command_is_confined_and_its_denials_are_reported),
         TEST(a_command_that_cannot_run_says_why),
-        TEST(a_login_is_judged_by_the_commands_own_input),
+        TEST(a_login_is_checked_against_the_commands_own_input),
         TEST(a_signal_arrives_and_the_end_can_be_polled),
         TEST(freeing_a_process_ends_its_sandbox),
         TEST(the_programs_descriptors_and_signals_stay_its_own),

@@ -18,7 +18,7 @@ static unsigned admitted(struct stats *stats, unsigned tries, uint64_t now_ms)
 {
     unsigned count = 0;
     while (tries--)
-        count += stats_spend(stats, 1, 10, now_ms);
+        count += stats_admit_request(stats, 1, 10, now_ms);
     return count;
 }
 
@@ -30,22 +30,22 @@ static void a_rate_allows_a_seconds_worth_at_once_and_saves_no_more(void **state
     assert_int_equal(admitted(*state, 100, 99000), 10);
 }
 
-static void a_dead_workers_connections_alone_are_taken_off(void **state)
+static void only_a_dead_workers_connections_are_subtracted(void **state)
 {
     struct stats *stats = *state;
-    assert_true(stats_enter(stats, 0, 2, 3) && stats_enter(stats, 1, 2, 3) &&
-                stats_enter(stats, 1, 2, 3));
-    assert_false(stats_enter(stats, 0, 2, 3));
+    assert_true(stats_add_connection(stats, 0, 2, 3) && stats_add_connection(stats, 1, 2, 3) &&
+                stats_add_connection(stats, 1, 2, 3));
+    assert_false(stats_add_connection(stats, 0, 2, 3));
     stats_clear_slot(stats, 1);
     stats_clear_slot(stats, 1);
-    assert_int_equal(stats->accounts[2].open, 1);
+    assert_int_equal(stats->clients[2].open, 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rate_allows_a_seconds_worth_at_once_and_saves_no_more),
-        cmocka_unit_test(a_dead_workers_connections_alone_are_taken_off),
+        cmocka_unit_test(only_a_dead_workers_connections_are_subtracted),
     };
     return cmocka_run_group_tests(tests, open_stats, close_stats);
 }
