@@ -60,3 +60,29 @@ bool path_within(const char *path, const char *folder)
         return false;
     return folder[length - 1] == '/' || path[length] == '/' || path[length] == '\0';
 }
+
+const char *path_after_tilde(const char *path)
+{
+    return path[0] == '~' && (!path[1] || path[1] == '/') ? path + 1 + strspn(path + 1, "/") : NULL;
+}
+
+bool path_list_next(const char **list, const char *name, char out[PATH_MAX])
+{
+    while (*list) {
+        const char *folder = *list;
+        int length = (int)strcspn(folder, ":");
+        *list = folder[length] ? folder + length + 1 : NULL;
+        if (text_format(out, PATH_MAX, "%.*s%s", length, folder, length ? "" : ".") &&
+            path_join(out, out, name))
+            return true;
+    }
+    return false;
+}
+
+bool path_list_next_absolute(const char **list, const char *name, char out[PATH_MAX])
+{
+    while (path_list_next(list, name, out))
+        if (*out == '/')
+            return true;
+    return false;
+}

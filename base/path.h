@@ -17,3 +17,12 @@ bool path_up(char *path);
 void path_clean(char *path);
 /* Whether a clean absolute path is `folder` or lies in it, by whole components. */
 bool path_within(const char *path, const char *folder);
+/* What follows `~` or `~/` at the start of a path. NULL if it starts with neither, as `~user` does.
+ */
+const char *path_after_tilde(const char *path);
+
+/* Takes the next folder off a colon-separated list such as PATH, and joins `name` to it. An empty
+ * entry stands for ".". False at the end, which a NULL list has reached already. */
+bool path_list_next(const char **list, const char *name, char out[PATH_MAX]) MUST_USE;
+/* The same, but skips relative folders, whose meaning depends on the working directory. */
+bool path_list_next_absolute(const char **list, const char *name, char out[PATH_MAX]) MUST_USE;

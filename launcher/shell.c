@@ -48,15 +48,10 @@ static bool find_user_shell(const struct context *context, char out[PATH_MAX], s
 static void find_default_shell(const struct context *context, char out[PATH_MAX])
 {
     const char *lists[] = {"/bin:/usr/bin", context_variable(context, "PATH")};
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const char *at = lists[i]; at && *at; at += strspn(at, ":")) {
-            int length = (int)strcspn(at, ":");
-            if (*at == '/' && text_format(out, PATH_MAX, "%.*s/bash", length, at) &&
-                is_program(out))
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        while (path_list_next_absolute(&lists[i], "bash", out))
+            if (is_program(out))
                 return;
-            at += length;
-        }
-    }
     text_copy(out, PATH_MAX, "/bin/sh");
 }
 

@@ -42,11 +42,11 @@ static bool find_folder(const struct ruleset *ruleset, const struct query *query
 
 /* The kernel's links are not followed, so nobody knows where `..` behind one leads. A link's
  * spelling is cut short in that case. */
-static bool note_climb(void *command_context, const struct fs_link *link)
+static bool note_climb(void *context, const struct fs_link *link)
 {
     for (const char *const *folder = fs_platform.kernel_folders; *folder; folder++)
         if (path_within(link->spelling, *folder)) {
-            *(bool *)command_context |= !link->last && !link->spelling[link->length];
+            *(bool *)context |= !link->last && !link->spelling[link->length];
             return false;
         }
     return true;
@@ -71,15 +71,9 @@ static bool ask_path(const struct ruleset *ruleset, const struct query *query,
                      struct query_result *result, struct error *error)
 {
     char path[PATH_MAX], resolved[PATH_MAX];
-    const char *subject = query->subject;
-    if (text_equal(subject, "~") || text_starts(subject, "~/")) {
-        if (!context_expand(&ruleset->context, subject, path, error))
-            return false;
-    } else if (!find_folder(ruleset, query, path, error)) {
+    if (!find_folder(ruleset, query, path, error) ||
+        !context_expand_from(&ruleset->context, path, query->subject, path, error))
         return false;
-    } else if (!path_join(path, path, subject)) {
-        return fail(error, "the path is longer than %d bytes", PATH_MAX - 1);
-    }
     enum fs_access access = query->kind == KIND_WRITE ? FS_WRITE : FS_READ;
     struct record record = {.verdict = fs_check(ruleset->filesystem, access, path, resolved),
                             .subject = resolved};
@@ -127,12 +121,12 @@ static bool ask_command(const struct ruleset *ruleset, const struct query *query
     struct command_finding finding;
     if (!find_folder(ruleset, query, folder, error))
         return false;
-    struct command_context command_context = {.final = query->final,
-                                              .commands = ruleset->commands,
-                                              .ssh = ruleset->ssh,
-                                              .cwd = folder,
-                                              .home = ruleset->context.home};
-    bool allowed = command_check_script(&command_context, query->subject, &finding);
+    struct command_context context = {.final = query->final,
+                                      .commands = ruleset->commands,
+                                      .ssh = ruleset->ssh,
+                                      .cwd = folder,
+                                      .home = ruleset->context.home};
+    bool allowed = command_check_script(&context, query->subject, &finding);
     struct record record = {.verdict = finding.verdict,
                             .subject = allowed ? query->subject : finding.subject,
                             .value = allowed ? NULL : finding.value};

@@ -75,12 +75,10 @@ static bool evaluate_query(struct evaluation *evaluation, enum verdict_kind kind
 static bool absolute_path(const struct evaluation *evaluation, const char *path, char out[PATH_MAX],
                           struct error *error)
 {
-    if (text_equal(path, "~") || text_starts(path, "~/"))
-        return context_expand(&evaluation->ruleset->context, path, out, error);
-    if (path[0] == '~')
+    if (path[0] == '~' && !path_after_tilde(path))
         return fail(error, "\"%s\" may mean a user's home folder; give an absolute path", path);
-    return path_join(out, evaluation->call->cwd, path) ||
-           fail(error, "the path is longer than %d bytes", PATH_MAX - 1);
+    return context_expand_from(&evaluation->ruleset->context, evaluation->call->cwd, path, out,
+                               error);
 }
 
 /* Some agents fold `link/..` as text and some leave it to the kernel, so both readings count. */

@@ -47,10 +47,8 @@ static void add_program(const struct context *context, const char *called, struc
 {
     char path[PATH_MAX], real[PATH_MAX];
     const char *rest = context_variable(context, "PATH");
-    for (size_t length; rest && *rest; rest += length + (rest[length] == ':')) {
-        length = strcspn(rest, ":");
-        if (*rest == '/' && text_format(path, sizeof path, "%.*s/%s", (int)length, rest, called) &&
-            realpath(path, real) && text_equal(real, context->program)) {
+    while (path_list_next_absolute(&rest, called, path)) {
+        if (realpath(path, real) && text_equal(real, context->program)) {
             strvec_add(out, path);
             return;
         }

@@ -2,6 +2,7 @@
 #include "launcher/darwin/supervise.h"
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
 #include "launcher/darwin/host.h"
@@ -82,14 +83,11 @@ static bool is_found(const char *name, const char *folders)
     int cause = ENOENT;
     if (strchr(name, '/'))
         return can_run(name);
-    for (const char *at = folders ? folders : _PATH_DEFPATH; *name; at++) {
-        int length = (int)strcspn(at, ":");
-        if (text_format(path, sizeof path, "%.*s%s%s", length, at, length ? "/" : "", name) &&
-            can_run(path))
+    for (const char *rest = folders ? folders : _PATH_DEFPATH;
+         *name && path_list_next(&rest, name, path);) {
+        if (can_run(path))
             return true;
         cause = errno == EACCES ? EACCES : cause;
-        if (!*(at += length))
-            break;
     }
     errno = cause;
     return false;

@@ -81,12 +81,9 @@ bool lookup_programs(const struct ruleset *ruleset, const struct sink *sink, str
         const char *name = names.items[i];
         if (*name == '/')
             ok = add_program(ruleset, name, sink, out, error);
-        for (const char *at = folders; ok && *name != '/' && at && *at; at += strspn(at, ":")) {
-            int length = (int)strcspn(at, ":");
-            if (*at == '/' && text_format(path, sizeof path, "%.*s/%s", length, at, name))
-                ok = add_program(ruleset, path, sink, out, error);
-            at += length;
-        }
+        for (const char *rest = folders;
+             ok && *name != '/' && path_list_next_absolute(&rest, name, path);)
+            ok = add_program(ruleset, path, sink, out, error);
     }
     return ok;
 }

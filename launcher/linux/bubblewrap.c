@@ -49,10 +49,8 @@ static bool is_sound(const struct bubblewrap_search *search, const char *path, c
 
 static bool look_in(struct bubblewrap_search *search, const char *folders, char out[PATH_MAX])
 {
-    for (const char *at = folders; at && *at; at += strcspn(at, ":"), at += strspn(at, ":")) {
-        char folder[PATH_MAX];
-        if (*at != '/' || !text_format(folder, PATH_MAX, "%.*s", (int)strcspn(at, ":"), at) ||
-            !text_format(out, PATH_MAX, "%s/bwrap", folder) || access(out, X_OK) != 0)
+    for (char folder[PATH_MAX]; path_list_next_absolute(&folders, "", folder);) {
+        if (!path_join(out, folder, "bwrap") || access(out, X_OK) != 0)
             continue;
         if (is_sound(search, out, folder))
             return true;

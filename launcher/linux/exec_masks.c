@@ -25,13 +25,9 @@ struct masking {
 static void add_folders(struct strvec *folders, const char *list)
 {
     char folder[PATH_MAX], real[PATH_MAX];
-    for (const char *at = list; at && *at; at += strspn(at, ":")) {
-        int length = (int)strcspn(at, ":");
-        if (*at == '/' && text_format(folder, sizeof folder, "%.*s", length, at) &&
-            realpath(folder, real) && !strvec_has(folders, real))
+    while (path_list_next_absolute(&list, "", folder))
+        if (realpath(folder, real) && !strvec_has(folders, real))
             strvec_add(folders, real);
-        at += length;
-    }
 }
 
 static bool name_matches(const char *pattern, const char *name)

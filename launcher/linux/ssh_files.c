@@ -66,15 +66,10 @@ static bool find_client(const struct context *context, const struct mounts *moun
 {
     const char *lists[] = {"/usr/bin", context_variable(context, "PATH")};
     char path[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const char *at = lists[i]; at && *at; at += strspn(at, ":")) {
-            int length = (int)strcspn(at, ":");
-            if (*at == '/' && text_format(path, sizeof path, "%.*s/ssh", length, at) &&
-                realpath(path, real))
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        while (path_list_next_absolute(&lists[i], "ssh", path))
+            if (realpath(path, real))
                 return text_equal(path_base(real), "ssh") && is_shown(mounts, real);
-            at += length;
-        }
-    }
     return false;
 }
 

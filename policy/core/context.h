@@ -25,3 +25,6 @@ const char *context_variable(const struct context *context, const char *name);
 /* `~`, `~/x` or a relative path made absolute. Links and `..` are left as they are. */
 bool context_expand(const struct context *context, const char *path, char out[PATH_MAX],
                     struct error *error) MUST_USE;
+/* The same, with a relative path starting at `folder`, which may be `out`. */
+bool context_expand_from(const struct context *context, const char *folder, const char *path,
+                         char out[PATH_MAX], struct error *error) MUST_USE;

@@ -12,16 +12,18 @@ const char *context_variable(const struct context *context, const char *name)
     return value && *value ? value : NULL;
 }
 
+bool context_expand_from(const struct context *context, const char *folder, const char *path,
+                         char out[PATH_MAX], struct error *error)
+{
+    const char *in_home = path_after_tilde(path);
+    if (in_home && !context->home[0])
+        return fail(error, "\"%s\" needs a home folder; set HOME", path);
+    return path_join(out, in_home ? context->home : folder, in_home ? in_home : path) ||
+           fail(error, "the path \"%.80s...\" is longer than %d bytes", path, PATH_MAX - 1);
+}
+
 bool context_expand(const struct context *context, const char *path, char out[PATH_MAX],
                     struct error *error)
 {
-    const char *folder = context->cwd, *rest = path;
-    if (path[0] == '~' && (!path[1] || path[1] == '/')) {
-        if (!context->home[0])
-            return fail(error, "\"%s\" needs a home folder; set HOME", path);
-        folder = context->home;
-        rest = path + 1 + strspn(path + 1, "/");
-    }
-    return path_join(out, folder, rest) ||
-           fail(error, "the path \"%.80s...\" is longer than %d bytes", path, PATH_MAX - 1);
+    return context_expand_from(context, context->cwd, path, out, error);
 }

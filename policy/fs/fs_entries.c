@@ -85,14 +85,14 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
  * with `**` also applies under every writable path. */
 static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text)
 {
-    const char *folder = build->context->cwd;
-    if (text[0] == '~' && (!text[1] || text[1] == '/')) {
-        char pattern[PATH_MAX + 1];
-        text_format(pattern, sizeof pattern, ".%s", text + 1);
+    const char *in_home = path_after_tilde(text);
+    char pattern[PATH_MAX + 2]; /* with a leading dot, so that a linked home folder is resolved */
+    if (in_home) {
+        text_format(pattern, sizeof pattern, "./%s", in_home);
         return !build->home[0] ||
                fs_set_add_pattern(build->rules, model, build->context->home, pattern, build->error);
     }
-    return fs_set_add_pattern(build->rules, model, folder, text, build->error) &&
+    return fs_set_add_pattern(build->rules, model, build->context->cwd, text, build->error) &&
            (model->effect > FS_EXCEPT_WRITE || !text_starts(text, "**") ||
             add_under_grants(build, model, text));
 }

@@ -8,11 +8,11 @@ bool rule_path(const struct rule *rule, const struct context *context, char out[
                struct error *error)
 {
     const char *file = rule->origin.file;
-    if (text_starts(rule->text, "~/") || !file || *file != '/')
+    if (!file || *file != '/')
         return context_expand(context, rule->text, out, error);
     text_copy(out, PATH_MAX, file);
     path_up(out);
-    return path_join(out, out, rule->text) || fail(error, "the path %.80s is too long", rule->text);
+    return context_expand_from(context, out, rule->text, out, error);
 }
 
 bool rule_names_file(const struct rule *rule)

@@ -161,14 +161,14 @@ static void read_matches(struct ssh_config *config, const char *path, size_t fix
 
 static void include(struct ssh_config *config, const char *pattern, struct source source)
 {
-    const char *path = pattern;
-    if (strchr(pattern, '%') || strstr(pattern, "${") || (pattern[0] == '~' && pattern[1] != '/') ||
+    const char *path = pattern, *in_home = path_after_tilde(pattern);
+    if (strchr(pattern, '%') || strstr(pattern, "${") || (pattern[0] == '~' && !in_home) ||
         strlen(pattern) >= PATH_MAX) {
         config->problem = "an Include in ssh's configuration has a token or a user's name in it";
         return;
     }
-    if (pattern[0] == '~')
-        path = arena_printf(&config->arena, "%s%s", config->home, pattern + 1);
+    if (in_home)
+        path = arena_printf(&config->arena, "%s/%s", config->home, in_home);
     else if (pattern[0] != '/' && source.of_system)
         path = arena_printf(&config->arena, SSH_SYSTEM_FOLDER "/%s", pattern);
     else if (pattern[0] != '/')

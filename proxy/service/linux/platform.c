@@ -87,12 +87,9 @@ static bool let_read_authorities(int ruleset)
 {
     const char *own = getenv("SSL_CERT_DIR");
     char folder[PATH_MAX];
-    for (const char *at = own; at && *at; at += strspn(at, ":")) {
-        int length = (int)strcspn(at, ":");
-        if (text_format(folder, sizeof folder, "%.*s", length, at) && !let_read(ruleset, folder))
+    while (path_list_next(&own, "", folder))
+        if (!text_equal(folder, ".") && !let_read(ruleset, folder))
             return false;
-        at += length;
-    }
     return let_read(ruleset, "/usr/share/ca-certificates") &&
            let_read(ruleset, "/usr/local/share/ca-certificates");
 }
