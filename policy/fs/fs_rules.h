@@ -1,9 +1,28 @@
 /* The filesystem section and the protected names as plain data, and the verdicts that follow from
  * it. Uses libc alone, so that the sandbox's init asks the same code as the host.
+ * A back end translates `items` and adds no meaning of its own.
  *
- * A path is refused by the first deny that covers it, unless an exception covers it too and lifts
- * that deny (fs_lifts). Otherwise it needs a grant. A back end translates `items` and adds no
- * reading of its own. */
+ * Precedence. A path is refused if any deny covers it and no exception lifts that deny there. If
+ * none is left, writing needs a grant, and so does reading under defaultDenyRead. A grant never
+ * beats a deny, however narrow it is, and an exception grants nothing.
+ *
+ * Each deny and exception has a rank, which comes from its source (enum fs_rank). An exception
+ * lifts the denies of a lower rank. It lifts those of its own rank too, unless the deny lies
+ * strictly inside it. Nothing lifts a managed deny or what is always protected. If several denies
+ * stand, the verdict names the one with the highest rank.
+ *
+ * Take /p/fence.jsonc, which extends the `code` template, and a run in /p:
+ *
+ *     code:         allowWrite ["."]  denyWrite [any .env, any .pem]  exceptWrite [any fixtures]
+ *     fence.jsonc:  exceptWrite ["certs"]  denyWrite ["certs/ca.pem", "fixtures/golden"]
+ *
+ *     /p/main.c           allowed: no deny covers it, and "." grants it
+ *     /p/api/.env         refused by the template
+ *     /p/fixtures/.env    allowed: the template's exception lifts its own deny
+ *     /p/fixtures/golden  refused: a template's exception ranks below the file's deny
+ *     /p/certs/dev.pem    allowed: the file's exception ranks above the template's deny
+ *     /p/certs/ca.pem     refused: the deny lies inside the exception of its own file
+ *     /p/fence.jsonc      refused, whatever the exceptions: the policy is always protected */
 #pragma once
 
 #include "base/cursor.h"
@@ -21,7 +40,8 @@ enum fs_access {
     FS_LIST /* reading a folder's names */
 };
 
-/* Whose word a deny or an exception is. Later files of a chain add their place in it. */
+/* The source of a deny or an exception, which sets its precedence. A file or a template adds its
+ * position in the chain of `extends`, so a child outranks its parent. */
 enum fs_rank {
     FS_RANK_NAME = 0, /* protected names */
     FS_RANK_GIT = 50, /* those that belong to a repository */
