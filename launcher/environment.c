@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "policy/fs/fs_glob.h"
 #include "policy/net/proxy_url.h"
-#include <fnmatch.h>
 #include <string.h>
 
 /* What passes beside an allow list: without these, ordinary programs misbehave. */
@@ -17,7 +16,7 @@ static const char *const loader_variables[] = {"LD_*", "DYLD_*"};
 static bool among(const char *const *patterns, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], name, 0) == 0)
+        if (glob_part_matches(patterns[i], name, strlen(name), false))
             return true;
     return false;
 }
@@ -33,10 +32,10 @@ static bool expand(const struct rule_list *rules, struct strvec *patterns, struc
     return !patterns->failed || fail_memory(error);
 }
 
-static bool listed(const struct strvec *patterns, const char *name, int flags)
+static bool listed(const struct strvec *patterns, const char *name, bool fold)
 {
     for (size_t i = 0; i < patterns->count; i++)
-        if (fnmatch(patterns->items[i], name, flags) == 0)
+        if (glob_part_matches(patterns->items[i], name, strlen(name), fold))
             return true;
     return false;
 }
@@ -44,10 +43,9 @@ static bool listed(const struct strvec *patterns, const char *name, int flags)
 /* A deny ignores letter case, as programs that read both npm_token and NPM_TOKEN do. */
 static bool passes(const struct strvec *allow, const struct strvec *deny, const char *name)
 {
-    if (among(loader_variables, COUNT_OF(loader_variables), name) ||
-        listed(deny, name, FNM_CASEFOLD))
+    if (among(loader_variables, COUNT_OF(loader_variables), name) || listed(deny, name, true))
         return false;
-    return !allow->count || listed(allow, name, 0) || among(basics, COUNT_OF(basics), name);
+    return !allow->count || listed(allow, name, false) || among(basics, COUNT_OF(basics), name);
 }
 
 bool environment_build(const struct ruleset *ruleset, struct environment *environment,

@@ -21,7 +21,6 @@
 #include "policy/net/net_rules.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -210,19 +209,32 @@ static bool is_own_device(const char *path, const char *pattern)
            (path_within(path, "/dev/shm") && !strstr(pattern, "shm"));
 }
 
-static void add_device(struct confine *confine, const char *pattern)
+static bool on_device(void *context, enum fs_found what, const struct fs_rule *rule,
+                      const char *path)
 {
-    glob_t found;
-    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found);
-    confine->mounts.failed |= result == GLOB_NOSPACE;
-    for (size_t i = 0; result == 0 && i < found.gl_pathc; i++) {
-        char *path = found.gl_pathv[i];
-        path_clean(path);
-        if (text_starts(path, "/dev/") && !is_own_device(path, pattern) &&
-            !fs_denial(confine->rules, FS_READ, path, NULL))
-            mounts_add(&confine->mounts, MOUNT_DEVICE, path);
+    struct confine *confine = context;
+    if (what == FS_FOUND_MATCH && text_starts(path, "/dev/") &&
+        !is_own_device(path, rule->source.text) && !fs_denial(confine->rules, FS_READ, path, NULL))
+        mounts_add(&confine->mounts, MOUNT_DEVICE, path);
+    return false;
+}
+
+/* The scan takes a set of its own, in which /dev is the host's. */
+static void add_devices(struct confine *confine, const struct rule_list *patterns)
+{
+    struct fs_rules set = {0};
+    struct error ignored; /* the patterns have been compiled before, so only memory can run out */
+    struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "devices.allow", NULL);
+    bool ok = fs_set_add(&set, &model, "/dev", (struct fs_glob){0}, &ignored);
+    model.effect = FS_ALLOW_WRITE;
+    for (size_t i = 0; ok && i < patterns->count; i++) {
+        model.source = patterns->items[i];
+        ok = fs_set_add_pattern(&set, &model, "/dev", model.source.text, &ignored);
     }
-    globfree(&found);
+    struct fs_scan scan = {1U << FS_ALLOW_WRITE, .found = on_device, .context = confine};
+    confine->mounts.failed |=
+        !ok || !fs_set_sort(&set, &ignored) || !fs_scan(&set, &scan, &ignored);
+    arena_free(&set.arena);
 }
 
 static void add_own_folders(struct confine *confine)
@@ -236,8 +248,8 @@ static void add_own_folders(struct confine *confine)
         mounts_add(mounts, MOUNT_SCRATCH, "/dev/shm");
     if (!confine->rules->share_tmp)
         mounts_add(mounts, MOUNT_SCRATCH, "/tmp");
-    for (size_t i = 0; !host_devices && i < policy->devices.allow.count; i++)
-        add_device(confine, policy->devices.allow.items[i].text);
+    if (!host_devices)
+        add_devices(confine, &policy->devices.allow);
 }
 
 /* The init needs /proc, and the minimal /dev holds nothing of the host's but its harmless devices.

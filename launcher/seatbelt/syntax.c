@@ -146,22 +146,11 @@ static void add_set(struct buffer *regex, const char *item, unsigned how)
 /* Copies the `?` or `[...]` that starts at `at`. False if none does. */
 static bool find_set(const char *at, struct buffer *item)
 {
+    const char *last = *at == '[' ? glob_class_end(at) : *at == '?' ? at : NULL;
     buffer_truncate(item, 0);
-    if (*at == '?') {
-        buffer_add_char(item, '?');
-        return true;
-    }
-    for (const char *end = at; *at == '[' && *end; end++) {
-        buffer_add_char(item, *end);
-        /* With no other wildcard in it, the text is a literal until the bracket closes. */
-        AUTO_FREE char *bare = *end == ']' ? strdup(buffer_text(item)) : NULL;
-        item->failed |= *end == ']' && !bare;
-        for (char *c = bare; c && (c = strpbrk(c + 1, "*?["));)
-            *c = 'x';
-        if (bare && glob_literal_length(bare) == 0)
-            return true;
-    }
-    return false;
+    if (last)
+        buffer_add(item, at, (size_t)(last - at) + 1);
+    return last != NULL;
 }
 
 static void add_part(struct buffer *regex, const char *part, unsigned how)

@@ -73,14 +73,33 @@ bool glob_expand_braces(const char *text, struct strvec *out, struct error *erro
                 GLOB_MAX_ALTERNATIVES, MAX_BRACE_GROUPS);
 }
 
-/* The `]` that closes the class opening at `open` within one component, or NULL. */
-static const char *class_end(const char *open)
+/* The ranges of POSIX's classes in the C locale, as pairs of first and last. */
+static const struct named_class {
+    const char *name, *ranges;
+} named_classes[] = {
+    {"[:alnum:]", "09AZaz"},   {"[:alpha:]", "AZaz"},
+    {"[:blank:]", "\t\t  "},   {"[:cntrl:]", "\x01\x1f\x7f\x7f"},
+    {"[:digit:]", "09"},       {"[:graph:]", "!~"},
+    {"[:lower:]", "az"},       {"[:print:]", " ~"},
+    {"[:punct:]", "!/:@[`{~"}, {"[:space:]", "\t\r  "},
+    {"[:upper:]", "AZ"},       {"[:xdigit:]", "09AFaf"},
+};
+
+static const struct named_class *named_class_at(const char *at)
+{
+    for (size_t i = 0; *at == '[' && i < COUNT_OF(named_classes); i++)
+        if (text_starts(at, named_classes[i].name))
+            return &named_classes[i];
+    return NULL;
+}
+
+const char *glob_class_end(const char *open)
 {
     const char *at = open + 1;
     at += *at == '!' || *at == '^';
     at += *at == ']';
     while (*at && *at != ']' && *at != '/')
-        at = skip_character(at);
+        at = named_class_at(at) ? strchr(at, ']') + 1 : skip_character(at);
     return *at == ']' ? at : NULL;
 }
 
@@ -88,7 +107,7 @@ size_t glob_literal_length(const char *text)
 {
     const char *component = text, *at = text;
     for (; *at; at = skip_character(at)) {
-        if (*at == '*' || *at == '?' || (*at == '[' && class_end(at)))
+        if (*at == '*' || *at == '?' || (*at == '[' && glob_class_end(at)))
             return (size_t)(component - text);
         if (*at == '/')
             component = at + 1;
@@ -180,16 +199,29 @@ static uint32_t other_case(uint32_t code, bool fold)
     return fold && (code | 0x20) >= 'a' && (code | 0x20) <= 'z' ? code ^ 0x20 : code;
 }
 
+static bool in_range(uint32_t low, uint32_t high, uint32_t code, uint32_t twin)
+{
+    return (code >= low && code <= high) || (twin >= low && twin <= high);
+}
+
+/* `twin` is the character in its other case, if case is ignored, and else the character again. */
 static bool class_holds(const char *at, const char *end, uint32_t code, uint32_t twin)
 {
     bool negated = *at == '!' || *at == '^', found = false;
     for (at += negated; at < end;) {
+        const struct named_class *named = named_class_at(at);
+        if (named) {
+            for (const char *pair = named->ranges; *pair; pair += 2)
+                found |= in_range((uint32_t)pair[0], (uint32_t)pair[1], code, twin);
+            at += strlen(named->name);
+            continue;
+        }
         uint32_t low = take_escaped(&at, end), high = low;
         if (at + 1 < end && *at == '-') {
             at++;
             high = take_escaped(&at, end);
         }
-        found |= (code >= low && code <= high) || (twin >= low && twin <= high);
+        found |= in_range(low, high, code, twin);
     }
     return found != negated;
 }
@@ -197,7 +229,7 @@ static bool class_holds(const char *at, const char *end, uint32_t code, uint32_t
 /* Matches one character against the item at *part, which is not a star, and steps over the item. */
 static bool item_matches(const char **part, const char *part_end, uint32_t code, bool fold)
 {
-    const char *item = *part, *close = *item == '[' ? class_end(item) : NULL;
+    const char *item = *part, *close = *item == '[' ? glob_class_end(item) : NULL;
     if (*item == '?' || close) {
         *part = close ? close + 1 : item + 1;
         return !close || class_holds(item + 1, close, code, other_case(code, fold));

@@ -10,7 +10,8 @@
 #define GLOB_MAX_ALTERNATIVES 256
 
 /* A part is `**`, for any number of components, or a pattern for one: `*`, `?`, `[a-z]`, `[!a]`,
- * and `\` before a character that stands for itself. Wildcards match a leading dot. */
+ * `[[:digit:]]`, and `\` before a character that stands for itself. Wildcards match a leading dot.
+ */
 struct fs_glob {
     const char *const *parts;
     size_t count;
@@ -31,6 +32,8 @@ void glob_unescape(char *text);
 bool glob_compile(const char *text, struct arena *arena, struct fs_glob *glob, struct error *error)
     MUST_USE;
 
+/* The `]` that closes the class that opens at `open`, within one component, or NULL. */
+const char *glob_class_end(const char *open);
 bool glob_part_is_deep(const char *part);
 /* `fold` ignores the case of ASCII letters. */
 bool glob_part_matches(const char *part, const char *name, size_t length, bool fold);
