@@ -18,10 +18,10 @@ struct async_writer {
     enum async_mode mode;
     pthread_t thread;
     bool started;
-    pthread_mutex_t lock; /* over all that follows */
+    pthread_mutex_t lock; /* protects the members below */
     pthread_cond_t changed;
     struct buffer waiting;
-    size_t unwritten; /* bytes that wait, or that the thread has taken */
+    size_t unwritten; /* bytes that are queued, or that the thread is writing */
     bool held, closing;
     bool abandoned; /* the thread is stuck in a write, and frees the writer if that ever ends */
 };
@@ -47,7 +47,7 @@ static void destroy_writer(struct async_writer *writer)
     free(writer);
 }
 
-/* Called with the lock, which it gives up while it writes. */
+/* Called with the lock held. It releases the lock while it writes. */
 static void write_waiting(struct async_writer *writer)
 {
     AUTO_BUFFER struct buffer taken = writer->waiting;
@@ -82,7 +82,7 @@ static void *writer_thread(void *argument)
     return NULL;
 }
 
-/* Signals are the loop's business, and a SIGPIPE must end nothing. */
+/* The thread blocks every signal, so that the event loop gets them and SIGPIPE kills nothing. */
 static bool start_thread(struct async_writer *writer)
 {
     sigset_t all, before;

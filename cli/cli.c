@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* One write, so that the line isn't torn by the command's own output. */
+/* Uses one write, so that the command's own output can't land in the middle of the line. */
 static void print_message(const char *label, char *text, bool keep_lines)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -19,7 +19,7 @@ static void print_message(const char *label, char *text, bool keep_lines)
     text_add_printable(&line, text);
     buffer_add_char(&line, '\n');
     if (!fd_write_all(STDERR_FILENO, line.data, line.size))
-        return; /* there is nowhere left to say so */
+        return; /* there is nowhere to report this failure */
 }
 
 PRINTF_LIKE(3, 0)

@@ -1,6 +1,5 @@
-/* Subcommands and their options, as tables from which parsing, help and completion all come.
- * The Makefile lists every `const struct subcommand cmd_NAME` that a file of cli/cmd defines.
- */
+/* Subcommands and their options, as tables that drive parsing, help and completion. The Makefile
+ * collects every `const struct subcommand cmd_NAME` that a file in cli/cmd defines. */
 #pragma once
 
 #include "base/strvec.h"
@@ -76,8 +75,8 @@ const struct sink *cli_sink(bool quiet);
 struct ruleset *cli_load_ruleset(const struct policy_request *request, bool quiet,
                                  struct error *error);
 
-/* These print to standard error, with control characters escaped, but for line breaks in an error.
- * cli_fail and cli_error print "Error: ..." and return 1. */
+/* These print to standard error. Control characters are escaped, except for line breaks in an
+ * error. cli_fail and cli_error print "Error: ..." and return 1. */
 int cli_fail(const struct error *error);
 int cli_error(const char *format, ...) PRINTF_LIKE(1, 2);
 void cli_warn(const char *format, ...) PRINTF_LIKE(1, 2);

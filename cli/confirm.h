@@ -1,9 +1,9 @@
-/* A question of yes or no, on standard error and standard input. */
+/* Asks a yes-or-no question on standard error, and reads the answer from standard input. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Whether both are a terminal, of which this process is in the foreground. */
+/* Whether both streams are a terminal, and this process is in its foreground. */
 bool confirm_has_terminal(void);
 /* Anything but y or yes is no. Keys typed ahead are dropped, and no more than a line is read. */
 bool confirm(const char *question);

@@ -18,8 +18,8 @@ const struct subcommand *const subcommands[] = {
     NULL,
 };
 
-/* A closed standard stream would be taken by the next descriptor that picket opens, and handed to
- * the command. */
+/* Opens /dev/null on any closed standard stream. Otherwise the next descriptor that picket opens
+ * would get that number, and be passed to the command. */
 static bool fill_standard_streams(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -28,7 +28,7 @@ static bool fill_standard_streams(void)
     return true;
 }
 
-/* Whether `words` start with the words of `name`, and how many those are. */
+/* Whether `words` start with the words of `name`. If so, `count` is their number. */
 static bool matches_name(const char *name, char *const *words, size_t *count)
 {
     for (*count = 0; *name; ++*count) {
@@ -62,7 +62,7 @@ static void hoist_flag_subcommand(char **words)
     }
 }
 
-/* The longest match; the one named "" matches everything. */
+/* Returns the subcommand with the longest matching name. The one named "" always matches. */
 static const struct subcommand *find_subcommand(char *const *words, size_t *used)
 {
     const struct subcommand *found = NULL;

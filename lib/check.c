@@ -13,7 +13,7 @@ static const char *copy_text(picket_verdict *verdict, const char *text)
     return copy;
 }
 
-/* Empties the buffer. */
+/* Copies the buffer's text into the verdict, and empties the buffer. */
 static const char *copy_buffer(picket_verdict *verdict, struct buffer *text)
 {
     const char *copy = copy_text(verdict, buffer_text(text));

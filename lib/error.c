@@ -6,7 +6,7 @@ struct picket_error {
     const char *message;
 };
 
-/* For when there is no memory to say anything else. */
+/* Returned when there is no memory for another error. It is never freed. */
 static const struct picket_error no_memory = {"out of memory"};
 
 const char *picket_version(void)

@@ -1,7 +1,6 @@
-/* The sink of a run that a program spawned: records go to the audit log, and denials and warnings
- * to the program's callbacks. The caller owns the struct, which borrows the ruleset and the
- * command.
- */
+/* The sink of a run that a program spawned. Records go to the audit log; denials and warnings go to
+ * the program's callbacks. The caller owns the struct, which borrows the ruleset and the
+ * command. */
 #pragma once
 
 #include "lib/objects.h"

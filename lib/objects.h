@@ -1,4 +1,5 @@
-/* What the files of libpicket share: the insides of the types that lib/picket.h keeps opaque. */
+/* The definitions of the types that lib/picket.h keeps opaque, and helpers for libpicket's
+ * files. */
 #pragma once
 
 #include "base/strvec.h"
@@ -6,11 +7,11 @@
 #include "policy/query.h"
 
 struct picket_policy {
-    struct strvec environment; /* the ruleset's place borrows it */
+    struct strvec environment; /* borrowed by the ruleset's context */
     struct strvec warnings;
     struct ruleset *ruleset;
     bool unsandboxed;
-    struct ruleset host_view; /* with `unsandboxed`: borrows all of the ruleset but `filesystem` */
+    struct ruleset host_view; /* if `unsandboxed`, a copy that owns only its `filesystem` */
 };
 
 struct picket_command {
@@ -28,8 +29,8 @@ void *library_fail(picket_error **out, const struct error *error);
 void *library_fail_text(picket_error **out, const char *text);
 void *library_fail_memory(picket_error **out);
 
-/* A verdict that borrows nothing. NULL if memory ran out. */
+/* Copies the result into a new verdict. Returns NULL if memory ran out. */
 picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result);
-/* The caller frees the copy with picket_command_free. NULL if memory ran out, now or in a setter.
- */
+/* The caller frees the copy with picket_command_free. Returns NULL if memory ran out, here or in an
+ * earlier setter. */
 picket_command *library_copy_command(const picket_command *command);

@@ -40,7 +40,8 @@ void picket_options_set_directory(picket_options *options, const char *path);
 /* A NULL-terminated array of NAME=value. By default the process's own, at the time of loading. */
 void picket_options_set_environment(picket_options *options, const char *const *variables);
 /* As `picket check --unsandboxed`, for a program that opens the paths itself once they are checked.
- * Without it a verdict is for a sandbox, which has its own /tmp and /proc. Spawning is the same. */
+ * Without it, a verdict is for a sandbox, which has its own /tmp and /proc. It has no effect on
+ * picket_spawn. */
 void picket_options_set_unsandboxed(picket_options *options, bool unsandboxed);
 /* Adds to a list field, or sets any other: ("network.allowedDomains", "example.com"). */
 void picket_options_add(picket_options *options, const char *field, const char *value);
@@ -53,7 +54,7 @@ typedef struct picket_policy picket_policy;
 /* `options` may be NULL. */
 picket_policy *picket_policy_load(const picket_options *options, picket_error **error);
 void picket_policy_free(picket_policy *policy);
-/* What loading warned of, such as an unknown key. NULL past the last. */
+/* Returns a warning from loading, such as an unknown key, or NULL if `index` is past the last. */
 const char *picket_policy_warning(const picket_policy *policy, size_t index);
 
 /* Checks. They run nothing and look up no name. `directory` is where a relative path starts; NULL
@@ -103,9 +104,9 @@ void picket_command_set_streams(picket_command *command, int input, int output, 
 void picket_command_expose_port(picket_command *command, const char *port);
 /* As `picket --strict`: picket_spawn fails where it would have warned of a fallback. */
 void picket_command_set_strict(picket_command *command, bool strict);
-/* These two are called on a thread of the library's, one call at a time for each process, from
- * picket_spawn until the process has ended. Its network waits for them. They must not wait for or
- * free the process, and what they are given lasts only for the call. */
+/* These two callbacks run on a thread of the library's, one call at a time for each process, from
+ * picket_spawn until the process has ended. The sandbox's network is stalled while they run. They
+ * must not wait for or free the process, and their arguments are valid only during the call. */
 void picket_command_on_denial(picket_command *command,
                               void (*callback)(void *context, const picket_verdict *verdict),
                               void *context);
@@ -117,7 +118,7 @@ void picket_command_on_warning(picket_command *command,
 
 typedef struct picket_process picket_process;
 
-/* Returns once the sandbox stands and its exposed ports are bound. */
+/* Returns once the sandbox is set up and its exposed ports are bound. */
 picket_process *picket_spawn(const picket_policy *policy, const picket_command *command,
                              picket_error **error);
 /* Safe from any thread. SIGKILL ends the whole sandbox; any other signal goes to the command. */

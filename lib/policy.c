@@ -85,7 +85,7 @@ static void keep_warning(void *context, enum note_level level, const char *text)
         strvec_add(context, text);
 }
 
-/* On a copy, since the ruleset must stay fit for a run. */
+/* Works on a copy of the path rules, because picket_spawn still needs the sandbox's view. */
 static bool take_host_view(picket_policy *policy, struct error *error)
 {
     policy->unsandboxed = true;

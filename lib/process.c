@@ -1,5 +1,5 @@
-/* A spawned command: one thread runs its loop, and the program talks to that thread over sockets.
- */
+/* A spawned command. A thread runs its event loop, and the calling program talks to that thread
+ * over a socket pair. */
 #include "base/fd.h"
 #include "launcher/preflight.h"
 #include "launcher/run.h"
@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Whatever the C library's default is: the proxy keeps large buffers on the stack. */
+/* The C library's default may be too small: the proxy keeps large buffers on the stack. */
 #define STACK_SIZE ((size_t)8 << 20)
 
 enum process_stage {
@@ -26,10 +26,12 @@ struct picket_process {
     const struct ruleset *ruleset;
     picket_command *command;
     int program_end,
-        thread_end; /* signals go from the program's end; the thread shuts its own at the end */
+        /* The program writes signal numbers to its end; the thread shuts its own down when the run
+         * is over. */
+        thread_end;
     pthread_t thread;
     bool has_thread;
-    struct run *run; /* these two are the thread's alone */
+    struct run *run; /* only the thread uses this and `signals` */
     struct event *signals;
 
     pthread_mutex_t lock;
@@ -69,7 +71,7 @@ static void on_signal_request(evutil_socket_t fd, short what, void *argument)
 {
     const picket_process *process = argument;
     (void)what;
-    uint8_t number = SIGKILL; /* what the end of the stream means */
+    uint8_t number = SIGKILL; /* end of file means SIGKILL */
     ssize_t size = read(fd, &number, 1);
     if (size == 0)
         event_del(process->signals);
@@ -131,7 +133,7 @@ static void *process_thread(void *argument)
     return NULL;
 }
 
-/* With every signal blocked, the thread takes none of the program's and survives SIGPIPE. */
+/* The thread blocks every signal, so it takes none meant for the program and survives SIGPIPE. */
 static bool start_thread(picket_process *process, struct error *error)
 {
     pthread_attr_t attributes;
@@ -154,7 +156,8 @@ static bool process_start(picket_process *process, const picket_command *command
                           struct error *error)
 {
     int ends[2];
-    /* Before anything is opened: a closed number would soon be one of the library's own. */
+    /* Check this before opening anything, or a closed stream's number could be reused for one of
+     * the library's own descriptors. */
     for (size_t i = 0; i < COUNT_OF(command->streams); i++)
         if (fcntl(command->streams[i], F_GETFD) < 0)
             return fail(error, "the command's stream %zu, descriptor %d, is not open", i,

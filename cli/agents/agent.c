@@ -76,7 +76,7 @@ static const struct registration hermes_events[] = {
 static const struct agent_tool windsurf_tools[] = {
     {"pre_run_command", USE_SHELL, "command_line", "cwd"},
     {"pre_read_code", USE_READ, "file_path"},
-    {"pre_read_code", USE_SEARCH, "file_path"}, /* it may be a folder, read with all in it */
+    {"pre_read_code", USE_SEARCH, "file_path"}, /* may be a whole folder */
     {"pre_write_code", USE_WRITE, "file_path"},
     {0},
 };
@@ -114,7 +114,8 @@ const struct agent agents[AGENT_COUNT] = {
         .input_key = "tool_input",
         .model_picks_cwd = true,
         .tools = codex_tools,
-        /* Codex takes new input only beside "allow", and still seeks approval afterwards. */
+        /* Codex accepts new input only together with "allow", and still asks for approval
+         * afterwards. */
         .replies = {.deny = SPECIFIC(DECISION("deny") WITH_REASON),
                     .wrap = SPECIFIC(DECISION("allow") ",\"updatedInput\":%s")},
         .wraps_on_request = true,

@@ -10,12 +10,13 @@ enum tool_use {
     USE_WRITE,
     USE_PATCH,  /* the subject is a patch that names the files it writes */
     USE_SEARCH, /* reads every file in a folder */
-    USE_LIST,   /* reads their names */
+    USE_LIST,   /* reads only the names in a folder */
     USE_FETCH,
 };
 
-/* A key is a member of the tool's input; words joined by | are alternatives, and all are judged. A
- * tool with several rows needs a subject in one of them, unless it searches or lists. */
+/* `subject` and `extra` are keys of the tool's input. Words joined by | are alternatives, and every
+ * subject that is present is checked. A tool with several rows needs a subject in at least one of
+ * them, unless it searches or lists. */
 struct agent_tool {
     const char *names;
     enum tool_use use;
@@ -23,7 +24,8 @@ struct agent_tool {
     const char *extra; /* a shell's working directory; the glob of a search or a listing */
 };
 
-/* In each, %s stands for a JSON string, or in `wrap` and `wrap_and_ask` for the new input. */
+/* Templates for the replies. %s stands for a JSON string, or in `wrap` and `wrap_and_ask` for the
+ * new input. */
 struct replies {
     const char *pass;
     const char *deny; /* NULL: the reason goes to standard error, and the status is 2 */
@@ -47,18 +49,18 @@ struct agent {
     const char *title; /* for people */
 
     const char *tool_key, *input_key; /* in an event */
-    const char *workspace_variable;   /* names the project; else the event does */
-    const struct agent_tool *tools;   /* up to one with no names */
+    const char *workspace_variable;   /* names the project; if unset, the event does */
+    const struct agent_tool *tools;   /* ends with a row that has no names */
     struct replies replies;
-    const char *wrap_variable; /* set to 1, it stands for --wrap */
+    const char *wrap_variable; /* a variable that, set to 1, acts as --wrap */
 
-    const struct registration *registrations; /* up to one with no event */
+    const struct registration *registrations; /* ends with a row that has no event */
     const char *next_step;                    /* what the user must do after installing */
     enum settings_format format;
     bool versioned; /* its file needs "version": 1 */
 
-    bool wraps_on_request; /* only with --wrap */
-    bool model_picks_cwd;  /* the event's; the project is then where the hook starts */
+    bool wraps_on_request; /* it wraps commands only with --wrap */
+    bool model_picks_cwd;  /* the model sets the event's cwd, so that can't name the project */
     bool hides_workdir;    /* a shell call may start in a folder that its event doesn't show */
     bool has_claude_rules; /* see claude_rules.h */
 };

@@ -10,7 +10,8 @@ static const char *absolute(const char *path)
     return path && path[0] == '/' ? path : NULL;
 }
 
-/* Of several, the first, and never the one that holds the subject: the agent chooses that. */
+/* With several workspace roots, use the first. Using the one that holds the subject would let the
+ * agent choose its policy. */
 static const char *first_root(const struct jsonc_node *event)
 {
     const struct jsonc_node *roots = jsonc_member(event, "workspace_roots");
@@ -36,7 +37,8 @@ static bool find_folders(struct tool_call *call, struct error *error)
            fail(error, "the event's cwd is longer than %d bytes", PATH_MAX - 1);
 }
 
-/* An event about one kind of call may name no tool, and be its own input. */
+/* An event that exists for only one kind of call may name no tool. The event's name then stands for
+ * the tool, and the event itself is the input. */
 static bool find_tool(struct tool_call *call, struct error *error)
 {
     const struct agent *agent = call->agent;

@@ -1,5 +1,5 @@
-/* One tool call, as an agent's event describes it. A call owns the event, into which its pointers
- * lead; `{0}` is an empty one. */
+/* One tool call, parsed from an agent's event. The call owns the event, and its pointers point into
+ * that. `{0}` is an empty call. */
 #pragma once
 
 #include "base/json/jsonc.h"
@@ -11,7 +11,7 @@ struct tool_call {
     struct jsonc event;
     const char *tool;
     const struct jsonc_node *input;
-    /* The project, whose policy holds wherever the agent has gone since. */
+    /* The project. Its policy applies even if the agent has changed directory since. */
     struct context context;
     char cwd[PATH_MAX]; /* where relative paths start */
 };
@@ -22,10 +22,10 @@ bool tool_call_read(struct tool_call *call, const struct agent *agent, int fd, s
 void tool_call_free(struct tool_call *call);
 #define AUTO_TOOL_CALL __attribute__((cleanup(tool_call_free)))
 
-/* The first row at or after `from` that describes the call's tool, or NULL. */
+/* Returns the first row at or after `from` that describes the call's tool, or NULL. */
 const struct agent_tool *tool_call_row(const struct tool_call *call, const struct agent_tool *from);
-/* The first string in the input under one of the keys that isn't empty, or NULL. */
+/* Returns the first non-empty string in the input under one of the keys, or NULL. */
 const char *tool_call_text(const struct tool_call *call, const char *keys);
-/* The input as JSON, with a new string in place of one member's value. */
+/* Adds the input as JSON, with the value of `key` replaced by `value`. */
 void tool_call_add_input(const struct tool_call *call, const char *key, const char *value,
                          struct buffer *out);

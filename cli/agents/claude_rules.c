@@ -12,7 +12,7 @@ static const char *const managed_files[] = {
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 };
 
-/* `*` is the only wildcard. A final ` *` or `:*` also matches nothing. */
+/* `*` is the only wildcard. A final ` *` or `:*` also matches the command without arguments. */
 static bool rule_matches(const char *rule, const char *command)
 {
     AUTO_BUFFER struct buffer glob = {0};

@@ -1,5 +1,6 @@
-/* Claude Code matches its own permission rules against the command that a hook hands back, in which
- * `Bash(git push *)` finds nothing. So the rules that ask or deny are applied before wrapping. */
+/* Claude Code matches its own permission rules against the command that a hook returns. A rule such
+ * as `Bash(git push *)` never matches a wrapped command, so the hook applies Claude Code's ask and
+ * deny rules itself, before wrapping. */
 #pragma once
 
 #include "cli/agents/decision.h"

@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 
+/* In rising order of precedence. */
 enum decision_kind {
     DECISION_PASS,
     DECISION_ASK,

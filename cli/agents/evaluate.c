@@ -25,7 +25,8 @@ struct evaluation {
     struct decision *decision;
 };
 
-/* A sandbox can't write the log, and the run around it keeps its own. */
+/* A hook inside a sandbox records nothing: it can't write the log, and the enclosing run keeps its
+ * own records. */
 static void audit_result(struct evaluation *evaluation, const struct query_result *result)
 {
     static const enum record_layer layers[] = {[KIND_URL] = LAYER_HTTP,
@@ -81,7 +82,8 @@ static bool absolute_path(const struct evaluation *evaluation, const char *path,
                                error);
 }
 
-/* Some agents fold `link/..` as text and some leave it to the kernel, so both readings count. */
+/* Some agents resolve `symlink/..` lexically and some leave it to the kernel, so both are
+ * checked. */
 static bool evaluate_path(struct evaluation *evaluation, enum verdict_kind kind, const char *path,
                           struct error *error)
 {
@@ -140,7 +142,7 @@ static char *trim(char *text)
     return text;
 }
 
-/* What follows the colon of a header, or NULL. */
+/* Returns what follows the colon of a header line, or NULL for any other line. */
 static char *after_header(char *line, char name[16])
 {
     size_t length = 0;
@@ -197,7 +199,8 @@ struct tool_search {
     char found[PATH_MAX];
 };
 
-/* Only a plain glob of names is believed: every tool reads those alike, but for letter case. */
+/* Returns the glob if it only matches file names, or else NULL. Tools agree on what such a glob
+ * means, apart from letter case, but not on any other kind. */
 static const char *plain_filter(const char *glob)
 {
     if (glob && text_starts(glob, "**/"))
@@ -276,7 +279,8 @@ static bool evaluate_search(struct evaluation *evaluation, const struct agent_to
     return evaluate_contents(evaluation, path, glob, error);
 }
 
-/* A pattern may lead out of the folder before its first wildcard. */
+/* The part of the pattern before its first wildcard may lead out of the folder, so it is checked
+ * too. */
 static bool evaluate_list(struct evaluation *evaluation, const struct agent_tool *tool,
                           const char *subject, struct error *error)
 {
@@ -297,7 +301,7 @@ static bool evaluate_list(struct evaluation *evaluation, const struct agent_tool
 
 #define OUR_NAMES "picket|fence"
 
-/* The subcommands that only report. */
+/* The subcommands that change nothing, which an agent may call. */
 static const struct {
     const char *first, *second;
 } harmless[] = {
@@ -359,8 +363,8 @@ static void add_wrapped(const struct evaluation *evaluation, const char *program
     text_add_shell(out, script);
 }
 
-/* A model copies the wrapped commands that it sees in its history. Gives the script within one that
- * is spelled as we would spell it, or has no flag but -c; else NULL. */
+/* A model imitates the wrapped commands that it sees in its history. If `text` is wrapped exactly
+ * as we would wrap it, or has no flag but -c, returns the script inside. Otherwise returns NULL. */
 static const char *script_within(const struct evaluation *evaluation,
                                  const struct shell_script *script, const char *text)
 {
@@ -472,7 +476,7 @@ static bool evaluate_with_ruleset(struct evaluation *evaluation, const struct ag
                                   struct error *error)
 {
     bool inside = host_view_in_sandbox(&evaluation->call->context);
-    /* The sandbox has a policy that the hook can't see, and the empty one would deny its work. */
+    /* Inside a sandbox whose policy the hook can't see, the empty policy would deny all work. */
     if (inside && !suggest_source(evaluation->ruleset) && first->use != USE_SHELL)
         return true;
     if (!host_view_take(evaluation->ruleset, error))

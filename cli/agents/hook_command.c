@@ -41,8 +41,8 @@ void hook_command_add_policy(struct policy_choice choice, struct buffer *out)
     add_quoted(&words, true, out);
 }
 
-/* Absolute, since an editor's PATH is not the shell's. A link on PATH is preferred to its target,
- * which a package manager may move with each version. */
+/* Adds picket's absolute path, since an editor's PATH may differ from the shell's. A symlink on
+ * PATH is preferred to its target, which a package manager may move with each version. */
 static void add_program(const struct context *context, const char *called, struct strvec *out)
 {
     char path[PATH_MAX], real[PATH_MAX];

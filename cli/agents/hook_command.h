@@ -7,15 +7,15 @@
 /* Makes the path of the choice's file absolute, in `storage`. */
 bool hook_command_pin(struct policy_choice *choice, char storage[PATH_MAX], struct error *error)
     MUST_USE;
-/* The flags that choose the policy, each after a space, quoted for a shell. */
+/* Adds the flags that choose the policy, each after a space and quoted for a shell. */
 void hook_command_add_policy(struct policy_choice choice, struct buffer *out);
-/* The words that run the agent's hook. `called` is the name that picket was called by. */
+/* Adds the words that run the agent's hook. `called` is the name that picket was called by. */
 void hook_command_words(const struct agent *agent, const struct context *context,
                         const char *called, struct policy_choice choice, bool wrap,
                         struct strvec *out);
 /* Whether a command runs the agent's hook, through any program and with any flags. */
 bool hook_command_is_ours(const struct agent *agent, const char *command);
-/* One of the agent's entries, in the syntax of its settings. */
+/* Adds one entry for the agent's settings, in that file's syntax. */
 void hook_command_add_entry(const struct agent *agent, const struct registration *registration,
                             const struct strvec *words, struct buffer *out);
 /* Copies `pattern` with `first` for its first %s and `later` for any other. */

@@ -12,7 +12,7 @@ struct agent_settings {
     struct buffer text; /* in UTF-8, without a byte order mark; the caller frees it */
 };
 
-/* `words` are the hook's command. After a failure the text is of no use. */
+/* `words` are the hook's command. After a failure, the text must be discarded. */
 struct settings_editor {
     /* Leaves entries that are up to date as they are, and replaces any others of ours. */
     bool (*add)(struct agent_settings *settings, const struct strvec *words, struct error *error);

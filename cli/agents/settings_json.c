@@ -16,7 +16,8 @@ static const char *command_of(const struct jsonc_node *node)
     return jsonc_string(jsonc_member(node, "command"));
 }
 
-/* Returns how many entries of ours there are under the trail, and keeps the way to the last. */
+/* Counts our entries below the trail's last node, and stores the trail to the last one in
+ * `found`. */
 static size_t find_ours(const struct agent *agent, struct trail trail, struct trail *found)
 {
     const struct jsonc_node *node = trail.nodes[trail.count - 1];
@@ -41,7 +42,8 @@ static size_t find_in_document(const struct agent *agent, const struct jsonc *do
     return hooks ? find_ours(agent, (struct trail){{document->root, hooks}, 2}, found) : 0;
 }
 
-/* Whether there is only space around its one child, and so no comment to lose. */
+/* Whether the container holds only one child and white space, so that deleting it loses no
+ * comment. */
 static bool holds_nothing_else(const struct jsonc *document, const struct jsonc_node *container)
 {
     const char *text = document->text.data;
@@ -132,7 +134,7 @@ static bool add_hook(struct agent_settings *settings, const struct strvec *words
            set_text(settings, buffer_text(&document.text), error);
 }
 
-/* Whether this is what `add` starts a new file with. */
+/* Whether this is the empty document that add_hook starts a new file with. */
 static bool is_bare(const char *text)
 {
     return text_equal(text, "{}\n") || text_equal(text, "{\n  \"version\": 1\n}\n");

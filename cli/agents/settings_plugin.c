@@ -1,5 +1,5 @@
-/* OpenCode's plugin is a file of our own: contrib/opencode/picket.js, with the command filled in.
- */
+/* OpenCode's plugin is a whole file of ours: contrib/opencode/picket.js with the command filled
+ * in. */
 #include "cli/agents/settings.h"
 
 #include "base/text.h"

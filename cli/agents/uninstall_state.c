@@ -23,7 +23,8 @@ void uninstall_state_forget(const struct context *context, const char *path)
         (void)unlink(note);
 }
 
-/* "DIGEST HEAD TAIL\n", then what stood between the first HEAD bytes and the last TAIL. */
+/* A note is "DIGEST HEAD TAIL\n", followed by the original's text between its first HEAD bytes and
+ * its last TAIL bytes. DIGEST is that of the stripped text. */
 static void add_difference(const char *original, const char *stripped, struct buffer *out)
 {
     char digest[DIGEST_SIZE];

@@ -10,8 +10,8 @@
 
 #define TICK_US 25000
 #define MAX_WAITING 1024
-/* A command must not be able to wear the user down. Each minute has a budget, and a question that
- * is refused costs far more of it than one that is granted. */
+/* A command must not be able to cause prompt fatigue. Each minute has a budget for questions, and
+ * one that the user refuses costs far more of it than one that they grant. */
 #define WINDOW_MS 60000
 #define WINDOW_BUDGET 30
 #define REFUSAL_COST 6
@@ -33,7 +33,7 @@ struct approval_queue {
     size_t waiting;
     bool asking;
     struct endpoint current;
-    struct strvec allowed, denied; /* hosts, as the user answered for the run */
+    struct strvec allowed, denied; /* hosts that the user has decided on for this run */
     uint64_t window_began;
     unsigned spent;
     bool warned_of_budget;
@@ -104,7 +104,7 @@ static void poll_current(struct approval_queue *approvals)
     if (choice == CHOICE_NONE)
         return;
     finish_question(approvals, choice, answered);
-    /* After Ctrl-C or a long silence, the user wants no next question. */
+    /* After Ctrl-C or a timeout, deny everything that is queued instead of asking again. */
     while (wanted && !answered && !TAILQ_EMPTY(&approvals->undecided))
         decide_waiter(approvals, TAILQ_FIRST(&approvals->undecided), CHOICE_DENY);
 }
@@ -138,7 +138,8 @@ static void begin_next(struct approval_queue *approvals)
     }
 }
 
-/* An answer may withdraw other waiters or add new ones, so each is taken off before its call. */
+/* A callback may withdraw other waiters or add new ones, so each is unlinked before it is
+ * called. */
 static void deliver_answers(struct approval_queue *approvals)
 {
     for (struct approval_waiter *first; (first = TAILQ_FIRST(&approvals->decided));) {
@@ -210,7 +211,7 @@ void approval_queue_withdraw(struct approval_queue *approvals, void *handle)
     free(waiter);
 }
 
-/* Every connection has ended by now, and so withdrawn its question. */
+/* Every connection has ended by now and withdrawn its question, so both lists are empty. */
 void approval_queue_free(struct approval_queue *approvals)
 {
     if (!approvals)

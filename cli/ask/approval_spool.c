@@ -42,7 +42,7 @@ static int open_locked(const char *path)
     return fd;
 }
 
-/* Only a write lock counts, which takes the right to write. */
+/* Only a write lock counts, because taking one needs write access, which no sandbox has. */
 static bool is_locked(const char *path)
 {
     struct flock lock = {.l_type = F_RDLCK};

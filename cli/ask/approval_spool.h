@@ -1,7 +1,9 @@
-/* Where runs leave questions for `picket approve`, and find the answers: a folder in picket's
- * state. An answer is a file and not a message on a socket, because no sandbox can write there,
- * whatever sockets its policy or its kernel lets it reach. Whoever is still there holds a write
- * lock, so a crash leaves nothing that misleads. */
+/* A folder in picket's state, where runs post questions and `picket approve` posts answers. An
+ * answer is a file instead of a message on a socket, because no sandbox can write to that folder,
+ * whichever sockets its policy or its kernel lets it reach.
+ *
+ * A run holds a write lock on its question, and the approver holds one on a lock file. An unlocked
+ * file was left by a process that died, and is ignored. */
 #pragma once
 
 #include "cli/ask/choice.h"
@@ -17,7 +19,7 @@ struct approval_spool {
 bool approval_spool_open(struct approval_spool *spool, const struct context *context,
                          struct error *error) MUST_USE;
 
-/* A question as its run holds it. `fd` is -1 if none is posted. */
+/* The run's side of a question. `fd` is -1 if none is posted. */
 struct posted_question {
     int fd;
     char name[AUDIT_SESSION_SIZE];
@@ -31,7 +33,7 @@ enum choice approval_spool_collect(const struct approval_spool *spool,
                                    const struct posted_question *posted);
 void approval_spool_withdraw(const struct approval_spool *spool, struct posted_question *posted);
 
-/* A question as `picket approve` finds it. */
+/* The approver's side of a question. */
 struct pending_question {
     char name[AUDIT_SESSION_SIZE];
     struct endpoint target;
@@ -39,9 +41,9 @@ struct pending_question {
     uint32_t pid;
 };
 
-/* Returns a descriptor to keep open while attending, or -1. */
+/* Makes this process the only approver. Returns the descriptor that holds the lock, or -1. */
 int approval_spool_lock_approver(const struct approval_spool *spool, struct error *error);
-/* Finds a question that has no answer yet, and clears away those of runs that have died. */
+/* Finds an unanswered question, and removes those of runs that have died. */
 bool approval_spool_next(const struct approval_spool *spool, struct pending_question *question);
 bool approval_spool_is_waiting(const struct approval_spool *spool,
                                const struct pending_question *question);

@@ -36,7 +36,7 @@ enum choice choice_parse(const char *line)
     return matches_word(word, length, "no") ? CHOICE_DENY : CHOICE_NONE;
 }
 
-/* macOS can't poll a terminal. */
+/* Uses select, because poll doesn't work on a terminal on macOS. */
 static bool is_readable(int fd)
 {
     fd_set set;
@@ -47,7 +47,7 @@ static bool is_readable(int fd)
     return select(fd + 1, &set, NULL, NULL, &(struct timeval){0}) > 0;
 }
 
-/* Byte by byte, so that a later answer stays in its pipe. */
+/* Reads one byte at a time, so that the answer to a later question stays in the pipe. */
 enum input_status choice_read(int fd, struct buffer *line, enum choice *choice)
 {
     while (is_readable(fd)) {

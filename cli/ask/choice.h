@@ -13,7 +13,8 @@ enum choice {
 
 #define CHOICE_PROMPT "Allow? [d]eny (default), [o]nce, this [r]un, [a]lways: "
 
-/* A word or its letter, in any case, with space around it. An empty line denies. */
+/* Accepts a choice's name or its first letter, in any case and with space around it. An empty line
+ * means deny. */
 enum choice choice_parse(const char *line);
 const char *choice_name(enum choice choice);
 
@@ -23,5 +24,5 @@ enum input_status {
     INPUT_CLOSED
 };
 
-/* Takes what has been typed, without waiting. `line` gathers it between calls. */
+/* Reads what has been typed, without waiting. `line` keeps an unfinished line between calls. */
 enum input_status choice_read(int fd, struct buffer *line, enum choice *choice);

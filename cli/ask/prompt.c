@@ -13,11 +13,13 @@
 #include <unistd.h>
 
 #define ANSWER_TIMEOUT_MS 120000
-/* For the command's last output to arrive, and the terminal's replies to any queries in it. */
+/* How long to wait before asking, so that the command's last output arrives first, and so do the
+ * terminal's replies to any queries in it. */
 #define QUIET_MS 300
 
-/* Undoes what would hide or disguise the question: an unfinished sequence, held-back drawing, other
- * colours or characters, no wrapping, a scrolling region, and text below the cursor. */
+/* Resets the terminal state with which a command could hide or disguise the question: an unfinished
+ * escape sequence, synchronized output, colours, character sets, disabled wrapping, a scrolling
+ * region, and text below the cursor. */
 static const char plain_screen[] = "\030\033\\\033[?2026l\033[0m\017\033(B\033[?7h"
                                    "\0337\033[r\0338\r\n\033[J\033[?25h";
 
@@ -43,7 +45,7 @@ struct prompt {
     uint64_t since;
     char endpoint[ENDPOINT_TEXT_SIZE];
     struct posted_question posted;
-    int terminal; /* the run's, while it is lent */
+    int terminal; /* the run's terminal while it is borrowed, or -1 */
     struct buffer typed;
     bool interrupted, hinted;
 };
@@ -55,7 +57,8 @@ static void on_interrupt(evutil_socket_t number, short what, void *argument)
     prompt->interrupted = true;
 }
 
-/* The folder is made before the run, since on older kernels only what exists can be protected. */
+/* The spool's folder is made before the run starts, since older kernels can protect only paths that
+ * exist. */
 struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
                           const char *program, prompt_hold_output *hold_output, void *context)
 {
@@ -120,7 +123,7 @@ static void set_stage(struct prompt *prompt, enum prompt_stage stage)
     prompt->since = clock_ms();
 }
 
-/* A program that reads single keys draws its own screen, which a question would wreck. */
+/* A program in raw mode draws its own screen, which a question would wreck. */
 static bool borrow_terminal(struct prompt *prompt)
 {
     if (prompt->run && !run_terminal_is_raw(prompt->run))
@@ -145,7 +148,8 @@ static void return_terminal(struct prompt *prompt)
     prompt->hold_output(prompt->context, false);
 }
 
-/* The bell each time, and words once, since they land in another program's screen. */
+/* Rings the bell for every question, but prints the hint only once, since it lands on another
+ * program's screen. */
 static void call_for_approver(struct prompt *prompt)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -212,7 +216,8 @@ static bool is_over(const struct prompt *prompt, bool wanted)
 
 enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered)
 {
-    /* Before looking for an answer, which an approver gives before it leaves. */
+    /* Check this before looking for an answer, or one written just before the approver exited would
+     * be missed. */
     bool over = is_over(prompt, wanted);
     enum choice choice = CHOICE_NONE;
     if (prompt->stage == STAGE_POSTED)

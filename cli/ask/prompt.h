@@ -1,6 +1,6 @@
-/* Puts one question at a time before the user: through `picket approve` if that is running, else on
- * the run's terminal, with the sandbox stopped. It is driven by calls of prompt_poll, and borrows
- * what it is given. */
+/* Asks the user one question at a time: through `picket approve` if that is running, and otherwise
+ * on the run's terminal, with the sandbox paused. The caller drives it with prompt_poll. It borrows
+ * its arguments. */
 #pragma once
 
 #include "cli/ask/choice.h"
@@ -16,14 +16,15 @@ typedef void prompt_hold_output(void *context, bool held);
 
 struct prompt *prompt_new(struct event_base *base, const struct ruleset *ruleset,
                           const char *program, prompt_hold_output *hold_output, void *context);
-/* The run whose terminal may be used. */
+/* Sets the run whose terminal may be borrowed. */
 void prompt_attach(struct prompt *prompt, struct run *run);
-/* It doesn't touch the run, which may be gone. Accepts NULL. */
+/* Doesn't use the run, which may have been freed already. Accepts NULL. */
 void prompt_free(struct prompt *prompt);
 
 /* Whether there is anybody who could answer. */
 bool prompt_has_user(const struct prompt *prompt);
 void prompt_begin(struct prompt *prompt, const struct endpoint *target);
-/* CHOICE_NONE until the question is over. One that isn't `wanted` any more ends as soon as it can
- * without surprising the user. `answered` says whether the choice was a person's. */
+/* Returns CHOICE_NONE until the question is over. `wanted` is false once no connection waits for
+ * the answer: a posted question is then withdrawn, but one on the terminal stays. `answered` is set
+ * if the user made the choice, and cleared if it is a denial by default. */
 enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered);

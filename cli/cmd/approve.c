@@ -22,8 +22,7 @@ static bool print_text(const char *text)
     return cli_print(&out) == 0;
 }
 
-/* What was typed before the question appeared is no answer to it. A pipe's lines are meant to be.
- */
+/* Discards anything typed on a terminal before the question appeared. Piped answers are kept. */
 static bool show_question(const struct pending_question *question)
 {
     AUTO_BUFFER struct buffer out = {0};
@@ -37,8 +36,8 @@ static bool show_question(const struct pending_question *question)
     return cli_print(&out) == 0;
 }
 
-/* A command could drop its question and put another in its place just as the user answers. So one
- * that has gone stays on the screen, and takes the answer with it. */
+/* A command could withdraw its question and post another just as the user answers. So a withdrawn
+ * question stays on the screen, and the next answer is discarded with it. */
 static enum input_status await_choice(const struct approval_spool *spool,
                                       const struct pending_question *question, enum choice *choice)
 {
@@ -57,7 +56,7 @@ static enum input_status await_choice(const struct approval_spool *spool,
     }
 }
 
-/* Whether no answer can come any more. */
+/* Whether standard input has ended. */
 static bool input_ended(void)
 {
     AUTO_BUFFER struct buffer typed = {0};

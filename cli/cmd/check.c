@@ -1,4 +1,4 @@
-/* `picket check`: the policy's verdict on one question, or on a stream of them. */
+/* `picket check`: the policy's verdict on one query, or on a stream of them. */
 #include "base/json/jsonc.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define KINDS "read|write|command|url"
-/* JSON may spell each byte of a subject with six. */
+/* JSON may escape each byte of a subject as six bytes. */
 #define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
 enum {
@@ -88,7 +88,7 @@ static bool parse_line(const struct lines *lines, struct jsonc *document, struct
     return parse_kind(jsonc_string(jsonc_member(document->root, "kind")), query, error);
 }
 
-/* A bad line gets a denial too, so that the answers stay in step with the questions. */
+/* A bad line gets a denial too, so that there is exactly one line of output for each query. */
 static bool answer_line(const struct ruleset *ruleset, struct query query,
                         const struct lines *lines, struct buffer *out)
 {

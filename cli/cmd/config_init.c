@@ -34,7 +34,7 @@ static const char *parent(const struct config_init_flags *options)
     return options->project ? "@base" : "code";
 }
 
-/* The user asked for what it says, so there is nothing to ask them about later. */
+/* Records the new policy as trusted. The user has just asked for it, so no later run need ask. */
 static void accept_new_policy(const struct context *context, const char *path,
                               const struct buffer *text)
 {

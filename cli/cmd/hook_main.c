@@ -6,7 +6,8 @@
 #include "policy/fs/agent_files.h"
 #include <unistd.h>
 
-/* The status that every agent takes for a denial. Any other failure would let the call go ahead. */
+/* The only exit status that every agent treats as a denial. With any other, the call would go
+ * ahead. */
 #define HOOK_STATUS_DENIED 2
 
 struct hook_options {

@@ -74,7 +74,8 @@ static bool choose_agent(struct hooks_edit *task, struct error *error)
     return true;
 }
 
-/* Given OpenCode's configuration, the plugin goes where that OpenCode looks for plugins. */
+/* If the path is OpenCode's configuration file, changes it to where that OpenCode looks for
+ * plugins. */
 static bool plugin_beside(char path[PATH_MAX], struct error *error)
 {
     if ((!text_ends(path, ".json") && !text_ends(path, ".jsonc")) || !path_up(path))
@@ -177,7 +178,7 @@ static bool print_hook(struct hooks_edit *task, struct error *error)
     return true;
 }
 
-/* When one hook replaces another, the first one's note stands. */
+/* If a hook of ours was already installed, the note from that installation is kept. */
 static void note_uninstall_state(const struct hooks_edit *task)
 {
     struct agent_settings stripped = {task->agent, task->path};
@@ -220,7 +221,7 @@ static bool install_hook(struct hooks_edit *task, struct error *error)
     return true;
 }
 
-/* A file that held only the hook goes, unless it was there before or is a link. */
+/* A file that held only the hook is deleted, unless it existed before the hook or is a symlink. */
 static bool save_remainder(struct hooks_edit *task, struct error *error)
 {
     struct buffer *text = &task->settings.text;

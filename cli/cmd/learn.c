@@ -1,4 +1,5 @@
-/* `picket learn`: runs a command with room to work, and writes the policy that it needed. */
+/* `picket learn`: runs a command with the network open and the workspace writable, and writes the
+ * policy that it needed. */
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -43,8 +44,8 @@ static const struct option_spec option_table[] = {
 struct learn_run {
     const struct invocation *invocation;
     const struct learn_flags *options;
-    struct ruleset *ruleset;      /* the policy as it is */
-    struct ruleset *open_ruleset; /* the one for this run */
+    struct ruleset *ruleset;      /* the existing policy */
+    struct ruleset *open_ruleset; /* the same, with the grants for learning */
     struct learn_output output;
     struct strvec arguments;
     struct event_base *base;
@@ -57,7 +58,7 @@ struct learn_run {
 static void write_stderr(const struct buffer *text)
 {
     if (text->failed || !fd_write_all(STDERR_FILENO, text->data, text->size))
-        return; /* there is nowhere left to say so */
+        return; /* there is nowhere to report this failure */
 }
 
 static bool load_ruleset(struct learn_run *session, struct error *error)
@@ -146,7 +147,8 @@ static bool watch_run(struct learn_run *session, struct error *error)
                        &session->result, error);
 }
 
-/* Learning can't lift these by itself, since they lie outside the workspace. */
+/* Fails if the command failed after being denied a write outside the workspace or a local port.
+ * Learning never grants those by itself, so the error gives the flags that do. */
 static bool check_outside_denials(const struct learn_run *session, struct error *error)
 {
     AUTO_BUFFER struct buffer flags = {0};

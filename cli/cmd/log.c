@@ -31,7 +31,7 @@ static const struct option_spec option_table[] = {
      .help = "Print the records as they are stored"},
 };
 
-/* The last records of one file, in a ring. */
+/* The last records of one file, in a ring buffer. */
 struct tail {
     char **lines;
     size_t capacity;
@@ -57,7 +57,8 @@ static bool parse_record(struct jsonc *record, const char *line)
     return jsonc_parse(record, "record", line, strlen(line), &error) && *member_text(record, "ts");
 }
 
-/* A torn line may have a whole record run on behind it, whose start no string can imitate. */
+/* A line that was cut short may have a whole record appended to it. That record is found by
+ * AUDIT_LINE_START, which can't occur inside a JSON string. */
 static void take_line(struct tail *tail, const struct buffer *line)
 {
     AUTO_JSONC struct jsonc record = {0};
@@ -87,7 +88,7 @@ static bool read_from(struct tail *tail, int fd, off_t offset)
     return !lines.failure;
 }
 
-/* Reads ever more of the file's end, until that holds enough. */
+/* Reads a growing part of the file's end, until that part holds enough records. */
 static bool read_tail(struct tail *tail, const char *path, struct error *error)
 {
     struct stat status;

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* One line, without its ending. It is never an argument, which other users could see. */
+/* Reads one line, without its line break. A password is never an argument, which other users could
+ * see. */
 static const char *read_password(char *line, int size)
 {
     if (isatty(STDIN_FILENO))

@@ -79,13 +79,13 @@ static const struct {
     {AT(exposed_writable), "filesystem.exposeWritable", "--expose-host-path-rw"},
 };
 
-/* What one run of the command line holds. */
+/* The state of one run from the command line. */
 struct cli_run {
     const struct invocation *invocation;
     const struct run_flags *options;
     struct descriptors passed;
     struct strvec arguments;
-    struct context here; /* the ruleset's place may be another */
+    struct context here; /* with --workspace, the ruleset's context differs */
     struct ruleset *ruleset;
     struct event_base *base;
     struct report *report;
@@ -195,7 +195,7 @@ static int run_sandboxed(const struct invocation *invocation)
                open_report(&session, &error) && start_run(&session, &error) &&
                run_wait(session.run, &result, &error);
     run_free(session.run);
-    (void)signal(SIGPIPE, SIG_IGN); /* the status matters more than our last words */
+    (void)signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
     if (!ran)
         cli_fail(&error);
     else if (result.limit[0] && !session.options->quiet)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Inside single quotes, and inside a specification of _arguments. */
+/* Escapes text for a specification of _arguments that stands in single quotes. */
 static void add_quoted(const char *text, struct buffer *out)
 {
     for (; *text; text++) {

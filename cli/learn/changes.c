@@ -12,10 +12,10 @@
 #define st_ctim st_ctimespec
 #endif
 
-/* Files get their times from a clock that lags by up to a tick. */
+/* File times come from a coarse clock, which lags by up to one tick. */
 #define TICK_NS 20000000
 #define MAX_DEPTH 128
-/* With more entries than this, a folder is easier to read as one. */
+/* If a folder would need more entries than this, the policy lists the folder itself instead. */
 #define MAX_FOR_FOLDER 3
 #define MAX_FOR_ROOT 12
 
@@ -44,8 +44,8 @@ static bool has_changed(const struct change_walk *walk, const struct stat *statu
 
 static void visit_folder(struct change_walk *walk, int parent, const char *name, unsigned depth);
 
-/* Returns whether the folder that holds the entry must be granted whole. Only at the root is a file
- * granted by itself, to keep the rest of the workspace from being writable for its sake. */
+/* Returns whether the folder that holds the entry must be granted whole. A single file is granted
+ * only at the root, so that one changed file doesn't make the whole workspace writable. */
 static bool visit_entry(struct change_walk *walk, int folder, const char *name, unsigned depth)
 {
     struct stat status;

@@ -1,11 +1,12 @@
-/* Finds where a folder was written to during a run, from the times at which inodes changed. Unlike
- * the time of modification, no program can set those. */
+/* Finds what was written in a folder during a run, from the inodes' ctime. Unlike mtime, a program
+ * can't set that. */
 #pragma once
 
 #include "base/strvec.h"
 #include <time.h>
 
-/* A time that all later changes are past, and no earlier one. It waits for the clock to tick. */
+/* Returns a time that separates earlier changes from later ones. It sleeps for a clock tick. */
 struct timespec changes_mark(void);
-/* Adds a few absolute paths that between them cover all that has changed in the folder since. */
+/* Adds a few absolute paths that together cover everything in the folder that changed after
+ * `since`. */
 void changes_find(const char *folder, struct timespec since, struct strvec *out);

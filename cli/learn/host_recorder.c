@@ -24,7 +24,8 @@ static void on_answer_due(evutil_socket_t fd, short what, void *argument)
     reply.answer(reply.argument, true);
 }
 
-/* A host that can't be noted is refused, so that the policy leaves out nothing that was used. */
+/* A host that can't be recorded is denied, so that the learned policy lists every host that was
+ * reached. */
 static bool record_host(struct host_recorder *recorder, const char *host)
 {
     if (strvec_has(&recorder->hosts, host))

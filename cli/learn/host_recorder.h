@@ -1,6 +1,6 @@
-/* A sink that says yes to every question about a host, notes the host, and passes
- * all else on. So an open network still has its denies and its guards on addresses. It borrows the
- * loop and the other sink. */
+/* A sink that approves every question about a host, records the host, and passes everything else to
+ * the next sink. Because it answers questions instead of allowing "*", deny rules and the checks on
+ * addresses still apply. It borrows the loop and the next sink. */
 #pragma once
 
 #include "base/strvec.h"
@@ -14,11 +14,11 @@ struct host_recorder {
     struct sink sink;
     const struct sink *next;
     struct event_base *base;
-    struct strvec hosts; /* that no rule allows */
+    struct strvec hosts; /* the hosts that no rule allowed */
     bool overflowed;
 };
 
-/* The struct must stay where it is. */
+/* The struct must not be moved afterwards, since its sink points to it. */
 void host_recorder_init(struct host_recorder *recorder, struct event_base *base,
                         const struct sink *next);
 void host_recorder_free(struct host_recorder *recorder);

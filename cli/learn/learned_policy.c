@@ -14,7 +14,7 @@ static void sort_texts(struct strvec *texts)
         qsort((void *)texts->items, texts->count, sizeof *texts->items, compare_texts);
 }
 
-/* Drops the comma after the last member, which tools for plain JSON with comments would refuse. */
+/* Drops the comma after the last member, which some JSONC parsers refuse, and adds `text`. */
 static void close_with(struct buffer *out, const char *text)
 {
     if (text_ends(buffer_text(out), ",\n")) {

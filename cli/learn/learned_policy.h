@@ -1,4 +1,4 @@
-/* What a run showed that a command needs, as the text of a commented policy. */
+/* Formats what a command needed during a run as a policy with comments. */
 #pragma once
 
 #include "base/strvec.h"
@@ -13,7 +13,7 @@ struct learned_policy {
     int status;
     const char *extends; /* may be NULL */
     struct strvec *hosts, *written;
-    const struct strvec *given_writes, *given_ports; /* by flags */
+    const struct strvec *given_writes, *given_ports; /* from --allow-write and --allow-local */
     const struct denial_counts *denied;
 };
 

@@ -25,7 +25,8 @@ static bool check_replaceable(const char *path, struct error *error)
     return fail(error, "%s exists, and is not a learned policy; name another file with -o", path);
 }
 
-/* With the links in its folder resolved, so that the run can't lead it elsewhere. */
+/* Resolves the symlinks in the output's folder now, so that the command can't redirect the write by
+ * changing one. */
 static bool resolve_output(struct learn_output *out, const struct context *context,
                            const char *name, char folder[PATH_MAX], struct error *error)
 {

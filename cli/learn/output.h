@@ -10,7 +10,7 @@ struct learn_output {
     bool found_by_discovery;
 };
 
-/* `output` is NULL for the default. `ruleset` is the policy on top of which is learnt. */
+/* `output` is NULL for the default file. `ruleset` is the policy that the learned one builds on. */
 bool learn_output_choose(struct learn_output *out, const struct ruleset *ruleset,
                          const char *output, struct error *error) MUST_USE;
 /* Refuses to replace anything but an earlier learned policy, of which a backup is kept. */

@@ -66,7 +66,8 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
     record_add_shortened(out, buffer_text(&whole), SUBJECT_SHOWN_BYTES);
 }
 
-/* "No rule allows it" alone would make the grant look like any other. */
+/* Adds a warning if the path is sensitive. "No rule allows it" alone would make granting it look
+ * harmless. */
 static void add_caution(const struct ruleset *ruleset, const struct denial *denial,
                         struct buffer *out)
 {
@@ -125,7 +126,7 @@ static void evict_one(struct denial_counts *counts)
     counts->evicted++;
 }
 
-/* Whether the grant for one denial would lift the other too. */
+/* Whether the grant that fixes `wide` would fix `narrow` too. */
 static bool covers(const struct denial *wide, const struct denial *narrow)
 {
     if (wide->kind != narrow->kind || wide->relevance != narrow->relevance ||
@@ -148,7 +149,7 @@ static bool count_again(struct denial_counts *counts, const struct denial *again
     return false;
 }
 
-/* Whether enough has been refused in the same folder that the next would be refused too. */
+/* Whether so many writes in this file's folder were denied that granting single files won't do. */
 static bool is_one_of_many(const struct denial_counts *counts, const struct record *record)
 {
     size_t length = (size_t)(path_base(record->subject) - record->subject), siblings = 0;
@@ -190,7 +191,7 @@ void denial_counts_add(struct denial_counts *counts, const struct ruleset *rules
 {
     struct record adjusted = *record;
     if (is_one_of_many(counts, record))
-        adjusted.action = "rename"; /* for which the remedy is the folder */
+        adjusted.action = "rename"; /* a rename makes the suggestion name the folder */
     add_denial(counts, ruleset, &adjusted);
 }
 

@@ -1,5 +1,6 @@
-/* The distinct denials of a run, with their counts. It keeps the latest, since the cause of a
- * failure is rarely early. The caller owns the struct; `{0}` is an empty one. */
+/* The distinct denials of a run, with their counts. When it is full, the oldest of the least
+ * relevant is evicted, since a command usually fails because of a recent denial. The caller owns
+ * the struct; `{0}` is an empty one. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -8,23 +9,23 @@
 #define DENIAL_COUNTS_SIZE 64
 
 enum denial_relevance {
-    DENIAL_NOISE,      /* programs do without it: a history file, bytecode, telemetry */
+    DENIAL_NOISE,      /* programs work without it: a history file, bytecode, telemetry */
     DENIAL_DELIBERATE, /* a rule denies it */
     DENIAL_UNLISTED,   /* nothing allows it */
 };
 
-/* Denials that one grant would lift count as one. Its strings are printable, and never NULL. */
+/* Denials that the same grant would fix count as one. The strings are printable, and never NULL. */
 struct denial {
     enum denial_relevance relevance;
     enum verdict_kind kind;
     enum verdict_grant grant;
     char *identity; /* the host, path or command that a grant would name */
-    char *subject;  /* the first of them, for a person */
+    char *subject;  /* the first subject that was denied, formatted for display */
     char *rule;
     char *value;  /* "" if no grant would help */
-    char *advice; /* what would, or "" */
+    char *advice; /* what to do instead, or "" */
     uint64_t count;
-    uint64_t latest; /* orders them by when they were last seen */
+    uint64_t latest; /* the value of `clock` when it was last seen */
 };
 
 struct denial_counts {

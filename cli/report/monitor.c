@@ -12,7 +12,7 @@
 #define MAX_QUEUED_BYTES ((size_t)1 << 20)
 
 struct seen {
-    struct table_key key; /* the line, less its head */
+    struct table_key key; /* the line without its head */
     enum record_layer layer;
     uint64_t repeats;
     struct seen *next;
@@ -52,7 +52,7 @@ static void add_gap(const struct monitor *monitor, struct buffer *out)
                   monitor->dropped);
 }
 
-/* `text` is printable already. */
+/* `text` must already be escaped for printing. */
 static void print_line(struct monitor *monitor, const char *topic, const char *text,
                        uint64_t repeats)
 {
@@ -65,7 +65,8 @@ static void print_line(struct monitor *monitor, const char *topic, const char *t
     monitor->dropped = async_writer_put(monitor->writer, &line) ? 0 : monitor->dropped + 1;
 }
 
-/* Without the mark, so that counting the lines which have one counts distinct decisions. */
+/* Prints the counts of repeats and empties the table. These lines have no ✗ or ✓, so that counting
+ * those marks gives the number of distinct decisions. */
 static void print_repeats(struct monitor *monitor)
 {
     for (const struct seen *seen = monitor->first; seen; seen = seen->next)

@@ -15,8 +15,8 @@ struct report {
     const struct ruleset *ruleset;
     struct report_options options;
     struct sink sink;
-    struct monitor *monitor; /* NULL unless there is something for it to print */
-    struct prompt *prompt;   /* these two are NULL unless the policy asks */
+    struct monitor *monitor; /* NULL without -m, -d or a log file */
+    struct prompt *prompt;   /* this and `approvals` are NULL unless the policy asks */
     struct approval_queue *approvals;
     struct audit_writer audit_writer;
     struct denial_counts counts;
@@ -140,7 +140,7 @@ const struct denial_counts *report_denials(const struct report *report)
     return &report->counts;
 }
 
-/* Whoever stopped the command knows why it ended. */
+/* A command that was interrupted or terminated gets no summary, since no denial caused its end. */
 static bool is_failure(int status)
 {
     return status && status != 128 + SIGINT && status != 128 + SIGTERM && status != 128 + SIGHUP &&
@@ -152,7 +152,7 @@ static void print_summary(const struct report *report)
     AUTO_BUFFER struct buffer text = {0};
     summary_describe(&report->counts, report->ruleset, report->options.program, &text);
     if (text.failed || !fd_write_all(STDERR_FILENO, text.data, text.size))
-        return; /* there is nowhere left to say so */
+        return; /* there is nowhere to report this failure */
 }
 
 void report_close(struct report *report, int status)

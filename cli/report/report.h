@@ -22,5 +22,5 @@ const struct sink *report_sink(const struct report *report);
 void report_attach(struct report *report, struct run *run);
 /* What has been denied so far. */
 const struct denial_counts *report_denials(const struct report *report);
-/* Says what is left to say about a run that ended with `status`, and frees the report. */
+/* Flushes the logs, prints the summary if `status` is a failure, and frees the report. */
 void report_close(struct report *report, int status);

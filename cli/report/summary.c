@@ -80,7 +80,7 @@ static bool list_commands(const struct summary *summary, enum denial_relevance r
     return any;
 }
 
-/* -t skips the project's policy, which is where the grant goes. */
+/* `picket allow` stores its grant in the project's policy, which a run with -t doesn't read. */
 static void explain_template(const struct ruleset *ruleset, struct buffer *out)
 {
     char path[PATH_MAX];

@@ -1,4 +1,5 @@
-/* What to say after a run that failed: what was denied, by which rule, and what to type. */
+/* The summary after a failed run: what was denied, by which rule, and the command that allows
+ * it. */
 #pragma once
 
 #include "cli/report/denial_counts.h"

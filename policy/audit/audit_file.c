@@ -32,7 +32,8 @@ static bool find_log_path(const struct policy *policy, const struct context *con
            fail(error, "there is no home folder for the audit log; set audit.file");
 }
 
-/* Runs under other policies share the user's log, and must not delete what the user keeps. */
+/* Returns keepDays of the user's own policy if that names the same log, or else 0. Runs under other
+ * policies share that log, and must not delete days that the user wants to keep. */
 static unsigned days_kept_by_user(const struct context *context, const char *log)
 {
     char path[PATH_MAX];
@@ -104,7 +105,7 @@ void audit_file_earlier(const struct audit_file *file, struct strvec *out)
         qsort((void *)out->items, out->count, sizeof *out->items, compare_texts);
 }
 
-/* False if the file is something other than an audit log. The date is "" if it has none yet. */
+/* Returns false if the file is not an audit log. `date` is "" if it has no dated record yet. */
 static bool read_first_date(int fd, char date[DATE_SIZE])
 {
     const size_t start = strlen(AUDIT_LINE_START);
@@ -117,7 +118,7 @@ static bool read_first_date(int fd, char date[DATE_SIZE])
            (length || !head[0]);
 }
 
-/* Other programs put dates behind names too. */
+/* Other programs name their files NAME.DATE too, so the content decides. */
 static bool is_audit_log(const char *path)
 {
     char date[DATE_SIZE];
@@ -145,8 +146,8 @@ static bool path_names_fd(const struct audit_file *file,
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
-/* A crash in mid-rotation, a late writer or a clock that was set back can leave the day's name
- * taken for good. */
+/* Whether FILE.DATE has existed for so long that no rotation can be under way. A crash during a
+ * rotation, a late writer or a clock that was set back can leave that name taken for good. */
 static bool has_stale_claim(const struct audit_file *file, const char *date, time_t now)
 {
     char dated[PATH_MAX];
@@ -155,7 +156,8 @@ static bool has_stale_claim(const struct audit_file *file, const char *date, tim
            lstat(dated, &status) == 0 && status.st_mtime < now - CLAIM_SECONDS;
 }
 
-/* Whoever creates the day's name does the renaming; the others carry on. A link is left alone. */
+/* Writers race to create FILE.DATE with O_EXCL. The winner renames the log over it, and the others
+ * carry on. A symlink is never rotated. */
 static void rotate_log(const struct audit_file *file, const char *date)
 {
     char dated[PATH_MAX];
@@ -173,7 +175,8 @@ static bool ends_in_mid_line(int fd, off_t *size)
     return *size > 0 && pread(fd, &last, 1, *size - 1) == 1 && last != '\n';
 }
 
-/* Another writer's line can be seen half done, so look twice. */
+/* Whether the last line was cut short. Another writer may be in the middle of it, so check
+ * twice. */
 static bool is_torn(int fd)
 {
     off_t before, after;
@@ -197,7 +200,7 @@ static bool reopen_log(struct audit_file *file, char date[DATE_SIZE], struct err
     file->fd = log_file_open(file->path, file->is_stream ? O_WRONLY : O_RDWR, error);
     if (file->fd < 0 || file->is_stream)
         return file->fd >= 0;
-    /* Or a policy could have its own words added to a start-up file. */
+    /* Without this check, a policy could name a shell's start-up file and append text to it. */
     if (!read_first_date(file->fd, date)) {
         fd_close(&file->fd);
         return fail(error, "%s is not an audit log; move it, or choose another file", file->path);
@@ -231,7 +234,7 @@ bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
     return true;
 }
 
-/* A write there would end the process with SIGXFSZ. */
+/* A write at RLIMIT_FSIZE would kill the process with SIGXFSZ. */
 static bool is_at_size_limit(int fd)
 {
     struct rlimit limit;

@@ -85,7 +85,8 @@ bool audit_writer_write(struct audit_writer *writer, time_t now, const char *lin
     return no_new_failure;
 }
 
-/* Half is kept back from repeats, so that a loop which retries can't crowd out something new. */
+/* A repeated subject may use only half of the bucket, so that a retry loop can't crowd out a new
+ * denial. */
 static bool take_token(struct audit_bucket *bucket, const struct rate *rate, bool repeat)
 {
     uint64_t now = clock_ms(), capacity = rate->burst * ONE_RECORD;

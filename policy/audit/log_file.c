@@ -22,7 +22,8 @@ int log_file_descriptor(const char *path)
     return text_equal(path, "/dev/stderr") ? STDERR_FILENO : -1;
 }
 
-/* One that closes on exec wasn't inherited: the number happens to be one of picket's own. */
+/* A descriptor with FD_CLOEXEC can't have been inherited. It is one of picket's own, so refuse
+ * it. */
 static int dup_inherited(int fd)
 {
     if (fcntl(fd, F_GETFD) == 0 && (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)

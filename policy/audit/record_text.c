@@ -57,7 +57,8 @@ static void add_stamp(const struct audit_stamp *stamp, struct buffer *out)
     add_number(out, "pid", stamp->pid, stamp->pid);
 }
 
-/* A command's arguments can hold anything, so only the rule's own words or the program are kept. */
+/* A command's arguments may hold secrets, so only the words of the matching rule, or else the
+ * program's name, are logged. A URL loses its query for the same reason. */
 static void add_subject(const struct record *record, struct buffer *out)
 {
     const char *pattern = record->verdict.pattern;

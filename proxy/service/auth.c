@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-/* What is known of one client's password. */
+/* The last credentials that were checked for a client, and whether they were correct. */
 struct password_cache {
     bool cached, correct;
     struct credentials credentials;
@@ -20,7 +20,7 @@ struct auth {
     int wake[2];
     struct event *woken;
 
-    /* The thread has these from its start until it is joined. */
+    /* The thread owns these from its start until it is joined. */
     pthread_t thread;
     const struct client *client; /* NULL if no thread runs */
     struct password_cache attempt;
@@ -45,7 +45,8 @@ void auth_cancel(struct auth *auth, struct auth_request *request)
     request->session = NULL;
 }
 
-/* Each that waited asks again, in order, and the first that is still in doubt starts a thread. */
+/* The thread has finished. Every queued session asks again, in order, and the first whose password
+ * is not in the cache starts the next thread. */
 static void on_woken(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;

@@ -13,7 +13,7 @@ enum {
     TLS_FIRST_BYTE = 22,
 };
 
-/* What a connection needs only until the proxy has it. */
+/* State that a connection needs only until it is handed to the proxy. */
 struct conn_setup {
     int fd;
     bool wants_header;
@@ -29,8 +29,8 @@ struct client_conn {
     struct address source;
     char source_text[ADDRESS_TEXT_SIZE];
     struct strvec certificate;
-    bool counted;                /* in the overall account; otherwise it is in excess */
-    const struct client *client; /* in whose account it is counted */
+    bool counted;                /* in the overall total; otherwise in `excess` */
+    const struct client *client; /* the client whose limit it counts towards */
     struct auth_request request;
 };
 
@@ -151,7 +151,7 @@ static void set_source(struct client_conn *conn, const struct address *source)
     address_format(source, conn->source_text);
 }
 
-/* Of the bytes that were peeked at, takes only those of the header. */
+/* Parses the PROXY header from bytes that were peeked at, and consumes only the header's own. */
 static bool read_header(struct client_conn *conn, char *peeked, size_t size)
 {
     struct conn_setup *setup = conn->setup;
@@ -261,7 +261,8 @@ static bool count_as(struct client_conn *conn, const struct client *client)
     return true;
 }
 
-/* The client's rate comes first, so that one over its own limit can't use up everybody's. */
+/* The client's own rate is checked first, so that a client over its limit can't use up the overall
+ * rate. */
 static enum admission check_quota(struct client_conn *conn, const struct client *client)
 {
     const struct frontend *frontend = conn->frontend;

@@ -1,12 +1,12 @@
-/* A worker's connections: from accepting one, through its PROXY header and TLS handshake, to saying
- * which client it is and whether that is within its limits. */
+/* A worker's client connections: accepting one, reading its PROXY header, the TLS handshake,
+ * identifying the client and enforcing its limits. */
 #pragma once
 
 #include "proxy/service/auth.h"
 #include "proxy/service/stats.h"
 
-/* What the client connections of one worker share. The caller fills in and owns all but the last
- * two. */
+/* State that all client connections of a worker share. The caller sets and owns every member but
+ * the last two. */
 struct frontend {
     struct event_base *base;
     const struct service_config *config;
@@ -19,12 +19,12 @@ struct frontend {
     struct tls_pumps *pumps;
 
     LIST_HEAD(, client_conn) conns;
-    unsigned excess; /* client connections over the limit, kept only to be told so */
+    unsigned excess; /* connections over the limit, kept open only to send them an error */
 };
 
 extern const struct auth_ops client_conn_auth_ops;
 
-/* An acceptor's callback, whose argument is the frontend. */
+/* The callback for an acceptor. */
 void client_conn_accept(void *frontend, int fd, const struct sockaddr *peer);
 /* Closes the connections that are left once the proxy has been freed. */
 void client_conn_close_all(struct frontend *frontend);

@@ -127,7 +127,7 @@ static bool read_limits(struct service_config *config, struct error *error)
     return true;
 }
 
-/* The service's databases must be able to answer each client's rules. */
+/* Checks that the GeoIP databases open, and hold the data that each client's rules need. */
 static bool check_databases(const struct service_config *config, const struct context *context,
                             struct error *error)
 {
@@ -200,7 +200,7 @@ static bool matches_certificate(const struct client *client, const struct strvec
     return !client->certificate_names.count;
 }
 
-/* Whether every source of `later` is one of `first`. */
+/* Whether every source range of `later` lies within a range of `first`. */
 static bool covers_sources(const struct client *first, const struct client *later)
 {
     for (size_t i = 0; first->source_count && i < later->source_count; i++) {

@@ -22,15 +22,15 @@ struct client {
     const struct client_policy *rules;
     bool report_only;
     struct quota quota;
-    unsigned stats_index; /* in the stats; the master fills it in */
+    unsigned stats_index; /* its entry in stats.clients; set by the master */
 };
 
 struct service_config {
     struct policy *policy;
     struct client_policy *loaded_policies;
-    struct client *clients; /* if the policy has none, one that everybody is */
+    struct client *clients; /* if the policy lists none, one default client that matches all */
     size_t client_count;
-    const struct policy **client_policies; /* each one's own, or NULL */
+    const struct policy **client_policies; /* each client's own policy, or NULL */
     struct table names;
     bool has_passwords;
     struct address_set balancers;
@@ -40,19 +40,20 @@ struct service_config {
     struct arena arena;
 };
 
-/* Gives the policies' warnings to the sink. */
+/* Reports the policies' warnings to the sink. Free the result with config_free. */
 struct service_config *config_load(const struct policy_request *request,
                                    const struct context *context, const struct sink *sink,
                                    struct error *error);
 void config_free(struct service_config *config);
 
-/* NULL if there is none. */
+/* Finds a client by name. Returns NULL if there is none. */
 const struct client *config_client(const struct service_config *config, const char *name);
-/* An earlier client that takes every connection that this one would match, or NULL. */
+/* Returns an earlier client that matches every connection that this one would, or NULL. */
 const struct client *config_shadowing_client(const struct service_config *config,
                                              const struct client *client);
-/* The client that a connection claims to be, or NULL. Its password remains to be checked.
- * `user` may be NULL; `certificate` holds the names that a verified certificate bears. */
+/* Returns the client that a connection claims to be, or NULL. The caller must still check its
+ * password. `user` may be NULL. `certificate` holds the names in the verified client
+ * certificate. */
 const struct client *config_identify(const struct service_config *config,
                                      const struct address *source, const char *user,
                                      const struct strvec *certificate);

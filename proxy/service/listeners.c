@@ -62,7 +62,7 @@ static bool set_option(int fd, int level, int name, int value)
     return setsockopt(fd, level, name, &value, sizeof value) == 0;
 }
 
-/* Notes the port, in case it was left to the system. */
+/* Stores the bound port in `endpoint`, since the system chooses it for port 0. */
 static int bind_socket(struct endpoint *endpoint, bool shared, bool only_ipv6)
 {
     struct sockaddr_storage address;
@@ -80,7 +80,8 @@ static int bind_socket(struct endpoint *endpoint, bool shared, bool only_ipv6)
     return ready ? fd_take(&fd) : -1;
 }
 
-/* The port is first bound alone, or a second service could join this one's sockets unnoticed. */
+/* The port is first bound without SO_REUSEPORT, which fails if it is in use. Otherwise a second
+ * service could share it unnoticed. */
 static bool open_sockets(struct service_listener *listener, unsigned workers, bool spread,
                          bool only_ipv6)
 {

@@ -1,5 +1,5 @@
-/* The service's listening sockets. The master holds them all, so that connections wait in their
- * queues, rather than fail, while a worker is replaced. `{0}` is an empty set. */
+/* The service's listening sockets. The master keeps them all open, so that connections wait in the
+ * backlog instead of failing while a worker is replaced. `{0}` is an empty set. */
 #pragma once
 
 #include "policy/net/host.h"
@@ -19,7 +19,7 @@ struct listeners {
     struct service_listener metrics; /* its port is 0 if there is none */
 };
 
-/* Reads the addresses, and binds nothing. */
+/* Parses the addresses without binding them. */
 bool listeners_parse(struct listeners *listeners, const struct service_options *options,
                      struct error *error) MUST_USE;
 /* The first proxy address that other hosts could reach, or NULL. */

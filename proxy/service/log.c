@@ -6,13 +6,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Root's own state folder is out of reach of the user that the service becomes. */
+/* The default for a service started as root, which can't reach root's state folder once it has
+ * changed user. */
 #define SYSTEM_FOLDER "/var/log/picket"
 
 static void write_stderr(const struct buffer *line)
 {
     if (!fd_write_all(STDERR_FILENO, line->data, line->size))
-        return; /* there is nowhere left to say so */
+        return; /* there is nowhere to report this failure */
 }
 
 void log_message(const struct service_options *options, const char *format, ...)
@@ -47,7 +48,7 @@ static bool uses_system_folder(const struct policy_audit *audit, const struct pr
            !text_equal(audit->level.text, "off");
 }
 
-/* A failure shows, with its cause, when the log is first written. */
+/* Errors are ignored here, because the first write to the log reports the cause. */
 void log_prepare(const struct policy_audit *audit, const struct privdrop *privdrop)
 {
     if (uses_system_folder(audit, privdrop) && mkdir(SYSTEM_FOLDER, 0700) == 0 &&

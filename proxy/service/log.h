@@ -1,5 +1,4 @@
-/* What the service tells its operator: lines on standard error, and the audit log, whose records
- * the workers format and the master writes. */
+/* The service's messages on standard error, and the location of its audit log. */
 #pragma once
 
 #include "policy/audit/audit_writer.h"
@@ -7,13 +6,14 @@
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 
-/* One line on standard error. */
+/* Prints one line on standard error. */
 void log_message(const struct service_options *options, const char *format, ...) PRINTF_LIKE(2, 3);
-/* The line of --monitor or --debug, if either asks for it. */
+/* Prints the record's line, if --monitor or --debug asks for it. */
 void log_monitor(const struct service_options *options, const struct record *record);
 
-/* While still root: makes the folder of root's default log. */
+/* Makes the folder of root's default log. Call it before dropping privileges. */
 void log_prepare(const struct policy_audit *audit, const struct privdrop *privdrop);
-/* Only a log that was asked for by name must be writable from the start. */
+/* Sets up the file of a writer from audit_writer_init_service. A log named by audit.file must be
+ * writable now; the default log is opened on first use. */
 bool log_open(struct audit_writer *log, const struct policy *policy, const struct context *context,
               const struct privdrop *privdrop, struct error *error) MUST_USE;

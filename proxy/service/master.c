@@ -1,4 +1,5 @@
-/* The master. Callbacks only take notes; the steps that fork run between turns of the loop. */
+/* The master process. Its event callbacks only set flags. Anything that forks runs between
+ * iterations of the loop, because a child can't free a loop that it is still inside. */
 #include "base/clock.h"
 #include "base/fd.h"
 #include "policy/audit/record_text.h"
@@ -16,8 +17,8 @@
 enum {
     START_MS = 30000,
     RETIRE_MS = 2000,
-    RESPAWN_MS = 500, /* so that a worker that dies at once doesn't make the master spin */
-    GRACE_MS = 2000,  /* past the workers' own deadline */
+    RESPAWN_MS = 500, /* keeps the master from spinning if workers die at once */
+    GRACE_MS = 2000,  /* added to the workers' own deadline */
 };
 
 static const int signals[] = {SIGHUP, SIGTERM, SIGINT};
@@ -91,7 +92,8 @@ static void close_loop_and_log(void *context)
     audit_file_close(&master->log.file);
 }
 
-/* Runs the loop until something happens. False if `deadline`, unless it is 0, has passed. */
+/* Waits for an event and handles it. Returns false if `deadline` has passed; 0 means no
+ * deadline. */
 static bool run_loop_once(struct master *master, uint64_t deadline)
 {
     uint64_t now = clock_ms(), ms = deadline - now;
@@ -117,7 +119,7 @@ static bool spawn_worker(struct master *master, const struct service_config *con
     return worker_pool_spawn(&master->pool, start, generation, error);
 }
 
-/* One at a time, so that a fault that all would meet is told once. */
+/* Starts the workers one at a time, so that an error that all would hit is reported once. */
 static bool spawn_generation(struct master *master, const struct service_config *config,
                              unsigned generation, struct error *error)
 {
@@ -143,7 +145,8 @@ static void retire_generation(struct master *master, unsigned generation)
         continue;
 }
 
-/* Puts workers with these configuration in the place of any others. */
+/* Starts a generation of workers with this configuration, then retires the previous one. If a
+ * worker can't start, the new generation is retired instead. */
 static bool apply_config(struct master *master, struct service_config *config, struct error *error)
 {
     unsigned generation = ++master->last_generation, before = master->generation;
@@ -157,7 +160,7 @@ static bool apply_config(struct master *master, struct service_config *config, s
     return spawned;
 }
 
-/* With no policy named, the service takes the project's, as a run does. */
+/* With no policy named, the service uses the project's, so it checks trust as a run does. */
 static bool check_trust(const struct master *master, const struct service_config *config,
                         struct error *error)
 {
@@ -215,7 +218,7 @@ static void master_reload(struct master *master)
     master->reload_wanted = false;
     struct service_config *config = load_config(master, &error);
     bool usable = config && open_log(master, config, &log, &error);
-    audit_file_close(&log.file); /* or the workers would inherit it; it opens again on first use */
+    audit_file_close(&log.file); /* so that workers don't inherit it; it reopens on first use */
     if (!usable || !apply_config(master, config, &error)) {
         master->pool.stats->failed_reloads++;
         config_free(config);
@@ -230,7 +233,7 @@ static void master_reload(struct master *master)
     sink_warn(&master->sink, "reloaded");
 }
 
-/* Returns when to try again, or 0 if no worker is missing. */
+/* Replaces workers that have died. Returns when to try again, or 0 if none is missing. */
 static uint64_t respawn_missing(struct master *master)
 {
     struct error error;
@@ -247,8 +250,8 @@ static uint64_t respawn_missing(struct master *master)
     return missing ? master->respawn_at : 0;
 }
 
-/* Workers from before a reload have given up the metrics port, so the present ones outstay them. A
- * second request to stop ends the wait. */
+/* Stops the workers. Those from before a reload no longer serve the metrics port, so the current
+ * ones stay until the older ones have exited. A second stop signal ends the wait. */
 static void master_drain(struct master *master)
 {
     struct worker_pool *pool = &master->pool;

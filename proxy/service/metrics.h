@@ -1,4 +1,5 @@
-/* The stats in Prometheus's text format. Every label's values are fixed, or are clients' names. */
+/* Formats the stats in Prometheus's text format. A label's value is either a constant or a client's
+ * name, so the number of series is bounded. */
 #pragma once
 
 #include "proxy/service/stats.h"

@@ -36,7 +36,7 @@ static void scrape_close(struct scrape *scrape)
     stream_close(&scrape->stream);
 }
 
-/* Returns the status line's end. */
+/* Fills in the body, and returns the status code with its reason phrase. */
 static const char *write_page(const struct metrics_server *server, const struct http_head *request,
                               struct buffer *body)
 {
@@ -73,7 +73,7 @@ static bool scrape_respond(struct scrape *scrape, const struct http_head *reques
     return scrape->responded;
 }
 
-/* False once there is no more to do. */
+/* Returns false when the connection should be closed. */
 static bool scrape_advance(struct scrape *scrape)
 {
     struct http_head request;
@@ -98,7 +98,8 @@ static void on_event(evutil_socket_t fd, short what, void *argument)
         scrape_close(scrape);
 }
 
-/* Slots are taken in turn, so that stalled callers make way rather than shut out a health check. */
+/* When every slot is in use, they are evicted round-robin, so that stalled connections can't lock
+ * out a health check. */
 static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
 {
     (void)peer;

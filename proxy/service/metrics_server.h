@@ -6,12 +6,12 @@
 
 struct event_base;
 
-/* Owns the listener, also on failure. */
+/* Takes ownership of the listener, even if it fails. */
 struct metrics_server *metrics_server_new(struct event_base *base, int listener,
                                           const struct stats *stats,
                                           const struct service_config *config, struct error *error);
 void metrics_server_free(struct metrics_server *server);
-/* From now on /healthz says 503. */
+/* Makes /healthz answer 503 from now on. */
 void metrics_server_draining(struct metrics_server *server);
 /* Leaves new requests to other workers. */
 void metrics_server_stop_accepting(struct metrics_server *server);

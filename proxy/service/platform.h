@@ -9,9 +9,9 @@ bool platform_spreads_connections(void);
 /* How many processors this process may use. */
 unsigned platform_processors(void);
 
-/* For the master. Changes user and group, and where the platform can, keeps the right to read any
- * file, so that a reload can read a key that is root's. Gives up every other privilege. */
+/* For the master. Changes user and group, and drops every privilege but one: where the platform
+ * allows, it keeps the right to read any file, so that a reload can read a key that root owns. */
 bool platform_become(uid_t user, gid_t group, struct error *error) MUST_USE;
-/* For a worker: no privileges, no writing, no programs. What can't be had is the sink's fallback.
- */
+/* For a worker. Drops all privileges, and forbids writing files and running programs. Whatever the
+ * system can't enforce is reported through sink_fallback. */
 bool platform_confine(const struct sink *sink, struct error *error) MUST_USE;

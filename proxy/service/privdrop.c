@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A number needs no entry, as is common in a container. */
+/* A numeric user needs no passwd entry, which containers often lack. */
 bool privdrop_find(struct privdrop *privdrop, const struct policy_proxy *proxy,
                    const struct sink *sink, struct error *error)
 {

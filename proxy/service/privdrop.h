@@ -1,4 +1,4 @@
-/* The user that the service runs as. A plain value. */
+/* The user that the service runs as. The struct owns nothing. */
 #pragma once
 
 #include "policy/core/policy.h"
@@ -11,7 +11,7 @@ struct privdrop {
     gid_t group;
 };
 
-/* For root, that of proxy.user; anybody else stays who they are. */
+/* Chooses proxy.user if the process is root, and otherwise the current user. */
 bool privdrop_find(struct privdrop *privdrop, const struct policy_proxy *proxy,
                    const struct sink *sink, struct error *error) MUST_USE;
 bool privdrop_apply(const struct privdrop *privdrop, struct error *error) MUST_USE;

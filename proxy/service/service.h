@@ -1,6 +1,6 @@
 /* `picket proxy`: a master that reads the policy and writes the audit log, and confined workers
- * that serve the clients. A reload starts new workers and lets the old ones finish, so a worker's
- * configuration never change and it needs no access to their files. */
+ * that serve the clients. A reload starts new workers and lets the old ones finish. A worker's
+ * configuration therefore never changes, and it needs no access to the policy's files. */
 #pragma once
 
 #include "base/error.h"
@@ -22,5 +22,5 @@ struct service_options {
     int (*report_failure)(const struct error *error);
 };
 
-/* Returns once it has been told to stop, and has. */
+/* Runs the service. Returns after a signal has stopped it and the workers have exited. */
 bool service_run(const struct service_options *options, struct error *error) MUST_USE;

@@ -60,7 +60,8 @@ void stats_clear_slot(struct stats *stats, unsigned slot)
     }
 }
 
-/* A slot's share rises last and falls first, so a crash in between can't make `open` negative. */
+/* The worker's share is incremented after `open` and decremented before it, so that a crash in
+ * between can't make `open` negative. */
 bool stats_add_connection(struct stats *stats, unsigned slot, unsigned stats_index, uint64_t limit)
 {
     counter *open = &stats->clients[stats_index].open;

@@ -1,12 +1,13 @@
-/* Counts in memory that the master and all workers share, so that a limit holds across workers and
- * a metric across reloads and crashes. Only the master opens accounts and clears slots. */
+/* Counters in memory that the master and all workers share, so that a limit holds across workers
+ * and a metric survives reloads and crashes. Only the master assigns clients' entries and clears
+ * workers' slots. */
 #pragma once
 
 #include "proxy/service/config.h"
 #include <stdatomic.h>
 
 enum {
-    STATS_SLOTS = 1024, /* workers at one time, those that are finishing included */
+    STATS_SLOTS = 1024, /* the most workers at one time, including those that are draining */
     STATS_CLIENTS = 3072,
     STATS_OVERALL = 0,
     DURATION_BUCKETS = 8,
@@ -20,7 +21,7 @@ enum stats_outcome {
     OUTCOME_COUNT
 };
 
-/* Why a connection or request was turned away before any rule was asked. */
+/* Why a connection or request was refused before any rule was checked. */
 enum refusal {
     REFUSED_UNKNOWN_CLIENT,
     REFUSED_CONNECTION_LIMIT,
@@ -34,7 +35,7 @@ typedef _Atomic uint64_t counter;
 
 struct client_stats {
     counter open;
-    counter due_ns; /* when the requests so far will have been paid for, at the allowed rate */
+    counter due_ns; /* the rate limiter's theoretical arrival time (GCRA) */
     counter outcomes[OUTCOME_COUNT];
     counter bytes_sent, bytes_received;
 };
@@ -44,8 +45,8 @@ struct stats {
     counter durations[DURATION_BUCKETS], duration_ms;
     counter reloads, failed_reloads, restarts, workers, lost_records;
     struct client_stats clients[STATS_CLIENTS];
-    /* Each worker's share of `open`, to be taken off if it dies. Pages that are never touched cost
-     * nothing. */
+    /* Each worker's share of each client's `open`, which is subtracted if the worker dies. Pages
+     * that are never touched cost no memory. */
     uint32_t slots[STATS_SLOTS][STATS_CLIENTS];
 };
 
@@ -55,16 +56,17 @@ extern const uint64_t duration_bounds_ms[DURATION_BUCKETS - 1];
 struct stats *stats_new(struct error *error);
 void stats_free(struct stats *stats);
 
-/* Gives each client the account that its name had in `old`, which may be NULL, or a new one. */
+/* Sets each client's stats_index: the one that its name had in `old`, or else a free one. `old` may
+ * be NULL. */
 bool stats_assign_clients(struct stats *stats, struct service_config *config,
                           const struct service_config *old, struct error *error) MUST_USE;
 void stats_clear_slot(struct stats *stats, unsigned slot);
 
-/* Counts a connection, unless the account has `limit` already. */
+/* Counts a connection. Returns false if the client already has `limit` of them; 0 is no limit. */
 bool stats_add_connection(struct stats *stats, unsigned slot, unsigned stats_index, uint64_t limit)
     MUST_USE;
 void stats_remove_connection(struct stats *stats, unsigned slot, unsigned stats_index);
-/* Counts a request, unless that would exceed the rate. A second's worth may come at once. */
+/* Counts a request. Returns false if it would exceed the rate. The burst is one second's worth. */
 bool stats_admit_request(struct stats *stats, unsigned stats_index, uint64_t per_second,
                          uint64_t now_ms) MUST_USE;
 void stats_count(struct stats *stats, unsigned stats_index, const struct record *record);

@@ -99,7 +99,8 @@ static void on_command(evutil_socket_t channel, short what, void *argument)
         return;
     if (size <= 0)
         event_del(worker->events[ON_COMMAND]);
-    /* Its port must be free for the next master, or its requests go to the next workers. */
+    /* Release the metrics port, to the next master if this one has gone, or to the new workers
+     * after a reload. */
     if (worker->metrics && (size <= 0 || command == WORKER_CMD_RETIRE))
         metrics_server_stop_accepting(worker->metrics);
     worker->lingering = command == WORKER_CMD_LINGER && worker->metrics && !worker->draining;
@@ -132,7 +133,8 @@ static bool watch_events(struct worker_loop *worker, struct error *error)
         event_new(base, worker->start->channel, EV_READ | EV_PERSIST, on_command, worker);
     events[ON_SIGTERM] = evsignal_new(base, SIGTERM, on_signal_or_deadline, worker);
     events[ON_DEADLINE] = evtimer_new(base, on_signal_or_deadline, worker);
-    /* A terminal sends these two to every process, but they are the master's to act on. */
+    /* A terminal sends SIGHUP and SIGINT to the whole process group. Only the master acts on
+     * them. */
     bool done = signal(SIGHUP, SIG_IGN) != SIG_ERR && signal(SIGINT, SIG_IGN) != SIG_ERR &&
                 events[ON_COMMAND] && events[ON_SIGTERM] && events[ON_DEADLINE] &&
                 event_add(events[ON_COMMAND], NULL) == 0 &&
@@ -211,7 +213,7 @@ static bool take_listeners(struct worker_loop *worker, struct error *error)
     return fd < 0 || worker->metrics;
 }
 
-/* Once the last client has gone, what is still being flushed gets until the deadline. */
+/* After the last client has gone, data that is still being flushed has until the drain deadline. */
 static bool worker_is_done(struct worker_loop *worker)
 {
     const struct frontend *frontend = &worker->frontend;

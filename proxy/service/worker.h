@@ -1,19 +1,19 @@
-/* One worker process: a loop that serves clients under one set of configuration until it is told to
- * finish. It borrows all that it is started with but the descriptors. */
+/* One worker process: an event loop that serves clients under one configuration until it is told to
+ * stop. It owns the descriptors that it is started with, and borrows everything else. */
 #pragma once
 
 #include "proxy/service/listeners.h"
 #include "proxy/service/stats.h"
 
-/* The master sends a byte. If it goes away, that is an order to stop. */
+/* The master sends each command as one byte. If the channel closes, the worker acts as on STOP. */
 enum worker_command {
-    WORKER_CMD_RETIRE = 'r', /* accept no more, and end when the last connection has */
-    WORKER_CMD_STOP = 's',   /* likewise, but by the deadline */
-    WORKER_CMD_LINGER = 'l', /* likewise, but answer health checks until another order comes */
-    WORKER_CMD_QUIT = 'q',   /* cut and record the connections, and end now */
+    WORKER_CMD_RETIRE = 'r', /* stop accepting, and exit when the last connection ends */
+    WORKER_CMD_STOP = 's',   /* as RETIRE, but exit by the drain deadline */
+    WORKER_CMD_LINGER = 'l', /* as STOP, but answer health checks until the next command */
+    WORKER_CMD_QUIT = 'q',   /* close and record the connections, and exit now */
 };
 
-/* A worker sends lines: audit records, which start with a brace, and these. */
+/* A worker sends lines back: audit records, which start with a brace, and these status lines. */
 #define WORKER_READY "ready\n"
 #define WORKER_RETIRED "retired\n"
 
@@ -24,11 +24,12 @@ struct worker_start {
     struct listeners *listeners;
     struct stats *stats;
     const char *session; /* for the audit records */
-    unsigned index;      /* among the workers of these configuration */
+    unsigned index;      /* among the workers of its generation */
     unsigned slot;       /* in the stats */
     int channel;
-    bool first; /* it speaks for all of what can't be enforced */
+    bool first; /* only the first worker prints fallback warnings */
 };
 
-/* Signals must be blocked. It unblocks them. */
+/* Runs the worker until it is done. Call it with all signals blocked; it unblocks them once its
+ * handlers are in place. */
 bool worker_run(const struct worker_start *start, struct error *error) MUST_USE;

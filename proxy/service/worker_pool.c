@@ -25,7 +25,8 @@ static void worker_free(struct worker *worker)
     free(worker);
 }
 
-/* A worker's channel closes as it exits, so the signal changes nothing unless it misbehaves. */
+/* Called when a worker's channel has closed, which normally means that it has exited. SIGKILL makes
+ * sure, so that waitpid can't block on a worker that misbehaves. */
 static void worker_reap(struct worker *worker)
 {
     struct worker_pool *pool = worker->pool;
@@ -47,7 +48,8 @@ static void handle_status_line(struct worker *worker, const char *line)
         worker->state = WORKER_STATE_RETIRED;
 }
 
-/* Passes on each run of records in one piece, and keeps what follows the last whole line. */
+/* Passes on consecutive audit records in one call, handles the status lines between them, and keeps
+ * an incomplete last line for the next read. */
 static void handle_input(struct worker *worker)
 {
     const struct worker_pool *pool = worker->pool;
@@ -63,7 +65,7 @@ static void handle_input(struct worker *worker)
     memmove(text, line, (size_t)(limit - line));
     buffer_truncate(&worker->input, (size_t)(limit - line));
     if (!worker->input.size)
-        buffer_free(&worker->input); /* old workers can be many, and are mostly silent */
+        buffer_free(&worker->input); /* retired workers can be many, and are mostly idle */
 }
 
 static void on_readable(evutil_socket_t channel, short what, void *argument)
@@ -85,7 +87,7 @@ static void on_readable(evutil_socket_t channel, short what, void *argument)
 static _Noreturn void become_worker(struct worker_pool *pool, const struct worker_start *start)
 {
     struct error error;
-    /* Until this is done, the loop's kernel state is still shared with the master. */
+    /* Until event_reinit, the child shares the loop's epoll or kqueue state with the master. */
     if (event_reinit(pool->base) != 0) {
         error_set(&error, "can't start a worker");
         _exit(start->options->report_failure(&error));

@@ -1,4 +1,4 @@
-/* The master's workers: starting them, hearing from them, and reaping them. */
+/* The master's workers: forking them, reading their channels, and reaping them. */
 #pragma once
 
 #include "proxy/service/worker.h"
@@ -8,8 +8,8 @@
 enum worker_state {
     WORKER_STATE_STARTING,
     WORKER_STATE_SERVING,
-    WORKER_STATE_STOPPING, /* to retire or stop */
-    WORKER_STATE_RETIRED,  /* it has said that it accepts no more */
+    WORKER_STATE_STOPPING, /* it has been told to retire or stop */
+    WORKER_STATE_RETIRED,  /* it has confirmed that it accepts no more connections */
 };
 
 struct worker {
@@ -20,34 +20,34 @@ struct worker {
     enum worker_state state;
     int channel;
     struct event *readable;
-    struct buffer input; /* the start of a line */
+    struct buffer input; /* the start of a line that has not arrived whole */
 };
 
-/* The caller fills in all but the last two, and owns what they point to. */
+/* The caller sets every member but the last two, and owns what they point to. */
 struct worker_pool {
     struct event_base *base;
     struct stats *stats;
     void *context;
-    /* Whole lines for the audit log. */
+    /* Receives whole lines for the audit log. */
     void (*on_records)(void *context, const char *lines, size_t size);
     /* `status` is waitpid's. The worker is freed afterwards. */
     void (*on_reaped)(void *context, const struct worker *worker, int status);
-    /* In a new worker: lets go of all that is the master's alone, the loop included. */
+    /* Called in a new worker, to free what only the master may hold, including the event loop. */
     void (*on_fork)(void *context);
 
     LIST_HEAD(, worker) workers;
     bool slot_used[STATS_SLOTS];
 };
 
-/* Fills in the start's slot and channel. Not from within the loop. */
+/* Sets the slot and channel of `start`, and forks. It must not be called from an event callback. */
 bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsigned generation,
                        struct error *error) MUST_USE;
-/* These take 0 for every generation. */
+/* In the next three, generation 0 means every generation. */
 void worker_pool_command(struct worker_pool *pool, unsigned generation,
                          enum worker_command command);
 size_t worker_pool_count(const struct worker_pool *pool, unsigned generation,
                          enum worker_state state);
 bool worker_pool_has(const struct worker_pool *pool, unsigned generation, unsigned index);
 bool worker_pool_has_older(const struct worker_pool *pool, unsigned generation);
-/* Kills those that are left. */
+/* Kills and reaps the remaining workers. */
 void worker_pool_kill_all(struct worker_pool *pool);

@@ -1,4 +1,4 @@
-# picket check: one question or a stream, with the verdict that a run would give.
+# picket check: one query or a stream, with the verdict that a run would give.
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/servers"

@@ -1,7 +1,7 @@
 # The completion scripts, in the shells that they are for.
 load "$TESTS/lib/common"
 
-# What is typed, and the word that a tab makes of its end.
+# What is typed, and what Tab completes its last word to.
 cases() {
     cat <<'END'
 picket confi|config

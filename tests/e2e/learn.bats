@@ -1,4 +1,4 @@
-# picket learn: a run with room to work, and the policy that it needed.
+# picket learn: a run with the network open and the workspace writable, and the policy it writes.
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/servers"

@@ -1,4 +1,4 @@
-# Who a client of `picket proxy` is, and what binds it.
+# How `picket proxy` identifies a client, and the rules and limits that apply to it.
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/servers"

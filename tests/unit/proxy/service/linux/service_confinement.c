@@ -63,7 +63,7 @@ static bool succeeds(bool (*attempt)(void), bool confined)
     return WEXITSTATUS(status) == 0;
 }
 
-/* Given no program, a kernel that has seccomp filters answers EFAULT. */
+/* A kernel that has seccomp filters fails with EFAULT when the filter is NULL. */
 static bool kernel_has_landlock_and_seccomp(void)
 {
     return syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0 &&
