@@ -121,8 +121,6 @@ void session_deadline(struct session *session, uint64_t ms);
 void session_watch_idle(struct session *session);
 enum admission session_admit(struct session *session, const struct credentials *credentials);
 void session_drop_request(struct session *session);
-
-/* session_close.c */
 /* Lets the client read all that was written to it, then closes. */
 enum step session_finish(struct session *session);
 /* `failed` is gone. The other peer gets what was written to it, then a reset. */
