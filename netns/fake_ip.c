@@ -5,8 +5,12 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#define SLOTS ((size_t)FAKE_IP_MAX * 2)
 #define FIRST_ADDRESS 0xc6120002U /* 198.18.0.2 */
+
+struct fake_ip {
+    struct table_key name;
+    uint32_t index; /* into `texts` */
+};
 
 struct address own_address(sa_family_t family)
 {
@@ -18,43 +22,32 @@ struct address own_address(sa_family_t family)
 void fake_ip_free(struct fake_ips *fake_ips)
 {
     strvec_free(&fake_ips->texts);
-    free(fake_ips->slots);
-    fake_ips->slots = NULL;
+    table_free(&fake_ips->by_name);
+    arena_free(&fake_ips->arena);
 }
 
-/* The table is never more than half full, so an empty slot ends every search. */
-static uint32_t *find_slot(const struct fake_ips *fake_ips, const char *text)
+static const struct fake_ip *add_name(struct fake_ips *fake_ips, const char *name)
 {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (const char *at = text; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * 16777619U;
-    for (size_t i = hash;; i++) {
-        uint32_t *slot = &fake_ips->slots[i % SLOTS];
-        if (!*slot || strcmp(fake_ips->texts.items[*slot - 1], text) == 0)
-            return slot;
-    }
+    size_t index = fake_ips->texts.count;
+    if (index == FAKE_IP_MAX)
+        return NULL;
+    struct fake_ip *entry = arena_alloc(&fake_ips->arena, 1, sizeof *entry);
+    strvec_add(&fake_ips->texts, name);
+    if (!entry || fake_ips->texts.failed)
+        return NULL;
+    *entry = (struct fake_ip){{fake_ips->texts.items[index], strlen(name)}, (uint32_t)index};
+    return table_add(&fake_ips->by_name, &entry->name) ? entry : NULL;
 }
 
 bool fake_ip_assign(struct fake_ips *fake_ips, const struct host *name, struct address *address,
                     bool *fresh)
 {
-    if (!fake_ips->slots)
-        fake_ips->slots = calloc(SLOTS, sizeof *fake_ips->slots);
-    if (!fake_ips->slots)
+    const struct fake_ip *entry = table_find(&fake_ips->by_name, name->text, strlen(name->text));
+    *fresh = !entry;
+    if (!entry && !(entry = add_name(fake_ips, name->text)))
         return false;
-    uint32_t *slot = find_slot(fake_ips, name->text);
-    *fresh = !*slot;
-    if (*fresh) {
-        if (fake_ips->texts.count == FAKE_IP_MAX)
-            return false;
-        strvec_add(&fake_ips->texts, name->text);
-        if (fake_ips->texts.failed)
-            return false;
-        *slot = (uint32_t)fake_ips->texts.count;
-    }
-    uint32_t number = htonl(FIRST_ADDRESS + *slot - 1);
-    *address = (struct address){.family = AF_INET};
-    memcpy(address->bytes, &number, sizeof number);
+    uint32_t number = htonl(FIRST_ADDRESS + entry->index);
+    *address = address_from_bytes(AF_INET, &number);
     return true;
 }
 

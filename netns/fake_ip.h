@@ -3,7 +3,9 @@
  * struct; `{0}` is an empty one. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/strvec.h"
+#include "base/table.h"
 #include "policy/net/host.h"
 
 #define FAKE_IP_MAX 65536
@@ -13,7 +15,8 @@
 
 struct fake_ips {
     struct strvec texts; /* in the order of their addresses */
-    uint32_t *slots;     /* a hash table of 1 + an index into `texts` */
+    struct table by_name;
+    struct arena arena;
 };
 
 void fake_ip_free(struct fake_ips *fake_ips);
