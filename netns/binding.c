@@ -50,7 +50,6 @@ bool bound_address(int fd, struct address *address, uint16_t *port)
 
 void close_with_reset(int fd)
 {
-    struct linger at_once = {.l_onoff = 1, .l_linger = 0};
-    (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+    socket_reset_on_close(fd);
     close(fd);
 }

@@ -56,7 +56,7 @@ static bool parse_address(const char *text, int family, struct address *address,
 static bool take_address(char **text, struct address *address, struct error *error)
 {
     char *start = *text;
-    *address = (struct address){AF_INET, {127, 0, 0, 1}};
+    *address = loopback_address(AF_INET);
     if (*start == '[') {
         char *end = strstr(start, "]:");
         if (!end)
@@ -77,8 +77,7 @@ static bool add_map(struct port_maps *maps, const struct port_map *map, struct e
 {
     for (size_t i = 0; i < maps->count; i++) {
         const struct port_map *old = &maps->items[i];
-        if (old->outer != map->outer || old->address.family != map->address.family ||
-            memcmp(old->address.bytes, map->address.bytes, sizeof map->address.bytes) != 0)
+        if (old->outer != map->outer || !address_equal(&old->address, &map->address))
             continue;
         return old->inner == map->inner ||
                fail(error, "the host's port %u already leads to %u", old->outer, old->inner);

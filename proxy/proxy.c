@@ -4,8 +4,6 @@
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
 #include "proxy/session.h"
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <string.h>
 
 static bool takes_passwords(void *conn)
@@ -63,16 +61,11 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
     return NULL;
 }
 
-static bool has_delivered(const struct stream *from, const struct stream *to)
-{
-    return stream_exhausted(from) && !stream_blocked(to);
-}
-
 static bool is_settled(const struct proxy *proxy)
 {
     for (const struct session *session = proxy->sessions; session; session = session->next)
-        if (!has_delivered(&session->client, &session->server) &&
-            !has_delivered(&session->server, &session->client))
+        if (!stream_delivered(&session->client, &session->server) &&
+            !stream_delivered(&session->server, &session->client))
             return false;
     return true;
 }
@@ -103,8 +96,8 @@ void proxy_flush(struct proxy *proxy, unsigned ms)
 static void cut_off(struct session *session)
 {
     bool under_way = session->server.pool && !session->between_requests;
-    bool sent = has_delivered(&session->client, &session->server) && !session->client.reset;
-    bool received = has_delivered(&session->server, &session->client) && !session->server.reset;
+    bool sent = stream_delivered(&session->client, &session->server) && !session->client.reset;
+    bool received = stream_delivered(&session->server, &session->client) && !session->server.reset;
     if (sent)
         stream_close(&session->server);
     if (received)
@@ -157,14 +150,6 @@ void proxy_drain(struct proxy *proxy)
         if (session->between_requests)
             session_run(session, STEP_CLOSE);
     }
-}
-
-/* The relay writes what it reads, so delaying small writes only adds latency. Sockets that
- * aren't TCP have no such delay. */
-static void send_at_once(int fd)
-{
-    const int on = 1;
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
 static enum step read_first_byte(struct session *session)
@@ -226,7 +211,7 @@ static enum step connect_unasked(struct session *session, const struct dial_resu
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 {
     static const struct frontend_ops silent = {LAYER_TCP, false, refuse_unasked, connect_unasked};
-    send_at_once(client);
+    socket_no_delay(client);
     struct session *session = session_new(proxy, client, proxy);
     if (!session)
         return;
@@ -238,8 +223,8 @@ void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 
 void proxy_join(struct proxy *proxy, int a, int b)
 {
-    send_at_once(a);
-    send_at_once(b);
+    socket_no_delay(a);
+    socket_no_delay(b);
     struct session *session = session_new(proxy, a, proxy);
     if (!session) {
         fd_close(&b);

@@ -10,7 +10,7 @@ static void send_pair(struct session *session, uint8_t version, uint8_t value)
 /* The bound address is given as 0.0.0.0:0: no client needs it, and it is the host's own affair. */
 static void send_reply(struct session *session, enum socks_code code)
 {
-    const uint8_t bytes[10] = {SOCKS_VERSION, (uint8_t)code, 0, 1};
+    const uint8_t bytes[10] = {SOCKS_VERSION, (uint8_t)code, 0, SOCKS_IPV4};
     stream_write(&session->client, bytes, sizeof bytes);
 }
 

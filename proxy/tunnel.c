@@ -34,16 +34,11 @@ static bool carry(struct session *session, const struct tunnel_flow *flow)
     return true;
 }
 
-static bool is_over(const struct tunnel_flow *flow)
-{
-    return stream_exhausted(flow->from) && !stream_blocked(flow->to);
-}
-
 /* Passes on the end of a flow as what it was. A peer that ended well but then refused our bytes
  * has lost some of the other's, which must hear of it. */
 static enum step pass_end(struct session *session, const struct tunnel_flow *flow)
 {
-    if (!is_over(flow))
+    if (!stream_delivered(flow->from, flow->to))
         return STEP_WAIT;
     if (!flow->from->reset)
         stream_shut(flow->to);
@@ -77,7 +72,7 @@ static enum step relay(struct session *session)
     if (!is_inspected(session, &up) && !is_inspected(session, &down))
         session_drop_request(session);
     bool failed = client->reset || client->write_failed || server->reset || server->write_failed;
-    if (!failed && is_over(&up) && is_over(&down))
+    if (!failed && stream_delivered(client, server) && stream_delivered(server, client))
         return STEP_CLOSE;
     enum step step = pass_end(session, &down);
     return step == STEP_WAIT ? pass_end(session, &up) : step;

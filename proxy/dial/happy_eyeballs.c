@@ -3,10 +3,9 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/table.h"
+#include "proxy/io/sockets.h"
 #include <errno.h>
 #include <event2/event.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 
 #define HEAD_START_MS 250
@@ -69,9 +68,8 @@ static int win(struct happy_eyeballs *eyeballs, struct connect_attempt *winner)
             *laggard_slot(eyeballs, &eyeballs->attempts[i].address) = eyeballs->attempts[i].address;
     if (lags(eyeballs, &winner->address))
         *laggard_slot(eyeballs, &winner->address) = (struct address){0};
-    int fd = fd_take(&winner->fd), on = 1;
-    /* The relay passes on what it gets; batching is for the two ends. A failure costs only time. */
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    int fd = fd_take(&winner->fd);
+    socket_no_delay(fd);
     eyeballs->decisive = winner;
     eyeballs->error = 0;
     happy_eyeballs_end(eyeballs);

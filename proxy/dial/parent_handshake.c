@@ -1,18 +1,8 @@
 #include "proxy/dial/parent_handshake.h"
 
 #include "base/text.h"
+#include "proxy/wire/socks.h"
 #include <string.h>
-
-enum {
-    SOCKS_VERSION = 5,
-    SOCKS_OPEN = 0,
-    SOCKS_PASSWORD = 2,
-    SOCKS_PASSWORD_VERSION = 1,
-    SOCKS_CONNECT = 1,
-    SOCKS_IPV4 = 1,
-    SOCKS_NAME = 3,
-    SOCKS_IPV6 = 4,
-};
 
 static void finish(struct parent_handshake *parent_handshake, enum dial_status status,
                    const char *detail)
@@ -94,8 +84,12 @@ static void refuse_protocol(struct parent_handshake *parent_handshake)
 static void take_socks_refusal(struct parent_handshake *parent_handshake, uint8_t code)
 {
     static const enum dial_status statuses[] = {
-        [1] = DIAL_FAILED,      [2] = DIAL_DENIED,  [3] = DIAL_UNREACHABLE,
-        [4] = DIAL_UNREACHABLE, [5] = DIAL_REFUSED, [6] = DIAL_TIMED_OUT,
+        [SOCKS_FAILED] = DIAL_FAILED,
+        [SOCKS_NOT_ALLOWED] = DIAL_DENIED,
+        [SOCKS_NETWORK_UNREACHABLE] = DIAL_UNREACHABLE,
+        [SOCKS_HOST_UNREACHABLE] = DIAL_UNREACHABLE,
+        [SOCKS_REFUSED] = DIAL_REFUSED,
+        [SOCKS_TIMED_OUT] = DIAL_TIMED_OUT,
     };
     char detail[40];
     text_format(detail, sizeof detail, "answered with SOCKS5 code %u", code);
@@ -154,7 +148,7 @@ static void expect_socks_login(struct parent_handshake *parent_handshake)
 
 static void send_socks_login(struct parent_handshake *parent_handshake)
 {
-    buffer_add_u8(&parent_handshake->out, SOCKS_PASSWORD_VERSION);
+    buffer_add_u8(&parent_handshake->out, SOCKS_LOGIN_VERSION);
     add_counted(&parent_handshake->out, parent_handshake->parent->url.user);
     add_counted(&parent_handshake->out, parent_handshake->parent->url.password);
     expect(parent_handshake, expect_socks_login);
@@ -166,7 +160,7 @@ static void expect_socks_method(struct parent_handshake *parent_handshake)
         refuse_protocol(parent_handshake);
     else if (parent_handshake->in.size < 2)
         return;
-    else if (parent_handshake->in.data[1] == SOCKS_OPEN)
+    else if (parent_handshake->in.data[1] == SOCKS_ANONYMOUS)
         send_socks_request(parent_handshake);
     else if (parent_handshake->in.data[1] == SOCKS_PASSWORD &&
              parent_handshake->parent->authorization)
@@ -179,7 +173,7 @@ static void send_socks_greeting(struct parent_handshake *parent_handshake)
 {
     uint8_t methods = parent_handshake->parent->authorization ? 2 : 1;
     buffer_add(&parent_handshake->out,
-               (const uint8_t[]){SOCKS_VERSION, methods, SOCKS_OPEN, SOCKS_PASSWORD},
+               (const uint8_t[]){SOCKS_VERSION, methods, SOCKS_ANONYMOUS, SOCKS_PASSWORD},
                2 + (size_t)methods);
     expect(parent_handshake, expect_socks_method);
 }

@@ -1,6 +1,8 @@
-/* The socket calls that differ between platforms. */
+/* Socket options, and the socket calls that differ between platforms. */
 #pragma once
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/socket.h>
@@ -17,3 +19,18 @@ void socket_stop_pacing(int fd);
 /* Tunes a listener whose clients speak first, and with it the sockets that it gives. `local`: all
  * its clients are on this host. Whatever the system refuses costs only speed. */
 void socket_tune_listener(int fd, bool local);
+
+/* Turns Nagle's algorithm off. The relay writes what it reads, so batching would only add latency.
+ * It fails, harmlessly, on a socket that isn't TCP. */
+static inline void socket_no_delay(int fd)
+{
+    const int on = 1;
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+}
+
+/* Makes close send a reset, so that the peer sees a failure and not the end of the data. */
+static inline void socket_reset_on_close(int fd)
+{
+    const struct linger at_once = {.l_onoff = 1};
+    (void)setsockopt(fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}

@@ -85,9 +85,8 @@ void stream_close(struct stream *stream)
 
 void stream_abort(struct stream *stream)
 {
-    const struct linger at_once = {.l_onoff = 1};
     if (stream->pool)
-        (void)setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+        socket_reset_on_close(stream->fd);
     stream_close(stream);
 }
 
@@ -226,6 +225,11 @@ void stream_write(struct stream *stream, const void *bytes, size_t size)
 bool stream_blocked(const struct stream *stream)
 {
     return stream->pipe || stream->out.bytes.size;
+}
+
+bool stream_delivered(const struct stream *from, const struct stream *to)
+{
+    return stream_exhausted(from) && !stream_blocked(to);
 }
 
 void stream_shut(struct stream *stream)

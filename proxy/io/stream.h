@@ -62,6 +62,8 @@ bool stream_exhausted(const struct stream *stream);
 /* Keeps what can't be sent at once. */
 void stream_write(struct stream *stream, const void *bytes, size_t size);
 bool stream_blocked(const struct stream *stream);
+/* Whether all that `from` will ever receive has been written to the socket of `to`. */
+bool stream_delivered(const struct stream *from, const struct stream *to);
 /* Ends the output, which must not be blocked. */
 void stream_shut(struct stream *stream);
 

@@ -2,13 +2,6 @@
 
 #include <string.h>
 
-enum {
-    COMMAND_CONNECT = 1,
-    ADDRESS_IPV4 = 1,
-    ADDRESS_NAME = 3,
-    ADDRESS_IPV6 = 4,
-};
-
 static bool has_other_version(struct cursor *in, uint8_t version)
 {
     return cursor_u8(in) != version && !in->failed;
@@ -55,20 +48,20 @@ enum parse_status socks_parse_request(struct socks_request *request, struct curs
     uint8_t command = cursor_u8(in);
     cursor_u8(in);
     uint8_t type = cursor_u8(in);
-    if (!in->failed && type != ADDRESS_IPV4 && type != ADDRESS_NAME && type != ADDRESS_IPV6)
+    if (!in->failed && type != SOCKS_IPV4 && type != SOCKS_NAME && type != SOCKS_IPV6)
         return refuse(request, SOCKS_BAD_ADDRESS_TYPE, "the address type is unknown", error);
-    size_t fixed_size = type == ADDRESS_IPV4 ? 4 : 16;
-    struct cursor host = cursor_slice(in, type == ADDRESS_NAME ? cursor_u8(in) : fixed_size);
+    size_t fixed_size = type == SOCKS_IPV4 ? 4 : 16;
+    struct cursor host = cursor_slice(in, type == SOCKS_NAME ? cursor_u8(in) : fixed_size);
     request->target.port = cursor_u16(in);
     if (in->failed)
         return PARSE_INCOMPLETE;
-    if (command != COMMAND_CONNECT)
+    if (command != SOCKS_CONNECT)
         return refuse(request, SOCKS_BAD_COMMAND, "only CONNECT is served", error);
     if (!request->target.port)
         return refuse(request, SOCKS_FAILED, "the port is 0", error);
-    if (type != ADDRESS_NAME) {
+    if (type != SOCKS_NAME) {
         struct address address =
-            address_from_bytes(type == ADDRESS_IPV4 ? AF_INET : AF_INET6, host.at);
+            address_from_bytes(type == SOCKS_IPV4 ? AF_INET : AF_INET6, host.at);
         host_from_address(&request->target.host, &address);
     } else if (!host_parse(&request->target.host, (const char *)host.at, host.left, error)) {
         return refuse(request, SOCKS_FAILED, NULL, error);

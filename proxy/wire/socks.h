@@ -11,6 +11,13 @@ enum {
     SOCKS_VERSION = 5,
     SOCKS_LOGIN_VERSION = 1,
     SOCKS_MESSAGE_LIMIT = 513,
+    SOCKS_CONNECT = 1,
+};
+
+enum socks_address_type {
+    SOCKS_IPV4 = 1,
+    SOCKS_NAME = 3,
+    SOCKS_IPV6 = 4,
 };
 
 enum socks_method {

@@ -1,8 +1,6 @@
 #include "proxy/io/sockets.h"
 
 #include "base/fd.h"
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 
 int socket_accept(int listener, struct sockaddr_storage *peer)
 {
@@ -35,6 +33,5 @@ void socket_stop_pacing(int fd)
 void socket_tune_listener(int fd, bool local)
 {
     (void)local;
-    const int on = 1;
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    socket_no_delay(fd);
 }

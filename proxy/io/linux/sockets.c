@@ -1,8 +1,6 @@
 #include "proxy/io/sockets.h"
 
 #include <linux/sockios.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
 int socket_accept(int listener, struct sockaddr_storage *peer)
@@ -30,8 +28,8 @@ void socket_stop_pacing(int fd)
 
 void socket_tune_listener(int fd, bool local)
 {
-    const int on = 1, off = 0;
-    (void)setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    const int off = 0;
+    socket_no_delay(fd);
     /* The answer to a request can carry its acknowledgement. */
     (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
     if (local)
