@@ -51,7 +51,7 @@ void *table_find(const struct table *table, const void *bytes, size_t size)
     return NULL;
 }
 
-static void context(struct table *table, struct table_key *item)
+static void insert_item(struct table *table, struct table_key *item)
 {
     uint64_t hash = table_hash(item->bytes, item->size);
     size_t i = slot_at(table, hash);
@@ -62,7 +62,7 @@ static void context(struct table *table, struct table_key *item)
     table->count++;
 }
 
-static bool grow(struct table *table)
+static bool grow_table(struct table *table)
 {
     struct table larger = {.capacity = table->capacity ? table->capacity * 2 : 64};
     larger.tags = calloc(larger.capacity, 1);
@@ -73,7 +73,7 @@ static bool grow(struct table *table)
     }
     for (size_t i = 0; i < table->capacity; i++)
         if (table->tags[i])
-            context(&larger, table->items[i]);
+            insert_item(&larger, table->items[i]);
     table_free(table);
     *table = larger;
     return true;
@@ -81,9 +81,9 @@ static bool grow(struct table *table)
 
 bool table_add(struct table *table, struct table_key *item)
 {
-    if (table->count >= table->capacity / 4 * 3 && !grow(table))
+    if (table->count >= table->capacity / 4 * 3 && !grow_table(table))
         return false;
-    context(table, item);
+    insert_item(table, item);
     return true;
 }
 

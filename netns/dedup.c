@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define MOMENT_MS 1000
+#define WINDOW_MS 1000
 
 bool dedup_seen(struct dedup *dedup, const char *subject)
 {
     uint64_t now = clock_ms();
-    if (text_equal(dedup->subject, subject) && now - dedup->since_ms < MOMENT_MS)
+    if (text_equal(dedup->subject, subject) && now - dedup->since_ms < WINDOW_MS)
         return true;
     text_copy(dedup->subject, sizeof dedup->subject, subject);
     dedup->since_ms = now;

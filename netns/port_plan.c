@@ -3,8 +3,8 @@
 #include "netns/binding.h"
 
 /* Unassigned, and privileged, so that the command could not have bound them itself. */
-#define FIRST_ASIDE 1011
-#define LAST_ASIDE 1020
+#define FIRST_SPARE_PORT 1011
+#define LAST_SPARE_PORT 1020
 
 static bool is_local(const struct port_plan *port_plan, uint16_t port)
 {
@@ -20,10 +20,11 @@ static bool is_used(const struct port_plan *port_plan, uint16_t port)
            is_local(port_plan, port) || ports_has_inner(&port_plan->exposed, port);
 }
 
-uint16_t port_plan_listen_aside(const struct port_plan *port_plan, int fd,
+uint16_t port_plan_listen_spare(const struct port_plan *port_plan, int fd,
                                 const struct address *address)
 {
-    for (uint16_t port = FIRST_ASIDE; port_plan->mode != NET_HOST && port <= LAST_ASIDE; port++)
+    for (uint16_t port = FIRST_SPARE_PORT; port_plan->mode != NET_HOST && port <= LAST_SPARE_PORT;
+         port++)
         if (!is_used(port_plan, port) && listen_on(fd, address, port))
             return port;
     struct address bound;
@@ -137,9 +138,9 @@ bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options 
 {
     static const struct sink silent = {0};
     struct port_plan port_plan;
-    bool settled = port_plan_make(&port_plan, ruleset, options, &silent, error);
-    if (settled)
+    bool made = port_plan_make(&port_plan, ruleset, options, &silent, error);
+    if (made)
         describe_port_plan(&port_plan, out);
     port_plan_free(&port_plan);
-    return settled && (!out->failed || fail_memory(error));
+    return made && (!out->failed || fail_memory(error));
 }

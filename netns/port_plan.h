@@ -21,5 +21,5 @@ bool port_plan_make(struct port_plan *port_plan, const struct ruleset *ruleset,
 void port_plan_free(struct port_plan *port_plan);
 /* Binds a listener of ours to a port of `address` that no server of the user's will want, and gives
  * the port. 0, with the cause in errno, on failure. */
-uint16_t port_plan_listen_aside(const struct port_plan *port_plan, int fd,
+uint16_t port_plan_listen_spare(const struct port_plan *port_plan, int fd,
                                 const struct address *address);

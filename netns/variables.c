@@ -15,7 +15,7 @@ enum value {
 static const struct {
     const char *name;
     enum value value;
-} ours[] = {
+} our_variables[] = {
     {"HTTP_PROXY", VALUE_HTTP},  {"http_proxy", VALUE_HTTP}, {"HTTPS_PROXY", VALUE_HTTP},
     {"https_proxy", VALUE_HTTP}, {"ALL_PROXY", VALUE_SOCKS}, {"all_proxy", VALUE_SOCKS},
     {"NO_PROXY", VALUE_DIRECT},  {"no_proxy", VALUE_DIRECT},
@@ -23,7 +23,7 @@ static const struct {
 
 /* Matched in any letter case. A tool prefers its own variable to the general ones, and so would
  * look for a proxy that it can't reach. */
-static const char *const theirs[] = {
+static const char *const foreign_variables[] = {
     "http_proxy",
     "https_proxy",
     "all_proxy",
@@ -59,17 +59,17 @@ static const char *const theirs[] = {
 
 static bool is_ours(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        if (strcmp(name, ours[i].name) == 0)
+    for (size_t i = 0; i < COUNT_OF(our_variables); i++)
+        if (strcmp(name, our_variables[i].name) == 0)
             return true;
     return false;
 }
 
 /* An application's TRUST_PROXY=1 or API_PROXY=http://localhost:8080 is left alone. */
-static bool is_theirs(const char *name, const char *value)
+static bool is_foreign(const char *name, const char *value)
 {
-    for (size_t i = 0; i < COUNT_OF(theirs); i++)
-        if (strcasecmp(name, theirs[i]) == 0)
+    for (size_t i = 0; i < COUNT_OF(foreign_variables); i++)
+        if (strcasecmp(name, foreign_variables[i]) == 0)
             return true;
     const char *last_word = strrchr(name, '_');
     return strcasecmp(last_word ? last_word + 1 : name, "proxy") == 0 && strchr(value, '@');
@@ -84,7 +84,7 @@ static void add_removals(const char *const *environment, struct strvec *out)
             continue;
         memcpy(name, *environment, length);
         name[length] = '\0';
-        if (!is_ours(name) && is_theirs(name, *environment + length))
+        if (!is_ours(name) && is_foreign(name, *environment + length))
             strvec_add(out, name);
     }
 }
@@ -96,14 +96,15 @@ void proxy_variables(const char *const *environment, const struct proxy_access *
     if (access->password[0])
         text_format(login, sizeof login, PROXY_USER ":%s@", access->password);
     add_removals(environment, out);
-    for (size_t i = 0; i < COUNT_OF(ours); i++) {
-        if (ours[i].value == VALUE_HTTP)
-            strvec_printf(out, "%s=http://%s127.0.0.1:%u", ours[i].name, login, access->http_port);
-        else if (ours[i].value == VALUE_SOCKS)
-            strvec_printf(out, "%s=socks5h://%s127.0.0.1:%u", ours[i].name, login,
+    for (size_t i = 0; i < COUNT_OF(our_variables); i++) {
+        if (our_variables[i].value == VALUE_HTTP)
+            strvec_printf(out, "%s=http://%s127.0.0.1:%u", our_variables[i].name, login,
+                          access->http_port);
+        else if (our_variables[i].value == VALUE_SOCKS)
+            strvec_printf(out, "%s=socks5h://%s127.0.0.1:%u", our_variables[i].name, login,
                           access->socks_port);
         else
-            strvec_printf(out, "%s=localhost,127.0.0.1,::1", ours[i].name);
+            strvec_printf(out, "%s=localhost,127.0.0.1,::1", our_variables[i].name);
     }
 }
 
@@ -121,8 +122,8 @@ static bool holds_parents_password(const struct ruleset *ruleset)
                  has_login(network->upstream_proxy.text);
     for (size_t i = 0; i < referred.count; i++)
         holds |= has_login(context_variable(&ruleset->context, referred.items[i]));
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        holds |= has_login(context_variable(&ruleset->context, ours[i].name));
+    for (size_t i = 0; i < COUNT_OF(our_variables); i++)
+        holds |= has_login(context_variable(&ruleset->context, our_variables[i].name));
     return holds;
 }
 

@@ -14,23 +14,23 @@ static const struct reply replies[] = {
     [DIAL_FAILED] = {502, SOCKS_FAILED},
 };
 
-static enum step refuse(struct session *session, enum dial_status status,
-                        const struct dial_result *result, const struct buffer *text)
+static enum step refuse_request(struct session *session, enum dial_status status,
+                                const struct dial_result *result, const struct buffer *text)
 {
     session_log_open(session, result);
     session_log_answer(session, replies[status]);
     return session->request->frontend->refuse(session, replies[status], buffer_text(text));
 }
 
-static enum step deny(struct session *session, const struct dial_result *result)
+static enum step deny_request(struct session *session, const struct dial_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
     session->request->report_only = false;
     session_log_explain(session, &text);
-    return refuse(session, DIAL_DENIED, result, &text);
+    return refuse_request(session, DIAL_DENIED, result, &text);
 }
 
-static enum step give_up(struct session *session, const struct dial_result *result)
+static enum step report_dial_failure(struct session *session, const struct dial_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
     char endpoint[ENDPOINT_TEXT_SIZE];
@@ -40,10 +40,10 @@ static enum step give_up(struct session *session, const struct dial_result *resu
     buffer_printf(&text, "picket can't reach %s: ", endpoint);
     text_add_printable(&text, detail);
     buffer_add_char(&text, '\n');
-    return refuse(session, result->status, result, &text);
+    return refuse_request(session, result->status, result, &text);
 }
 
-static enum step connected(struct session *session, const struct dial_result *result)
+static enum step use_connection(struct session *session, const struct dial_result *result)
 {
     stream_open(&session->server, &session->proxy->streams, result->fd, session);
     session_log_open(session, result);
@@ -58,19 +58,20 @@ static void on_dialled(void *argument, const struct dial_result *result)
     struct request *request = session->request;
     request->dial = NULL;
     if (result->status == DIAL_CONNECTED) {
-        session_run(session, connected(session, result));
+        session_run(session, use_connection(session, result));
     } else if (result->status == DIAL_DENIED) {
         request->verdict = result->verdict;
         request->report_only = request->rules.binding && !request->report_only;
-        session_run(session, request->report_only ? session_dial(session) : deny(session, result));
+        session_run(session,
+                    request->report_only ? session_dial(session) : deny_request(session, result));
     } else {
-        session_run(session, give_up(session, result));
+        session_run(session, report_dial_failure(session, result));
     }
 }
 
 /* Reads on, to notice a client that has gone. One that has only stopped writing still wants its
  * answer, but that doesn't justify keeping a question before the user. */
-static enum step await_outcome(struct session *session)
+static enum step await_answer_or_dial(struct session *session)
 {
     struct stream *client = &session->client;
     stream_fill(client, SESSION_INPUT_LIMIT);
@@ -97,11 +98,12 @@ enum step session_dial(struct session *session)
     session->request->dial =
         outbound_dial(session->request->rules.outbound, &request, on_dialled, session);
     if (!session->request->dial)
-        return give_up(session, &(struct dial_result){DIAL_FAILED, .detail = "out of memory"});
-    return session_enter(session, await_outcome);
+        return report_dial_failure(session,
+                                   &(struct dial_result){DIAL_FAILED, .detail = "out of memory"});
+    return session_enter(session, await_answer_or_dial);
 }
 
-static enum step proceed(struct session *session)
+static enum step connect_or_reuse(struct session *session)
 {
     if (!session->server.pool)
         return session_dial(session);
@@ -109,23 +111,24 @@ static enum step proceed(struct session *session)
     return session->request->frontend->connected(session, NULL);
 }
 
-static enum step settle(struct session *session, bool allowed, const char *reason)
+static enum step apply_user_answer(struct session *session, bool allowed, const char *reason)
 {
     session->request->verdict.outcome = allowed ? VERDICT_ALLOW : VERDICT_DENY;
     session->request->verdict.reason = reason;
-    return allowed ? proceed(session) : deny(session, NULL);
+    return allowed ? connect_or_reuse(session) : deny_request(session, NULL);
 }
 
-static void on_answer(void *argument, bool allowed)
+static void on_user_answer(void *argument, bool allowed)
 {
     struct session *session = argument;
     session->request->question = NULL;
-    session_run(session, settle(session, allowed,
-                                allowed ? "allowed when asked" : "not allowed when asked"));
+    session_run(session,
+                apply_user_answer(session, allowed,
+                                  allowed ? "allowed when asked" : "not allowed when asked"));
 }
 
 /* Whether a denial is one that this client's mode only reports. */
-static bool is_waived(const struct session *session, const struct endpoint *target)
+static bool is_report_only(const struct session *session, const struct endpoint *target)
 {
     if (!session->request->rules.binding)
         return false;
@@ -142,20 +145,20 @@ enum step session_decide(struct session *session)
     session_log_begin(session);
     request->verdict = net_check(request->rules.network, &request->target);
     request->report_only =
-        request->verdict.outcome == VERDICT_DENY && is_waived(session, &request->target);
+        request->verdict.outcome == VERDICT_DENY && is_report_only(session, &request->target);
     if (request->verdict.outcome == VERDICT_DENY && !request->report_only)
-        return deny(session, NULL);
+        return deny_request(session, NULL);
     if (request->verdict.outcome != VERDICT_ASK)
-        return proceed(session);
-    request->question = session_log_ask(session, on_answer);
+        return connect_or_reuse(session);
+    request->question = session_log_ask(session, on_user_answer);
     if (!request->question)
-        return settle(session, false, "no rule allows it, and nobody can be asked");
+        return apply_user_answer(session, false, "no rule allows it, and nobody can be asked");
     session_deadline(session, 0);
-    return session_enter(session, await_outcome);
+    return session_enter(session, await_answer_or_dial);
 }
 
-static struct verdict judge(const struct session *session, const struct finding *finding,
-                            const struct host *name)
+static struct verdict check_finding(const struct session *session, const struct finding *finding,
+                                    const struct host *name)
 {
     const struct request *request = session->request;
     if (finding->kind == FOUND_HELLO)
@@ -170,29 +173,30 @@ static struct verdict judge(const struct session *session, const struct finding 
 }
 
 /* A hello, by the rules that hold even for a client whose denials are only reported. */
-static struct verdict judge_as_bound(const struct request *request, const struct host *name)
+static struct verdict check_sni_enforced(const struct request *request, const struct host *name)
 {
-    const struct endpoint meant = {name ? *name : request->target.host, request->target.port};
+    const struct endpoint named_target = {name ? *name : request->target.host,
+                                          request->target.port};
     struct verdict verdict = net_check_sni(request->rules.binding, &request->target, name);
-    return verdict_allows(&verdict) ? net_check(request->rules.binding, &meant) : verdict;
+    return verdict_allows(&verdict) ? net_check(request->rules.binding, &named_target) : verdict;
 }
 
-bool session_judge(struct session *session, const struct finding *finding)
+bool session_check_finding(struct session *session, const struct finding *finding)
 {
     if (finding->kind == FOUND_NOTHING)
         return true;
     bool named = finding->kind == FOUND_HELLO && finding->hello.named;
     const struct host *name = named ? &finding->hello.name : NULL;
-    struct verdict verdict = judge(session, finding, name);
+    struct verdict verdict = check_finding(session, finding, name);
     if (verdict_allows(&verdict))
         return true;
-    bool waived = false;
+    bool report_only = false;
     if (finding->kind == FOUND_HELLO && session->request->rules.binding) {
-        struct verdict binding = judge_as_bound(session->request, name);
-        waived = verdict_allows(&binding);
-        if (!waived)
+        struct verdict binding = check_sni_enforced(session->request, name);
+        report_only = verdict_allows(&binding);
+        if (!report_only)
             verdict = binding;
     }
-    session_log_overrule(session, &verdict, name, waived);
-    return waived;
+    session_log_overrule(session, &verdict, name, report_only);
+    return report_only;
 }

@@ -15,7 +15,7 @@ void forward_drop_server(struct session *session)
 }
 
 /* Passes on as much of a body as has arrived and will go. */
-static void pump(struct http_body *body, struct stream *from, struct stream *to)
+static void relay_body(struct http_body *body, struct stream *from, struct stream *to)
 {
     size_t moved = 1;
     while (moved && body->state != BODY_DONE && !stream_blocked(to)) {
@@ -45,7 +45,8 @@ static bool send_head(struct buffer *head, struct http_body *body, struct stream
     return !head->failed;
 }
 
-static enum step refuse(struct session *session, unsigned status, const char *what, const char *why)
+static enum step refuse_exchange(struct session *session, unsigned status, const char *what,
+                                 const char *why)
 {
     AUTO_BUFFER struct buffer text = {0};
     sink_debug(session->proxy->sink, "%s: %s: %s", session->request->url, what, why);
@@ -57,19 +58,20 @@ static enum step refuse(struct session *session, unsigned status, const char *wh
 
 static enum step refuse_response(struct session *session, const char *why)
 {
-    return refuse(session, 502, "got no usable response", why);
+    return refuse_exchange(session, 502, "got no usable response", why);
 }
 
 /* An origin may close a kept connection just as a request sets out. What is safe to send again is
  * sent again; otherwise the client sees the close, as it would without a proxy. */
-static enum step lost_server(struct session *session)
+static enum step on_server_closed(struct session *session)
 {
     if (!session->request->exchange.reused || stream_input(&session->server).left)
         return refuse_response(session, "the server closed the connection");
     return session->request->exchange.kept_head ? session_dial(session) : session_finish(session);
 }
 
-static const char *fault_in(const struct exchange *exchange, const struct http_head *response)
+static const char *response_problem(const struct exchange *exchange,
+                                    const struct http_head *response)
 {
     if (response->status == 101 && (!exchange->upgrade || exchange->request.state != BODY_DONE))
         return "the server switched protocols unasked";
@@ -86,10 +88,10 @@ static enum step withhold_error_page(struct session *session, unsigned status, s
 {
     char why[80];
     text_format(why, sizeof why, "%.*s", (int)code.size, code.at);
-    return refuse(session, status, "got an error from the parent proxy", why);
+    return refuse_exchange(session, status, "got an error from the parent proxy", why);
 }
 
-static void note_answer(struct session *session, const struct http_head *response)
+static void note_final_response(struct session *session, const struct http_head *response)
 {
     struct exchange *exchange = &session->request->exchange;
     exchange->answered = true;
@@ -100,13 +102,13 @@ static void note_answer(struct session *session, const struct http_head *respons
     session_log_answer(session, (struct reply){.http = response->status});
 }
 
-static enum step pass_response_head(struct session *session, const struct http_head *response)
+static enum step forward_response_head(struct session *session, const struct http_head *response)
 {
     struct exchange *exchange = &session->request->exchange;
     AUTO_BUFFER struct buffer out = {0};
-    const char *fault = fault_in(exchange, response);
-    if (fault)
-        return refuse_response(session, fault);
+    const char *problem = response_problem(exchange, response);
+    if (problem)
+        return refuse_response(session, problem);
     struct span squid_error = http_field(response, "X-Squid-Error");
     if (exchange->authorization && squid_error.at && response->status >= 400)
         return withhold_error_page(session, response->status, squid_error);
@@ -114,7 +116,7 @@ static enum step pass_response_head(struct session *session, const struct http_h
     exchange->kept_head = 0;
     exchange->response = http_response_body(response, session->request->action);
     if (response->status >= 200 || response->status == 101)
-        note_answer(session, response);
+        note_final_response(session, response);
     if (exchange->answered || exchange->minor)
         http_write_response(&out, response, exchange->persistent);
     stream_consume(&session->server, response->size);
@@ -134,13 +136,13 @@ static enum step read_response_head(struct session *session)
     enum parse_status status =
         http_parse_response(&head, in.at, in.left, &session->request->scanned);
     if (status == PARSE_DONE)
-        return pass_response_head(session, &head);
+        return forward_response_head(session, &head);
     if (status == PARSE_INVALID)
         return refuse_response(session, head.problem);
-    return server->ended ? lost_server(session) : STEP_WAIT;
+    return server->ended ? on_server_closed(session) : STEP_WAIT;
 }
 
-static enum step complete(struct session *session)
+static enum step finish_exchange(struct session *session)
 {
     struct exchange *exchange = &session->request->exchange;
     session_log_close(session);
@@ -157,18 +159,18 @@ static enum step read_response_body(struct session *session)
 {
     struct http_body *body = &session->request->exchange.response;
     struct stream *server = &session->server;
-    pump(body, server, &session->client);
+    relay_body(body, server, &session->client);
     bool over = stream_exhausted(server);
     if (body->state == BODY_DONE || (body->state == BODY_UNTIL_CLOSE && over && !server->reset))
-        return complete(session);
+        return finish_exchange(session);
     return over || body->state == BODY_INVALID ? session_fail(session, server) : STEP_WAIT;
 }
 
-static enum step forward(struct session *session)
+static enum step forward_stage(struct session *session)
 {
     struct exchange *exchange = &session->request->exchange;
     struct stream *client = &session->client;
-    pump(&exchange->request, client, &session->server);
+    relay_body(&exchange->request, client, &session->server);
     if (exchange->request.state == BODY_DONE)
         stream_fill(client, SESSION_INPUT_LIMIT); /* to notice a reset */
     bool cut_short = exchange->request.state != BODY_DONE && stream_exhausted(client);
@@ -181,8 +183,8 @@ static enum step forward(struct session *session)
     if (exchange->answered)
         return read_response_body(session);
     if (exchange->request.state == BODY_INVALID || cut_short)
-        return refuse(session, 400, "can't serve this request",
-                      cut_short ? "its body is cut short" : "its chunks are malformed");
+        return refuse_exchange(session, 400, "can't serve this request",
+                               cut_short ? "its body is cut short" : "its chunks are malformed");
     return read_response_head(session);
 }
 
@@ -232,5 +234,5 @@ enum step forward_start(struct session *session, const struct dial_result *resul
     if (!send_head(&out, &exchange->request, &session->client, &session->server))
         return STEP_ABORT;
     session_watch_idle(session);
-    return session_enter(session, forward);
+    return session_enter(session, forward_stage);
 }

@@ -14,7 +14,7 @@ enum step http_refuse(struct session *session, unsigned status, const char *text
     return session_finish(session);
 }
 
-static enum step refuse(struct session *session, struct reply reply, const char *text)
+static enum step http_send_refusal(struct session *session, struct reply reply, const char *text)
 {
     return http_refuse(session, reply.http, text);
 }
@@ -29,7 +29,7 @@ static enum step refuse_malformed(struct session *session, unsigned status, cons
     return http_refuse(session, status, buffer_text(&text));
 }
 
-static enum step established(struct session *session, const struct dial_result *result)
+static enum step http_send_established(struct session *session, const struct dial_result *result)
 {
     (void)result;
     static const char reply[] = "HTTP/1.1 200 Connection established\r\n\r\n";
@@ -37,10 +37,12 @@ static enum step established(struct session *session, const struct dial_result *
     return tunnel_start(session);
 }
 
-static const struct frontend_ops tunnelled = {LAYER_HTTP, false, refuse, established};
-static const struct frontend_ops forwarded = {LAYER_HTTP, true, refuse, forward_start};
+static const struct frontend_ops connect_frontend = {LAYER_HTTP, false, http_send_refusal,
+                                                     http_send_established};
+static const struct frontend_ops plain_frontend = {LAYER_HTTP, true, http_send_refusal,
+                                                   forward_start};
 
-static enum admission admit(struct session *session, const struct http_head *head)
+static enum admission http_authenticate(struct session *session, const struct http_head *head)
 {
     struct credentials credentials;
     struct span value = http_field(head, "Proxy-Authorization");
@@ -49,8 +51,9 @@ static enum admission admit(struct session *session, const struct http_head *hea
 }
 
 /* A forwarded request's head stays unconsumed, since its new form depends on the next hop. */
-static enum step take_request(struct session *session, const struct http_head *head,
-                              const struct http_target *target, const struct net_rules *last_rules)
+static enum step decide_request(struct session *session, const struct http_head *head,
+                                const struct http_target *target,
+                                const struct net_rules *last_rules)
 {
     struct request *request = session->request;
     /* A parent proxy would echo its password to TRACE, and itself become the peer of an upgrade. */
@@ -61,7 +64,7 @@ static enum step take_request(struct session *session, const struct http_head *h
         request->target.port != target->endpoint.port)
         forward_drop_server(session);
     request->target = target->endpoint;
-    request->frontend = target->tunnel ? &tunnelled : &forwarded;
+    request->frontend = target->tunnel ? &connect_frontend : &plain_frontend;
     if (target->tunnel) {
         stream_consume(&session->client, head->size);
         return session_decide(session);
@@ -72,7 +75,7 @@ static enum step take_request(struct session *session, const struct http_head *h
     return request->url ? session_decide(session) : STEP_ABORT;
 }
 
-static enum step consider(struct session *session, const struct http_head *head)
+static enum step handle_request(struct session *session, const struct http_head *head)
 {
     struct request *request = session->request;
     struct http_target target;
@@ -82,9 +85,9 @@ static enum step consider(struct session *session, const struct http_head *head)
     request->action[head->method.size] = '\0';
     if (!http_target_parse(&target, head, &error))
         return refuse_malformed(session, 400, error.text);
-    switch (admit(session, head)) {
+    switch (http_authenticate(session, head)) {
     case ADMIT_YES:
-        return take_request(session, head, &target, last_rules);
+        return decide_request(session, head, &target, last_rules);
     case ADMIT_LATER:
         return session->client.reset || session->expired ? STEP_CLOSE : STEP_WAIT;
     case ADMIT_BUSY:
@@ -97,7 +100,7 @@ static enum step consider(struct session *session, const struct http_head *head)
 }
 
 /* An origin that closes, or speaks out of turn, is of no use for another request. */
-static void tend_idle_server(struct session *session)
+static void drop_stale_server(struct session *session)
 {
     stream_fill(&session->server, 1);
     if (session->server.ended || stream_input(&session->server).left)
@@ -108,7 +111,7 @@ enum step http_start(struct session *session)
 {
     struct stream *client = &session->client;
     struct http_head head;
-    tend_idle_server(session);
+    drop_stale_server(session);
     stream_fill(client, SESSION_INPUT_LIMIT);
     struct cursor in = stream_input(client);
     enum parse_status status =
@@ -119,7 +122,7 @@ enum step http_start(struct session *session)
         session_deadline(session, session->proxy->timeouts.handshake);
     }
     if (status == PARSE_DONE)
-        return consider(session, &head);
+        return handle_request(session, &head);
     if (status == PARSE_INVALID)
         return refuse_malformed(session, head.refusal, head.problem);
     if (session->expired && !session->between_requests)

@@ -12,8 +12,9 @@ static bool takes_passwords(void *conn)
     return proxy->has_password;
 }
 
-static enum admission admit(void *conn, struct session *session,
-                            const struct credentials *credentials, struct client_rules *rules)
+static enum admission admit_by_password(void *conn, struct session *session,
+                                        const struct credentials *credentials,
+                                        struct client_rules *rules)
 {
     (void)session;
     const struct proxy *proxy = conn;
@@ -25,7 +26,8 @@ static enum admission admit(void *conn, struct session *session,
 }
 
 /* All clients are alike, so the client connection is the proxy itself. */
-static const struct auth_ops one_ruleset = {.takes_passwords = takes_passwords, .admit = admit};
+static const struct auth_ops one_ruleset = {.takes_passwords = takes_passwords,
+                                            .admit = admit_by_password};
 
 struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *auth_ops,
                                const struct sink *sink, struct error *error)
@@ -61,7 +63,7 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
     return NULL;
 }
 
-static bool is_settled(const struct proxy *proxy)
+static bool is_flushed(const struct proxy *proxy)
 {
     for (const struct session *session = proxy->sessions; session; session = session->next)
         if (!stream_delivered(&session->client, &session->server) &&
@@ -87,13 +89,13 @@ void proxy_flush(struct proxy *proxy, unsigned ms)
     if (evtimer_add(&timer, &delay) != 0)
         return;
     int result = event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
-    while (result == 0 && !time_up && !is_settled(proxy))
+    while (result == 0 && !time_up && !is_flushed(proxy))
         result = event_base_loop(base, EVLOOP_ONCE);
     evtimer_del(&timer);
 }
 
 /* A transfer that is cut off must not look whole, nor a whole one broken. */
-static void cut_off(struct session *session)
+static void terminate_session(struct session *session)
 {
     bool under_way = session->server.pool && !session->between_requests;
     bool sent = stream_delivered(&session->client, &session->server) && !session->client.reset;
@@ -113,7 +115,7 @@ void proxy_free(struct proxy *proxy)
         acceptor_free(proxy->acceptors[i]);
     for (struct session *session = proxy->sessions, *next; session; session = next) {
         next = session->next;
-        cut_off(session);
+        terminate_session(session);
     }
     if (proxy->rules.outbound)
         outbound_free(proxy->rules.outbound);
@@ -194,7 +196,7 @@ bool proxy_listen(struct proxy *proxy, int listener, struct error *error)
     return acceptor != NULL;
 }
 
-static enum step refuse_unasked(struct session *session, struct reply reply, const char *text)
+static enum step refuse_adopted(struct session *session, struct reply reply, const char *text)
 {
     (void)session;
     (void)reply;
@@ -202,7 +204,7 @@ static enum step refuse_unasked(struct session *session, struct reply reply, con
     return STEP_ABORT;
 }
 
-static enum step connect_unasked(struct session *session, const struct dial_result *result)
+static enum step relay_adopted(struct session *session, const struct dial_result *result)
 {
     (void)result;
     return tunnel_start(session);
@@ -210,12 +212,13 @@ static enum step connect_unasked(struct session *session, const struct dial_resu
 
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 {
-    static const struct frontend_ops silent = {LAYER_TCP, false, refuse_unasked, connect_unasked};
+    static const struct frontend_ops adopted_frontend = {LAYER_TCP, false, refuse_adopted,
+                                                         relay_adopted};
     socket_no_delay(client);
     struct session *session = session_new(proxy, client, proxy);
     if (!session)
         return;
-    session->request->frontend = &silent;
+    session->request->frontend = &adopted_frontend;
     session->request->rules = proxy->rules;
     session->request->target = *target;
     session_run(session, session_decide(session));

@@ -57,7 +57,7 @@ void session_on_event(evutil_socket_t fd, short what, void *argument)
     session_run(session, STEP_AGAIN);
 }
 
-static void leave(const struct proxy *proxy, void *conn)
+static void notify_closed(const struct proxy *proxy, void *conn)
 {
     if (proxy->auth_ops->leave)
         proxy->auth_ops->leave(conn);
@@ -71,7 +71,7 @@ struct session *session_new(struct proxy *proxy, int client, void *conn)
         free(session);
         free(request);
         fd_close(&client);
-        leave(proxy, conn);
+        notify_closed(proxy, conn);
         return NULL;
     }
     session->proxy = proxy;
@@ -111,7 +111,7 @@ static void session_free(struct session *session)
     stream_close(&session->client);
     stream_close(&session->server);
     session_log_close(session);
-    leave(session->proxy, session->conn);
+    notify_closed(session->proxy, session->conn);
     *session->link = session->next;
     if (session->next)
         session->next->link = session->link;
@@ -159,7 +159,7 @@ static void discard_input(struct stream *stream)
 }
 
 /* Closing with input unread would send a reset, which can overtake the answer. */
-static enum step linger(struct session *session)
+static enum step lingering_close(struct session *session)
 {
     struct stream *client = &session->client;
     discard_input(client);
@@ -179,7 +179,7 @@ enum step session_finish(struct session *session)
     forward_drop_server(session);
     session_log_close(session);
     session_watch_idle(session);
-    return session_enter(session, linger);
+    return session_enter(session, lingering_close);
 }
 
 /* A reset throws away what the kernel has not sent, and no event tells when it has. */

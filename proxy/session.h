@@ -132,7 +132,7 @@ enum step session_decide(struct session *session);
 /* Connects again, to a target that has been allowed. */
 enum step session_dial(struct session *session);
 /* Whether a tunnel may go on with what was found in it. */
-bool session_judge(struct session *session, const struct finding *finding);
+bool session_check_finding(struct session *session, const struct finding *finding);
 
 /* The stages that begin each part. */
 enum step http_start(struct session *session);

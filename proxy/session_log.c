@@ -50,7 +50,7 @@ void session_log_begin(struct session *session)
     };
 }
 
-static void keep(struct session *session, const struct record *record)
+static void set_pending_record(struct session *session, const struct record *record)
 {
     struct record *copy = record_copy(record);
     if (!copy)
@@ -70,7 +70,7 @@ void session_log_open(struct session *session, const struct dial_result *result)
         draft.record.country = result->country;
         draft.record.asn = result->asn;
     }
-    keep(session, &draft.record);
+    set_pending_record(session, &draft.record);
 }
 
 void session_log_answer(struct session *session, struct reply reply)
@@ -96,7 +96,7 @@ void session_log_overrule(struct session *session, const struct verdict *verdict
         draft.record.country = earlier->country;
         draft.record.asn = earlier->asn;
     }
-    keep(session, &draft.record);
+    set_pending_record(session, &draft.record);
     if (!session->proxy->shared)
         session_log_close(session);
 }
@@ -131,20 +131,20 @@ static void add_line(struct buffer *out, const char *label, const char *text)
 void session_log_explain(const struct session *session, struct buffer *out)
 {
     AUTO_BUFFER struct buffer rule = {0};
-    AUTO_BUFFER struct buffer remedy = {0};
+    AUTO_BUFFER struct buffer suggestion = {0};
     char endpoint[ENDPOINT_TEXT_SIZE];
     struct record_draft draft;
     draft_record(&draft, session, &session->request->verdict);
     endpoint_format(&session->request->target, endpoint);
     if (session->proxy->shared) {
         draft.record.verdict.origin.file = NULL;
-        buffer_add_text(&remedy, "ask whoever runs this proxy");
+        buffer_add_text(&suggestion, "ask whoever runs this proxy");
     } else {
-        sink_suggest(session->proxy->sink, &draft.record, &remedy);
+        sink_suggest(session->proxy->sink, &draft.record, &suggestion);
     }
     verdict_describe(&draft.record.verdict, &rule);
     buffer_add_text(out, "Connection blocked by network allowlist\n");
     add_line(out, "Target: ", endpoint);
     add_line(out, "Reason: ", buffer_text(&rule));
-    add_line(out, "Remedy: ", buffer_text(&remedy));
+    add_line(out, "Remedy: ", buffer_text(&suggestion));
 }

@@ -14,21 +14,22 @@ static void send_reply(struct session *session, enum socks_code code)
     stream_write(&session->client, bytes, sizeof bytes);
 }
 
-static enum step refuse(struct session *session, struct reply reply, const char *text)
+static enum step socks_send_refusal(struct session *session, struct reply reply, const char *text)
 {
     (void)text;
     send_reply(session, reply.socks);
     return session_finish(session);
 }
 
-static enum step connected(struct session *session, const struct dial_result *result)
+static enum step socks_send_success(struct session *session, const struct dial_result *result)
 {
     (void)result;
     send_reply(session, SOCKS_SUCCEEDED);
     return tunnel_start(session);
 }
 
-static const struct frontend_ops socks = {LAYER_SOCKS, .refuse = refuse, .connected = connected};
+static const struct frontend_ops socks_frontend = {LAYER_SOCKS, .refuse = socks_send_refusal,
+                                                   .connected = socks_send_success};
 
 static struct cursor next_message(struct session *session)
 {
@@ -46,7 +47,7 @@ static enum step await_more(const struct session *session)
     return session->client.ended || session->expired ? STEP_CLOSE : STEP_WAIT;
 }
 
-static enum step await_gate(const struct session *session)
+static enum step await_admission(const struct session *session)
 {
     return session->client.reset || session->expired ? STEP_CLOSE : STEP_WAIT;
 }
@@ -61,13 +62,13 @@ static enum step read_request(struct session *session)
         return await_more(session);
     if (status == PARSE_INVALID) {
         sink_debug(session->proxy->sink, "refused a SOCKS5 request: %s", error.text);
-        return refuse(session, (struct reply){.socks = request.refusal}, NULL);
+        return socks_send_refusal(session, (struct reply){.socks = request.refusal}, NULL);
     }
     if (session->request->admission != ADMIT_YES)
-        return refuse(session, (struct reply){.socks = SOCKS_FAILED}, NULL);
+        return socks_send_refusal(session, (struct reply){.socks = SOCKS_FAILED}, NULL);
     consume_to(session, in);
     session->request->target = request.target;
-    session->request->frontend = &socks;
+    session->request->frontend = &socks_frontend;
     return session_decide(session);
 }
 
@@ -81,7 +82,7 @@ static enum step read_login(struct session *session)
     enum admission admission =
         status == PARSE_DONE ? session_admit(session, &credentials) : ADMIT_UNKNOWN;
     if (admission == ADMIT_LATER)
-        return await_gate(session);
+        return await_admission(session);
     send_pair(session, SOCKS_LOGIN_VERSION, admission == ADMIT_UNKNOWN);
     if (admission == ADMIT_UNKNOWN)
         return session_finish(session);

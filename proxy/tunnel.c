@@ -15,14 +15,14 @@ static bool is_inspected(const struct session *session, const struct tunnel_flow
 }
 
 /* False if something was found that may not pass. */
-static bool carry(struct session *session, const struct tunnel_flow *flow)
+static bool relay_flow(struct session *session, const struct tunnel_flow *flow)
 {
     while (!stream_blocked(flow->to) && is_inspected(session, flow)) {
         struct finding finding;
         stream_fill(flow->from, SESSION_INPUT_LIMIT);
         struct cursor in = stream_input(flow->from);
         flow->inspect(&session->request->inspector, in.at, in.left, flow->from->ended, &finding);
-        if (!session_judge(session, &finding))
+        if (!session_check_finding(session, &finding))
             return false;
         if (!finding.cleared)
             return true;
@@ -36,7 +36,7 @@ static bool carry(struct session *session, const struct tunnel_flow *flow)
 
 /* Passes on the end of a flow as what it was. A peer that ended well but then refused our bytes
  * has lost some of the other's, which must hear of it. */
-static enum step pass_end(struct session *session, const struct tunnel_flow *flow)
+static enum step propagate_end(struct session *session, const struct tunnel_flow *flow)
 {
     if (!stream_delivered(flow->from, flow->to))
         return STEP_WAIT;
@@ -47,7 +47,7 @@ static enum step pass_end(struct session *session, const struct tunnel_flow *flo
 }
 
 /* The start of a ClientHello has a deadline. Nothing else in a tunnel has, beyond idleness. */
-static void time_inspection(struct session *session, const struct tunnel_flow *up)
+static void update_hello_deadline(struct session *session, const struct tunnel_flow *up)
 {
     bool holding = is_inspected(session, up) && stream_input(up->from).left &&
                    !stream_blocked(up->to) && session->request->inspector.phase != INSPECT_RECORDS;
@@ -58,7 +58,7 @@ static void time_inspection(struct session *session, const struct tunnel_flow *u
         session_watch_idle(session);
 }
 
-static enum step relay(struct session *session)
+static enum step relay_stage(struct session *session)
 {
     struct stream *client = &session->client, *server = &session->server;
     const struct tunnel_flow up = {client, server, inspect_wants_client, inspect_client};
@@ -66,16 +66,16 @@ static enum step relay(struct session *session)
     if (session->expired)
         return STEP_ABORT;
     /* The server goes first, since its answer may clear bytes of the client's. */
-    if (!carry(session, &down) || !carry(session, &up))
+    if (!relay_flow(session, &down) || !relay_flow(session, &up))
         return session_fail(session, server);
-    time_inspection(session, &up);
+    update_hello_deadline(session, &up);
     if (!is_inspected(session, &up) && !is_inspected(session, &down))
         session_drop_request(session);
     bool failed = client->reset || client->write_failed || server->reset || server->write_failed;
     if (!failed && stream_delivered(client, server) && stream_delivered(server, client))
         return STEP_CLOSE;
-    enum step step = pass_end(session, &down);
-    return step == STEP_WAIT ? pass_end(session, &up) : step;
+    enum step step = propagate_end(session, &down);
+    return step == STEP_WAIT ? propagate_end(session, &up) : step;
 }
 
 enum step tunnel_start(struct session *session)
@@ -84,5 +84,5 @@ enum step tunnel_start(struct session *session)
     session->request->inspector = inspect_start(
         rules->network && net_rules_sni(rules->network) != SNI_OFF, ssh_rules_in_force(rules->ssh));
     session_watch_idle(session);
-    return session_enter(session, relay);
+    return session_enter(session, relay_stage);
 }

@@ -55,7 +55,7 @@ static bool serve_proxy(struct bridge *bridge, int fd, uint16_t *port, const cha
         return fail_errno(error, "can't make the proxy's socket");
     if (*port && !listen_on(listener, &loopback, *port))
         return fail_errno(error, "the proxy can't listen on network.%s %u", field, *port);
-    if (!*port && !(*port = port_plan_listen_aside(&bridge->port_plan, listener, &loopback)))
+    if (!*port && !(*port = port_plan_listen_spare(&bridge->port_plan, listener, &loopback)))
         return fail_errno(error, "the proxy can't listen in the sandbox");
     return proxy_listen(bridge->services.proxy, fd_take(&listener), error);
 }
@@ -87,7 +87,7 @@ static bool protect_proxy(struct bridge *bridge, struct error *error)
 }
 
 /* One listener speaks both protocols, so a second is needed only for a port of its own. */
-static bool plan_proxy(struct bridge *bridge, struct error *error)
+static bool add_proxy_steps(struct bridge *bridge, struct error *error)
 {
     struct setup *setup = &bridge->services.setup;
     bridge->access.http_port = bridge->port_plan.http_port;
@@ -98,7 +98,7 @@ static bool plan_proxy(struct bridge *bridge, struct error *error)
            (!apart || setup_add(setup, SOCKET_TCP4, serve_socks, bridge, error));
 }
 
-static bool plan_transparent(struct bridge *bridge, struct error *error)
+static bool add_transparent_steps(struct bridge *bridge, struct error *error)
 {
     if (bridge->port_plan.mode != NET_TRANSPARENT)
         return true;
@@ -121,7 +121,7 @@ static bool open_services(struct bridge *bridge, struct error *error)
 }
 
 /* The requests wait in the channel, so the init finds them as soon as it starts. */
-static bool build(struct bridge *bridge, struct error *error)
+static bool build_bridge(struct bridge *bridge, struct error *error)
 {
     struct services *services = &bridge->services;
     if (!port_plan_make(&bridge->port_plan, services->ruleset, &bridge->options, services->sink,
@@ -134,7 +134,8 @@ static bool build(struct bridge *bridge, struct error *error)
         !low_ports_open(&bridge->low_ports, services, &bridge->port_plan, error))
         return false;
     bridge->local_ports = local_ports_new(services, &bridge->port_plan, error);
-    return bridge->local_ports && plan_proxy(bridge, error) && plan_transparent(bridge, error);
+    return bridge->local_ports && add_proxy_steps(bridge, error) &&
+           add_transparent_steps(bridge, error);
 }
 
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
@@ -149,7 +150,7 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
     bridge->services = (struct services){.base = base, .ruleset = ruleset, .sink = sink};
     bridge->options = *options;
     bridge->peer = -1;
-    if (build(bridge, error))
+    if (build_bridge(bridge, error))
         return bridge;
     bridge_free(bridge);
     return NULL;

@@ -12,16 +12,16 @@
 /* Loopback answers at once, unless the server's backlog is full. */
 #define CONNECT_SECONDS 30
 
-struct entrance {
+struct exposed_listener {
     struct exposure *exposure;
     struct acceptor *acceptor;
     uint16_t inner;
 };
 
 /* A client from outside, until it has been joined to the server. */
-struct visit {
-    LIST_ENTRY(visit) link;
-    const struct entrance *entrance;
+struct inbound {
+    LIST_ENTRY(inbound) link;
+    const struct exposed_listener *listener;
     int client, server;
     sa_family_t family; /* being tried */
     struct event *connected;
@@ -29,123 +29,123 @@ struct visit {
 
 struct exposure {
     const struct services *services;
-    LIST_HEAD(, visit) visits;
+    LIST_HEAD(, inbound) pending;
     size_t count;
-    struct entrance entrances[];
+    struct exposed_listener listeners[];
 };
 
-static void try_family(struct visit *visit, sa_family_t family);
+static void try_family(struct inbound *inbound, sa_family_t family);
 
-static void drop_attempt(struct visit *visit)
+static void drop_attempt(struct inbound *inbound)
 {
-    if (visit->connected)
-        event_free(visit->connected);
-    visit->connected = NULL;
-    fd_close(&visit->server);
+    if (inbound->connected)
+        event_free(inbound->connected);
+    inbound->connected = NULL;
+    fd_close(&inbound->server);
 }
 
-static void visit_free(struct visit *visit)
+static void inbound_free(struct inbound *inbound)
 {
-    drop_attempt(visit);
-    if (visit->client >= 0)
-        close_with_reset(visit->client);
-    LIST_REMOVE(visit, link);
-    free(visit);
+    drop_attempt(inbound);
+    if (inbound->client >= 0)
+        close_with_reset(inbound->client);
+    LIST_REMOVE(inbound, link);
+    free(inbound);
 }
 
-static void attempt_failed(struct visit *visit, int code)
+static void attempt_failed(struct inbound *inbound, int code)
 {
-    drop_attempt(visit);
-    if (visit->family == AF_INET && code == ECONNREFUSED) {
-        try_family(visit, AF_INET6);
+    drop_attempt(inbound);
+    if (inbound->family == AF_INET && code == ECONNREFUSED) {
+        try_family(inbound, AF_INET6);
         return;
     }
-    sink_debug(visit->entrance->exposure->services->sink,
-               "nothing in the sandbox took a connection to port %u: %s", visit->entrance->inner,
+    sink_debug(inbound->listener->exposure->services->sink,
+               "nothing in the sandbox took a connection to port %u: %s", inbound->listener->inner,
                strerror(code));
-    visit_free(visit);
+    inbound_free(inbound);
 }
 
 /* With no server on a port of the ephemeral range, TCP may connect a socket to itself. */
-static int connect_result(const struct visit *visit)
+static int connect_result(const struct inbound *inbound)
 {
     int code;
     socklen_t size = sizeof code;
     struct address address;
     uint16_t port;
-    if (getsockopt(visit->server, SOL_SOCKET, SO_ERROR, &code, &size) != 0 ||
-        !bound_address(visit->server, &address, &port))
+    if (getsockopt(inbound->server, SOL_SOCKET, SO_ERROR, &code, &size) != 0 ||
+        !bound_address(inbound->server, &address, &port))
         return errno;
-    return port == visit->entrance->inner ? ECONNREFUSED : code;
+    return port == inbound->listener->inner ? ECONNREFUSED : code;
 }
 
 static void on_connected(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd;
-    struct visit *visit = argument;
-    int code = what & EV_TIMEOUT ? ETIMEDOUT : connect_result(visit);
+    struct inbound *inbound = argument;
+    int code = what & EV_TIMEOUT ? ETIMEDOUT : connect_result(inbound);
     if (code) {
-        attempt_failed(visit, code);
+        attempt_failed(inbound, code);
         return;
     }
-    struct proxy *proxy = visit->entrance->exposure->services->proxy;
-    int client = fd_take(&visit->client), server = fd_take(&visit->server);
-    visit_free(visit);
+    struct proxy *proxy = inbound->listener->exposure->services->proxy;
+    int client = fd_take(&inbound->client), server = fd_take(&inbound->server);
+    inbound_free(inbound);
     proxy_join(proxy, client, server);
 }
 
-static int start_connecting(struct visit *visit)
+static int start_connecting(struct inbound *inbound)
 {
-    static const struct timeval patience = {CONNECT_SECONDS, 0};
-    struct address loopback = loopback_address(visit->family);
+    static const struct timeval timeout = {CONNECT_SECONDS, 0};
+    struct address loopback = loopback_address(inbound->family);
     struct sockaddr_storage to;
-    socklen_t size = address_to_socket(&loopback, visit->entrance->inner, &to);
-    socket_stop_pacing(visit->server);
-    if (connect(visit->server, (struct sockaddr *)&to, size) != 0 && errno != EINPROGRESS)
+    socklen_t size = address_to_socket(&loopback, inbound->listener->inner, &to);
+    socket_stop_pacing(inbound->server);
+    if (connect(inbound->server, (struct sockaddr *)&to, size) != 0 && errno != EINPROGRESS)
         return errno;
-    visit->connected = event_new(visit->entrance->exposure->services->base, visit->server, EV_WRITE,
-                                 on_connected, visit);
-    return visit->connected && event_add(visit->connected, &patience) == 0 ? 0 : ENOMEM;
+    inbound->connected = event_new(inbound->listener->exposure->services->base, inbound->server,
+                                   EV_WRITE, on_connected, inbound);
+    return inbound->connected && event_add(inbound->connected, &timeout) == 0 ? 0 : ENOMEM;
 }
 
 static void on_socket(void *argument, int fd, int code)
 {
-    struct visit *visit = argument;
-    visit->server = fd;
+    struct inbound *inbound = argument;
+    inbound->server = fd;
     if (!code)
-        code = start_connecting(visit);
+        code = start_connecting(inbound);
     if (code)
-        attempt_failed(visit, code);
+        attempt_failed(inbound, code);
 }
 
-static void try_family(struct visit *visit, sa_family_t family)
+static void try_family(struct inbound *inbound, sa_family_t family)
 {
-    const struct services *services = visit->entrance->exposure->services;
+    const struct services *services = inbound->listener->exposure->services;
     struct error error;
-    visit->family = family;
+    inbound->family = family;
     if (!socket_client_request(services->socket_client,
-                               family == AF_INET ? SOCKET_TCP4 : SOCKET_TCP6, on_socket, visit,
+                               family == AF_INET ? SOCKET_TCP4 : SOCKET_TCP6, on_socket, inbound,
                                &error)) {
-        sink_debug(services->sink, "port %u: %s", visit->entrance->inner, error.text);
-        visit_free(visit);
+        sink_debug(services->sink, "port %u: %s", inbound->listener->inner, error.text);
+        inbound_free(inbound);
     }
 }
 
 static void on_client(void *argument, int fd, const struct sockaddr *peer)
 {
     (void)peer;
-    struct entrance *entrance = argument;
-    struct visit *visit = malloc(sizeof *visit);
-    if (!visit) {
+    struct exposed_listener *listener = argument;
+    struct inbound *inbound = malloc(sizeof *inbound);
+    if (!inbound) {
         close_with_reset(fd);
         return;
     }
-    *visit = (struct visit){.entrance = entrance, .client = fd, .server = -1};
-    LIST_INSERT_HEAD(&entrance->exposure->visits, visit, link);
-    try_family(visit, AF_INET);
+    *inbound = (struct inbound){.listener = listener, .client = fd, .server = -1};
+    LIST_INSERT_HEAD(&listener->exposure->pending, inbound, link);
+    try_family(inbound, AF_INET);
 }
 
-static bool open_entrance(struct exposure *exposure, const struct port_map *map, bool own_network,
+static bool open_listener(struct exposure *exposure, const struct port_map *map, bool own_network,
                           struct error *error)
 {
     AUTO_FD int fd = port_map_listen(map, error);
@@ -153,11 +153,11 @@ static bool open_entrance(struct exposure *exposure, const struct port_map *map,
         return false;
     if (!own_network && map->outer == map->inner)
         return true;
-    struct entrance *entrance = &exposure->entrances[exposure->count++];
-    *entrance = (struct entrance){.exposure = exposure, .inner = map->inner};
-    entrance->acceptor =
-        acceptor_new(exposure->services->base, fd_take(&fd), on_client, entrance, error);
-    return entrance->acceptor != NULL;
+    struct exposed_listener *listener = &exposure->listeners[exposure->count++];
+    *listener = (struct exposed_listener){.exposure = exposure, .inner = map->inner};
+    listener->acceptor =
+        acceptor_new(exposure->services->base, fd_take(&fd), on_client, listener, error);
+    return listener->acceptor != NULL;
 }
 
 struct exposure *exposure_new(const struct services *services, const struct port_maps *maps,
@@ -165,15 +165,16 @@ struct exposure *exposure_new(const struct services *services, const struct port
 {
     if (!own_network && !ports_fit_one_network(maps, error))
         return NULL;
-    struct exposure *exposure = calloc(1, sizeof *exposure + maps->count * sizeof(struct entrance));
+    struct exposure *exposure =
+        calloc(1, sizeof *exposure + maps->count * sizeof(struct exposed_listener));
     if (!exposure) {
         error_set(error, "out of memory");
         return NULL;
     }
     exposure->services = services;
-    LIST_INIT(&exposure->visits);
+    LIST_INIT(&exposure->pending);
     for (size_t i = 0; i < maps->count; i++) {
-        if (!open_entrance(exposure, &maps->items[i], own_network, error)) {
+        if (!open_listener(exposure, &maps->items[i], own_network, error)) {
             exposure_free(exposure);
             return NULL;
         }
@@ -185,11 +186,11 @@ void exposure_free(struct exposure *exposure)
 {
     if (!exposure)
         return;
-    for (struct visit *visit = LIST_FIRST(&exposure->visits), *next; visit; visit = next) {
-        next = LIST_NEXT(visit, link);
-        visit_free(visit);
+    for (struct inbound *inbound = LIST_FIRST(&exposure->pending), *next; inbound; inbound = next) {
+        next = LIST_NEXT(inbound, link);
+        inbound_free(inbound);
     }
     for (size_t i = 0; i < exposure->count; i++)
-        acceptor_free(exposure->entrances[i].acceptor);
+        acceptor_free(exposure->listeners[i].acceptor);
     free(exposure);
 }

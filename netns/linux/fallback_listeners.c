@@ -25,7 +25,7 @@ struct fallback_listeners {
     uint16_t ports[MAX_PORTS];
     size_t port_count;
     size_t awaited; /* sockets for the name whose reply is held */
-    bool said_full;
+    bool warned_full;
     size_t count;
     struct fallback_listener listeners[MAX_LISTENERS];
 };
@@ -75,12 +75,12 @@ static bool has_room(struct fallback_listeners *fallback)
 {
     if (fallback->count < MAX_LISTENERS)
         return true;
-    if (!fallback->said_full)
+    if (!fallback->warned_full)
         sink_warn(fallback->services->sink,
                   "without nftables a run serves %d pairs of name and port; further ones need the "
                   "proxy variables",
                   MAX_LISTENERS);
-    fallback->said_full = true;
+    fallback->warned_full = true;
     return false;
 }
 
@@ -94,7 +94,7 @@ static bool is_wanted(const struct fallback_listener *listener)
                VERDICT_DENY;
 }
 
-static bool prepare(void *argument, const struct address *address)
+static bool listen_for_new_name(void *argument, const struct address *address)
 {
     struct fallback_listeners *fallback = argument;
     struct error error;
@@ -147,7 +147,7 @@ struct fallback_listeners *fallback_listeners_new(const struct services *service
     fallback->fake_ips = fake_ips;
     fallback->stub = stub;
     choose_ports(fallback);
-    stub_on_new_name(stub, prepare, fallback);
+    stub_on_new_name(stub, listen_for_new_name, fallback);
     return fallback;
 }
 

@@ -45,12 +45,12 @@ static bool packet_destination(struct cursor packet, uint8_t *protocol, struct a
 }
 
 /* Programs look for their neighbours unasked, and no rule could allow it. */
-static bool is_to_many(const struct address *address)
+static bool is_multicast_or_broadcast(const struct address *address)
 {
     return address->bytes[0] >= (address->family == AF_INET ? 224 : 0xff);
 }
 
-static void report(struct nflog *nflog, struct cursor packet)
+static void report_packet(struct nflog *nflog, struct cursor packet)
 {
     static const struct verdict no_udp = {
         .rule = "network.mode",
@@ -60,7 +60,8 @@ static void report(struct nflog *nflog, struct cursor packet)
     struct address address;
     struct endpoint target;
     char subject[ENDPOINT_TEXT_SIZE];
-    if (!packet_destination(packet, &protocol, &address, &target.port) || is_to_many(&address))
+    if (!packet_destination(packet, &protocol, &address, &target.port) ||
+        is_multicast_or_broadcast(&address))
         return;
     fake_ip_host_at(nflog->fake_ips, &address, &target.host);
     endpoint_format(&target, subject);
@@ -98,7 +99,7 @@ static void read_message(struct nflog *nflog, struct cursor in)
         size_t size = attribute.nla_len - sizeof attribute;
         struct cursor value = cursor_slice(&in, size);
         if (attribute.nla_type == NFULA_PAYLOAD) {
-            report(nflog, value);
+            report_packet(nflog, value);
             return;
         }
         cursor_bytes(&in, -size % NLA_ALIGNTO);

@@ -17,7 +17,7 @@
 /* Unassigned and privileged, so that nothing listens there and a connection is refused. */
 #define CLOSED_PORT 4
 
-enum original_destination {
+enum packet_end {
     SOURCE,
     DESTINATION
 };
@@ -71,7 +71,8 @@ static void add_value(const struct writer *writer, unsigned type, const void *by
     attribute_close(writer->out, data);
 }
 
-static void compare(struct writer *writer, unsigned operation, const void *bytes, size_t size)
+static void add_comparison(struct writer *writer, unsigned operation, const void *bytes,
+                           size_t size)
 {
     open_expression(writer, "cmp");
     attribute_add_u32(writer->out, NFTA_CMP_SREG, NFT_REG_1);
@@ -81,7 +82,7 @@ static void compare(struct writer *writer, unsigned operation, const void *bytes
 }
 
 /* In both families' headers the destination comes right behind the source. */
-static void load_address(struct writer *writer, enum original_destination end, uint32_t size)
+static void load_address(struct writer *writer, enum packet_end end, uint32_t size)
 {
     uint32_t offset = writer->family == AF_INET
                           ? (uint32_t)offsetof(struct iphdr, saddr) + 4 * end
@@ -94,14 +95,14 @@ static void load_address(struct writer *writer, enum original_destination end, u
     close_expression(writer);
 }
 
-static void match_stand_ins(struct writer *writer)
+static void match_fake_ips(struct writer *writer)
 {
     _Static_assert(FAKE_IP_PREFIX_BITS == 15, "two values of the first two bytes");
     struct address own = own_address(AF_INET);
     uint8_t last[] = {own.bytes[0], own.bytes[1] | 1};
     load_address(writer, DESTINATION, sizeof last);
-    compare(writer, NFT_CMP_GTE, own.bytes, sizeof last);
-    compare(writer, NFT_CMP_LTE, last, sizeof last);
+    add_comparison(writer, NFT_CMP_GTE, own.bytes, sizeof last);
+    add_comparison(writer, NFT_CMP_LTE, last, sizeof last);
 }
 
 static void redirect_tcp(struct writer *writer, uint16_t port)
@@ -111,7 +112,7 @@ static void redirect_tcp(struct writer *writer, uint16_t port)
     attribute_add_u32(writer->out, NFTA_META_DREG, NFT_REG_1);
     attribute_add_u32(writer->out, NFTA_META_KEY, NFT_META_L4PROTO);
     close_expression(writer);
-    compare(writer, NFT_CMP_EQ, &tcp, sizeof tcp);
+    add_comparison(writer, NFT_CMP_EQ, &tcp, sizeof tcp);
 
     port = htons(port);
     open_expression(writer, "immediate");
@@ -123,7 +124,7 @@ static void redirect_tcp(struct writer *writer, uint16_t port)
     close_expression(writer);
 }
 
-static void give_verdict(struct writer *writer, uint32_t code)
+static void add_verdict(struct writer *writer, uint32_t code)
 {
     open_expression(writer, "immediate");
     attribute_add_u32(writer->out, NFTA_IMMEDIATE_DREG, NFT_REG_VERDICT);
@@ -140,8 +141,8 @@ static void add_accept_rule(struct writer *writer, struct address address, uint3
 {
     open_rule(writer);
     load_address(writer, DESTINATION, size);
-    compare(writer, NFT_CMP_EQ, address.bytes, size);
-    give_verdict(writer, NF_ACCEPT);
+    add_comparison(writer, NFT_CMP_EQ, address.bytes, size);
+    add_verdict(writer, NF_ACCEPT);
     close_rule(writer);
 }
 
@@ -151,7 +152,7 @@ static void add_redirect_rule(struct writer *writer, uint16_t redirect_port, boo
         return;
     open_rule(writer);
     if (!every_address)
-        match_stand_ins(writer);
+        match_fake_ips(writer);
     redirect_tcp(writer, redirect_port);
     close_rule(writer);
 }
@@ -173,7 +174,7 @@ static void add_refusal_rules(struct writer *writer)
     redirect_tcp(writer, CLOSED_PORT);
     close_rule(writer);
     open_rule(writer);
-    give_verdict(writer, NF_DROP);
+    add_verdict(writer, NF_DROP);
     close_rule(writer);
 }
 
@@ -205,8 +206,7 @@ static void add_family(struct buffer *out, sa_family_t family, const struct redi
     add_chain(&writer, NF_IP_PRI_NAT_DST);
     add_accept_rule(&writer, loopback_address(family), four ? 1 : 16);
     add_accept_rule(&writer, own_address(family), four ? 4 : 16);
-    add_redirect_rule(&writer, four ? redirect->redirect_port4 : redirect->redirect_port6,
-                      redirect->every_address);
+    add_redirect_rule(&writer, four ? redirect->port4 : redirect->port6, redirect->every_address);
     if (redirect->log)
         add_log_rule(&writer);
     add_refusal_rules(&writer);
@@ -222,7 +222,7 @@ bool redirect_install(int fd, const struct redirect *redirect)
     AUTO_BUFFER struct buffer out = {0};
     add_batch_mark(&out, NFNL_MSG_BATCH_BEGIN);
     add_family(&out, AF_INET, redirect);
-    if (redirect->redirect_port6)
+    if (redirect->port6)
         add_family(&out, AF_INET6, redirect);
     add_batch_mark(&out, NFNL_MSG_BATCH_END);
     return netlink_commit(fd, &out);
@@ -236,16 +236,16 @@ static void add_untracked(struct buffer *out, sa_family_t family)
     uint32_t size = family == AF_INET ? 1 : 16;
     add_chain(&writer, NF_IP_PRI_RAW);
     open_rule(&writer);
-    for (enum original_destination end = SOURCE; end <= DESTINATION; end++) {
+    for (enum packet_end end = SOURCE; end <= DESTINATION; end++) {
         load_address(&writer, end, size);
-        compare(&writer, NFT_CMP_EQ, loopback.bytes, size);
+        add_comparison(&writer, NFT_CMP_EQ, loopback.bytes, size);
     }
     open_expression(&writer, "notrack");
     close_expression(&writer);
     close_rule(&writer);
 }
 
-bool redirect_spare_loopback(int fd, bool ipv6)
+bool redirect_untrack_loopback(int fd, bool ipv6)
 {
     AUTO_BUFFER struct buffer out = {0};
     add_batch_mark(&out, NFNL_MSG_BATCH_BEGIN);

@@ -16,8 +16,8 @@
 #define REDIRECT_LOG_GROUP 1
 
 struct redirect {
-    uint16_t redirect_port4,
-        redirect_port6; /* ports of the loopback addresses; without `redirect_port6`, IPv4 alone */
+    uint16_t port4,
+        port6;          /* ports of the loopback addresses; without `redirect_port6`, IPv4 alone */
     bool every_address; /* and not only the fakes: the rest fail in connect() */
     bool log;           /* what is not sent to a redirect port */
 };
@@ -26,7 +26,7 @@ struct redirect {
 bool redirect_install(int fd, const struct redirect *redirect) MUST_USE;
 /* Spares traffic within loopback the connection tracking that the redirect has switched on. A
  * batch of its own, because it needs a module that the redirect doesn't. */
-bool redirect_spare_loopback(int fd, bool ipv6) MUST_USE;
+bool redirect_untrack_loopback(int fd, bool ipv6) MUST_USE;
 /* What the client of a redirected connection dialled. */
 bool redirect_origin(int client, sa_family_t family, struct address *address, uint16_t *port)
     MUST_USE;

@@ -11,7 +11,7 @@
 #define BLANKS " \t\r"
 
 /* Leaves `out` empty if the host's file will do. */
-typedef void composer(const char *hosts_own, struct buffer *out);
+typedef void composer(const char *original, struct buffer *out);
 
 static const char *next_line(const char *line)
 {
@@ -20,7 +20,7 @@ static const char *next_line(const char *line)
 }
 
 /* The line's words before any comment, each between spaces, cut to fit. */
-static void squeeze(const char *line, char *out, size_t size)
+static void normalize_line(const char *line, char *out, size_t size)
 {
     size_t used = 0;
     out[used++] = ' ';
@@ -36,9 +36,9 @@ static void squeeze(const char *line, char *out, size_t size)
 }
 
 /* Both settings keep a denied name from being asked for again with a domain behind it. */
-static void compose_resolv(const char *hosts_own, struct buffer *out)
+static void compose_resolv(const char *original, struct buffer *out)
 {
-    (void)hosts_own;
+    (void)original;
     buffer_add_text(out, "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n");
 }
 
@@ -46,7 +46,7 @@ static bool has_ipv6_localhost(const char *hosts)
 {
     char words[256];
     for (const char *line = hosts; *line; line = next_line(line)) {
-        squeeze(line, words, sizeof words);
+        normalize_line(line, words, sizeof words);
         if (text_starts(words, " ::1 ") && strstr(words, " localhost "))
             return true;
     }
@@ -55,27 +55,27 @@ static bool has_ipv6_localhost(const char *hosts)
 
 /* The host's other entries are left to the proxy, which reads them for names that are allowed.
  * Whether localhost is also ::1 decides where servers listen, so that stays as it is outside. */
-static void compose_hosts(const char *hosts_own, struct buffer *out)
+static void compose_hosts(const char *original, struct buffer *out)
 {
     char name[HOST_TEXT_SIZE] = "";
     struct host host;
     struct error ignored;
     buffer_printf(out, "127.0.0.1 localhost localhost.localdomain\n::1 %s\n",
-                  has_ipv6_localhost(hosts_own) ? "localhost ip6-localhost ip6-loopback"
-                                                : "ip6-localhost ip6-loopback");
+                  has_ipv6_localhost(original) ? "localhost ip6-localhost ip6-loopback"
+                                               : "ip6-localhost ip6-loopback");
     if (gethostname(name, sizeof name - 1) == 0 &&
         host_parse(&host, name, strlen(name), &ignored) && !host_is_loopback(&host))
         buffer_printf(out, "127.0.1.1 %s\n", host.text);
 }
 
 /* Modules such as resolve and mdns would end the search before it came to DNS. */
-static void compose_nsswitch(const char *hosts_own, struct buffer *out)
+static void compose_nsswitch(const char *original, struct buffer *out)
 {
     static const char wanted[] = " hosts: files dns ";
     char words[256];
     bool differs = false;
-    for (const char *line = hosts_own; *line; line = next_line(line)) {
-        squeeze(line, words, sizeof words);
+    for (const char *line = original; *line; line = next_line(line)) {
+        normalize_line(line, words, sizeof words);
         if (text_starts(words, " hosts:") || text_starts(words, " hosts :")) {
             differs |= strcmp(words, wanted) != 0;
             buffer_add_text(out, "hosts: files dns\n");
@@ -90,14 +90,14 @@ static void compose_nsswitch(const char *hosts_own, struct buffer *out)
 static bool add_file(struct resolver_files *files, const char *path, composer *compose,
                      struct error *error)
 {
-    AUTO_BUFFER struct buffer hosts_own = {0};
+    AUTO_BUFFER struct buffer original = {0};
     AUTO_BUFFER struct buffer ours = {0};
     char target[PATH_MAX];
     if (!realpath(path, target))
         return true;
-    if (!file_read(target, MAX_READ, &hosts_own, error))
-        buffer_truncate(&hosts_own, 0);
-    compose(buffer_text(&hosts_own), &ours);
+    if (!file_read(target, MAX_READ, &original, error))
+        buffer_truncate(&original, 0);
+    compose(buffer_text(&original), &ours);
     if (!ours.size && !ours.failed)
         return true;
     struct bridge_file *file = &files->items[files->count++];

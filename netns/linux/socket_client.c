@@ -24,41 +24,41 @@ struct socket_client {
     size_t waiting, sent;
 };
 
-static void complete_first(struct socket_client *socket_client, int fd, int code)
+static void complete_first(struct socket_client *client, int fd, int code)
 {
-    struct socket_request request = *socket_client->first;
-    free(socket_client->first);
-    socket_client->first = request.next;
-    socket_client->waiting--;
+    struct socket_request request = *client->first;
+    free(client->first);
+    client->first = request.next;
+    client->waiting--;
     request.callback(request.argument, fd, code);
 }
 
-static void hang_up(struct socket_client *socket_client)
+static void hang_up(struct socket_client *client)
 {
-    if (socket_client->readable)
-        event_del(socket_client->readable);
-    fd_close(&socket_client->channel);
-    socket_client->unsent = NULL;
-    while (socket_client->first)
-        complete_first(socket_client, -1, ECANCELED);
+    if (client->readable)
+        event_del(client->readable);
+    fd_close(&client->channel);
+    client->unsent = NULL;
+    while (client->first)
+        complete_first(client, -1, ECANCELED);
 }
 
-void socket_client_stop(struct socket_client *socket_client)
+void socket_client_stop(struct socket_client *client)
 {
-    (void)shutdown(socket_client->channel, SHUT_RDWR);
+    (void)shutdown(client->channel, SHUT_RDWR);
 }
 
-static void send_requests(struct socket_client *socket_client)
+static void send_requests(struct socket_client *client)
 {
     struct error error;
-    while (socket_client->unsent && socket_client->sent < BRIDGE_WINDOW) {
-        if (!channel_send(socket_client->channel, BRIDGE_MAKE, &socket_client->unsent->kind, 1,
-                          NULL, 0, &error)) {
-            socket_client_stop(socket_client);
+    while (client->unsent && client->sent < BRIDGE_WINDOW) {
+        if (!channel_send(client->channel, BRIDGE_MAKE, &client->unsent->kind, 1, NULL, 0,
+                          &error)) {
+            socket_client_stop(client);
             return;
         }
-        socket_client->unsent = socket_client->unsent->next;
-        socket_client->sent++;
+        client->unsent = client->unsent->next;
+        client->sent++;
     }
 }
 
@@ -85,94 +85,92 @@ static int check_answer(struct message *message, uint8_t kind)
     return fd_nonblocking(fd) ? 0 : errno;
 }
 
-static bool take_answer(struct socket_client *socket_client, struct message *message)
+static bool take_answer(struct socket_client *client, struct message *message)
 {
-    if (message->type != BRIDGE_SOCKET || !socket_client->sent) {
+    if (message->type != BRIDGE_SOCKET || !client->sent) {
         message_release(message);
         return false;
     }
-    int code = check_answer(message, socket_client->first->kind);
+    int code = check_answer(message, client->first->kind);
     int fd = code ? -1 : fd_take(&message->fds[0]);
     message_release(message);
-    socket_client->sent--;
-    complete_first(socket_client, fd, code);
+    client->sent--;
+    complete_first(client, fd, code);
     return true;
 }
 
 static void on_readable(evutil_socket_t channel, short what, void *argument)
 {
     (void)what;
-    struct socket_client *socket_client = argument;
+    struct socket_client *client = argument;
     struct message message;
     struct error error;
     for (int i = 0; i < BRIDGE_WINDOW; i++) {
         enum channel_status status = channel_receive(channel, false, &message, &error);
         if (status == CHANNEL_EMPTY)
             break;
-        if (status != CHANNEL_MESSAGE || !take_answer(socket_client, &message)) {
-            hang_up(socket_client);
+        if (status != CHANNEL_MESSAGE || !take_answer(client, &message)) {
+            hang_up(client);
             return;
         }
     }
-    send_requests(socket_client);
+    send_requests(client);
 }
 
 struct socket_client *socket_client_new(struct event_base *base, int channel, struct error *error)
 {
-    struct socket_client *socket_client = calloc(1, sizeof *socket_client);
-    if (!socket_client) {
+    struct socket_client *client = calloc(1, sizeof *client);
+    if (!client) {
         fd_close(&channel);
         error_set(error, "out of memory");
         return NULL;
     }
-    socket_client->channel = channel;
-    socket_client->readable =
-        event_new(base, channel, EV_READ | EV_PERSIST, on_readable, socket_client);
-    if (!socket_client->readable || !fd_nonblocking(channel) ||
-        event_add(socket_client->readable, NULL) != 0) {
+    client->channel = channel;
+    client->readable = event_new(base, channel, EV_READ | EV_PERSIST, on_readable, client);
+    if (!client->readable || !fd_nonblocking(channel) || event_add(client->readable, NULL) != 0) {
         error_set_errno(error, "can't watch the sandbox's channel");
-        socket_client_free(socket_client);
+        socket_client_free(client);
         return NULL;
     }
-    return socket_client;
+    return client;
 }
 
-void socket_client_free(struct socket_client *socket_client)
+void socket_client_free(struct socket_client *client)
 {
-    if (!socket_client)
+    if (!client)
         return;
-    hang_up(socket_client);
-    if (socket_client->readable)
-        event_free(socket_client->readable);
-    free(socket_client);
+    hang_up(client);
+    if (client->readable)
+        event_free(client->readable);
+    free(client);
 }
 
-bool socket_client_request(struct socket_client *socket_client, enum socket_kind kind,
+bool socket_client_request(struct socket_client *client, enum socket_kind kind,
                            socket_client_callback *callback, void *argument, struct error *error)
 {
-    if (socket_client->channel < 0)
+    if (client->channel < 0)
         return fail(error, "the sandbox has ended");
-    if (socket_client->waiting == MAX_WAITING)
+    if (client->waiting == MAX_WAITING)
         return fail(error, "%d connections are waiting for the sandbox already", MAX_WAITING);
     struct socket_request *request = malloc(sizeof *request);
     if (!request)
         return fail_memory(error);
     *request = (struct socket_request){NULL, (uint8_t)kind, callback, argument};
-    *(socket_client->first ? &socket_client->last->next : &socket_client->first) = request;
-    socket_client->last = request;
-    socket_client->waiting++;
-    if (!socket_client->unsent)
-        socket_client->unsent = request;
-    send_requests(socket_client);
+    *(client->first ? &client->last->next : &client->first) = request;
+    client->last = request;
+    client->waiting++;
+    if (!client->unsent)
+        client->unsent = request;
+    send_requests(client);
     return true;
 }
 
-bool socket_client_ready(struct socket_client *socket_client, const struct strvec *variables,
+bool socket_client_ready(struct socket_client *client, const struct strvec *variables,
                          struct error *error)
 {
     AUTO_BUFFER struct buffer body = {0};
     strvec_encode(variables, &body);
     if (body.failed)
         return fail_memory(error);
-    return channel_send(socket_client->channel, BRIDGE_READY, body.data, body.size, NULL, 0, error);
+    return channel_send(client->channel, BRIDGE_READY, body.data, body.size, NULL, 0, error);
 }

@@ -14,15 +14,15 @@ typedef void socket_client_callback(void *argument, int fd, int code);
 
 struct socket_client *socket_client_new(struct event_base *base, int channel, struct error *error);
 /* Cancels the requests that are left, so free it before whatever their callbacks use. */
-void socket_client_free(struct socket_client *socket_client);
+void socket_client_free(struct socket_client *client);
 
 /* If this succeeds, `callback` is called once, later. Requests are answered in order. */
-bool socket_client_request(struct socket_client *socket_client, enum socket_kind kind,
+bool socket_client_request(struct socket_client *client, enum socket_kind kind,
                            socket_client_callback *callback, void *argument, struct error *error)
     MUST_USE;
 /* Ends the conversation, which makes an init that waits for socket_client_ready give up. The
  * requests that are left are cancelled later, from the loop. */
-void socket_client_stop(struct socket_client *socket_client);
+void socket_client_stop(struct socket_client *client);
 /* Lets the command start. */
-bool socket_client_ready(struct socket_client *socket_client, const struct strvec *variables,
+bool socket_client_ready(struct socket_client *client, const struct strvec *variables,
                          struct error *error) MUST_USE;

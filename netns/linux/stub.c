@@ -20,25 +20,26 @@ struct stub {
     stub_prepare *prepare;
     void *argument;
     struct dedup dedup;
-    bool held, said_full;
+    bool held, warned_full;
     struct sockaddr_storage client;
     socklen_t client_size;
     uint8_t reply[DNS_MAX_REPLY];
     size_t reply_size;
 };
 
-static enum dns_code assign(struct stub *stub, const struct host *name, struct address *address)
+static enum dns_code assign_fake_ip(struct stub *stub, const struct host *name,
+                                    struct address *address)
 {
     bool fresh;
     if (fake_ip_assign(stub->fake_ips, name, address, &fresh)) {
         stub->held = fresh && stub->prepare && stub->prepare(stub->argument, address);
         return DNS_NO_ERROR;
     }
-    if (!stub->said_full)
+    if (!stub->warned_full)
         sink_warn(stub->services->sink,
                   "a run can look up %d different names; further ones need the proxy variables",
                   FAKE_IP_MAX);
-    stub->said_full = true;
+    stub->warned_full = true;
     return DNS_SERVER_FAILURE;
 }
 
@@ -54,8 +55,8 @@ static void report_denial(struct stub *stub, const struct host *name, const stru
 }
 
 /* Leaves the address's family 0 if there is none to give. */
-static enum dns_code decide(struct stub *stub, const struct dns_query *query,
-                            struct address *address)
+static enum dns_code decide_query(struct stub *stub, const struct dns_query *query,
+                                  struct address *address)
 {
     if (query->refusal != DNS_NO_ERROR)
         return query->refusal;
@@ -71,7 +72,7 @@ static enum dns_code decide(struct stub *stub, const struct dns_query *query,
         report_denial(stub, &query->name, &verdict);
         return DNS_NO_SUCH_NAME;
     }
-    return query->type == DNS_A ? assign(stub, &query->name, address) : DNS_NO_ERROR;
+    return query->type == DNS_A ? assign_fake_ip(stub, &query->name, address) : DNS_NO_ERROR;
 }
 
 /* A client whose reply is lost asks again. */
@@ -81,13 +82,13 @@ static void send_reply(const struct stub *stub)
                  (const struct sockaddr *)&stub->client, stub->client_size);
 }
 
-static void answer(struct stub *stub, const uint8_t *packet, size_t size)
+static void answer_query(struct stub *stub, const uint8_t *packet, size_t size)
 {
     struct dns_query query;
     struct address address = {0};
     if (!dns_parse(&query, packet, size))
         return;
-    enum dns_code code = decide(stub, &query, &address);
+    enum dns_code code = decide_query(stub, &query, &address);
     stub->reply_size = dns_reply(&query, code, address.family ? &address : NULL, stub->reply);
     if (stub->held)
         event_del(stub->readable);
@@ -106,12 +107,12 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
                                 (struct sockaddr *)&stub->client, &stub->client_size);
         if (size < 0)
             return;
-        answer(stub, packet, (size_t)size);
+        answer_query(stub, packet, (size_t)size);
     }
 }
 
 /* A lost query costs its client seconds, so make room for a burst. The kernel caps the figure. */
-static void widen(int fd)
+static void enlarge_receive_buffer(int fd)
 {
     int bytes = 4 << 20;
     (void)setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
@@ -128,7 +129,7 @@ struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips
         return NULL;
     }
     *stub = (struct stub){.services = services, .fake_ips = fake_ips, .fd = fd};
-    widen(fd);
+    enlarge_receive_buffer(fd);
     stub->readable = event_new(services->base, fd, EV_READ | EV_PERSIST, on_readable, stub);
     if (stub->readable && bind_to(fd, &loopback, DNS_PORT) && event_add(stub->readable, NULL) == 0)
         return stub;

@@ -14,7 +14,7 @@
 #include <string.h>
 
 #define KEEPALIVE_SECONDS 20
-#define SILENCE "set network.mode to \"proxy\" to do without"
+#define PROXY_MODE_ADVICE "set network.mode to \"proxy\" to do without"
 
 /* Where redirected connections of one family arrive. */
 struct redirect_port {
@@ -55,7 +55,7 @@ static void on_client(void *argument, int fd, const struct sockaddr *peer)
 }
 
 /* For a client that looks a name up itself and then asks the proxy for the address. */
-static void translate(void *argument, struct host *host)
+static void translate_fake_ip(void *argument, struct host *host)
 {
     struct address address = host->address;
     fake_ip_host_at(argument, &address, host);
@@ -77,7 +77,7 @@ static bool open_redirect_port(void *argument, int fd, struct error *error)
     struct address loopback = loopback_address(redirect_port->family);
     if (fd >= 0 && keep_alive(fd))
         redirect_port->port =
-            port_plan_listen_aside(redirect_port->transparent->port_plan, fd, &loopback);
+            port_plan_listen_spare(redirect_port->transparent->port_plan, fd, &loopback);
     if (!redirect_port->port) {
         fd_close(&fd);
         return redirect_port->family == AF_INET6 ||
@@ -107,8 +107,8 @@ static bool install_rules(struct transparent *transparent)
     bool addresses = net_rules_may_allow_addresses(transparent->services->ruleset->network);
     for (int log = transparent->nflog != NULL; log >= 0; log--) {
         for (int six = transparent->six.port != 0; six >= 0; six--) {
-            struct redirect redirect = {.redirect_port4 = transparent->four.port,
-                                        .redirect_port6 = six ? transparent->six.port : 0,
+            struct redirect redirect = {.port4 = transparent->four.port,
+                                        .port6 = six ? transparent->six.port : 0,
                                         .every_address = addresses || !log,
                                         .log = log};
             transparent->redirects_six = six;
@@ -130,7 +130,7 @@ static bool set_up_redirect(void *argument, int fd, struct error *error)
     }
     transparent->nflog = nflog_new(transparent->services, &transparent->fake_ips, fd);
     transparent->redirect_error = install_rules(transparent) ? 0 : errno;
-    if (!transparent->redirect_error && !redirect_spare_loopback(fd, transparent->redirects_six))
+    if (!transparent->redirect_error && !redirect_untrack_loopback(fd, transparent->redirects_six))
         sink_debug(transparent->services->sink, "loopback connections stay tracked: %s",
                    strerror(errno));
     return true;
@@ -149,13 +149,14 @@ static bool add_routes(const struct transparent *transparent, int fd)
     return true;
 }
 
-static bool fall_back_to_likely_ports(struct transparent *transparent, struct error *error)
+static bool start_fallback_listeners(struct transparent *transparent, struct error *error)
 {
     const struct services *services = transparent->services;
-    if (!sink_fallback(services->sink, error,
-                       "nftables is unavailable (%s), so clients that ignore the proxy variables "
-                       "reach only names, on ports 22, 80, 443 and those that rules name; " SILENCE,
-                       strerror(transparent->redirect_error)))
+    if (!sink_fallback(
+            services->sink, error,
+            "nftables is unavailable (%s), so clients that ignore the proxy variables "
+            "reach only names, on ports 22, 80, 443 and those that rules name; " PROXY_MODE_ADVICE,
+            strerror(transparent->redirect_error)))
         return false;
     transparent->fallback =
         fallback_listeners_new(services, &transparent->fake_ips, transparent->stub, error);
@@ -173,10 +174,11 @@ static bool set_up_routes(void *argument, int fd, struct error *error)
         transparent->stub = NULL;
     }
     if (!transparent->stub)
-        return sink_fallback(transparent->services->sink, error,
-                             "clients that ignore the proxy variables reach no host (%s); " SILENCE,
-                             transparent->stub_error.text);
-    return !transparent->redirect_error || fall_back_to_likely_ports(transparent, error);
+        return sink_fallback(
+            transparent->services->sink, error,
+            "clients that ignore the proxy variables reach no host (%s); " PROXY_MODE_ADVICE,
+            transparent->stub_error.text);
+    return !transparent->redirect_error || start_fallback_listeners(transparent, error);
 }
 
 struct transparent *transparent_new(const struct port_plan *port_plan, struct services *services,
@@ -198,7 +200,7 @@ struct transparent *transparent_new(const struct port_plan *port_plan, struct se
 bool transparent_start(struct transparent *transparent, struct error *error)
 {
     struct setup *setup = &transparent->services->setup;
-    proxy_set_translation(transparent->services->proxy, translate, &transparent->fake_ips);
+    proxy_set_translation(transparent->services->proxy, translate_fake_ip, &transparent->fake_ips);
     return setup_add(setup, SOCKET_TCP4, open_redirect_port, &transparent->four, error) &&
            setup_add(setup, SOCKET_TCP6, open_redirect_port, &transparent->six, error) &&
            setup_add(setup, SOCKET_UDP4, open_stub, transparent, error) &&

@@ -182,8 +182,8 @@ bool address_set_add(struct address_set *set, const struct rule *rule, struct er
     return table_add(&set->table, &entry->key) || fail_memory(error);
 }
 
-static struct address_match search(const struct address_set *set, const struct address *address,
-                                   bool managed_first)
+static struct address_match search_ranges(const struct address_set *set,
+                                          const struct address *address, bool managed_first)
 {
     struct address_match best = {0};
     for (int prefix = bits_of(address); set->table.count > 0 && prefix >= 0; prefix--) {
@@ -202,10 +202,11 @@ static struct address_match search(const struct address_set *set, const struct a
 struct address_match address_set_narrowest(const struct address_set *set,
                                            const struct address *address)
 {
-    return search(set, address, false);
+    return search_ranges(set, address, false);
 }
 
-const struct rule *address_set_firmest(const struct address_set *set, const struct address *address)
+const struct rule *address_set_managed_first(const struct address_set *set,
+                                             const struct address *address)
 {
-    return search(set, address, true).rule;
+    return search_ranges(set, address, true).rule;
 }

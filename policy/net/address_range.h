@@ -51,5 +51,5 @@ bool address_set_add(struct address_set *set, const struct rule *rule, struct er
 struct address_match address_set_narrowest(const struct address_set *set,
                                            const struct address *address);
 /* Likewise, but a managed rule comes first. */
-const struct rule *address_set_firmest(const struct address_set *set,
-                                       const struct address *address);
+const struct rule *address_set_managed_first(const struct address_set *set,
+                                             const struct address *address);

@@ -160,7 +160,8 @@ static const struct rule *find_deny(const struct covering *found, uint16_t port,
     return best;
 }
 
-static bool allows(const struct domain_entry *entry, const struct covering *found, uint16_t port)
+static bool entry_allows(const struct domain_entry *entry, const struct covering *found,
+                         uint16_t port)
 {
     if (entry->deny)
         return false;
@@ -179,7 +180,7 @@ void domain_set_match(const struct domain_set *set, const char *name, uint16_t p
         const struct rule **best = found.lists[i] == set->any ? &match->allow_any : &match->allow;
         for (const struct domain_entry *entry = found.lists[i]; entry && !*best;
              entry = entry->next)
-            if (allows(entry, &found, port))
+            if (entry_allows(entry, &found, port))
                 *best = &entry->rule;
     }
 }

@@ -244,8 +244,8 @@ static bool add_lists(struct net_rules *rules, struct restrictions *found, struc
 }
 
 /* The index of the field's word, 0 if it isn't set, or -1. */
-static int choose(const struct rule *rule, const char *field, const char *const words[3],
-                  struct error *error)
+static int parse_choice(const struct rule *rule, const char *field, const char *const words[3],
+                        struct error *error)
 {
     for (int i = 0; i < 3; i++)
         if (!rule->text || !rule->text[0] || strcasecmp(rule->text, words[i]) == 0)
@@ -268,9 +268,9 @@ static bool read_choices(struct net_rules *rules, struct error *error)
     static const char *const actions[] = {"deny", "proxy", "ask"};
     static const enum verdict_outcome outcomes[] = {VERDICT_DENY, VERDICT_UPSTREAM, VERDICT_ASK};
     const struct policy_network *network = rules->network;
-    int mode = choose(&network->mode, "mode", modes, error);
-    int sni = choose(&network->sni, "sni", sni_modes, error);
-    int action = choose(&network->default_action, "defaultAction", actions, error);
+    int mode = parse_choice(&network->mode, "mode", modes, error);
+    int sni = parse_choice(&network->sni, "sni", sni_modes, error);
+    int action = parse_choice(&network->default_action, "defaultAction", actions, error);
     if (mode < 0 || sni < 0 || action < 0)
         return false;
     rules->mode = (enum net_mode)mode;
@@ -325,8 +325,8 @@ static void note_settings(const struct net_rules *rules, struct restrictions *fo
     }
 }
 
-static void settle_mode(struct net_rules *rules, const struct policy *policy,
-                        struct restrictions found)
+static void resolve_mode(struct net_rules *rules, const struct policy *policy,
+                         struct restrictions found)
 {
     const struct rule *mode = &policy->network.mode;
     /* The host's network would let any client step round a managed rule. */
@@ -363,7 +363,7 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         return NULL;
     }
     note_settings(rules, &found);
-    settle_mode(rules, policy, found);
+    resolve_mode(rules, policy, found);
     return rules;
 }
 
@@ -489,7 +489,7 @@ static void search_text(const struct net_rules *rules, const char *text, uint16_
 }
 
 /* "Everything" doesn't mean this host's own services, nor "our network" its metadata service. */
-static bool range_names(const struct address_range *range, const struct address *address)
+static bool range_is_specific(const struct address_range *range, const struct address *address)
 {
     if (address_classify(address) == CLASS_METADATA)
         return range->prefix == (address->family == AF_INET ? 32 : 128);
@@ -505,13 +505,13 @@ static void search_one_address(const struct net_rules *rules, const struct addre
         search_text(rules, text, port, found);
     }
     note_deny(found, "network.deniedAddresses",
-              address_set_firmest(&rules->denied_addresses, address));
+              address_set_managed_first(&rules->denied_addresses, address));
     if (rules->no_loopback.text &&
         (address_is_loopback(address) || address_classify(address) == CLASS_UNSPECIFIED))
         note_deny(found, "network.allowLocalOutbound", &rules->no_loopback);
     struct address_match match = address_set_narrowest(&rules->allowed_addresses, address);
     if (match.rule)
-        note_allow(range_names(&match.range, address) ? &found->named : &found->broad,
+        note_allow(range_is_specific(&match.range, address) ? &found->named : &found->broad,
                    ALLOWED_ADDRESSES, match.rule);
 }
 
@@ -541,7 +541,8 @@ static void search_address(const struct net_rules *rules, const struct address *
     note_deny(found, related.deny.field, related.deny.rule);
 }
 
-static struct findings search(const struct net_rules *rules, const struct host *host, uint16_t port)
+static struct findings search_host(const struct net_rules *rules, const struct host *host,
+                                   uint16_t port)
 {
     struct findings found = {0};
     if (host->is_address) {
@@ -573,13 +574,14 @@ static struct verdict denial(const char *field, const char *reason, const char *
     return (struct verdict){.kind = KIND_URL, .rule = field, .reason = reason, .advice = advice};
 }
 
-static struct verdict passed(const char *field)
+static struct verdict allowed_without_rule(const char *field)
 {
     return (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_URL, .rule = field};
 }
 
 /* Why the address is guarded, or NULL. */
-static const char *guard_reason(const struct net_rules *rules, const struct address *address)
+static const char *special_address_reason(const struct net_rules *rules,
+                                          const struct address *address)
 {
     static const char *const reasons[] = {
         [CLASS_PRIVATE] = "it leads to a private address",
@@ -597,7 +599,7 @@ static const char *guard_reason(const struct net_rules *rules, const struct addr
     return reasons[class];
 }
 
-static struct verdict guarded(const char *reason)
+static struct verdict denied_special_address(const char *reason)
 {
     return denial(ALLOWED_ADDRESSES, reason,
                   "if that is meant, add the address to network.allowedAddresses");
@@ -607,7 +609,7 @@ static struct verdict closed_local_port(const struct net_rules *rules)
 {
     const struct opt_bool *outbound = &rules->network->allow_local_outbound;
     if (rules->role == NET_FOR_SERVICE)
-        return guarded("it leads to the host's loopback");
+        return denied_special_address("it leads to the host's loopback");
     if (outbound->set && !outbound->on)
         return denial("network.allowLocalOutbound", "the host's loopback is switched off",
                       "set network.allowLocalOutbound to true, and list the port in " LOCAL_PORTS);
@@ -630,18 +632,19 @@ static struct verdict unlisted(const struct net_rules *rules)
     return verdict;
 }
 
-static struct verdict check(const struct net_rules *rules, const struct host *host, uint16_t port)
+static struct verdict check_host(const struct net_rules *rules, const struct host *host,
+                                 uint16_t port)
 {
-    struct findings found = search(rules, host, port);
+    struct findings found = search_host(rules, host, port);
     if (found.deny.rule)
         return denied_by(found.deny);
     if (found.named.rule)
         return allowed_by(found.named);
     if (!rules->open && (host->is_address ? is_localhost(&host->address) : host_is_loopback(host)))
         return closed_local_port(rules);
-    const char *reason = host->is_address ? guard_reason(rules, &host->address) : NULL;
+    const char *reason = host->is_address ? special_address_reason(rules, &host->address) : NULL;
     if (reason)
-        return guarded(reason);
+        return denied_special_address(reason);
     return found.broad.rule ? allowed_by(found.broad) : unlisted(rules);
 }
 
@@ -650,35 +653,35 @@ struct verdict net_check(const struct net_rules *rules, const struct endpoint *t
     /* Inside, port 0 stands for "some port", which is more than a connection may ask. */
     if (target->port == 0)
         return denial(ALLOWED_DOMAINS, "port 0 is not a port", NULL);
-    return check(rules, &target->host, target->port);
+    return check_host(rules, &target->host, target->port);
 }
 
 struct verdict net_check_name(const struct net_rules *rules, const struct host *name)
 {
-    return check(rules, name, 0);
+    return check_host(rules, name, 0);
 }
 
 bool net_denies(const struct net_rules *rules, const struct endpoint *target)
 {
-    return search(rules, &target->host, target->port).deny.rule != NULL;
+    return search_host(rules, &target->host, target->port).deny.rule != NULL;
 }
 
 static struct verdict check_other_name(const struct net_rules *rules, const struct endpoint *target,
                                        const struct host *name)
 {
-    struct findings found = search(rules, name, target->port);
+    struct findings found = search_host(rules, name, target->port);
     if (found.deny.rule) {
         struct verdict verdict = denied_by(found.deny);
         verdict.reason = "a rule denies the TLS server name";
         return verdict;
     }
     if (target->host.is_address || host_is_loopback(&target->host))
-        return passed("network.sni");
+        return allowed_without_rule("network.sni");
     if (found.named.rule || found.broad.rule)
         return allowed_by(found.named.rule ? found.named : found.broad);
     /* The upstream proxy sees this hello too, and judges unlisted names. */
     if (net_check(rules, target).outcome == VERDICT_UPSTREAM)
-        return passed("network.sni");
+        return allowed_without_rule("network.sni");
     struct verdict verdict = denial("network.sni", "no rule allows the TLS server name", NULL);
     verdict.grant = GRANT_DOMAIN;
     return verdict;
@@ -688,9 +691,10 @@ struct verdict net_check_sni(const struct net_rules *rules, const struct endpoin
                              const struct host *server_name)
 {
     if (rules->sni == SNI_OFF || (server_name && host_equal(server_name, &target->host)))
-        return passed("network.sni");
+        return allowed_without_rule("network.sni");
     if (rules->sni == SNI_ENFORCE)
-        return server_name ? check_other_name(rules, target, server_name) : passed("network.sni");
+        return server_name ? check_other_name(rules, target, server_name)
+                           : allowed_without_rule("network.sni");
     struct verdict verdict = denied_by((struct hit){"network.sni", &rules->network->sni});
     verdict.reason = server_name ? "the TLS server name differs from the target"
                                  : "the TLS hello names no server";
@@ -699,16 +703,16 @@ struct verdict net_check_sni(const struct net_rules *rules, const struct endpoin
     return verdict;
 }
 
-static bool outside(const struct table *countries, const char *country)
+static bool is_outside_countries(const struct table *countries, const char *country)
 {
     return countries->count > 0 && !number_rule(countries, country_number(country));
 }
 
 static struct verdict check_country(const struct net_rules *rules, const char *country)
 {
-    bool managed = outside(&rules->managed_countries, country);
-    if (!managed && !outside(&rules->allowed_countries, country))
-        return passed(ALLOWED_ADDRESSES);
+    bool managed = is_outside_countries(&rules->managed_countries, country);
+    if (!managed && !is_outside_countries(&rules->allowed_countries, country))
+        return allowed_without_rule(ALLOWED_ADDRESSES);
     return denial("network.allowedCountries",
                   country[0] ? "its address is not in an allowed country"
                              : "the country of its address is unknown",
@@ -718,8 +722,8 @@ static struct verdict check_country(const struct net_rules *rules, const char *c
 }
 
 /* Whether someone has said that this name is meant to lead to this address. */
-static bool vouched_for(const struct net_rules *rules, const struct endpoint *target,
-                        const struct address_facts *facts)
+static bool is_intended_address(const struct net_rules *rules, const struct endpoint *target,
+                                const struct address_facts *facts)
 {
     struct address inner;
     struct findings found = {0};
@@ -745,12 +749,12 @@ struct verdict net_check_address(const struct net_rules *rules, const struct end
     note_deny(&found, "network.deniedASNs", number_rule(&rules->denied_asns, facts->asn));
     if (found.deny.rule)
         return denied_by(found.deny);
-    const char *reason = guard_reason(rules, &facts->address);
+    const char *reason = special_address_reason(rules, &facts->address);
     if (!reason && facts->own && !rules->open)
         reason = "it leads to an address of this host";
-    if (reason && !found.named.rule && !vouched_for(rules, target, facts))
-        return guarded(reason);
+    if (reason && !found.named.rule && !is_intended_address(rules, target, facts))
+        return denied_special_address(reason);
     if (host_is_loopback(&target->host) && number_rule(&rules->bridged_ports, target->port))
-        return passed(LOCAL_PORTS); /* it is in no country */
+        return allowed_without_rule(LOCAL_PORTS); /* it is in no country */
     return check_country(rules, facts->country);
 }

@@ -27,7 +27,7 @@ static struct url_part between(const char *start, const char *end)
 
 /* The last `@` ends the credentials, so that a password with a raw `@` or `/` stays in one piece.
  */
-static struct url_parts split(struct url_part text)
+static struct url_parts split_url(struct url_part text)
 {
     while (text.size > 0 && strchr(SPACE, text.at[0]))
         text = (struct url_part){text.at + 1, text.size - 1};
@@ -54,11 +54,11 @@ static struct url_parts split(struct url_part text)
 
 static struct url_parts split_text(const char *text)
 {
-    return split((struct url_part){text, strlen(text)});
+    return split_url((struct url_part){text, strlen(text)});
 }
 
 /* Whether the span is `${NAME}`. */
-static bool reference(struct url_part text, char name[NAME_SIZE])
+static bool is_variable_reference(struct url_part text, char name[NAME_SIZE])
 {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
     if (text.size < 4 || text.size - 3 >= NAME_SIZE || !text_starts(text.at, "${") ||
@@ -67,7 +67,8 @@ static bool reference(struct url_part text, char name[NAME_SIZE])
     return text_format(name, NAME_SIZE, "%.*s", (int)text.size - 3, text.at + 2);
 }
 
-static const char *variable(const struct context *context, const char *name, struct error *error)
+static const char *require_variable(const struct context *context, const char *name,
+                                    struct error *error)
 {
     const char *value = context_variable(context, name);
     if (!value)
@@ -75,7 +76,7 @@ static const char *variable(const struct context *context, const char *name, str
     return value;
 }
 
-static bool decode(struct url_part text, char out[PROXY_SECRET_SIZE], struct error *error)
+static bool percent_decode(struct url_part text, char out[PROXY_SECRET_SIZE], struct error *error)
 {
     size_t size = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -99,9 +100,9 @@ static bool read_credential(struct url_part text, const struct context *context,
                             char out[PROXY_SECRET_SIZE], struct error *error)
 {
     char name[NAME_SIZE];
-    if (!context || !reference(text, name))
-        return decode(text, out, error);
-    const char *value = variable(context, name, error);
+    if (!context || !is_variable_reference(text, name))
+        return percent_decode(text, out, error);
+    const char *value = require_variable(context, name, error);
     return value && (text_copy(out, PROXY_SECRET_SIZE, value) ||
                      fail(error, "the variable %s is over %d bytes", name, PROXY_SECRET_SIZE - 1));
 }
@@ -139,10 +140,10 @@ bool proxy_url_parse(struct proxy_url *url, const char *text, const struct conte
 {
     struct url_parts parts = split_text(text);
     char name[NAME_SIZE];
-    if (reference(parts.whole, name)) {
+    if (is_variable_reference(parts.whole, name)) {
         if (!context)
             return true;
-        if (!(text = variable(context, name, error)))
+        if (!(text = require_variable(context, name, error)))
             return false;
         parts = split_text(text);
         context = NULL; /* a variable's value refers to no other */
@@ -172,7 +173,7 @@ static bool holds_secret(const struct url_parts *parts)
 {
     char name[NAME_SIZE];
     struct url_part secret = parts->password.size > 0 ? parts->password : parts->user;
-    return secret.size > 0 && !reference(secret, name);
+    return secret.size > 0 && !is_variable_reference(secret, name);
 }
 
 void proxy_url_redact(const char *text, struct buffer *out)
@@ -194,7 +195,7 @@ void proxy_secret_variables(const struct policy *policy, struct strvec *names)
         const struct url_part spans[] = {parts.whole, parts.user, parts.password};
         char name[NAME_SIZE];
         for (size_t j = 0; j < COUNT_OF(spans); j++)
-            if (reference(spans[j], name) && !strvec_has(names, name))
+            if (is_variable_reference(spans[j], name) && !strvec_has(names, name))
                 strvec_add(names, name);
     }
 }
@@ -207,7 +208,7 @@ static bool text_holds_secret(const char *text, const char *key)
         const char *value = strchr(at, '"');
         if (!value)
             return false;
-        struct url_parts parts = split((struct url_part){value + 1, strcspn(value + 1, "\"")});
+        struct url_parts parts = split_url((struct url_part){value + 1, strcspn(value + 1, "\"")});
         if (holds_secret(&parts))
             return true;
     }

@@ -26,7 +26,7 @@ void connect_end(struct connector *connector)
     fd_close(&connector->fd);
 }
 
-static bool judge(struct connector *connector, struct address_facts *facts)
+static bool check_address(struct connector *connector, struct address_facts *facts)
 {
     if (!connector->rules)
         return true;
@@ -53,23 +53,24 @@ bool connect_permitted(struct connector *connector)
     if (!connector->target->host.is_address)
         return true;
     connector->facts = (struct address_facts){connector->target->host.address, ADDRESS_LITERAL};
-    return judge(connector, &connector->facts);
+    return check_address(connector, &connector->facts);
 }
 
-static void admit_new_addresses(struct connector *connector)
+static void check_new_addresses(struct connector *connector)
 {
     const struct resolved *answer = &connector->waiter.answer;
-    while (connector->judged < answer->count) {
-        struct address_facts facts = {answer->addresses[connector->judged++], answer->source};
-        if (!judge(connector, &facts))
+    while (connector->checked_count < answer->count) {
+        struct address_facts facts = {answer->addresses[connector->checked_count++],
+                                      answer->source};
+        if (!check_address(connector, &facts))
             continue;
-        connector->passed[connector->passed_count++] = facts;
+        connector->allowed[connector->allowed_count++] = facts;
         happy_eyeballs_add(&connector->eyeballs, &facts.address);
     }
 }
 
 /* False if no name is left to ask for. */
-static bool ask_next(struct connector *connector)
+static bool resolve_next_candidate(struct connector *connector)
 {
     struct resolver *resolver = connector->context->resolver;
     const struct host *name = &connector->target->host;
@@ -89,9 +90,9 @@ static bool ask_next(struct connector *connector)
 
 static void note_address(struct connector *connector, const struct connect_attempt *attempt)
 {
-    for (size_t i = 0; i < connector->passed_count; i++)
-        if (address_equal(&connector->passed[i].address, &attempt->address))
-            connector->facts = connector->passed[i];
+    for (size_t i = 0; i < connector->allowed_count; i++)
+        if (address_equal(&connector->allowed[i].address, &attempt->address))
+            connector->facts = connector->allowed[i];
 }
 
 static enum dial_status status_of(int error)
@@ -148,12 +149,12 @@ bool connect_step(struct connector *connector)
     const struct resolved *answer = &connector->waiter.answer;
     while (connector->candidates == 0 ||
            (answer->complete && answer->count == 0 && !answer->failure)) {
-        if (!ask_next(connector)) {
+        if (!resolve_next_candidate(connector)) {
             explain_failure(connector);
             return true;
         }
     }
-    admit_new_addresses(connector);
+    check_new_addresses(connector);
     enum happy_eyeballs_state state = happy_eyeballs_step(&connector->eyeballs, &connector->fd);
     if (state == HAPPY_EYEBALLS_RUNNING || (state == HAPPY_EYEBALLS_EXHAUSTED && !answer->complete))
         return false;
@@ -174,7 +175,7 @@ void connect_expire(struct connector *connector)
             return;
         }
     }
-    if (connector->judged > 0)
+    if (connector->checked_count > 0)
         explain_failure(connector);
     else
         fail_to_resolve(connector, DIAL_TIMED_OUT, "no DNS server answered in time");

@@ -19,10 +19,10 @@ struct connector {
     const struct net_rules *rules;
     const struct endpoint *target;
     struct resolver_waiter waiter;
-    size_t candidates, judged;
+    size_t candidates, checked_count;
     struct happy_eyeballs eyeballs;
-    struct address_facts passed[RESOLVED_MAX_ADDRESSES];
-    size_t passed_count;
+    struct address_facts allowed[RESOLVED_MAX_ADDRESSES];
+    size_t allowed_count;
 
     /* The outcome. */
     enum dial_status status;

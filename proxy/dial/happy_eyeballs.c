@@ -8,18 +8,18 @@
 #include <event2/event.h>
 #include <poll.h>
 
-#define HEAD_START_MS 250
+#define ATTEMPT_DELAY_MS 250
 
-static struct address *laggard_slot(const struct happy_eyeballs *eyeballs,
-                                    const struct address *address)
+static struct address *slow_slot(const struct happy_eyeballs *eyeballs,
+                                 const struct address *address)
 {
     uint64_t hash = table_hash(address->bytes, sizeof address->bytes);
     return &eyeballs->slow_addresses->slots[hash % COUNT_OF(eyeballs->slow_addresses->slots)];
 }
 
-static bool lags(const struct happy_eyeballs *eyeballs, const struct address *address)
+static bool is_slow(const struct happy_eyeballs *eyeballs, const struct address *address)
 {
-    return address_equal(laggard_slot(eyeballs, address), address);
+    return address_equal(slow_slot(eyeballs, address), address);
 }
 
 void happy_eyeballs_add(struct happy_eyeballs *eyeballs, const struct address *address)
@@ -32,7 +32,7 @@ void happy_eyeballs_add(struct happy_eyeballs *eyeballs, const struct address *a
             (struct connect_attempt){.address = *address, .fd = -1};
 }
 
-static void stop(struct connect_attempt *attempt)
+static void stop_attempt(struct connect_attempt *attempt)
 {
     if (attempt->event)
         event_free(attempt->event);
@@ -44,13 +44,14 @@ static void stop(struct connect_attempt *attempt)
 void happy_eyeballs_end(struct happy_eyeballs *eyeballs)
 {
     for (size_t i = 0; i < eyeballs->count; i++)
-        stop(&eyeballs->attempts[i]);
+        stop_attempt(&eyeballs->attempts[i]);
     if (eyeballs->timer)
         event_free(eyeballs->timer);
     eyeballs->timer = NULL;
 }
 
-static void lose(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt, int error)
+static void fail_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt,
+                         int error)
 {
     /* That a whole family is out of reach says least about the host. */
     bool no_route = error == ENETUNREACH || error == EAFNOSUPPORT || error == EADDRNOTAVAIL;
@@ -58,16 +59,16 @@ static void lose(struct happy_eyeballs *eyeballs, struct connect_attempt *attemp
         eyeballs->decisive = attempt;
         eyeballs->error = error;
     }
-    stop(attempt);
+    stop_attempt(attempt);
 }
 
-static int win(struct happy_eyeballs *eyeballs, struct connect_attempt *winner)
+static int take_winner(struct happy_eyeballs *eyeballs, struct connect_attempt *winner)
 {
     for (size_t i = 0; i < eyeballs->count; i++)
         if (eyeballs->attempts[i].state == ATTEMPT_RUNNING && &eyeballs->attempts[i] != winner)
-            *laggard_slot(eyeballs, &eyeballs->attempts[i].address) = eyeballs->attempts[i].address;
-    if (lags(eyeballs, &winner->address))
-        *laggard_slot(eyeballs, &winner->address) = (struct address){0};
+            *slow_slot(eyeballs, &eyeballs->attempts[i].address) = eyeballs->attempts[i].address;
+    if (is_slow(eyeballs, &winner->address))
+        *slow_slot(eyeballs, &winner->address) = (struct address){0};
     int fd = fd_take(&winner->fd);
     socket_no_delay(fd);
     eyeballs->decisive = winner;
@@ -85,7 +86,7 @@ static void on_event(evutil_socket_t fd, short what, void *argument)
 }
 
 /* True if it has connected. */
-static bool examine(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
+static bool poll_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
 {
     struct pollfd ready = {.fd = attempt->fd, .events = POLLOUT};
     int error = 0;
@@ -96,18 +97,18 @@ static bool examine(struct happy_eyeballs *eyeballs, struct connect_attempt *att
         if (getsockopt(attempt->fd, SOL_SOCKET, SO_ERROR, &error, &size) != 0)
             error = errno;
         if (error)
-            lose(eyeballs, attempt, error);
+            fail_attempt(eyeballs, attempt, error);
         return error == 0;
     }
     if (!attempt->event)
         attempt->event =
             event_new(event_get_base(eyeballs->wake), attempt->fd, EV_WRITE, on_event, eyeballs);
     if (!attempt->event || event_add(attempt->event, NULL) != 0)
-        lose(eyeballs, attempt, ENOMEM);
+        fail_attempt(eyeballs, attempt, ENOMEM);
     return false;
 }
 
-static void start(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
+static void start_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
 {
     struct sockaddr_storage peer;
     socklen_t size = address_to_socket(&attempt->address, eyeballs->port, &peer);
@@ -117,20 +118,20 @@ static void start(struct happy_eyeballs *eyeballs, struct connect_attempt *attem
     attempt->fd = fd_socket(attempt->address.family, SOCK_STREAM, 0);
     if (attempt->fd < 0 ||
         (connect(attempt->fd, (struct sockaddr *)&peer, size) != 0 && errno != EINPROGRESS))
-        lose(eyeballs, attempt, errno);
+        fail_attempt(eyeballs, attempt, errno);
 }
 
 /* Families take turns. IPv4 leads: where it is missing it fails at once, while broken IPv6 hangs.
  */
-static struct connect_attempt *choose_next(struct happy_eyeballs *eyeballs)
+static struct connect_attempt *choose_next_attempt(struct happy_eyeballs *eyeballs)
 {
-    bool after_four = eyeballs->latest && eyeballs->latest->address.family == AF_INET;
+    bool after_ipv4 = eyeballs->latest && eyeballs->latest->address.family == AF_INET;
     struct connect_attempt *best = NULL;
     int best_score = -1;
     for (size_t i = 0; i < eyeballs->count; i++) {
         struct connect_attempt *attempt = &eyeballs->attempts[i];
-        int score = (lags(eyeballs, &attempt->address) ? 0 : 2) +
-                    ((attempt->address.family == AF_INET6) == after_four);
+        int score = (is_slow(eyeballs, &attempt->address) ? 0 : 2) +
+                    ((attempt->address.family == AF_INET6) == after_ipv4);
         if (attempt->state == ATTEMPT_QUEUED && score > best_score) {
             best = attempt;
             best_score = score;
@@ -140,16 +141,16 @@ static struct connect_attempt *choose_next(struct happy_eyeballs *eyeballs)
 }
 
 /* True if the latest attempt is still to be left alone, in which case a timer will end that. */
-static bool in_head_start(struct happy_eyeballs *eyeballs)
+static bool in_attempt_delay(struct happy_eyeballs *eyeballs)
 {
     if (!eyeballs->latest || eyeballs->latest->state != ATTEMPT_RUNNING)
         return false;
-    uint64_t passed = clock_ms() - eyeballs->latest_ms;
-    if (passed >= HEAD_START_MS)
+    uint64_t elapsed = clock_ms() - eyeballs->latest_ms;
+    if (elapsed >= ATTEMPT_DELAY_MS)
         return false;
     if (!eyeballs->timer)
         eyeballs->timer = evtimer_new(event_get_base(eyeballs->wake), on_event, eyeballs);
-    const struct timeval left = {.tv_usec = (suseconds_t)(HEAD_START_MS - passed) * 1000};
+    const struct timeval left = {.tv_usec = (suseconds_t)(ATTEMPT_DELAY_MS - elapsed) * 1000};
     return eyeballs->timer && evtimer_add(eyeballs->timer, &left) == 0;
 }
 
@@ -159,15 +160,15 @@ enum happy_eyeballs_state happy_eyeballs_step(struct happy_eyeballs *eyeballs, i
         bool running = false;
         for (size_t i = 0; i < eyeballs->count; i++) {
             struct connect_attempt *attempt = &eyeballs->attempts[i];
-            if (attempt->state == ATTEMPT_RUNNING && examine(eyeballs, attempt)) {
-                *fd = win(eyeballs, attempt);
+            if (attempt->state == ATTEMPT_RUNNING && poll_attempt(eyeballs, attempt)) {
+                *fd = take_winner(eyeballs, attempt);
                 return HAPPY_EYEBALLS_WON;
             }
             running |= attempt->state == ATTEMPT_RUNNING;
         }
-        struct connect_attempt *next = choose_next(eyeballs);
-        if (!next || in_head_start(eyeballs))
+        struct connect_attempt *next = choose_next_attempt(eyeballs);
+        if (!next || in_attempt_delay(eyeballs))
             return running ? HAPPY_EYEBALLS_RUNNING : HAPPY_EYEBALLS_EXHAUSTED;
-        start(eyeballs, next);
+        start_attempt(eyeballs, next);
     }
 }

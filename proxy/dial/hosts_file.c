@@ -63,7 +63,7 @@ static bool add_line(struct hosts_file *hosts, char *line)
     return true;
 }
 
-static bool load(struct hosts_file *hosts)
+static bool load_hosts_file(struct hosts_file *hosts)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
@@ -98,7 +98,7 @@ static const struct hosts_entry *find_fresh(struct hosts_file *hosts, const char
     hosts->watched_ms = now;
     if (!file_watch_changed(&hosts->watch, hosts->path) && !hosts->unreadable)
         return entry;
-    hosts->unreadable = !load(hosts);
+    hosts->unreadable = !load_hosts_file(hosts);
     return table_find(&hosts->names, name, strlen(name));
 }
 

@@ -42,8 +42,9 @@ struct dial {
 };
 
 /* Address rules need an address, which we never learn when a parent resolves the name. */
-static bool warn_unchecked(const struct outbound *outbound, const struct policy_network *network,
-                           const char *name, struct error *error)
+static bool check_address_rules_enforceable(const struct outbound *outbound,
+                                            const struct policy_network *network, const char *name,
+                                            struct error *error)
 {
     const struct parent *all[PARENT_ROLES];
     for (size_t i = 0; i < PARENT_ROLES; i++)
@@ -71,8 +72,8 @@ static bool warn_unchecked(const struct outbound *outbound, const struct policy_
     return true;
 }
 
-static bool set_up(struct outbound *outbound, const struct policy_network *network,
-                   const struct context *context, struct error *error)
+static bool set_up_outbound(struct outbound *outbound, const struct policy_network *network,
+                            const struct context *context, struct error *error)
 {
     outbound->context.resolver = resolver_new(outbound->base);
     outbound->pumps = tls_pumps_new(outbound->base);
@@ -84,7 +85,7 @@ static bool set_up(struct outbound *outbound, const struct policy_network *netwo
     /* That variable may lead to a folder in which the command could put a library of its own, as
      * an empty entry leads to the working directory. */
     return parents_load(&outbound->parents, network, context, error) &&
-           warn_unchecked(outbound, network, NULL, error) &&
+           check_address_rules_enforceable(outbound, network, NULL, error) &&
            (!getenv("LD_LIBRARY_PATH") || outbound_preload(outbound, error));
 }
 
@@ -99,7 +100,7 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
     }
     outbound->base = base;
     outbound->sink = sink;
-    if (set_up(outbound, &policy->network, context, error))
+    if (set_up_outbound(outbound, &policy->network, context, error))
         return outbound;
     outbound_free(outbound);
     return NULL;
@@ -109,7 +110,7 @@ bool outbound_add_policy(struct outbound *outbound, const struct policy *policy,
                          const struct context *context, struct error *error)
 {
     return parents_load_upstream(&outbound->parents, &policy->network, context, error) &&
-           warn_unchecked(outbound, &policy->network, name, error);
+           check_address_rules_enforceable(outbound, &policy->network, name, error);
 }
 
 void outbound_free(struct outbound *outbound)
@@ -165,7 +166,7 @@ void dial_cancel(struct dial *dial)
 }
 
 /* The dial is gone before the callback runs, which may thus free the outbound itself. */
-static void finish(struct dial *dial, struct dial_result result)
+static void finish_dial(struct dial *dial, struct dial_result result)
 {
     char address[ADDRESS_TEXT_SIZE], detail[1024];
     const struct address_facts facts = dial->facts;
@@ -188,25 +189,25 @@ static void finish(struct dial *dial, struct dial_result result)
     done(argument, &result);
 }
 
-static void finish_as_reached(struct dial *dial)
+static void finish_from_connector(struct dial *dial)
 {
     struct connector *connector = &dial->connector;
     dial->facts = connector->facts;
     dial->fd = fd_take(&connector->fd);
-    finish(dial, (struct dial_result){
-                     .status = connector->status,
-                     .verdict = connector->verdict,
-                     .detail = connector->status == DIAL_CONNECTED ? NULL : connector->detail,
-                 });
+    finish_dial(dial, (struct dial_result){
+                          .status = connector->status,
+                          .verdict = connector->verdict,
+                          .detail = connector->status == DIAL_CONNECTED ? NULL : connector->detail,
+                      });
 }
 
-static void blame_parent(struct dial *dial, enum dial_status status, const char *deed,
-                         const char *cause)
+static void fail_through_parent(struct dial *dial, enum dial_status status, const char *problem,
+                                const char *cause)
 {
     const struct parent *parent = dial->parent;
     char detail[1024];
     text_format(detail, sizeof detail, "the proxy %s%sin %s %s%s%s", parent->label,
-                parent->label[0] ? " " : "", parent->setting, deed, cause ? ": " : "",
+                parent->label[0] ? " " : "", parent->setting, problem, cause ? ": " : "",
                 cause ? cause : "");
     const struct verdict refusal = {
         .kind = KIND_URL,
@@ -217,11 +218,11 @@ static void blame_parent(struct dial *dial, enum dial_status status, const char 
         .grant = dial->request.upstream ? GRANT_DOMAIN : GRANT_NONE,
         .advice = "ask whoever runs that proxy to allow it",
     };
-    finish(dial, (struct dial_result){
-                     .status = status,
-                     .verdict = status == DIAL_DENIED ? refusal : (struct verdict){0},
-                     .detail = detail,
-                 });
+    finish_dial(dial, (struct dial_result){
+                          .status = status,
+                          .verdict = status == DIAL_DENIED ? refusal : (struct verdict){0},
+                          .detail = detail,
+                      });
 }
 
 static void on_wake(evutil_socket_t fd, short what, void *argument)
@@ -267,60 +268,61 @@ static bool parent_wait(struct dial *dial)
     return dial->parent_event && event_add(dial->parent_event, NULL) == 0;
 }
 
-static void parent_stage(struct dial *dial)
+static void parent_handshake_stage(struct dial *dial)
 {
     while (!parent_handshake_over(&dial->parent_handshake)) {
         if (dial->parent_handshake.out.size > 0 ? parent_send(dial) : parent_receive(dial))
             continue;
         if ((errno != EAGAIN && errno != EINTR) || !parent_wait(dial))
-            blame_parent(dial, DIAL_UNREACHABLE, "gave no answer", strerror(errno));
+            fail_through_parent(dial, DIAL_UNREACHABLE, "gave no answer", strerror(errno));
         return;
     }
     if (dial->parent_handshake.status == DIAL_CONNECTED)
-        finish(dial, (struct dial_result){.status = DIAL_CONNECTED});
+        finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
     else
-        blame_parent(dial, dial->parent_handshake.status, dial->parent_handshake.detail, NULL);
+        fail_through_parent(dial, dial->parent_handshake.status, dial->parent_handshake.detail,
+                            NULL);
 }
 
 static void start_parent_handshake(struct dial *dial)
 {
     const struct parent *parent = dial->parent;
     if (dial->request.plain_http && parent->url.scheme != PROXY_SOCKS5) {
-        finish(dial, (struct dial_result){.status = DIAL_CONNECTED,
-                                          .forwarding = true,
-                                          .authorization = parent->authorization});
+        finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED,
+                                               .forwarding = true,
+                                               .authorization = parent->authorization});
         return;
     }
     parent_handshake_start(&dial->parent_handshake, parent, &dial->request.target);
-    dial->stage = parent_stage;
-    parent_stage(dial);
+    dial->stage = parent_handshake_stage;
+    parent_handshake_stage(dial);
 }
 
-static void on_handshake(void *argument, const struct tls_result *result)
+static void on_tls_handshake(void *argument, const struct tls_result *result)
 {
     struct dial *dial = argument;
     dial->handshake = NULL;
     dial->fd = result->fd;
     if (result->failure)
-        blame_parent(dial, DIAL_FAILED,
-                     "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
-                     result->failure);
+        fail_through_parent(dial, DIAL_FAILED,
+                            "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
+                            result->failure);
     else
         start_parent_handshake(dial);
 }
 
-static void start_handshake(struct dial *dial)
+static void start_tls_handshake(struct dial *dial)
 {
     struct outbound *outbound = dial->outbound;
     struct error error;
     if (!outbound->tls && !(outbound->tls = tls_client_context(&error))) {
-        blame_parent(dial, DIAL_FAILED, "needs TLS", error.text);
+        fail_through_parent(dial, DIAL_FAILED, "needs TLS", error.text);
         return;
     }
     dial->handshake = tls_start(outbound->pumps, outbound->tls, fd_take(&dial->fd),
-                                &dial->parent->url.endpoint.host, on_handshake, dial);
+                                &dial->parent->url.endpoint.host, on_tls_handshake, dial);
     if (!dial->handshake)
-        blame_parent(dial, DIAL_FAILED, "needs TLS", "out of memory");
+        fail_through_parent(dial, DIAL_FAILED, "needs TLS", "out of memory");
 }
 
 static void connect_parent_stage(struct dial *dial)
@@ -332,9 +334,9 @@ static void connect_parent_stage(struct dial *dial)
     connect_end(&dial->connector);
     event_del(dial->wake);
     if (dial->connector.status != DIAL_CONNECTED)
-        blame_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->connector.detail);
+        fail_through_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->connector.detail);
     else if (dial->parent->url.scheme == PROXY_HTTPS)
-        start_handshake(dial);
+        start_tls_handshake(dial);
     else
         start_parent_handshake(dial);
 }
@@ -342,17 +344,17 @@ static void connect_parent_stage(struct dial *dial)
 static void connect_target_stage(struct dial *dial)
 {
     if (connect_step(&dial->connector))
-        finish_as_reached(dial);
+        finish_from_connector(dial);
 }
 
 static void start_through_parent(struct dial *dial)
 {
     if (!connect_permitted(&dial->connector)) {
-        finish_as_reached(dial);
+        finish_from_connector(dial);
         return;
     }
     if (dial->parent->fault) {
-        blame_parent(dial, DIAL_FAILED, "can't be used", dial->parent->fault);
+        fail_through_parent(dial, DIAL_FAILED, "can't be used", dial->parent->fault);
         return;
     }
     dial->facts = dial->connector.facts;
@@ -363,14 +365,14 @@ static void start_through_parent(struct dial *dial)
     connect_parent_stage(dial);
 }
 
-static void first_stage(struct dial *dial)
+static void choose_route_stage(struct dial *dial)
 {
     dial->parent = parents_choose(&dial->outbound->parents, &dial->request);
     if (dial->parent) {
         start_through_parent(dial);
     } else if (dial->request.upstream) {
-        finish(dial, (struct dial_result){.status = DIAL_FAILED,
-                                          .detail = "network.upstreamProxy is not set"});
+        finish_dial(dial, (struct dial_result){.status = DIAL_FAILED,
+                                               .detail = "network.upstreamProxy is not set"});
     } else {
         dial->stage = connect_target_stage;
         connect_target_stage(dial);
@@ -382,12 +384,13 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
     (void)fd, (void)what;
     struct dial *dial = argument;
     if (dial->parent) {
-        blame_parent(dial, dial->stage == parent_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
-                     "did not answer in time", NULL);
+        fail_through_parent(
+            dial, dial->stage == parent_handshake_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
+            "did not answer in time", NULL);
         return;
     }
     connect_expire(&dial->connector);
-    finish_as_reached(dial);
+    finish_from_connector(dial);
 }
 
 struct dial *outbound_dial(struct outbound *outbound, const struct dial_request *request,
@@ -400,7 +403,7 @@ struct dial *outbound_dial(struct outbound *outbound, const struct dial_request 
     dial->request = *request;
     dial->done = done;
     dial->argument = argument;
-    dial->stage = first_stage;
+    dial->stage = choose_route_stage;
     dial->fd = -1;
     dial->wake = event_new(outbound->base, -1, 0, on_wake, dial);
     dial->deadline = evtimer_new(outbound->base, on_deadline, dial);

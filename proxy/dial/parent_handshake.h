@@ -10,7 +10,7 @@
 struct parent_handshake {
     const struct parent *parent;
     const struct endpoint *target;
-    void (*expect)(struct parent_handshake *parent_handshake); /* NULL once it is over */
+    void (*expect)(struct parent_handshake *handshake); /* NULL once it is over */
     struct buffer out, in;
     size_t received;
 
@@ -19,14 +19,13 @@ struct parent_handshake {
 };
 
 /* It borrows the parent and the target. */
-void parent_handshake_start(struct parent_handshake *parent_handshake, const struct parent *parent,
+void parent_handshake_start(struct parent_handshake *handshake, const struct parent *parent,
                             const struct endpoint *target);
 /* Returns how many bytes belong to the handshake. The rest are the tunnel's. */
-size_t parent_handshake_feed(struct parent_handshake *parent_handshake, const uint8_t *bytes,
-                             size_t size);
-void parent_handshake_free(struct parent_handshake *parent_handshake);
+size_t parent_handshake_feed(struct parent_handshake *handshake, const uint8_t *bytes, size_t size);
+void parent_handshake_free(struct parent_handshake *handshake);
 
-static inline bool parent_handshake_over(const struct parent_handshake *parent_handshake)
+static inline bool parent_handshake_over(const struct parent_handshake *handshake)
 {
-    return parent_handshake->expect == NULL;
+    return handshake->expect == NULL;
 }

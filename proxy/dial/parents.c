@@ -16,7 +16,7 @@ static void add_base64(struct buffer *out, const uint8_t *bytes, size_t size)
     }
 }
 
-static bool prepare(struct parent *parent, struct error *error)
+static bool set_label_and_authorization(struct parent *parent, struct error *error)
 {
     AUTO_BUFFER struct buffer pair = {0};
     AUTO_BUFFER struct buffer value = {0};
@@ -41,7 +41,7 @@ static bool from_policy(struct parent **slot, const char *field, const struct ru
     parent->setting = field;
     parent->origin = rule->origin;
     if (proxy_url_parse(&parent->url, rule->text, context, error))
-        return prepare(parent, error);
+        return set_label_and_authorization(parent, error);
     AUTO_BUFFER struct buffer where = {0};
     origin_describe(&rule->origin, &where);
     return fail_within(error, "%s: %s", buffer_text(&where), field);
@@ -62,7 +62,7 @@ static bool from_variables(struct parent **slot, const char *lower, const char *
             return fail_memory(error);
         parent->setting = names[i];
         if (proxy_url_parse(&parent->url, value, context, error))
-            return prepare(parent, error);
+            return set_label_and_authorization(parent, error);
         parent->fault = strdup(error->text);
         return parent->fault || fail_memory(error);
     }
@@ -99,7 +99,7 @@ bool parents_load(struct parents *parents, const struct policy_network *network,
                           error);
 }
 
-static void drop(struct parent **slot)
+static void free_parent(struct parent **slot)
 {
     if (!*slot)
         return;
@@ -112,7 +112,7 @@ static void drop(struct parent **slot)
 void parents_free(struct parents *parents)
 {
     for (size_t i = 0; i < PARENT_ROLES; i++)
-        drop(&parents->roles[i]);
+        free_parent(&parents->roles[i]);
 }
 
 static bool points_at(const struct parent *parent, const struct address *address, uint16_t port)
@@ -129,9 +129,9 @@ static bool points_at(const struct parent *parent, const struct address *address
 void parents_drop_own(struct parents *parents, const struct address *address, uint16_t port)
 {
     if (points_at(parents->roles[PARENT_SECURE], address, port))
-        drop(&parents->roles[PARENT_SECURE]);
+        free_parent(&parents->roles[PARENT_SECURE]);
     if (points_at(parents->roles[PARENT_PLAIN], address, port))
-        drop(&parents->roles[PARENT_PLAIN]);
+        free_parent(&parents->roles[PARENT_PLAIN]);
 }
 
 static bool entry_matches(const char *entry, const struct endpoint *target)

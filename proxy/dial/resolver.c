@@ -9,7 +9,7 @@
 #define CACHED_MOST 4096
 #define PENDING_MOST 1024
 #define TTL_MOST 300
-#define TTL_DOUBTFUL 2 /* for a name that is missing, or whose other family failed */
+#define TTL_NEGATIVE 2 /* for a name that is missing, or whose other family failed */
 
 _Static_assert(2 * DNS_ADDRESSES_MOST <= RESOLVED_MAX_ADDRESSES, "both families must fit");
 
@@ -52,7 +52,7 @@ struct resolver *resolver_new(struct event_base *base)
     return NULL;
 }
 
-static void evict(struct resolver *resolver, struct lookup *lookup)
+static void evict_lookup(struct resolver *resolver, struct lookup *lookup)
 {
     TAILQ_REMOVE(&resolver->cached, lookup, link);
     table_remove(&resolver->lookups, &lookup->key);
@@ -117,11 +117,11 @@ void resolver_cancel(struct resolver_waiter *waiter)
     waiter->waiting = false;
 }
 
-static void complete(struct lookup *lookup)
+static void complete_lookup(struct lookup *lookup)
 {
     struct resolved *answer = &lookup->answer;
-    if ((answer->failure || answer->count == 0) && lookup->ttl > TTL_DOUBTFUL)
-        lookup->ttl = TTL_DOUBTFUL;
+    if ((answer->failure || answer->count == 0) && lookup->ttl > TTL_NEGATIVE)
+        lookup->ttl = TTL_NEGATIVE;
     if (answer->failure && answer->count == 0)
         lookup->ttl = 0;
     answer->complete = true;
@@ -140,7 +140,7 @@ static void on_reply(void *argument, const struct dns_reply *reply)
     if (reply->failure)
         lookup->answer.failure = reply->failure;
     if (++lookup->replies == COUNT_OF(lookup->queries))
-        complete(lookup);
+        complete_lookup(lookup);
     for (struct resolver_waiter *waiter = LIST_FIRST(&lookup->waiters), *next; waiter;
          waiter = next) {
         next = LIST_NEXT(waiter, link);
@@ -155,7 +155,7 @@ static struct lookup *start_lookup(struct resolver *resolver, const char *name)
 {
     static const sa_family_t families[] = {AF_INET, AF_INET6};
     if (resolver->lookups.count >= CACHED_MOST)
-        evict(resolver, TAILQ_FIRST(&resolver->cached));
+        evict_lookup(resolver, TAILQ_FIRST(&resolver->cached));
     struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup)
         return NULL;
@@ -182,7 +182,7 @@ static struct lookup *find_live(struct resolver *resolver, const char *name)
     if (!lookup || !lookup->answer.complete)
         return lookup;
     if (clock_ms() >= lookup->expires_ms) {
-        evict(resolver, lookup);
+        evict_lookup(resolver, lookup);
         return NULL;
     }
     TAILQ_REMOVE(&resolver->cached, lookup, link);

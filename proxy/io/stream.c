@@ -115,7 +115,7 @@ static void stop_writing(struct stream *stream, bool reset)
 }
 
 /* Bytes were lost, so the stream must not seem to go on, or to end well. */
-static void break_off(struct stream *stream)
+static void mark_broken(struct stream *stream)
 {
     stream->ended = true;
     stream_consume(stream, stream_input(stream).left);
@@ -133,7 +133,7 @@ static size_t count_sent(struct stream *stream, ssize_t result)
     return size;
 }
 
-static void flush(struct stream *stream)
+static void flush_output(struct stream *stream)
 {
     if (stream->pipe)
         count_sent(stream, pipe_drain(stream->pipe, stream->fd));
@@ -150,14 +150,14 @@ void stream_ready(struct stream *stream, short what)
     if (what & (EV_READ | EV_CLOSED))
         stream->readable = true;
     if (what & EV_CLOSED)
-        stream->ending = true;
+        stream->peer_closed = true;
     if (what & EV_WRITE)
-        flush(stream);
+        flush_output(stream);
 }
 
 static size_t count_received(struct stream *stream, ssize_t result)
 {
-    stream->readable = stream->ending && result > 0 && result < BULK_SIZE;
+    stream->readable = stream->peer_closed && result > 0 && result < BULK_SIZE;
     if (result == 0 || (result < 0 && !would_block())) {
         stream->ended = true;
         stream->reset |= result < 0;
@@ -182,7 +182,7 @@ void stream_fill(struct stream *stream, size_t limit)
     while (stream->readable && !stream->ended && stream_input(stream).left < limit) {
         size_t size = read_scratch(stream, limit - stream_input(stream).left);
         if (size && !backlog_add(&stream->in, stream->pool->scratch, size))
-            break_off(stream);
+            mark_broken(stream);
     }
 }
 
@@ -201,7 +201,7 @@ bool stream_exhausted(const struct stream *stream)
     return stream->ended && !stream->in.bytes.size;
 }
 
-static ssize_t put(int fd, const void *bytes, size_t size, bool last)
+static ssize_t send_bytes(int fd, const void *bytes, size_t size, bool last)
 {
     return last ? socket_send_last(fd, bytes, size) : send(fd, bytes, size, 0);
 }
@@ -211,10 +211,10 @@ static void write_bytes(struct stream *stream, const void *bytes, size_t size, b
     if (!size || stream->write_failed)
         return;
     size_t sent =
-        stream_blocked(stream) ? 0 : count_sent(stream, put(stream->fd, bytes, size, last));
+        stream_blocked(stream) ? 0 : count_sent(stream, send_bytes(stream->fd, bytes, size, last));
     if (sent < size && !stream->write_failed &&
         !backlog_add(&stream->out, (const char *)bytes + sent, size - sent))
-        break_off(stream);
+        mark_broken(stream);
 }
 
 void stream_write(struct stream *stream, const void *bytes, size_t size)
@@ -241,7 +241,7 @@ void stream_shut(struct stream *stream)
 }
 
 /* False if recv must have the last word: splice also stops at urgent data, and may be forbidden. */
-static bool splice_on(struct stream *from, struct stream *to, uint64_t most, size_t *moved)
+static bool try_splice(struct stream *from, struct stream *to, uint64_t most, size_t *moved)
 {
     struct pipe *pipe = pipe_borrow(&from->pool->pipes);
     if (!pipe)
@@ -255,7 +255,7 @@ static bool splice_on(struct stream *from, struct stream *to, uint64_t most, siz
     }
     *moved = count_received(from, result);
     to->pipe = pipe;
-    flush(to);
+    flush_output(to);
     return true;
 }
 
@@ -271,7 +271,7 @@ size_t stream_move(struct stream *from, struct stream *to, uint64_t most)
         return moved;
     }
     bool worthwhile = from->bulk && most >= BULK_SIZE && !to->write_failed;
-    if (worthwhile && from->readable && !from->ended && splice_on(from, to, most, &moved))
+    if (worthwhile && from->readable && !from->ended && try_splice(from, to, most, &moved))
         return moved;
     moved = read_scratch(from, most);
     write_bytes(to, from->pool->scratch, moved, from->readable && most == UINT64_MAX);

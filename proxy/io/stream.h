@@ -30,7 +30,7 @@ struct stream {
     int fd;
     short watching;
     bool readable;
-    bool ending;       /* the end of the input has arrived, behind what is yet to be read */
+    bool peer_closed;  /* the end of the input has arrived, behind what is yet to be read */
     bool ended;        /* nothing more will be read */
     bool reset;        /* and that is, or will be, through a failure */
     bool write_failed; /* a write failed; later ones are dropped */

@@ -13,7 +13,7 @@ enum {
 static const char malformed[] = "its TLS ClientHello is malformed";
 static const char too_large[] = "its TLS ClientHello is larger than 64 KiB";
 
-static enum parse_status invalid(struct client_hello *hello, const char *problem)
+static enum parse_status invalid_hello(struct client_hello *hello, const char *problem)
 {
     hello->problem = problem;
     return PARSE_INVALID;
@@ -35,12 +35,12 @@ static enum parse_status read_name(struct client_hello *hello, struct cursor ext
     uint8_t type = cursor_u8(&list);
     struct cursor name = cursor_slice(&list, cursor_u16(&list));
     if (name.failed || type != NAME_TYPE_HOST || extension.left)
-        return invalid(hello, malformed);
+        return invalid_hello(hello, malformed);
     if (hello->named || list.left)
-        return invalid(hello, "its TLS ClientHello names more than one server");
+        return invalid_hello(hello, "its TLS ClientHello names more than one server");
     struct error ignored;
     if (!is_ascii(name) || !host_parse(&hello->name, (const char *)name.at, name.left, &ignored))
-        return invalid(hello, "its TLS server name is not a host name");
+        return invalid_hello(hello, "its TLS server name is not a host name");
     hello->named = true;
     return PARSE_DONE;
 }
@@ -53,12 +53,12 @@ static enum parse_status read_message(struct client_hello *hello, struct cursor 
     cursor_bytes(&in, cursor_u8(&in));               /* compression methods */
     struct cursor extensions = cursor_slice(&in, in.left ? cursor_u16(&in) : 0);
     if (in.failed || in.left)
-        return invalid(hello, malformed);
+        return invalid_hello(hello, malformed);
     while (extensions.left) {
         uint16_t type = cursor_u16(&extensions);
         struct cursor extension = cursor_slice(&extensions, cursor_u16(&extensions));
         if (extension.failed)
-            return invalid(hello, malformed);
+            return invalid_hello(hello, malformed);
         if (type == EXTENSION_SERVER_NAME && read_name(hello, extension) != PARSE_DONE)
             return PARSE_INVALID;
     }
@@ -73,10 +73,10 @@ static size_t message_size(const struct buffer *message)
     return MESSAGE_HEADER_SIZE + cursor_u24(&in);
 }
 
-static enum parse_status incomplete(struct client_hello *hello, size_t least)
+static enum parse_status incomplete_hello(struct client_hello *hello, size_t least)
 {
     hello->size = least;
-    return least > CLIENT_HELLO_WIRE_LIMIT ? invalid(hello, too_large) : PARSE_INCOMPLETE;
+    return least > CLIENT_HELLO_WIRE_LIMIT ? invalid_hello(hello, too_large) : PARSE_INCOMPLETE;
 }
 
 /* Adds the next record to the message. */
@@ -88,20 +88,20 @@ static enum parse_status read_record(struct client_hello *hello, struct cursor *
     cursor_u8(in);
     size_t size = cursor_u16(in);
     if (in->failed)
-        return incomplete(hello, hello->size + TLS_HEADER_SIZE + missing);
+        return incomplete_hello(hello, hello->size + TLS_HEADER_SIZE + missing);
     if (type != TLS_HANDSHAKE || major != TLS_MAJOR || !size || size > RECORD_LIMIT)
-        return invalid(hello, malformed);
+        return invalid_hello(hello, malformed);
     const uint8_t *content = cursor_bytes(in, size);
     if (!content)
-        return incomplete(hello, hello->size + TLS_HEADER_SIZE + size);
+        return incomplete_hello(hello, hello->size + TLS_HEADER_SIZE + size);
     hello->size += TLS_HEADER_SIZE + size;
     buffer_add(message, content, size);
     if (message->failed)
-        return invalid(hello, "memory ran out");
+        return invalid_hello(hello, "memory ran out");
     if (message->data[0] != TLS_CLIENT_HELLO)
-        return invalid(hello, malformed);
+        return invalid_hello(hello, malformed);
     if (message_size(message) > CLIENT_HELLO_LIMIT || hello->size > CLIENT_HELLO_WIRE_LIMIT)
-        return invalid(hello, too_large);
+        return invalid_hello(hello, too_large);
     return PARSE_DONE;
 }
 
@@ -116,6 +116,6 @@ enum parse_status client_hello_parse(struct client_hello *hello, const void *byt
             return status;
     }
     if (message.size > message_size(&message))
-        return invalid(hello, malformed);
+        return invalid_hello(hello, malformed);
     return read_message(hello, cursor_over(message.data, message.size));
 }

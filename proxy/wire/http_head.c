@@ -20,7 +20,7 @@ bool span_is(struct span span, const char *text)
 }
 
 /* Takes what comes before `mark` off `rest`, and the mark too; without one, all of it. */
-static struct span cut(struct span *rest, char mark)
+static struct span cut_at(struct span *rest, char mark)
 {
     const char *found = memchr(rest->at, mark, rest->size);
     struct span taken = {rest->at, found ? (size_t)(found - rest->at) : rest->size};
@@ -31,7 +31,7 @@ static struct span cut(struct span *rest, char mark)
 
 static struct span cut_line(struct span *rest)
 {
-    struct span line = cut(rest, '\n');
+    struct span line = cut_at(rest, '\n');
     if (line.size && line.at[line.size - 1] == '\r')
         line.size--;
     return line;
@@ -62,7 +62,7 @@ static bool is_target_char(char c)
     return (uint8_t)c > ' ' && c != 0x7f;
 }
 
-static bool all(struct span span, bool (*test)(char))
+static bool all_chars(struct span span, bool (*test)(char))
 {
     for (size_t i = 0; i < span.size; i++)
         if (!test(span.at[i]))
@@ -73,7 +73,7 @@ static bool all(struct span span, bool (*test)(char))
 bool http_list_next(struct span *list, struct span *item)
 {
     while (list->size) {
-        *item = trim(cut(list, ','));
+        *item = trim(cut_at(list, ','));
         if (item->size)
             return true;
     }
@@ -89,7 +89,7 @@ struct span http_field(const struct http_head *head, const char *name)
     return (struct span){0};
 }
 
-static bool invalid(struct http_head *head, unsigned refusal, const char *problem)
+static bool invalid_head(struct http_head *head, unsigned refusal, const char *problem)
 {
     head->refusal = refusal;
     head->problem = problem;
@@ -99,34 +99,34 @@ static bool invalid(struct http_head *head, unsigned refusal, const char *proble
 static bool parse_version(struct http_head *head, struct span version)
 {
     if (version.size != 8 || memcmp(version.at, "HTTP/", 5) != 0)
-        return invalid(head, 400, "the first line is not that of an HTTP message");
+        return invalid_head(head, 400, "the first line is not that of an HTTP message");
     if (memcmp(version.at + 5, "1.0", 3) != 0 && memcmp(version.at + 5, "1.1", 3) != 0)
-        return invalid(head, 400, "the version is neither HTTP/1.0 nor HTTP/1.1");
+        return invalid_head(head, 400, "the version is neither HTTP/1.0 nor HTTP/1.1");
     head->minor = version.at[7] == '1';
     return true;
 }
 
 static bool parse_request_line(struct http_head *head, struct span line)
 {
-    head->method = cut(&line, ' ');
-    head->target = cut(&line, ' ');
+    head->method = cut_at(&line, ' ');
+    head->target = cut_at(&line, ' ');
     if (!head->method.size || head->method.size >= HTTP_METHOD_SIZE ||
-        !all(head->method, http_is_token_char))
-        return invalid(head, 400, "the method is malformed");
-    if (!head->target.size || !all(head->target, is_target_char))
-        return invalid(head, 400, "the target is missing or holds a control character");
+        !all_chars(head->method, http_is_token_char))
+        return invalid_head(head, 400, "the method is malformed");
+    if (!head->target.size || !all_chars(head->target, is_target_char))
+        return invalid_head(head, 400, "the target is missing or holds a control character");
     return parse_version(head, line);
 }
 
 static bool parse_status_line(struct http_head *head, struct span line)
 {
-    if (!parse_version(head, cut(&line, ' ')))
+    if (!parse_version(head, cut_at(&line, ' ')))
         return false;
-    struct span code = cut(&line, ' ');
+    struct span code = cut_at(&line, ' ');
     uint64_t status = 0;
     if (code.size != 3 || !text_number(code.at, code.size, 999, &status) || status < 100 ||
-        !all(line, http_is_text_char))
-        return invalid(head, 400, "the status line is malformed");
+        !all_chars(line, http_is_text_char))
+        return invalid_head(head, 400, "the status line is malformed");
     head->status = (unsigned)status;
     head->reason = line;
     return true;
@@ -135,13 +135,13 @@ static bool parse_status_line(struct http_head *head, struct span line)
 static bool parse_field(struct http_head *head, struct span line)
 {
     if (head->field_count == HTTP_FIELD_LIMIT)
-        return invalid(head, 431, "there are more than 256 header fields");
+        return invalid_head(head, 431, "there are more than 256 header fields");
     size_t whole = line.size;
-    struct span name = cut(&line, ':');
-    if (!name.size || name.size == whole || !all(name, http_is_token_char))
-        return invalid(head, 400, "a header field is folded or has a malformed name");
-    if (!all(line, http_is_text_char))
-        return invalid(head, 400, "a header field holds a control character");
+    struct span name = cut_at(&line, ':');
+    if (!name.size || name.size == whole || !all_chars(name, http_is_token_char))
+        return invalid_head(head, 400, "a header field is folded or has a malformed name");
+    if (!all_chars(line, http_is_text_char))
+        return invalid_head(head, 400, "a header field holds a control character");
     head->fields[head->field_count++] = (struct http_field){name, trim(line)};
     return true;
 }
@@ -150,9 +150,9 @@ static bool read_length(struct http_head *head, struct span value)
 {
     uint64_t length = 0;
     if (!text_number(value.at, value.size, INT64_MAX, &length))
-        return invalid(head, 400, "Content-Length is not a number");
+        return invalid_head(head, 400, "Content-Length is not a number");
     if (head->has_length && head->length != length)
-        return invalid(head, 400, "there are two different values of Content-Length");
+        return invalid_head(head, 400, "there are two different values of Content-Length");
     head->has_length = true;
     head->length = length;
     return true;
@@ -161,7 +161,7 @@ static bool read_length(struct http_head *head, struct span value)
 static bool read_coding(struct http_head *head, struct span value)
 {
     if (head->chunked || !head->minor || !span_is(value, "chunked"))
-        return invalid(head, 400, "Transfer-Encoding may only be chunked, once, in HTTP/1.1");
+        return invalid_head(head, 400, "Transfer-Encoding may only be chunked, once, in HTTP/1.1");
     head->chunked = true;
     return true;
 }
@@ -189,7 +189,7 @@ static bool read_framing(struct http_head *head)
             return false;
     }
     if (head->chunked && head->has_length)
-        return invalid(head, 400, "it has both Content-Length and Transfer-Encoding");
+        return invalid_head(head, 400, "it has both Content-Length and Transfer-Encoding");
     head->persistent =
         !has_option(head, "close") && (head->minor || has_option(head, "keep-alive"));
     head->upgrade = head->minor && http_field(head, "Upgrade").size && has_option(head, "upgrade");
@@ -221,17 +221,18 @@ static size_t leading_empty_lines(const char *text, size_t size)
     return count;
 }
 
-static enum parse_status judge_unfinished(struct http_head *head, struct span seen, size_t size)
+static enum parse_status check_partial_head(struct http_head *head, struct span seen, size_t size)
 {
     if (seen.size && !http_is_token_char(*seen.at))
-        invalid(head, 400, "it is not HTTP");
+        invalid_head(head, 400, "it is not HTTP");
     else if (size >= HTTP_HEAD_LIMIT)
-        invalid(head, 431, "the head is larger than 64 KiB");
+        invalid_head(head, 431, "the head is larger than 64 KiB");
     return head->problem ? PARSE_INVALID : PARSE_INCOMPLETE;
 }
 
-static enum parse_status parse(struct http_head *head, const char *text, size_t size,
-                               size_t *scanned, bool (*first_line)(struct http_head *, struct span))
+static enum parse_status parse_head(struct http_head *head, const char *text, size_t size,
+                                    size_t *scanned,
+                                    bool (*first_line)(struct http_head *, struct span))
 {
     memset(head, 0, offsetof(struct http_head, fields));
     if (size > HTTP_HEAD_LIMIT)
@@ -240,7 +241,7 @@ static enum parse_status parse(struct http_head *head, const char *text, size_t 
     head->size = find_end(text, size, *scanned > start ? *scanned : start);
     if (!head->size) {
         *scanned = size > 2 ? size - 2 : 0;
-        return judge_unfinished(head, (struct span){text + start, size - start}, size);
+        return check_partial_head(head, (struct span){text + start, size - start}, size);
     }
     *scanned = 0;
     struct span rest = {text + start, head->size - start};
@@ -255,11 +256,11 @@ static enum parse_status parse(struct http_head *head, const char *text, size_t 
 enum parse_status http_parse_request(struct http_head *head, const void *bytes, size_t size,
                                      size_t *scanned)
 {
-    return parse(head, bytes, size, scanned, parse_request_line);
+    return parse_head(head, bytes, size, scanned, parse_request_line);
 }
 
 enum parse_status http_parse_response(struct http_head *head, const void *bytes, size_t size,
                                       size_t *scanned)
 {
-    return parse(head, bytes, size, scanned, parse_status_line);
+    return parse_head(head, bytes, size, scanned, parse_status_line);
 }

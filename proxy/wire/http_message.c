@@ -8,7 +8,7 @@ enum {
 };
 
 /* The part of `span` before the first of `marks`. */
-static struct span until(struct span span, const char *marks)
+static struct span span_until(struct span span, const char *marks)
 {
     size_t size = 0;
     while (size < span.size && !strchr(marks, span.at[size]))
@@ -31,10 +31,11 @@ static bool parse_url(struct http_target *target, struct span url, struct error 
         return fail(error, "an https URL must be fetched through CONNECT");
     if (!drop_prefix(&url, "http://") && !drop_prefix(&url, "ws://"))
         return fail(error, "this is a proxy: ask it for a whole http:// URL, or use CONNECT");
-    struct span authority = until(url, "/?#");
+    struct span authority = span_until(url, "/?#");
     if (memchr(authority.at, '@', authority.size))
         return fail(error, "the URL holds a user name; send it in an Authorization field");
-    target->path = until((struct span){url.at + authority.size, url.size - authority.size}, "#");
+    target->path =
+        span_until((struct span){url.at + authority.size, url.size - authority.size}, "#");
     return endpoint_parse(&target->endpoint, authority.at, authority.size, HTTP_PORT, error);
 }
 
@@ -71,7 +72,7 @@ static void add_path(struct buffer *out, struct span path)
 
 void http_target_describe(const struct http_target *target, struct buffer *out)
 {
-    struct span path = until(target->path, "?");
+    struct span path = span_until(target->path, "?");
     if (path.size > DESCRIBED_PATH_LIMIT)
         path.size = DESCRIBED_PATH_LIMIT;
     buffer_add_text(out, "http://");
@@ -79,7 +80,7 @@ void http_target_describe(const struct http_target *target, struct buffer *out)
     add_path(out, path);
 }
 
-static bool is_for_this_hop(struct span name)
+static bool is_hop_by_hop(struct span name)
 {
     static const char *const names[] = {
         "Connection",       "Keep-Alive",         "Upgrade",
@@ -134,7 +135,7 @@ static void add_fields(struct buffer *out, const struct http_head *head, bool up
     for (size_t i = 0; i < head->field_count; i++) {
         struct span name = head->fields[i].name;
         bool of_upgrade = upgrade && (span_is(name, "Connection") || span_is(name, "Upgrade"));
-        if (of_upgrade || (!is_for_this_hop(name) && (upgrade || !is_option(&options, name))))
+        if (of_upgrade || (!is_hop_by_hop(name) && (upgrade || !is_option(&options, name))))
             add_field(out, name, head->fields[i].value);
     }
     if (head->chunked)

@@ -14,8 +14,8 @@ static const short retry_request[] = {
 };
 
 /* True when these bytes complete the match. */
-static bool match(struct matcher *matcher, const short *pattern, size_t length,
-                  const uint8_t *bytes, size_t size)
+static bool matcher_feed(struct matcher *matcher, const short *pattern, size_t length,
+                         const uint8_t *bytes, size_t size)
 {
     if (matcher->result != MATCH_OPEN)
         return false;
@@ -52,7 +52,8 @@ static enum matcher_result opens_as_tls(const uint8_t *bytes, size_t size)
     return plausible && bytes[5] == 1 ? MATCH_YES : MATCH_NO;
 }
 
-static void at_opening(struct inspector *inspector, const uint8_t *bytes, size_t size, bool ended)
+static void inspect_opening(struct inspector *inspector, const uint8_t *bytes, size_t size,
+                            bool ended)
 {
     enum matcher_result tls = inspector->tls ? opens_as_tls(bytes, size) : MATCH_NO;
     if (tls == MATCH_YES) {
@@ -63,8 +64,8 @@ static void at_opening(struct inspector *inspector, const uint8_t *bytes, size_t
     }
 }
 
-static void at_hello(struct inspector *inspector, const uint8_t *bytes, size_t size, bool ended,
-                     struct finding *finding)
+static void inspect_hello(struct inspector *inspector, const uint8_t *bytes, size_t size,
+                          bool ended, struct finding *finding)
 {
     if (size < inspector->needed && !ended)
         return;
@@ -85,7 +86,8 @@ static void at_hello(struct inspector *inspector, const uint8_t *bytes, size_t s
 
 /* Early data passes at once. A handshake record waits for the server's answer, since only that
  * tells a second hello from an encrypted message. Returns how many bytes may pass. */
-static size_t at_records(struct inspector *inspector, const uint8_t *bytes, size_t size, bool ended)
+static size_t inspect_records(struct inspector *inspector, const uint8_t *bytes, size_t size,
+                              bool ended)
 {
     if (inspector->retry.result == MATCH_NO) {
         inspector->phase = INSPECT_OVER;
@@ -129,14 +131,14 @@ void inspect_client(struct inspector *inspector, const void *bytes, size_t size,
     if (!size)
         return;
     if (inspector->phase == INSPECT_OPENING)
-        at_opening(inspector, bytes, size, ended);
+        inspect_opening(inspector, bytes, size, ended);
     if (inspector->phase == INSPECT_RECORDS)
-        finding->cleared = at_records(inspector, bytes, size, ended);
+        finding->cleared = inspect_records(inspector, bytes, size, ended);
     if (inspector->phase == INSPECT_HELLO || inspector->phase == INSPECT_SECOND_HELLO) {
-        at_hello(inspector, bytes, size, ended, finding);
+        inspect_hello(inspector, bytes, size, ended, finding);
     } else if (inspector->phase == INSPECT_OVER) {
         finding->cleared = size;
-        if (match(&inspector->client_banner, ssh_banner, COUNT_OF(ssh_banner), bytes, size))
+        if (matcher_feed(&inspector->client_banner, ssh_banner, COUNT_OF(ssh_banner), bytes, size))
             finding->kind = FOUND_SSH;
     }
 }
@@ -145,11 +147,12 @@ void inspect_server(struct inspector *inspector, const void *bytes, size_t size,
                     struct finding *finding)
 {
     finding->cleared = size;
-    bool ssh = match(&inspector->server_banner, ssh_banner, COUNT_OF(ssh_banner), bytes, size);
+    bool ssh =
+        matcher_feed(&inspector->server_banner, ssh_banner, COUNT_OF(ssh_banner), bytes, size);
     finding->kind = ssh ? FOUND_SSH : FOUND_NOTHING;
     if (inspector->phase != INSPECT_RECORDS)
         return;
-    match(&inspector->retry, retry_request, COUNT_OF(retry_request), bytes, size);
+    matcher_feed(&inspector->retry, retry_request, COUNT_OF(retry_request), bytes, size);
     if (ended && inspector->retry.result == MATCH_OPEN)
         inspector->retry.result = MATCH_YES; /* with no answer, whatever follows is suspect */
 }

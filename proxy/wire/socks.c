@@ -31,8 +31,8 @@ enum parse_status socks_parse_login(struct credentials *credentials, struct curs
     return valid ? PARSE_DONE : PARSE_INVALID;
 }
 
-static enum parse_status refuse(struct socks_request *request, enum socks_code code,
-                                const char *problem, struct error *error)
+static enum parse_status invalid_request(struct socks_request *request, enum socks_code code,
+                                         const char *problem, struct error *error)
 {
     request->refusal = code;
     if (problem)
@@ -44,27 +44,28 @@ enum parse_status socks_parse_request(struct socks_request *request, struct curs
                                       struct error *error)
 {
     if (has_other_version(in, SOCKS_VERSION))
-        return refuse(request, SOCKS_FAILED, "the version is not 5", error);
+        return invalid_request(request, SOCKS_FAILED, "the version is not 5", error);
     uint8_t command = cursor_u8(in);
     cursor_u8(in);
     uint8_t type = cursor_u8(in);
     if (!in->failed && type != SOCKS_IPV4 && type != SOCKS_NAME && type != SOCKS_IPV6)
-        return refuse(request, SOCKS_BAD_ADDRESS_TYPE, "the address type is unknown", error);
+        return invalid_request(request, SOCKS_BAD_ADDRESS_TYPE, "the address type is unknown",
+                               error);
     size_t fixed_size = type == SOCKS_IPV4 ? 4 : 16;
     struct cursor host = cursor_slice(in, type == SOCKS_NAME ? cursor_u8(in) : fixed_size);
     request->target.port = cursor_u16(in);
     if (in->failed)
         return PARSE_INCOMPLETE;
     if (command != SOCKS_CONNECT)
-        return refuse(request, SOCKS_BAD_COMMAND, "only CONNECT is served", error);
+        return invalid_request(request, SOCKS_BAD_COMMAND, "only CONNECT is served", error);
     if (!request->target.port)
-        return refuse(request, SOCKS_FAILED, "the port is 0", error);
+        return invalid_request(request, SOCKS_FAILED, "the port is 0", error);
     if (type != SOCKS_NAME) {
         struct address address =
             address_from_bytes(type == SOCKS_IPV4 ? AF_INET : AF_INET6, host.at);
         host_from_address(&request->target.host, &address);
     } else if (!host_parse(&request->target.host, (const char *)host.at, host.left, error)) {
-        return refuse(request, SOCKS_FAILED, NULL, error);
+        return invalid_request(request, SOCKS_FAILED, NULL, error);
     }
     return PARSE_DONE;
 }

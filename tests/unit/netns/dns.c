@@ -67,7 +67,7 @@ static void what_is_no_host_name_is_refused_before_any_rule_sees_it(void **state
     }
 }
 
-static void replies_and_scraps_get_no_reply(void **state)
+static void replies_and_truncated_packets_get_no_reply(void **state)
 {
     (void)state;
     struct dns_query query;
@@ -149,7 +149,7 @@ int main(void)
         cmocka_unit_test(an_answer_echoes_the_question_in_its_own_letter_case),
         cmocka_unit_test(an_address_of_another_type_is_left_out),
         cmocka_unit_test(what_is_no_host_name_is_refused_before_any_rule_sees_it),
-        cmocka_unit_test(replies_and_scraps_get_no_reply),
+        cmocka_unit_test(replies_and_truncated_packets_get_no_reply),
         cmocka_unit_test(a_name_may_have_253_characters_and_no_more),
         cmocka_unit_test(each_name_keeps_an_address_of_its_own_up_to_the_limit),
         cmocka_unit_test(an_address_that_was_never_given_stands_for_itself),

@@ -42,7 +42,7 @@ static void every_form_parses(void **state)
         expect(rows[i][0], NULL, rows[i][1], true);
 }
 
-static void a_mistake_is_named(void **state)
+static void a_malformed_port_gets_an_error_that_names_the_mistake(void **state)
 {
     (void)state;
     static const char *const rows[][2] = {
@@ -81,7 +81,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_form_parses),
-        cmocka_unit_test(a_mistake_is_named),
+        cmocka_unit_test(a_malformed_port_gets_an_error_that_names_the_mistake),
         cmocka_unit_test(a_repeat_counts_once_but_a_port_has_one_destination),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

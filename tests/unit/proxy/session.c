@@ -10,7 +10,7 @@
 
 #define BYTES(text) text, sizeof(text) - 1
 
-static void hurry(struct rig *rig, uint64_t idle)
+static void shorten_timeouts(struct rig *rig, uint64_t idle)
 {
     proxy_set_timeouts(rig->proxy, (struct proxy_timeouts){100, 100, idle});
 }
@@ -35,7 +35,7 @@ static void a_handshake_has_a_deadline(void **state)
     struct rig *rig = *state;
     char byte;
     int near, far;
-    hurry(rig, 0);
+    shorten_timeouts(rig, 0);
     int silent = rig_connect(rig, rig->proxy_port), http = rig_connect(rig, rig->proxy_port);
     int socks = rig_connect(rig, rig->proxy_port);
     rig_send(http, BYTES("CONNECT 127."));
@@ -48,12 +48,12 @@ static void a_handshake_has_a_deadline(void **state)
     rig_expect_reset(rig, far);
 }
 
-static void a_transfer_has_none(void **state)
+static void a_transfer_has_no_deadline(void **state)
 {
     struct rig *rig = *state;
     char request[128];
     int near, far;
-    hurry(rig, 0);
+    shorten_timeouts(rig, 0);
     rig_tunnel(rig, &near, &far);
     int plain = rig_connect(rig, rig->proxy_port);
     text_format(request, sizeof request, "GET http://127.0.0.1:%u/ HTTP/1.1\r\n\r\n",
@@ -75,7 +75,7 @@ static void an_idle_limit_counts_from_the_last_byte(void **state)
 {
     struct rig *rig = *state;
     int near, far;
-    hurry(rig, 600);
+    shorten_timeouts(rig, 600);
     rig_tunnel(rig, &near, &far);
     rig_idle(rig, 100);
     uint64_t spoke = clock_ms();
@@ -140,7 +140,7 @@ static void expect_socks(struct rig *rig, const char *sent, size_t size, const c
     rig_expect(rig, fd, reply, reply_size);
 }
 
-static void a_password_binds_both_protocols(void **state)
+static void a_password_is_required_in_both_protocols(void **state)
 {
     struct rig *rig = *state;
     struct error error;
@@ -179,7 +179,7 @@ static void an_adopted_connection_is_decided_and_inspected(void **state)
     rig_expect_reset(rig, far);
 }
 
-static void last_words_outlive_the_sandbox(void **state)
+static void bytes_written_before_the_sandbox_ends_are_delivered(void **state)
 {
     struct rig *rig = *state;
     char text[16] = "";
@@ -194,7 +194,7 @@ static void last_words_outlive_the_sandbox(void **state)
     assert_int_equal(recv(far, text, sizeof text, 0), 0);
 }
 
-static void without_descriptors_the_loop_rests_and_then_recovers(void **state)
+static void without_descriptors_accepting_pauses_and_then_resumes(void **state)
 {
     struct rig *rig = *state;
     struct rlimit usual;
@@ -219,16 +219,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_handshake_has_a_deadline),
-        TEST(a_transfer_has_none),
+        TEST(a_transfer_has_no_deadline),
         TEST(an_idle_limit_counts_from_the_last_byte),
         TEST(a_server_that_speaks_first_is_relayed),
         TEST(each_decision_makes_one_record),
         TEST(an_unlisted_host_waits_for_the_users_answer),
         TEST(a_question_is_withdrawn_when_its_client_leaves),
-        TEST(a_password_binds_both_protocols),
+        TEST(a_password_is_required_in_both_protocols),
         TEST(an_adopted_connection_is_decided_and_inspected),
-        TEST(last_words_outlive_the_sandbox),
-        TEST(without_descriptors_the_loop_rests_and_then_recovers),
+        TEST(bytes_written_before_the_sandbox_ends_are_delivered),
+        TEST(without_descriptors_accepting_pauses_and_then_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -96,7 +96,7 @@ static void only_the_kind_of_socket_that_was_asked_for_is_taken(void **state)
     assert_int_equal(rig->sockets, 1);
 }
 
-static void an_answer_to_no_request_ends_the_conversation(void **state)
+static void an_unrequested_answer_closes_the_channel(void **state)
 {
     struct socket_fixture *rig = *state;
     answer_with(rig, BRIDGE_SOCKET, fd_socket(AF_INET, SOCK_STREAM, 0));
@@ -131,7 +131,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIGGED(a_stalled_init_blocks_nothing_and_later_serves_every_request),
         RIGGED(only_the_kind_of_socket_that_was_asked_for_is_taken),
-        RIGGED(an_answer_to_no_request_ends_the_conversation),
+        RIGGED(an_unrequested_answer_closes_the_channel),
         RIGGED(requests_are_cancelled_when_the_init_goes),
         cmocka_unit_test(a_socket_of_our_own_network_is_never_configured),
     };

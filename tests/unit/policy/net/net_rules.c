@@ -196,7 +196,7 @@ static void the_default_action_takes_only_unlisted_hosts(void **state)
     assert_false(hello(&asking, "new.test", "newer.test"));
 }
 
-static void a_server_name_is_judged_as_the_sni_mode_says(void **state)
+static void a_server_name_is_checked_as_the_sni_mode_says(void **state)
 {
     (void)state;
     NET_POLICY(enforce, .allow = "a.test b.test c.test:22 192.0.2.7", .deny = "bad.test");
@@ -337,7 +337,7 @@ static void a_bad_entry_is_refused_with_what_to_write(void **state)
                 net_country_rule_valid("XK", &error));
 }
 
-static void a_rule_that_lacks_its_partner_is_refused(void **state)
+static void a_rule_without_the_field_that_it_needs_is_refused(void **state)
 {
     (void)state;
     NET_POLICY(action, .default_action = "proxy");
@@ -429,7 +429,7 @@ int main(void)
         cmocka_unit_test(a_listed_local_port_is_open_in_every_spelling),
         cmocka_unit_test(allow_local_outbound_false_closes_the_listed_ports),
         cmocka_unit_test(the_default_action_takes_only_unlisted_hosts),
-        cmocka_unit_test(a_server_name_is_judged_as_the_sni_mode_says),
+        cmocka_unit_test(a_server_name_is_checked_as_the_sni_mode_says),
         cmocka_unit_test(a_deny_follows_an_address_into_its_ipv6_forms),
         cmocka_unit_test(dns_may_not_lead_to_a_special_address),
         cmocka_unit_test(a_range_does_not_open_the_metadata_service_in_it),
@@ -437,7 +437,7 @@ int main(void)
         cmocka_unit_test(the_service_denies_private_ranges_and_a_sandbox_does_not),
         cmocka_unit_test(an_unknown_country_fails_an_allow_list_and_passes_a_deny_list),
         cmocka_unit_test(a_bad_entry_is_refused_with_what_to_write),
-        cmocka_unit_test(a_rule_that_lacks_its_partner_is_refused),
+        cmocka_unit_test(a_rule_without_the_field_that_it_needs_is_refused),
         cmocka_unit_test(a_large_set_keeps_every_rule_whatever_its_length),
         cmocka_unit_test(hashed_rules_agree_with_a_plain_scan),
     };

@@ -95,7 +95,7 @@ static void spliced_bytes_arrive_whole_and_an_idle_tunnel_holds_nothing(void **s
     assert_in_range(count_pipes(*state, false), 1, 2);
 }
 
-static void so_do_copied_bytes(void **state)
+static void copied_bytes_arrive_whole_and_an_idle_tunnel_holds_nothing(void **state)
 {
     struct rig *rig = *state;
     rig->proxy->streams.pipes.retry_at = UINT64_MAX;
@@ -136,7 +136,7 @@ int main(void)
         pattern[i] = (uint8_t)((uint32_t)(i % PERIOD) * 2654435761U >> 24);
     const struct CMUnitTest tests[] = {
         TEST(spliced_bytes_arrive_whole_and_an_idle_tunnel_holds_nothing),
-        TEST(so_do_copied_bytes),
+        TEST(copied_bytes_arrive_whole_and_an_idle_tunnel_holds_nothing),
         TEST(stalled_tunnels_that_hold_every_pipe_stop_no_other),
         TEST(a_pipe_that_a_broken_tunnel_left_full_is_not_lent_again),
     };

@@ -38,14 +38,14 @@ static void both_versions_give_the_source(void **state)
     assert_header(BYTES(SIGNATURE "\x21\x11\0\x10\12\1\1\1\12\0\0\1\0\1\0\2\4\0\1x"), "10.1.1.1");
 }
 
-static void a_health_check_has_none(void **state)
+static void a_health_check_has_no_source(void **state)
 {
     (void)state;
     assert_header(BYTES("PROXY UNKNOWN\r\n"), NULL);
     assert_header(BYTES(SIGNATURE "\x20\0\0\0"), NULL);
 }
 
-static void anything_else_is_invalid(void **state)
+static void a_malformed_header_is_invalid(void **state)
 {
     (void)state;
     assert_invalid(BYTES("GET"));
@@ -63,8 +63,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_versions_give_the_source),
-        cmocka_unit_test(a_health_check_has_none),
-        cmocka_unit_test(anything_else_is_invalid),
+        cmocka_unit_test(a_health_check_has_no_source),
+        cmocka_unit_test(a_malformed_header_is_invalid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
