@@ -13,7 +13,7 @@ uint64_t table_hash(const void *bytes, size_t size)
     return hash ^ (hash >> 32);
 }
 
-/* Never 0, which marks a free slot. */
+/* A tag is never 0, because 0 marks a free slot. */
 static uint8_t tag_of(uint64_t hash)
 {
     return (uint8_t)(hash >> 56) | 1;
@@ -92,7 +92,8 @@ void table_remove(struct table *table, const struct table_key *item)
     size_t gap = home_of(table, item);
     while (table->items[gap] != item)
         gap = slot_at(table, gap + 1);
-    /* Moves up each later item that a search would otherwise no longer reach. */
+    /* Backward-shift deletion: each later item that the gap would hide from a search moves into
+     * it. */
     for (size_t i = slot_at(table, gap + 1); table->tags[i]; i = slot_at(table, i + 1)) {
         if (slot_at(table, i - home_of(table, table->items[i])) < slot_at(table, i - gap))
             continue;

@@ -12,7 +12,7 @@ struct table_key {
 };
 
 struct table {
-    uint8_t *tags; /* apart from the items, so that a miss touches little memory */
+    uint8_t *tags; /* a byte of each hash, kept apart so that a miss touches little memory */
     struct table_key **items;
     size_t capacity;
     size_t count;
@@ -20,10 +20,11 @@ struct table {
 
 void table_free(struct table *table);
 void *table_find(const struct table *table, const void *bytes, size_t size);
-/* The key must not be there yet. False if memory ran out. */
+/* Adds an item whose key is not in the table yet. Returns false if memory ran out. */
 bool table_add(struct table *table, struct table_key *item) MUST_USE;
-/* The item must be there. */
+/* Removes an item, which must be in the table. */
 void table_remove(struct table *table, const struct table_key *item);
 
-/* Not for input that is both hostile and unbounded: collisions can be computed. */
+/* The hash has no secret key, so an attacker can compute collisions. Limit the size of any table
+ * that holds untrusted keys. */
 uint64_t table_hash(const void *bytes, size_t size);

@@ -5,7 +5,7 @@
 #include <netinet/in.h>
 #include <unistd.h>
 
-/* The kernel lowers it to its own limit. */
+/* The kernel caps this at somaxconn. */
 #define BACKLOG 4096
 
 struct address loopback_address(sa_family_t family)
@@ -33,7 +33,8 @@ bool listen_on(int fd, const struct address *address, uint16_t port)
 {
     if (address_is_loopback(address))
         socket_stop_pacing(fd);
-    /* Otherwise the last run's closed connections would keep the port busy for a minute. */
+    /* Without SO_REUSEADDR, the last run's connections in TIME_WAIT would keep the port busy for a
+     * minute. */
     return switch_on(fd, SOL_SOCKET, SO_REUSEADDR) && bind_to(fd, address, port) &&
            listen(fd, BACKLOG) == 0;
 }

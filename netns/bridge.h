@@ -11,7 +11,7 @@ struct event_base;
 
 struct bridge_options {
     const struct strvec *ports; /* each as given to --port */
-    bool ports_on_host;         /* something outside binds them */
+    bool ports_on_host;         /* another program, such as Docker, binds the ports */
     /* Called from the loop if the network can't be set up. The command has not started. */
     void (*failed)(void *argument, const struct error *error);
     void *argument;
@@ -19,7 +19,7 @@ struct bridge_options {
 
 /* A file that the sandbox sees in place of the host's. */
 struct bridge_file {
-    const char *path; /* with links resolved */
+    const char *path; /* with symlinks resolved */
     const char *contents;
 };
 
@@ -27,17 +27,17 @@ struct bridge_file {
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error);
-/* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
- * that it wrote have been passed on, or for `ms` at most. */
+/* Call this after the sandbox has ended, from outside the event loop. It runs the loop until the
+ * sandbox's last bytes have been relayed, or for at most `ms` milliseconds. */
 void bridge_flush(struct bridge *bridge, unsigned ms);
 void bridge_free(struct bridge *bridge);
 
 /* False if the command shares the host's network. */
 bool bridge_needs_namespace(const struct bridge *bridge);
 const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *count);
-/* The init's end of the channel. The caller passes it on and closes it. */
+/* Returns the init's end of the channel. The caller passes it to the init and then closes it. */
 int bridge_take_peer(struct bridge *bridge);
 
-/* For `config plan`: what a bridge would set up, in lines for a person. It binds nothing. */
+/* Describes what a bridge would set up, for `picket config plan`. It binds nothing. */
 bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,
                      struct buffer *out, struct error *error) MUST_USE;

@@ -12,7 +12,7 @@
 struct message {
     uint8_t type;
     struct cursor body;       /* points into `storage` */
-    int fds[CHANNEL_MAX_FDS]; /* the receiver's; they close on exec */
+    int fds[CHANNEL_MAX_FDS]; /* owned by the receiver; close-on-exec */
     size_t fd_count;
     uint8_t storage[CHANNEL_MAX_BODY + 1];
 };
@@ -29,8 +29,8 @@ bool channel_open(int pair[2], struct error *error) MUST_USE;
 /* The caller keeps its descriptors. On a non-blocking end that is full, error->code is EAGAIN. */
 bool channel_send(int channel, uint8_t type, const void *body, size_t size, const int *fds,
                   size_t fd_count, struct error *error) MUST_USE;
-/* CHANNEL_EMPTY comes only without `wait`. A receiver that has run out of descriptors gets the
- * message with none. */
+/* Returns CHANNEL_EMPTY only if `wait` is false. A receiver that has run out of descriptors gets
+ * the message without any. */
 enum channel_status channel_receive(int channel, bool wait, struct message *message,
                                     struct error *error) MUST_USE;
 /* Closes the descriptors that were not taken out with fd_take. */

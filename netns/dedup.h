@@ -1,5 +1,5 @@
-/* Keeps one act of the command's from being reported several times: a look-up is two or three
- * queries, and a datagram is often sent again. `{0}` has seen nothing. */
+/* Suppresses duplicate reports: one look-up makes two or three queries, and a datagram is often
+ * resent. `{0}` is the initial state. */
 #pragma once
 
 #include "policy/net/host.h"
@@ -9,5 +9,6 @@ struct dedup {
     uint64_t since_ms;
 };
 
-/* True if the last new subject was this one, a moment ago. */
+/* Returns true if this subject was the last one reported, less than a second ago. Otherwise it
+ * remembers the subject. */
 bool dedup_seen(struct dedup *dedup, const char *subject);

@@ -22,7 +22,8 @@ struct name {
     bool ambiguous; /* a label holds a dot, so the text would name something else */
 };
 
-/* The only name in a packet has nothing to point back to, so compression counts as malformed. */
+/* A query has one name, so a compression pointer has nothing to refer to and counts as
+ * malformed. */
 static bool read_name(struct cursor *in, struct name *name)
 {
     for (size_t size; (size = cursor_u8(in)) != 0;) {

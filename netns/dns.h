@@ -28,7 +28,7 @@ struct dns_query {
     struct host name;
 };
 
-/* False if the packet is no query, and so must get no reply. */
+/* Returns false if the packet is not a query. It must then get no reply. */
 bool dns_parse(struct dns_query *query, const uint8_t *packet, size_t size) MUST_USE;
 /* `address` may be NULL, and is left out unless it is of the type that was asked for. Returns the
  * reply's size. */

@@ -20,12 +20,13 @@ struct fake_ips {
 };
 
 void fake_ip_free(struct fake_ips *fake_ips);
-/* False if the table is full, or memory is. `*fresh` tells whether the name was new. */
+/* Returns false if the table is full or memory ran out. `*fresh` tells whether the name was new. */
 bool fake_ip_assign(struct fake_ips *fake_ips, const struct host *name, struct address *address,
                     bool *fresh) MUST_USE;
-/* The name that the address stands for, or else the address itself. */
+/* Sets `host` to the name that has this fake address or, if none has, to the address itself. */
 void fake_ip_host_at(const struct fake_ips *fake_ips, const struct address *address,
                      struct host *host);
 
-/* The sandbox's own address in a family. The IPv4 one is the first of the fakes' range. */
+/* Returns the sandbox's own address in a family. The IPv4 one comes just before the first fake
+ * address. */
 struct address own_address(sa_family_t family);

@@ -2,7 +2,7 @@
 
 #include "netns/binding.h"
 
-/* Unassigned, and privileged, so that the command could not have bound them itself. */
+/* These ports are unassigned and privileged, so the command could not have bound them itself. */
 #define FIRST_SPARE_PORT 1011
 #define LAST_SPARE_PORT 1020
 
@@ -52,7 +52,8 @@ static bool choose_local(struct port_plan *port_plan, const struct net_rules *ru
     return true;
 }
 
-/* The proxy gives way, since its clients find it through variables wherever it is. */
+/* If the proxy's fixed port is taken, the proxy moves, since its clients find it through the
+ * variables on any port. */
 static uint16_t choose_proxy(const struct port_plan *port_plan, const char *field,
                              const struct opt_u64 *fixed, const struct sink *sink)
 {

@@ -22,9 +22,10 @@ bool ports_parse(struct port_maps *maps, const struct strvec *specs, struct erro
 void ports_free(struct port_maps *maps);
 
 bool ports_has_inner(const struct port_maps *maps, uint16_t port);
-/* The host's side, as ADDR:PORT. */
+/* Formats the host's side as ADDR:PORT. */
 void port_map_format(const struct port_map *map, char out[ENDPOINT_TEXT_SIZE]);
-/* A socket that listens on the host's side, or -1. */
+/* Returns a socket that listens on the host's side, or -1. */
 int port_map_listen(const struct port_map *map, struct error *error);
-/* On one network, 3000:3001 beside 3001:3000 would pass a connection round for ever. */
+/* Refuses mappings that could loop when the command shares the host's network, such as 3000:3001
+ * with 3001:3000. */
 bool ports_fit_one_network(const struct port_maps *maps, struct error *error) MUST_USE;

@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "base/strvec.h"
 
-/* Optional, and never waits: hands over the sockets that have been asked for, so that the host sets
- * them up while the init does other things before socket_server_set_up. */
+/* Answers the socket requests that have already arrived, without blocking. Calling it is optional:
+ * it lets the host configure those sockets while the init does other work before
+ * socket_server_set_up. */
 bool socket_server_begin(int channel, struct error *error) MUST_USE;
 /* Returns once the command can use the network. Adds the proxy variables to `variables`, as
  * NAME=value; a bare NAME is one to remove. */

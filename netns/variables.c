@@ -21,8 +21,8 @@ static const struct {
     {"NO_PROXY", VALUE_DIRECT},  {"no_proxy", VALUE_DIRECT},
 };
 
-/* Matched in any letter case. A tool prefers its own variable to the general ones, and so would
- * look for a proxy that it can't reach. */
+/* Proxy variables that are removed, in any letter case. A tool prefers its own variable to the
+ * general ones, and so would try a proxy that it can't reach. */
 static const char *const foreign_variables[] = {
     "http_proxy",
     "https_proxy",

@@ -12,13 +12,13 @@ struct proxy_access {
     char password[33]; /* of PROXY_USER; "" if none is needed */
 };
 
-/* Gives it a random password. */
+/* Gives the proxy a random password. */
 bool proxy_access_lock(struct proxy_access *access, struct error *error) MUST_USE;
-/* For a proxy on the host's own loopback, which every user of the machine can reach. It gets a
- * password if it holds a parent's, and only then, since some clients can't give one. */
+/* For a proxy on the host's loopback, which every user of the machine can reach. Gives it a
+ * password only if it holds a parent proxy's password, since some clients can't authenticate. */
 bool proxy_access_protect(struct proxy_access *access, const struct ruleset *ruleset,
                           struct error *error) MUST_USE;
-/* Adds NAME=value for each to be set, and a bare NAME for each of the host's `environment` that
- * must be removed because it names another proxy, perhaps with its password. */
+/* Adds NAME=value for each variable to set, and a bare NAME for each variable of `environment` to
+ * remove because it names another proxy, perhaps with a password. */
 void proxy_variables(const char *const *environment, const struct proxy_access *access,
                      struct strvec *out);

@@ -1,4 +1,5 @@
-/* From a target to a connection or a refusal, whichever protocol the client spoke. */
+/* Checks a request's target against the rules, then connects or refuses. This part is the same for
+ * every client protocol. */
 #include "base/text.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "proxy/session.h"
@@ -69,8 +70,8 @@ static void on_dialled(void *argument, const struct dial_result *result)
     }
 }
 
-/* Reads on, to notice a client that has gone. One that has only stopped writing still wants its
- * answer, but that doesn't justify keeping a question before the user. */
+/* Keeps reading, to notice a client that has gone. A client that has only half-closed still gets
+ * its reply, unless the user is being asked about it: then the question is withdrawn. */
 static enum step await_answer_or_dial(struct session *session)
 {
     struct stream *client = &session->client;
@@ -127,7 +128,8 @@ static void on_user_answer(void *argument, bool allowed)
                                   allowed ? "allowed when asked" : "not allowed when asked"));
 }
 
-/* Whether a denial is one that this client's mode only reports. */
+/* Whether the client is in report-only mode and the rules that are still enforced allow the
+ * target. */
 static bool is_report_only(const struct session *session, const struct endpoint *target)
 {
     if (!session->request->rules.binding)
@@ -172,7 +174,7 @@ static struct verdict check_finding(const struct session *session, const struct 
     };
 }
 
-/* A hello, by the rules that hold even for a client whose denials are only reported. */
+/* Checks a ClientHello against the rules that are enforced even in report-only mode. */
 static struct verdict check_sni_enforced(const struct request *request, const struct host *name)
 {
     const struct endpoint named_target = {name ? *name : request->target.host,

@@ -1,4 +1,4 @@
-/* One plain HTTP request and its response, streamed in both directions at once. */
+/* Forwards one plain HTTP request and its response, streaming both directions at once. */
 #include "base/text.h"
 #include "proxy/session.h"
 #include "proxy/session_log.h"
@@ -14,7 +14,7 @@ void forward_drop_server(struct session *session)
     request->exchange.to_parent = false;
 }
 
-/* Passes on as much of a body as has arrived and will go. */
+/* Relays as much of a body as has arrived and the destination will take. */
 static void relay_body(struct http_body *body, struct stream *from, struct stream *to)
 {
     size_t moved = 1;
@@ -61,8 +61,9 @@ static enum step refuse_response(struct session *session, const char *why)
     return refuse_exchange(session, 502, "got no usable response", why);
 }
 
-/* An origin may close a kept connection just as a request sets out. What is safe to send again is
- * sent again; otherwise the client sees the close, as it would without a proxy. */
+/* An origin may close a kept-alive connection just as a request is sent on it. A GET or HEAD
+ * without a body is retried on a new connection. Otherwise the client sees the close, as it would
+ * without a proxy. */
 static enum step on_server_closed(struct session *session)
 {
     if (!session->request->exchange.reused || stream_input(&session->server).left)
@@ -83,7 +84,8 @@ static const char *response_problem(const struct exchange *exchange,
     return NULL;
 }
 
-/* Squid's error pages quote the request, and many versions leave its password in. */
+/* Squid's error pages quote the request, and many versions include the Proxy-Authorization field.
+ * The client must not see the parent's password. */
 static enum step withhold_error_page(struct session *session, unsigned status, struct span code)
 {
     char why[80];

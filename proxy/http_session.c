@@ -1,4 +1,4 @@
-/* Reads a client's HTTP requests, and hands each on to be decided. */
+/* Reads a client's HTTP requests, authenticates each, and passes it to session_decide. */
 #include "base/text.h"
 #include "proxy/session.h"
 #include "proxy/wire/http_message.h"
@@ -50,13 +50,15 @@ static enum admission http_authenticate(struct session *session, const struct ht
     return session_admit(session, given ? &credentials : NULL);
 }
 
-/* A forwarded request's head stays unconsumed, since its new form depends on the next hop. */
+/* The head of a plain request stays in the input, because how it is rewritten depends on whether
+ * the next hop is the origin or a parent proxy. */
 static enum step decide_request(struct session *session, const struct http_head *head,
                                 const struct http_target *target,
                                 const struct net_rules *last_rules)
 {
     struct request *request = session->request;
-    /* A parent proxy would echo its password to TRACE, and itself become the peer of an upgrade. */
+    /* These must be tunnelled through a parent proxy. It would echo our password in its reply to
+     * TRACE, and would take an upgrade as meant for itself. */
     request->needs_tunnel = head->upgrade || span_is(head->method, "TRACE");
     if (target->tunnel || request->rules.network != last_rules ||
         (request->needs_tunnel && request->exchange.to_parent) ||
@@ -99,7 +101,8 @@ static enum step handle_request(struct session *session, const struct http_head 
     }
 }
 
-/* An origin that closes, or speaks out of turn, is of no use for another request. */
+/* An idle origin connection can't be reused once the origin has closed it or sent unexpected
+ * bytes. */
 static void drop_stale_server(struct session *session)
 {
     stream_fill(&session->server, 1);

@@ -25,7 +25,7 @@ static enum admission admit_by_password(void *conn, struct session *session,
     return ADMIT_YES;
 }
 
-/* All clients are alike, so the client connection is the proxy itself. */
+/* In a sandbox's proxy all clients have the same rules, so `conn` is the proxy itself. */
 static const struct auth_ops one_ruleset = {.takes_passwords = takes_passwords,
                                             .admit = admit_by_password};
 
@@ -94,7 +94,8 @@ void proxy_flush(struct proxy *proxy, unsigned ms)
     evtimer_del(&timer);
 }
 
-/* A transfer that is cut off must not look whole, nor a whole one broken. */
+/* Ends a session at shutdown. A direction that was fully delivered is closed normally. Any other
+ * gets a reset, so that a truncated transfer doesn't look complete. */
 static void terminate_session(struct session *session)
 {
     bool under_way = session->server.pool && !session->between_requests;
@@ -168,7 +169,7 @@ void proxy_serve(struct proxy *proxy, int client, void *conn)
     struct session *session = session_new(proxy, client, conn);
     if (!session)
         return;
-    stream_ready(&session->client, EV_READ); /* under load the request is here already */
+    stream_ready(&session->client, EV_READ); /* under load the request has usually arrived */
     session_deadline(session, proxy->timeouts.handshake);
     session_run(session, session_enter(session, read_first_byte));
 }

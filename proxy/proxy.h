@@ -20,25 +20,27 @@ struct proxy_timeouts {
 
 struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
                         const struct sink *sink, struct error *error);
-/* For when the sandbox has ended: runs the loop, which must not be running, until the last bytes
- * that it wrote have been passed on, or for `ms` at most. */
+/* Call this after the sandbox has ended, from outside the event loop. It runs the loop until the
+ * sandbox's last bytes have been relayed, or for at most `ms` milliseconds. */
 void proxy_flush(struct proxy *proxy, unsigned ms);
 /* Closes every listener and connection. */
 void proxy_free(struct proxy *proxy);
 
-/* From now on every client of a listener must give these, by Basic or SOCKS5. Each is at most 255
- * bytes, and is copied. */
+/* Requires every later client of a listener to give this user name and password, by HTTP Basic
+ * authentication or SOCKS5. Each is at most 255 bytes, and is copied. */
 bool proxy_require_password(struct proxy *proxy, const char *user, const char *password,
                             struct error *error) MUST_USE;
 void proxy_set_timeouts(struct proxy *proxy, struct proxy_timeouts timeouts);
-/* Is given each target that is an address, before the verdict, and may put a name in its place. */
+/* Called, before the rules are checked, for each target that is an IP address. It may replace the
+ * address with a name. */
 typedef void proxy_translate(void *argument, struct host *host);
 void proxy_set_translation(struct proxy *proxy, proxy_translate *translate, void *argument);
 
 /* Serves HTTP and SOCKS5, told apart by the first byte, on a listening socket. */
 bool proxy_listen(struct proxy *proxy, int listener, struct error *error) MUST_USE;
-/* Takes a connection whose target is known without a handshake. It gets the same verdicts,
- * inspection and relay as a tunnel; a refusal is a reset. Descriptors must be non-blocking. */
+/* Takes over a connection whose target is already known, such as a redirected one. It is checked,
+ * inspected and relayed like a tunnel, and a refusal is a TCP reset. The descriptor must be
+ * non-blocking. */
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target);
-/* Relays between two connected sockets, deciding nothing. */
+/* Relays between two connected, non-blocking sockets without checking any rule. */
 void proxy_join(struct proxy *proxy, int a, int b);

@@ -33,7 +33,8 @@ void session_watch_idle(struct session *session)
         session->active_at = clock_ms();
 }
 
-/* Activity only notes the time, and the timer is moved when it fires: that is far cheaper. */
+/* Activity only updates `active_at`, and the idle timer is pushed back here when it fires. That is
+ * far cheaper than resetting the timer at each read. */
 static void on_timer(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused;
@@ -158,7 +159,8 @@ static void discard_input(struct stream *stream)
     } while (stream->readable && !stream->ended);
 }
 
-/* Closing with input unread would send a reset, which can overtake the answer. */
+/* Closing a socket with unread input sends a reset, which can destroy the reply before the client
+ * reads it. So this half-closes, and discards input until the client closes too. */
 static enum step lingering_close(struct session *session)
 {
     struct stream *client = &session->client;
@@ -182,7 +184,8 @@ enum step session_finish(struct session *session)
     return session_enter(session, lingering_close);
 }
 
-/* A reset throws away what the kernel has not sent, and no event tells when it has. */
+/* A reset discards whatever the kernel has not sent yet. No event says when the send queue is
+ * empty, so this polls. */
 static enum step await_sent(struct session *session)
 {
     struct stream *survivor = session->client.pool ? &session->client : &session->server;

@@ -1,9 +1,10 @@
-/* Private to proxy/: one client connection, and the stages that it goes through.
+/* Private to proxy/: a session is one client connection, and moves through these stages.
  *
- *     opening -> http or socks -> decide (ask, dial) -> tunnel, or forward and back to http
+ *     first byte -> http or socks -> decide (ask, dial) -> tunnel, or forward and back to http
  *
- * A stage is called whenever anything has happened, and does all that it can. Only session_run
- * frees a session, so a stage never has it vanish. */
+ * The current stage is called after every event on either socket or the timer. It does all the work
+ * that it can without blocking, and returns a step. Only session_run frees a session, so a stage
+ * can use its session until it returns. */
 #pragma once
 
 #include "proxy/auth_ops.h"
@@ -13,7 +14,7 @@
 #include "proxy/wire/inspect.h"
 #include "proxy/wire/socks.h"
 
-/* The most that is read from a peer ahead of its use. */
+/* The most bytes that are buffered from a peer before they are used. */
 #define SESSION_INPUT_LIMIT CLIENT_HELLO_WIRE_LIMIT
 
 struct proxy {
@@ -24,7 +25,7 @@ struct proxy {
     struct session *sessions;
     bool shared, draining;
 
-    /* Unless it is shared: */
+    /* Only a sandbox's proxy uses the rest. */
     struct client_rules rules;
     proxy_translate *translate;
     void *translate_argument;
@@ -36,47 +37,48 @@ struct proxy {
 
 enum step {
     STEP_WAIT,
-    STEP_AGAIN, /* the stage has changed */
+    STEP_AGAIN, /* run the current stage again, usually a new one */
     STEP_CLOSE,
-    STEP_ABORT, /* both peers see a failure, at once */
+    STEP_ABORT, /* reset both connections at once */
 };
 
 typedef enum step session_stage(struct session *session);
 
-/* One answer, in the terms of each protocol. */
+/* One outcome, as an HTTP status and as a SOCKS5 reply code. */
 struct reply {
     unsigned http;
     enum socks_code socks;
 };
 
-/* How a client is told of a decision. */
+/* How the client's protocol reports a refusal or a successful connection. */
 struct frontend_ops {
     enum record_layer layer;
     bool plain_http;
     enum step (*refuse)(struct session *session, struct reply reply, const char *text);
-    /* The server's stream is open. */
+    /* Called once the stream to the server is open. */
     enum step (*connected)(struct session *session, const struct dial_result *result);
 };
 
-/* A plain HTTP request and its response, and what is kept of them for the next. */
+/* The state of a plain HTTP request and its response. Part of it carries over to the next request
+ * on the connection. */
 struct exchange {
     struct http_body request, response;
-    size_t kept_head; /* left unconsumed, so that the request can be sent again */
+    size_t kept_head; /* bytes of the head left in the input, so that it can be retried */
     unsigned minor;
     bool persistent, upgrade, answered;
-    bool reusable, reused; /* the server's connection */
+    bool reusable, reused; /* whether the server connection can be, and was, kept alive */
     bool to_parent;
     char *authorization; /* for the parent; owned */
 };
 
-/* The record of a decision whose outcome isn't known yet. */
+/* An audit record that is waiting for its status or its byte counts. */
 struct session_log {
     struct record *record; /* owned */
     unsigned status;
     uint64_t started, sent, received;
 };
 
-/* What is asked for, and under which rules. */
+/* What the client asked for, and the rules that apply to it. */
 struct request {
     const struct frontend_ops *frontend;
     struct client_rules rules;
@@ -88,7 +90,7 @@ struct request {
     bool report_only, needs_tunnel;
     void *question;
     struct dial *dial;
-    size_t scanned; /* of the head being read */
+    size_t scanned; /* how much of an incomplete head has been searched */
     struct exchange exchange;
     struct inspector inspector;
 };
@@ -98,7 +100,7 @@ struct session {
     struct session *next, **link;
     session_stage *stage;
     void *conn;
-    struct request *request; /* NULL once a tunnel has nothing left to judge */
+    struct request *request; /* NULL once a tunnel's inspection is over */
     struct stream client, server;
     struct session_log log;
 
@@ -109,32 +111,34 @@ struct session {
 };
 
 /* session.c */
-/* Owns `client`, also when it gives NULL. */
+/* Takes ownership of `client`, even when it fails and returns NULL. */
 struct session *session_new(struct proxy *proxy, int client, void *conn);
 void session_on_event(evutil_socket_t fd, short what, void *session);
 /* Acts on a step, runs the stages until one waits, and may free the session. */
 void session_run(struct session *session, enum step step);
 enum step session_enter(struct session *session, session_stage *stage);
-/* `expired` is set after that long. 0 cancels any deadline. */
+/* Sets `expired` after `ms` milliseconds. 0 cancels any deadline. */
 void session_deadline(struct session *session, uint64_t ms);
-/* In place of a deadline: `expired` is set if the transfer is idle for too long. */
+/* Replaces any deadline with the idle timeout, which sets `expired` when nothing moves for too
+ * long. */
 void session_watch_idle(struct session *session);
 enum admission session_admit(struct session *session, const struct credentials *credentials);
 void session_drop_request(struct session *session);
 /* Lets the client read all that was written to it, then closes. */
 enum step session_finish(struct session *session);
-/* `failed` is gone. The other peer gets what was written to it, then a reset. */
+/* Resets `failed`. The other peer gets what was already written to it, and then a reset too. */
 enum step session_fail(struct session *session, struct stream *failed);
 
 /* decide.c */
-/* Decides on `target`, connects if it may, and answers through the frontend. */
+/* Checks the request's target, connects if it is allowed, and replies through the frontend. */
 enum step session_decide(struct session *session);
-/* Connects again, to a target that has been allowed. */
+/* Opens a new connection to a target that has already been allowed. */
 enum step session_dial(struct session *session);
-/* Whether a tunnel may go on with what was found in it. */
+/* Checks a ClientHello or SSH banner that the inspector found. Returns whether the tunnel may
+ * continue. */
 bool session_check_finding(struct session *session, const struct finding *finding);
 
-/* The stages that begin each part. */
+/* The first stage of each protocol. */
 enum step http_start(struct session *session);
 enum step socks_start(struct session *session);
 enum step tunnel_start(struct session *session);
@@ -142,6 +146,6 @@ enum step tunnel_start(struct session *session);
 /* http_session.c */
 enum step http_next_request(struct session *session);
 enum step http_refuse(struct session *session, unsigned status, const char *text);
-/* forward.c: `result` is NULL if the server's connection is that of the last request. */
+/* forward.c: `result` is NULL when the previous request's server connection is reused. */
 enum step forward_start(struct session *session, const struct dial_result *result);
 void forward_drop_server(struct session *session);

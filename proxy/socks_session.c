@@ -7,7 +7,8 @@ static void send_pair(struct session *session, uint8_t version, uint8_t value)
     stream_write(&session->client, bytes, sizeof bytes);
 }
 
-/* The bound address is given as 0.0.0.0:0: no client needs it, and it is the host's own affair. */
+/* The bound address is always 0.0.0.0:0. No client needs the real one, which would reveal an
+ * address of the host. */
 static void send_reply(struct session *session, enum socks_code code)
 {
     const uint8_t bytes[10] = {SOCKS_VERSION, (uint8_t)code, 0, SOCKS_IPV4};
@@ -90,7 +91,7 @@ static enum step read_login(struct session *session)
     return session_enter(session, read_request);
 }
 
-/* A client that insists on a password gets to give one, even if none is needed. */
+/* A client that offers only password authentication may use it, even if no password is required. */
 static enum socks_method choose_method(struct session *session, struct socks_greeting offered)
 {
     const struct auth_ops *auth_ops = session->proxy->auth_ops;

@@ -1,8 +1,9 @@
-/* The relay: bytes both ways until both have ended, the first of them through the inspector. */
+/* Relays a tunnel's bytes in both directions until both have ended. The first bytes go through the
+ * inspector. */
 #include "policy/exec/ssh/ssh_rules.h"
 #include "proxy/session.h"
 
-/* One direction, and how its opening is inspected. */
+/* One direction of a tunnel, with the inspector's functions for that direction. */
 struct tunnel_flow {
     struct stream *from, *to;
     bool (*wanted)(const struct inspector *);
@@ -14,7 +15,7 @@ static bool is_inspected(const struct session *session, const struct tunnel_flow
     return session->request && flow->wanted(&session->request->inspector);
 }
 
-/* False if something was found that may not pass. */
+/* Returns false if the inspector found something that the rules deny. */
 static bool relay_flow(struct session *session, const struct tunnel_flow *flow)
 {
     while (!stream_blocked(flow->to) && is_inspected(session, flow)) {
@@ -34,8 +35,8 @@ static bool relay_flow(struct session *session, const struct tunnel_flow *flow)
     return true;
 }
 
-/* Passes on the end of a flow as what it was. A peer that ended well but then refused our bytes
- * has lost some of the other's, which must hear of it. */
+/* Passes a FIN on as a FIN and a reset as a reset. If a peer sent a FIN but a later write to it
+ * failed, the other peer's data was lost, so that one gets a reset too. */
 static enum step propagate_end(struct session *session, const struct tunnel_flow *flow)
 {
     if (!stream_delivered(flow->from, flow->to))
@@ -46,7 +47,8 @@ static enum step propagate_end(struct session *session, const struct tunnel_flow
                                                          : STEP_WAIT;
 }
 
-/* The start of a ClientHello has a deadline. Nothing else in a tunnel has, beyond idleness. */
+/* A partial ClientHello must be completed within the handshake timeout. At all other times a tunnel
+ * has only the idle timeout. */
 static void update_hello_deadline(struct session *session, const struct tunnel_flow *up)
 {
     bool holding = is_inspected(session, up) && stream_input(up->from).left &&

@@ -39,13 +39,13 @@ static void on_set_up(void *argument)
     proxy_variables(bridge->services.ruleset->context.environment, &bridge->access, &variables);
     sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
                bridge->access.http_port, bridge->access.socks_port);
-    /* A sandbox that has just ended is not the network's failure. */
+    /* If the sandbox has already ended, the failed send is not a network error. */
     if (!socket_client_ready(bridge->services.socket_client, &variables, &error) &&
         error.code != EPIPE && error.code != ECONNRESET)
         on_failed(argument, &error);
 }
 
-/* `*port` is 0 if any will do. */
+/* If `*port` is 0, this chooses a port and stores it there. */
 static bool serve_proxy(struct bridge *bridge, int fd, uint16_t *port, const char *field,
                         struct error *error)
 {
@@ -86,7 +86,7 @@ static bool protect_proxy(struct bridge *bridge, struct error *error)
             proxy_require_password(bridge->services.proxy, PROXY_USER, access->password, error));
 }
 
-/* One listener speaks both protocols, so a second is needed only for a port of its own. */
+/* One listener serves both protocols. A second is needed only if SOCKS5 has a port of its own. */
 static bool add_proxy_steps(struct bridge *bridge, struct error *error)
 {
     struct setup *setup = &bridge->services.setup;

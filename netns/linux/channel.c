@@ -39,7 +39,8 @@ bool channel_send(int channel, uint8_t type, const void *body, size_t size, cons
     return true;
 }
 
-/* The control buffer has no room for more descriptors than the message has. */
+/* The control buffer holds at most CHANNEL_MAX_FDS descriptors, so `message->fds` can't
+ * overflow. */
 static void collect_fds(struct msghdr *header, struct message *message)
 {
     for (struct cmsghdr *part = CMSG_FIRSTHDR(header); part; part = CMSG_NXTHDR(header, part)) {
@@ -62,7 +63,8 @@ enum channel_status channel_receive(int channel, bool wait, struct message *mess
                             .msg_controllen = sizeof control};
     ssize_t size;
     message->fd_count = 0;
-    /* A peer that closes with messages unread causes one ECONNRESET, ahead of what it had sent. */
+    /* If the peer closed with messages unread, recvmsg fails once with ECONNRESET before it returns
+     * what the peer had sent. */
     do
         size = recvmsg(channel, &header, MSG_CMSG_CLOEXEC | (wait ? 0 : MSG_DONTWAIT));
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));

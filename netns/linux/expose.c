@@ -18,7 +18,7 @@ struct exposed_listener {
     uint16_t inner;
 };
 
-/* A client from outside, until it has been joined to the server. */
+/* A connection to an exposed port that is not yet joined to the server in the sandbox. */
 struct inbound {
     LIST_ENTRY(inbound) link;
     const struct exposed_listener *listener;

@@ -24,7 +24,7 @@ struct fallback_listeners {
     struct stub *stub;
     uint16_t ports[MAX_PORTS];
     size_t port_count;
-    size_t awaited; /* sockets for the name whose reply is held */
+    size_t awaited; /* sockets still to arrive before the held DNS reply can be sent */
     bool warned_full;
     size_t count;
     struct fallback_listener listeners[MAX_LISTENERS];
@@ -84,8 +84,8 @@ static bool has_room(struct fallback_listeners *fallback)
     return false;
 }
 
-/* A port that the name may not use is left to the sandbox's own servers, unless it is privileged
- * and they couldn't have it anyway: there a listener gets the denial reported. */
+/* A denied port gets no listener, so that the sandbox's own servers can bind it. They can't bind a
+ * privileged port anyway, so that gets one, which lets the denial be reported. */
 static bool is_wanted(const struct fallback_listener *listener)
 {
     struct endpoint target = target_of(listener);

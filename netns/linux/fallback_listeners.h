@@ -1,5 +1,5 @@
-/* Transparent mode for a kernel without nftables: once a name has its fake address, listeners
- * there take the ports that a client is likely to want. It borrows what it is given. */
+/* Transparent mode for a kernel without nftables. When a name gets its fake address, this listens
+ * at that address on ports 22, 80, 443 and those that rules name. It borrows what it is given. */
 #pragma once
 
 #include "netns/linux/stub.h"

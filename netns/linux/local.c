@@ -17,7 +17,8 @@ struct local_ports {
     struct local_port items[];
 };
 
-/* By name, so that the client and the host's server need not agree on a family. */
+/* The target is "localhost" and not an address, so the client and the host's server may use
+ * different address families. */
 static void on_client(void *argument, int fd, const struct sockaddr *peer)
 {
     (void)peer;

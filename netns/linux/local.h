@@ -1,5 +1,5 @@
-/* Ports of the sandbox's loopback that lead, through the proxy's checks, to the same ports of the
- * host's. It borrows what it is given. */
+/* Forwards ports of the sandbox's loopback to the same ports of the host's loopback, through the
+ * proxy's checks. It borrows what it is given. */
 #pragma once
 
 #include "netns/linux/services.h"

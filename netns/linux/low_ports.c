@@ -26,8 +26,9 @@ static int write_setting(int user, int network, const char *value)
     return file >= 0 && fd_write_all(file, value, strlen(value)) ? 0 : errno;
 }
 
-/* The setting is that of whichever network opens it, so a child must go there. It ends with no
- * signal, and so is never seen by the rest of the program. Returns an errno. */
+/* The sysctl belongs to the network namespace of the process that opens it, so a child enters the
+ * sandbox's. The child is cloned without an exit signal, so the rest of the program gets no SIGCHLD
+ * for it. Returns an errno, or 0. */
 static int lower_limit(int socket, uint16_t port)
 {
     char value[8];

@@ -96,8 +96,8 @@ static int read_acknowledgements(int fd)
 
 bool netlink_commit(int fd, const struct buffer *request)
 {
-    /* With an explicit address the kernel asks only for the sender's privilege, and not also for
-     * that of the process which made the socket. */
+    /* With an explicit destination, the kernel checks only the sender's capabilities. Otherwise it
+     * would also check those of the process that made the socket. */
     struct sockaddr_nl kernel = {.nl_family = AF_NETLINK};
     errno = ENOMEM;
     if (request->failed ||

@@ -25,7 +25,7 @@ struct nflog {
     struct dedup dedup;
 };
 
-/* False for what is neither TCP nor UDP, and for a packet that is cut short. */
+/* Returns false if the packet is truncated, or is neither TCP nor UDP. */
 static bool packet_destination(struct cursor packet, uint8_t *protocol, struct address *address,
                                uint16_t *port)
 {
@@ -44,7 +44,8 @@ static bool packet_destination(struct cursor packet, uint8_t *protocol, struct a
     return *protocol == IPPROTO_TCP || *protocol == IPPROTO_UDP;
 }
 
-/* Programs look for their neighbours unasked, and no rule could allow it. */
+/* Service discovery sends such packets on its own, and no rule could allow them, so they aren't
+ * reported. */
 static bool is_multicast_or_broadcast(const struct address *address)
 {
     return address->bytes[0] >= (address->family == AF_INET ? 224 : 0xff);

@@ -11,7 +11,8 @@ enum bridge_message {
     BRIDGE_READY,  /* to the init: the command's variables, as a strvec */
 };
 
-/* The most requests left unanswered. So few always fit in the channel, and neither end waits. */
+/* The most requests that may be outstanding. This many always fit in the channel's buffer, so
+ * neither end blocks. */
 #define BRIDGE_WINDOW 32
 
 enum socket_kind {

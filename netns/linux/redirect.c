@@ -22,7 +22,8 @@ enum packet_end {
     DESTINATION
 };
 
-/* A table being written. Rules and expressions don't nest, so it can hold where each began. */
+/* The state of writing one nftables table. Neither rules nor expressions nest, so one start offset
+ * for each is enough. */
 struct writer {
     struct buffer *out;
     sa_family_t family;
@@ -167,7 +168,8 @@ static void add_log_rule(struct writer *writer)
     close_rule(writer);
 }
 
-/* A dropped datagram fails in send(), but TCP would try again for minutes. */
+/* Dropping a datagram makes send() fail, but TCP would retry a dropped SYN for minutes. So TCP is
+ * redirected to a closed port, which refuses it at once. */
 static void add_refusal_rules(struct writer *writer)
 {
     open_rule(writer);

@@ -3,12 +3,12 @@
  *
  *     ip daddr 127.0.0.0/8 accept
  *     ip daddr 198.18.0.1 accept
- *     [ip daddr 198.18.0.0/15] meta l4proto tcp redirect to :DOOR
+ *     [ip daddr 198.18.0.0/15] meta l4proto tcp redirect to :REDIRECT_PORT
  *     [log group 1]
- *     meta l4proto tcp redirect to :CLOSED
+ *     meta l4proto tcp redirect to :CLOSED_PORT
  *     drop
  *
- * They serve the command and don't confine it: the network has no way out, whatever they say. */
+ * The rules don't confine the command. Its network has no route out, with or without them. */
 #pragma once
 
 #include "policy/net/host.h"
@@ -16,17 +16,17 @@
 #define REDIRECT_LOG_GROUP 1
 
 struct redirect {
-    uint16_t port4,
-        port6;          /* ports of the loopback addresses; without `redirect_port6`, IPv4 alone */
-    bool every_address; /* and not only the fakes: the rest fail in connect() */
-    bool log;           /* what is not sent to a redirect port */
+    uint16_t port4, port6; /* the listeners' loopback ports; `port6` is 0 for IPv4 only */
+    bool every_address;    /* if false, connect() fails for all but the fake addresses */
+    bool log;              /* send the packets that aren't redirected to NFLOG */
 };
 
-/* All or nothing. `fd` is a netfilter socket of that network; the cause is left in errno. */
+/* Installs all the rules or none. `fd` is a netfilter socket in the sandbox's network. A failure
+ * sets errno. */
 bool redirect_install(int fd, const struct redirect *redirect) MUST_USE;
-/* Spares traffic within loopback the connection tracking that the redirect has switched on. A
- * batch of its own, because it needs a module that the redirect doesn't. */
+/* Exempts loopback traffic from the connection tracking that the redirect turns on. This is a
+ * separate batch because it needs a kernel module that the redirect doesn't. */
 bool redirect_untrack_loopback(int fd, bool ipv6) MUST_USE;
-/* What the client of a redirected connection dialled. */
+/* Gets the original destination of a redirected connection. */
 bool redirect_origin(int client, sa_family_t family, struct address *address, uint16_t *port)
     MUST_USE;

@@ -10,7 +10,8 @@
 #define MAX_READ ((size_t)256 << 10)
 #define BLANKS " \t\r"
 
-/* Leaves `out` empty if the host's file will do. */
+/* Writes the sandbox's version of a file, given the host's. It leaves `out` empty if the host's can
+ * be used as it is. */
 typedef void composer(const char *original, struct buffer *out);
 
 static const char *next_line(const char *line)
@@ -19,7 +20,8 @@ static const char *next_line(const char *line)
     return *line ? line + 1 : line;
 }
 
-/* The line's words before any comment, each between spaces, cut to fit. */
+/* Copies the line's words, up to any comment, with one space before and after each. The result is
+ * truncated to fit. */
 static void normalize_line(const char *line, char *out, size_t size)
 {
     size_t used = 0;
@@ -35,7 +37,8 @@ static void normalize_line(const char *line, char *out, size_t size)
     out[used] = '\0';
 }
 
-/* Both settings keep a denied name from being asked for again with a domain behind it. */
+/* `search .` and `ndots:0` stop the resolver from retrying a denied name with a search domain
+ * appended. */
 static void compose_resolv(const char *original, struct buffer *out)
 {
     (void)original;
@@ -53,8 +56,8 @@ static bool has_ipv6_localhost(const char *hosts)
     return false;
 }
 
-/* The host's other entries are left to the proxy, which reads them for names that are allowed.
- * Whether localhost is also ::1 decides where servers listen, so that stays as it is outside. */
+/* The host's other entries are left out, since the proxy reads them itself for allowed names.
+ * Whether localhost is also ::1 affects where servers listen, so that is copied from the host. */
 static void compose_hosts(const char *original, struct buffer *out)
 {
     char name[HOST_TEXT_SIZE] = "";

@@ -12,6 +12,6 @@ struct resolver_files {
     struct arena arena;
 };
 
-/* Leaves out a file that the host lacks, or whose own contents will do. */
+/* Leaves out a file that the host doesn't have, or that needs no change. */
 bool resolver_files_make(struct resolver_files *files, struct error *error) MUST_USE;
 void resolver_files_free(struct resolver_files *files);

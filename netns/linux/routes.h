@@ -4,8 +4,9 @@
 
 #include "policy/net/host.h"
 
-/* Gives the sandbox its own address. Resolvers return no address of a family in which the machine
- * has nothing but loopback. In IPv4 this also makes every fake address local. */
+/* Gives the sandbox a non-loopback address. Without one, getaddrinfo with AI_ADDRCONFIG returns no
+ * addresses of that family. In IPv4 this also makes every fake address local. */
 bool routes_add_address(int fd, sa_family_t family) MUST_USE;
-/* Sends every address to the device, where the redirect meets it. */
+/* Adds a default route through the loopback device, so that every packet reaches the nftables
+ * rules. */
 bool routes_add_default(int fd, sa_family_t family) MUST_USE;

@@ -15,7 +15,8 @@ static void on_socket(void *argument, int fd, int code)
     struct setup *setup = task.setup;
     struct error error;
     free(argument);
-    /* Why a sandbox ended is for the launcher to say, which has seen bubblewrap's own message. */
+    /* If the sandbox has ended, report nothing here. The launcher has bubblewrap's own message, and
+     * explains why. */
     setup->abandoned |= code == ECANCELED;
     if (setup->abandoned) {
         fd_close(&fd);

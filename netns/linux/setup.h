@@ -5,7 +5,8 @@
 
 #include "netns/linux/socket_client.h"
 
-/* Owns `fd`, or gets -1 with the cause in errno. False ends the set-up. */
+/* A step owns `fd`, which is -1, with errno set, if no socket could be made. Returning false aborts
+ * the set-up. */
 typedef bool setup_step(void *argument, int fd, struct error *error);
 
 struct setup {

@@ -20,7 +20,7 @@ struct socket_client {
     int channel; /* -1 once the sandbox has gone */
     struct event *readable;
     struct socket_request *first, *last;
-    struct socket_request *unsent; /* the first that is outside the window */
+    struct socket_request *unsent; /* the first request that is waiting for room in the window */
     size_t waiting, sent;
 };
 
@@ -69,7 +69,7 @@ static bool option_is(int fd, int option, int expected)
     return getsockopt(fd, SOL_SOCKET, option, &value, &size) == 0 && value == expected;
 }
 
-/* 0 if the message carries one socket of that kind, else an errno. */
+/* Returns 0 if the message carries one socket of that kind, and otherwise an errno. */
 static int check_answer(struct message *message, uint8_t kind)
 {
     const struct socket_shape *shape = socket_shape_of(kind);

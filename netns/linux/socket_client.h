@@ -1,5 +1,6 @@
-/* Sockets in the sandbox's network, fetched from the init without ever waiting for it. Each is
- * checked to be what was asked for. It owns the channel, also when socket_client_new fails. */
+/* Requests sockets in the sandbox's network from the init, without ever blocking on it. Each socket
+ * is checked to be of the kind that was requested. The client owns the channel, even when
+ * socket_client_new fails. */
 #pragma once
 
 #include "base/error.h"
@@ -20,8 +21,8 @@ void socket_client_free(struct socket_client *client);
 bool socket_client_request(struct socket_client *client, enum socket_kind kind,
                            socket_client_callback *callback, void *argument, struct error *error)
     MUST_USE;
-/* Ends the conversation, which makes an init that waits for socket_client_ready give up. The
- * requests that are left are cancelled later, from the loop. */
+/* Shuts the channel down, so that an init which is waiting for socket_client_ready gives up.
+ * Pending requests are cancelled later, from the event loop. */
 void socket_client_stop(struct socket_client *client);
 /* Lets the command start. */
 bool socket_client_ready(struct socket_client *client, const struct strvec *variables,

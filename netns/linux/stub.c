@@ -9,7 +9,7 @@
 enum {
     DNS_PORT = 53,
     BATCH = 32,      /* so that a flood of queries can't starve connections */
-    MAX_QUERY = 512, /* the question comes first, and what is cut off behind it is never read */
+    MAX_QUERY = 512, /* longer packets are truncated, which is safe: only the question is read */
 };
 
 struct stub {
@@ -54,13 +54,14 @@ static void report_denial(struct stub *stub, const struct host *name, const stru
         sink_record(stub->services->sink, &record);
 }
 
-/* Leaves the address's family 0 if there is none to give. */
+/* Returns the response code. `address` is left unchanged if the reply has no address. */
 static enum dns_code decide_query(struct stub *stub, const struct dns_query *query,
                                   struct address *address)
 {
     if (query->refusal != DNS_NO_ERROR)
         return query->refusal;
-    /* Libraries make reverse look-ups unasked, and no rule could allow one. */
+    /* Libraries make reverse look-ups on their own, and no rule could allow one, so they aren't
+     * reported. */
     if (query->type == DNS_PTR)
         return DNS_NO_SUCH_NAME;
     if (host_is_loopback(&query->name)) {

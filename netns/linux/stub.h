@@ -5,12 +5,12 @@
 #include "netns/fake_ip.h"
 #include "netns/linux/services.h"
 
-/* A name has been given this address. True holds the reply, and all later ones, until
- * stub_resume. */
+/* Called when a new name gets its fake address. Returning true holds back this reply, and all later
+ * ones, until stub_resume. */
 typedef bool stub_prepare(void *argument, const struct address *address);
 
-/* Serves 127.0.0.1:53, which is also where a resolver with no configuration looks. It owns `fd`
- * also when it fails. */
+/* Serves 127.0.0.1:53, which is also the default of a resolver with no configuration. It owns `fd`,
+ * even when it fails. */
 struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips, int fd,
                       struct error *error);
 void stub_free(struct stub *stub);

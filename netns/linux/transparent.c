@@ -44,7 +44,8 @@ static void on_client(void *argument, int fd, const struct sockaddr *peer)
     const struct redirect_port *redirect_port = argument;
     struct address dialled;
     struct endpoint target;
-    /* A client that dialled loopback came to the redirect port itself, and wants no host. */
+    /* If the original destination is loopback, the client connected to this port directly and has
+     * no target. */
     if (!redirect_origin(fd, redirect_port->family, &dialled, &target.port) ||
         address_is_loopback(&dialled)) {
         close_with_reset(fd);
@@ -61,8 +62,8 @@ static void translate_fake_ip(void *argument, struct host *host)
     fake_ip_host_at(argument, &address, host);
 }
 
-/* The kernel forgets the redirect of a half-closed connection after a silent minute, and a reply
- * that came later would be lost. Accepted sockets inherit these options. */
+/* Conntrack forgets a half-closed connection after a minute without packets, and a later reply
+ * would be lost. TCP keepalives prevent that. Accepted sockets inherit these options. */
 static bool keep_alive(int listener)
 {
     int on = 1, seconds = KEEPALIVE_SECONDS;
@@ -100,8 +101,9 @@ static bool open_stub(void *argument, int fd, struct error *error)
     return true;
 }
 
-/* Logging and IPv6 NAT are modules that a kernel may lack, so do with less until it agrees. Without
- * the log, a refusal can be reported only by letting the connection reach a redirect port. */
+/* NFLOG and IPv6 NAT are modules that a kernel may lack, so this retries without them. Without
+ * NFLOG, a denial can be reported only if the connection reaches the proxy, so every address is
+ * redirected. */
 static bool install_rules(struct transparent *transparent)
 {
     bool addresses = net_rules_may_allow_addresses(transparent->services->ruleset->network);
@@ -163,7 +165,7 @@ static bool start_fallback_listeners(struct transparent *transparent, struct err
     return transparent->fallback != NULL;
 }
 
-/* The last step, which knows how far the others got. */
+/* This step runs last, and chooses a fallback if an earlier one failed. */
 static bool set_up_routes(void *argument, int fd, struct error *error)
 {
     struct transparent *transparent = argument;

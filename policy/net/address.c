@@ -26,7 +26,7 @@ bool address_parse(struct address *address, const char *text, size_t length)
     memcpy(copy, text, length);
     copy[length] = '\0';
     sa_family_t family = strchr(copy, ':') ? AF_INET6 : AF_INET;
-    /* Some C libraries take a zone here. */
+    /* Some C libraries accept an IPv6 zone ID, as in fe80::1%eth0. */
     if (strchr(copy, '%') || inet_pton(family, copy, bytes) != 1)
         return false;
     *address = address_from_bytes(family, bytes);

@@ -17,7 +17,8 @@ bool address_range_parse(struct address_range *range, const char *text, struct e
     MUST_USE;
 bool address_range_has(const struct address_range *range, const struct address *address);
 
-/* The IPv4 address to which a NAT64, 6to4, Teredo or IPv4-compatible address leads. */
+/* Extracts the IPv4 address from a NAT64, 6to4, Teredo or IPv4-compatible address. Returns false
+ * for any other. */
 bool address_embedded(const struct address *address, struct address *inner);
 
 enum address_class {
@@ -30,7 +31,7 @@ enum address_class {
     CLASS_METADATA,
 };
 
-/* Of the address itself, not of one that is embedded in it. */
+/* Classifies the address itself, and not an IPv4 address that is embedded in it. */
 enum address_class address_classify(const struct address *address);
 
 struct address_set {
@@ -47,9 +48,10 @@ struct address_match {
 void address_set_free(struct address_set *set);
 bool address_set_add(struct address_set *set, const struct rule *rule, struct error *error)
     MUST_USE;
-/* The narrowest range that has the address. */
+/* Returns the longest-prefix match for the address. */
 struct address_match address_set_narrowest(const struct address_set *set,
                                            const struct address *address);
-/* Likewise, but a managed rule comes first. */
+/* Returns the managed rule with the longest matching prefix or, if there is none, the longest match
+ * of any rule. */
 const struct rule *address_set_managed_first(const struct address_set *set,
                                              const struct address *address);

@@ -5,7 +5,8 @@
 
 #define SPACE " \t\r\n"
 
-/* The first entry for a name is in the table. The key of `*.a.test` is `.a.test`. */
+/* The table holds the first entry for each name, and `next` links the others. The key of `*.a.test`
+ * is `.a.test`. */
 struct domain_entry {
     struct table_key key;
     const struct domain_entry *next;

@@ -30,8 +30,7 @@ struct domain_set {
     bool has_addresses;
 };
 
-/* `{0}` before the first search; further searches add to it. Members are NULL if nothing matches.
- */
+/* Start from `{0}`; each search adds to it. A member is NULL if no such rule matches. */
 struct domain_match {
     const struct rule *deny;      /* a managed one, else the most specific */
     const struct rule *allow;     /* the most specific, but never `*` */
@@ -43,7 +42,7 @@ void domain_set_free(struct domain_set *set);
 bool domain_set_add(struct domain_set *set, const struct domain_pattern *pattern,
                     const struct rule *rule, bool deny) MUST_USE;
 
-/* `name` is the text of a host. With port 0, the denies that match are those for every port, and
- * the allows are those for any port that is not denied. */
+/* `name` is a canonical host's text. Port 0 asks whether any port is allowed: a deny then matches
+ * only if it covers every port, and an allow matches if its port is not denied. */
 void domain_set_match(const struct domain_set *set, const char *name, uint16_t port,
                       struct domain_match *match);

@@ -1,5 +1,6 @@
-/* Compiles the network section into hash tables, and gives its verdicts. Denies come first, then
- * the guard on special addresses, which only a rule for that very address lifts, then allows. */
+/* Compiles the network section into hash tables, and gives its verdicts. Deny rules are checked
+ * first. Special addresses (loopback, link-local, cloud metadata and the like) come next, and are
+ * denied unless a rule allows them specifically. Other allow rules come last. */
 #include "policy/net/net_rules.h"
 
 #include "base/text.h"
@@ -27,7 +28,7 @@ struct net_rules {
     enum net_mode mode;
     enum sni_mode sni;
     enum verdict_outcome unlisted;
-    bool open;   /* "*" gave the host's network, so that a guard in the proxy would guard nothing */
+    bool open;   /* "*" gave the command the host's network, so special addresses aren't denied */
     bool limits; /* some rule would stop a connection that the host could make */
     const struct rule *any_host, *any_local_port;
     bool allows_addresses;
@@ -71,7 +72,7 @@ bool net_proxy_url_valid(const char *text, struct error *error)
     return proxy_url_is_none(text) || proxy_url_parse(&url, text, NULL, error);
 }
 
-/* By ISO 3166-1, which leaves some codes to its users: databases give Kosovo XK, for one. */
+/* Accepts ISO 3166-1 codes, including the user-assigned ones: GeoIP databases use XK for Kosovo. */
 static bool is_country(const char *text)
 {
     static const char assigned[] =
@@ -158,7 +159,8 @@ static bool add_denied_address(struct net_rules *rules, const struct rule *rule,
     return address_set_add(&rules->denied_addresses, rule, error);
 }
 
-/* Listing a port is a grant by itself. `"allowLocalOutbound": false` takes back those of files. */
+/* Listing a port is enough to allow it. `"allowLocalOutbound": false` cancels the ports from policy
+ * files, but not those from flags. */
 static bool add_local_port(struct net_rules *rules, const struct rule *rule, struct error *error)
 {
     uint64_t port;
@@ -173,7 +175,7 @@ static bool add_local_port(struct net_rules *rules, const struct rule *rule, str
            add_number(rules, &rules->bridged_ports, (uint32_t)port, rule, error);
 }
 
-/* The managed list is kept apart, since adding to it would lift a limit. */
+/* The managed policy's list is kept separate, so that a user's entries can't widen it. */
 static bool add_allowed_country(struct net_rules *rules, const struct rule *rule,
                                 struct error *error)
 {
@@ -243,7 +245,8 @@ static bool add_lists(struct net_rules *rules, struct restrictions *found, struc
     return true;
 }
 
-/* The index of the field's word, 0 if it isn't set, or -1. */
+/* Returns the index of the field's value in `words`, 0 if the field isn't set, or -1 for an unknown
+ * value. */
 static int parse_choice(const struct rule *rule, const char *field, const char *const words[3],
                         struct error *error)
 {
@@ -304,7 +307,8 @@ static bool check_databases(const struct net_rules *rules, struct error *error)
     return true;
 }
 
-/* Like a deny list, these bind only what passes through the proxy. */
+/* These settings count as restrictions. Like deny rules, they work only on traffic that goes
+ * through the proxy. */
 static void note_settings(const struct net_rules *rules, struct restrictions *found)
 {
     const struct policy_network *network = rules->network;
@@ -329,7 +333,7 @@ static void resolve_mode(struct net_rules *rules, const struct policy *policy,
                          struct restrictions found)
 {
     const struct rule *mode = &policy->network.mode;
-    /* The host's network would let any client step round a managed rule. */
+    /* On the host's network any client could bypass a managed rule. */
     if (rules->mode == NET_HOST && found.managed && !mode->origin.managed)
         rules->mode = NET_TRANSPARENT;
     bool ssh_rules = policy->ssh.allowed_hosts.count > 0 || policy->ssh.denied_hosts.count > 0;
@@ -446,7 +450,7 @@ bool net_rules_may_allow_addresses(const struct net_rules *rules)
     return rules->allows_addresses || rules->unlisted != VERDICT_DENY;
 }
 
-/* An entry, and the field that it is in. */
+/* A rule that matched, and the name of its field. */
 struct hit {
     const char *field;
     const struct rule *rule;
@@ -455,7 +459,7 @@ struct hit {
 struct findings {
     struct hit deny;
     struct hit named; /* allows this host in particular */
-    struct hit broad; /* allows it, but lifts no guard: `*`, or a range that is too wide */
+    struct hit broad; /* `*` or a very wide range, which doesn't allow special addresses */
 };
 
 static const struct address loopbacks[] = {{AF_INET, {127, 0, 0, 1}}, {AF_INET6, {[15] = 1}}};
@@ -488,7 +492,8 @@ static void search_text(const struct net_rules *rules, const char *text, uint16_
     note_allow(&found->broad, ALLOWED_DOMAINS, match.allow_any);
 }
 
-/* "Everything" doesn't mean this host's own services, nor "our network" its metadata service. */
+/* Whether a range is specific enough to allow a special address. A /0 is not, and a metadata
+ * service needs its exact address. */
 static bool range_is_specific(const struct address_range *range, const struct address *address)
 {
     if (address_classify(address) == CLASS_METADATA)
@@ -536,8 +541,8 @@ static void search_address(const struct net_rules *rules, const struct address *
         search_text(rules, "localhost", port, &related);
     else if (address_embedded(address, &inner))
         search_one_address(rules, &inner, port, &related);
-    /* A deny follows an address into its other forms. An allow doesn't: a gateway stands between.
-     */
+    /* A deny also covers an address's other forms, such as NAT64. An allow doesn't, because those
+     * forms go through a gateway. */
     note_deny(found, related.deny.field, related.deny.rule);
 }
 
@@ -579,7 +584,7 @@ static struct verdict allowed_without_rule(const char *field)
     return (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_URL, .rule = field};
 }
 
-/* Why the address is guarded, or NULL. */
+/* Returns why the address is special and denied by default, or NULL if it isn't. */
 static const char *special_address_reason(const struct net_rules *rules,
                                           const struct address *address)
 {
@@ -650,7 +655,7 @@ static struct verdict check_host(const struct net_rules *rules, const struct hos
 
 struct verdict net_check(const struct net_rules *rules, const struct endpoint *target)
 {
-    /* Inside, port 0 stands for "some port", which is more than a connection may ask. */
+    /* To check_host, port 0 means "any port", so a connection must not be able to ask for it. */
     if (target->port == 0)
         return denial(ALLOWED_DOMAINS, "port 0 is not a port", NULL);
     return check_host(rules, &target->host, target->port);
@@ -679,7 +684,7 @@ static struct verdict check_other_name(const struct net_rules *rules, const stru
         return allowed_without_rule("network.sni");
     if (found.named.rule || found.broad.rule)
         return allowed_by(found.named.rule ? found.named : found.broad);
-    /* The upstream proxy sees this hello too, and judges unlisted names. */
+    /* The upstream proxy sees this hello too, and decides on unlisted names itself. */
     if (net_check(rules, target).outcome == VERDICT_UPSTREAM)
         return allowed_without_rule("network.sni");
     struct verdict verdict = denial("network.sni", "no rule allows the TLS server name", NULL);
@@ -721,7 +726,8 @@ static struct verdict check_country(const struct net_rules *rules, const char *c
                             "network.geoipDatabases that has the address");
 }
 
-/* Whether someone has said that this name is meant to lead to this address. */
+/* Whether the hosts file or a rule shows that this name is meant to lead to this special
+ * address. */
 static bool is_intended_address(const struct net_rules *rules, const struct endpoint *target,
                                 const struct address_facts *facts)
 {
@@ -755,6 +761,6 @@ struct verdict net_check_address(const struct net_rules *rules, const struct end
     if (reason && !found.named.rule && !is_intended_address(rules, target, facts))
         return denied_special_address(reason);
     if (host_is_loopback(&target->host) && number_rule(&rules->bridged_ports, target->port))
-        return allowed_without_rule(LOCAL_PORTS); /* it is in no country */
+        return allowed_without_rule(LOCAL_PORTS); /* loopback has no country */
     return check_country(rules, facts->country);
 }

@@ -1,4 +1,5 @@
-/* The network section as verdicts. The rules borrow the policy, which must outlive them. */
+/* The policy's network section, compiled to give verdicts. The rules borrow the policy, which must
+ * outlive them. */
 #pragma once
 
 #include "policy/core/verdict.h"
@@ -32,15 +33,16 @@ bool net_address_rule_valid(const char *text, struct error *error);
 bool net_proxy_url_valid(const char *text, struct error *error);
 bool net_country_rule_valid(const char *text, struct error *error);
 
-/* With the meaning of "*" applied. */
+/* Returns the effective mode, which `"allowedDomains": ["*"]` can turn into NET_HOST. */
 enum net_mode net_rules_mode(const struct net_rules *rules);
-/* Whether the host's network lets a client step round a rule. */
+/* Whether the command is on the host's network although there are rules, which a client could then
+ * bypass. */
 bool net_rules_avoidable(const struct net_rules *rules);
 enum sni_mode net_rules_sni(const struct net_rules *rules);
-/* The ports that rules name, for a sandbox that must listen on each. Returns how many there are,
- * which may be more than `most`. */
+/* Lists the ports that allow rules name, for a sandbox that must listen on each. Returns how many
+ * there are, which may be more than `most`. */
 size_t net_rules_ports(const struct net_rules *rules, uint16_t *ports, size_t most);
-/* Likewise the ports of the host's loopback that may be reached. */
+/* Lists the allowed ports of the host's loopback in the same way. */
 size_t net_rules_local_ports(const struct net_rules *rules, uint16_t *ports, size_t most);
 /* The entry of allowedDomains that allows the host's loopback on every port, or NULL. Only clients
  * that use the proxy for localhost gain from it. */
@@ -65,7 +67,7 @@ enum address_source {
     ADDRESS_FROM_OWN_ENTRY, /* an entry that every hosts file has, such as the machine's name */
 };
 
-/* What has been learnt about one address of a target. */
+/* What is known about one address of a target. */
 struct address_facts {
     struct address address;
     enum address_source source;

@@ -57,7 +57,7 @@ static struct url_parts split_text(const char *text)
     return split_url((struct url_part){text, strlen(text)});
 }
 
-/* Whether the span is `${NAME}`. */
+/* Whether the text is `${NAME}`. If so, the name is copied out. */
 static bool is_variable_reference(struct url_part text, char name[NAME_SIZE])
 {
     static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
@@ -146,7 +146,7 @@ bool proxy_url_parse(struct proxy_url *url, const char *text, const struct conte
         if (!(text = require_variable(context, name, error)))
             return false;
         parts = split_text(text);
-        context = NULL; /* a variable's value refers to no other */
+        context = NULL; /* variables aren't expanded recursively */
     }
     if (!read_address(url, &parts, error) ||
         !read_credential(parts.user, context, url->user, error) ||
@@ -200,7 +200,8 @@ void proxy_secret_variables(const struct policy *policy, struct strvec *names)
     }
 }
 
-/* Goes by the text, since a URL that was overridden or commented out is as secret as one in use. */
+/* Searches the file's raw text, since a URL that was overridden or commented out is as secret as
+ * one in use. */
 static bool text_holds_secret(const char *text, const char *key)
 {
     for (const char *at = text; (at = strstr(at, key));) {

@@ -21,19 +21,19 @@ struct proxy_url {
         password[PROXY_SECRET_SIZE]; /* decoded; both "" if there are none */
 };
 
-/* `[scheme://][user[:password]@]host[:port][/]`. The whole, the user or the password may be
- * `${NAME}`, which is taken from the context's variables. With no place, only the form is checked.
- */
+/* Parses `[scheme://][user[:password]@]host[:port][/]`. The whole URL, the user or the password may
+ * be `${NAME}`, which is taken from the context's variables. If `context` is NULL, only the syntax
+ * is checked. */
 bool proxy_url_parse(struct proxy_url *url, const char *text, const struct context *context,
                      struct error *error) MUST_USE;
-/* Both take NULL. */
+/* Both accept NULL. */
 bool proxy_url_is_none(const char *text);
 bool proxy_url_is_set(const char *text); /* neither empty nor "none" */
 
-/* The text with `***` for credentials that are written out in it. */
+/* Writes the URL with `***` in place of any literal credentials. */
 void proxy_url_redact(const char *text, struct buffer *out);
-/* The variables that the policy's proxy URLs refer to. The command must not inherit them. */
+/* Lists the variables that the policy's proxy URLs refer to. The command must not inherit them. */
 void proxy_secret_variables(const struct policy *policy, struct strvec *names);
-/* The policy's files and their backups that have a URL with credentials written out, in use or not.
- * The command must not be able to read them. */
+/* Lists the policy files and backups that hold a URL with literal credentials, whether it is in use
+ * or not. The command must not be able to read them. */
 void proxy_secret_files(const struct policy *policy, struct strvec *paths);

@@ -1,4 +1,5 @@
-/* Where a URL leads. One that clients would read in different ways is refused. */
+/* Extracts the host and port of a URL. A URL that clients would read in different ways is
+ * refused. */
 #pragma once
 
 #include "policy/net/host.h"

@@ -44,7 +44,7 @@ bool facts_gather(struct fact_sources *sources, struct address_facts *facts)
     if (sources->geoip)
         geoip_locate(sources->geoip, &inner, facts->country, &facts->asn);
     if (facts->source == ADDRESS_FROM_HOSTS)
-        return true; /* such a name may lead to this host */
+        return true; /* a name in the hosts file is allowed to lead to this host */
     bool fresh = sources->own && clock_ms() - sources->listed_ms < LIST_EVERY_MS;
     if (!fresh && !list_interfaces(sources))
         return false;

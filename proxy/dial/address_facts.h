@@ -1,5 +1,5 @@
-/* Gathers what the address rules need to know: whether an address is this host's, and where it
- * lies. `{0}` has no GeoIP databases and has not yet listed the interfaces. */
+/* Gathers what the address rules need to know about an address: whether it belongs to this host,
+ * and its country and ASN. `{0}` has no GeoIP databases and has not yet listed the interfaces. */
 #pragma once
 
 #include "policy/net/net_rules.h"
@@ -12,6 +12,6 @@ struct fact_sources {
 };
 
 void fact_sources_free(struct fact_sources *sources);
-/* Completes `facts` from its address and source. False, with errno, if the interfaces can't be
- * listed. */
+/* Fills in the rest of `facts` from its address and source. Returns false, with errno set, if the
+ * interfaces can't be listed. */
 bool facts_gather(struct fact_sources *sources, struct address_facts *facts) MUST_USE;

@@ -69,7 +69,7 @@ static void check_new_addresses(struct connector *connector)
     }
 }
 
-/* False if no name is left to ask for. */
+/* Looks up the next name of the search list that no rule denies. Returns false if none is left. */
 static bool resolve_next_candidate(struct connector *connector)
 {
     struct resolver *resolver = connector->context->resolver;
@@ -138,7 +138,7 @@ static void explain_failure(struct connector *connector)
     if (answer->count == 0)
         fail_to_resolve(connector, answer->failure ? DIAL_UNREACHABLE : DIAL_NO_SUCH_HOST,
                         answer->failure ? answer->failure : "there is no such host");
-    /* With no route to the addresses that passed, it is the denial that stands in the way. */
+    /* If some addresses were denied and the allowed ones have no route, report the denial. */
     else if (eyeballs->decisive &&
              !(connector->status == DIAL_DENIED && status_of(eyeballs->error) == DIAL_UNREACHABLE))
         fail_to_connect(connector, eyeballs->decisive, eyeballs->error);

@@ -1,5 +1,6 @@
-/* From an endpoint to a connected socket: look the name up, judge each address, and race those
- * that pass. The address that was judged is thus the one dialled. */
+/* Connects to an endpoint: resolves its name, checks each address against the rules, and tries the
+ * allowed ones with Happy Eyeballs. The address that was checked is the one that is dialled, so DNS
+ * rebinding gains nothing. */
 #pragma once
 
 #include "proxy/dial/address_facts.h"
@@ -32,15 +33,16 @@ struct connector {
     char detail[400];
 };
 
-/* `connector` is zeroed; the rest is borrowed. With no rules, any address passes. `wake` is
- * activated when connect_step has work to do. */
+/* `connector` must be zeroed, and the other arguments are borrowed. If `rules` is NULL, every
+ * address is allowed. `wake` is activated when connect_step has work to do. */
 void connect_init(struct connector *connector, struct connect_context *context,
                   const struct net_rules *rules, const struct endpoint *target, struct event *wake);
-/* True once the outcome is known. */
+/* Does what it can without blocking. Returns true once the outcome is set. */
 bool connect_step(struct connector *connector);
-/* Sets the outcome of a reach that has run out of time. */
+/* Sets the outcome of a connector that has timed out. */
 void connect_expire(struct connector *connector);
 void connect_end(struct connector *connector);
 
-/* Judges a target's literal address without dialling it. If it fails, the outcome is set. */
+/* Checks a target that is an IP address, without dialling it; a name always passes. If it returns
+ * false, the outcome is set. */
 bool connect_permitted(struct connector *connector);

@@ -1,4 +1,4 @@
-/* Tells whether a file has changed, without reading it. `{0}` has never looked. */
+/* Tells whether a file has changed, by stat alone. `{0}` is the initial state. */
 #pragma once
 
 #include <stdbool.h>

@@ -53,7 +53,8 @@ void happy_eyeballs_end(struct happy_eyeballs *eyeballs)
 static void fail_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt,
                          int error)
 {
-    /* That a whole family is out of reach says least about the host. */
+    /* Keep the most informative error. A refusal beats any other, and a missing route for a whole
+     * address family says the least about the host. */
     bool no_route = error == ENETUNREACH || error == EAFNOSUPPORT || error == EADDRNOTAVAIL;
     if (!eyeballs->decisive || (!no_route && eyeballs->error != ECONNREFUSED)) {
         eyeballs->decisive = attempt;
@@ -85,7 +86,7 @@ static void on_event(evutil_socket_t fd, short what, void *argument)
     event_active(eyeballs->wake, EV_READ, 0);
 }
 
-/* True if it has connected. */
+/* Returns true if the attempt has connected. */
 static bool poll_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt)
 {
     struct pollfd ready = {.fd = attempt->fd, .events = POLLOUT};
@@ -121,8 +122,8 @@ static void start_attempt(struct happy_eyeballs *eyeballs, struct connect_attemp
         fail_attempt(eyeballs, attempt, errno);
 }
 
-/* Families take turns. IPv4 leads: where it is missing it fails at once, while broken IPv6 hangs.
- */
+/* Address families alternate, and slow addresses go last. IPv4 goes first, because missing IPv4
+ * fails at once, while broken IPv6 hangs. */
 static struct connect_attempt *choose_next_attempt(struct happy_eyeballs *eyeballs)
 {
     bool after_ipv4 = eyeballs->latest && eyeballs->latest->address.family == AF_INET;
@@ -140,7 +141,8 @@ static struct connect_attempt *choose_next_attempt(struct happy_eyeballs *eyebal
     return best;
 }
 
-/* True if the latest attempt is still to be left alone, in which case a timer will end that. */
+/* Returns true if it is too early to start another attempt. A timer then wakes the caller when the
+ * delay is over. */
 static bool in_attempt_delay(struct happy_eyeballs *eyeballs)
 {
     if (!eyeballs->latest || eyeballs->latest->state != ATTEMPT_RUNNING)

@@ -1,5 +1,6 @@
 /* Happy Eyeballs (RFC 8305): connects to whichever of several addresses answers first. The next
- * attempt starts when one fails, or after 250 ms. Addresses may be added while the race runs. */
+ * attempt starts when one fails, or after 250 ms. Addresses may be added while attempts are
+ * running. */
 #pragma once
 
 #include "policy/net/host.h"
@@ -8,8 +9,8 @@
 
 struct event;
 
-/* Addresses that lost a race they had led. They start last, so a dead one delays one dial and not
- * each. `{0}` is an empty set. */
+/* Addresses that were still connecting when another one won. Later dials try them last, so a dead
+ * address delays only the first dial. `{0}` is an empty set. */
 struct slow_addresses {
     struct address slots[64];
 };
@@ -25,7 +26,7 @@ struct connect_attempt {
     struct event *event;
 };
 
-/* The caller fills in the first three members of a zeroed one. */
+/* The caller zeroes the struct and sets the first three members. */
 struct happy_eyeballs {
     struct event *wake; /* activated when happy_eyeballs_step has work to do */
     struct slow_addresses *slow_addresses;
@@ -35,8 +36,8 @@ struct happy_eyeballs {
     struct event *timer;
     const struct connect_attempt *latest;
     uint64_t latest_ms;
-    const struct connect_attempt *decisive; /* the winner, or the most telling failure */
-    int error;                              /* of the latter */
+    const struct connect_attempt *decisive; /* the winner, or the failure to report */
+    int error;                              /* that failure's errno */
 };
 
 enum happy_eyeballs_state {
@@ -46,7 +47,7 @@ enum happy_eyeballs_state {
 };
 
 void happy_eyeballs_add(struct happy_eyeballs *eyeballs, const struct address *address);
-/* On a win, the caller gets the socket in *fd. */
+/* With HAPPY_EYEBALLS_WON, *fd is the connected socket, which the caller owns. */
 enum happy_eyeballs_state happy_eyeballs_step(struct happy_eyeballs *eyeballs, int *fd);
-/* Closes what is still connecting. */
+/* Closes the attempts that are still connecting. */
 void happy_eyeballs_end(struct happy_eyeballs *eyeballs);

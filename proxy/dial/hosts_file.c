@@ -44,7 +44,7 @@ static bool add_entry(struct hosts_file *hosts, const char *name, const struct a
     return entry->key.bytes && table_add(&hosts->names, &entry->key);
 }
 
-/* Like the C library, skips what it can't make sense of. False if memory ran out. */
+/* Skips malformed lines and names, as the C library does. Returns false if memory ran out. */
 static bool add_line(struct hosts_file *hosts, char *line)
 {
     char *rest;
@@ -86,7 +86,8 @@ static void note_own_name(struct hosts_file *hosts, uint64_t now)
         hosts->own_name[0] = '\0';
 }
 
-/* A miss always looks at the file, so that a name which was just added never goes to DNS. */
+/* A miss always checks whether the file has changed, so that a name which was just added is never
+ * sent to DNS. */
 static const struct hosts_entry *find_fresh(struct hosts_file *hosts, const char *name)
 {
     const struct hosts_entry *entry = table_find(&hosts->names, name, strlen(name));
@@ -102,7 +103,8 @@ static const struct hosts_entry *find_fresh(struct hosts_file *hosts, const char
     return table_find(&hosts->names, name, strlen(name));
 }
 
-/* The names that an installer writes, and that thus show nobody's intent. */
+/* Whether this is one of the entries that the system's installer writes. Nobody chose those, so
+ * they don't show that a name is meant to lead to this host. */
 static bool names_this_machine(const char *own, const char *name)
 {
     if (text_starts(name, "localhost") || text_starts(name, "ip6-") ||

@@ -1,4 +1,5 @@
-/* The hosts file, hashed by name, and read again when it changes. Set `path` in a zeroed one. */
+/* The hosts file, hashed by name and reloaded when it changes. The caller zeroes the struct and
+ * sets `path`. */
 #pragma once
 
 #include "base/arena.h"
@@ -14,7 +15,7 @@ struct resolved {
     size_t count;
     enum address_source source;
     bool complete;       /* nothing will be added */
-    const char *failure; /* static; NULL if the list is empty only because there is no such name */
+    const char *failure; /* a static message; NULL if there was no error, or no such name */
 };
 
 struct hosts_file {
@@ -24,9 +25,10 @@ struct hosts_file {
     struct file_watch watch;
     uint64_t watched_ms, named_ms;
     char own_name[HOST_TEXT_SIZE]; /* empty if it is unknown */
-    bool unreadable;               /* for a reason that may pass, such as a lack of descriptors */
+    /* loading failed, perhaps for lack of descriptors; it is retried */
+    bool unreadable;
 };
 
 void hosts_file_free(struct hosts_file *hosts);
-/* False if the name is for DNS to answer. */
+/* Returns false if the file doesn't have the name, which must then be looked up in DNS. */
 bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct resolved *answer);

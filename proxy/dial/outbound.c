@@ -1,5 +1,5 @@
-/* A dial goes through up to three stages: reach the target or its parent, shake hands with an
- * https parent, and ask the parent for a tunnel. */
+/* A dial has up to three stages: connecting to the target or its parent proxy, the TLS handshake
+ * with an https parent, and asking the parent for a tunnel. */
 #include "proxy/dial/outbound.h"
 
 #include "base/fd.h"
@@ -32,7 +32,7 @@ struct dial {
     void (*stage)(struct dial *dial); /* what `wake` runs */
     struct event *wake, *deadline;
     struct connector connector;
-    struct address_facts facts; /* of the target; no family if only a parent knows its address */
+    struct address_facts facts; /* of the target; family 0 if a parent resolves it */
 
     const struct parent *parent;
     struct tls_pump *handshake;
@@ -82,8 +82,8 @@ static bool set_up_outbound(struct outbound *outbound, const struct policy_netwo
     if (network->geoip_databases.count > 0 &&
         !(outbound->context.facts.geoip = geoip_open(network, context, error)))
         return false;
-    /* That variable may lead to a folder in which the command could put a library of its own, as
-     * an empty entry leads to the working directory. */
+    /* LD_LIBRARY_PATH may name a directory that the command can write to; an empty entry means the
+     * working directory. If it is set, load libraries now, before the command can plant one. */
     return parents_load(&outbound->parents, network, context, error) &&
            check_address_rules_enforceable(outbound, network, NULL, error) &&
            (!getenv("LD_LIBRARY_PATH") || outbound_preload(outbound, error));
@@ -165,7 +165,7 @@ void dial_cancel(struct dial *dial)
     free(dial);
 }
 
-/* The dial is gone before the callback runs, which may thus free the outbound itself. */
+/* The dial is freed before the callback runs, so the callback may free the outbound itself. */
 static void finish_dial(struct dial *dial, struct dial_result result)
 {
     char address[ADDRESS_TEXT_SIZE], detail[1024];
@@ -243,7 +243,8 @@ static bool parent_send(struct dial *dial)
     return true;
 }
 
-/* Takes no byte past the reply: a server that speaks first may already have done so. */
+/* Peeks first and consumes only the parent's reply. Bytes after it belong to the tunnel, and a
+ * server that speaks first may already have sent some. */
 static bool parent_receive(struct dial *dial)
 {
     uint8_t bytes[1024];
@@ -330,7 +331,8 @@ static void connect_parent_stage(struct dial *dial)
     if (!connect_step(&dial->connector))
         return;
     dial->fd = fd_take(&dial->connector.fd);
-    /* The other address family may yet arrive, and must not wake a later stage. */
+    /* The DNS reply for the other address family may still arrive, and must not wake a later
+     * stage. */
     connect_end(&dial->connector);
     event_del(dial->wake);
     if (dial->connector.status != DIAL_CONNECTED)

@@ -1,5 +1,6 @@
-/* The way out: resolve an allowed target, check its addresses, and connect to one of them or to a
- * parent proxy. Whatever is costly to set up (resolver, TLS) waits for its first use. */
+/* Outbound connections: resolves an allowed target, checks its addresses, and connects to one of
+ * them or to a parent proxy. The resolver and TLS are costly to set up, so that is done on first
+ * use. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -25,16 +26,16 @@ struct dial_request {
     uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
 };
 
-/* Its strings last for the length of the callback. */
+/* The strings are valid only during the callback. */
 struct dial_result {
     enum dial_status status;
-    int fd; /* a non-blocking stream that the callee now owns; TLS to a parent lies behind it */
+    int fd; /* non-blocking, owned by the callee; TLS to a parent is handled behind it */
     struct verdict verdict;
-    const char *detail;            /* why it failed, free of credentials */
+    const char *detail;            /* why it failed; never holds credentials */
     const char *address, *country; /* NULL if unknown */
     uint32_t asn;
     bool forwarding;           /* `fd` is an HTTP parent that wants the absolute form */
-    const char *authorization; /* then its Proxy-Authorization value, or NULL */
+    const char *authorization; /* that parent's Proxy-Authorization value, or NULL */
 };
 
 typedef void dial_done(void *argument, const struct dial_result *result);
@@ -44,8 +45,8 @@ typedef void dial_done(void *argument, const struct dial_result *result);
 struct outbound *outbound_new(struct event_base *base, const struct policy *policy,
                               const struct context *context, const struct sink *sink,
                               struct error *error);
-/* Likewise for a further policy whose dials it will carry, which names the same proxies and
- * databases as the first. Call it before outbound_preload. */
+/* Does the same for another policy whose dials this outbound will carry. That policy must name the
+ * same proxies and databases as the first. Call it before outbound_preload. */
 bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
                          const struct context *context, struct error *error) MUST_USE;
 /* Every dial must have ended or been cancelled. Connections through an https parent are reset. */
@@ -55,12 +56,12 @@ bool outbound_busy(const struct outbound *outbound);
 /* Loads now what would be loaded on first use, for a process that is about to confine itself. It
  * must still be able to read /etc/hosts and /etc/resolv.conf. */
 bool outbound_preload(struct outbound *outbound, struct error *error) MUST_USE;
-/* Names an address on which the caller listens, before the first dial. A proxy variable that points
- * there is ignored, since following it would be a loop. */
+/* Tells the outbound of an address on which the caller listens. Call it before the first dial. A
+ * proxy variable that points there is ignored, since following it would make a loop. */
 void outbound_avoid(struct outbound *outbound, const struct address *address, uint16_t port);
 
-/* `done` is called once, from the loop and never before this returns, unless the dial is cancelled
- * first. The handle ends with either. NULL if memory ran out. */
+/* `done` is called once, from the event loop and never before this returns, unless the dial is
+ * cancelled first. Either event frees the dial. Returns NULL if memory ran out. */
 struct dial *outbound_dial(struct outbound *outbound, const struct dial_request *request,
                            dial_done *done, void *argument);
 void dial_cancel(struct dial *dial);

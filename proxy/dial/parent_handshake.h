@@ -1,6 +1,6 @@
 /* Asks a parent proxy for a tunnel, by HTTP CONNECT or SOCKS5. It does no I/O: the caller sends
- * what is in `out` and feeds in what arrives. Nothing that the parent says is ever repeated, since
- * it might echo the credentials. */
+ * what is in `out` and feeds in what arrives. Error messages never quote the parent's reply, which
+ * might echo the credentials. */
 #pragma once
 
 #include "proxy/dial/parents.h"
@@ -15,7 +15,7 @@ struct parent_handshake {
     size_t received;
 
     enum dial_status status;
-    char detail[120]; /* what the parent did: "refused the credentials" */
+    char detail[120]; /* completes a sentence that starts "the proxy ..." */
 };
 
 /* It borrows the parent and the target. */

@@ -47,8 +47,8 @@ static bool from_policy(struct parent **slot, const char *field, const struct ru
     return fail_within(error, "%s: %s", buffer_text(&where), field);
 }
 
-/* A bad value fails the connections that it would carry: it must neither stop a command that needs
- * no network, nor send traffic round the proxy. */
+/* A malformed variable makes only the connections that would use it fail. An error here would stop
+ * commands that need no network, and ignoring it would send traffic around the proxy. */
 static bool from_variables(struct parent **slot, const char *lower, const char *upper,
                            const struct context *context, struct error *error)
 {
@@ -174,7 +174,7 @@ const struct parent *parents_choose(const struct parents *parents,
     if (request->upstream)
         return parents->roles[PARENT_UPSTREAM];
     if (host_is_loopback(&target->host))
-        return NULL; /* the parent would reach its own */
+        return NULL; /* the parent would connect to its own loopback */
     if (parents->roles[PARENT_FIXED])
         return parents->roles[PARENT_FIXED];
     bool plain = request->plain_http || (target->port == 80 && parents->roles[PARENT_PLAIN]);

@@ -9,7 +9,7 @@ struct parent {
     const char *setting; /* the field or variable that named it */
     struct origin origin;
     struct proxy_url url;
-    char label[ENDPOINT_TEXT_SIZE]; /* host:port, fit to be shown */
+    char label[ENDPOINT_TEXT_SIZE]; /* host:port, without credentials */
     char *authorization;            /* for Proxy-Authorization; NULL without credentials */
     char *fault;                    /* why its variable is unusable, or NULL */
 };
@@ -27,7 +27,7 @@ struct parents {
     const char *no_proxy;
 };
 
-/* `parents` is zeroed, and must be freed whatever the result. */
+/* `parents` must be zeroed first, and freed afterwards even if this fails. */
 bool parents_load(struct parents *parents, const struct policy_network *network,
                   const struct context *context, struct error *error) MUST_USE;
 bool parents_upstream_wanted(const struct policy_network *network);
@@ -35,10 +35,10 @@ bool parents_upstream_wanted(const struct policy_network *network);
 bool parents_load_upstream(struct parents *parents, const struct policy_network *network,
                            const struct context *context, struct error *error) MUST_USE;
 void parents_free(struct parents *parents);
-/* NULL for a direct connection. */
+/* Returns the parent for this request, or NULL for a direct connection. */
 const struct parent *parents_choose(const struct parents *parents,
                                     const struct dial_request *request);
-/* Forgets the variables that point at this address. */
+/* Drops any parent that came from a proxy variable and points at this address and port. */
 void parents_drop_own(struct parents *parents, const struct address *address, uint16_t port);
 
 /* Whether a NO_PROXY list names the target. */

@@ -13,7 +13,8 @@
 
 _Static_assert(2 * DNS_ADDRESSES_MOST <= RESOLVED_MAX_ADDRESSES, "both families must fit");
 
-/* In the table from its first query on, and in the queue once it is complete. */
+/* A look-up is in the hash table from its first query, and joins the LRU list once it is
+ * complete. */
 struct lookup {
     struct table_key key;
     struct resolver *resolver;
@@ -28,8 +29,8 @@ struct lookup {
 };
 
 struct resolver {
-    /* One for each family. On a shared socket, sending the second query would swallow the error
-     * that tells the first that the server is down. */
+    /* One DNS client for each address family. On a shared socket, sending the second query would
+     * consume the ICMP error that tells the first that the server is down. */
     struct dns *dns[2];
     struct hosts_file hosts;
     struct table lookups;

@@ -1,5 +1,5 @@
-/* From names to addresses: localhost and the hosts file, then DNS behind a bounded cache that
- * honours TTLs. Those who ask for one name at the same time share a look-up. */
+/* Resolves names: first localhost and the hosts file, then DNS through a bounded cache that honours
+ * TTLs. Concurrent requests for one name share a look-up. */
 #pragma once
 
 #include "proxy/dial/hosts_file.h"
@@ -7,9 +7,9 @@
 
 struct event_base;
 
-/* The caller fills in `event`, and owns the struct. The resolver writes `answer` and activates the
- * event when there is news: each address family is passed on as it arrives, and addresses keep
- * their places in the list. */
+/* The caller owns the struct and sets `event`. Each time a DNS reply arrives, the resolver updates
+ * `answer` and activates the event. New addresses are appended, so earlier ones keep their
+ * indexes. */
 struct resolver_waiter {
     struct event *event;
     struct resolved answer;
@@ -19,15 +19,15 @@ struct resolver_waiter {
 
 /* NULL if memory ran out. */
 struct resolver *resolver_new(struct event_base *base);
-/* Nobody may be waiting. */
+/* Every waiter must have finished or been cancelled. */
 void resolver_free(struct resolver *resolver);
 
-/* Answers what needs no DNS. */
+/* Resolves an IP address, localhost or a name in the hosts file. Returns false if DNS is needed. */
 bool resolver_local(struct resolver *resolver, const struct host *name, struct resolved *answer);
 /* The `index`th name to ask DNS for, with the search domains applied; false after the last. */
 bool resolver_candidate(struct resolver *resolver, const struct host *name, size_t index,
                         struct host *candidate);
-/* The waiter's answer may be complete on return. */
+/* Starts or joins a look-up. If the answer is cached, it is complete on return. */
 void resolver_ask(struct resolver *resolver, const struct host *name,
                   struct resolver_waiter *waiter);
 /* Harmless if the waiter isn't waiting. */

@@ -15,7 +15,7 @@ struct acceptor {
     struct event *ready, *resume;
     acceptor_callback *callback;
     void *argument;
-    bool *freed; /* set while a callback runs */
+    bool *freed; /* lets on_ready learn that a callback has freed the acceptor */
 };
 
 static void pause_accepting(struct acceptor *acceptor)

@@ -1,5 +1,5 @@
-/* Accepts connections on a listening socket, and pauses rather than spins when descriptors run
- * out. It owns the socket, also when acceptor_new fails. */
+/* Accepts connections on a listening socket. When descriptors run out, it pauses instead of
+ * spinning. It owns the socket, even when acceptor_new fails. */
 #pragma once
 
 #include "base/error.h"

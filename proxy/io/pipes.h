@@ -1,6 +1,7 @@
-/* Kernel pipes through which bytes go from socket to socket without being copied. They are lent
- * from a small pool, only while they hold data: a pipe for each tunnel would use up the user's pipe
- * budget, and so shrink the pipes of their other programs. `{0}` is an empty pool. */
+/* Pipes for splice, which moves bytes from socket to socket without copying them. A stream borrows
+ * one from a small pool, and only while it holds data. A pipe for each tunnel would exceed the
+ * user's limit (fs.pipe-user-pages-soft), and the kernel would then shrink the pipes of their other
+ * programs. `{0}` is an empty pool. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,15 +19,15 @@ struct pipe {
 
 struct pipe_pool {
     struct pipe pipes[PIPE_POOL_SIZE];
-    uint64_t retry_at; /* by clock_ms, after the system refused a pipe */
+    uint64_t retry_at; /* after a failure, no pipe is opened before this clock_ms time */
 };
 
-/* NULL if none is to be had, as on a platform without splice: the caller copies instead. */
+/* Returns NULL if no pipe is available, or the platform has no splice. The caller then copies. */
 struct pipe *pipe_borrow(struct pipe_pool *pool);
-/* Discards whatever it still holds. */
+/* Gives the pipe back to the pool, discarding any bytes still in it. */
 void pipe_return(struct pipe *pipe);
 void pipe_pool_close(struct pipe_pool *pool);
 
-/* As recv and send on a non-blocking socket. */
+/* These return what recv and send would on a non-blocking socket. */
 ssize_t pipe_fill(struct pipe *pipe, int from, size_t most);
 ssize_t pipe_drain(struct pipe *pipe, int to);

@@ -7,17 +7,18 @@
 #include <stddef.h>
 #include <sys/socket.h>
 
-/* Gives a non-blocking descriptor that closes on exec, or -1 with the cause in errno. */
+/* Returns a non-blocking, close-on-exec descriptor, or -1 with errno set. */
 int socket_accept(int listener, struct sockaddr_storage *peer);
-/* How much of what was written the kernel has yet to send; 0 if it can't tell. */
+/* Returns how many written bytes the kernel has not sent yet, or 0 if that is unknown. */
 size_t socket_unsent(int fd);
-/* As send, for bytes that shutdown or close will follow at once: they may share its packet. */
+/* Like send, for the last bytes before a shutdown or close. The FIN may then go in the same
+ * packet. */
 ssize_t socket_send_last(int fd, const void *bytes, size_t size);
-/* For a socket or listener whose peers are on this host. Loopback has no congestion, yet BBR would
- * pace it with a timer for each packet. */
+/* Turns TCP pacing off for a socket or listener whose peers are on this host. Loopback has no
+ * congestion, but BBR would still set a timer for each packet. */
 void socket_stop_pacing(int fd);
-/* Tunes a listener whose clients speak first, and with it the sockets that it gives. `local`: all
- * its clients are on this host. Whatever the system refuses costs only speed. */
+/* Tunes a listener whose clients speak first; accepted sockets inherit the options. `local` says
+ * that all its clients are on this host. Failures are ignored, since they cost only speed. */
 void socket_tune_listener(int fd, bool local);
 
 /* Turns Nagle's algorithm off. The relay writes what it reads, so batching would only add latency.

@@ -114,7 +114,8 @@ static void stop_writing(struct stream *stream, bool reset)
     return_pipe(stream);
 }
 
-/* Bytes were lost, so the stream must not seem to go on, or to end well. */
+/* Called when a buffer can't grow. Bytes were lost, so the stream must look reset, and not open or
+ * cleanly closed. */
 static void mark_broken(struct stream *stream)
 {
     stream->ended = true;
@@ -122,8 +123,8 @@ static void mark_broken(struct stream *stream)
     stop_writing(stream, true);
 }
 
-/* A write takes a reset's error away from the next read, so it is noted here. EPIPE means that the
- * peer had finished sending first. */
+/* A failed write clears the socket's pending error, so the next read would not report a reset. It
+ * is therefore recorded here. EPIPE means that the peer had sent its FIN before the reset. */
 static size_t count_sent(struct stream *stream, ssize_t result)
 {
     if (result < 0 && !would_block())
@@ -240,7 +241,8 @@ void stream_shut(struct stream *stream)
     stream->shut = true;
 }
 
-/* False if recv must have the last word: splice also stops at urgent data, and may be forbidden. */
+/* Returns false if the caller must use recv instead. A splice that moves nothing doesn't prove the
+ * end of the input: it also stops at urgent data, and seccomp may forbid it. */
 static bool try_splice(struct stream *from, struct stream *to, uint64_t most, size_t *moved)
 {
     struct pipe *pipe = pipe_borrow(&from->pool->pipes);

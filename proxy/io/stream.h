@@ -1,9 +1,28 @@
-/* One non-blocking socket with what has been read but not used, and written but not sent. It owns
- * the socket, and holds no buffer while it is idle.
+/* A non-blocking socket with an input buffer, for bytes that were read but not yet used, and an
+ * output buffer, for bytes that were written but not yet sent. The stream owns the socket. Its
+ * owner calls stream_ready for each event, does what work it can, and calls stream_watch before it
+ * returns to the event loop.
  *
- * Until its peer has finished, a stream reads once each time the loop finds it readable, so none
- * can starve the others. While its owner leaves it unread it isn't watched, which is all that
- * backpressure takes. */
+ * These invariants hold between calls:
+ *
+ * Order. stream_move empties `in` before it reads the socket. Output leaves from `pipe` first and
+ * from `out` second, and a write goes straight to the socket only when both are empty.
+ *
+ * Backpressure. A stream is blocked while `pipe` or `out` holds bytes, and stream_move reads
+ * nothing for a blocked destination. A source that is left unread stays `readable`, and isn't
+ * watched for input until it has been read. So stream_move queues at most one read, and TCP's flow
+ * control slows the sender. stream_write has no limit, so its caller must check stream_blocked.
+ *
+ * Fairness. A stream reads once for each event, so none can starve the others. Only after the peer
+ * has closed does it go on through short reads, to reach the end of the input.
+ *
+ * Memory. An empty buffer is freed and an empty pipe is returned, so an idle stream holds neither.
+ * The pool's scratch buffer is shared by all streams, and holds nothing between calls.
+ *
+ * Failure. Reads and writes return no errors. They set `ended`, `reset` and `write_failed`, which
+ * stay set until the stream is closed. Input can still be waiting after `ended`; stream_exhausted
+ * tells when it is used up. Lost bytes always set `reset` or `write_failed`, so the owner can tell
+ * a truncated transfer from a complete one. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,7 +34,7 @@
 /* What the streams of one loop share. */
 struct stream_pool {
     struct event_base *base;
-    event_callback_fn on_event; /* given a stream's owner; must call stream_ready */
+    event_callback_fn on_event; /* gets the stream's owner; must call stream_ready */
     struct pipe_pool pipes;
     char scratch[128 << 10];
 };
@@ -30,43 +49,44 @@ struct stream {
     int fd;
     short watching;
     bool readable;
-    bool peer_closed;  /* the end of the input has arrived, behind what is yet to be read */
+    bool peer_closed;  /* the peer's FIN has arrived, perhaps behind unread data */
     bool ended;        /* nothing more will be read */
-    bool reset;        /* and that is, or will be, through a failure */
+    bool reset;        /* the input ends, or will end, in an error and not a FIN */
     bool write_failed; /* a write failed; later ones are dropped */
     bool shut;
-    bool bulk; /* the last read was large enough for splice to pay */
+    bool bulk; /* the last read was large enough to make splice worthwhile */
     struct backlog in, out;
-    struct pipe *pipe; /* goes before `out` */
+    struct pipe *pipe; /* spliced output, which is sent before `out` */
     uint64_t received, sent;
     struct event event;
 };
 
-/* The counts of bytes carry on from any socket that the stream had before. */
+/* The byte counts continue from any socket that the stream had before. */
 void stream_open(struct stream *stream, struct stream_pool *pool, int fd, void *owner);
 void stream_close(struct stream *stream);
-/* Closes so that the peer sees a failure. */
+/* Closes with a TCP reset, so that the peer sees a failure. */
 void stream_abort(struct stream *stream);
 void stream_ready(struct stream *stream, short what);
 /* Asks the loop for the events that the stream now needs. */
 bool stream_watch(struct stream *stream) MUST_USE;
 
-/* Reads more, unless `limit` bytes are waiting already. */
+/* Reads more into the input buffer, but never lets it grow beyond `limit` bytes. */
 void stream_fill(struct stream *stream, size_t limit);
-/* What is waiting. Valid until the next call that reads or consumes. */
+/* Returns the buffered input, which is valid until the next call that reads or consumes. */
 struct cursor stream_input(const struct stream *stream);
 void stream_consume(struct stream *stream, size_t size);
 /* Whether the input has ended and all of it has been consumed. */
 bool stream_exhausted(const struct stream *stream);
 
-/* Keeps what can't be sent at once. */
+/* Sends the bytes, and buffers those that the socket won't take now. */
 void stream_write(struct stream *stream, const void *bytes, size_t size);
 bool stream_blocked(const struct stream *stream);
 /* Whether all that `from` will ever receive has been written to the socket of `to`. */
 bool stream_delivered(const struct stream *from, const struct stream *to);
-/* Ends the output, which must not be blocked. */
+/* Half-closes the socket. The stream must not be blocked. */
 void stream_shut(struct stream *stream);
 
-/* Passes on up to `most` bytes, unless `to` is blocked, and returns how many. With UINT64_MAX,
- * the caller must pass on the end of the input when it comes. */
+/* Moves up to `most` bytes, unless `to` is blocked, and returns how many. If `most` is UINT64_MAX,
+ * the last bytes may be held for the FIN, so the caller must shut or close `to` when the input
+ * ends. */
 size_t stream_move(struct stream *from, struct stream *to, uint64_t most);

@@ -19,7 +19,8 @@ static enum parse_status invalid_hello(struct client_hello *hello, const char *p
     return PARSE_INVALID;
 }
 
-/* A server would not fold Unicode as host_parse does, so it could take it for another name. */
+/* host_parse applies IDNA mapping to Unicode and a server would not, so the two could see different
+ * names. */
 static bool is_ascii(struct cursor text)
 {
     while (text.left)
@@ -65,7 +66,8 @@ static enum parse_status read_message(struct client_hello *hello, struct cursor 
     return PARSE_DONE;
 }
 
-/* How large the message is, as far as its start tells. */
+/* Returns the message's size with its header, or only the header's size while that is
+ * incomplete. */
 static size_t message_size(const struct buffer *message)
 {
     struct cursor in = cursor_over(message->data, message->size);

@@ -5,7 +5,7 @@
 #include "policy/net/host.h"
 #include "proxy/wire/parse.h"
 
-/* For the message, and for the records that carry it. */
+/* The size limits of the message, and of the records that carry it. */
 #define CLIENT_HELLO_LIMIT ((size_t)64 << 10)
 #define CLIENT_HELLO_WIRE_LIMIT ((size_t)128 << 10)
 
@@ -20,7 +20,7 @@ enum {
 };
 
 struct client_hello {
-    size_t size; /* of its records; if it is incomplete, the least that they can come to */
+    size_t size; /* bytes in its records; a lower bound if it is incomplete */
     bool named;
     struct host name;
     const char *problem; /* why it is invalid; static */

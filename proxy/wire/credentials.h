@@ -1,4 +1,5 @@
-/* What a client offers to prove who it is, by Basic authentication or SOCKS5. A plain value. */
+/* A client's user name and password, from HTTP Basic authentication or SOCKS5. The struct holds no
+ * pointers. */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +15,7 @@ struct credentials {
 /* False if either is too long or holds a NUL. */
 bool credentials_set(struct credentials *credentials, const void *user, size_t user_size,
                      const void *password, size_t password_size);
-/* From the value of a Proxy-Authorization field. */
+/* Parses the value of a Proxy-Authorization field. */
 bool credentials_from_basic(struct credentials *credentials, const char *value, size_t size);
-/* Takes the same time wherever the two differ. */
+/* Compares in constant time. */
 bool credentials_equal(const struct credentials *a, const struct credentials *b);

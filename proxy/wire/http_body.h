@@ -4,7 +4,7 @@
 
 #include "proxy/wire/http_head.h"
 
-/* For one chunk's size line, and for all the trailer fields together. */
+/* The size limit of one chunk's size line, and of all the trailer fields together. */
 #define HTTP_FRAMING_LIMIT ((size_t)16 << 10)
 
 enum http_body_state {
@@ -29,14 +29,14 @@ enum http_body_state {
 
 struct http_body {
     enum http_body_state state;
-    uint64_t left;  /* of the body or the chunk */
-    size_t framing; /* bytes of it since the last data */
+    uint64_t left;  /* bytes left in the body or the current chunk */
+    size_t framing; /* bytes of chunk framing since the last data */
 };
 
 struct http_body http_request_body(const struct http_head *request);
 struct http_body http_response_body(const struct http_head *response, const char *method);
 
-/* How many of the next bytes are data, and so may be passed on unseen. */
+/* Returns how many of the next bytes are plain data, which can be relayed without being scanned. */
 uint64_t http_body_opaque(const struct http_body *body);
 void http_body_skip(struct http_body *body, uint64_t size);
 /* Returns how many of the bytes belong to the body, stopping short of any that is invalid. */

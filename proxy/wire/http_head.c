@@ -19,7 +19,8 @@ bool span_is(struct span span, const char *text)
     return span_equal(span, span_of(text));
 }
 
-/* Takes what comes before `mark` off `rest`, and the mark too; without one, all of it. */
+/* Returns the text before `mark`, and advances `rest` past the mark. If there is no mark, it
+ * returns all of `rest`. */
 static struct span cut_at(struct span *rest, char mark)
 {
     const char *found = memchr(rest->at, mark, rest->size);
@@ -196,7 +197,7 @@ static bool read_framing(struct http_head *head)
     return true;
 }
 
-/* The size up to and with the first empty line after `start`, or 0. */
+/* Returns the offset just past the first empty line after `start`, or 0 if there is none. */
 static size_t find_end(const char *text, size_t size, size_t start)
 {
     for (size_t at = start; at < size; at++) {

@@ -50,7 +50,7 @@ struct span http_field(const struct http_head *head, const char *name);
 /* Takes the next item off a comma-separated list. False at its end. */
 bool http_list_next(struct span *list, struct span *item);
 bool http_is_token_char(char c);
-/* What a field's value may hold. */
+/* Whether a field's value may contain this character. */
 bool http_is_text_char(char c);
 
 struct span span_of(const char *text);

@@ -127,7 +127,7 @@ static void add_field(struct buffer *out, struct span name, struct span value)
     buffer_add_text(out, "\r\n");
 }
 
-/* An upgrade is between the two ends, so the fields that go with it pass. */
+/* An upgrade is negotiated between client and origin, so its hop-by-hop fields are kept. */
 static void add_fields(struct buffer *out, const struct http_head *head, bool upgrade)
 {
     struct connection_options options;

@@ -1,5 +1,6 @@
-/* Where a proxied HTTP request goes, and the heads that are passed on. Heads are written afresh
- * from what was parsed, so the next hop can't read one differently. No I/O. */
+/* Parses the target of a proxied HTTP request, and writes the heads that are forwarded. A head is
+ * rebuilt from its parsed form, so the next hop can't read it differently (request smuggling). No
+ * I/O. */
 #pragma once
 
 #include "base/buffer.h"
@@ -14,7 +15,7 @@ struct http_target {
 
 bool http_target_parse(struct http_target *target, const struct http_head *request,
                        struct error *error) MUST_USE;
-/* The URL without its query, which may hold a secret. */
+/* Writes the URL without its query, which may hold a secret. */
 void http_target_describe(const struct http_target *target, struct buffer *out);
 
 /* The next hop, if it is a proxy rather than the origin. */
@@ -25,5 +26,6 @@ struct http_parent {
 void http_write_request(struct buffer *out, const struct http_head *request,
                         const struct http_target *target, const struct http_parent *parent);
 void http_write_response(struct buffer *out, const struct http_head *response, bool persistent);
-/* A text/plain response of the proxy's own, after which it closes. */
+/* Writes the proxy's own text/plain error response, which announces that the connection will
+ * close. */
 void http_write_refusal(struct buffer *out, unsigned status, const char *text, bool with_body);

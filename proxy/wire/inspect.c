@@ -13,7 +13,7 @@ static const short retry_request[] = {
     0x16, 0x7a, 0xbb, 0x8c, 0x5e, 0x07, 0x9e, 0x09, 0xe2, 0xc8, 0xa8, 0x33, 0x9c,
 };
 
-/* True when these bytes complete the match. */
+/* Returns true if these bytes complete the match. */
 static bool matcher_feed(struct matcher *matcher, const short *pattern, size_t length,
                          const uint8_t *bytes, size_t size)
 {
@@ -33,8 +33,9 @@ static bool is_record_type(uint8_t type)
     return type >= TLS_CHANGE_CIPHER && type <= TLS_HEARTBEAT;
 }
 
-/* Whether some server would take this for TLS. A few ignore the first record's version and skip a
- * warning alert, while other protocols' length prefixes can begin with the same byte. */
+/* Whether any server could take these bytes for TLS. Some servers ignore the first record's version
+ * or skip a warning alert, so those forms count. Other protocols' length prefixes can begin with
+ * the same byte, so up to six bytes are examined. */
 static enum matcher_result opens_as_tls(const uint8_t *bytes, size_t size)
 {
     if (!is_record_type(bytes[0]))
@@ -84,8 +85,9 @@ static void inspect_hello(struct inspector *inspector, const uint8_t *bytes, siz
     inspector->phase = inspector->phase == INSPECT_HELLO ? INSPECT_RECORDS : INSPECT_OVER;
 }
 
-/* Early data passes at once. A handshake record waits for the server's answer, since only that
- * tells a second hello from an encrypted message. Returns how many bytes may pass. */
+/* Follows the client's records after its first hello, and returns how many bytes may pass. Early
+ * data passes at once. A handshake record waits for the server's answer, since only that shows
+ * whether it is a second hello or an encrypted message. */
 static size_t inspect_records(struct inspector *inspector, const uint8_t *bytes, size_t size,
                               bool ended)
 {
@@ -154,7 +156,7 @@ void inspect_server(struct inspector *inspector, const void *bytes, size_t size,
         return;
     matcher_feed(&inspector->retry, retry_request, COUNT_OF(retry_request), bytes, size);
     if (ended && inspector->retry.result == MATCH_OPEN)
-        inspector->retry.result = MATCH_YES; /* with no answer, whatever follows is suspect */
+        inspector->retry.result = MATCH_YES; /* no answer came, so check what follows as a hello */
 }
 
 bool inspect_wants_client(const struct inspector *inspector)

@@ -1,6 +1,7 @@
-/* Follows the opening of a tunnel, and says which bytes may pass and what must be judged first:
- * a ClientHello, the second one after a HelloRetryRequest, or an SSH banner. It never holds back
- * the server's bytes. No I/O; an inspector is a plain value. */
+/* Inspects the first bytes of a tunnel. It says which bytes may be relayed, and reports what must
+ * be checked against the rules first: a ClientHello, a second one after a HelloRetryRequest, or an
+ * SSH banner. It never holds back the server's bytes. It does no I/O and allocates nothing that
+ * outlives a call. */
 #pragma once
 
 #include "proxy/wire/client_hello.h"
@@ -29,7 +30,7 @@ struct matcher {
 struct inspector {
     bool tls;
     enum inspect_phase phase;
-    size_t needed; /* for the hello to be worth parsing again */
+    size_t needed; /* don't parse the hello again until this many bytes have arrived */
     size_t record_left;
     struct matcher client_banner, server_banner, retry;
 };
@@ -48,11 +49,11 @@ struct finding {
 };
 
 struct inspector inspect_start(bool tls, bool ssh);
-/* `bytes` are those that have not been cleared yet. `ended`: no more will come. */
+/* `bytes` is the input that has not been cleared yet. `ended` says that no more will come. */
 void inspect_client(struct inspector *inspector, const void *bytes, size_t size, bool ended,
                     struct finding *finding);
 void inspect_server(struct inspector *inspector, const void *bytes, size_t size, bool ended,
                     struct finding *finding);
-/* Bytes that aren't wanted may pass unseen. */
+/* When these return false, that direction's bytes can be relayed without inspection. */
 bool inspect_wants_client(const struct inspector *inspector);
 bool inspect_wants_server(const struct inspector *inspector);

@@ -3,6 +3,6 @@
 
 enum parse_status {
     PARSE_DONE,
-    PARSE_INCOMPLETE, /* more bytes may make it whole */
-    PARSE_INVALID,    /* none can */
+    PARSE_INCOMPLETE, /* valid so far, but more bytes are needed */
+    PARSE_INVALID,    /* no further bytes can make it valid */
 };

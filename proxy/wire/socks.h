@@ -44,7 +44,7 @@ struct socks_greeting {
 
 struct socks_request {
     struct endpoint target;
-    enum socks_code refusal; /* if it is invalid */
+    enum socks_code refusal; /* the reply code for an invalid request */
 };
 
 enum parse_status socks_parse_greeting(struct socks_greeting *greeting, struct cursor *in);

@@ -18,7 +18,8 @@ static void pipe_close(struct pipe *pipe)
     *pipe = (struct pipe){0};
 }
 
-/* A pipe that can't grow shows that the user's budget is spent, and is slower than copying. */
+/* F_SETPIPE_SZ fails when the user's pipe limit is reached. A small pipe is slower than copying, so
+ * it isn't used. */
 static bool pipe_open(struct pipe_pool *pool, struct pipe *pipe)
 {
     if (clock_ms() < pool->retry_at)

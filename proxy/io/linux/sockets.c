@@ -30,7 +30,7 @@ void socket_tune_listener(int fd, bool local)
 {
     const int off = 0;
     socket_no_delay(fd);
-    /* The answer to a request can carry its acknowledgement. */
+    /* Delay the ACK of a request, so that it can go in the same packet as the reply. */
     (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &off, sizeof off);
     if (local)
         socket_stop_pacing(fd);

@@ -3,7 +3,7 @@
 #include "netns/ports.h"
 #include <string.h>
 
-/* The maps as text, or else the error. */
+/* `expected` is the parsed mappings as text or, if parsing must fail, the error. */
 static void expect(const char *first, const char *second, const char *expected, bool parses)
 {
     AUTO_STRVEC struct strvec specs = {0};

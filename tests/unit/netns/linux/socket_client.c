@@ -1,4 +1,4 @@
-/* The host's end of the bridge's channel, against the real other end and against faulty ones. */
+/* Tests the socket client against the real socket server, and against faulty replies. */
 #include "tests/support/unit.h"
 
 #include "base/fd.h"

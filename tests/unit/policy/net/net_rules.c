@@ -13,7 +13,7 @@ static struct verdict ask(const struct net_policy *made, const char *target)
     return net_check(made->rules, &endpoint);
 }
 
-/* `targets` are words; each must get the outcome. */
+/* Each of the space-separated `targets` must get the outcome. */
 static void expect(const struct net_policy *made, enum verdict_outcome outcome, const char *targets)
 {
     char copy[1024], *rest;

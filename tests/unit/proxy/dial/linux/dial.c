@@ -1,4 +1,4 @@
-/* Dials in the world of tests/isolate, with a scripted DNS server on the same loop. */
+/* Dials inside the network of tests/isolate, with a scripted DNS server on the same event loop. */
 #include "tests/support/unit.h"
 
 #include "base/cursor.h"
@@ -222,7 +222,7 @@ static void an_answer_is_dropped_when_its_ttl_ends(void **state)
 static void the_cache_evicts_the_least_recently_used_name(void **state)
 {
     struct dial_fixture *fixture = *state;
-    fixture->records[0] = "10.99.0.1"; /* denied, which spares the connections */
+    fixture->records[0] = "10.99.0.1"; /* denied, so that no connections are made */
     for (int i = 0; i <= 4096; i++) {
         char name[32];
         text_format(name, sizeof name, "n%d.test", i);
@@ -305,7 +305,7 @@ static void a_dead_or_closed_first_address_is_skipped(void **state)
     assert_string_equal(dial(fixture, "a.test").address, LIVE);
     struct dial_outcome outcome;
     begin(fixture, "a.test", 0, &outcome);
-    for (int turn = 0; turn < 10; turn++) /* with no wait for a head start */
+    for (int turn = 0; turn < 10; turn++) /* too soon for the attempt delay to end */
         event_base_loop(fixture->base, EVLOOP_NONBLOCK);
     assert_string_equal(outcome.address, LIVE);
     fixture->records[0] = CLOSED;
