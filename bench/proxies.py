@@ -19,6 +19,7 @@ ROUNDS = int(os.environ.get("BENCH_ROUNDS", 15))
 ROUNDS_OF = {"idle": 1, "tunnels": 8 * ROUNDS}
 # The other proxies would start a thread for each idle tunnel.
 HOLDERS = "picket sandbox", "picket proxy", "squid"
+PEERS = "squid", "tinyproxy", "microsocks"
 
 
 @dataclass
@@ -28,16 +29,16 @@ class Measure:
     title: str
     unit: str
     way: str
-    must: tuple[str, float]  # a baseline, which is a contender or a number, and a ratio to it
+    must: tuple[str, float]  # a baseline (a contender, "best peer" or a number) and a ratio to it
     aim: tuple[str, float]
 
 
-# Memory comes first, while no contender has been swollen by another load.
+# Memory is measured first, before another load has made any contender grow.
 MEASURES = [
     Measure("idle", 5000, "5,000 idle tunnels", "MiB", "at-most", ("20", 1), ("10", 1)),
     Measure("bulk", 0.25, "One bulk stream", "MB/s", "at-least", ("squid", 1.5), ("direct", 0.9)),
     Measure(
-        "tunnels", 0.25, "New tunnels", "per second", "at-least", ("tinyproxy", 1.5), ("direct", 0.6)
+        "tunnels", 0.25, "New tunnels", "per second", "at-least", ("best peer", 1), ("direct", 0.6)
     ),
     Measure(
         "latency", 1500, "Median round trip", "µs", "at-most", ("tinyproxy", 1), ("direct", 1.5)
@@ -46,7 +47,7 @@ MEASURES = [
 
 
 def resident_kib(pid: int) -> int:
-    """Of a process and its descendants but the load itself, with shared pages in each."""
+    """Sums the RSS of a process and its descendants, except the load generator."""
     status = Path(f"/proc/{pid}/status").read_text()
     if status.startswith("Name:\tload\n"):
         return 0
@@ -55,7 +56,7 @@ def resident_kib(pid: int) -> int:
 
 
 def take(measure: Measure, contender: Contender) -> tuple[float, int]:
-    """The value and the number of failures."""
+    """Runs one round, and returns its value and the number of failed connections."""
     time.sleep(0.05)  # The kernel may still be taking down the last contender's namespaces.
     with contender.load(measure.mode, measure.amount) as load:
         assert load.stdout
@@ -86,6 +87,8 @@ def run(measure: Measure, everybody: list[Contender]) -> dict[str, float]:
 
 
 def report(measure: Measure, medians: dict[str, float]) -> None:
+    best = max if measure.way == "at-least" else min
+    medians = {**medians, "best peer": best(medians[peer] for peer in PEERS if peer in medians)}
     for name in "picket sandbox", "picket proxy":
         for kind, (baseline, ratio) in ("must", measure.must), ("aim", measure.aim):
             label = f"  {name} against {baseline} ({kind})"
