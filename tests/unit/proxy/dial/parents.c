@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define BYTES(text) text, sizeof(text) - 1
-#define PLACE(...) (&(struct context){.environment = (const char *const[]){__VA_ARGS__, NULL}})
+#define CONTEXT(...) (&(struct context){.environment = (const char *const[]){__VA_ARGS__, NULL}})
 
 static void a_proxy_url_gives_scheme_endpoint_and_credentials(void **state)
 {
@@ -24,7 +24,7 @@ static void a_proxy_url_gives_scheme_endpoint_and_credentials(void **state)
         {"http://me:${WORD}@p.test", PROXY_HTTP, 80, "me", "50%25"},
         {"${URL}", PROXY_HTTP, 1, "you", "x"},
     };
-    const struct context *context = PLACE("WORD=50%25", "URL=http://you:x@p.test:1");
+    const struct context *context = CONTEXT("WORD=50%25", "URL=http://you:x@p.test:1");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct proxy_url url;
         struct error error;
@@ -48,7 +48,7 @@ static void neither_an_error_nor_a_redacted_url_shows_the_password(void **state)
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         struct proxy_url url;
         struct error error;
-        assert_false(proxy_url_parse(&url, bad[i], PLACE("A=b"), &error));
+        assert_false(proxy_url_parse(&url, bad[i], CONTEXT("A=b"), &error));
         assert_null(strstr(error.text, "secret"));
     }
     static const char *const shown[][2] = {
@@ -111,7 +111,7 @@ static void the_policy_comes_before_the_variables(void **state)
 {
     (void)state;
     const struct context *context =
-        PLACE("http_proxy=127.0.0.1:1", "ALL_PROXY=socks5://p.test", "NO_PROXY=near.test");
+        CONTEXT("http_proxy=127.0.0.1:1", "ALL_PROXY=socks5://p.test", "NO_PROXY=near.test");
     NET_POLICY(unset, .allow = "*");
     NET_POLICY(none, .parent = "none");
     NET_POLICY(fixed, .parent = "http://p.test");
@@ -148,7 +148,7 @@ static void check_exchange(const struct parent_exchange *exchange, size_t piece)
     struct parents parents = {0};
     struct parent_handshake parent_handshake;
     struct endpoint target = endpoint_of("a.test:258");
-    assert_true(parents_load(&parents, &made.policy.network, PLACE("A=b"), &made.error));
+    assert_true(parents_load(&parents, &made.policy.network, CONTEXT("A=b"), &made.error));
     buffer_add(&in, exchange->reply, exchange->size);
     buffer_add_text(&in, "220 the server speaks first\r\n\r\n");
     parent_handshake_start(&parent_handshake, parents.roles[PARENT_FIXED], &target);
