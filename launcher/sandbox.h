@@ -2,20 +2,10 @@
  * launcher/linux/ and launcher/darwin/ each implement it. A sandbox borrows what it is given. */
 #pragma once
 
-#include "base/strvec.h"
-#include "policy/core/record.h"
+#include "launcher/init/protocol/launch.h"
 #include "policy/ruleset.h"
 
-/* Between SIGTERM and SIGKILL, when the time is up. */
-#define SANDBOX_GRACE_SECONDS 2
-
 struct event_base;
-
-enum session_kind {
-    SESSION_SHARED, /* the command stays in picket's process group */
-    SESSION_GROUP,  /* it leads a group of its own in picket's session */
-    SESSION_NEW,    /* it is in a session of its own */
-};
 
 /* Where the command stands, and what it inherits that picket has since changed for itself. */
 struct sandbox_process {
@@ -53,6 +43,15 @@ struct sandbox_options {
     const struct strvec *ports;
     bool ports_on_host;
     struct sandbox_events events;
+};
+
+/* What a sandbox holds on every platform. It is the first member of the platform's own struct. */
+struct sandbox {
+    struct event_base *base;
+    const struct ruleset *ruleset;
+    const struct sink *sink;
+    struct sandbox_events events;
+    bool ended;
 };
 
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,

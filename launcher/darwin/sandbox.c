@@ -22,11 +22,8 @@
 /* For what the command sent just before it ended. */
 #define SETTLE_MS 1000
 
-struct sandbox {
-    struct event_base *base;
-    const struct ruleset *ruleset;
-    const struct sink *sink;
-    struct sandbox_events events;
+struct darwin_sandbox {
+    struct sandbox common;
     char tag[32];
     struct network *network;
     struct scratch scratch;
@@ -37,10 +34,10 @@ struct sandbox {
     int channel, resumes;
     struct event *reports;
     struct supervisor_message outcome; /* the first SUPERVISOR_FAILED or SUPERVISOR_EXITED */
-    bool decided, ended;
+    bool decided;
 };
 
-static void judge_end(struct sandbox *sandbox, struct sandbox_end *end, struct error *error)
+static void judge_end(struct darwin_sandbox *sandbox, struct sandbox_end *end, struct error *error)
 {
     int status = sandbox->outcome.value;
     if (!sandbox->decided) {
@@ -62,7 +59,7 @@ static void judge_end(struct sandbox *sandbox, struct sandbox_end *end, struct e
     }
 }
 
-static void finish(struct sandbox *sandbox)
+static void finish(struct darwin_sandbox *sandbox)
 {
     struct error error;
     /* No limit on memory is set, so none is to be blamed. */
@@ -70,15 +67,15 @@ static void finish(struct sandbox *sandbox)
     event_del(sandbox->reports);
     child_reap(sandbox->supervisor);
     sandbox->supervisor = 0;
-    sandbox->ended = true;
+    sandbox->common.ended = true;
     judge_end(sandbox, &end, &error);
     log_watch_flush(sandbox->log);
-    sandbox->events.ended(sandbox->events.argument, &end);
+    sandbox->common.events.ended(sandbox->common.events.argument, &end);
 }
 
-static void take_report(struct sandbox *sandbox, const struct supervisor_message *report)
+static void take_report(struct darwin_sandbox *sandbox, const struct supervisor_message *report)
 {
-    const struct sandbox_events *events = &sandbox->events;
+    const struct sandbox_events *events = &sandbox->common.events;
     if (report->word == SUPERVISOR_STARTED) {
         events->started(events->argument);
     } else if (report->word == SUPERVISOR_STOPPED && report->extra == sandbox->resumes) {
@@ -99,7 +96,7 @@ static void on_report(evutil_socket_t fd, short what, void *argument)
         finish(argument);
 }
 
-static bool name_run(struct sandbox *sandbox, struct error *error)
+static bool name_run(struct darwin_sandbox *sandbox, struct error *error)
 {
     uint64_t number;
     if (getentropy(&number, sizeof number) != 0)
@@ -108,17 +105,18 @@ static bool name_run(struct sandbox *sandbox, struct error *error)
     return true;
 }
 
-static bool write_profile(struct sandbox *sandbox, const struct sandbox_process *process,
+static bool write_profile(struct darwin_sandbox *sandbox, const struct sandbox_process *process,
                           struct error *error)
 {
-    sandbox->rules = lookup_spellings(sandbox->ruleset->filesystem, error);
-    struct seatbelt_profile profile = {sandbox->ruleset, sandbox->rules,
+    sandbox->rules = lookup_spellings(sandbox->common.ruleset->filesystem, error);
+    struct seatbelt_profile profile = {sandbox->common.ruleset, sandbox->rules,
                                        network_port_plan(sandbox->network), sandbox->tag};
     strvec_add_each(&profile.scratch, sandbox->scratch.temporary, sandbox->scratch.cache);
     lookup_terminals(process, &profile.terminals);
-    bool written = sandbox->rules &&
-                   lookup_programs(sandbox->ruleset, sandbox->sink, &profile.programs, error) &&
-                   seatbelt_write(&profile, &sandbox->profile, error);
+    bool written =
+        sandbox->rules &&
+        lookup_programs(sandbox->common.ruleset, sandbox->common.sink, &profile.programs, error) &&
+        seatbelt_write(&profile, &sandbox->profile, error);
     strvec_free(&profile.scratch);
     strvec_free(&profile.terminals);
     strvec_free(&profile.programs);
@@ -126,18 +124,18 @@ static bool write_profile(struct sandbox *sandbox, const struct sandbox_process 
 }
 
 /* Opening the log delays the start, so it is done only for those who watch. */
-static bool watch_log(struct sandbox *sandbox, struct error *error)
+static bool watch_log(struct darwin_sandbox *sandbox, struct error *error)
 {
     struct error cause;
-    if (!sandbox->sink->watch_reads && !sandbox->sink->wants_allowed)
+    if (!sandbox->common.sink->watch_reads && !sandbox->common.sink->wants_allowed)
         return true;
-    sandbox->log =
-        log_watch_new(sandbox->base, sandbox->tag, sandbox->rules, sandbox->sink, &cause);
-    return sandbox->log || sink_fallback(sandbox->sink, error,
+    sandbox->log = log_watch_new(sandbox->common.base, sandbox->tag, sandbox->rules,
+                                 sandbox->common.sink, &cause);
+    return sandbox->log || sink_fallback(sandbox->common.sink, error,
                                          "denied files and programs are not shown: %s", cause.text);
 }
 
-static bool build_environment(struct sandbox *sandbox, const struct sandbox_options *options,
+static bool build_environment(struct darwin_sandbox *sandbox, const struct sandbox_options *options,
                               struct strvec *environment, struct error *error)
 {
     AUTO_STRVEC struct strvec own = {0};
@@ -150,47 +148,55 @@ static bool build_environment(struct sandbox *sandbox, const struct sandbox_opti
     return !environment->failed || fail_memory(error);
 }
 
-static bool start(struct sandbox *sandbox, const struct sandbox_options *options,
+static bool start(struct darwin_sandbox *sandbox, const struct sandbox_options *options,
                   struct error *error)
 {
     AUTO_STRVEC struct strvec environment = {0};
-    if (!seatbelt_tell_gaps(sandbox->ruleset, options->arguments, sandbox->sink, error) ||
+    if (!seatbelt_tell_gaps(sandbox->common.ruleset, options->arguments, sandbox->common.sink,
+                            error) ||
         !name_run(sandbox, error))
         return false;
-    sandbox->network = network_new(sandbox->base, sandbox->ruleset, options, sandbox->sink, error);
+    sandbox->network = network_new(sandbox->common.base, sandbox->common.ruleset, options,
+                                   sandbox->common.sink, error);
     if (!sandbox->network || !build_environment(sandbox, options, &environment, error) ||
         !write_profile(sandbox, &options->process, error) || !watch_log(sandbox, error))
         return false;
     struct supervisor_options supervisor = {
-        options,      sandbox->ruleset,  sandbox->profile.data,          sandbox->tag,
-        &environment, &sandbox->scratch, log_watch_process(sandbox->log)};
+        options,      sandbox->common.ruleset, sandbox->profile.data,          sandbox->tag,
+        &environment, &sandbox->scratch,       log_watch_process(sandbox->log)};
     sandbox->supervisor = supervisor_start(&supervisor, &sandbox->channel, error);
     if (sandbox->supervisor < 0)
         return false;
     sandbox->reports =
-        event_new(sandbox->base, sandbox->channel, EV_READ | EV_PERSIST, on_report, sandbox);
+        event_new(sandbox->common.base, sandbox->channel, EV_READ | EV_PERSIST, on_report, sandbox);
     return (sandbox->reports && event_add(sandbox->reports, NULL) == 0) || fail_memory(error);
+}
+
+static struct darwin_sandbox *darwin_sandbox_of(struct sandbox *common)
+{
+    return (struct darwin_sandbox *)common;
 }
 
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
 {
-    struct sandbox *sandbox = malloc(sizeof *sandbox);
+    struct darwin_sandbox *sandbox = malloc(sizeof *sandbox);
     if (!sandbox) {
         error_set(error, "out of memory");
         return NULL;
     }
-    *sandbox = (struct sandbox){base, ruleset, sink, options->events, .channel = -1};
+    *sandbox = (struct darwin_sandbox){{base, ruleset, sink, options->events}, .channel = -1};
     if (start(sandbox, options, error))
-        return sandbox;
-    sandbox_free(sandbox);
+        return &sandbox->common;
+    sandbox_free(&sandbox->common);
     return NULL;
 }
 
-void sandbox_free(struct sandbox *sandbox)
+void sandbox_free(struct sandbox *common)
 {
-    if (sandbox->ended)
+    struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
+    if (sandbox->common.ended)
         network_flush(sandbox->network, SETTLE_MS);
     if (sandbox->reports)
         event_free(sandbox->reports);
@@ -207,35 +213,40 @@ void sandbox_free(struct sandbox *sandbox)
 
 void sandbox_signal(struct sandbox *sandbox, int number)
 {
-    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_SIGNAL, number});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel,
+                    (struct supervisor_message){SUPERVISOR_SIGNAL, number});
 }
 
-void sandbox_resume(struct sandbox *sandbox, bool foreground)
+void sandbox_resume(struct sandbox *common, bool foreground)
 {
+    struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     sandbox->resumes++;
     supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_RESUME, foreground});
 }
 
 /* The supervisor answers within seconds, or has gone; the loop then finds the end of its stream. */
-bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
+bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 {
+    struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     struct supervisor_message report = {0};
     supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_FREEZE});
     while (supervisor_receive(sandbox->channel, &report) && report.word != SUPERVISOR_FROZEN)
         take_report(sandbox, &report);
     bool frozen = report.word == SUPERVISOR_FROZEN && report.value;
     if (!frozen)
-        sandbox_thaw(sandbox);
+        sandbox_thaw(common);
     *has_terminal = report.extra;
     return frozen;
 }
 
 void sandbox_thaw(struct sandbox *sandbox)
 {
-    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_THAW});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel,
+                    (struct supervisor_message){SUPERVISOR_THAW});
 }
 
 void sandbox_end_all(struct sandbox *sandbox, int number)
 {
-    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_END_ALL, number});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel,
+                    (struct supervisor_message){SUPERVISOR_END_ALL, number});
 }

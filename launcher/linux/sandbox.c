@@ -14,62 +14,59 @@
 /* For what the command sent just before it ended. */
 #define SETTLE_MS 1000
 
-struct sandbox {
-    struct event_base *base;
-    const struct ruleset *ruleset;
-    const struct sink *sink;
-    struct sandbox_events events;
+struct linux_sandbox {
+    struct sandbox common;
     struct bridge *bridge;
     struct confine *confine;
     struct cgroup cgroup;
     struct control *control;
     bool unsized; /* limits.tmpSize is set, and bubblewrap can't hold it */
-    bool ended;
 };
 
 static void on_bridge_failed(void *argument, const struct error *error)
 {
-    const struct sandbox *sandbox = argument;
+    const struct linux_sandbox *sandbox = argument;
     if (sandbox->control)
         control_fail(sandbox->control, error);
 }
 
 static void on_started(void *argument)
 {
-    const struct sandbox *sandbox = argument;
-    sandbox->events.started(sandbox->events.argument);
+    const struct linux_sandbox *sandbox = argument;
+    sandbox->common.events.started(sandbox->common.events.argument);
 }
 
 static void on_stopped(void *argument, int number)
 {
-    const struct sandbox *sandbox = argument;
-    sandbox->events.stopped(sandbox->events.argument, number);
+    const struct linux_sandbox *sandbox = argument;
+    sandbox->common.events.stopped(sandbox->common.events.argument, number);
 }
 
 static void on_ended(void *argument, const struct sandbox_end *end)
 {
-    struct sandbox *sandbox = argument;
+    struct linux_sandbox *sandbox = argument;
     struct sandbox_end whole = *end;
-    sandbox->ended = true;
+    sandbox->common.ended = true;
     cgroup_inspect(&sandbox->cgroup, &whole);
-    sandbox->events.ended(sandbox->events.argument, &whole);
+    sandbox->common.events.ended(sandbox->common.events.argument, &whole);
 }
 
-static bool confine(struct sandbox *sandbox, const struct sandbox_options *options,
+static bool confine(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                     struct error *error)
 {
     struct bridge_options network = {.ports = options->ports,
                                      .ports_on_host = options->ports_on_host,
                                      .failed = on_bridge_failed,
                                      .argument = sandbox};
-    sandbox->bridge = bridge_new(sandbox->base, sandbox->ruleset, &network, sandbox->sink, error);
+    sandbox->bridge = bridge_new(sandbox->common.base, sandbox->common.ruleset, &network,
+                                 sandbox->common.sink, error);
     if (!sandbox->bridge)
         return false;
-    struct confine_options files = {.base = sandbox->base,
+    struct confine_options files = {.base = sandbox->common.base,
                                     .unsized = sandbox->unsized,
                                     .own_network = bridge_needs_namespace(sandbox->bridge)};
     files.files = bridge_files(sandbox->bridge, &files.file_count);
-    sandbox->confine = confine_new(sandbox->ruleset, &files, sandbox->sink, error);
+    sandbox->confine = confine_new(sandbox->common.ruleset, &files, sandbox->common.sink, error);
     return sandbox->confine != NULL;
 }
 
@@ -108,7 +105,7 @@ static int write_launch(struct launch *launch, const struct confine_handoff *han
 }
 
 /* The body says which descriptors are present. */
-static bool send_launch(struct sandbox *sandbox, struct launch *launch,
+static bool send_launch(struct linux_sandbox *sandbox, struct launch *launch,
                         const struct sandbox_options *options, int channel, struct error *error)
 {
     const struct sandbox_process *process = &options->process;
@@ -135,7 +132,7 @@ static bool send_launch(struct sandbox *sandbox, struct launch *launch,
            channel_send(channel, LAUNCH_BEGIN, present, sizeof present, fds, count, error);
 }
 
-static bool spawn(struct sandbox *sandbox, struct bubblewrap_options *options,
+static bool spawn(struct linux_sandbox *sandbox, struct bubblewrap_options *options,
                   const struct launch *launch, struct bubblewrap *started, struct error *error)
 {
     int inherited[LAUNCH_MAX_INHERITED];
@@ -146,7 +143,7 @@ static bool spawn(struct sandbox *sandbox, struct bubblewrap_options *options,
     whole.own_network = bridge_needs_namespace(sandbox->bridge);
     whole.inherited = inherited;
     whole.inherited_count = launch->inherited_count;
-    sink_debug(sandbox->sink, "starting %s", whole.program);
+    sink_debug(sandbox->common.sink, "starting %s", whole.program);
     bool spawned = bubblewrap_start(&whole, started, error);
     confine_started(sandbox->confine);
     return spawned;
@@ -160,7 +157,7 @@ static int find_console(const struct sandbox_process *process)
     return -1;
 }
 
-static bool prepare(struct sandbox *sandbox, const struct sandbox_options *options,
+static bool prepare(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                     struct launch *launch, struct error *error)
 {
     const struct sandbox_process *process = &options->process;
@@ -170,10 +167,11 @@ static bool prepare(struct sandbox *sandbox, const struct sandbox_options *optio
                               .ignored_signals = process->ignored_signals,
                               .blocked_signals = process->blocked_signals,
                               .limits.open_files = process->open_files,
-                              .sink = *sandbox->sink};
-    return resources_prepare(sandbox->ruleset, sandbox->sink, &sandbox->cgroup, &launch->limits,
-                             error) &&
-           resources_check_tmp(sandbox->ruleset->policy, sandbox->unsized, sandbox->sink, error) &&
+                              .sink = *sandbox->common.sink};
+    return resources_prepare(sandbox->common.ruleset, sandbox->common.sink, &sandbox->cgroup,
+                             &launch->limits, error) &&
+           resources_check_tmp(sandbox->common.ruleset->policy, sandbox->unsized,
+                               sandbox->common.sink, error) &&
            confine(sandbox, options, error) &&
            list_inherited(launch, confine_handoff(sandbox->confine), options, error);
 }
@@ -183,23 +181,24 @@ static bool is_unsized(const struct ruleset *ruleset, const char *program)
     return ruleset->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
 }
 
-static bool start(struct sandbox *sandbox, const struct sandbox_options *options,
+static bool start(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                   struct error *error)
 {
     char program[PATH_MAX];
     struct launch launch;
     int ends[2];
-    if (!bubblewrap_find(&sandbox->ruleset->context, sandbox->ruleset->filesystem, program, error))
+    if (!bubblewrap_find(&sandbox->common.ruleset->context, sandbox->common.ruleset->filesystem,
+                         program, error))
         return false;
-    sandbox->unsized = is_unsized(sandbox->ruleset, program);
+    sandbox->unsized = is_unsized(sandbox->common.ruleset, program);
     if (!prepare(sandbox, options, &launch, error) || !channel_open(ends, error))
         return false;
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
     struct bubblewrap_options bubblewrap = {
         .program = program, .channel = theirs, .console = find_console(&options->process)};
-    struct control_options control = {.base = sandbox->base,
-                                      .sink = sandbox->sink,
+    struct control_options control = {.base = sandbox->common.base,
+                                      .sink = sandbox->common.sink,
                                       .events = {on_started, on_stopped, on_ended, sandbox},
                                       .ignored_signals = launch.ignored_signals};
     if (!spawn(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
@@ -210,25 +209,31 @@ static bool start(struct sandbox *sandbox, const struct sandbox_options *options
     return sandbox->control && send_launch(sandbox, &launch, options, control.channel, error);
 }
 
+static struct linux_sandbox *linux_sandbox_of(struct sandbox *common)
+{
+    return (struct linux_sandbox *)common;
+}
+
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
 {
-    struct sandbox *sandbox = malloc(sizeof *sandbox);
+    struct linux_sandbox *sandbox = malloc(sizeof *sandbox);
     if (!sandbox) {
         error_set(error, "out of memory");
         return NULL;
     }
-    *sandbox = (struct sandbox){base, ruleset, sink, options->events, .cgroup.procs = -1};
+    *sandbox = (struct linux_sandbox){{base, ruleset, sink, options->events}, .cgroup.procs = -1};
     if (start(sandbox, options, error))
-        return sandbox;
-    sandbox_free(sandbox);
+        return &sandbox->common;
+    sandbox_free(&sandbox->common);
     return NULL;
 }
 
-void sandbox_free(struct sandbox *sandbox)
+void sandbox_free(struct sandbox *common)
 {
-    if (sandbox->ended)
+    struct linux_sandbox *sandbox = linux_sandbox_of(common);
+    if (sandbox->common.ended)
         bridge_flush(sandbox->bridge, SETTLE_MS);
     /* The bridge before the control: an init that waits for it then gives up. */
     if (sandbox->confine)
@@ -242,27 +247,27 @@ void sandbox_free(struct sandbox *sandbox)
 
 void sandbox_signal(struct sandbox *sandbox, int number)
 {
-    control_signal(sandbox->control, number);
+    control_signal(linux_sandbox_of(sandbox)->control, number);
 }
 
 void sandbox_resume(struct sandbox *sandbox, bool foreground)
 {
-    control_resume(sandbox->control, foreground);
+    control_resume(linux_sandbox_of(sandbox)->control, foreground);
 }
 
 bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
 {
-    return control_freeze(sandbox->control, has_terminal);
+    return control_freeze(linux_sandbox_of(sandbox)->control, has_terminal);
 }
 
 void sandbox_thaw(struct sandbox *sandbox)
 {
-    control_thaw(sandbox->control);
+    control_thaw(linux_sandbox_of(sandbox)->control);
 }
 
 void sandbox_end_all(struct sandbox *sandbox, int number)
 {
-    control_end_all(sandbox->control, number);
+    control_end_all(linux_sandbox_of(sandbox)->control, number);
 }
 
 bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,

@@ -2,7 +2,17 @@
  */
 #pragma once
 
-#include "launcher/sandbox.h"
+#include "base/strvec.h"
+#include "policy/core/record.h"
+
+/* Between SIGTERM and SIGKILL, when the time is up. */
+#define SANDBOX_GRACE_SECONDS 2
+
+enum session_kind {
+    SESSION_SHARED, /* the command stays in picket's process group */
+    SESSION_GROUP,  /* it leads a group of its own in picket's session */
+    SESSION_NEW,    /* it is in a session of its own */
+};
 
 enum launch_message {
     /* From the host. */
