@@ -1,22 +1,21 @@
 #include "launcher/init/lockdown.h"
 
 #include "base/fd.h"
+#include "base/linux/capabilities.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/filter.h"
 #include "launcher/init/exec/exec_check.h"
-#include "launcher/init/landlock.h"
+#include "launcher/init/landlock_rules.h"
 #include "launcher/init/late_mounts.h"
 #include "netns/channel.h"
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct lockdown {
     struct broker broker;
     struct fs_rules *rules;
-    struct landlock landlock;
+    struct landlock_rules landlock;
     int handover[2]; /* carries the listener from the child to the init */
 };
 
@@ -42,7 +41,7 @@ static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *s
         const char *path = cursor_string(steps);
         int root = step == STEP_LET_BROKER ? lockdown->broker.host_root : AT_FDCWD;
         if (path && step >= STEP_LET_WRITE &&
-            !landlock_let(&lockdown->landlock, step, root, path, error))
+            !landlock_rules_add(&lockdown->landlock, step, root, path, error))
             return false;
     }
     return !steps->failed || fail(error, "the sandbox's plan arrived damaged");
@@ -51,11 +50,7 @@ static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *s
 /* Not being dumpable keeps the command out of the init's memory and descriptors. */
 static bool drop_privileges(struct error *error)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
-    return (syscall(SYS_capset, &header, none) == 0 &&
-            prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0) ||
+    return (capabilities_drop(0) && prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0) ||
            fail_errno(error, "can't drop the sandbox's privileges");
 }
 
@@ -78,10 +73,10 @@ static bool prepare(struct lockdown *lockdown, struct cursor *encoded, struct er
     if (lockdown->broker.host_root >= 0 && !fd_close_on_exec(lockdown->broker.host_root, true))
         return fail_errno(error, "the sandbox did not get its descriptor of the host's root");
     return make_mounts(*encoded, error) && drop_privileges(error) &&
-           landlock_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&
+           landlock_rules_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&
            add_landlock_rules(lockdown, encoded, error) &&
            prepare_exec(&lockdown->broker, encoded, error) &&
-           landlock_enter(&lockdown->landlock.broker, error) &&
+           landlock_rules_enter(&lockdown->landlock.broker, error) &&
            channel_open(lockdown->handover, error);
 }
 
@@ -105,7 +100,7 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error)
 {
     AUTO_FD int listener = -1;
     fd_close(&lockdown->broker.host_root);
-    return landlock_enter(&lockdown->landlock.command, error) &&
+    return landlock_rules_enter(&lockdown->landlock.command, error) &&
            filter_enter(lockdown->broker.flags, &listener, error) &&
            (listener < 0 || channel_send(lockdown->handover[1], 0, NULL, 0, &listener, 1, error));
 }

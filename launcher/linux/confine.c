@@ -3,6 +3,7 @@
 #include "launcher/linux/confine.h"
 
 #include "base/file.h"
+#include "base/linux/landlock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"

@@ -1,11 +1,11 @@
 #include "launcher/linux/kernel.h"
 
 #include "base/fd.h"
+#include "base/linux/landlock.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
-#include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/prctl.h>
@@ -65,7 +65,7 @@ static const char *why_no_listener(void)
 
 struct kernel kernel_probe(void)
 {
-    long abi = syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
+    int abi = landlock_abi();
     return (struct kernel){
         .landlock_abi = abi >= LANDLOCK_ABI_WITH_REFER ? (unsigned)abi : 0,
         .no_listener = why_no_listener(),

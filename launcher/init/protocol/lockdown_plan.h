@@ -35,10 +35,5 @@ enum lockdown_step {
     STEP_LET_BROKER, /* a host path that the broker alone may write */
 };
 
-#define LANDLOCK_ABI_WITH_REFER 2
-#define LANDLOCK_ABI_WITH_TRUNCATE 3
-#define LANDLOCK_ABI_WITH_SCOPES 6
-#define LANDLOCK_ABI_WITH_SOCKETS 9
-
 /* Newer than the kernel headers of the oldest systems that we build on. */
 #define SECCOMP_WAIT_KILLABLE_RECV (1U << 5)

@@ -2,20 +2,18 @@
 
 #include "base/dynload.h"
 #include "base/fd.h"
+#include "base/linux/capabilities.h"
+#include "base/linux/landlock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
-#include <linux/landlock.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 // clang-format off
@@ -42,36 +40,20 @@ unsigned platform_processors(void)
     return sched_getaffinity(0, sizeof set, &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
 }
 
-static bool keep_only(uint32_t wanted)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct held[2] = {0}, kept[2] = {0};
-    if (syscall(SYS_capget, &header, held) != 0)
-        return false;
-    kept[0].permitted = kept[0].effective = held[0].permitted & wanted;
-    return syscall(SYS_capset, &header, kept) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
-}
-
 bool platform_become(uid_t user, gid_t group, struct error *error)
 {
     if (user != geteuid() && (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) != 0 || setgroups(0, NULL) != 0 ||
                               setgid(group) != 0 || setuid(user) != 0))
         return fail_errno(error, "can't change the user");
-    return keep_only(1U << CAP_DAC_READ_SEARCH) || fail_errno(error, "can't drop privileges");
+    return capabilities_drop(1U << CAP_DAC_READ_SEARCH) ||
+           fail_errno(error, "can't drop privileges");
 }
 
 static bool let_read(int ruleset, const char *path)
 {
-    struct stat status;
     AUTO_FD int fd = open(path, O_PATH | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return true;
-    const struct landlock_path_beneath_attr rule = {
-        .allowed_access = LANDLOCK_ACCESS_FS_READ_FILE |
-                          (S_ISDIR(status.st_mode) ? LANDLOCK_ACCESS_FS_READ_DIR : 0),
-        .parent_fd = fd,
-    };
-    return syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
+    return fd < 0 ||
+           landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
 }
 
 /* The resolver's files are replaced rather than rewritten, so it is their folders that count. */
@@ -98,10 +80,10 @@ static bool let_read_authorities(int ruleset)
 static bool limit_files(void)
 {
     const uint64_t rights = ((uint64_t)LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
-    AUTO_FD int ruleset = (int)syscall(SYS_landlock_create_ruleset, &rights, sizeof rights, 0);
+    AUTO_FD int ruleset = landlock_create(rights, 0);
     return ruleset >= 0 && let_read(ruleset, "/etc") && let_read(ruleset, "/proc/self") &&
            let_read_beside(ruleset, "/etc/resolv.conf") && let_read_beside(ruleset, "/etc/hosts") &&
-           let_read_authorities(ruleset) && syscall(SYS_landlock_restrict_self, ruleset, 0) == 0;
+           let_read_authorities(ruleset) && landlock_restrict(ruleset);
 }
 
 static const char *const refused_calls[] = {
@@ -182,7 +164,7 @@ bool platform_confine(const struct sink *sink, struct error *error)
     struct seccomp api;
     if (!dynload(&library, &api, error))
         return false;
-    if (!keep_only(0))
+    if (!capabilities_drop(0))
         return fail_errno(error, "can't drop privileges");
     if (!limit_files() &&
         !sink_fallback(sink, error, "workers can use any file that their user can (Landlock: %s)",
