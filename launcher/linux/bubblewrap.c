@@ -1,10 +1,11 @@
 #include "launcher/linux/bubblewrap.h"
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/linux/diagnosis.h"
 #include "launcher/linux/memfd.h"
-#include "launcher/linux/probe.h"
 #include "policy/fs/fs_rules.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -75,13 +76,53 @@ bool bubblewrap_find(const struct context *context, const struct fs_rules *rules
                        "Install it: sudo apt install bubblewrap (or dnf, pacman, apk).");
 }
 
+/* 0, or an errno. */
+static int spawn_with_output(const char *program, char *const *arguments, int output, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    int code = posix_spawn_file_actions_init(&actions);
+    if (code)
+        return code;
+    for (int fd = STDOUT_FILENO; !code && fd <= STDERR_FILENO; fd++)
+        code = posix_spawn_file_actions_adddup2(&actions, output, fd);
+    if (!code)
+        code = posix_spawn(pid, program, &actions, NULL, arguments, (char *[]){NULL});
+    posix_spawn_file_actions_destroy(&actions);
+    return code;
+}
+
+bool bubblewrap_run(const char *program, const char *const *words, struct buffer *output,
+                    struct error *error)
+{
+    AUTO_STRVEC struct strvec arguments = {0};
+    int ends[2];
+    strvec_add(&arguments, "bwrap");
+    strvec_add_all(&arguments, words);
+    if (arguments.failed || !fd_pipe(ends))
+        return fail_errno(error, "can't start %s", program);
+    AUTO_FD int reading = ends[0];
+    pid_t pid = -1;
+    int status;
+    int code = spawn_with_output(program, arguments.items, ends[1], &pid);
+    fd_close(&ends[1]);
+    errno = code;
+    if (code)
+        return fail_errno(error, "can't start %s", program);
+    bool heard = file_read_fd(reading, 64 << 10, output, error);
+    fd_close(&reading);
+    if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0)
+        return heard;
+    diagnosis_of_launch(buffer_text(output), error);
+    return false;
+}
+
 /* Only a refusal by name counts, so that no other failure lifts the limit. */
 bool bubblewrap_takes_size(const char *program)
 {
     static const char *const words[] = {"--size", "1", "--tmpfs", "/tmp", "--version", NULL};
     AUTO_BUFFER struct buffer output = {0};
     struct error error;
-    return probe_bubblewrap(program, words, &output, &error) ||
+    return bubblewrap_run(program, words, &output, &error) ||
            !strstr(buffer_text(&output), "--size");
 }
 

@@ -10,6 +10,10 @@
 bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
                      char out[PATH_MAX], struct error *error) MUST_USE;
 
+/* Runs it to its end with the NULL-terminated `words`, and collects what it prints. If it fails,
+ * the error gives the likely cause and its remedy. */
+bool bubblewrap_run(const char *program, const char *const *words, struct buffer *output,
+                    struct error *error) MUST_USE;
 /* Whether it can give a tmpfs a size, which came with version 0.7. It runs the program. */
 bool bubblewrap_takes_size(const char *program);
 

@@ -1,13 +1,14 @@
 #include "launcher/features.h"
 
+#include "base/linux/landlock.h"
 #include "launcher/doctor.h"
 #include "launcher/linux/bubblewrap.h"
 #include "launcher/linux/cgroup.h"
-#include "launcher/linux/probe.h"
+#include "launcher/linux/kernel.h"
+#include <errno.h>
 #include <string.h>
-
-#define LANDLOCK_WITH_REFER 2
-#define LANDLOCK_WITH_SOCKETS 9
+#include <sys/wait.h>
+#include <unistd.h>
 
 const char features_platform[] = "linux";
 
@@ -17,7 +18,7 @@ static bool try_bubblewrap(void *bubblewrap, struct error *found)
     struct context context;
     if (!context_init(&context, NULL, NULL, found) ||
         !bubblewrap_find(&context, NULL, bubblewrap, found) ||
-        !probe_bubblewrap(bubblewrap, (const char *[]){"--version", NULL}, &version, found))
+        !bubblewrap_run(bubblewrap, (const char *[]){"--version", NULL}, &version, found))
         return false;
     const char *text = buffer_text(&version);
     error_set(found, "%.*s, %s", (int)strcspn(text, "\n"), text, (char *)bubblewrap);
@@ -33,7 +34,7 @@ static bool try_namespaces(const char *bubblewrap, const char *first, const char
     strvec_add_each(&words, "/bin/sh", "-c", ":");
     return words.failed
                ? fail_memory(found)
-               : probe_bubblewrap(bubblewrap, (const char *const *)words.items, &output, found);
+               : bubblewrap_run(bubblewrap, (const char *const *)words.items, &output, found);
 }
 
 static bool try_user_namespace(void *bubblewrap, struct error *found)
@@ -51,23 +52,38 @@ static bool try_network(void *bubblewrap, struct error *found)
     return try_namespaces(bubblewrap, "--unshare-net", NULL, NULL, found);
 }
 
+/* In a child, because an outer filter may kill the process that tries. */
+static bool try_seccomp(bool with_listener, struct error *found)
+{
+    int status = -1;
+    pid_t pid = fork();
+    if (pid == 0)
+        _exit(kernel_try_filter(with_listener));
+    if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid)
+        errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    if (errno == EBUSY)
+        return fail(found, "another program holds the one listener, as WSL's mirrored networking "
+                           "and some containers do");
+    return status == 0 || fail_errno(found, "the kernel refuses it");
+}
+
 static bool try_filter(void *bubblewrap, struct error *found)
 {
     (void)bubblewrap;
-    return probe_seccomp(false, found);
+    return try_seccomp(false, found);
 }
 
 static bool try_listener(void *bubblewrap, struct error *found)
 {
     (void)bubblewrap;
-    return probe_seccomp(true, found);
+    return try_seccomp(true, found);
 }
 
 static bool try_landlock_version(int least, struct error *found)
 {
-    int version;
-    if (!probe_landlock(&version, found))
-        return false;
+    int version = landlock_abi();
+    if (version <= 0)
+        return fail_errno(found, "the kernel doesn't offer it");
     error_set(found, "ABI %d%s", version, version < least ? ", which is too old" : "");
     return version >= least;
 }
@@ -75,13 +91,13 @@ static bool try_landlock_version(int least, struct error *found)
 static bool try_landlock(void *bubblewrap, struct error *found)
 {
     (void)bubblewrap;
-    return try_landlock_version(LANDLOCK_WITH_REFER, found);
+    return try_landlock_version(LANDLOCK_ABI_WITH_REFER, found);
 }
 
 static bool try_landlock_sockets(void *bubblewrap, struct error *found)
 {
     (void)bubblewrap;
-    return try_landlock_version(LANDLOCK_WITH_SOCKETS, found);
+    return try_landlock_version(LANDLOCK_ABI_WITH_SOCKETS, found);
 }
 
 static bool try_cgroup(void *bubblewrap, struct error *found)

@@ -27,16 +27,25 @@ static bool takes_flags(unsigned flags)
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
 }
 
-/* On a thread of its own, which takes the filter with it when it ends. */
-static void *try_listener(void *result)
+int kernel_try_filter(bool with_listener)
 {
     struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    struct sock_fprog program = {1, &allow};
-    AUTO_FD int listener = -1;
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
-        listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                SECCOMP_FILTER_FLAG_NEW_LISTENER, &program);
-    *(bool *)result = listener >= 0;
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+        return errno;
+    long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                            with_listener ? SECCOMP_FILTER_FLAG_NEW_LISTENER : 0,
+                            &(struct sock_fprog){1, &allow});
+    if (listener < 0)
+        return errno;
+    if (with_listener)
+        close((int)listener);
+    return 0;
+}
+
+/* Runs on a thread of its own, so that the filter goes away when the thread ends. */
+static void *try_listener(void *result)
+{
+    *(bool *)result = kernel_try_filter(true) == 0;
     return NULL;
 }
 

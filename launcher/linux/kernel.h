@@ -12,3 +12,6 @@ struct kernel {
 struct kernel kernel_probe(void);
 /* Whether the init, given CAP_SYS_ADMIN in its namespace, can count on making mounts. */
 bool kernel_lets_init_mount(void);
+/* Installs a seccomp filter that allows everything, and returns 0 or an errno. The filter and
+ * no_new_privs can't be undone, so call it in a thread or a process that is about to end. */
+int kernel_try_filter(bool with_listener);
