@@ -106,7 +106,7 @@ void supervisor_become_command(const struct supervisor_options *options, int cha
         supervisor_give_up(channel, 1, &error);
     if (!is_found(sandbox->arguments[0], text_variable((const char *const *)environment, "PATH")))
         supervisor_give_up(channel, pre_exec_explain_exec(sandbox->arguments[0], &error), &error);
-    supervisor_send(channel, (struct supervisor_message){SUPERVISOR_STARTED});
+    supervisor_send(channel, LAUNCH_STARTED, 0, 0);
     pre_exec_signals(sandbox->process.ignored_signals, sandbox->process.blocked_signals);
     execve(host_sandbox_exec, words.items, environment);
     error_set_errno(&error, "can't make the sandbox: can't run %s", host_sandbox_exec);

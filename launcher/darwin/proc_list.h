@@ -1,22 +1,14 @@
-/* Acts on every process of a run, which macOS keeps in no namespace. The caller owns the struct. */
+/* Acts on every process of a run. macOS has no PID namespace, so they are found by the tag in their
+ * Seatbelt profile. The first three functions are members of struct supervisor_ops. */
 #pragma once
 
-#include "base/buffer.h"
-#include <sys/types.h>
+#include "launcher/init/protocol/supervisor.h"
 
-struct proc_list {
-    const char *tag;
-    pid_t command; /* counts even before its profile is in force; 0 once it has been reaped */
-    struct buffer frozen; /* of pid_t, in the order in which they were stopped */
-};
-
-void proc_list_signal(const struct proc_list *procs, int number);
-/* Returns once none is left, or they have had a few seconds. */
-void proc_list_kill(const struct proc_list *procs);
-/* Stops those that are running, and says whether there were none. */
-bool proc_list_stop(struct proc_list *procs);
-/* Repeats that until there are none. */
-bool proc_list_freeze(struct proc_list *procs) MUST_USE;
-void proc_list_thaw(struct proc_list *procs);
-/* Whether one of them is in that process group. */
-bool proc_list_in_group(const struct proc_list *procs, pid_t group);
+/* An empty list counts as a failure: the command's profile is not yet in force. */
+bool proc_list_visit(const struct supervisor *supervisor, proc_visitor *visit, void *context);
+/* Signals the whole sandbox even for a `pid` of 0, since that group holds other processes too. */
+void proc_list_signal(const struct supervisor *supervisor, pid_t pid, int number);
+bool proc_list_has_group(const struct supervisor *supervisor, pid_t group);
+/* Returns once none is left, or after a few seconds. `command` is killed even if its profile is not
+ * yet in force; pass 0 if it has been reaped. */
+void proc_list_kill(const char *tag, pid_t command);

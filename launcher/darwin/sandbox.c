@@ -33,7 +33,7 @@ struct darwin_sandbox {
     pid_t supervisor;
     int channel, resumes;
     struct event *reports;
-    struct supervisor_message outcome; /* the first SUPERVISOR_FAILED or SUPERVISOR_EXITED */
+    struct supervisor_message outcome; /* the first LAUNCH_FAILED or LAUNCH_EXITED */
     bool decided;
 };
 
@@ -41,9 +41,9 @@ static void judge_end(struct darwin_sandbox *sandbox, struct sandbox_end *end, s
 {
     int status = sandbox->outcome.value;
     if (!sandbox->decided) {
-        proc_list_kill(&(struct proc_list){sandbox->tag});
+        proc_list_kill(sandbox->tag, 0);
         error_set(error, "the sandbox was ended from outside");
-    } else if (sandbox->outcome.word == SUPERVISOR_FAILED) {
+    } else if (sandbox->outcome.type == LAUNCH_FAILED) {
         end->status = status;
         error_set(error, "%s", sandbox->outcome.text);
     } else if (WIFSIGNALED(status)) {
@@ -76,11 +76,12 @@ static void finish(struct darwin_sandbox *sandbox)
 static void take_report(struct darwin_sandbox *sandbox, const struct supervisor_message *report)
 {
     const struct sandbox_events *events = &sandbox->common.events;
-    if (report->word == SUPERVISOR_STARTED) {
+    if (report->type == LAUNCH_STARTED) {
         events->started(events->argument);
-    } else if (report->word == SUPERVISOR_STOPPED && report->extra == sandbox->resumes) {
+    } else if (report->type == LAUNCH_STOPPED && report->extra == sandbox->resumes) {
         events->stopped(events->argument, report->value);
-    } else if (report->word >= SUPERVISOR_FAILED && !sandbox->decided) {
+    } else if ((report->type == LAUNCH_FAILED || report->type == LAUNCH_EXITED) &&
+               !sandbox->decided) {
         sandbox->outcome = *report;
         sandbox->decided = true;
     }
@@ -213,15 +214,14 @@ void sandbox_free(struct sandbox *common)
 
 void sandbox_signal(struct sandbox *sandbox, int number)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel,
-                    (struct supervisor_message){SUPERVISOR_SIGNAL, number});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_SIGNAL, (uint32_t)number, 0);
 }
 
 void sandbox_resume(struct sandbox *common, bool foreground)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     sandbox->resumes++;
-    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_RESUME, foreground});
+    supervisor_send(sandbox->channel, LAUNCH_RESUME, foreground, 0);
 }
 
 /* The supervisor answers within seconds, or has gone; the loop then finds the end of its stream. */
@@ -229,10 +229,10 @@ bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     struct supervisor_message report = {0};
-    supervisor_send(sandbox->channel, (struct supervisor_message){SUPERVISOR_FREEZE});
-    while (supervisor_receive(sandbox->channel, &report) && report.word != SUPERVISOR_FROZEN)
+    supervisor_send(sandbox->channel, LAUNCH_FREEZE, 0, 0);
+    while (supervisor_receive(sandbox->channel, &report) && report.type != LAUNCH_FROZEN)
         take_report(sandbox, &report);
-    bool frozen = report.word == SUPERVISOR_FROZEN && report.value;
+    bool frozen = report.type == LAUNCH_FROZEN && report.value;
     if (!frozen)
         sandbox_thaw(common);
     *has_terminal = report.extra;
@@ -241,12 +241,10 @@ bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 
 void sandbox_thaw(struct sandbox *sandbox)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel,
-                    (struct supervisor_message){SUPERVISOR_THAW});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_THAW, 0, 0);
 }
 
 void sandbox_end_all(struct sandbox *sandbox, int number)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel,
-                    (struct supervisor_message){SUPERVISOR_END_ALL, number});
+    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_END_ALL, (uint32_t)number, 0);
 }

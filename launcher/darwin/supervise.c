@@ -1,6 +1,5 @@
 #include "launcher/darwin/supervise.h"
 
-#include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
@@ -18,23 +17,18 @@
 /* The supervisor's end of the channel takes the place of standard input, where select can watch it.
  */
 #define CHANNEL STDIN_FILENO
-/* A timer can continue a process that is meant to stay stopped. */
-#define REFREEZE_NS 50000000
-#define MS_PER_SECOND 1000
 
-struct darwin_supervisor {
-    const struct sandbox_process *process;
-    struct proc_list procs;
-    pid_t holder; /* the sandbox's group that had the terminal when the command stopped, or 0 */
-    uint64_t deadline; /* for when picket is stopped, and its own timer with it; 0 for none */
-    int resumes, status;
-    bool stopped, frozen;
-};
-
-void supervisor_send(int channel, struct supervisor_message message)
+static bool send_message(int channel, const struct supervisor_message *message)
 {
-    while (send(channel, &message, sizeof message, MSG_NOSIGNAL) < 0 && errno == EINTR)
-        continue;
+    while (send(channel, message, sizeof *message, MSG_NOSIGNAL) < 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+bool supervisor_send(int channel, enum launch_message type, uint32_t first, uint32_t second)
+{
+    return send_message(channel, &(struct supervisor_message){type, (int)first, (int)second});
 }
 
 bool supervisor_receive(int channel, struct supervisor_message *message)
@@ -50,9 +44,9 @@ bool supervisor_receive(int channel, struct supervisor_message *message)
 
 void supervisor_give_up(int channel, int status, const struct error *error)
 {
-    struct supervisor_message message = {SUPERVISOR_FAILED, status};
+    struct supervisor_message message = {LAUNCH_FAILED, status};
     text_copy(message.text, sizeof message.text, error->text);
-    supervisor_send(channel, message);
+    send_message(channel, &message);
     _exit(status);
 }
 
@@ -68,92 +62,34 @@ static bool take_pending(int number)
     return sigwait(&signals, &number) == 0;
 }
 
-static void pass_signal(struct darwin_supervisor *supervisor, int number)
+static void forward_signal(const struct supervisor *supervisor, int number)
 {
-    bool of_terminal =
-        number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGWINCH;
-    pid_t command = supervisor->procs.command;
-    if (supervisor->process->session != SESSION_SHARED) {
-        if (!of_terminal || kill(-command, number) != 0)
-            kill(command, number);
+    bool of_terminal = supervisor_is_terminal_signal(number);
+    if (supervisor->session != SESSION_SHARED) {
+        if (!of_terminal || kill(-supervisor->command, number) != 0)
+            kill(supervisor->command, number);
     } else if (!of_terminal || !take_pending(number)) {
-        kill(command, number);
+        kill(supervisor->command, number);
     }
 }
 
-static pid_t terminal_holder(const struct darwin_supervisor *supervisor)
+/* Returns true once the command has ended. Until it is reaped, its PID is safe to signal. */
+static bool reap_command(struct supervisor *supervisor, int *status)
 {
-    pid_t group = tcgetpgrp(supervisor->process->terminal);
-    return group > 1 && group != getpgrp() && proc_list_in_group(&supervisor->procs, group) ? group
-                                                                                            : 0;
-}
-
-static void resume(struct darwin_supervisor *supervisor, int foreground)
-{
-    int terminal = supervisor->process->terminal;
-    pid_t group = getpgid(supervisor->procs.command);
-    supervisor->resumes++;
-    if (supervisor->frozen || group <= 1)
-        return;
-    if (foreground && (!supervisor->holder || tcsetpgrp(terminal, supervisor->holder) != 0))
-        tcsetpgrp(terminal, group);
-    if (supervisor->stopped && group == getpgrp())
-        proc_list_signal(&supervisor->procs, SIGCONT);
-    else if (supervisor->stopped)
-        kill(-group, SIGCONT);
-    supervisor->stopped = false;
-}
-
-static void freeze(struct darwin_supervisor *supervisor, int unused)
-{
-    (void)unused;
-    supervisor->frozen = true;
-    bool still = proc_list_freeze(&supervisor->procs);
-    supervisor_send(CHANNEL, (struct supervisor_message){SUPERVISOR_FROZEN, still,
-                                                         terminal_holder(supervisor) != 0});
-}
-
-static void thaw(struct darwin_supervisor *supervisor, int unused)
-{
-    (void)unused;
-    proc_list_thaw(&supervisor->procs);
-    supervisor->frozen = false;
-}
-
-static void end_all(struct darwin_supervisor *supervisor, int number)
-{
-    proc_list_signal(&supervisor->procs, number);
-    proc_list_signal(&supervisor->procs, SIGCONT);
-}
-
-static void (*const orders[])(struct darwin_supervisor *supervisor, int value) = {
-    [SUPERVISOR_SIGNAL] = pass_signal, [SUPERVISOR_RESUME] = resume,   [SUPERVISOR_FREEZE] = freeze,
-    [SUPERVISOR_THAW] = thaw,          [SUPERVISOR_END_ALL] = end_all,
-};
-
-/* False once the command has ended. Its id stays taken until then, and so is safe to signal. */
-static bool follow(struct darwin_supervisor *supervisor)
-{
-    while (waitpid(supervisor->procs.command, &supervisor->status, WNOHANG | WUNTRACED) > 0) {
-        if (!WIFSTOPPED(supervisor->status)) {
-            supervisor->procs.command = 0;
-            return false;
+    while (waitpid(supervisor->command, status, WNOHANG | WUNTRACED) > 0) {
+        if (supervisor_handle_status(supervisor, *status)) {
+            supervisor->command = 0;
+            return true;
         }
-        if (supervisor->frozen)
-            continue;
-        supervisor->stopped = true;
-        supervisor->holder = terminal_holder(supervisor);
-        supervisor_send(CHANNEL, (struct supervisor_message){SUPERVISOR_STOPPED,
-                                                             WSTOPSIG(supervisor->status),
-                                                             supervisor->resumes});
     }
-    return true;
+    return false;
 }
 
-/* Waits for an order or a SIGCHLD. False if picket has let go. */
-static bool obey(struct darwin_supervisor *supervisor)
+/* Waits for a request, a SIGCHLD or a timeout. Returns false once picket has closed the channel. */
+static bool await_request(struct supervisor *supervisor)
 {
-    struct timespec pause = {.tv_sec = !supervisor->frozen, .tv_nsec = REFREEZE_NS};
+    int ms = supervisor_timeout_ms(supervisor);
+    struct timespec timeout = {ms / 1000, ms % 1000 * 1000000L};
     struct supervisor_message message;
     sigset_t blocked;
     fd_set readable;
@@ -161,18 +97,15 @@ static bool obey(struct darwin_supervisor *supervisor)
     sigdelset(&blocked, SIGCHLD);
     FD_ZERO(&readable);
     FD_SET(CHANNEL, &readable);
-    int ready = pselect(CHANNEL + 1, &readable, NULL, NULL,
-                        supervisor->frozen || supervisor->deadline ? &pause : NULL, &blocked);
-    if (supervisor->deadline && clock_ms() > supervisor->deadline)
-        end_all(supervisor, SIGKILL);
-    if (ready == 0 && supervisor->frozen)
-        proc_list_stop(&supervisor->procs);
+    int ready = pselect(CHANNEL + 1, &readable, NULL, NULL, ms < 0 ? NULL : &timeout, &blocked);
+    if (ready < 0 && errno != EINTR)
+        return false;
+    supervisor_tick(supervisor);
     if (ready <= 0)
-        return ready == 0 || errno == EINTR;
+        return true;
     if (!supervisor_receive(CHANNEL, &message))
         return false;
-    if (message.word < COUNT_OF(orders))
-        orders[message.word](supervisor, message.value);
+    supervisor_handle_request(supervisor, message.type, (uint32_t)message.value);
     return true;
 }
 
@@ -191,38 +124,41 @@ static bool take_place(const struct sandbox_process *process)
 
 /* So that the other end of a pipe sees the command close it. A terminal that is among the streams
  * moves out of their way first. */
-static bool let_go(struct sandbox_process *process, int channel)
+static bool let_go(int *terminal, int channel)
 {
-    if (process->terminal >= 0)
-        process->terminal = fcntl(process->terminal, F_DUPFD, STDERR_FILENO + 1);
+    if (*terminal >= 0)
+        *terminal = fcntl(*terminal, F_DUPFD, STDERR_FILENO + 1);
     return dup2(channel, CHANNEL) == CHANNEL && dup2(channel, STDOUT_FILENO) >= 0 &&
-           dup2(channel, STDERR_FILENO) >= 0 && child_close_others(&process->terminal, 1);
+           dup2(channel, STDERR_FILENO) >= 0 && child_close_others(terminal, 1);
 }
 
 static _Noreturn void keep(const struct supervisor_options *options, int channel)
 {
-    struct sandbox_process process = options->sandbox->process;
-    struct darwin_supervisor supervisor = {&process, {options->tag}};
-    uint64_t seconds = options->ruleset->policy->limits.wall_seconds.value;
-    if (seconds && seconds < INT32_MAX)
-        supervisor.deadline = clock_ms() + (seconds + SANDBOX_GRACE_SECONDS) * MS_PER_SECOND;
+    static const struct supervisor_ops ops = {proc_list_visit, proc_list_signal,
+                                              forward_signal,  proc_list_has_group,
+                                              supervisor_send, .refreeze_ms = 50};
+    const struct sandbox_process *process = &options->sandbox->process;
+    struct supervisor supervisor = {&ops, options->tag, process->session, .channel = CHANNEL,
+                                    .terminal = process->terminal};
+    supervisor_set_time_limit(&supervisor, options->ruleset->policy->limits.wall_seconds.value);
+    int status = 0;
     struct error error;
     if (sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL) != 0 ||
-        !take_place(&process) || (supervisor.procs.command = child_fork()) < 0) {
+        !take_place(process) || (supervisor.command = child_fork()) < 0) {
         error_set_errno(&error, "can't start the command");
         supervisor_give_up(channel, 1, &error);
     }
-    if (supervisor.procs.command == 0)
+    if (supervisor.command == 0)
         supervisor_become_command(options, channel);
-    bool wanted = let_go(&process, channel);
-    while (wanted && follow(&supervisor))
-        wanted = obey(&supervisor);
-    proc_list_kill(&supervisor.procs);
+    bool wanted = let_go(&supervisor.terminal, channel);
+    while (wanted && !reap_command(&supervisor, &status))
+        wanted = await_request(&supervisor);
+    proc_list_kill(options->tag, supervisor.command);
     if (!wanted && options->companion)
         kill(options->companion, SIGKILL);
     scratch_remove(options->scratch);
     if (wanted)
-        supervisor_send(CHANNEL, (struct supervisor_message){SUPERVISOR_EXITED, supervisor.status});
+        supervisor_send(CHANNEL, LAUNCH_EXITED, (uint32_t)status, 0);
     _exit(0);
 }
 

@@ -6,21 +6,9 @@
 #include "launcher/darwin/scratch.h"
 #include "launcher/sandbox.h"
 
-enum supervisor_word {
-    SUPERVISOR_SIGNAL, /* the orders, with the argument of the sandbox_ function of that name */
-    SUPERVISOR_RESUME,
-    SUPERVISOR_FREEZE,
-    SUPERVISOR_THAW,
-    SUPERVISOR_END_ALL,
-    SUPERVISOR_STARTED, /* the reports */
-    SUPERVISOR_STOPPED, /* the signal, and how many SUPERVISOR_RESUME had come */
-    SUPERVISOR_FROZEN,  /* whether that worked, and whether the sandbox has the terminal */
-    SUPERVISOR_FAILED,  /* the exit status, and the text */
-    SUPERVISOR_EXITED,  /* the status from waitpid */
-};
-
+/* The messages are those of the init on Linux, in a struct of fixed size. */
 struct supervisor_message {
-    enum supervisor_word word;
+    enum launch_message type;
     int value, extra;
     char text[512];
 };
@@ -36,7 +24,7 @@ struct supervisor_options {
 
 /* Gives a blocking socket, whose end is the order to end everything. */
 pid_t supervisor_start(const struct supervisor_options *options, int *channel, struct error *error);
-void supervisor_send(int channel, struct supervisor_message message);
+bool supervisor_send(int channel, enum launch_message type, uint32_t first, uint32_t second);
 /* Waits for a message. False at the end of the stream. */
 bool supervisor_receive(int channel, struct supervisor_message *message) MUST_USE;
 _Noreturn void supervisor_give_up(int channel, int status, const struct error *error);

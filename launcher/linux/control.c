@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "launcher/init/protocol/launch.h"
 #include "launcher/linux/diagnosis.h"
 #include "netns/channel.h"
 #include <errno.h>
@@ -24,7 +23,7 @@ struct control {
     struct control_options options;
     struct event *from_init, *from_bubblewrap, *last_resort;
     struct buffer complaint; /* what bubblewrap printed */
-    bool started, frozen, has_terminal, closed, decided;
+    bool started, freeze_answered, frozen, has_terminal, closed, decided;
     uint32_t resumes;
     struct sandbox_end end; /* final once `decided` */
     struct error error;
@@ -57,7 +56,8 @@ static void on_stopped(struct control *control, struct cursor *body)
 
 static void on_frozen(struct control *control, struct cursor *body)
 {
-    control->frozen = true;
+    control->freeze_answered = true;
+    control->frozen = cursor_u32(body);
     control->has_terminal = cursor_u32(body);
 }
 
@@ -298,17 +298,16 @@ void control_resume(struct control *control, bool foreground)
 
 bool control_freeze(struct control *control, bool *has_terminal)
 {
-    control->frozen = false;
+    control->freeze_answered = control->frozen = false;
     if (!launch_send(control->options.channel, LAUNCH_FREEZE, 0, 0))
         return false;
-    for (uint64_t deadline = clock_ms() + PATIENCE_MS; !control->frozen;) {
-        if (!await_init(control, deadline)) {
-            control_thaw(control);
-            return false;
-        }
-    }
+    for (uint64_t deadline = clock_ms() + PATIENCE_MS;
+         !control->freeze_answered && await_init(control, deadline);)
+        continue;
+    if (!control->frozen)
+        control_thaw(control);
     *has_terminal = control->has_terminal;
-    return true;
+    return control->frozen;
 }
 
 void control_thaw(struct control *control)

@@ -25,7 +25,7 @@ enum launch_message {
     /* From the init. */
     LAUNCH_STARTED,
     LAUNCH_STOPPED, /* u32: the signal; u32: how many LAUNCH_RESUME came before */
-    LAUNCH_FROZEN,  /* u32: whether a group in the sandbox has the terminal */
+    LAUNCH_FROZEN,  /* u32: whether it worked; u32: whether the sandbox has the terminal */
     LAUNCH_EXITED,  /* u32: the status from wait; u32: the limits that were met */
     LAUNCH_FAILED,  /* u32: the exit status; string: why the command didn't run */
     LAUNCH_RECORD,  /* record_encode */
