@@ -21,6 +21,7 @@
 
 struct control {
     struct control_options options;
+    struct sandbox_events events;
     struct event *from_init, *from_bubblewrap, *last_resort;
     struct buffer complaint; /* what bubblewrap printed */
     bool started, freeze_answered, frozen, has_terminal, closed, decided;
@@ -42,7 +43,7 @@ static void on_started(struct control *control, struct cursor *body)
 {
     (void)body;
     control->started = true;
-    control->options.events.started(control->options.events.argument);
+    control->events.started(control->events.argument);
 }
 
 static void on_stopped(struct control *control, struct cursor *body)
@@ -51,7 +52,7 @@ static void on_stopped(struct control *control, struct cursor *body)
     bool current = cursor_u32(body) == control->resumes;
     if (current &&
         (number == SIGSTOP || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU))
-        control->options.events.stopped(control->options.events.argument, number);
+        control->events.stopped(control->events.argument, number);
 }
 
 static void on_frozen(struct control *control, struct cursor *body)
@@ -87,7 +88,7 @@ static void on_record(struct control *control, struct cursor *body)
 {
     struct record record;
     if (record_decode(&record, body))
-        sink_record(control->options.sink, &record);
+        sink_record(control->options.sandbox->sink, &record);
 }
 
 static void on_note(struct control *control, struct cursor *body)
@@ -95,9 +96,9 @@ static void on_note(struct control *control, struct cursor *body)
     uint32_t level = cursor_u32(body);
     const char *text = cursor_string(body);
     if (text && level == NOTE_WARNING)
-        sink_warn(control->options.sink, "%s", text);
+        sink_warn(control->options.sandbox->sink, "%s", text);
     else if (text)
-        sink_debug(control->options.sink, "%s", text);
+        sink_debug(control->options.sandbox->sink, "%s", text);
 }
 
 /* All that the init may say. */
@@ -200,7 +201,9 @@ static void finish(struct control *control)
     event_del(control->from_init);
     if (!control->decided)
         explain_loss(control, status);
-    control->options.events.ended(control->options.events.argument, &control->end);
+    control->options.sandbox->ended = true;
+    cgroup_inspect(control->options.cgroup, &control->end);
+    control->events.ended(control->events.argument, &control->end);
 }
 
 static void on_bubblewrap_readable(evutil_socket_t fd, short what, void *argument)
@@ -226,12 +229,13 @@ struct control *control_new(const struct control_options *options, struct error 
         return NULL;
     }
     control->options = *options;
+    control->events = options->sandbox->events;
     control->complaint.limit = sizeof error->text;
-    control->from_init =
-        event_new(options->base, options->channel, EV_READ | EV_PERSIST, on_init_readable, control);
-    control->from_bubblewrap = event_new(options->base, options->bubblewrap.messages,
+    control->from_init = event_new(options->sandbox->base, options->channel, EV_READ | EV_PERSIST,
+                                   on_init_readable, control);
+    control->from_bubblewrap = event_new(options->sandbox->base, options->bubblewrap.messages,
                                          EV_READ | EV_PERSIST, on_bubblewrap_readable, control);
-    control->last_resort = evtimer_new(options->base, on_last_resort, control);
+    control->last_resort = evtimer_new(options->sandbox->base, on_last_resort, control);
     if (control->last_resort && control->from_init && control->from_bubblewrap &&
         fd_nonblocking(options->channel) && event_add(control->from_init, NULL) == 0 &&
         event_add(control->from_bubblewrap, NULL) == 0)

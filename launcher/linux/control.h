@@ -3,12 +3,11 @@
 #pragma once
 
 #include "launcher/linux/bubblewrap.h"
-#include "launcher/sandbox.h"
+#include "launcher/linux/cgroup.h"
 
 struct control_options {
-    struct event_base *base;
-    const struct sink *sink;
-    struct sandbox_events events;
+    struct sandbox *sandbox;
+    const struct cgroup *cgroup;
     uint64_t ignored_signals;
     int channel;                  /* taken over, even on failure */
     struct bubblewrap bubblewrap; /* likewise */

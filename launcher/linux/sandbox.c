@@ -30,27 +30,6 @@ static void on_bridge_failed(void *argument, const struct error *error)
         control_fail(sandbox->control, error);
 }
 
-static void on_started(void *argument)
-{
-    const struct linux_sandbox *sandbox = argument;
-    sandbox->common.events.started(sandbox->common.events.argument);
-}
-
-static void on_stopped(void *argument, int number)
-{
-    const struct linux_sandbox *sandbox = argument;
-    sandbox->common.events.stopped(sandbox->common.events.argument, number);
-}
-
-static void on_ended(void *argument, const struct sandbox_end *end)
-{
-    struct linux_sandbox *sandbox = argument;
-    struct sandbox_end whole = *end;
-    sandbox->common.ended = true;
-    cgroup_inspect(&sandbox->cgroup, &whole);
-    sandbox->common.events.ended(sandbox->common.events.argument, &whole);
-}
-
 static bool confine(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                     struct error *error)
 {
@@ -197,10 +176,7 @@ static bool start(struct linux_sandbox *sandbox, const struct sandbox_options *o
     AUTO_FD int theirs = ends[1];
     struct bubblewrap_options bubblewrap = {
         .program = program, .channel = theirs, .console = find_console(&options->process)};
-    struct control_options control = {.base = sandbox->common.base,
-                                      .sink = sandbox->common.sink,
-                                      .events = {on_started, on_stopped, on_ended, sandbox},
-                                      .ignored_signals = launch.ignored_signals};
+    struct control_options control = {&sandbox->common, &sandbox->cgroup, launch.ignored_signals};
     if (!spawn(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
         return false;
     control.channel = fd_take(&ours);
