@@ -18,13 +18,6 @@ struct mount_attributes {
     uint64_t set, clear, propagation, user_namespace;
 };
 
-/* bubblewrap's mount namespace may belong to a user namespace above ours. */
-bool late_mounts_begin(struct error *error)
-{
-    return unshare(CLONE_NEWNS) == 0 ||
-           fail_errno(error, "can't make a mount namespace for the denied paths");
-}
-
 static bool bind_read_only(const char *source, const char *path)
 {
     struct mount_attributes attributes = {.set = ATTRIBUTE_READ_ONLY | ATTRIBUTE_NO_DEVICES};
@@ -47,16 +40,22 @@ static bool make_mount(enum lockdown_step step, const char *path)
     }
 }
 
-bool late_mount(enum lockdown_step step, const char *path, struct error *error)
-{
-    return make_mount(step, path) || errno == ENOENT ||
-           fail_errno(error, "can't protect %s with a mount", path);
-}
-
-/* The working directory may now lie under a mount, and would lead round it. */
-bool late_mounts_end(struct error *error)
+bool late_mounts_make(struct cursor steps, struct error *error)
 {
     char folder[PATH_MAX];
-    return (getcwd(folder, sizeof folder) && chdir(folder) == 0) ||
+    bool unshared = false;
+    for (enum lockdown_step step; (step = cursor_u8(&steps)) != STEP_END;) {
+        const char *path = cursor_string(&steps);
+        if (!path || step >= STEP_LET_WRITE)
+            continue;
+        /* bubblewrap's mount namespace may belong to a user namespace above ours. */
+        if (!unshared && unshare(CLONE_NEWNS) != 0)
+            return fail_errno(error, "can't make a mount namespace for the denied paths");
+        unshared = true;
+        if (!make_mount(step, path) && errno != ENOENT)
+            return fail_errno(error, "can't protect %s with a mount", path);
+    }
+    /* A new mount may cover the working directory, which would still lead to what lies beneath. */
+    return !unshared || (getcwd(folder, sizeof folder) && chdir(folder) == 0) ||
            fail_errno(error, "can't enter the working directory");
 }

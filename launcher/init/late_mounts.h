@@ -2,10 +2,9 @@
  * only take away from what bubblewrap set up, and need CAP_SYS_ADMIN. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/error.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 
-bool late_mounts_begin(struct error *error) MUST_USE;
-/* A path that has gone since the host saw it is passed over. */
-bool late_mount(enum lockdown_step step, const char *path, struct error *error) MUST_USE;
-bool late_mounts_end(struct error *error) MUST_USE;
+/* Carries out the steps that are mounts. It skips a path that has gone since the host saw it. */
+bool late_mounts_make(struct cursor steps, struct error *error) MUST_USE;

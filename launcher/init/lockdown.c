@@ -19,21 +19,6 @@ struct lockdown {
     int handover[2]; /* carries the listener from the child to the init */
 };
 
-/* Mounts come first in a pass of their own, so that Landlock's rules see what the command will. */
-static bool make_mounts(struct cursor steps, struct error *error)
-{
-    bool begun = false;
-    for (enum lockdown_step step; (step = cursor_u8(&steps)) != STEP_END;) {
-        const char *path = cursor_string(&steps);
-        if (!path || step >= STEP_LET_WRITE)
-            continue;
-        if ((!begun && !late_mounts_begin(error)) || !late_mount(step, path, error))
-            return false;
-        begun = true;
-    }
-    return !begun || late_mounts_end(error);
-}
-
 static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *steps,
                                struct error *error)
 {
@@ -72,7 +57,8 @@ static bool prepare(struct lockdown *lockdown, struct cursor *encoded, struct er
         return false;
     if (lockdown->broker.host_root >= 0 && !fd_close_on_exec(lockdown->broker.host_root, true))
         return fail_errno(error, "the sandbox did not get its descriptor of the host's root");
-    return make_mounts(*encoded, error) && drop_privileges(error) &&
+    /* Mounts come first, so that Landlock's rules apply to what the command will see. */
+    return late_mounts_make(*encoded, error) && drop_privileges(error) &&
            landlock_rules_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&
            add_landlock_rules(lockdown, encoded, error) &&
            prepare_exec(&lockdown->broker, encoded, error) &&
@@ -105,11 +91,10 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error)
            (listener < 0 || channel_send(lockdown->handover[1], 0, NULL, 0, &listener, 1, error));
 }
 
-bool lockdown_serve(struct lockdown *lockdown, pid_t child, struct error *error)
+bool lockdown_serve(struct lockdown *lockdown, struct error *error)
 {
     AUTO_FD int handover = fd_take(&lockdown->handover[0]);
     struct message message;
-    (void)child;
     fd_close(&lockdown->handover[1]);
     fd_close(&lockdown->landlock.command);
     if (!(lockdown->broker.flags & LOCKDOWN_LISTENS))

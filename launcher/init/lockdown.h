@@ -3,7 +3,6 @@
 #pragma once
 
 #include "policy/core/record.h"
-#include <sys/types.h>
 
 /* In the init, before the fork. The cursor's bytes and the sink must last; the sink must be safe
  * to call from any thread. On return the init holds no capability. */
@@ -13,4 +12,4 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
 bool lockdown_enter(struct lockdown *lockdown, struct error *error) MUST_USE;
 /* In the init, straight after the fork and before waiting for anything from the child, whose exec
  * may need an answer. Serves notifications on threads of its own, which block every signal. */
-bool lockdown_serve(struct lockdown *lockdown, pid_t child, struct error *error) MUST_USE;
+bool lockdown_serve(struct lockdown *lockdown, struct error *error) MUST_USE;

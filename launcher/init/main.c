@@ -123,7 +123,7 @@ static bool run(struct init *init, struct error *error)
         return fail_errno(error, "can't start the command");
     if (command == 0)
         command_become(&init->launch, init->lockdown, init->channel);
-    if (!lockdown_serve(init->lockdown, command, error))
+    if (!lockdown_serve(init->lockdown, error))
         return false;
     let_go(init);
     return supervise_command(&init->launch, command, init->channel, error);
