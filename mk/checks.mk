@@ -9,7 +9,8 @@ bench:
 	$(MAKE) -s -j$(JOBS) test-programs
 	bench/run $(CASES)
 
-# For scripts/lint. A second make, since only then is GENERATED complete.
+# The compiler's flags, for scripts/lint. The generated headers can't be prerequisites, because
+# files that are read after this one still add to GENERATED, so a second make builds them.
 source-flags:
 	@$(MAKE) -s $(GENERATED) >&2
 	@printf '%s\n' $(SOURCE_FLAGS) $(WARNINGS)

@@ -7,7 +7,7 @@ call() {
     run --separate-stderr picket "$flag" "${@:4}" <<<"$event"
 }
 
-# shell_call COMMAND [FLAG...]: as Claude Code.
+# shell_call COMMAND [FLAG...]: runs the hook on a shell command, as Claude Code would.
 shell_call() {
     call claude Bash "$(jq -n --arg command "$1" '{$command}')" "${@:2}"
 }
@@ -25,7 +25,7 @@ assert_passed() {
     [[ -z $output || $output == '{}' ]] || fail_with_output 'expected no change'
 }
 
-# assert_denied TEXT: in any agent's way, with the text in the reason.
+# assert_denied TEXT: the hook denied the call, in any agent's format, with TEXT in the reason.
 assert_denied() {
     [[ $status == 2 || $output =~ \"(deny|block)\" ]] || fail_with_output 'expected a denial'
     assert_contains "$1" "$output$stderr"

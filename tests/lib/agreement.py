@@ -98,9 +98,9 @@ def is_known_limit(question, verdicts, links, brokered):
     kind, path = question
     real = path.resolve()
     if not verdicts[question]["allowed"]:
-        # Mounts know a file only by where it is, not by the link that led there.
+        # A mount protects a file's real path, not a symlink that leads to it.
         return not brokered and kind == "write" and verdicts.get((kind, real), {}).get("allowed")
-    # Only a run searches for links that a ** matches.
+    # A run finds the symlinks that a ** matches and denies their targets; `check` doesn't search.
     kinds = ["read"] if brokered else ["read", kind]
     denied = [link for link in links for k in kinds if verdicts[k, link].get("pattern")
               and not verdicts[k, link]["allowed"]]  # fmt: skip

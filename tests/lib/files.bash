@@ -5,7 +5,7 @@ files() {
     policy "{\"filesystem\": {$1}}"
 }
 
-# Runs picket, under whatever $KERNEL tells `refuse` to withhold.
+# Runs picket as if the kernel lacked the features in $KERNEL, as tools/linux/refuse.c names them.
 boxed() {
     if [[ -z ${KERNEL:-} ]]; then
         picket "$@"
@@ -64,7 +64,7 @@ assert_missing() {
     for path; do [[ ! -e $path && ! -L $path ]] || fail "expected no $path" || return; done
 }
 
-# repository [FOLDER]: with one commit.
+# repository [FOLDER]: makes it a git repository with one commit.
 repository() {
     export GIT_AUTHOR_NAME=Test GIT_AUTHOR_EMAIL=test@example.test
     export GIT_COMMITTER_NAME=Test GIT_COMMITTER_EMAIL=test@example.test

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The main job, with the picket on PATH and nothing but bash, coreutils and the perl that every
-# Debian has. For checks of an installed picket, as an ordinary user with no route out.
+# A smoke test of the installed picket on PATH: it must confine writes and the network. It needs only
+# bash, coreutils and Debian's base perl. Run it as an ordinary user with no route out.
 set -euo pipefail
 
 # expect STATUS COMMAND...
@@ -47,6 +47,6 @@ expect 0 test -e made
 expect 1 picket -- touch ../outside
 expect 1 test -e ../outside
 expect 0 picket --allow-domain "localhost:$port" -c "fetch $port"
-# This loads OpenSSL.
+# Hashing loads OpenSSL at run time, so this shows that the installed picket can find it.
 expect 0 picket proxy hash <<<'a password'
 echo "$(command -v picket) confines writes and the network"

@@ -1,6 +1,6 @@
 # For tests of the sandbox's network. Load it after common and servers.
 
-# Followed by steps such as tcp:ok.test:7; see the top of the script.
+# A client that takes steps such as tcp:ok.test:7 as arguments. dial.py lists them at its top.
 # shellcheck disable=SC2034
 DIAL=(python3 -S "$TESTS/clients/dial.py")
 

@@ -17,7 +17,7 @@ PROMPT = b"ready> "
 
 
 def until_prompt(terminal):
-    """Returns what `show` printed. Its mark is spelled so that the echo of typing lacks it."""
+    """Returns what `show` printed. Its marker is spelled so that the echoed input doesn't match it."""
     seen = b""
     while not (found := re.search(rb"<<(.*)>>.*" + PROMPT, seen, re.S)):
         seen += os.read(terminal, 65536)

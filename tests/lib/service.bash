@@ -12,7 +12,8 @@ serve() {
     said 'listening on' || fail "$(<service.log)"
 }
 
-# one_client TOP OWN: the members of the top level's network section, and of the client's.
+# one_client TOP OWN: writes a policy with one client. TOP and OWN are the JSON members of the
+# network section at the top level and in the client's own policy.
 one_client() {
     echo '{"network": {'"$2"'}}' >own.json
     policy '{"network": {'"$1"'},
@@ -27,7 +28,7 @@ said_or_ended() {
     said "$1" || ! kill -0 "$SERVICE" 2>/dev/null
 }
 
-# Also shows that it ends well, and under the sanitizers that nothing leaked.
+# Stops the proxy and requires exit status 0, which under the sanitizers also means no leak.
 stop_service() {
     [[ -n ${SERVICE:-} ]] || return 0
     local status=0
@@ -37,7 +38,7 @@ stop_service() {
     if ((status != 0)) || said 'Sanitizer\|runtime error'; then fail "$(<service.log)"; fi
 }
 
-# reload: waits for it to succeed or fail.
+# reload: has the proxy reload its policy, and waits for that to succeed or fail.
 reload() {
     local before
     before=$(grep -c ' reload' service.log) || true
@@ -63,7 +64,7 @@ gives() {
     assert_equal "$(status_of "${@:2}")" "$1" || fail "for ${*:2}"
 }
 
-# metric_is NAME VALUE: NAME has its labels, and no picket_.
+# metric_is NAME VALUE: write NAME with its labels, and without the picket_ prefix.
 metric_is() {
     curl -s http://127.0.0.1:9128/metrics | grep -qxF "picket_$1 $2"
 }
@@ -73,7 +74,7 @@ recorded() {
     [[ -n $(jq -c "select($1)" audit.jsonl) ]]
 }
 
-# open_tunnel: to the echo of ok.test, on the descriptor $TUNNEL.
+# open_tunnel: opens a tunnel to the echo server of ok.test, on the descriptor $TUNNEL.
 open_tunnel() {
     local line
     exec {TUNNEL}<>"/dev/tcp/${PROXY/://}"
@@ -87,7 +88,7 @@ tunnel_works() {
     echo ping >&"$TUNNEL" && read -r -t 30 line <&"$TUNNEL" && assert_equal "$line" ping
 }
 
-# Waits for the proxy to end it.
+# Waits for the proxy to close the tunnel that open_tunnel made.
 tunnel_ends() {
     local status=0
     timeout 30 cat <&"$TUNNEL" 2>/dev/null || status=$?
