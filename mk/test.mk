@@ -13,7 +13,7 @@ $(BUILD)/support.a: $(call objects,$(SUPPORT_SOURCES))
 $(BUILD)/lib.a: $(call objects,$(call sources,lib))
 $(call objects,$(TEST_SOURCES)): CPPFLAGS += $(shell $(PKG_CONFIG) --cflags cmocka)
 
-# Tools run inside sandboxes, under limits and filters that the sanitizers' run-time can't bear.
+# Tools run inside sandboxes, under limits and filters that break the sanitizers' run-time library.
 $(call objects,$(TOOL_SOURCES)) $(call program,tools,$(TOOL_SOURCES)): MODE_FLAGS :=
 
 $(foreach source,$(UNIT_SOURCES),\
@@ -51,6 +51,22 @@ build/npm/%/node_modules: tests/npm/%/package.json tests/npm/%/package-lock.json
 npm-packages: $(NPM_MANIFESTS:tests/%/package.json=build/%/node_modules)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+# What the core suites run, beyond a base system and what picket itself needs.
+CHECK_PROGRAMS := bats curl git jq openssl perl python3 \
+	$(if $(filter linux,$(PLATFORM)),busybox ip node ps)
+
+# The quick tests. Unlike `test`, it installs nothing, and so only names what is missing.
+check:
+	@missing=$$(PATH=$$PATH:/usr/sbin:/sbin; \
+		$(PKG_CONFIG) --exists cmocka || echo cmocka; \
+		for name in $(CHECK_PROGRAMS); do command -v $$name >/dev/null || echo $$name; done); \
+	[ -z "$$missing" ] || { echo "Error: make check needs these:" $$missing; \
+		echo "Install them, or on Debian and Ubuntu run: scripts/packages install build test"; \
+		exit 1; } >&2
+	$(MAKE) -s -j$(JOBS) test-programs
+	tests/run --core
+
 test:
 	@scripts/packages install build test
 	$(MAKE) -s -j$(JOBS) test-programs npm-packages $(if $(filter linux,$(PLATFORM)),fuzzers)
@@ -62,4 +78,4 @@ demo:
 	$(MAKE) -s -j$(JOBS) all
 	tests/isolate scripts/demo
 
-.PHONY: npm-packages test-objects test-programs fuzzers test demo
+.PHONY: npm-packages test-objects test-programs fuzzers check test demo

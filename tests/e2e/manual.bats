@@ -3,7 +3,6 @@
 load "$TESTS/lib/common"
 
 agree() {
-    [[ -z $SANITIZED ]] || skip "the text is the same in every build"
     python3 "$TESTS/lib/manual.py" "$1"
 }
 

@@ -28,18 +28,12 @@ runs() {
     echo "[\"bash\", {\"command\": \"$1\"}]"
 }
 
-# Pi takes seconds to start, and is the same whichever build of picket it calls.
-once_is_enough() {
-    [[ -z $SANITIZED ]] || skip 'run with the release build'
-}
-
 need_pi() {
     node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' ||
         skip "Pi needs Node.js 20, and this is $(node --version)"
 }
 
 @test "the extension passes tsc" {
-    once_is_enough
     cp -R "$SOURCE/contrib/pi/." .
     ln -s "$MODULES" node_modules
     tsc
@@ -67,7 +61,6 @@ need_pi() {
 }
 
 @test "the user denies, or allows once, for the conversation or always" {
-    once_is_enough
     need_pi
     mkdir "$OUTSIDE"/{a,b,c}
     model_calls "$(writes "$OUTSIDE/a/once")" "$(writes "$OUTSIDE/a/denied")" \
@@ -86,7 +79,6 @@ need_pi() {
 }
 
 @test "a policy is offered on first use, and holds at once" {
-    once_is_enough
     need_pi
     rm fence.json
     model_calls "$(writes fine)"
@@ -98,14 +90,12 @@ need_pi() {
 }
 
 @test "the user's ! commands are sandboxed" {
-    once_is_enough
     need_pi
     python3 "$TESTS/clients/pi_user.py" terminal "!touch $OUTSIDE/out; touch in" in
     [[ ! -e $OUTSIDE/out ]]
 }
 
 @test "without picket nothing runs, unless Pi is told to" {
-    once_is_enough
     need_pi
     model_calls "$(runs 'touch ran')"
     ln -s "$(command -v node)" "$(command -v pi)" "$(command -v touch)" "$OUTSIDE"
