@@ -18,7 +18,7 @@ static bool show(const struct jsonc *document, struct buffer *out)
 {
     struct policy policy = {0};
     struct error error;
-    bool loaded = merge_document(&(struct layer){&policy, NULL, document, {.file = "f"}, &error});
+    bool loaded = merge_document(&(struct merge){&policy, NULL, document, {.file = "f"}, &error});
     if (loaded)
         show_policy(&policy, out);
     arena_free(&policy.arena);
