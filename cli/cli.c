@@ -6,6 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+void cli_print_stderr(const struct buffer *output)
+{
+    if (!fd_write_all(STDERR_FILENO, output->data, output->size))
+        return; /* there is nowhere to report this failure */
+}
+
 /* Uses one write, so that the command's own output can't land in the middle of the line. */
 static void print_message(const char *label, char *text, bool keep_lines)
 {
@@ -18,8 +24,7 @@ static void print_message(const char *label, char *text, bool keep_lines)
     }
     text_add_printable(&line, text);
     buffer_add_char(&line, '\n');
-    if (!fd_write_all(STDERR_FILENO, line.data, line.size))
-        return; /* there is nowhere to report this failure */
+    cli_print_stderr(&line);
 }
 
 PRINTF_LIKE(3, 0)

@@ -52,6 +52,10 @@ struct subcommand {
     int (*run)(const struct invocation *invocation);
 };
 
+/* Sets the members of a subcommand that describe its options, from the table and the struct. */
+#define SUBCOMMAND_OPTIONS(table, type)                                                            \
+    .options = (table), .option_count = COUNT_OF(table), .options_size = sizeof(type)
+
 /* NULL-terminated. */
 extern const struct subcommand *const subcommands[];
 
@@ -82,3 +86,5 @@ int cli_error(const char *format, ...) PRINTF_LIKE(1, 2);
 void cli_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Writes the buffer to standard output. Returns 0, or 1 after saying why it couldn't. */
 int cli_print(const struct buffer *output);
+/* Writes the buffer to standard error as it is, with one write. */
+void cli_print_stderr(const struct buffer *output);

@@ -18,13 +18,9 @@ static const struct option_spec options[] = {
 
 static enum verdict_grant grant_named(const char *word)
 {
-    static const char *const words[] = {
-        [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",     [GRANT_READ] = "read",
-        [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",
-    };
-    for (size_t i = GRANT_DOMAIN; i < COUNT_OF(words); i++)
-        if (text_equal(word, words[i]))
-            return (enum verdict_grant)i;
+    for (enum verdict_grant grant = GRANT_DOMAIN; grant <= GRANT_COMMAND; grant++)
+        if (text_equal(word, verdict_grant_name(grant)))
+            return grant;
     return GRANT_NONE;
 }
 
@@ -71,8 +67,6 @@ const struct subcommand cmd_allow = {
     .choices = KINDS,
     .hint = HINT_FILE,
     .summary = "Add a grant to the project's policy",
-    .options = options,
-    .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct allow_flags),
+    SUBCOMMAND_OPTIONS(options, struct allow_flags),
     .run = allow_main,
 };

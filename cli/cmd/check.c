@@ -154,9 +154,7 @@ const struct subcommand cmd_check = {
     .choices = KINDS,
     .hint = HINT_FILE,
     .summary = "Say whether the policy allows something, and by which rule",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct check_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct check_flags),
     .usage_status = STATUS_ERROR,
     .run = check,
 };

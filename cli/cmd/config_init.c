@@ -101,8 +101,6 @@ static int config_init_main(const struct invocation *invocation)
 const struct subcommand cmd_config_init = {
     .name = "config init",
     .summary = "Write a first policy, your own or this project's",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct config_init_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct config_init_flags),
     .run = config_init_main,
 };

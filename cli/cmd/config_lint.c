@@ -31,8 +31,6 @@ static int config_lint_main(const struct invocation *invocation)
 const struct subcommand cmd_config_lint = {
     .name = "config lint",
     .summary = "Find grants that are too wide and rules that do nothing",
-    .options = options,
-    .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct config_lint_flags),
+    SUBCOMMAND_OPTIONS(options, struct config_lint_flags),
     .run = config_lint_main,
 };

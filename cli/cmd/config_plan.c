@@ -34,8 +34,6 @@ static int config_plan(const struct invocation *invocation)
 const struct subcommand cmd_config_plan = {
     .name = "config plan",
     .summary = "Print what a run would enforce",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct config_plan_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct config_plan_flags),
     .run = config_plan,
 };

@@ -28,8 +28,6 @@ static int config_schema_main(const struct invocation *invocation)
 const struct subcommand cmd_config_schema = {
     .name = "config schema",
     .summary = "Print the JSON Schema of a policy",
-    .options = options,
-    .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct config_schema_flags),
+    SUBCOMMAND_OPTIONS(options, struct config_schema_flags),
     .run = config_schema_main,
 };

@@ -30,8 +30,6 @@ static int config_show_main(const struct invocation *invocation)
 const struct subcommand cmd_config_show = {
     .name = "config show",
     .summary = "Print the merged policy, and where it comes from",
-    .options = options,
-    .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct config_show_flags),
+    SUBCOMMAND_OPTIONS(options, struct config_show_flags),
     .run = config_show_main,
 };

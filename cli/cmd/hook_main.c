@@ -97,8 +97,7 @@ static int hook_main(const struct invocation *invocation)
 #define HOOK_SUBCOMMAND(flag, title)                                                               \
     {                                                                                              \
         .name = (flag), .summary = "The hook that " title " calls; see `hooks install`",           \
-        .options = option_table, .option_count = COUNT_OF(option_table),                           \
-        .options_size = sizeof(struct hook_options), .usage_status = HOOK_STATUS_DENIED,           \
+        SUBCOMMAND_OPTIONS(option_table, struct hook_options), .usage_status = HOOK_STATUS_DENIED, \
         .run = hook_main                                                                           \
     }
 

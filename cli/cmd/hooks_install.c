@@ -249,9 +249,13 @@ static bool uninstall_hook(struct hooks_edit *task, struct error *error)
     return true;
 }
 
-static int run_hooks_step(const struct invocation *invocation,
-                          bool (*step)(struct hooks_edit *, struct error *))
+static int hooks_main(const struct invocation *invocation)
 {
+    const char *name = invocation->subcommand->name;
+    bool (*step)(struct hooks_edit *, struct error *) =
+        text_equal(name, "hooks install")     ? install_hook
+        : text_equal(name, "hooks uninstall") ? uninstall_hook
+                                              : print_hook;
     struct hooks_edit task = {invocation, invocation->options};
     struct error error;
     bool done = choose_agent(&task, &error) && context_init(&task.context, NULL, NULL, &error) &&
@@ -264,31 +268,15 @@ static int run_hooks_step(const struct invocation *invocation,
     return status;
 }
 
-static int hooks_print(const struct invocation *invocation)
-{
-    return run_hooks_step(invocation, print_hook);
-}
-
-static int hooks_install(const struct invocation *invocation)
-{
-    return run_hooks_step(invocation, install_hook);
-}
-
-static int hooks_uninstall(const struct invocation *invocation)
-{
-    return run_hooks_step(invocation, uninstall_hook);
-}
-
-#define HOOKS_SUBCOMMAND(word, text, function)                                                     \
+#define HOOKS_SUBCOMMAND(word, text)                                                               \
     {                                                                                              \
-        .name = "hooks " word, .summary = (text), .options = option_table,                         \
-        .option_count = COUNT_OF(option_table), .options_size = sizeof(struct hooks_options),      \
-        .run = (function)                                                                          \
+        .name = "hooks " word, .summary = (text),                                                  \
+        SUBCOMMAND_OPTIONS(option_table, struct hooks_options), .run = hooks_main                  \
     }
 
 const struct subcommand cmd_hooks_install =
-    HOOKS_SUBCOMMAND("install", "Make a coding agent's tools follow the policy", hooks_install);
-const struct subcommand cmd_hooks_print = HOOKS_SUBCOMMAND(
-    "print", "Print the settings that give a coding agent picket's hook", hooks_print);
-const struct subcommand cmd_hooks_uninstall = HOOKS_SUBCOMMAND(
-    "uninstall", "Take picket's hook out of a coding agent's settings", hooks_uninstall);
+    HOOKS_SUBCOMMAND("install", "Make a coding agent's tools follow the policy");
+const struct subcommand cmd_hooks_print =
+    HOOKS_SUBCOMMAND("print", "Print the settings that give a coding agent picket's hook");
+const struct subcommand cmd_hooks_uninstall =
+    HOOKS_SUBCOMMAND("uninstall", "Take picket's hook out of a coding agent's settings");

@@ -90,8 +90,6 @@ static int import_main(const struct invocation *invocation)
 const struct subcommand cmd_import = {
     .name = "import",
     .summary = "Convert the settings of Claude Code or sandbox-runtime",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct import_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct import_flags),
     .run = import_main,
 };

@@ -1,6 +1,5 @@
 /* `picket learn`: runs a command with the network open and the workspace writable, and writes the
  * policy that it needed. */
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -54,12 +53,6 @@ struct learn_run {
     struct timespec began;
     struct run_result result;
 };
-
-static void write_stderr(const struct buffer *text)
-{
-    if (text->failed || !fd_write_all(STDERR_FILENO, text->data, text->size))
-        return; /* there is nowhere to report this failure */
-}
 
 static bool load_ruleset(struct learn_run *session, struct error *error)
 {
@@ -140,7 +133,7 @@ static bool watch_run(struct learn_run *session, struct error *error)
     buffer_add_text(&notice, "Learning: the command can reach any host, and write in ");
     suggest_show_path(&session->ruleset->context, session->ruleset->context.cwd, &notice);
     buffer_add_text(&notice, ". Denies still hold.\n");
-    write_stderr(&notice);
+    cli_print_stderr(&notice);
     host_recorder_init(&session->recorder, session->base, report_sink(session->report));
     session->began = changes_mark();
     return run_command(session->base, session->open_ruleset, &run, &session->recorder.sink,
@@ -197,7 +190,7 @@ static void announce_policy(const struct learn_run *session, size_t paths)
                   hosts == 1 ? "" : "s", paths, paths == 1 ? "" : "s",
                   session->output.found_by_discovery ? "runs in this folder now use it"
                                                      : "to use it, name it with -s");
-    write_stderr(&text);
+    cli_print_stderr(&text);
 }
 
 static bool write_learned_policy(struct learn_run *session, struct error *error)
@@ -259,8 +252,6 @@ const struct subcommand cmd_learn = {
     .operands = "[--] COMMAND [ARG...]",
     .hint = HINT_COMMAND,
     .summary = "Run a command with the network open, and write the policy that it needed",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct learn_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct learn_flags),
     .run = learn,
 };

@@ -217,8 +217,6 @@ const struct subcommand cmd_log = {
     .name = "log",
     .operands = "[N]",
     .summary = "Show the latest records of the audit log",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct log_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct log_flags),
     .run = show_log,
 };

@@ -69,8 +69,6 @@ static int proxy(const struct invocation *invocation)
 const struct subcommand cmd_proxy = {
     .name = "proxy",
     .summary = "Run the filtering proxy alone, as a service",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct proxy_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct proxy_flags),
     .run = proxy,
 };

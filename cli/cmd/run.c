@@ -206,40 +206,29 @@ static int run_sandboxed(const struct invocation *invocation)
     return result.status;
 }
 
-static int list_templates(const char *program)
+/* For the flags that only print something. */
+static int print_information(const struct run_flags *options, const char *program)
 {
     AUTO_BUFFER struct buffer out = {0};
-    buffer_add_text(&out, "Available templates:\n\n");
-    for (size_t i = 0; i < policy_template_count; i++)
-        buffer_printf(&out, "  %-20s %s\n", policy_templates[i].name,
-                      policy_templates[i].description);
-    buffer_printf(&out, "\nUse one with: %s -t TEMPLATE -- COMMAND\n", program);
-    return cli_print(&out);
-}
-
-static int print_version(void)
-{
-    AUTO_BUFFER struct buffer out = {0};
-    buffer_add_text(&out, "picket " PICKET_VERSION "\n");
-    return cli_print(&out);
-}
-
-static int print_features(void)
-{
-    AUTO_BUFFER struct buffer out = {0};
-    features_describe(&out);
+    if (options->version) {
+        buffer_add_text(&out, "picket " PICKET_VERSION "\n");
+    } else if (options->list_templates) {
+        buffer_add_text(&out, "Available templates:\n\n");
+        for (size_t i = 0; i < policy_template_count; i++)
+            buffer_printf(&out, "  %-20s %s\n", policy_templates[i].name,
+                          policy_templates[i].description);
+        buffer_printf(&out, "\nUse one with: %s -t TEMPLATE -- COMMAND\n", program);
+    } else {
+        features_describe(&out);
+    }
     return cli_print(&out);
 }
 
 static int run_main(const struct invocation *invocation)
 {
     const struct run_flags *options = invocation->options;
-    if (options->version)
-        return print_version();
-    if (options->list_templates)
-        return list_templates(invocation->program);
-    if (options->features)
-        return print_features();
+    if (options->version || options->list_templates || options->features)
+        return print_information(options, invocation->program);
     if (!options->script && !invocation->operand_count)
         return cli_error("no command specified; use `%s -- COMMAND` or `%s -c STRING`, or see "
                          "`%s --help`",
@@ -252,8 +241,6 @@ const struct subcommand cmd_run = {
     .operands = "[--] COMMAND [ARG...]",
     .hint = HINT_COMMAND,
     .summary = "Run a command with no network and no writes except what a policy grants",
-    .options = option_table,
-    .option_count = COUNT_OF(option_table),
-    .options_size = sizeof(struct run_flags),
+    SUBCOMMAND_OPTIONS(option_table, struct run_flags),
     .run = run_main,
 };

@@ -57,8 +57,6 @@ static int trust_main(const struct invocation *invocation)
 const struct subcommand cmd_trust = {
     .name = "trust",
     .summary = "Accept this project's policy as it stands",
-    .options = options,
-    .option_count = COUNT_OF(options),
-    .options_size = sizeof(struct trust_flags),
+    SUBCOMMAND_OPTIONS(options, struct trust_flags),
     .run = trust_main,
 };

@@ -1,6 +1,5 @@
 #include "cli/report/report.h"
 
-#include "base/fd.h"
 #include "base/text.h"
 #include "cli/ask/approval_queue.h"
 #include "cli/cli.h"
@@ -9,7 +8,6 @@
 #include "policy/audit/audit_writer.h"
 #include "policy/suggest.h"
 #include <signal.h>
-#include <unistd.h>
 
 struct report {
     const struct ruleset *ruleset;
@@ -147,16 +145,9 @@ static bool is_failure(int status)
            status != 128 + SIGPIPE;
 }
 
-static void print_summary(const struct report *report)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    summary_describe(&report->counts, report->ruleset, report->options.program, &text);
-    if (text.failed || !fd_write_all(STDERR_FILENO, text.data, text.size))
-        return; /* there is nowhere to report this failure */
-}
-
 void report_close(struct report *report, int status)
 {
+    AUTO_BUFFER struct buffer summary = {0};
     struct error error;
     approval_queue_free(report->approvals);
     prompt_free(report->prompt);
@@ -164,7 +155,9 @@ void report_close(struct report *report, int status)
         warn_of_audit(report, &error);
     bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
     if (is_failure(status) && !report->options.quiet && !stderr_stuck)
-        print_summary(report);
+        summary_describe(&report->counts, report->ruleset, report->options.program, &summary);
+    if (!summary.failed)
+        cli_print_stderr(&summary);
     denial_counts_free(&report->counts);
     free(report);
 }
