@@ -15,10 +15,10 @@
 
 static bool is_global_folder(const struct context *context, const char *folder)
 {
-    char home[PATH_MAX], own[PATH_MAX], resolved[PATH_MAX] = "";
+    char home[PATH_MAX], user_config[PATH_MAX], resolved[PATH_MAX] = "";
     sensitive_home(context, home);
-    if (context->config_home[0] && path_join(own, context->config_home, "fence"))
-        fs_resolve(own, NULL, resolved);
+    if (context->config_home[0] && path_join(user_config, context->config_home, "fence"))
+        fs_resolve(user_config, NULL, resolved);
     return text_equal(folder, "/") || text_equal(folder, resolved) ||
            (*home && path_within(home, folder));
 }
@@ -39,9 +39,9 @@ bool project_folder(const struct context *context, char folder[PATH_MAX], struct
 bool project_is_global(const struct context *context, const char *path)
 {
     char resolved[PATH_MAX], user[PATH_MAX];
-    struct stat file, own;
-    if (discover_user(context, user) && stat(user, &own) == 0 && stat(path, &file) == 0 &&
-        file.st_ino == own.st_ino && file.st_dev == own.st_dev)
+    struct stat file, user_config;
+    if (discover_user(context, user) && stat(user, &user_config) == 0 && stat(path, &file) == 0 &&
+        file.st_ino == user_config.st_ino && file.st_dev == user_config.st_dev)
         return true;
     const char *name = path_base(path);
     fs_resolve(path, &(struct fs_resolver){.keep_last = true}, resolved);

@@ -12,22 +12,23 @@
 #include <string.h>
 
 /* NULL for an empty buffer. */
-static bool keep(struct query_result *result, const struct buffer *text, const char **kept)
+static bool copy_to_result(struct query_result *result, const struct buffer *text,
+                           const char **kept)
 {
     *kept = text->size ? arena_text(&result->arena, text->data) : NULL;
     return !text->failed && (*kept || !text->size);
 }
 
-static bool conclude(const struct ruleset *ruleset, const struct record *record,
-                     struct query_result *result, struct error *error)
+static bool fill_result(const struct ruleset *ruleset, const struct record *record,
+                        struct query_result *result, struct error *error)
 {
     AUTO_BUFFER struct buffer value = {0};
     AUTO_BUFFER struct buffer suggestion = {0};
     suggest_value(ruleset, record, &value);
     suggest_for_denial(ruleset, record, &suggestion);
     result->subject = arena_text(&result->arena, record->subject);
-    if (!result->subject || !keep(result, &value, &result->value) ||
-        !keep(result, &suggestion, &result->suggestion))
+    if (!result->subject || !copy_to_result(result, &value, &result->value) ||
+        !copy_to_result(result, &suggestion, &result->suggestion))
         return fail_memory(error);
     result->verdict = record->verdict;
     return true;
@@ -42,7 +43,7 @@ static bool find_folder(const struct ruleset *ruleset, const struct query *query
 
 /* The kernel's links are not followed, so nobody knows where `..` behind one leads. A link's
  * spelling is cut short in that case. */
-static bool note_climb(void *context, const struct fs_link *link)
+static bool detect_dotdot_after_symlink(void *context, const struct fs_link *link)
 {
     for (const char *const *folder = fs_platform.kernel_folders; *folder; folder++)
         if (path_within(link->spelling, *folder)) {
@@ -56,19 +57,20 @@ static bool note_climb(void *context, const struct fs_link *link)
  * another name, and to variables and terminals that a sandbox is not shown. */
 static bool reaches_a_process(const char *path, const char *resolved, enum fs_access access)
 {
-    static const char *const doors[] = {
+    static const char *const process_paths[] = {
         "/proc/*/cwd",     "/proc/*/root", "/proc/*/exe",         "/proc/*/fd/*", "/proc/*/task/*",
         "/proc/*/environ", "/proc/*/mem",  "/proc/*/map_files/*", "/dev/fd/*",    "/dev/pts/*"};
     char unused[PATH_MAX];
     bool found = access == FS_WRITE && path_within(resolved, "/proc");
-    for (size_t i = 0; i < COUNT_OF(doors); i++)
-        found |= fnmatch(doors[i], resolved, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-    fs_resolve(path, &(struct fs_resolver){.visit = note_climb, .context = &found}, unused);
+    for (size_t i = 0; i < COUNT_OF(process_paths); i++)
+        found |= fnmatch(process_paths[i], resolved, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    fs_resolve(path, &(struct fs_resolver){.visit = detect_dotdot_after_symlink, .context = &found},
+               unused);
     return found;
 }
 
-static bool ask_path(const struct ruleset *ruleset, const struct query *query,
-                     struct query_result *result, struct error *error)
+static bool query_path(const struct ruleset *ruleset, const struct query *query,
+                       struct query_result *result, struct error *error)
 {
     char path[PATH_MAX], resolved[PATH_MAX];
     if (!find_folder(ruleset, query, path, error) ||
@@ -82,7 +84,7 @@ static bool ask_path(const struct ruleset *ruleset, const struct query *query,
                                           .rule = "protected",
                                           .reason = "it leads into a process outside the sandbox",
                                           .advice = "name the file by its own path"};
-    return conclude(ruleset, &record, result, error);
+    return fill_result(ruleset, &record, result, error);
 }
 
 static bool carries_ssh(const struct url *url)
@@ -91,8 +93,8 @@ static bool carries_ssh(const struct url *url)
            text_equal(url->scheme, "scp") || (!url->scheme[0] && url->target.port == 22);
 }
 
-static bool ask_url(const struct ruleset *ruleset, const struct query *query,
-                    struct query_result *result, struct error *error)
+static bool query_url(const struct ruleset *ruleset, const struct query *query,
+                      struct query_result *result, struct error *error)
 {
     struct url url;
     char endpoint[ENDPOINT_TEXT_SIZE], subject[sizeof url.scheme + sizeof "://" + sizeof endpoint];
@@ -111,11 +113,11 @@ static bool ask_url(const struct ruleset *ruleset, const struct query *query,
             record.verdict = verdict;
     }
     record.verdict.kind = KIND_URL;
-    return conclude(ruleset, &record, result, error);
+    return fill_result(ruleset, &record, result, error);
 }
 
-static bool ask_command(const struct ruleset *ruleset, const struct query *query,
-                        struct query_result *result, struct error *error)
+static bool query_command(const struct ruleset *ruleset, const struct query *query,
+                          struct query_result *result, struct error *error)
 {
     char folder[PATH_MAX];
     struct command_finding finding;
@@ -131,7 +133,7 @@ static bool ask_command(const struct ruleset *ruleset, const struct query *query
                             .subject = allowed ? query->subject : finding.subject,
                             .value = allowed ? NULL : finding.value};
     record.verdict.kind = KIND_COMMAND;
-    return conclude(ruleset, &record, result, error);
+    return fill_result(ruleset, &record, result, error);
 }
 
 bool query_run(const struct ruleset *ruleset, const struct query *query,
@@ -144,10 +146,10 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
     if (strnlen(query->subject, QUERY_MAX_BYTES + 1) > QUERY_MAX_BYTES)
         return fail(error, "the subject is longer than %zu bytes", QUERY_MAX_BYTES);
     if (query->kind == KIND_URL)
-        return ask_url(ruleset, query, result, error);
+        return query_url(ruleset, query, result, error);
     if (query->kind == KIND_COMMAND)
-        return ask_command(ruleset, query, result, error);
-    return ask_path(ruleset, query, result, error);
+        return query_command(ruleset, query, result, error);
+    return query_path(ruleset, query, result, error);
 }
 
 void query_result_free(struct query_result *result)

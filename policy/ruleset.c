@@ -5,8 +5,8 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
 
-static bool build(struct ruleset *ruleset, const struct policy_request *request,
-                  struct error *error)
+static bool compile_rules(struct ruleset *ruleset, const struct policy_request *request,
+                          struct error *error)
 {
     ruleset->policy = policy_load(request, &ruleset->context, error);
     if (!ruleset->policy)
@@ -33,7 +33,7 @@ struct ruleset *ruleset_load(const struct policy_request *request, const struct 
         return NULL;
     }
     ruleset->context = *context;
-    if (build(ruleset, request, error))
+    if (compile_rules(ruleset, request, error))
         return ruleset;
     ruleset_free(ruleset);
     return NULL;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define MOST_PLACES_SHOWN 6
+#define MAX_PATHS_SHOWN 6
 
 /* Paths in records have their links resolved, and the home folder may be one. */
 static void real_folder(const char *folder, char out[PATH_MAX])
@@ -28,16 +28,16 @@ static const char *rest_within(const char *path, const char *folder)
     return path_within(path, real) && real[1] ? path + strlen(real) : NULL;
 }
 
-static bool holds(const char *path, const char *folder)
+static bool contains_folder(const char *path, const char *folder)
 {
     char real[PATH_MAX];
     real_folder(folder, real);
     return folder[0] && path_within(real, path);
 }
 
-static bool holds_home(const struct context *context, const char *path)
+static bool contains_home(const struct context *context, const char *path)
 {
-    return !path[1] || holds(path, context->home);
+    return !path[1] || contains_folder(path, context->home);
 }
 
 /* A folder that many programs share, or that holds keys or programs, is too much to give for the
@@ -51,7 +51,7 @@ static bool is_shared(const struct context *context, const char *folder)
         if (text_equal(rest, in_home[i]))
             return true;
     bool top = !strchr(folder + 1, '/') && !text_equal(folder, context->cwd);
-    return top || holds_home(context, folder) || holds(folder, context->config_home) ||
+    return top || contains_home(context, folder) || contains_folder(folder, context->config_home) ||
            sensitive_at(context, folder, FS_WRITE, false);
 }
 
@@ -85,7 +85,7 @@ bool suggest_path(const struct ruleset *ruleset, const struct record *record, ch
         return false;
     if (needs_folder(record) && path_up(folder) && !is_shared(&ruleset->context, folder))
         text_copy(out, PATH_MAX, folder);
-    return !holds_home(&ruleset->context, out);
+    return !contains_home(&ruleset->context, out);
 }
 
 static void add_literal(struct buffer *out, const char *text)
@@ -100,7 +100,8 @@ static void add_literal(struct buffer *out, const char *text)
 
 void suggest_spell_path(const struct context *context, const char *path, struct buffer *out)
 {
-    const char *here = holds_home(context, context->cwd) ? NULL : rest_within(path, context->cwd);
+    const char *here =
+        contains_home(context, context->cwd) ? NULL : rest_within(path, context->cwd);
     const char *in_home = rest_within(path, context->home);
     if (here && *here && !strchr("~-$ ", here[1])) {
         add_literal(out, here + 1);
@@ -257,15 +258,15 @@ void suggest_show_path(const struct context *context, const char *path, struct b
 
 void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out)
 {
-    AUTO_STRVEC struct strvec places = {0};
-    fs_writable_places(ruleset->filesystem, &places);
-    out->failed |= places.failed;
+    AUTO_STRVEC struct strvec paths = {0};
+    fs_writable_places(ruleset->filesystem, &paths);
+    out->failed |= paths.failed;
     buffer_add_text(out, "Writing is allowed in ");
-    for (size_t i = 0; i < places.count && i < MOST_PLACES_SHOWN; i++) {
+    for (size_t i = 0; i < paths.count && i < MAX_PATHS_SHOWN; i++) {
         buffer_add_text(out, i ? ", " : "");
-        suggest_show_path(&ruleset->context, places.items[i], out);
+        suggest_show_path(&ruleset->context, paths.items[i], out);
     }
-    if (places.count > MOST_PLACES_SHOWN)
-        buffer_printf(out, ", %zu more places", places.count - MOST_PLACES_SHOWN);
-    buffer_add_text(out, places.count ? " and $TMPDIR." : "$TMPDIR alone.");
+    if (paths.count > MAX_PATHS_SHOWN)
+        buffer_printf(out, ", %zu more places", paths.count - MAX_PATHS_SHOWN);
+    buffer_add_text(out, paths.count ? " and $TMPDIR." : "$TMPDIR alone.");
 }

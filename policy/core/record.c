@@ -124,7 +124,8 @@ void sink_suggest(const struct sink *sink, const struct record *record, struct b
 }
 
 PRINTF_LIKE(3, 0)
-static void note(const struct sink *sink, enum note_level level, const char *format, va_list list)
+static void send_note(const struct sink *sink, enum note_level level, const char *format,
+                      va_list list)
 {
     AUTO_BUFFER struct buffer text = {0};
     if (!sink->note)
@@ -139,7 +140,7 @@ void sink_debug(const struct sink *sink, const char *format, ...)
         return;
     va_list list;
     va_start(list, format);
-    note(sink, NOTE_DEBUG, format, list);
+    send_note(sink, NOTE_DEBUG, format, list);
     va_end(list);
 }
 
@@ -147,7 +148,7 @@ void sink_warn(const struct sink *sink, const char *format, ...)
 {
     va_list list;
     va_start(list, format);
-    note(sink, NOTE_WARNING, format, list);
+    send_note(sink, NOTE_WARNING, format, list);
     va_end(list);
 }
 

@@ -9,7 +9,7 @@
 
 #define GIT_FILE_LIMIT ((size_t)1 << 20)
 
-static bool has(const char *folder, const char *name, struct stat *status)
+static bool lstat_in(const char *folder, const char *name, struct stat *status)
 {
     char path[PATH_MAX];
     return path_join(path, folder, name) && lstat(path, status) == 0;
@@ -46,8 +46,8 @@ static bool read_path(const char *folder, const char *name, const char *key, cha
 static bool is_repository(const char *folder)
 {
     struct stat status;
-    return has(folder, "HEAD", &status) && has(folder, "objects", &status) &&
-           has(folder, "refs", &status);
+    return lstat_in(folder, "HEAD", &status) && lstat_in(folder, "objects", &status) &&
+           lstat_in(folder, "refs", &status);
 }
 
 /* A gitdir is believed about its main repository only if it lies in that one's own list. */
@@ -77,7 +77,7 @@ void fs_repository_find(const char *folder, struct fs_repository *repository)
     repository->gitdir[0] = repository->common[0] = '\0';
     repository->links_back = false;
     text_copy(repository->root, PATH_MAX, folder);
-    while (!has(repository->root, ".git", &status)) {
+    while (!lstat_in(repository->root, ".git", &status)) {
         if (!path_up(repository->root)) {
             repository->root[0] = '\0';
             return;

@@ -41,7 +41,7 @@ static const char *find_group(const char *text, const char **close)
     return NULL;
 }
 
-static bool expand(const char *text, unsigned groups, size_t limit, struct strvec *out)
+static bool expand_groups(const char *text, unsigned groups, size_t limit, struct strvec *out)
 {
     const char *close, *open = find_group(text, &close);
     if (!open) {
@@ -57,7 +57,7 @@ static bool expand(const char *text, unsigned groups, size_t limit, struct strve
         buffer_add(&choice, at, (size_t)(end - at));
         buffer_add_text(&choice, close + 1);
         out->failed |= choice.failed;
-        if (out->failed || !expand(buffer_text(&choice), groups + 1, limit, out))
+        if (out->failed || !expand_groups(buffer_text(&choice), groups + 1, limit, out))
             return false;
     }
     return true;
@@ -65,7 +65,7 @@ static bool expand(const char *text, unsigned groups, size_t limit, struct strve
 
 bool glob_expand_braces(const char *text, struct strvec *out, struct error *error)
 {
-    if (expand(text, 0, out->count + GLOB_MAX_ALTERNATIVES, out))
+    if (expand_groups(text, 0, out->count + GLOB_MAX_ALTERNATIVES, out))
         return true;
     if (out->failed)
         return fail_memory(error);
@@ -240,7 +240,7 @@ static bool item_matches(const char **part, const char *part_end, uint32_t code,
 
 /* Most names differ from a part within its first plain characters. Bytes that are equal but for the
  * bit of letter case are left to the full match. */
-static bool starts_otherwise(const char *part, const char *name, size_t length)
+static bool prefix_differs(const char *part, const char *name, size_t length)
 {
     for (size_t i = 0;
          i < length && part[i] != '*' && part[i] != '?' && part[i] != '[' && part[i] != '\\'; i++)
@@ -252,7 +252,7 @@ static bool starts_otherwise(const char *part, const char *name, size_t length)
 /* Only the latest star is ever retried, so the time is at most the product of the lengths. */
 bool glob_part_matches(const char *part, const char *name, size_t length, bool fold)
 {
-    if (starts_otherwise(part, name, length))
+    if (prefix_differs(part, name, length))
         return false;
     const char *end = name + length, *part_end = part + strlen(part), *star = NULL, *retry = NULL;
     while (name < end) {
@@ -271,7 +271,7 @@ bool glob_part_matches(const char *part, const char *name, size_t length, bool f
 }
 
 /* A `**` may match nothing, so the part behind it is due as well. */
-static glob_state reach(const struct fs_glob *glob, size_t index)
+static glob_state state_at(const struct fs_glob *glob, size_t index)
 {
     bool deep = index < glob->count && glob_part_is_deep(glob->parts[index]);
     return (glob_state)(deep ? 3 : 1) << index;
@@ -279,7 +279,7 @@ static glob_state reach(const struct fs_glob *glob, size_t index)
 
 glob_state glob_start(const struct fs_glob *glob)
 {
-    return reach(glob, 0);
+    return state_at(glob, 0);
 }
 
 glob_state glob_step(const struct fs_glob *glob, glob_state state, const char *name, size_t length,
@@ -290,9 +290,9 @@ glob_state glob_step(const struct fs_glob *glob, glob_state state, const char *n
         if (!(state >> i & 1))
             continue;
         if (glob_part_is_deep(glob->parts[i]))
-            stayed |= reach(glob, i);
+            stayed |= state_at(glob, i);
         else if (glob_part_matches(glob->parts[i], name, length, fold))
-            moved |= reach(glob, i + 1);
+            moved |= state_at(glob, i + 1);
     }
     if (advanced)
         *advanced = moved;

@@ -9,7 +9,7 @@
 
 #define FIELD "protected"
 
-static const char *const names[] = {
+static const char *const protected_names[] = {
     ".gitconfig", ".gitmodules", ".bashrc",   ".bash_profile", ".zshrc", ".zprofile",
     ".profile",   ".ripgreprc",  ".mcp.json", ".vscode",       ".idea",
 };
@@ -58,8 +58,8 @@ static bool add_named(struct fs_build *build, const struct fs_rule *model, const
            fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
 }
 
-static bool protect(struct fs_build *build, unsigned rank, const char *what, const char *folder,
-                    const char *name)
+static bool protect_path(struct fs_build *build, unsigned rank, const char *what,
+                         const char *folder, const char *name)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, rank, FIELD, what);
     return add_named(build, &model, folder, name);
@@ -75,7 +75,7 @@ static bool add_under(struct fs_build *build, const struct fs_rule *model, const
 
 /* Under a managed `allowGitConfig: false`, no exception lifts the rules on a repository's config,
  * or on the files that can send git to another. */
-static void bind_if_managed(const struct fs_build *build, struct fs_rule *model)
+static void mark_if_managed(const struct fs_build *build, struct fs_rule *model)
 {
     const struct opt_bool *allowed = &build->policy->filesystem.allow_git_config;
     if (allowed->origin.managed)
@@ -90,7 +90,7 @@ static bool protect_gitdir(struct fs_build *build, const char *folder, const cha
         if (name->is_config && build->policy->filesystem.allow_git_config.on)
             continue;
         if (name->is_config || text_ends(name->pattern, "commondir"))
-            bind_if_managed(build, &model);
+            mark_if_managed(build, &model);
         if (!add_under(build, &model, folder, prefix, name->pattern))
             return false;
     }
@@ -101,9 +101,9 @@ static bool protect_names(struct fs_build *build, const char *folder)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, NULL);
     model.flags |= FS_PREEXISTING_ONLY;
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        model.source.text = names[i];
-        if (!add_under(build, &model, folder, "**/", names[i]))
+    for (size_t i = 0; i < COUNT_OF(protected_names); i++) {
+        model.source.text = protected_names[i];
+        if (!add_under(build, &model, folder, "**/", protected_names[i]))
             return false;
     }
     /* Covered already, but this finds the targets of links in it. */
@@ -114,16 +114,16 @@ static bool protect_names(struct fs_build *build, const char *folder)
 /* `vendor` often holds submodules, whose config git obeys whenever it looks at their parent. */
 static bool protect_workspace(struct fs_build *build, const char *folder)
 {
-    struct fs_rule pointer = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
-    struct fs_rule of_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
-    struct fs_rule of_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
-    pointer.flags |= FS_GITFILE;
-    bind_if_managed(build, &pointer);
+    struct fs_rule gitfile = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
+    struct fs_rule except_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
+    struct fs_rule except_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
+    gitfile.flags |= FS_GITFILE;
+    mark_if_managed(build, &gitfile);
     return protect_names(build, folder) && protect_gitdir(build, folder, "**/.git/") &&
-           add_under(build, &pointer, folder, "**/", ".git") &&
-           add_under(build, &of_names, folder, "**/", "vendor") &&
-           add_under(build, &of_names, folder, "", dependency_folders) &&
-           add_under(build, &of_git, folder, "", dependency_folders);
+           add_under(build, &gitfile, folder, "**/", ".git") &&
+           add_under(build, &except_names, folder, "**/", "vendor") &&
+           add_under(build, &except_names, folder, "", dependency_folders) &&
+           add_under(build, &except_git, folder, "", dependency_folders);
 }
 
 /* The working directory, or the widest grant around it short of the whole home folder. */
@@ -147,7 +147,7 @@ static bool protect_repository(struct fs_build *build, const char *workspace)
         return false;
     if (repository->common[0] &&
         (!protect_gitdir(build, repository->common, "") ||
-         !protect(build, FS_RANK_NAME, ".git", repository->gitdir, "gitdir")))
+         !protect_path(build, FS_RANK_NAME, ".git", repository->gitdir, "gitdir")))
         return false;
     return !repository->gitdir[0] || protect_gitdir(build, repository->gitdir, "");
 }
@@ -157,20 +157,22 @@ static bool protect_home(struct fs_build *build)
     const struct context *context = build->context;
     struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
     char in_home[64];
-    bind_if_managed(build, &config);
-    bool ok = protect(build, FS_RANK_NAME, "systemd", context->home, ".local/share/systemd") &&
-              protect(build, FS_RANK_NAME, ".git/hooks", context->home, ".git/hooks") &&
+    mark_if_managed(build, &config);
+    bool ok = protect_path(build, FS_RANK_NAME, "systemd", context->home, ".local/share/systemd") &&
+              protect_path(build, FS_RANK_NAME, ".git/hooks", context->home, ".git/hooks") &&
               (build->policy->filesystem.allow_git_config.on ||
                add_named(build, &config, context->home, ".git/config"));
-    for (size_t i = 0; ok && i < COUNT_OF(names); i++)
-        ok = protect(build, FS_RANK_NAME, names[i], context->home, names[i]);
+    for (size_t i = 0; ok && i < COUNT_OF(protected_names); i++)
+        ok = protect_path(build, FS_RANK_NAME, protected_names[i], context->home,
+                          protected_names[i]);
     for (size_t i = 0; ok && i < COUNT_OF(home_names); i++)
-        ok = protect(build, FS_RANK_NAME, home_names[i], context->home, home_names[i]);
+        ok = protect_path(build, FS_RANK_NAME, home_names[i], context->home, home_names[i]);
     for (size_t i = 0; ok && i < COUNT_OF(xdg_folders); i++) {
         text_format(in_home, sizeof in_home, ".config/%s", xdg_folders[i]);
-        ok = protect(build, FS_RANK_NAME, xdg_folders[i], context->home, in_home) &&
+        ok = protect_path(build, FS_RANK_NAME, xdg_folders[i], context->home, in_home) &&
              (!context_variable(context, "XDG_CONFIG_HOME") ||
-              protect(build, FS_RANK_NAME, xdg_folders[i], context->config_home, xdg_folders[i]));
+              protect_path(build, FS_RANK_NAME, xdg_folders[i], context->config_home,
+                           xdg_folders[i]));
     }
     return ok;
 }
@@ -188,8 +190,8 @@ static bool protect_discovery(struct fs_build *build)
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, build->context->cwd);
     do {
-        if (!protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.jsonc") ||
-            !protect(build, FS_RANK_ALWAYS, "policy file", folder, "fence.json"))
+        if (!protect_path(build, FS_RANK_ALWAYS, "policy file", folder, "fence.jsonc") ||
+            !protect_path(build, FS_RANK_ALWAYS, "policy file", folder, "fence.json"))
             return false;
     } while (path_up(folder));
     return true;
@@ -213,10 +215,11 @@ static bool protect_picket(struct fs_build *build)
     };
     bool ok = protect_discovery(build);
     for (size_t i = 0; ok && i < COUNT_OF(fixed); i++)
-        ok = protect(build, FS_RANK_ALWAYS, fixed[i][0], fixed[i][1], fixed[i][2]);
+        ok = protect_path(build, FS_RANK_ALWAYS, fixed[i][0], fixed[i][1], fixed[i][2]);
     for (size_t i = 0; ok && i < policy->source_count; i++)
         ok = policy->sources[i].kind == SOURCE_TEMPLATE ||
-             protect(build, FS_RANK_ALWAYS, "policy file", context->cwd, policy->sources[i].name);
+             protect_path(build, FS_RANK_ALWAYS, "policy file", context->cwd,
+                          policy->sources[i].name);
     return ok;
 }
 
@@ -225,7 +228,7 @@ static bool protect_named(struct fs_build *build, const char *what, const char *
     char path[PATH_MAX];
     return !file || !*file ||
            (context_expand(build->context, file, path, build->error) &&
-            protect(build, FS_RANK_ALWAYS, what, path, ""));
+            protect_path(build, FS_RANK_ALWAYS, what, path, ""));
 }
 
 /* The log of each earlier day lies beside it, with the date behind its name. */
@@ -260,7 +263,7 @@ static bool protect_hooks(struct fs_build *build)
     agent_files_to_protect(build->context, build->repository.root, &files);
     bool ok = !files.failed || fail_memory(build->error);
     for (size_t i = 0; ok && i < files.count; i++)
-        ok = protect(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");
+        ok = protect_path(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");
     return ok;
 }
 

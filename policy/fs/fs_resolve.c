@@ -15,8 +15,8 @@ struct resolve_state {
     char pending[PATH_MAX];
     const char *rest; /* in `pending` */
     unsigned links;
-    int obstacle;
-    bool blind; /* beneath something that is not there */
+    int first_error;
+    bool unreachable; /* beneath something that is not there */
 };
 
 static bool at_end(const char *rest)
@@ -43,7 +43,7 @@ static bool may_follow(const struct resolve_state *progress, char *target)
     return resolver->visit(resolver->context, &link);
 }
 
-static int follow(struct resolve_state *progress)
+static int follow_symlink(struct resolve_state *progress)
 {
     char target[PATH_MAX];
     ssize_t length = readlink(progress->done, target, sizeof target - 1);
@@ -66,23 +66,23 @@ static int follow(struct resolve_state *progress)
     return 0;
 }
 
-static int examine(struct resolve_state *progress)
+static int examine_component(struct resolve_state *progress)
 {
     struct stat status;
     bool last = at_end(progress->rest);
     const char *const *known = progress->resolver->known;
-    if ((last && progress->resolver->keep_last) || progress->blind ||
+    if ((last && progress->resolver->keep_last) || progress->unreachable ||
         (known[0] && path_within(known[0], progress->done)) ||
         (known[1] && path_within(known[1], progress->done)))
         return 0;
     if (lstat(progress->done, &status) != 0)
         return last ? 0 : errno;
     if (S_ISLNK(status.st_mode))
-        return follow(progress);
+        return follow_symlink(progress);
     return last || S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
 }
 
-static int step(struct resolve_state *progress)
+static int resolve_component(struct resolve_state *progress)
 {
     const char *name = progress->rest + strspn(progress->rest, "/");
     size_t length = strcspn(name, "/"), size = strlen(progress->done);
@@ -90,7 +90,7 @@ static int step(struct resolve_state *progress)
     if (length <= 2 && strncmp(name, "..", length) == 0) {
         if (length == 2) {
             path_up(progress->done);
-            progress->blind = false;
+            progress->unreachable = false;
         }
         return 0;
     }
@@ -102,7 +102,7 @@ static int step(struct resolve_state *progress)
         progress->done[size++] = '/';
     memcpy(progress->done + size, name, length);
     progress->done[size + length] = '\0';
-    return examine(progress);
+    return examine_component(progress);
 }
 
 int fs_resolve(const char *path, const struct fs_resolver *resolver, char out[PATH_MAX])
@@ -113,14 +113,14 @@ int fs_resolve(const char *path, const struct fs_resolver *resolver, char out[PA
     progress.done = out;
     progress.rest = progress.pending;
     progress.links = 0;
-    progress.blind = false;
-    progress.obstacle = text_copy(progress.pending, PATH_MAX, path) ? 0 : ENAMETOOLONG;
+    progress.unreachable = false;
+    progress.first_error = text_copy(progress.pending, PATH_MAX, path) ? 0 : ENAMETOOLONG;
     text_copy(out, PATH_MAX, "/");
     while (!at_end(progress.rest)) {
-        int obstacle = step(&progress);
-        progress.blind |= obstacle != 0;
-        if (!progress.obstacle)
-            progress.obstacle = obstacle;
+        int first_error = resolve_component(&progress);
+        progress.unreachable |= first_error != 0;
+        if (!progress.first_error)
+            progress.first_error = first_error;
     }
-    return progress.obstacle;
+    return progress.first_error;
 }

@@ -35,7 +35,7 @@ static bool add_plain(struct fs_build *build, const struct fs_rule *model, const
     return fs_set_add(build->rules, model, path, (struct fs_glob){0}, build->error);
 }
 
-static bool add_own_places(struct fs_build *build)
+static bool add_private_grants(struct fs_build *build)
 {
     const struct policy_devices *devices = &build->policy->devices;
     struct fs_rule model = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "default", NULL);
@@ -77,8 +77,8 @@ struct shown {
 };
 
 /* A scratch folder itself stays private, whatever names it. */
-static bool note_shown(void *context, enum fs_found what, const struct fs_rule *rule,
-                       const char *path)
+static bool collect_shown(void *context, enum fs_found what, const struct fs_rule *rule,
+                          const char *path)
 {
     struct shown *shown = context;
     (void)rule;
@@ -94,13 +94,13 @@ static bool add_shown(struct fs_build *build)
     const struct fs_repository *repository = &build->repository;
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "default", NULL);
     struct shown shown = {build->rules, {0}};
-    struct fs_scan scan = {.shallow = true, .found = note_shown, .context = &shown};
-    const char *const places[] = {build->context->cwd, build->home, repository->root,
-                                  repository->links_back ? repository->gitdir : "",
-                                  repository->links_back ? repository->common : ""};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (access(places[i], F_OK) == 0)
-            note_shown(&shown, FS_FOUND_MATCH, NULL, places[i]);
+    struct fs_scan scan = {.shallow = true, .found = collect_shown, .context = &shown};
+    const char *const folders[] = {build->context->cwd, build->home, repository->root,
+                                   repository->links_back ? repository->gitdir : "",
+                                   repository->links_back ? repository->common : ""};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (access(folders[i], F_OK) == 0)
+            collect_shown(&shown, FS_FOUND_MATCH, NULL, folders[i]);
     FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_SOCKET)
         if (!(grant->flags & FS_SANDBOX_PRIVATE) &&
             fs_is_sandbox_private(build->rules, grant->base))
@@ -169,15 +169,16 @@ static bool add_link_targets(struct fs_build *build)
     return fs_scan(build->rules, &scan, build->error);
 }
 
-static bool sort(struct fs_build *build)
+static bool sort_rules(struct fs_build *build)
 {
     return fs_set_sort(build->rules, build->error);
 }
 
 /* A stage that asks the rules comes after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
-    fs_add_entries,    add_own_places, add_system_paths, sort,        add_shown, sort,
-    add_gitdir_grants, sort,           fs_add_protected, fold_denies, sort,      add_link_targets,
+    fs_add_entries,   add_private_grants, add_system_paths,  sort_rules,
+    add_shown,        sort_rules,         add_gitdir_grants, sort_rules,
+    fs_add_protected, fold_denies,        sort_rules,        add_link_targets,
 };
 
 struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,

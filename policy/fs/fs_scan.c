@@ -12,7 +12,7 @@
 /* Links found under the targets of links are followed this many times over. */
 #define MAX_ROUNDS 8
 
-struct thread {
+struct matcher {
     const struct fs_rule *rule;
     glob_state state;
 };
@@ -26,9 +26,10 @@ struct scan_walk {
     unsigned depth;
 };
 
-static bool walk_folder(struct scan_walk *walk, const struct thread *threads, size_t count);
+static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, size_t count);
 
-static bool report(const struct scan_walk *walk, enum fs_found what, const struct fs_rule *rule)
+static bool report_found(const struct scan_walk *walk, enum fs_found what,
+                         const struct fs_rule *rule)
 {
     return !walk->scan->found || walk->scan->found(walk->scan->context, what, rule, walk->path);
 }
@@ -59,80 +60,80 @@ static unsigned char type_of(const char *path)
 }
 
 /* `next` has room for `count` threads. walk->path is the entry. */
-static bool step_threads(struct scan_walk *walk, const struct thread *threads, size_t count,
-                         struct thread *next, unsigned char type)
+static bool step_matchers(struct scan_walk *walk, const struct matcher *matchers, size_t count,
+                          struct matcher *next, unsigned char type)
 {
     const char *name = path_base(walk->path);
     size_t alive = 0, length = strlen(name);
     bool enter = type == DT_DIR;
     for (size_t i = 0; i < count; i++) {
-        const struct fs_rule *rule = threads[i].rule;
-        glob_state advanced, state = glob_step(&rule->glob, threads[i].state, name, length,
+        const struct fs_rule *rule = matchers[i].rule;
+        glob_state advanced, state = glob_step(&rule->glob, matchers[i].state, name, length,
                                                rule->flags & FS_FOLD, &advanced);
         if (type == DT_LNK && advanced && !follow_link(walk, rule, advanced))
             return false;
         if (glob_matched(&rule->glob, state))
-            enter &= report(walk, FS_FOUND_MATCH, rule);
+            enter &= report_found(walk, FS_FOUND_MATCH, rule);
         else if (walk->scan->shallow ? advanced : state)
-            next[alive++] = (struct thread){rule, walk->scan->shallow ? advanced : state};
+            next[alive++] = (struct matcher){rule, walk->scan->shallow ? advanced : state};
     }
     return !enter || !alive || walk_folder(walk, next, alive);
 }
 
-static bool visit(struct scan_walk *walk, const struct thread *threads, size_t count,
-                  struct thread *next, const char *name, unsigned char type)
+static bool visit_entry(struct scan_walk *walk, const struct matcher *matchers, size_t count,
+                        struct matcher *next, const char *name, unsigned char type)
 {
     if (text_equal(name, ".") || text_equal(name, ".."))
         return true;
     if (!path_join(walk->path, walk->path, name)) {
-        report(walk, FS_FOUND_CLOSED, threads->rule);
+        report_found(walk, FS_FOUND_CLOSED, matchers->rule);
         return true;
     }
     if (type == DT_UNKNOWN && (type = type_of(walk->path)) == DT_UNKNOWN && errno == EACCES)
-        report(walk, FS_FOUND_CLOSED, threads->rule);
+        report_found(walk, FS_FOUND_CLOSED, matchers->rule);
     /* With nobody to tell of a match, only links and folders matter. */
     bool matters = walk->scan->found ? type != DT_UNKNOWN : type == DT_DIR || type == DT_LNK;
-    bool ok = !matters || step_threads(walk, threads, count, next, type);
+    bool ok = !matters || step_matchers(walk, matchers, count, next, type);
     path_up(walk->path);
     return ok;
 }
 
 /* Where a folder is not read to its end, the names that rules spell out are still tried. */
-static bool visit_named(struct scan_walk *walk, const struct thread *threads, size_t count,
-                        struct thread *next)
+static bool visit_named(struct scan_walk *walk, const struct matcher *matchers, size_t count,
+                        struct matcher *next)
 {
     for (size_t i = 0; i < count; i++) {
-        const struct fs_glob *glob = &threads[i].rule->glob;
+        const struct fs_glob *glob = &matchers[i].rule->glob;
         for (size_t part = 0; part < glob->count; part++)
-            if (threads[i].state >> part & 1 && !strpbrk(glob->parts[part], "*?[\\") &&
-                !visit(walk, &threads[i], 1, next, glob->parts[part], DT_UNKNOWN))
+            if (matchers[i].state >> part & 1 && !strpbrk(glob->parts[part], "*?[\\") &&
+                !visit_entry(walk, &matchers[i], 1, next, glob->parts[part], DT_UNKNOWN))
                 return false;
     }
     return true;
 }
 
-static bool read_folder(struct scan_walk *walk, DIR *folder, const struct thread *threads,
-                        size_t count, struct thread *next)
+static bool read_folder(struct scan_walk *walk, DIR *folder, const struct matcher *matchers,
+                        size_t count, struct matcher *next)
 {
     for (size_t seen = 0; !walk->scan->shallow || seen < SHALLOW_ENTRIES; seen++) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (!entry && errno)
-            report(walk, FS_FOUND_CLOSED, threads->rule);
+            report_found(walk, FS_FOUND_CLOSED, matchers->rule);
         if (!entry)
             return true;
-        if (!visit(walk, threads, count, next, entry->d_name, entry->d_type))
+        if (!visit_entry(walk, matchers, count, next, entry->d_name, entry->d_type))
             return false;
     }
-    return visit_named(walk, threads, count, next);
+    return visit_named(walk, matchers, count, next);
 }
 
-static bool walk_folder(struct scan_walk *walk, const struct thread *threads, size_t count)
+static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, size_t count)
 {
     if (fs_is_sandbox_private(walk->rules, walk->path) && walk->depth &&
         !fs_reaches_into(walk->rules, FS_SHOW, walk->path))
         return true;
-    AUTO_FREE struct thread *next = calloc(count, sizeof *next);
+    AUTO_FREE struct matcher *next = calloc(count, sizeof *next);
     if (!next)
         return fail_memory(walk->error);
     errno = ELOOP;
@@ -141,12 +142,12 @@ static bool walk_folder(struct scan_walk *walk, const struct thread *threads, si
         return true;
     if (!folder && errno != EACCES && errno != ELOOP && !walk->scan->shallow)
         return fail_errno(walk->error, "can't search %s for \"%s\"", walk->path,
-                          threads->rule->source.text);
+                          matchers->rule->source.text);
     if (!folder)
-        return !report(walk, FS_FOUND_CLOSED, threads->rule) ||
-               visit_named(walk, threads, count, next);
+        return !report_found(walk, FS_FOUND_CLOSED, matchers->rule) ||
+               visit_named(walk, matchers, count, next);
     walk->depth++;
-    bool ok = read_folder(walk, folder, threads, count, next);
+    bool ok = read_folder(walk, folder, matchers, count, next);
     walk->depth--;
     closedir(folder);
     return ok;
@@ -155,8 +156,8 @@ static bool walk_folder(struct scan_walk *walk, const struct thread *threads, si
 /* A closed folder is reported with the first rule that reaches it, which must be the strictest. */
 static int by_base(const void *left, const void *right)
 {
-    const struct fs_rule *a = ((const struct thread *)left)->rule;
-    const struct fs_rule *b = ((const struct thread *)right)->rule;
+    const struct fs_rule *a = ((const struct matcher *)left)->rule;
+    const struct fs_rule *b = ((const struct matcher *)right)->rule;
     int order = strcmp(a->base, b->base);
     return order ? order : (int)a->effect - (int)b->effect;
 }
@@ -166,33 +167,33 @@ static void visit_plain(struct scan_walk *walk, const struct fs_rule *rule)
     struct stat status;
     text_copy(walk->path, PATH_MAX, rule->base);
     if (lstat(walk->path, &status) == 0)
-        report(walk, FS_FOUND_MATCH, rule);
+        report_found(walk, FS_FOUND_MATCH, rule);
     else if (errno == EACCES)
-        report(walk, FS_FOUND_CLOSED, rule);
+        report_found(walk, FS_FOUND_CLOSED, rule);
 }
 
 static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size_t item_count)
 {
-    AUTO_FREE struct thread *threads = calloc(item_count + 1, sizeof *threads);
+    AUTO_FREE struct matcher *matchers = calloc(item_count + 1, sizeof *matchers);
     size_t count = 0;
-    if (!threads)
+    if (!matchers)
         return fail_memory(walk->error);
     for (const struct fs_rule *rule = items; rule < items + item_count; rule++) {
         if (!(walk->scan->effects >> rule->effect & 1) || rule->link_length ||
             rule->flags & FS_SANDBOX_PRIVATE)
             continue;
         if (rule->glob.count)
-            threads[count++] = (struct thread){rule, glob_start(&rule->glob)};
+            matchers[count++] = (struct matcher){rule, glob_start(&rule->glob)};
         else if (walk->scan->found)
             visit_plain(walk, rule);
     }
-    qsort(threads, count, sizeof *threads, by_base);
+    qsort(matchers, count, sizeof *matchers, by_base);
     for (size_t start = 0, end = 0; start < count; start = end) {
         do
             end++;
-        while (end < count && text_equal(threads[start].rule->base, threads[end].rule->base));
-        text_copy(walk->path, PATH_MAX, threads[start].rule->base);
-        if (!walk_folder(walk, threads + start, end - start))
+        while (end < count && text_equal(matchers[start].rule->base, matchers[end].rule->base));
+        text_copy(walk->path, PATH_MAX, matchers[start].rule->base);
+        if (!walk_folder(walk, matchers + start, end - start))
             return false;
     }
     return true;

@@ -19,7 +19,7 @@ struct fs_rule fs_implied(enum fs_effect effect, unsigned rank, const char *fiel
         .effect = effect, .rank = rank, .flags = FS_IMPLIED, .field = field, .source.text = text};
 }
 
-static bool append(struct fs_rules *rules, const struct fs_rule *rule, struct error *error)
+static bool append_rule(struct fs_rules *rules, const struct fs_rule *rule, struct error *error)
 {
     if (rules->count == FS_MAX_RULES)
         return fail(error, "the filesystem rules come to more than %d paths; name folders instead",
@@ -40,7 +40,7 @@ bool fs_set_add(struct fs_rules *rules, const struct fs_rule *model, const char 
     struct fs_rule rule = *model;
     rule.base = arena_text(&rules->arena, base);
     rule.glob = glob;
-    return append(rules, &rule, error);
+    return append_rule(rules, &rule, error);
 }
 
 struct spelling {
@@ -136,7 +136,7 @@ bool fs_set_sort(struct fs_rules *rules, struct error *error)
     return true;
 }
 
-static struct fs_rules *finish(struct fs_rules *rules, bool ok, struct error *error)
+static struct fs_rules *sort_or_free(struct fs_rules *rules, bool ok, struct error *error)
 {
     if (ok && fs_set_sort(rules, error))
         return rules;
@@ -148,13 +148,13 @@ struct fs_rules *fs_rules_copy(const struct fs_rules *rules, struct error *error
 {
     struct fs_rules *copy = calloc(1, sizeof *copy);
     if (!copy)
-        return finish(NULL, fail_memory(error), error);
+        return sort_or_free(NULL, fail_memory(error), error);
     copy->reads_need_grant = rules->reads_need_grant;
     copy->share_tmp = rules->share_tmp;
     bool ok = true;
     for (size_t i = 0; ok && i < rules->count; i++)
-        ok = append(copy, &rules->items[i], error);
-    return finish(copy, ok, error);
+        ok = append_rule(copy, &rules->items[i], error);
+    return sort_or_free(copy, ok, error);
 }
 
 static void encode_rule(const struct fs_rule *rule, struct buffer *out)
@@ -209,19 +209,19 @@ static bool decode_rule(struct fs_rules *rules, struct cursor *in, struct error 
     if (in->failed || !rule.base || rule.effect >= FS_EFFECT_COUNT ||
         rule.glob.count > GLOB_MAX_PARTS)
         return fail(error, "the filesystem rules arrived damaged");
-    return append(rules, &rule, error);
+    return append_rule(rules, &rule, error);
 }
 
 struct fs_rules *fs_rules_decode(struct cursor *in, struct error *error)
 {
     struct fs_rules *rules = calloc(1, sizeof *rules);
     if (!rules)
-        return finish(NULL, fail_memory(error), error);
+        return sort_or_free(NULL, fail_memory(error), error);
     rules->reads_need_grant = cursor_u8(in);
     rules->share_tmp = cursor_u8(in);
     uint32_t count = cursor_u32(in);
     bool ok = !in->failed || fail(error, "the filesystem rules arrived damaged");
     for (uint32_t i = 0; ok && i < count; i++)
         ok = decode_rule(rules, in, error);
-    return finish(rules, ok, error);
+    return sort_or_free(rules, ok, error);
 }

@@ -103,7 +103,7 @@ bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
            !deny->source.origin.managed;
 }
 
-static bool lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
+static bool is_lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
     FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
         if (fs_lifts(exception, deny) && fs_covers(exception, path))
@@ -125,17 +125,17 @@ static bool holds_file(const struct fs_history *history, const char *path)
     return lstat(path, &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
-static bool lapsed(const struct fs_rule *deny, const char *path, size_t matched,
-                   const struct fs_history *history)
+static bool has_lapsed(const struct fs_rule *deny, const char *path, size_t matched,
+                       const struct fs_history *history)
 {
-    char holder[PATH_MAX];
+    char parent[PATH_MAX];
     if (deny->flags & FS_GITFILE)
         return path[matched] || !holds_file(history, path) || !predates_run(history, path);
-    if (!(deny->flags & FS_PREEXISTING_ONLY) || matched >= sizeof holder)
+    if (!(deny->flags & FS_PREEXISTING_ONLY) || matched >= sizeof parent)
         return false;
-    memcpy(holder, path, matched);
-    holder[matched] = '\0';
-    return path_up(holder) && !predates_run(history, holder);
+    memcpy(parent, path, matched);
+    parent[matched] = '\0';
+    return path_up(parent) && !predates_run(history, parent);
 }
 
 /* A deny of `/` is about the host, and leaves the sandbox its /tmp and its /dev/null. */
@@ -154,8 +154,8 @@ const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access acc
         if (!fs_bloom_holds(bloom, deny->bloom) || (found && found->rank >= deny->rank))
             continue;
         struct path_match match = match_rule(deny, path, length);
-        if (match.covered && applies_here(rules, deny, path) && !lifted(rules, deny, path) &&
-            !lapsed(deny, path, match.length, history))
+        if (match.covered && applies_here(rules, deny, path) && !is_lifted(rules, deny, path) &&
+            !has_lapsed(deny, path, match.length, history))
             found = deny;
     }
     return found;
@@ -212,13 +212,14 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
 }
 
 static const struct fs_rule *find_grant(const struct fs_rules *rules, enum fs_access access,
-                                        const char *path, bool own)
+                                        const char *path, bool is_private)
 {
     static const enum fs_effect weakest[] = {
         [FS_READ] = FS_ALLOW_EXECUTE, [FS_WRITE] = FS_ALLOW_WRITE, [FS_LIST] = FS_ALLOW_READ};
     size_t length = strlen(path);
     FS_EACH (rule, rules, FS_ALLOW_WRITE, weakest[access])
-        if (own == !!(rule->flags & FS_SANDBOX_PRIVATE) && match_rule(rule, path, length).covered)
+        if (is_private == !!(rule->flags & FS_SANDBOX_PRIVATE) &&
+            match_rule(rule, path, length).covered)
             return rule;
     return NULL;
 }
@@ -229,14 +230,14 @@ struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, con
     const struct fs_rule *rule = fs_denial(rules, access, path, history);
     if (rule)
         return fs_verdict_of(rule, access);
-    bool own = fs_is_sandbox_private(rules, path);
-    rule = find_grant(rules, access, path, own);
+    bool is_private = fs_is_sandbox_private(rules, path);
+    rule = find_grant(rules, access, path, is_private);
     if (rule)
         return fs_verdict_of(rule, access);
-    if (access != FS_WRITE && (own || !rules->reads_need_grant))
+    if (access != FS_WRITE && (is_private || !rules->reads_need_grant))
         return (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_READ, .rule = "default"};
     struct verdict verdict = {.kind = kind_of(access), .reason = "no rule allows it"};
-    if (own) {
+    if (is_private) {
         verdict.rule = "devices.allow";
         verdict.advice = "list a device that the command needs in devices.allow";
     } else {
@@ -248,7 +249,7 @@ struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, con
 
 bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
-    return match_rule(deny, path, strlen(path)).leads && !lifted(rules, deny, path);
+    return match_rule(deny, path, strlen(path)).leads && !is_lifted(rules, deny, path);
 }
 
 /* A link at a grant's own path would lead the next run's grant elsewhere. */

@@ -17,14 +17,14 @@ bool discover_exists(const char *path)
     return lstat(path, &status) == 0;
 }
 
-static bool has(const char *folder, const char *name, char path[PATH_MAX])
+static bool exists_in(const char *folder, const char *name, char path[PATH_MAX])
 {
     return *folder && path_join(path, folder, name) && discover_exists(path);
 }
 
 bool discover_in(const char *folder, char path[PATH_MAX])
 {
-    return has(folder, POLICY_NAME, path) || has(folder, POLICY_OTHER_NAME, path);
+    return exists_in(folder, POLICY_NAME, path) || exists_in(folder, POLICY_OTHER_NAME, path);
 }
 
 bool discover_project(const struct context *context, char path[PATH_MAX])
@@ -38,7 +38,7 @@ bool discover_project(const struct context *context, char path[PATH_MAX])
 }
 
 /* Such a folder may hold a policy, so one counts as found, and reading it gives the error. */
-static bool is_closed(const char *folder, char path[PATH_MAX])
+static bool is_unsearchable(const char *folder, char path[PATH_MAX])
 {
     return discover_exists(folder) && path_join(path, folder, POLICY_NAME) &&
            !discover_exists(path) && errno == EACCES;
@@ -48,7 +48,7 @@ static bool discover_under(const char *base, const char *name, char path[PATH_MA
 {
     char folder[PATH_MAX];
     return *base && path_join(folder, base, name) &&
-           (discover_in(folder, path) || is_closed(folder, path));
+           (discover_in(folder, path) || is_unsearchable(folder, path));
 }
 
 bool discover_user(const struct context *context, char path[PATH_MAX])
@@ -56,11 +56,11 @@ bool discover_user(const struct context *context, char path[PATH_MAX])
     return discover_under(context->config_home, "fence", path) ||
            (HAS_APPLICATION_SUPPORT &&
             discover_under(context->home, "Library/Application Support/fence", path)) ||
-           has(context->home, "." POLICY_NAME, path) ||
-           has(context->home, "." POLICY_OTHER_NAME, path);
+           exists_in(context->home, "." POLICY_NAME, path) ||
+           exists_in(context->home, "." POLICY_OTHER_NAME, path);
 }
 
-static bool is_strangers(const struct stat *status)
+static bool has_foreign_owner(const struct stat *status)
 {
     return status->st_uid != geteuid() && status->st_uid != 0;
 }
@@ -73,8 +73,8 @@ bool discover_check_owner(const char *path, const struct stat *file, struct erro
     path_up(folder);
     if (lstat(path, &link) != 0 || stat(folder, &parent) != 0)
         return fail_errno(error, "can't read %s", path);
-    const struct stat *suspect = is_strangers(&link) ? &link : file;
-    if (!is_strangers(suspect) || !(parent.st_mode & S_IWOTH))
+    const struct stat *suspect = has_foreign_owner(&link) ? &link : file;
+    if (!has_foreign_owner(suspect) || !(parent.st_mode & S_IWOTH))
         return true;
     return fail(error,
                 "refusing the policy %s: it is owned by another user (uid %lu), in a folder that "

@@ -13,19 +13,20 @@
 #include <string.h>
 
 /* A document on the way up from the first. */
-struct link {
-    const struct link *child; /* the one that extends it */
+struct frame {
+    const struct frame *child; /* the one that extends it */
     struct policy_source source;
     struct stat status; /* of a file; otherwise zero */
     struct jsonc document;
     const struct jsonc_node *extends;
 };
 
-static bool load_file(const struct extends *loader, struct link *link, const char *draft);
-static bool load_template(const struct extends *loader, const struct link *child, const char *name);
+static bool load_file(const struct extends *loader, struct frame *frame, const char *draft);
+static bool load_template(const struct extends *loader, const struct frame *child,
+                          const char *name);
 
 /* Blames the `extends` that led here, if one did. */
-static bool refuse(const struct extends *loader, const struct link *child)
+static bool fail_at_extends(const struct extends *loader, const struct frame *child)
 {
     if (child) {
         error_prefix(loader->error, "extends");
@@ -34,24 +35,25 @@ static bool refuse(const struct extends *loader, const struct link *child)
     return false;
 }
 
-static size_t depth_of(const struct link *link)
+static size_t depth_of(const struct frame *frame)
 {
-    return link->child ? depth_of(link->child) + 1 : 0;
+    return frame->child ? depth_of(frame->child) + 1 : 0;
 }
 
-static bool load_base(const struct extends *loader, const struct link *child)
+static bool load_base(const struct extends *loader, const struct frame *child)
 {
     char path[PATH_MAX];
     if (loader->is_managed) {
         error_set(loader->error, "the managed policy can't extend a user's");
-        return refuse(loader, child);
+        return fail_at_extends(loader, child);
     }
     return !discover_user(loader->context, path) ||
-           load_file(loader, &(struct link){child, {SOURCE_USER, path}}, NULL);
+           load_file(loader, &(struct frame){child, {SOURCE_USER, path}}, NULL);
 }
 
 /* A backslash separates too, for a policy that was written on Windows. */
-static bool locate(const struct extends *loader, const struct link *child, char path[PATH_MAX])
+static bool parent_path(const struct extends *loader, const struct frame *child,
+                        char path[PATH_MAX])
 {
     char name[PATH_MAX];
     bool fits = text_copy(name, sizeof name, child->extends->text);
@@ -62,38 +64,38 @@ static bool locate(const struct extends *loader, const struct link *child, char 
                 : fail(loader->error, "the path is too long");
 }
 
-static bool load_parent(const struct extends *loader, const struct link *link)
+static bool load_parent(const struct extends *loader, const struct frame *frame)
 {
     char path[PATH_MAX];
-    const char *name = jsonc_string(link->extends);
-    if (!link->extends || link->extends->type == JSONC_NULL || text_equal(name, ""))
+    const char *name = jsonc_string(frame->extends);
+    if (!frame->extends || frame->extends->type == JSONC_NULL || text_equal(name, ""))
         return true;
     if (!name) {
         error_set(loader->error, "expected one string (a template, a path or \"@base\"), not %s",
-                  jsonc_type_name(link->extends->type));
-        return refuse(loader, link);
+                  jsonc_type_name(frame->extends->type));
+        return fail_at_extends(loader, frame);
     }
-    if (depth_of(link) >= POLICY_MAX_EXTENDS) {
+    if (depth_of(frame) >= POLICY_MAX_EXTENDS) {
         error_set(loader->error, "the chain is too deep; the limit is %d levels",
                   POLICY_MAX_EXTENDS);
-        return refuse(loader, link);
+        return fail_at_extends(loader, frame);
     }
     if (text_equal(name, "@base"))
-        return load_base(loader, link);
+        return load_base(loader, frame);
     if (*name != '.' && !strpbrk(name, "/\\"))
-        return load_template(loader, link, name);
-    if (!locate(loader, link, path))
-        return refuse(loader, link);
+        return load_template(loader, frame, name);
+    if (!parent_path(loader, frame, path))
+        return fail_at_extends(loader, frame);
     path_clean(path);
-    return load_file(loader, &(struct link){link, {SOURCE_EXTENDED, path}}, NULL);
+    return load_file(loader, &(struct frame){frame, {SOURCE_EXTENDED, path}}, NULL);
 }
 
-static bool add_source(struct policy *policy, const struct link *link)
+static bool add_source(struct policy *policy, const struct frame *frame)
 {
-    struct policy_source source = link->source;
+    struct policy_source source = frame->source;
     if (source.kind != SOURCE_TEMPLATE) {
         source.name = arena_text(&policy->arena, source.name);
-        source.text = arena_text(&policy->arena, buffer_text(&link->document.text));
+        source.text = arena_text(&policy->arena, buffer_text(&frame->document.text));
     }
     struct policy_source *sources =
         arena_grow(&policy->arena, policy->sources, policy->source_count, sizeof source);
@@ -104,27 +106,27 @@ static bool add_source(struct policy *policy, const struct link *link)
     return true;
 }
 
-static bool apply(const struct extends *loader, struct link *link)
+static bool merge_with_parents(const struct extends *loader, struct frame *frame)
 {
-    link->extends = jsonc_member_any_case(link->document.root, "extends");
-    if (!load_parent(loader, link))
+    frame->extends = jsonc_member_any_case(frame->document.root, "extends");
+    if (!load_parent(loader, frame))
         return false;
     struct origin origin = {
-        .file = arena_text(&loader->policy->arena, link->document.name),
+        .file = arena_text(&loader->policy->arena, frame->document.name),
         .managed = loader->is_managed,
     };
-    if (!origin.file || !add_source(loader->policy, link))
+    if (!origin.file || !add_source(loader->policy, frame))
         return fail_memory(loader->error);
     return merge_document(
-        &(struct merge){loader->policy, loader->managed, &link->document, origin, loader->error});
+        &(struct merge){loader->policy, loader->managed, &frame->document, origin, loader->error});
 }
 
-static bool load_text(const struct extends *loader, struct link *link, const char *name,
+static bool load_text(const struct extends *loader, struct frame *frame, const char *name,
                       const char *bytes, size_t size)
 {
-    bool loaded =
-        jsonc_parse(&link->document, name, bytes, size, loader->error) && apply(loader, link);
-    jsonc_free(&link->document);
+    bool loaded = jsonc_parse(&frame->document, name, bytes, size, loader->error) &&
+                  merge_with_parents(loader, frame);
+    jsonc_free(&frame->document);
     return loaded;
 }
 
@@ -136,67 +138,67 @@ static bool has_template(const struct policy *policy, const struct policy_templa
     return false;
 }
 
-static bool load_template(const struct extends *loader, const struct link *child, const char *name)
+static bool load_template(const struct extends *loader, const struct frame *child, const char *name)
 {
     char label[64];
     const struct policy_template *template = template_find(name, loader->error);
     if (!template && child && strchr(name, '.'))
         error_set(loader->error, "%s; for a file, write \"./%.100s\"", loader->error->text, name);
     if (!template)
-        return refuse(loader, child);
+        return fail_at_extends(loader, child);
     if (loader->skip_templates || has_template(loader->policy, template))
         return true;
     text_format(label, sizeof label, TEMPLATE_ORIGIN "%s", template->name);
-    struct link link = {child, {SOURCE_TEMPLATE, template->name, template->text}};
-    return load_text(loader, &link, label, template->text, strlen(template->text));
+    struct frame frame = {child, {SOURCE_TEMPLATE, template->name, template->text}};
+    return load_text(loader, &frame, label, template->text, strlen(template->text));
 }
 
-static bool check_no_cycle(const struct link *link, struct error *error)
+static bool check_no_cycle(const struct frame *frame, struct error *error)
 {
-    for (const struct link *child = link->child; child; child = child->child)
-        if (child->status.st_ino == link->status.st_ino &&
-            child->status.st_dev == link->status.st_dev)
-            return fail(error, "circular extends: %s extends itself", link->source.name);
+    for (const struct frame *child = frame->child; child; child = child->child)
+        if (child->status.st_ino == frame->status.st_ino &&
+            child->status.st_dev == frame->status.st_dev)
+            return fail(error, "circular extends: %s extends itself", frame->source.name);
     return true;
 }
 
 /* Only a file that the user named may be a pipe or a stranger's. */
-static bool read_file(struct link *link, struct buffer *bytes, struct error *error)
+static bool read_file(struct frame *frame, struct buffer *bytes, struct error *error)
 {
-    const char *path = link->source.name;
-    bool named = link->source.kind == SOURCE_SETTINGS;
+    const char *path = frame->source.name;
+    bool named = frame->source.kind == SOURCE_SETTINGS;
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (named ? 0 : O_NONBLOCK));
     if (fd < 0 && errno == ENOENT && discover_exists(path))
         return fail(error, "can't read %s: it is a link to nothing", path);
     if (fd < 0 && errno == ENOENT)
         return fail(error, "%sfile not found: %s", named ? "settings " : "", path);
-    if (fd < 0 || fstat(fd, &link->status) != 0)
+    if (fd < 0 || fstat(fd, &frame->status) != 0)
         return fail_errno(error, "can't read %s", path);
-    if (!named && !S_ISREG(link->status.st_mode))
+    if (!named && !S_ISREG(frame->status.st_mode))
         return fail(error, "can't read %s: it is not a regular file", path);
-    if (!check_no_cycle(link, error) ||
-        (!named && !discover_check_owner(path, &link->status, error)))
+    if (!check_no_cycle(frame, error) ||
+        (!named && !discover_check_owner(path, &frame->status, error)))
         return false;
     return file_read_fd(fd, JSONC_MAX_BYTES, bytes, error) ||
            fail_within(error, "can't read %s", path);
 }
 
-static bool load_file(const struct extends *loader, struct link *link, const char *draft)
+static bool load_file(const struct extends *loader, struct frame *frame, const char *draft)
 {
     AUTO_BUFFER struct buffer bytes = {0};
     if (loader->is_managed)
-        link->source.kind = SOURCE_MANAGED;
+        frame->source.kind = SOURCE_MANAGED;
     if (draft)
-        return load_text(loader, link, link->source.name, draft, strlen(draft));
-    if (!read_file(link, &bytes, loader->error))
-        return refuse(loader, link->child);
-    return load_text(loader, link, link->source.name, bytes.data, bytes.size);
+        return load_text(loader, frame, frame->source.name, draft, strlen(draft));
+    if (!read_file(frame, &bytes, loader->error))
+        return fail_at_extends(loader, frame->child);
+    return load_text(loader, frame, frame->source.name, bytes.data, bytes.size);
 }
 
 bool extends_load_file(const struct extends *loader, const char *path, enum policy_source_kind kind,
                        const char *draft)
 {
-    return load_file(loader, &(struct link){.source = {kind, path}}, draft);
+    return load_file(loader, &(struct frame){.source = {kind, path}}, draft);
 }
 
 bool extends_load_template(const struct extends *loader, const char *name)

@@ -87,7 +87,8 @@ static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *er
     [SYNTAX_VARIABLE] = valid_variable,         [SYNTAX_CLIENT_NAME] = valid_client_name,
 };
 
-static const char *keep(struct arena *arena, const char *text, size_t length, struct error *error)
+static const char *copy_to_arena(struct arena *arena, const char *text, size_t length,
+                                 struct error *error)
 {
     const char *copy = arena_text_n(arena, text, length);
     if (!copy)
@@ -102,7 +103,7 @@ static const char *accept_choice(const struct field *field, const char *text, st
     for (const char *choice = field->choices; *choice;) {
         size_t length = strcspn(choice, "|");
         if (strlen(text) == length && strncasecmp(text, choice, length) == 0)
-            return keep(arena, choice, length, error);
+            return copy_to_arena(arena, choice, length, error);
         buffer_printf(&all, "%s\"%.*s\"",
                       !all.size        ? ""
                       : choice[length] ? ", "
@@ -115,7 +116,7 @@ static const char *accept_choice(const struct field *field, const char *text, st
 }
 
 /* A command that was pasted from a web page may hold no-break spaces. */
-static void plain_spaces(char *text)
+static void replace_no_break_spaces(char *text)
 {
     char *out = text;
     for (; *text; text++) {
@@ -140,7 +141,7 @@ static char *normal_form(const struct field *field, const char *text, struct are
         if (copy[i] >= 'a' && copy[i] <= 'z')
             copy[i] = (char)(copy[i] - 'a' + 'A');
     if (copy && field->syntax == SYNTAX_COMMAND)
-        plain_spaces(copy);
+        replace_no_break_spaces(copy);
     return copy;
 }
 
@@ -177,16 +178,16 @@ static bool parse_size(const char *text, uint64_t *bytes)
 {
     size_t digits = strspn(text, "0123456789");
     const char *fraction = text + digits + (text[digits] == '.');
-    size_t places = strspn(fraction, "0123456789");
-    const char *unit = fraction + places + strspn(fraction + places, " ");
+    size_t decimals = strspn(fraction, "0123456789");
+    const char *unit = fraction + decimals + strspn(fraction + decimals, " ");
     uint64_t whole, part = 0;
     unsigned shift;
     if (!size_shift(unit, &shift) || !text_number(text, digits, MAX_SIZE >> shift, &whole))
         return false;
-    if (places && (!shift || places > MAX_FRACTION_DIGITS ||
-                   !text_number(fraction, places, UINT64_MAX, &part)))
+    if (decimals && (!shift || decimals > MAX_FRACTION_DIGITS ||
+                     !text_number(fraction, decimals, UINT64_MAX, &part)))
         return false;
-    for (part <<= shift; places; places--)
+    for (part <<= shift; decimals; decimals--)
         part /= 10;
     *bytes = (whole << shift) + part;
     return true;

@@ -24,8 +24,8 @@ static const struct bypass {
 };
 
 /* Nobody can act on a warning about a template. */
-static bool warn(struct policy *policy, const struct field *field, struct origin origin,
-                 const char *what)
+static bool warn_about_field(struct policy *policy, const struct field *field, struct origin origin,
+                             const char *what)
 {
     return origin_is_template(&origin) ||
            rule_list_note(&policy->warnings, &policy->arena, origin, "%s %s", field->name, what);
@@ -33,17 +33,18 @@ static bool warn(struct policy *policy, const struct field *field, struct origin
 
 static bool warn_overridden(struct policy *policy, const struct field *field, struct origin origin)
 {
-    return warn(policy, field, origin, "is overridden by " MANAGED_POLICY);
+    return warn_about_field(policy, field, origin, "is overridden by " MANAGED_POLICY);
 }
 
 static bool warn_meaningless(struct policy *policy, const struct field *field, struct origin origin)
 {
-    return warn(policy, field, origin,
-                "is ignored here: the managed policy holds only denies and limits");
+    return warn_about_field(policy, field, origin,
+                            "is ignored here: the managed policy holds only denies and limits");
 }
 
 /* Keeps the entries that the managed list has too. If none is left, that list holds whole. */
-static bool narrow(struct policy *policy, const struct field *field, const struct rule_list *limit)
+static bool narrow_list(struct policy *policy, const struct field *field,
+                        const struct rule_list *limit)
 {
     AUTO_RULE_SET struct rule_set allowed = {0};
     struct rule_list *list = field_slot(field, policy);
@@ -68,7 +69,7 @@ static bool impose_list(struct policy *policy, const struct field *field,
     if (field->managed == MANAGED_IGNORED)
         return warn_meaningless(policy, field, managed->items[managed->count - 1].origin);
     if (field->managed != MANAGED_DENIES && field->type != FIELD_VARIABLES)
-        return narrow(policy, field, managed);
+        return narrow_list(policy, field, managed);
     if (!rule_list_append(&joined, &policy->arena, managed) ||
         !rule_list_append(&joined, &policy->arena, list))
         return false;
@@ -79,13 +80,13 @@ static bool impose_list(struct policy *policy, const struct field *field,
 static bool impose_bool(struct policy *policy, const struct field *field,
                         const struct opt_bool *managed)
 {
-    struct opt_bool *toggle = field_slot(field, policy), was = *toggle;
+    struct opt_bool *setting = field_slot(field, policy), was = *setting;
     if (!managed->set)
         return true;
     if (field->managed == MANAGED_IGNORED || managed->on != (field->managed == MANAGED_ON))
         return (field->type == FIELD_SWITCH && !managed->on) ||
                warn_meaningless(policy, field, managed->origin);
-    *toggle = *managed;
+    *setting = *managed;
     return !was.set || was.on == managed->on || warn_overridden(policy, field, was.origin);
 }
 
@@ -105,14 +106,14 @@ static bool impose_text(struct policy *policy, const struct field *field,
 static bool impose_number(struct policy *policy, const struct field *field,
                           const struct opt_u64 *managed)
 {
-    struct opt_u64 *amount = field_slot(field, policy), was = *amount;
+    struct opt_u64 *number = field_slot(field, policy), was = *number;
     if (!managed->value)
         return true;
     if (field->managed == MANAGED_IGNORED)
         return warn_meaningless(policy, field, managed->origin);
     if (field->managed == MANAGED_CEILING && was.value && was.value < managed->value)
         return true;
-    *amount = *managed;
+    *number = *managed;
     return !was.value || was.value == managed->value || warn_overridden(policy, field, was.origin);
 }
 
@@ -122,7 +123,7 @@ static bool impose_clients(struct policy *policy, const struct field *field,
     return !managed->client_count || warn_meaningless(policy, field, managed->clients->name.origin);
 }
 
-static bool impose(struct policy *policy, const struct field *field, const void *managed)
+static bool impose_field(struct policy *policy, const struct field *field, const void *managed)
 {
     switch (field->type) {
     case FIELD_SECTION:
@@ -146,8 +147,8 @@ static bool restricts(const struct field *field, const struct policy *managed)
 {
     if (field->type != FIELD_TRISTATE && field->type != FIELD_SWITCH)
         return !field_is_empty(field, managed);
-    const struct opt_bool *toggle = field_value(field, managed);
-    return toggle->set && toggle->on == (field->managed == MANAGED_ON);
+    const struct opt_bool *setting = field_value(field, managed);
+    return setting->set && setting->on == (field->managed == MANAGED_ON);
 }
 
 static bool close_bypass(struct policy *policy, const struct policy *managed,
@@ -168,7 +169,7 @@ bool managed_impose(struct policy *policy, const struct policy *managed)
 {
     for (size_t i = 0; i < policy_field_count; i++)
         if (!(policy_fields[i].traits & TRAIT_CLIENT) &&
-            !impose(policy, &policy_fields[i], field_value(&policy_fields[i], managed)))
+            !impose_field(policy, &policy_fields[i], field_value(&policy_fields[i], managed)))
             return false;
     for (size_t i = 0; i < COUNT_OF(bypasses); i++)
         if (!close_bypass(policy, managed, &bypasses[i]))

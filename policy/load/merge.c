@@ -26,8 +26,8 @@ static void *slot_of(const struct merge *merge, const struct field *field)
 }
 
 /* Says where, and in which field, the error that is already set lies. */
-static bool refuse(const struct merge *merge, const struct field *field,
-                   const struct jsonc_node *node)
+static bool fail_at_field(const struct merge *merge, const struct field *field,
+                          const struct jsonc_node *node)
 {
     error_prefix(merge->error, "%s", field->name);
     return jsonc_fail_at(merge->document, node->at, merge->error);
@@ -38,17 +38,17 @@ static bool has_type(const struct merge *merge, const struct field *field,
 {
     if (node->type == type)
         return true;
-    const char *remedy = "";
+    const char *hint = "";
     if (node->type == JSONC_STRING && type == JSONC_ARRAY)
-        remedy = "; put it in [ ]";
+        hint = "; put it in [ ]";
     else if (node->type == JSONC_STRING && type != JSONC_OBJECT)
-        remedy = type == JSONC_BOOLEAN ? "; write true or false without quotes"
-                                       : "; write digits without quotes";
+        hint = type == JSONC_BOOLEAN ? "; write true or false without quotes"
+                                     : "; write digits without quotes";
     else if (node->text && type == JSONC_STRING)
-        remedy = "; put it in double quotes";
+        hint = "; put it in double quotes";
     error_set(merge->error, "expected %s, not %s%s", jsonc_type_name(type),
-              jsonc_type_name(node->type), remedy);
-    return refuse(merge, field, node);
+              jsonc_type_name(node->type), hint);
+    return fail_at_field(merge, field, node);
 }
 
 static bool add_entry(struct policy *policy, const struct field *field, struct rule_list *list,
@@ -84,7 +84,7 @@ static bool read_entry(const struct merge *merge, const struct field *field,
         return false;
     if (node->key && strchr(node->key, '=')) {
         error_set(merge->error, "\"%.100s\" is not a variable's name", node->key);
-        return refuse(merge, field, node);
+        return fail_at_field(merge, field, node);
     }
     if (node->key)
         buffer_printf(&pair, "%s=%s", node->key, node->text);
@@ -93,7 +93,7 @@ static bool read_entry(const struct merge *merge, const struct field *field,
     struct rule rule = {node->key ? pair.data : node->text, origin_at(merge, node->key_at)};
     return add_entry(merge->policy, field, list, rule, merge->error)
                ? warn_doubtful(merge, field, rule)
-               : refuse(merge, field, node);
+               : fail_at_field(merge, field, node);
 }
 
 static bool read_list(const struct merge *merge, const struct field *field,
@@ -110,16 +110,16 @@ static bool read_list(const struct merge *merge, const struct field *field,
 static bool set_bool(const struct merge *merge, const struct field *field,
                      const struct jsonc_node *node)
 {
-    struct opt_bool *toggle = field_slot(field, merge->policy);
+    struct opt_bool *setting = field_slot(field, merge->policy);
     struct origin origin = origin_at(merge, node->at);
     if (!has_type(merge, field, node, JSONC_BOOLEAN))
         return false;
     bool final = origin.managed && field->managed == MANAGED_OFF;
-    if (field->type == FIELD_SWITCH && toggle->on && !jsonc_is_true(node) && !final)
+    if (field->type == FIELD_SWITCH && setting->on && !jsonc_is_true(node) && !final)
         return NOTE(merge, idle, origin,
                     "%s stays on, since %s turns it on; to turn it off, name it under \"remove\"",
-                    field->name, toggle->origin.file);
-    *toggle = (struct opt_bool){jsonc_is_true(node), true, origin};
+                    field->name, setting->origin.file);
+    *setting = (struct opt_bool){jsonc_is_true(node), true, origin};
     return true;
 }
 
@@ -139,11 +139,11 @@ static bool set_scalar(struct policy *policy, const struct field *field, void *s
         *(struct rule *)slot = given;
         return given.text != NULL;
     }
-    struct opt_u64 amount = {.origin = given.origin};
-    if (!field_accept_number(field, given.text, &amount.value, error))
+    struct opt_u64 number = {.origin = given.origin};
+    if (!field_accept_number(field, given.text, &number.value, error))
         return false;
-    if (amount.value)
-        *(struct opt_u64 *)slot = amount;
+    if (number.value)
+        *(struct opt_u64 *)slot = number;
     return true;
 }
 
@@ -241,7 +241,7 @@ static bool read_clients(const struct merge *merge, const struct field *field,
         if (!each_member(&inner, field, node, set_member))
             return false;
         if (!add_client(merge, &client))
-            return refuse(merge, field, node);
+            return fail_at_field(merge, field, node);
     }
     return true;
 }
@@ -261,7 +261,7 @@ static bool set_member(const struct merge *merge, const struct field *field,
         return false;
     struct rule given = {node->text, origin_at(merge, node->at)};
     return set_scalar(merge->policy, field, slot_of(merge, field), given, merge->error) ||
-           refuse(merge, field, node);
+           fail_at_field(merge, field, node);
 }
 
 /* A removal that misses leaves a grant in force that its author believes gone, so it warns. */
@@ -324,7 +324,7 @@ static bool remove_member(const struct merge *merge, const struct field *field,
         error_set(
             merge->error,
             "only entries of plain lists, and switches, can be removed; set another value instead");
-        return refuse(merge, field, node);
+        return fail_at_field(merge, field, node);
     }
     if (!has_type(merge, field, node, JSONC_BOOLEAN))
         return false;

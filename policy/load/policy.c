@@ -42,9 +42,9 @@ static bool load_named(const struct extends *loader, const struct policy_request
 static bool inherit_require_trust(const struct extends *loader, const char *user_path)
 {
     struct policy user = {.arena = loader->policy->arena};
-    struct extends own = {&user, .context = loader->context, .skip_templates = true,
-                          .error = loader->error};
-    bool loaded = extends_load_file(&own, user_path, SOURCE_USER, NULL);
+    struct extends user_loader = {&user, .context = loader->context, .skip_templates = true,
+                                  .error = loader->error};
+    bool loaded = extends_load_file(&user_loader, user_path, SOURCE_USER, NULL);
     loader->policy->arena = user.arena;
     if (user.require_trust.on)
         loader->policy->require_trust = user.require_trust;
@@ -74,8 +74,8 @@ static bool add_managed(struct policy *policy, const struct policy *managed)
     return !managed->source_count || managed_impose(policy, managed);
 }
 
-static bool load(struct policy *policy, const struct policy_request *request,
-                 const struct context *context, struct error *error)
+static bool load_all_sources(struct policy *policy, const struct policy_request *request,
+                             const struct context *context, struct error *error)
 {
     struct policy managed = {0};
     bool loaded = load_managed(&managed, context, error);
@@ -97,7 +97,7 @@ struct policy *policy_load(const struct policy_request *request, const struct co
         error_set(error, "out of memory");
         return NULL;
     }
-    if (load(policy, request, context, error))
+    if (load_all_sources(policy, request, context, error))
         return policy;
     policy_free(policy);
     return NULL;

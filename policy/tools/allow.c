@@ -47,8 +47,8 @@ static bool load_draft(struct allow_edit *edit)
     return edit->ruleset != NULL;
 }
 
-static void say(struct allow_edit *edit, const char *verb, const char *value, const char *rest,
-                const char *field)
+static void report_line(struct allow_edit *edit, const char *verb, const char *value,
+                        const char *rest, const char *field)
 {
     struct buffer *report = &edit->result->report;
     buffer_add_text(report, verb);
@@ -64,7 +64,7 @@ static void add_keys(struct strvec *keys, const char *name)
         strvec_add_n(keys, name, length = strcspn(name, "."));
 }
 
-static bool append(struct allow_edit *edit, const char *name, const char *entry)
+static bool append_entry(struct allow_edit *edit, const char *name, const char *entry)
 {
     AUTO_STRVEC struct strvec keys = {0};
     AUTO_BUFFER struct buffer json = {0};
@@ -73,7 +73,7 @@ static bool append(struct allow_edit *edit, const char *name, const char *entry)
     (field && field->type == FIELD_NUMBERS ? buffer_add_text : text_add_json)(&json, entry);
     if (keys.failed || json.failed)
         return fail_memory(edit->error);
-    say(edit, "Added ", json.data, " to ", name);
+    report_line(edit, "Added ", json.data, " to ", name);
     return jsonc_append(&edit->draft, (const char *const *)keys.items, jsonc_member_any_case,
                         json.data, edit->error);
 }
@@ -81,12 +81,12 @@ static bool append(struct allow_edit *edit, const char *name, const char *entry)
 static bool switch_local_on(struct allow_edit *edit)
 {
     static const char *const keys[] = {"network", "allowLocalOutbound", NULL};
-    say(edit, "Turned on ", "", "", "network.allowLocalOutbound");
+    report_line(edit, "Turned on ", "", "", "network.allowLocalOutbound");
     return jsonc_set(&edit->draft, keys, jsonc_member_any_case, "true", edit->error);
 }
 
 /* There are no exceptions among hosts, but a deny of this very host can go. */
-static bool denies_just(const struct verdict *verdict, const struct grant_value *value)
+static bool denies_exact_host(const struct verdict *verdict, const struct grant_value *value)
 {
     AUTO_RULE_SET struct rule_set deny = {0};
     struct rule rule = {verdict->pattern};
@@ -102,14 +102,14 @@ static bool drop_denied_host(struct allow_edit *edit, const struct verdict *verd
     for (const struct jsonc_node *node = list ? list->first : NULL; node; node = node->next) {
         if (text_equal(verdict->origin.file, edit->result->path) &&
             node->at.line == verdict->origin.line && node->at.column == verdict->origin.column) {
-            say(edit, "Deleted ", verdict->pattern, " from ", verdict->rule);
+            report_line(edit, "Deleted ", verdict->pattern, " from ", verdict->rule);
             return jsonc_delete(&edit->draft, list, node, edit->error);
         }
     }
-    return append(edit, "remove.network.deniedDomains", verdict->pattern);
+    return append_entry(edit, "remove.network.deniedDomains", verdict->pattern);
 }
 
-static bool refuse(struct allow_edit *edit, const struct verdict *verdict)
+static bool fail_still_denied(struct allow_edit *edit, const struct verdict *verdict)
 {
     AUTO_BUFFER struct buffer rule = {0};
     const char *advice = verdict->advice ? verdict->advice : "edit the policy by hand";
@@ -121,7 +121,7 @@ static bool refuse(struct allow_edit *edit, const struct verdict *verdict)
 }
 
 /* The list that would answer this denial, or NULL. */
-static const char *remedy(const struct verdict *verdict, const struct grant_value *value)
+static const char *list_to_extend(const struct verdict *verdict, const struct grant_value *value)
 {
     if (verdict->grant == GRANT_NONE || text_equal(verdict->rule, "protected"))
         return NULL;
@@ -141,19 +141,19 @@ static bool has_entry(const struct allow_edit *edit, const char *name, const cha
     return false;
 }
 
-static bool take_step(struct allow_edit *edit, const struct verdict *verdict,
-                      const struct grant_value *value)
+static bool lift_denial(struct allow_edit *edit, const struct verdict *verdict,
+                        const struct grant_value *value)
 {
-    const char *list = remedy(verdict, value);
+    const char *list = list_to_extend(verdict, value);
     if (verdict->origin.managed)
-        return refuse(edit, verdict);
+        return fail_still_denied(edit, verdict);
     if (text_equal(verdict->rule, "network.allowLocalOutbound"))
         return switch_local_on(edit);
-    if (denies_just(verdict, value))
+    if (denies_exact_host(verdict, value))
         return drop_denied_host(edit, verdict);
     if (!list || has_entry(edit, list, value->entry.data))
-        return refuse(edit, verdict);
-    return append(edit, list, value->entry.data);
+        return fail_still_denied(edit, verdict);
+    return append_entry(edit, list, value->entry.data);
 }
 
 /* The sandbox's private /tmp is writable as it is, but whoever names a path there means the host's.
@@ -167,17 +167,18 @@ static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_
 }
 
 /* The line may have come from a summary, and so from a command that chose what to try. */
-static void caution(struct allow_edit *edit, const struct grant_value *value, const char *path)
+static void warn_if_sensitive(struct allow_edit *edit, const struct grant_value *value,
+                              const char *path)
 {
     if (value->kind != KIND_READ && value->kind != KIND_WRITE)
         return;
     enum fs_access access = value->kind == KIND_WRITE ? FS_WRITE : FS_READ;
     const char *holds = sensitive_at(edit->context, path, access, true);
     if (holds)
-        say(edit, "Careful: ", value->entry.data, " is a place for ", holds);
+        report_line(edit, "Careful: ", value->entry.data, " is a place for ", holds);
 }
 
-static bool settle(struct allow_edit *edit, const struct grant_value *value)
+static bool edit_until_allowed(struct allow_edit *edit, const struct grant_value *value)
 {
     struct query query = {value->kind, value->subject.data};
     for (int steps = 0;; steps++) {
@@ -187,16 +188,16 @@ static bool settle(struct allow_edit *edit, const struct grant_value *value)
         bool allowed = verdict_allows(&result.verdict);
         if (allowed && !is_in_private_tmp(edit, value, result.subject)) {
             if (!steps)
-                say(edit, "Already allowed: ", value->entry.data, "", "");
+                report_line(edit, "Already allowed: ", value->entry.data, "", "");
             else
-                caution(edit, value, result.subject);
+                warn_if_sensitive(edit, value, result.subject);
             return true;
         }
         if (steps == MAX_STEPS)
-            return refuse(edit, &result.verdict);
+            return fail_still_denied(edit, &result.verdict);
         edit->result->changed = true;
-        bool stepped = allowed ? append(edit, value->field, value->entry.data)
-                               : take_step(edit, &result.verdict, value);
+        bool stepped = allowed ? append_entry(edit, value->field, value->entry.data)
+                               : lift_denial(edit, &result.verdict, value);
         if (!stepped || !load_draft(edit))
             return false;
     }
@@ -209,7 +210,7 @@ static bool add_value(struct allow_edit *edit, const char *text)
     struct grant_value value = {0};
     bool added = grant_value_parse(&value, edit->request->grant, text, edit->context,
                                    text_equal(edit->folder, edit->context->cwd), edit->error) &&
-                 settle(edit, &value);
+                 edit_until_allowed(edit, &value);
     grant_value_free(&value);
     return added || fail_within(edit->error, "can't allow %.300s", text);
 }
@@ -316,7 +317,7 @@ static bool edit_file(struct allow_edit *edit)
     if (!project_save(edit->result->path, &bytes, edit->error))
         return false;
     if (trusted && !trust_accept_if_risky(edit->ruleset, edit->error))
-        say(edit, "The change is not recorded as trusted: ", edit->error->text, "", "");
+        report_line(edit, "The change is not recorded as trusted: ", edit->error->text, "", "");
     return true;
 }
 

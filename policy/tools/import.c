@@ -71,7 +71,7 @@ static void add_entry(struct import *import, const struct jsonc_node *node, cons
     import_add(import, node, field, text);
 }
 
-static void convert(struct import *import, const struct jsonc_node *node, const char *field)
+static void convert_setting(struct import *import, const struct jsonc_node *node, const char *field)
 {
     if (!field_is_list(field_find(field))) {
         if (import_expect(import, node, JSONC_BOOLEAN))
@@ -83,7 +83,7 @@ static void convert(struct import *import, const struct jsonc_node *node, const 
     }
 }
 
-static bool says_nothing(const struct jsonc_node *node)
+static bool is_empty_or_false(const struct jsonc_node *node)
 {
     return node->type == JSONC_NULL || (node->type == JSONC_BOOLEAN && !jsonc_is_true(node)) ||
            (!node->text && !node->count);
@@ -97,13 +97,13 @@ static void convert_member(struct import *import, const char *section,
     text_format(name, sizeof name, "%s%s%s", section, *section ? "." : "", node->key);
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         if (text_equal(settings[i].name, name) && settings[i].field) {
-            convert(import, node, settings[i].field);
+            convert_setting(import, node, settings[i].field);
             return;
         }
         if (text_equal(settings[i].name, name))
             advice = settings[i].advice;
     }
-    if (!says_nothing(node))
+    if (!is_empty_or_false(node))
         import_note(import, node, "not converted: %s: %s", name, advice);
 }
 

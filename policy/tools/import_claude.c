@@ -12,13 +12,13 @@ struct permission {
     char *specifier; /* what stood in the brackets; "" for the whole tool */
 };
 
-static void skip(const struct permission *rule, const char *why)
+static void note_skipped(const struct permission *rule, const char *why)
 {
     import_note(rule->import, rule->node, "not converted: %.200s: %s", rule->node->text, why);
 }
 
-static void add(const struct permission *rule, const char *allow, const char *deny,
-                const char *value)
+static void add_allow_or_deny(const struct permission *rule, const char *allow, const char *deny,
+                              const char *value)
 {
     import_add(rule->import, rule->node, rule->allows ? allow : deny, value);
 }
@@ -45,19 +45,19 @@ static void convert_command(const struct permission *rule)
         length--;
     words[length] = '\0';
     if (strchr(words, '*'))
-        skip(rule, "a command rule is a prefix of words, with no * inside");
+        note_skipped(rule, "a command rule is a prefix of words, with no * inside");
     else if (rule->allows && !length)
-        skip(rule, "commands are allowed unless denied");
+        note_skipped(rule, "commands are allowed unless denied");
     else if (rule->allows && overlapping_deny(&rule->import->policy, words))
-        skip(rule, "here it would lift a deny; commands are allowed unless denied");
+        note_skipped(rule, "here it would lift a deny; commands are allowed unless denied");
     else
-        add(rule, "command.allow", "command.deny", length ? words : "*");
+        add_allow_or_deny(rule, "command.allow", "command.deny", length ? words : "*");
     if (!whole_words && !rule->allows && !strchr(words, '*'))
         import_note(rule->import, rule->node, "narrowed: %.200s matches whole words only",
                     rule->node->text);
 }
 
-static bool is_users_own(const struct import *import)
+static bool is_user_settings(const struct import *import)
 {
     char folder[PATH_MAX];
     return import->context->home[0] && path_join(folder, import->context->home, ".claude") &&
@@ -71,7 +71,7 @@ static void convert_path(const struct permission *rule, const char *allow, const
     AUTO_BUFFER struct buffer path = {0};
     const char *text = rule->specifier, *slash = strchr(text, '/');
     if (!*text && !text_equal(rule->allows ? allow : deny, "filesystem.allowWrite")) {
-        skip(rule, "it names no path");
+        note_skipped(rule, "it names no path");
         return;
     }
     if (text_starts(text, "//**/") && !rule->allows) {
@@ -83,7 +83,7 @@ static void convert_path(const struct permission *rule, const char *allow, const
     } else if (text_starts(text, "//")) {
         text++;
     } else if (*text == '/') {
-        buffer_add_text(&path, is_users_own(rule->import) ? "~/.claude" : ".");
+        buffer_add_text(&path, is_user_settings(rule->import) ? "~/.claude" : ".");
     } else if (!*text || text_equal(text, "*") || text_equal(text, "**")) {
         text = ".";
     } else if (!rule->allows && !text_equal(text, "~") && !text_equal(text, ".") &&
@@ -92,7 +92,7 @@ static void convert_path(const struct permission *rule, const char *allow, const
     }
     buffer_add_text(&path, text);
     rule->import->failed |= path.failed;
-    add(rule, allow, deny, buffer_text(&path));
+    add_allow_or_deny(rule, allow, deny, buffer_text(&path));
 }
 
 static void convert_read(const struct permission *rule)
@@ -109,10 +109,10 @@ static void convert_fetch(const struct permission *rule)
 {
     static const char prefix[] = "domain:";
     if (text_starts(rule->specifier, prefix))
-        add(rule, "network.allowedDomains", "network.deniedDomains",
-            rule->specifier + strlen(prefix));
+        add_allow_or_deny(rule, "network.allowedDomains", "network.deniedDomains",
+                          rule->specifier + strlen(prefix));
     else
-        skip(rule, "it names no domain");
+        note_skipped(rule, "it names no domain");
 }
 
 static const struct {
@@ -135,7 +135,7 @@ static void convert_rule(struct permission *rule)
         name[--end] = '\0';
     rule->specifier = name + strcspn(name, "(");
     if (*rule->specifier && !text_ends(name, ")")) {
-        skip(rule, "its bracket is not closed");
+        note_skipped(rule, "its bracket is not closed");
         return;
     }
     if (*rule->specifier) {
@@ -149,7 +149,7 @@ static void convert_rule(struct permission *rule)
             return;
         }
     }
-    skip(rule, "picket has no rules for this tool");
+    note_skipped(rule, "picket has no rules for this tool");
 }
 
 static void convert_list(struct import *import, const struct jsonc_node *list, bool allows)

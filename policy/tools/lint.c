@@ -21,8 +21,8 @@ struct lint {
 };
 
 PRINTF_LIKE(4, 5)
-static void find(struct lint *lint, const char *field, const struct rule *entry, const char *format,
-                 ...)
+static void add_finding(struct lint *lint, const char *field, const struct rule *entry,
+                        const char *format, ...)
 {
     AUTO_BUFFER struct buffer what = {0};
     if (entry->text == lint->last)
@@ -37,13 +37,13 @@ static void find(struct lint *lint, const char *field, const struct rule *entry,
                                        "%s \"%.200s\" %s", field, entry->text, what.data);
 }
 
-static void find_shadowed(struct lint *lint, const char *field, const struct rule *entry,
-                          const char *what, const struct verdict *deny)
+static void add_shadowed_finding(struct lint *lint, const char *field, const struct rule *entry,
+                                 const char *what, const struct verdict *deny)
 {
     AUTO_BUFFER struct buffer rule = {0};
     verdict_describe(deny, &rule);
     if (!origin_is_template(&entry->origin))
-        find(lint, field, entry, "%s: %s", what, buffer_text(&rule));
+        add_finding(lint, field, entry, "%s: %s", what, buffer_text(&rule));
 }
 
 /* `**` at the top of the disk or of the home folder, or as the whole entry. */
@@ -78,14 +78,15 @@ static void lint_grant(struct lint *lint, const struct fs_rule *rule, enum fs_ac
     struct sensitive found;
     if (access == FS_WRITE && lint->home[0] && fs_covers(rule, lint->home) &&
         text_equal(rule->base, lint->ruleset->context.cwd) && rule->source.text[0] == '.') {
-        find(lint, rule->field, &rule->source,
-             "makes your home folder the workspace; run picket in a project's folder");
+        add_finding(lint, rule->field, &rule->source,
+                    "makes your home folder the workspace; run picket in a project's folder");
     } else if (sensitive_find(rules, rule, access, lint->home, &found)) {
-        find(lint, rule->field, &rule->source, "lets %s be %s (%s); narrow it, or deny that",
-             found.holds, access == FS_WRITE ? "written" : "read", found.path);
+        add_finding(lint, rule->field, &rule->source, "lets %s be %s (%s); narrow it, or deny that",
+                    found.holds, access == FS_WRITE ? "written" : "read", found.path);
     } else if (deny && rule->effect >= FS_ALLOW_WRITE && !is_excepted(rules, rule, deny)) {
         struct verdict verdict = fs_verdict_of(deny, access);
-        find_shadowed(lint, rule->field, &rule->source, "has no effect, as a deny wins", &verdict);
+        add_shadowed_finding(lint, rule->field, &rule->source, "has no effect, as a deny wins",
+                             &verdict);
     }
 }
 
@@ -93,18 +94,18 @@ static void lint_path(struct lint *lint, const struct fs_rule *rule)
 {
     const struct fs_rules *rules = lint->ruleset->filesystem;
     if (is_too_deep(lint, rule))
-        find(lint, rule->field, &rule->source,
-             "has a top-level **, which %s; name a folder before it",
-             rule->effect == FS_DENY_READ ? "makes every start search the whole tree"
-                                          : "matches at every depth");
+        add_finding(lint, rule->field, &rule->source,
+                    "has a top-level **, which %s; name a folder before it",
+                    rule->effect == FS_DENY_READ ? "makes every start search the whole tree"
+                                                 : "matches at every depth");
     else if (rule->effect == FS_ALLOW_WRITE)
         lint_grant(lint, rule, FS_WRITE);
     else if (rule->effect == FS_ALLOW_READ || rule->effect == FS_EXCEPT_READ)
         lint_grant(lint, rule, FS_READ);
     else if (rule->effect == FS_EXCEPT_WRITE && !origin_is_template(&rule->source.origin) &&
              !fs_reaches_into(rules, FS_ALLOW_WRITE, rule->base))
-        find(lint, rule->field, &rule->source,
-             "has no effect, as filesystem.allowWrite doesn't grant it");
+        add_finding(lint, rule->field, &rule->source,
+                    "has no effect, as filesystem.allowWrite doesn't grant it");
 }
 
 /* A target that the entry stands for. */
@@ -133,7 +134,7 @@ static void lint_hosts(struct lint *lint, const char *field, const char *prefix,
             continue;
         struct verdict verdict = net_check(lint->ruleset->network, &sample);
         if (verdict.outcome == VERDICT_DENY)
-            find_shadowed(lint, field, entry, what, &verdict);
+            add_shadowed_finding(lint, field, entry, what, &verdict);
     }
 }
 
@@ -149,8 +150,8 @@ static void lint_commands(struct lint *lint)
             bool meant = text_equal(deny->text, allow->text) &&
                          !text_equal(deny->origin.file, allow->origin.file);
             if (rule_words_lead(allow->text, deny->text) && !meant && !deny->origin.managed)
-                find(lint, "command.allow", allow, "lifts all of command.deny \"%.200s\"",
-                     deny->text);
+                add_finding(lint, "command.allow", allow, "lifts all of command.deny \"%.200s\"",
+                            deny->text);
         }
     }
 }
@@ -182,8 +183,8 @@ static void lint_network(struct lint *lint)
                "is blocked on port 22 by the network rules");
     if (text_equal(network->mode.text, "host") &&
         (network->denied_domains.count || network->denied_addresses.count))
-        find(lint, "network.mode", &network->mode,
-             "lets a client that ignores the proxy reach denied hosts");
+        add_finding(lint, "network.mode", &network->mode,
+                    "lets a client that ignores the proxy reach denied hosts");
 }
 
 bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, struct arena *arena)

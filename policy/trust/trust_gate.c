@@ -4,8 +4,8 @@
 #include "policy/load/rule_list.h"
 #include "policy/trust/trust.h"
 
-static bool ask(const struct trust_gate *gate, const struct ruleset *ruleset,
-                const struct trust_findings *findings, struct error *error)
+static bool ask_to_trust(const struct trust_gate *gate, const struct ruleset *ruleset,
+                         const struct trust_findings *findings, struct error *error)
 {
     AUTO_BUFFER struct buffer question = {0};
     buffer_add_text(&question, "This project's policy is new or has changed, and is risky:\n");
@@ -19,7 +19,7 @@ static bool ask(const struct trust_gate *gate, const struct ruleset *ruleset,
     return true;
 }
 
-static bool refuse(const struct trust_findings *findings, struct error *error)
+static bool fail_untrusted(const struct trust_findings *findings, struct error *error)
 {
     AUTO_BUFFER struct buffer notes = {0};
     rule_list_print(&findings->notes, "  ", &notes);
@@ -29,7 +29,7 @@ static bool refuse(const struct trust_findings *findings, struct error *error)
                 (int)notes.size - 1, buffer_text(&notes));
 }
 
-static void warn(const struct trust_gate *gate, const struct rule_list *notes)
+static void warn_untrusted(const struct trust_gate *gate, const struct rule_list *notes)
 {
     char more[40] = "";
     for (size_t i = 0; gate->notice == UNTRUSTED_WARN_EACH && i < notes->count; i++)
@@ -51,10 +51,10 @@ bool trust_gate_check(const struct trust_gate *gate, const struct ruleset *rules
     if (!findings.notes.count)
         return true;
     if (ruleset->policy->require_trust.on)
-        return refuse(&findings, error);
+        return fail_untrusted(&findings, error);
     if (gate->confirm)
-        return ask(gate, ruleset, &findings, error);
-    warn(gate, &findings.notes);
+        return ask_to_trust(gate, ruleset, &findings, error);
+    warn_untrusted(gate, &findings.notes);
     return true;
 }
 
