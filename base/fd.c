@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* macOS's hard limit is infinite, which some releases refuse as a soft one. */
+/* On macOS the hard limit is infinite, and some releases refuse that value as the soft limit. */
 #define MACOS_OPEN_FILES 10240
 
 void fd_close(int *fd)

@@ -61,7 +61,7 @@ bool project_check_link(const char *path, struct error *error)
                 path, target);
 }
 
-/* A sandbox may have left a link under the backup's name, so that is never followed. */
+/* A sandbox may have left a symlink under the backup's name, so that is never followed. */
 static bool back_up(const char *path, mode_t mode, struct error *error)
 {
     AUTO_BUFFER struct buffer old = {0};

@@ -11,7 +11,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-/* NULL for an empty buffer. */
+/* Copies the text into the result's arena. An empty buffer gives NULL. */
 static bool copy_to_result(struct query_result *result, const struct buffer *text,
                            const char **kept)
 {
@@ -41,8 +41,8 @@ static bool find_folder(const struct ruleset *ruleset, const struct query *query
     return context_expand(&ruleset->context, given ? query->cwd : ruleset->context.cwd, out, error);
 }
 
-/* The kernel's links are not followed, so nobody knows where `..` behind one leads. A link's
- * spelling is cut short in that case. */
+/* Detects a `..` after a symlink in /proc or /dev. Those symlinks are not followed, so its
+ * destination is unknown. fs_resolve signals this case by ending the spelling at the symlink. */
 static bool detect_dotdot_after_symlink(void *context, const struct fs_link *link)
 {
     for (const char *const *folder = fs_platform.kernel_folders; *folder; folder++)
@@ -53,8 +53,8 @@ static bool detect_dotdot_after_symlink(void *context, const struct fs_link *lin
     return true;
 }
 
-/* A sandbox has its own /proc and /dev. The host's lead, by way of a process, to any file under
- * another name, and to variables and terminals that a sandbox is not shown. */
+/* A sandbox has a private /proc and /dev. Through the host's, a process's entries lead to any file
+ * under another name, and to environments and terminals that a sandbox can't see. */
 static bool reaches_a_process(const char *path, const char *resolved, enum fs_access access)
 {
     static const char *const process_paths[] = {

@@ -1,6 +1,6 @@
-/* One question to a ruleset, as `picket check`, the library and the agents' hooks ask it. It asks
- * the rules that a run enforces, changes nothing, looks up no name and is safe across threads. The
- * caller owns an answer, which borrows from the ruleset. */
+/* Queries to a ruleset, as made by `picket check`, the library and the agents' hooks. A query uses
+ * the same rules that a run enforces. It changes nothing, makes no DNS lookup and is thread-safe.
+ * The caller owns the result, which borrows from the ruleset. */
 #pragma once
 
 #include "policy/core/verdict.h"
@@ -12,14 +12,14 @@ struct query {
     enum verdict_kind kind;
     const char *subject; /* a path, which may start with ~; a shell command; a URL or host[:port] */
     const char *cwd;     /* where a relative path starts; NULL for the ruleset's own folder */
-    bool final;          /* the command will run in no sandbox, so nothing checks it later */
-    bool unsandboxed;    /* a program in no sandbox will open the path */
+    bool final;          /* the command will run unsandboxed, so nothing checks it later */
+    bool unsandboxed;    /* a program outside any sandbox will open the path */
 };
 
 struct query_result {
-    struct verdict verdict; /* verdict_allows() is the one test of it */
-    const char *subject; /* a path with links resolved; a URL cut down to scheme, host and port */
-    const char *value;   /* what `picket allow` would be given; NULL if no grant would help */
+    struct verdict verdict; /* test it only with verdict_allows() */
+    const char *subject;    /* a resolved path; a URL cut down to scheme, host and port */
+    const char *value;      /* what `picket allow` would be given; NULL if no grant would help */
     const char *suggestion; /* that whole command, else advice; NULL if there is neither */
     struct arena arena;
 };
@@ -27,14 +27,15 @@ struct query_result {
 void query_result_free(struct query_result *result);
 #define AUTO_QUERY_RESULT __attribute__((cleanup(query_result_free)))
 
-/* False if the question is malformed or memory ran out; the verdict then denies. It overwrites
- * `result`, which must be freed either way. */
+/* Returns false if the query is malformed or memory runs out, and the verdict then denies. It
+ * overwrites `result`, which must be freed either way. */
 bool query_run(const struct ruleset *ruleset, const struct query *query,
                struct query_result *result, struct error *error) MUST_USE;
 
 /* One JSON object, with no line break. */
 void query_result_add_json(const struct query_result *result, struct buffer *out);
-/* For a person or a model: the verdict and its rule; for a denial, further lines with where writing
- * is allowed and the remedy. Control characters are escaped. There is no final line break. */
+/* Describes the result for a person or a model: the verdict and its rule. For a denial, further
+ * lines say where writing is allowed and give the suggestion. Control characters are escaped. There
+ * is no final line break. */
 void query_result_describe(const struct ruleset *ruleset, const struct query_result *result,
                            struct buffer *out);

@@ -1,5 +1,5 @@
-/* A policy made ready to answer questions in one place. Immutable, and so safe to share between
- * threads. It owns its parts. */
+/* A policy compiled for one context, ready to be queried. It is immutable, and so safe to share
+ * between threads. It owns its parts. */
 #pragma once
 
 #include "policy/core/policy.h"
@@ -11,8 +11,8 @@ struct ruleset {
     struct fs_rules *filesystem;
     struct command_rules *commands;
     struct ssh_rules *ssh;
-    /* Lent by a service: the policy that it loaded for each of proxy.clients, so that what is
-     * checked for trust is what is used. Elsewhere NULL. */
+    /* The policy that the proxy service loaded for each of proxy.clients, so that the trust check
+     * sees exactly what is used. Borrowed from the service, and NULL elsewhere. */
     const struct policy *const *client_policies;
 };
 

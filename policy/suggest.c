@@ -11,7 +11,7 @@
 
 #define MAX_PATHS_SHOWN 6
 
-/* Paths in records have their links resolved, and the home folder may be one. */
+/* Paths in records have their symlinks resolved, and the home folder may itself be a symlink. */
 static void real_folder(const char *folder, char out[PATH_MAX])
 {
     if (!realpath(folder, out))
@@ -40,8 +40,8 @@ static bool contains_home(const struct context *context, const char *path)
     return !path[1] || contains_folder(path, context->home);
 }
 
-/* A folder that many programs share, or that holds keys or programs, is too much to give for the
- * sake of one file in it. */
+/* Whether many programs share the folder, or it holds keys or programs. Such a folder is too much
+ * to grant for the sake of one file in it. */
 static bool is_shared(const struct context *context, const char *folder)
 {
     static const char *const in_home[] = {
@@ -55,15 +55,16 @@ static bool is_shared(const struct context *context, const char *folder)
            sensitive_at(context, folder, FS_WRITE, false);
 }
 
-/* The value of a refused sibling of a granted file is that file's path and a star. */
+/* When a sibling of a granted file is refused, the record's value is that file's path plus a
+ * star. */
 static bool names_siblings(const struct record *record)
 {
     return record->value && !text_equal(record->value, record->subject) &&
            text_ends(record->value, "*");
 }
 
-/* Whether the call changes a folder's list of names. A grant of the one name would rarely do: the
- * name is often random, and a file is saved by way of a sibling. */
+/* Whether the call adds or removes an entry of a folder. Granting that one name would rarely be
+ * enough: the name is often random, and programs save a file by renaming a temporary sibling. */
 static bool needs_folder(const struct record *record)
 {
     static const char *const changes[] = {"rename", "unlink", "rmdir", "link", "symlink"};
@@ -111,9 +112,8 @@ void suggest_spell_path(const struct context *context, const char *path, struct 
     add_literal(out, here ? here : in_home ? in_home : path);
 }
 
-/* A command that had to be escaped for the terminal would no longer be the one that is meant, and
- * shells disagree on a backslash in quotes.
- */
+/* A command that had to be escaped for the terminal would no longer mean the same. A backslash is
+ * refused too, since shells disagree on what it means inside quotes. */
 static bool is_printable(const char *text)
 {
     AUTO_BUFFER struct buffer shown = {0};
@@ -126,7 +126,8 @@ static bool is_protected(const struct verdict *verdict)
     return text_equal(verdict->rule, "protected");
 }
 
-/* Where there is no file to store it in, a flag can add a grant, but no exception. */
+/* Without a file to store it in, only a flag is left, which can add a grant but not an
+ * exception. */
 static bool can_be_granted(const struct ruleset *ruleset, const struct verdict *verdict)
 {
     return verdict->grant != GRANT_NONE && !verdict_allows(verdict) && !is_protected(verdict) &&
@@ -148,7 +149,7 @@ static void add_path_value(const struct ruleset *ruleset, const struct record *r
     if (siblings)
         buffer_add_char(out, '*');
     else if (folder && lstat(path, &status) != 0)
-        buffer_add_text(out, "/**"); /* has the folder made before the run */
+        buffer_add_text(out, "/**"); /* makes picket create the folder before the run */
 }
 
 void suggest_value(const struct ruleset *ruleset, const struct record *record, struct buffer *out)
@@ -179,7 +180,7 @@ struct policy_request suggest_request(const struct ruleset *ruleset)
         return (struct policy_request){.template_name = source->name};
     if (!source || source->kind != SOURCE_SETTINGS)
         return (struct policy_request){0};
-    /* A file that names no parent can have got one only from --template. */
+    /* If the file has no `extends`, the template before it can only have come from --template. */
     bool on_template = source > ruleset->policy->sources && source[-1].kind == SOURCE_TEMPLATE &&
                        !strstr(source->text, "\"extends\"");
     return (struct policy_request){source->name, on_template ? source[-1].name : NULL};

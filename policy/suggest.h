@@ -1,5 +1,5 @@
-/* From a denial to the `picket allow` command that lifts it: the narrowest grant that works, for
- * the policy file that the ruleset came from. It looks at the filesystem, and changes nothing. */
+/* Suggests the `picket allow` command that lifts a denial: the narrowest grant that works, for the
+ * policy file that the ruleset came from. It reads the filesystem, but changes nothing. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -8,17 +8,18 @@
 /* The absolute path that a grant should name for a refused read or write. False if there is none
  * that `picket allow` would take. */
 bool suggest_path(const struct ruleset *ruleset, const struct record *record, char out[PATH_MAX]);
-/* An absolute path as a policy would spell it: relative or under ~ where it can be, and with no
- * character left that a glob gives meaning to. */
+/* Appends an absolute path as a policy would spell it: relative or under ~ where possible, and with
+ * glob characters escaped. */
 void suggest_spell_path(const struct context *context, const char *path, struct buffer *out);
 /* The value to grant, as a policy would spell it. Nothing if no grant would help. */
 void suggest_value(const struct ruleset *ruleset, const struct record *record, struct buffer *out);
-/* The command that grants a value, quoted for a shell, or the flag if it couldn't be stored. */
+/* Appends the command that grants a value, quoted for a shell. If there is no file to store the
+ * grant in, suggests the --allow flag instead. */
 void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, const char *value,
                      struct buffer *out);
 /* What to do when there is no value to grant, or NULL. */
 const char *suggest_advice(const struct verdict *verdict);
-/* The command for a denial, else its advice, else nothing. */
+/* Appends the command that lifts a denial. If there is none, appends its advice, if any. */
 void suggest_for_denial(const struct ruleset *ruleset, const struct record *record,
                         struct buffer *out);
 

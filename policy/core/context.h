@@ -1,5 +1,5 @@
-/* Where a question is asked: the folders and variables that give a policy's paths their meaning.
- * The caller owns the struct, and the environment that it points to. */
+/* The context in which a policy is evaluated: the folders and environment variables that its paths
+ * depend on. The caller owns the struct and the environment that it points to. */
 #pragma once
 
 #include "base/error.h"
@@ -9,20 +9,20 @@
 #define MANAGED_POLICY MANAGED_POLICY_FOLDER "/managed.jsonc"
 
 struct context {
-    char cwd[PATH_MAX];         /* with links resolved */
-    char home[PATH_MAX];        /* clean and absolute, links kept; "" if the user has none */
+    char cwd[PATH_MAX];         /* with symlinks resolved */
+    char home[PATH_MAX];        /* clean and absolute, symlinks kept; "" if the user has none */
     char config_home[PATH_MAX]; /* $XDG_CONFIG_HOME or ~/.config; "" without a home */
     char state[PATH_MAX];       /* picket's folder in $XDG_STATE_HOME; "" without a home */
-    char program[PATH_MAX];     /* the running program, with links resolved; "" if unknown */
+    char program[PATH_MAX];     /* the running program, with symlinks resolved; "" if unknown */
     const char *const *environment;
 };
 
-/* NULL stands for the process's own working directory or environment. */
+/* If `cwd` or `environment` is NULL, that of the current process is used. */
 bool context_init(struct context *context, const char *cwd, const char *const *environment,
                   struct error *error) MUST_USE;
 /* NULL if the variable is unset or empty. */
 const char *context_variable(const struct context *context, const char *name);
-/* `~`, `~/x` or a relative path made absolute. Links and `..` are left as they are. */
+/* Makes `~`, `~/x` or a relative path absolute. Symlinks and `..` are not resolved. */
 bool context_expand(const struct context *context, const char *path, char out[PATH_MAX],
                     struct error *error) MUST_USE;
 /* The same, with a relative path starting at `folder`, which may be `out`. */

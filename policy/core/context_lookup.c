@@ -1,5 +1,5 @@
-/* Reading a place. Apart from context.c, whose user look-up can't be linked into the static init.
- */
+/* Functions that read a context. They are kept out of context.c, which calls getpwuid_r and so
+ * can't be linked into the static init. */
 #include "policy/core/context.h"
 
 #include "base/path.h"

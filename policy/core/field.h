@@ -8,7 +8,7 @@
 
 #define SIZE_UNITS "KMGT"
 
-/* The type also fixes how a file merges with the one that it extends. */
+/* A field's type also determines how its value merges with the one inherited through `extends`. */
 enum field_type {
     FIELD_SECTION,   /* an object that holds the fields whose names start with its own */
     FIELD_LIST,      /* rule_list of strings: appended, without duplicates */
@@ -24,9 +24,9 @@ enum field_type {
 
 /* What a field means in the managed policy. */
 enum field_managed {
-    MANAGED_IGNORED, /* it could only grant, so it draws a warning */
-    MANAGED_DENIES,  /* its entries are added for good */
-    MANAGED_CEILING, /* a number may be lowered and a list narrowed, but no more */
+    MANAGED_IGNORED, /* it could only grant access, so it is ignored with a warning */
+    MANAGED_DENIES,  /* its entries are added, and can't be removed */
+    MANAGED_CEILING, /* other policies may only lower the number or narrow the list */
     MANAGED_ON,      /* true is final */
     MANAGED_OFF,     /* false is final */
     MANAGED_FIXED,   /* the value is final */
@@ -60,11 +60,11 @@ enum fs_effect {
     FS_ALLOW_READ,
     FS_ALLOW_EXECUTE, /* read, but not list */
     FS_ALLOW_SOCKET,  /* connect to a host's Unix socket */
-    FS_SHOW,          /* the host's, though it lies in a private folder; grants nothing */
+    FS_SHOW,          /* uses the host's path inside a sandbox-private folder; grants nothing */
     FS_EFFECT_COUNT
 };
 
-/* What `picket proxy` makes of a field. A section's scope is that of all its fields. */
+/* How `picket proxy` treats a field. A section's scope applies to all of its fields. */
 enum field_scope {
     SCOPE_ANY,
     SCOPE_SANDBOX,        /* only a sandbox can enforce it */
@@ -83,16 +83,16 @@ enum field_trait {
 struct field {
     const char *name; /* "network.allowedDomains" */
     enum field_type type;
-    size_t offset; /* in its holder: the policy, or with TRAIT_CLIENT a client */
+    size_t offset; /* into struct policy, or struct policy_client with TRAIT_CLIENT */
     enum field_managed managed;
     const char *help;
     enum field_syntax syntax;
-    const char *choices; /* words joined by |, the only ones accepted */
-    uint64_t most;       /* of a number */
+    const char *choices; /* the accepted values, separated by | */
+    uint64_t most;       /* the maximum of a number */
     unsigned traits;
     enum fs_effect effect; /* of each entry, with SYNTAX_PATH */
     enum field_scope scope;
-    const char *needs; /* keys of its section, joined by |: without one of them it does nothing */
+    const char *needs; /* sibling keys, separated by |; it has no effect unless one is set */
     const char *label; /* what `config plan` prints before each entry */
 };
 
@@ -108,28 +108,31 @@ extern const size_t policy_field_count;
 
 /* NULL if there is none. */
 const struct field *field_find(const char *name);
-/* The field of a section after `previous`, or the first after NULL. A NULL section is the top. */
+/* Iterates over a section's fields. Pass NULL as `previous` to get the first one. A NULL section
+ * means the top level. */
 const struct field *field_next(const struct field *section, const struct field *previous);
-/* Ignores letter case, as Fence does. */
+/* Looks up a key in a section. Ignores letter case, as Fence does. */
 const struct field *field_in_section(const struct field *section, const char *key);
 /* The last part of the name. */
 const char *field_key(const struct field *field);
 /* Whether other fields lie inside it. */
 bool field_has_members(const struct field *field);
 bool field_is_list(const struct field *field);
-/* Whether its entries are hosts or addresses, of which two spellings are one entry. */
+/* Whether its entries are hosts or addresses. Different spellings of one host count as one
+ * entry. */
 bool field_holds_hosts(const struct field *field);
 /* The section that holds the field, or NULL at the top. */
 const struct field *field_section(const struct field *field);
 
-/* The field's member of its holder: a rule_list, opt_bool, rule or opt_u64, by its type. */
+/* Returns a pointer to the field's value in `holder`, which is a policy or a client. Depending on
+ * the field's type, the value is a rule_list, opt_bool, rule or opt_u64. */
 void *field_slot(const struct field *field, void *holder);
 const void *field_value(const struct field *field, const void *holder);
 /* Whether `config show` would leave it out. */
 bool field_is_empty(const struct field *field, const void *holder);
-/* Gives a list's entries in turn, or any other value as the one entry, which has no text if it is a
- * switch or a number. False past the last. A field with members has no entries. */
+/* Gets the entry at `index`, or returns false if there is none. A field that is not a list has one
+ * entry, whose text is NULL for a boolean or a number. A field with members has no entries. */
 bool field_entry(const struct field *field, const void *holder, size_t index, struct rule *entry);
 
-/* "512M", in the largest unit that loses nothing. */
+/* Appends a size such as "512M", in the largest unit that represents it exactly. */
 void field_add_size(struct buffer *out, uint64_t bytes);

@@ -15,7 +15,7 @@ struct origin {
     bool managed; /* no other file, flag, exception or grant may lift it */
 };
 
-/* How origin.file starts for something that a template says. */
+/* The prefix of origin.file for anything that comes from a template. */
 #define TEMPLATE_ORIGIN "template:"
 
 bool origin_is_template(const struct origin *origin);
@@ -145,7 +145,7 @@ struct policy {
     struct policy_source *sources; /* parents first */
     size_t source_count;
     struct rule_list warnings; /* each text is a whole message, with file:line in it */
-    struct rule_list idle;     /* likewise, for `config lint` alone: settings that change nothing */
+    struct rule_list idle;     /* likewise, shown only by `config lint`: settings with no effect */
     struct rule_list unhidden; /* the entries of denyRead that `remove` names */
     struct rule_list unhidden_variables, unlisted_variables; /* likewise: env.deny, env.allow */
     struct arena arena;

@@ -1,6 +1,6 @@
-/* One decision, as the monitor, the audit log and the summary see it, and the sink through which
- * every layer hands such things to whoever prints or stores them. A record borrows its strings for
- * the length of the call. */
+/* A record describes one decision, for the monitor, the audit log and the summary. A sink is the
+ * set of callbacks through which every layer passes records and messages to the code that prints or
+ * stores them. A record's strings are valid only during the call. */
 #pragma once
 
 #include "base/cursor.h"
@@ -36,13 +36,14 @@ struct record {
 };
 
 const char *record_layer_name(enum record_layer layer);
-/* What a grant would name. */
+/* The value that a grant would have to name to allow this. */
 static inline const char *record_value(const struct record *record)
 {
     return record->value ? record->value : record->subject;
 }
 
-/* With its strings, in one block for the caller to free. NULL if there is no memory. */
+/* Copies a record and its strings into one block, which the caller frees. Returns NULL if memory
+ * runs out. */
 struct record *record_copy(const struct record *record);
 void record_encode(const struct record *record, struct buffer *out);
 /* The record's strings point into the cursor's bytes. */
@@ -59,26 +60,27 @@ typedef void sink_answer(void *argument, bool allowed);
 struct sink {
     void (*record)(void *context, const struct record *record);
     void (*note)(void *context, enum note_level level, const char *text);
-    /* Puts a VERDICT_ASK record to the user, and returns a handle, or NULL if nobody can be asked.
-     * `answer` is called once, later, from the loop, unless the question is withdrawn first. */
+    /* Asks the user about a VERDICT_ASK record. Returns a handle for `withdraw`, or NULL if nobody
+     * can be asked. The event loop later calls `answer` once, unless the question is withdrawn. */
     void *(*ask)(void *context, const struct record *record, sink_answer *answer, void *argument);
     void (*withdraw)(void *context, void *question);
-    /* As verdict_suggest, but knowing the run: which policy file it uses, and where it is. */
+    /* Like verdict_suggest, but takes the run's policy file and folder into account. */
     void (*suggest)(void *context, const struct record *record, struct buffer *out);
     void *context;
     bool strict;        /* a fallback is an error */
     bool debug;         /* NOTE_DEBUG is wanted */
-    bool wants_allowed; /* what was allowed is wanted too */
-    bool watch_reads;   /* denied reads are wanted, whatever they cost to see */
+    bool wants_allowed; /* records of allowed operations are wanted too */
+    bool watch_reads;   /* denied reads are wanted, even if detecting them is slow */
 };
 
 /* Drops what the sink doesn't want. */
 void sink_record(const struct sink *sink, const struct record *record);
-/* The remedy for a denial, which may be nothing. */
+/* Appends a suggestion for how to allow what was denied, if there is one. */
 void sink_suggest(const struct sink *sink, const struct record *record, struct buffer *out);
 void sink_debug(const struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 void sink_warn(const struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 void sink_warn_each(const struct sink *sink, const struct rule_list *warnings);
-/* Says in one line what is not enforced, and why: a warning, or under `strict` an error. */
+/* Reports in one line what is not enforced, and why. This is a warning, or an error if the sink is
+ * strict. */
 bool sink_fallback(const struct sink *sink, struct error *error, const char *format, ...)
     PRINTF_LIKE(3, 4) MUST_USE;

@@ -1,5 +1,5 @@
-/* The answer to a question, with the rule that gave it. Its strings are static or belong to the
- * rules that were asked. A zeroed verdict denies. */
+/* The outcome of checking something against the rules, with the rule that decided it. Its strings
+ * are static or belong to those rules. A zeroed verdict denies. */
 #pragma once
 
 #include "base/buffer.h"
@@ -19,7 +19,7 @@ enum verdict_kind {
     KIND_COMMAND
 };
 
-/* Which `picket allow` would turn a denial round. */
+/* Which kind of `picket allow` would lift a denial. */
 enum verdict_grant {
     GRANT_NONE,
     GRANT_DOMAIN,
@@ -45,7 +45,7 @@ static inline bool verdict_allows(const struct verdict *verdict)
     return verdict->outcome == VERDICT_ALLOW;
 }
 
-/* The verdict of one entry of a field. A managed denial offers no grant. */
+/* Builds the verdict for a matching entry of a field. A managed denial offers no grant. */
 struct verdict verdict_of_rule(enum verdict_outcome outcome, enum verdict_kind kind,
                                const char *field, const struct rule *rule,
                                enum verdict_grant grant);
@@ -56,10 +56,11 @@ bool verdict_kind_parse(const char *name, enum verdict_kind *kind) MUST_USE;
 const char *verdict_grant_name(enum verdict_grant grant);
 /* "file:line", a flag, or "default". */
 void origin_describe(const struct origin *origin, struct buffer *out);
-/* `network.deniedDomains "*.a.test" at /p/fence.json:3`, or the reason if no entry matched. */
+/* Appends the deciding rule, as in `network.deniedDomains "*.a.test" at /p/fence.json:3`. If no
+ * entry matched, appends the reason instead. */
 void verdict_describe(const struct verdict *verdict, struct buffer *out);
-/* The `picket allow` command for a denial, quoted for a shell, else its advice, else nothing.
- * `value` is what would be granted: a host, a port, a path or a command. */
+/* Appends the `picket allow` command that lifts a denial, quoted for a shell. If there is none,
+ * appends the verdict's advice, if any. `value` is the host, port, path or command to grant. */
 void verdict_suggest(const struct verdict *verdict, const char *value, struct buffer *out);
 /* The members of a verdict's JSON form, without the braces. `suggestion` may be NULL. */
 void verdict_add_members(const struct verdict *verdict, const char *subject, const char *suggestion,

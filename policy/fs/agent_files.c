@@ -8,13 +8,14 @@
 
 #define SETTINGS_LIMIT ((size_t)16 << 20)
 
-/* The first in `user` is the default. One that starts with ! never holds a hook, but has a say in
- * whether hooks run, or names code that the agent runs without asking them. */
+/* The first file in `user` is where a hook is installed by default. A name that starts with ! never
+ * holds a hook. It is listed because it affects whether hooks run, or names code that the agent
+ * runs without calling them. */
 static const struct agent_files {
     const char *agent, *flag;
     const char *folder;   /* in the home folder */
-    bool in_config;       /* rather, in $XDG_CONFIG_HOME */
-    const char *variable; /* NULL, or one that names another folder */
+    bool in_config;       /* `folder` is in $XDG_CONFIG_HOME instead */
+    const char *variable; /* a variable that overrides the folder, or NULL */
     const char *user[9], *project[9];
 } table[] = {
     {"claude", "--claude-pre-tool-use", ".claude", .variable = "CLAUDE_CONFIG_DIR",

@@ -1,6 +1,7 @@
-/* The files in which coding agents keep their hooks. Once one holds a picket hook, it is protected
- * from every sandbox, and so is any other that could switch the hook off: or a command could remove
- * the hook that confines the next one. Agents are named as in `picket hooks`: "claude". */
+/* The files in which coding agents keep their hooks. Once one of them holds a picket hook, every
+ * sandbox protects it, along with any other file that could switch the hook off. Otherwise one
+ * command could remove the hook that confines the next. Agents are named as in `picket hooks`, for
+ * example "claude". */
 #pragma once
 
 #include "base/strvec.h"
@@ -15,7 +16,7 @@ bool agent_files_default(const struct context *context, const char *agent, char 
  * NULL, or the root of the repository around the working directory. */
 void agent_files_list(const struct context *context, const char *agent, const char *repository,
                       struct strvec *out);
-/* Adds those of every agent that has a picket hook, or settings that can't be read, or is named
- * by $PICKET_AGENT, as Pi's extension names Pi. */
+/* Adds the files of every agent that has a picket hook, has settings that can't be read, or is
+ * named by $PICKET_AGENT (which Pi's extension sets). */
 void agent_files_to_protect(const struct context *context, const char *repository,
                             struct strvec *out);

@@ -4,7 +4,7 @@
 
 #define CASE_BIT 0x20U
 
-/* Only ASCII counts, whose letter case is one bit. */
+/* Hashes two bytes to one bit. Only ASCII pairs get a bit, since their case is easy to ignore. */
 static uint64_t bit_of(const char *pair)
 {
     unsigned first = (unsigned char)pair[0], second = (unsigned char)pair[1];
@@ -27,7 +27,8 @@ struct fs_bloom fs_bloom_of_path(const char *path)
     return bloom;
 }
 
-/* A pair at either end of a part can't lie inside a class unless it holds one of its brackets. */
+/* Returns 0 if the pair holds a glob character. That check is enough to exclude character classes,
+ * since a class at either end of a part puts one of its brackets in the pair. */
 static uint64_t bit_if_plain(const char *pair)
 {
     return strcspn(pair, "*?[]\\") >= 2 ? bit_of(pair) : 0;

@@ -8,12 +8,12 @@ struct fs_build {
     struct fs_rules *rules;
     const struct policy *policy;
     const struct context *context;
-    char home[PATH_MAX]; /* with links resolved; "" if there is none */
+    char home[PATH_MAX]; /* with symlinks resolved; "" if there is none */
     struct fs_repository repository;
     struct error *error;
 };
 
 /* The entries of the policy's own lists. */
 bool fs_add_entries(struct fs_build *build) MUST_USE;
-/* What is protected without any rule. The grants must be in the set, and sorted. */
+/* Adds the built-in protections. The grants must already be in the set, and sorted. */
 bool fs_add_protected(struct fs_build *build) MUST_USE;

@@ -40,7 +40,8 @@ static bool add_path(struct fs_build *build, const struct fs_rule *model, const 
            fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
 }
 
-/* Whether a walk from another anchor would pass through this grant anyway. */
+/* Whether this grant lies inside the working directory or another write grant. A pattern anchored
+ * there already covers it. */
 static bool anchored_above(const struct fs_build *build, size_t index)
 {
     const struct fs_rule *items = build->rules->items, *grant = &items[index];
@@ -81,12 +82,12 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
     return true;
 }
 
-/* Without a home there is nothing under it to grant or to deny. A deny or an exception that starts
- * with `**` also applies under every writable path. */
+/* Adds one alternative of a brace expansion. A path under `~` is skipped if the user has no home
+ * folder. A deny or an exception that starts with `**` also applies under every writable path. */
 static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text)
 {
     const char *in_home = path_after_tilde(text);
-    char pattern[PATH_MAX + 2]; /* with a leading dot, so that a linked home folder is resolved */
+    char pattern[PATH_MAX + 2]; /* starts with "./", so that a symlinked home gets resolved */
     if (in_home) {
         text_format(pattern, sizeof pattern, "./%s", in_home);
         return !build->home[0] ||
@@ -110,12 +111,14 @@ static bool add_entry(struct fs_build *build, const struct fs_rule *model)
     for (size_t i = 0; i < choices.count; i++)
         if (!add_choice(build, model, choices.items[i]))
             return false;
-    /* Web frameworks have folders called [id], which people name as they see them. */
+    /* Web frameworks have folders with names like [id], and people write those unescaped. So such
+     * an entry is also added as a literal path. */
     bool may_be_name = strchr(text, '[') && !strpbrk(text, "*?") && (*text != '~' || *build->home);
     return !may_be_name || add_path(build, model, text);
 }
 
-/* A path from a flag that no file can set is no glob. Verdicts name the field that it acts like. */
+/* The entries of a flag-only field are literal paths, not globs. Verdicts report them under `name`,
+ * the policy field that has the same effect. */
 static bool add_list(struct fs_build *build, const struct field *field, const char *name)
 {
     const struct rule_list *entries = field_value(field, build->policy);

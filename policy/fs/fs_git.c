@@ -27,7 +27,7 @@ static bool resolve_value(const char *folder, const char *value, char out[PATH_M
            path_join(path, folder, path) && fs_resolve(path, NULL, out) == 0;
 }
 
-/* The path behind `key`, on the first line of a file that starts with it. */
+/* Finds the first line of a file that starts with `key`, and resolves the path that follows it. */
 static bool read_path(const char *folder, const char *name, const char *key, char out[PATH_MAX])
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -50,7 +50,8 @@ static bool is_repository(const char *folder)
            lstat_in(folder, "refs", &status);
 }
 
-/* A gitdir is believed about its main repository only if it lies in that one's own list. */
+/* A gitdir's claim to a main repository is trusted only if the gitdir lies in that repository's
+ * `worktrees` folder. */
 static bool worktree_links_back(const struct fs_repository *repository)
 {
     char back[PATH_MAX], list[PATH_MAX];

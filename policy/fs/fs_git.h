@@ -4,13 +4,13 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* Each path has its links resolved, and is "" where it does not apply. */
+/* Each path has its symlinks resolved, and is "" where it does not apply. */
 struct fs_repository {
     char root[PATH_MAX];   /* the nearest folder with a .git */
     char gitdir[PATH_MAX]; /* where .git leads, if it is a file: a worktree or a submodule */
     char common[PATH_MAX]; /* the main repository's gitdir, for a linked worktree */
-    /* The gitdir names `root` in turn. Anyone can write a .git file, so without this it is no
-     * ground for a grant. */
+    /* Whether the gitdir points back to `root`. Anyone can write a .git file, so nothing may be
+     * granted on the basis of one unless this is true. */
     bool links_back;
 };
 

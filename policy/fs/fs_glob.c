@@ -160,7 +160,7 @@ bool glob_compile(const char *text, struct arena *arena, struct fs_glob *glob, s
     size_t count = 0;
     for (const char *at = text + strspn(text, "/"); *at; at += strspn(at, "/")) {
         size_t length = strcspn(at, "/");
-        /* Whoever writes `**.pem` means any depth. */
+        /* Someone who writes `**.pem` means any depth, so this is split into `**` and `*.pem`. */
         size_t deep = length > 2 && text_starts(at, "**") ? 1 : 0;
         if ((deep && !add_part(parts, &count, "**", error)) ||
             !add_part(parts, &count, arena_text_n(arena, at + deep, length - deep), error))
@@ -238,8 +238,8 @@ static bool item_matches(const char **part, const char *part_end, uint32_t code,
     return wanted == code || wanted == other_case(code, fold);
 }
 
-/* Most names differ from a part within its first plain characters. Bytes that are equal but for the
- * bit of letter case are left to the full match. */
+/* A fast check: most names differ from a part within its leading literal characters. Bytes that
+ * differ only in the case bit are left to the full match. */
 static bool prefix_differs(const char *part, const char *name, size_t length)
 {
     for (size_t i = 0;
@@ -270,7 +270,8 @@ bool glob_part_matches(const char *part, const char *name, size_t length, bool f
     return !part[strspn(part, "*")];
 }
 
-/* A `**` may match nothing, so the part behind it is due as well. */
+/* Returns the state in which part `index` is next. A `**` may match nothing, so the part after it
+ * is active too. */
 static glob_state state_at(const struct fs_glob *glob, size_t index)
 {
     bool deep = index < glob->count && glob_part_is_deep(glob->parts[index]);

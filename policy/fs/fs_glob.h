@@ -17,14 +17,15 @@ struct fs_glob {
     size_t count;
 };
 
-/* Bit n: part n is the next to match. Bit `count`: the glob has matched. 0: it never will. */
+/* The state of a match, as a set of positions. Bit n means that part n may match next, and bit
+ * `count` that the whole glob has matched. A state of 0 can never match. */
 typedef uint64_t glob_state;
 
 /* Adds each alternative of `{a,b}` groups, which may nest. Other braces stand for themselves. */
 bool glob_expand_braces(const char *text, struct strvec *out, struct error *error) MUST_USE;
 /* The length of the leading components that hold no wildcard. */
 size_t glob_literal_length(const char *text);
-/* Adds text so that a glob takes it as it stands. */
+/* Appends text, escaped so that a glob matches it literally. */
 void glob_escape(struct buffer *out, const char *text);
 /* Removes the escapes from literal components, in place. */
 void glob_unescape(char *text);
@@ -32,7 +33,7 @@ void glob_unescape(char *text);
 bool glob_compile(const char *text, struct arena *arena, struct fs_glob *glob, struct error *error)
     MUST_USE;
 
-/* The `]` that closes the class that opens at `open`, within one component, or NULL. */
+/* Returns the `]` that closes the character class at `open`, or NULL if this component has none. */
 const char *glob_class_end(const char *open);
 bool glob_part_is_deep(const char *part);
 /* `fold` ignores the case of ASCII letters. */

@@ -2,7 +2,8 @@
 #pragma once
 
 struct fs_platform {
-    /* Folders of which a sandbox has its own: empty, writable ones, and those of the kernel. */
+    /* Sandbox-private folders. Scratch folders start empty and are writable. The kernel provides
+     * the contents of the others. */
     const char *const *scratch_folders;
     const char *const *kernel_folders;
     const char *const *always_writable; /* globs: /dev/null and the like */

@@ -1,5 +1,6 @@
-/* What no command may write, though no rule says so: whatever governs the next run, and files that
- * other programs run outside the sandbox without being asked. */
+/* The built-in protections: paths that no command may write, even though no rule denies them. They
+ * are the files that govern the next run, and those that other programs run automatically outside
+ * the sandbox. */
 #include "policy/fs/fs_build.h"
 
 #include "base/path.h"
@@ -23,8 +24,8 @@ static const char *const xdg_folders[] = {"git", "systemd", "autostart"};
 static const char dependency_folders[] =
     "**/{node_modules,bower_components,.pnpm-store,.venv,venv,site-packages,.tox}";
 
-/* In a gitdir, and in those of the submodules and worktrees that it holds. The lock is the file
- * that git, run outside, fills and then renames to `config`. */
+/* Protected paths inside a gitdir, including those of its submodules and worktrees. config.lock is
+ * listed because git, running outside the sandbox, fills that file and renames it to `config`. */
 static const struct git_name {
     const char *pattern;
     enum fs_effect effect;
@@ -41,7 +42,7 @@ static const struct git_name {
     {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_GIT},
 };
 
-/* What a verdict shows as the pattern of one of those. */
+/* The pattern that a verdict shows for an entry of git_names. */
 static const char *git_label(const struct git_name *name)
 {
     if (name->is_config)
@@ -49,7 +50,7 @@ static const char *git_label(const struct git_name *name)
     return text_ends(name->pattern, "commondir") ? ".git/commondir" : ".git/hooks";
 }
 
-/* Folders that are "" are those of a user with no home. */
+/* `folder` is "" if the user has no home folder. Nothing is added in that case. */
 static bool add_named(struct fs_build *build, const struct fs_rule *model, const char *folder,
                       const char *name)
 {
@@ -73,8 +74,8 @@ static bool add_under(struct fs_build *build, const struct fs_rule *model, const
     return fs_set_add_pattern(build->rules, model, folder, whole, build->error);
 }
 
-/* Under a managed `allowGitConfig: false`, no exception lifts the rules on a repository's config,
- * or on the files that can send git to another. */
+/* If the managed policy sets `allowGitConfig: false`, no exception may lift the rules on a
+ * repository's config, or on the files that can point git at another config. */
 static void mark_if_managed(const struct fs_build *build, struct fs_rule *model)
 {
     const struct opt_bool *allowed = &build->policy->filesystem.allow_git_config;
@@ -106,12 +107,14 @@ static bool protect_names(struct fs_build *build, const char *folder)
         if (!add_under(build, &model, folder, "**/", protected_names[i]))
             return false;
     }
-    /* Covered already, but this finds the targets of links in it. */
+    /* The folder is already covered. This rule makes the scan find the targets of symlinks in
+     * it. */
     model.source.text = ".vscode";
     return add_under(build, &model, folder, "**/", ".vscode/*");
 }
 
-/* `vendor` often holds submodules, whose config git obeys whenever it looks at their parent. */
+/* Dependency folders are exempt from the protections. `vendor` keeps those for git, because it
+ * often holds submodules, and git obeys their config whenever it inspects the parent repository. */
 static bool protect_workspace(struct fs_build *build, const char *folder)
 {
     struct fs_rule gitfile = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
@@ -126,7 +129,8 @@ static bool protect_workspace(struct fs_build *build, const char *folder)
            add_under(build, &except_git, folder, "", dependency_folders);
 }
 
-/* The working directory, or the widest grant around it short of the whole home folder. */
+/* The workspace is the widest write grant that contains the working directory but not the whole
+ * home folder. If there is none, it is the working directory. */
 static const char *find_workspace(const struct fs_build *build)
 {
     const char *workspace = build->context->cwd;
@@ -177,7 +181,8 @@ static bool protect_home(struct fs_build *build)
     return ok;
 }
 
-/* Dotfile managers link the files in git's folder one by one. */
+/* Dotfile managers symlink the files in git's config folder one by one, so their targets need
+ * protecting too. */
 static bool protect_linked_git_settings(struct fs_build *build)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, "git");
@@ -197,7 +202,7 @@ static bool protect_discovery(struct fs_build *build)
     return true;
 }
 
-/* The default folders count too, for a later run that lacks this one's XDG variables. */
+/* The default folders are protected too, since a later run may lack this run's XDG variables. */
 static bool protect_picket(struct fs_build *build)
 {
     const struct context *context = build->context;
@@ -231,7 +236,7 @@ static bool protect_named(struct fs_build *build, const char *what, const char *
             protect_path(build, FS_RANK_ALWAYS, what, path, ""));
 }
 
-/* The log of each earlier day lies beside it, with the date behind its name. */
+/* The logs of earlier days lie beside the current one, with the date appended to the name. */
 static bool protect_audit_days(struct fs_build *build, const char *file)
 {
     AUTO_BUFFER struct buffer pattern = {0};

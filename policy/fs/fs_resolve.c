@@ -16,7 +16,7 @@ struct resolve_state {
     const char *rest; /* in `pending` */
     unsigned links;
     int first_error;
-    bool unreachable; /* beneath something that is not there */
+    bool unreachable; /* an earlier component could not be reached */
 };
 
 static bool at_end(const char *rest)
@@ -35,7 +35,7 @@ static bool may_follow(const struct resolve_state *progress, char *target)
     const struct fs_resolver *resolver = progress->resolver;
     if (!resolver->visit)
         return true;
-    /* Behind a link, `..` means nothing as text. */
+    /* A `..` after a symlink can't be collapsed textually, so such a remainder is left out. */
     const char *rest = has_parent_step(progress->rest) ? "" : progress->rest;
     text_format(spelling, sizeof spelling, "%s%s", progress->done, rest);
     path_clean(spelling);

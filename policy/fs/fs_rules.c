@@ -17,7 +17,8 @@ static const char *const toolchains[] = {
     ".local/{bin,lib,pipx,share/fnm,share/mise,share/pipx,share/uv/python,share/uv/tools}",
 };
 
-/* What a linked worktree shares with the main one. That one's own HEAD and index stay closed. */
+/* What a linked worktree shares with the main one. The main worktree's HEAD and index are not made
+ * writable. */
 static const char shared_by_worktrees[] =
     "{objects,refs,logs,reftable,lfs,rr-cache,packed-refs*,shallow*,gc.*}";
 
@@ -76,7 +77,7 @@ struct shown {
     struct strvec paths;
 };
 
-/* A scratch folder itself stays private, whatever names it. */
+/* A scratch folder itself stays private, even if a rule names it. */
 static bool collect_shown(void *context, enum fs_found what, const struct fs_rule *rule,
                           const char *path)
 {
@@ -88,7 +89,8 @@ static bool collect_shown(void *context, enum fs_found what, const struct fs_rul
     return true;
 }
 
-/* What the user works on, and what a grant names, is the host's even under /tmp. */
+/* The folders that the user works in, and paths that a grant names, are the host's even if they lie
+ * under /tmp. */
 static bool add_shown(struct fs_build *build)
 {
     const struct fs_repository *repository = &build->repository;
@@ -137,7 +139,8 @@ static bool add_gitdir_grants(struct fs_build *build)
             add_patterns(build, &write, repository->common, shared, COUNT_OF(shared)));
 }
 
-/* Looks the folder up again with the case of its last letter changed. */
+/* Detects a case-insensitive filesystem by looking the folder up with its last letter's case
+ * flipped. */
 static bool ignores_case(const char *folder)
 {
     char other[PATH_MAX];
@@ -174,7 +177,7 @@ static bool sort_rules(struct fs_build *build)
     return fs_set_sort(build->rules, build->error);
 }
 
-/* A stage that asks the rules comes after a sort. */
+/* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
     fs_add_entries,   add_private_grants, add_system_paths,  sort_rules,
     add_shown,        sort_rules,         add_gitdir_grants, sort_rules,

@@ -54,21 +54,22 @@ enum fs_rank {
 };
 
 enum fs_flag {
-    FS_PREEXISTING_ONLY = 1, /* lapses where the run itself made the folder that holds the match */
-    FS_GITFILE = 2, /* covers only a file that was there before the run: a worktree's .git */
-    FS_FOLD = 4,    /* the filesystem ignores letter case */
-    FS_SANDBOX_PRIVATE = 8, /* grants something of the sandbox's own, and nothing of the host's */
-    FS_IMPLIED = 16,        /* no entry of the policy names it */
+    FS_PREEXISTING_ONLY = 1, /* doesn't apply if this run created the match's parent directory */
+    FS_GITFILE = 2,          /* covers only a file that predates the run: a worktree's .git */
+    FS_FOLD = 4,             /* the filesystem ignores letter case */
+    FS_SANDBOX_PRIVATE = 8,  /* grants a sandbox-private path, never the host's */
+    FS_IMPLIED = 16,         /* no entry of the policy names it */
 };
 
 /* Covers each path that `glob` matches under `base`, and all that is in it. */
 struct fs_rule {
     enum fs_effect effect;
-    const char *base; /* clean and absolute, with no wildcard and with links resolved */
+    const char *base; /* clean and absolute, with no wildcard and with symlinks resolved */
     size_t base_length;
     struct fs_glob glob;   /* no parts for a plain path */
     struct fs_bloom bloom; /* of `base` and `glob` */
-    /* Not 0 in a rule that spells another through a link: this much of `base` is the link. */
+    /* If the path as written goes through a symlink, an extra rule keeps that spelling. In such a
+     * rule, this is the length of the symlink's path within `base`. Otherwise it is 0. */
     size_t link_length;
     unsigned rank;
     unsigned flags;
@@ -82,18 +83,18 @@ struct fs_rules {
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
     bool reads_need_grant;
     bool share_tmp;
-    const char *known[2]; /* while they are being built: as in struct fs_resolver */
+    const char *known[2]; /* only set during the build; see struct fs_resolver */
     struct arena arena;
 };
 
-/* Each rule whose effect is in a range. */
+/* Iterates over the rules whose effect is between `from` and `to`, inclusive. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `rule` is a name to declare
 #define FS_EACH(rule, rules, from, to)                                                             \
     for (const struct fs_rule *rule = (rules)->items + (rules)->first[from];                       \
          rule < (rules)->items + (rules)->first[(to) + 1]; rule++)
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* Borrows the policy and the place, which must outlive the rules. Changes nothing on disk. */
+/* Borrows the policy and the context, which must outlive the rules. Changes nothing on disk. */
 struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
                                 struct error *error);
 void fs_rules_free(struct fs_rules *rules);
@@ -106,42 +107,46 @@ struct fs_rules *fs_rules_decode(struct cursor *in, struct error *error);
 /* Whether one entry of a path field is well formed. */
 bool fs_pattern_valid(const char *text, struct error *error);
 
-/* Resolves an absolute path, which need not exist, into `resolved`, and judges it, and the name of
- * each link on the way. */
+/* Resolves an absolute path, which need not exist, into `resolved`. The verdict covers both the
+ * result and each symlink on the way to it. */
 struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, const char *path,
                         char resolved[PATH_MAX]);
-/* Adds each place of the host's where writing is granted, once, as an absolute path or glob. */
+/* Adds each host path where writing is granted, once, as an absolute path or glob. */
 void fs_writable_places(const struct fs_rules *rules, struct strvec *out);
 
-/* What a run has made so far. Where a function takes NULL for it, the answer is for a run that is
- * about to start, and so would have to make whatever is missing. */
+/* Tells which files a run has created so far. Where a function is given NULL instead, it assumes a
+ * run that is about to start: whatever exists predates it, and it would create the rest. */
 struct fs_history {
     bool (*predates_run)(void *context, const char *path); /* false if it is missing */
     void *context;
-    /* Whether anything but a folder is there, or may be. NULL to look at the path itself. */
+    /* Whether something other than a folder is, or may be, at the path. If NULL, lstat is used. */
     bool (*holds_file)(void *context, const char *path);
 };
 
-/* The rest take clean paths whose links have been resolved. */
+/* The rest take clean paths whose symlinks have been resolved. */
 struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, const char *path,
                         const struct fs_history *history);
-/* The deny that refuses a path, or NULL, whatever the grants. */
+/* Returns the deny that refuses a path, or NULL. Grants are not considered. */
 const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
                                 const char *path, const struct fs_history *history);
-/* The same for a path as it is spelled at a link. Only a rule that names the link counts. */
+/* Like fs_denial, for a path spelled through a symlink. Only a rule that names the symlink
+ * counts. */
 const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,
                                      const struct fs_link *link, const struct fs_history *history);
 struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access);
-/* For making, moving or removing a link, which must not change where a rule leads. */
+/* Checks creating, moving or removing a symlink, which must not change the path a rule refers
+ * to. */
 struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
                              const struct fs_history *history);
-/* For going through a link, which may be hidden unless a grant or an exception leads through it. */
+/* Checks following a symlink. An unreadable symlink may still be followed if the path of a grant or
+ * an exception goes through it. */
 struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link);
-/* For making a folder, which is also allowed on the way to a grant. */
+/* Checks creating a folder. Creating a parent directory of a granted path is allowed too. */
 struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *path,
                                    const struct fs_history *history);
 
-/* Whether a deny names the path's last component on its way to something deeper. */
+/* Whether the path is a parent directory of something that the deny covers, and the deny names its
+ * last component rather than matching it with `**`. */
 bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path);
 bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
 bool fs_covers(const struct fs_rule *rule, const char *path);
@@ -150,5 +155,5 @@ const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effec
                               const char *path);
 /* Whether a rule with this effect may cover something in the folder. */
 bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder);
-/* Whether the sandbox has a path of its own here, which is not the host's. */
+/* Whether the sandbox has its own private copy of this path, rather than the host's. */
 bool fs_is_sandbox_private(const struct fs_rules *rules, const char *path);

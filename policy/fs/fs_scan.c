@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 #define SHALLOW_ENTRIES 1000
-/* Links found under the targets of links are followed this many times over. */
+/* The targets of symlinks may hold more symlinks. This limits how many levels are followed. */
 #define MAX_ROUNDS 8
 
 struct matcher {
@@ -20,7 +20,7 @@ struct matcher {
 struct scan_walk {
     struct fs_rules *rules;
     const struct fs_scan *scan;
-    struct fs_rules targets; /* rules for the targets of links, to be scanned next */
+    struct fs_rules targets; /* rules for the targets of symlinks, to be scanned next */
     struct error *error;
     char path[PATH_MAX];
     unsigned depth;
@@ -34,7 +34,7 @@ static bool report_found(const struct scan_walk *walk, enum fs_found what,
     return !walk->scan->found || walk->scan->found(walk->scan->context, what, rule, walk->path);
 }
 
-/* A grant never follows a link that a wildcard matched: an earlier run may have planted it. */
+/* A grant never follows a symlink that a wildcard matched: an earlier run may have planted it. */
 static bool follow_link(struct scan_walk *walk, const struct fs_rule *rule, glob_state advanced)
 {
     if (rule->effect > FS_DENY_WRITE || rule->flags & FS_GITFILE)
@@ -59,7 +59,7 @@ static unsigned char type_of(const char *path)
     return S_ISDIR(status.st_mode) ? DT_DIR : S_ISLNK(status.st_mode) ? DT_LNK : DT_REG;
 }
 
-/* `next` has room for `count` threads. walk->path is the entry. */
+/* Advances each matcher over the entry at walk->path. `next` has room for `count` matchers. */
 static bool step_matchers(struct scan_walk *walk, const struct matcher *matchers, size_t count,
                           struct matcher *next, unsigned char type)
 {
@@ -91,14 +91,14 @@ static bool visit_entry(struct scan_walk *walk, const struct matcher *matchers, 
     }
     if (type == DT_UNKNOWN && (type = type_of(walk->path)) == DT_UNKNOWN && errno == EACCES)
         report_found(walk, FS_FOUND_CLOSED, matchers->rule);
-    /* With nobody to tell of a match, only links and folders matter. */
+    /* Without a `found` callback, only symlinks and folders matter. */
     bool matters = walk->scan->found ? type != DT_UNKNOWN : type == DT_DIR || type == DT_LNK;
     bool ok = !matters || step_matchers(walk, matchers, count, next, type);
     path_up(walk->path);
     return ok;
 }
 
-/* Where a folder is not read to its end, the names that rules spell out are still tried. */
+/* If a folder can't be listed to its end, the literal names in the rules are still tried. */
 static bool visit_named(struct scan_walk *walk, const struct matcher *matchers, size_t count,
                         struct matcher *next)
 {
@@ -153,7 +153,8 @@ static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, 
     return ok;
 }
 
-/* A closed folder is reported with the first rule that reaches it, which must be the strictest. */
+/* Sorts by base, then by effect. An unsearchable folder is reported with the first rule that
+ * reaches it, so the strictest must come first. */
 static int by_base(const void *left, const void *right)
 {
     const struct fs_rule *a = ((const struct matcher *)left)->rule;
@@ -207,7 +208,7 @@ static bool already_has(const struct fs_rules *rules, const struct fs_rule *rule
     return false;
 }
 
-/* Moves the new rules for links' targets to the end of the set. */
+/* Moves the new rules for symlinks' targets to the end of the set. */
 static bool adopt_targets(struct scan_walk *walk)
 {
     bool ok = true;

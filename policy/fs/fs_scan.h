@@ -1,6 +1,6 @@
-/* Finds what rules match on disk: one walk for all the globs under a folder, which stops wherever
- * none can match and never follows a link. Where a deny matches a link, or leads through one, the
- * set gains a rule for the link's target. */
+/* Finds the files on disk that rules match. One walk serves all the globs under a folder. It stops
+ * wherever none of them can match, and never follows a symlink. If a deny matches a symlink, or its
+ * path goes through one, a rule for the symlink's target is added to the set. */
 #pragma once
 
 #include "policy/fs/fs_rules.h"
@@ -14,9 +14,11 @@ enum fs_found {
 
 struct fs_scan {
     unsigned effects; /* a bit for each effect whose rules are looked for */
-    /* Costs the same in any tree: `**` matches nothing, and a huge folder is only sampled. */
+    /* Bounds the cost whatever the tree's size: `**` matches no components, and only the first
+     * entries of a huge folder are read. */
     bool shallow;
-    /* May be NULL. Returns whether to look inside. It may ask the rules, but not add to them. */
+    /* Called for each finding, and returns whether to descend into it. It may query the rules, but
+     * not add to them. May be NULL. */
     bool (*found)(void *context, enum fs_found what, const struct fs_rule *rule, const char *path);
     void *context;
 };

@@ -85,7 +85,8 @@ static bool add_alternative(struct fs_rules *rules, const struct fs_rule *model,
     glob_unescape(text);
     if (!path_join(base, folder, text))
         return fail(error, "the path is longer than %d bytes", PATH_MAX - 1);
-    /* A grant that no user wrote must not follow a link, which an earlier run may have planted. */
+    /* A grant that no user wrote must not follow a symlink, which an earlier run may have
+     * planted. */
     if (literal && !(model->flags & FS_IMPLIED && model->effect == FS_ALLOW_WRITE))
         return fs_set_add_resolved(rules, model, base, glob, error);
     path_clean(base);

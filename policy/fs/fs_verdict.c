@@ -7,12 +7,12 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-/* How far a path gets in a rule. */
+/* The result of matching a path against a rule. */
 struct path_match {
     bool covered;
     size_t length;  /* of the shortest leading part of the path that matches */
-    bool may_cover; /* something in it */
-    bool leads;     /* the rule names the path's last component on its way to something deeper */
+    bool may_cover; /* the rule may cover something inside the path */
+    bool leads;     /* the rule names the path as a parent directory of what it covers */
 };
 
 static bool same_start(const struct fs_rule *rule, const char *path, size_t length)
@@ -138,7 +138,7 @@ static bool has_lapsed(const struct fs_rule *deny, const char *path, size_t matc
     return path_up(parent) && !predates_run(history, parent);
 }
 
-/* A deny of `/` is about the host, and leaves the sandbox its /tmp and its /dev/null. */
+/* A deny of `/` refers to the host's files, so the sandbox keeps its private /tmp and /dev/null. */
 static bool applies_here(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
     return !fs_is_sandbox_private(rules, path) || fs_is_sandbox_private(rules, deny->base);
@@ -195,7 +195,8 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
                                              rule->field, &rule->source, grant_of(access));
     if (!denies || !(rule->flags & FS_IMPLIED))
         return verdict;
-    /* No command is offered, or a script could have the user open its way with one paste. */
+    /* No `picket allow` command is suggested. Otherwise a script could get the user to lift a
+     * protection with a single paste. */
     verdict.reason = "it is protected";
     verdict.grant = GRANT_NONE;
     if (rule->source.origin.managed)
@@ -252,7 +253,8 @@ bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, 
     return match_rule(deny, path, strlen(path)).leads && !is_lifted(rules, deny, path);
 }
 
-/* A link at a grant's own path would lead the next run's grant elsewhere. */
+/* Whether a symlink at `path` would change what the rule refers to. For a grant, it would redirect
+ * the grant in the next run. */
 static bool redirects(const struct fs_rules *rules, const struct fs_rule *rule, const char *path)
 {
     if (rule->effect > FS_DENY_WRITE)
@@ -293,7 +295,7 @@ struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *pat
 struct path_check {
     const struct fs_rules *rules;
     enum fs_access access;
-    struct verdict verdict; /* of the links so far */
+    struct verdict verdict; /* of the symlinks so far */
 };
 
 static bool leads_through(const struct fs_rule *rule, const char *link)
@@ -313,7 +315,7 @@ struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link)
     return verdict;
 }
 
-/* The links in /proc and /dev say something else inside a sandbox, so they are left alone. */
+/* Symlinks in /proc and /dev have different targets inside a sandbox, so they are not followed. */
 static bool check_link(void *context, const struct fs_link *link)
 {
     struct path_check *check = context;

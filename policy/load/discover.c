@@ -37,7 +37,8 @@ bool discover_project(const struct context *context, char path[PATH_MAX])
     return true;
 }
 
-/* Such a folder may hold a policy, so one counts as found, and reading it gives the error. */
+/* A folder that can't be searched may hold a policy. It counts as found, so that reading it reports
+ * the error. */
 static bool is_unsearchable(const char *folder, char path[PATH_MAX])
 {
     return discover_exists(folder) && path_join(path, folder, POLICY_NAME) &&

@@ -1,5 +1,5 @@
-/* Finds policy files. A name counts as found even if it can't be read, such as a dangling link, so
- * that a broken policy is an error and never a reason to use another. */
+/* Finds policy files. A name counts as found even if it can't be read, such as a dangling symlink,
+ * so that a broken policy is an error and never a reason to use another. */
 #pragma once
 
 #include "policy/core/context.h"
@@ -15,6 +15,6 @@ bool discover_in(const char *folder, char path[PATH_MAX]);
 /* The nearest in the working directory or above it. */
 bool discover_project(const struct context *context, char path[PATH_MAX]);
 bool discover_user(const struct context *context, char path[PATH_MAX]);
-/* Refuses a file that a stranger could have planted: one that is neither the user's nor root's, in
- * a folder to which anyone can write. `file` is the status of what was opened. */
+/* Refuses a file that another user could have planted: one that is owned by neither the user nor
+ * root, in a world-writable folder. `file` is the status of the file that was opened. */
 bool discover_check_owner(const char *path, const struct stat *file, struct error *error) MUST_USE;

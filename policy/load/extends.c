@@ -12,7 +12,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-/* A document on the way up from the first. */
+/* One document that is being loaded. Following `child` leads back to the first one. */
 struct frame {
     const struct frame *child; /* the one that extends it */
     struct policy_source source;
@@ -25,7 +25,7 @@ static bool load_file(const struct extends *loader, struct frame *frame, const c
 static bool load_template(const struct extends *loader, const struct frame *child,
                           const char *name);
 
-/* Blames the `extends` that led here, if one did. */
+/* Adds to the error the position of the `extends` that named this document, if one did. */
 static bool fail_at_extends(const struct extends *loader, const struct frame *child)
 {
     if (child) {
@@ -51,7 +51,7 @@ static bool load_base(const struct extends *loader, const struct frame *child)
            load_file(loader, &(struct frame){child, {SOURCE_USER, path}}, NULL);
 }
 
-/* A backslash separates too, for a policy that was written on Windows. */
+/* A backslash also separates components, since the policy may have been written on Windows. */
 static bool parent_path(const struct extends *loader, const struct frame *child,
                         char path[PATH_MAX])
 {
@@ -162,7 +162,7 @@ static bool check_no_cycle(const struct frame *frame, struct error *error)
     return true;
 }
 
-/* Only a file that the user named may be a pipe or a stranger's. */
+/* Only a file named by --settings may be a pipe, or skip the check of its owner. */
 static bool read_file(struct frame *frame, struct buffer *bytes, struct error *error)
 {
     const char *path = frame->source.name;

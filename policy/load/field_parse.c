@@ -207,7 +207,8 @@ bool field_accept_number(const struct field *field, const char *text, uint64_t *
                 field->most);
 }
 
-/* Web frameworks have files like `$slug.tsx`, so a variable is in capitals or braces. */
+/* Web frameworks have files like `$slug.tsx`, so only a name in capitals or braces counts as a
+ * variable. */
 static bool holds_variable(const char *text)
 {
     for (const char *at = text; (at = strchr(at, '$')); at++) {

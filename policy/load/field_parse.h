@@ -3,7 +3,8 @@
 
 #include "policy/core/field.h"
 
-/* Checks a string or one entry of a list, and gives the form to keep, which `arena` owns. */
+/* Validates a string or one entry of a list, and returns its normalized form, which `arena`
+ * owns. */
 const char *field_accept_text(const struct field *field, const char *text, struct arena *arena,
                               struct error *error);
 /* Likewise for a number or a size. */

@@ -7,7 +7,8 @@
 #define KEY_SIZE 64
 #define TOO_FAR KEY_SIZE
 
-/* Lower case, without punctuation, and with one word for each of allow and deny. */
+/* Normalizes a key for comparison: lower case, no punctuation, and synonyms such as "blocked" and
+ * "denied" replaced by one word. */
 static void simplify(const char *key, char out[KEY_SIZE])
 {
     static const char *const synonyms[][2] = {
@@ -35,7 +36,7 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Levenshtein's, over one row. */
+/* The Levenshtein distance, computed with a single row of the matrix. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t row[KEY_SIZE] = {0}, length = strlen(b);
@@ -61,7 +62,7 @@ static size_t distance(const char *key, const char *candidate)
     return edits <= (strlen(b) > 12 ? 3 : strlen(b) > 5 ? 2 : 1) ? edits : TOO_FAR;
 }
 
-/* Of two that are as near, the one in the same section wins. */
+/* If two fields are equally close, the one in the same section wins. */
 static const struct field *nearest_field(const struct field *section, const char *key)
 {
     const struct field *nearest = NULL;

@@ -23,7 +23,7 @@ static const struct bypass {
     {"command.runtimeExecPolicy", "path", "ssh.deniedCommands"},
 };
 
-/* Nobody can act on a warning about a template. */
+/* Settings from a template draw no warning, since the user can't edit a template. */
 static bool warn_about_field(struct policy *policy, const struct field *field, struct origin origin,
                              const char *what)
 {
@@ -42,7 +42,8 @@ static bool warn_meaningless(struct policy *policy, const struct field *field, s
                             "is ignored here: the managed policy holds only denies and limits");
 }
 
-/* Keeps the entries that the managed list has too. If none is left, that list holds whole. */
+/* Keeps only the entries that the managed list also has. If none is left, the whole managed list is
+ * used. */
 static bool narrow_list(struct policy *policy, const struct field *field,
                         const struct rule_list *limit)
 {

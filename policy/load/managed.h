@@ -1,9 +1,9 @@
-/* The managed policy's hold on every other. */
+/* Enforces the managed policy on top of any other. */
 #pragma once
 
 #include "policy/core/policy.h"
 
-/* Lays `managed` over a policy that is otherwise complete, by the table's rule for each field, and
- * warns of what that overrides. The policy's arena must own the strings of both. False only when
- * memory runs out. */
+/* Applies `managed` to a policy that is otherwise complete, as each field's row in the table says,
+ * and warns about what it overrides. The policy's arena must own the strings of both. Returns false
+ * only if memory runs out. */
 bool managed_impose(struct policy *policy, const struct policy *managed) MUST_USE;

@@ -25,7 +25,7 @@ static void *slot_of(const struct merge *merge, const struct field *field)
     return merge->client ? field_slot(field, merge->client) : field_slot(field, merge->policy);
 }
 
-/* Says where, and in which field, the error that is already set lies. */
+/* Adds the position and the field's name to the error that is already set. */
 static bool fail_at_field(const struct merge *merge, const struct field *field,
                           const struct jsonc_node *node)
 {
@@ -66,7 +66,8 @@ static bool add_entry(struct policy *policy, const struct field *field, struct r
     return rule.text && (rule_list_add(list, &policy->arena, rule) || fail_memory(error));
 }
 
-/* A path that names nothing is no error, so a deny of one would fail without a word. */
+/* A path that matches nothing is not an error, so without this warning a mistyped deny would fail
+ * silently. */
 static bool warn_doubtful(const struct merge *merge, const struct field *field, struct rule rule)
 {
     bool is_agent = text_equal(field->name, "network.allowUnixSockets") &&
@@ -123,7 +124,7 @@ static bool set_bool(const struct merge *merge, const struct field *field,
     return true;
 }
 
-/* Of a string or a number. */
+/* Sets a string or a number. */
 static bool set_scalar(struct policy *policy, const struct field *field, void *slot,
                        struct rule given, struct error *error)
 {
@@ -264,7 +265,8 @@ static bool set_member(const struct merge *merge, const struct field *field,
            fail_at_field(merge, field, node);
 }
 
-/* A removal that misses leaves a grant in force that its author believes gone, so it warns. */
+/* Warns about each entry of `remove` that removes nothing. It may leave a grant in force that its
+ * author believes is gone. */
 static bool warn_unremoved(const struct merge *merge, const struct field *field,
                            const struct rule_list *unwanted)
 {
@@ -289,7 +291,7 @@ static bool warn_unremoved(const struct merge *merge, const struct field *field,
     return true;
 }
 
-/* Where a removal from this list is remembered, if it uncovers something; otherwise NULL. */
+/* Returns the list that records removals from `list`, if they expose something. Otherwise NULL. */
 static struct rule_list *uncovered_by(struct policy *policy, const struct rule_list *list)
 {
     if (list == &policy->filesystem.deny_read)

@@ -1,4 +1,4 @@
-/* Puts one document, or one flag, on top of a policy. Lists may hold duplicates afterwards. */
+/* Merges one document, or one flag, into a policy. Lists may hold duplicates afterwards. */
 #pragma once
 
 #include "base/json/jsonc.h"
@@ -6,14 +6,14 @@
 
 struct merge {
     struct policy *policy;
-    const struct policy *managed; /* NULL, or what `remove` can't drop */
+    const struct policy *managed; /* the entries that `remove` can't drop, or NULL */
     const struct jsonc *document;
     struct origin origin; /* its file, which the policy owns, and whether it is managed */
     struct error *error;
     struct policy_client *client; /* while one is being read */
 };
 
-/* Applies `remove`, then the fields. `extends` is the caller's, and comes first. */
+/* Applies `remove`, then the fields. The caller must have handled `extends` first. */
 bool merge_document(const struct merge *merge) MUST_USE;
 bool merge_grant(struct policy *policy, const struct policy_grant *grant, struct error *error)
     MUST_USE;

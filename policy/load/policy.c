@@ -38,7 +38,7 @@ static bool load_named(const struct extends *loader, const struct policy_request
                              request->draft);
 }
 
-/* A project's policy takes the place of the user's, but must not switch this off by doing so. */
+/* A project's policy replaces the user's, but that must not switch off the user's requireTrust. */
 static bool inherit_require_trust(const struct extends *loader, const char *user_path)
 {
     struct policy user = {.arena = loader->policy->arena};

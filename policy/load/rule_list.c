@@ -59,7 +59,7 @@ static bool is_plain_name(const char *text)
     return length && !text[length] && text[length - 1] != '.';
 }
 
-/* What tells an entry from others. It points into the text, or into `room`. */
+/* Returns the key by which entries are compared. It points into `text` or into `room`. */
 static struct table_key key_of(const struct field *field, const char *text, char room[KEY_SIZE])
 {
     struct domain_pattern pattern;
@@ -75,7 +75,8 @@ static struct table_key key_of(const struct field *field, const char *text, char
     return (struct table_key){room, strlen(room)};
 }
 
-/* The member that equals `text`, which is new if its rule is NULL. NULL if memory ran out. */
+/* Returns the member that equals `text`, adding it if needed. A new member's rule is NULL. Returns
+ * NULL if memory runs out. */
 static struct rule_set_entry *find_or_add(struct rule_set *set, const char *text)
 {
     char room[KEY_SIZE];

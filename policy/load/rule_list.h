@@ -1,5 +1,5 @@
 /* Operations on a policy's lists, in time linear in their length. A list's items live in an arena.
- * Those that change a list are false only when memory runs out. */
+ * Functions that change a list return false only if memory runs out. */
 #pragma once
 
 #include "base/table.h"
@@ -15,11 +15,11 @@ bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin 
                     const char *format, ...) PRINTF_LIKE(4, 5) MUST_USE;
 /* A printable line for each message, after `indent`. */
 void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out);
-/* Keeps the first of equal entries. Variables and ranked entries keep its place but are the last.
- */
+/* Removes duplicates from every list, keeping the first. For variables, and for denies and
+ * exceptions of paths, the last duplicate is kept, in the position of the first. */
 bool rule_lists_unique(struct policy *policy) MUST_USE;
 
-/* Whether one command rule, as spelled, is the first words of another. */
+/* Whether the command rule `words` is a prefix of `text`, in whole words as they are spelled. */
 bool rule_words_lead(const char *words, const char *text);
 
 /* A set of entries, which it borrows. Hosts are compared in canonical form, variables by name. */

@@ -3,7 +3,7 @@
 
 #include "policy/core/policy.h"
 
-/* A path in a policy, which is relative to the file that holds it. */
+/* Makes a path from a policy absolute. It is relative to the file that holds it. */
 bool rule_path(const struct rule *rule, const struct context *context, char out[PATH_MAX],
                struct error *error) MUST_USE;
 /* Whether a client's `policy` is a path, rather than a template. */

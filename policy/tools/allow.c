@@ -1,5 +1,5 @@
-/* Each change to the draft is followed by loading it and asking again, so what is stored is what
- * the rules need, by their own account. */
+/* The edit works on a draft of the policy. After each change the draft is loaded and queried again,
+ * so the rules themselves decide which entries must be stored. */
 #include "policy/tools/allow.h"
 
 #include "base/fd.h"
@@ -85,7 +85,7 @@ static bool switch_local_on(struct allow_edit *edit)
     return jsonc_set(&edit->draft, keys, jsonc_member_any_case, "true", edit->error);
 }
 
-/* There are no exceptions among hosts, but a deny of this very host can go. */
+/* Host rules have no exceptions, but a deny of exactly this host can be removed. */
 static bool denies_exact_host(const struct verdict *verdict, const struct grant_value *value)
 {
     AUTO_RULE_SET struct rule_set deny = {0};
@@ -120,7 +120,7 @@ static bool fail_still_denied(struct allow_edit *edit, const struct verdict *ver
                 buffer_text(&rule), advice);
 }
 
-/* The list that would answer this denial, or NULL. */
+/* Returns the list in which an entry would lift this denial, or NULL. */
 static const char *list_to_extend(const struct verdict *verdict, const struct grant_value *value)
 {
     if (verdict->grant == GRANT_NONE || text_equal(verdict->rule, "protected"))
@@ -156,8 +156,8 @@ static bool lift_denial(struct allow_edit *edit, const struct verdict *verdict,
     return append_entry(edit, list, value->entry.data);
 }
 
-/* The sandbox's private /tmp is writable as it is, but whoever names a path there means the host's.
- */
+/* The sandbox-private /tmp is always writable, but a user who names a path there means the
+ * host's. */
 static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_value *value,
                               const char *path)
 {
@@ -166,7 +166,8 @@ static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_
            !has_entry(edit, value->field, value->entry.data);
 }
 
-/* The line may have come from a summary, and so from a command that chose what to try. */
+/* The user may have pasted this `picket allow` from a run's summary, in which case the sandboxed
+ * command chose the path. */
 static void warn_if_sensitive(struct allow_edit *edit, const struct grant_value *value,
                               const char *path)
 {
@@ -203,8 +204,8 @@ static bool edit_until_allowed(struct allow_edit *edit, const struct grant_value
     }
 }
 
-/* A relative path means another thing in each folder, so it is stored only from the policy's own.
- */
+/* A relative path depends on the working directory, so one is stored only if that is the policy's
+ * own folder. */
 static bool add_value(struct allow_edit *edit, const char *text)
 {
     struct grant_value value = {0};
@@ -247,7 +248,7 @@ static bool choose_file(struct allow_edit *edit)
     return path_join(path, root, POLICY_NAME) || fail(edit->error, "the path is too long");
 }
 
-/* A new file takes the place of whatever governed this folder, so it extends that. */
+/* A new file replaces the policy that governed this folder, so it extends that policy. */
 static bool add_parent(const struct allow_edit *edit, struct buffer *out)
 {
     char path[PATH_MAX], folder[PATH_MAX];
@@ -321,8 +322,8 @@ static bool edit_file(struct allow_edit *edit)
     return true;
 }
 
-/* Two edits at once would lose one. A sandbox can hold this lock too, so the wait has an end; and
- * where there are no locks, the edit goes ahead. */
+/* Two concurrent edits would lose one of them. A sandbox can hold this lock too, so the wait is
+ * bounded. On a filesystem without locks, the edit goes ahead. */
 static bool lock_folder(int fd, const char *folder, struct error *error)
 {
     for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {

@@ -18,6 +18,7 @@ struct allow_result {
     struct buffer report; /* a printable line for each thing done, or found done already */
 };
 
-/* Stores all of the values or none. The old file is kept as PATH.bak. What was trusted stays so. */
+/* Stores all of the values or none. The old file is kept as PATH.bak. A policy that was trusted
+ * stays trusted. */
 bool allow_store(const struct context *context, const struct allow_request *request,
                  struct allow_result *result, struct error *error) MUST_USE;

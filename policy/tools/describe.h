@@ -1,4 +1,4 @@
-/* The table of fields as documents. */
+/* Generates documentation from the table of fields. */
 #pragma once
 
 #include "base/buffer.h"

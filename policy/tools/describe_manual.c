@@ -40,7 +40,7 @@ void describe_markdown(struct buffer *out)
     }
 }
 
-/* What stands between backquotes becomes bold. */
+/* Text between backquotes becomes bold. */
 static void add_roff(struct buffer *out, const char *text)
 {
     bool bold = false;

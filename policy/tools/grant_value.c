@@ -12,7 +12,7 @@
 #define MARKS "\x01\x02"
 #define WILDCARDS "*?"
 #define SPECIAL "*?[]{}\\"
-/* Stands for a name under a wildcard, or for every port. */
+/* Sample values for querying a wildcard host, or an entry that has no port. */
 #define SOME_LABEL "any-name"
 #define SOME_PORT 1
 
@@ -49,7 +49,7 @@ static bool parse_port(struct grant_value *value, const char *text, struct error
     return true;
 }
 
-/* `[*]` is a star in a name. Other brackets, and braces, stand for themselves. */
+/* Replaces wildcards with MARKS. `[*]` is a literal star. Other brackets and braces are literal. */
 static bool mark_wildcards(const char *text, char out[PATH_MAX])
 {
     size_t length = 0;
@@ -77,7 +77,8 @@ static void add_escaped(struct buffer *out, const char *path)
     }
 }
 
-/* A wildcard right in such a folder counts as all of it, unless a name leads up to it. */
+/* Whether the path covers the home folder or one of its parents. A wildcard directly inside such a
+ * folder counts as covering it, except after a literal prefix in the home folder itself. */
 static bool covers_home(const char *resolved, const char *home)
 {
     char base[PATH_MAX];
@@ -120,7 +121,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
         return fail(error,
                     "it covers the whole home folder, with every key and start-up file; name "
                     "the folder that the command needs");
-    /* Past a link, `..` leads elsewhere than the text suggests. */
+    /* After a symlink, `..` leads somewhere other than the text suggests. */
     if (strstr(path, "/.."))
         text_copy(path, sizeof path, resolved);
     path_clean(path);

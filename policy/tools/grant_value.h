@@ -1,5 +1,5 @@
-/* What the user typed after `picket allow KIND`, as an entry to store and as a question by which to
- * tell whether it is allowed. The caller owns the struct. */
+/* Parses what the user typed after `picket allow KIND` into an entry to store, and a query that
+ * tests whether it is allowed. The caller owns the struct. */
 #pragma once
 
 #include "policy/query.h"

@@ -5,7 +5,7 @@
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
 
-/* What each setting of a sandbox becomes, or else what to do about it. */
+/* Maps each sandbox setting to a picket field, or to advice if there is no equivalent. */
 static const struct setting {
     const char *name, *field, *advice;
 } settings[] = {
@@ -107,7 +107,7 @@ static void convert_member(struct import *import, const char *section,
         import_note(import, node, "not converted: %s: %s", name, advice);
 }
 
-/* picket can hide a credential, but not stand in for it. */
+/* picket can hide a credential, but can't replace it with a masked value. */
 static void convert_credentials(struct import *import, const struct jsonc_node *list,
                                 const char *key, const char *field)
 {
@@ -179,7 +179,7 @@ static void note_lifted(struct import *import, const char *allow, const struct r
     buffer_add_text(&import->notes, note.size ? "\n" : "");
 }
 
-/* If the result doesn't load, whoever stores or prints it says so. */
+/* Load errors are ignored here. The caller reports them when it stores or prints the result. */
 void import_note_lifted(struct import *import, const char *text)
 {
     struct error ignored;

@@ -23,7 +23,8 @@ static void add_allow_or_deny(const struct permission *rule, const char *allow, 
     import_add(rule->import, rule->node, rule->allows ? allow : deny, value);
 }
 
-/* There a deny wins and here an allow does, so an allow that overlaps a deny has to go. */
+/* In Claude Code a deny wins, but in picket an allow does. So an allow that overlaps a deny must be
+ * dropped. */
 static const char *overlapping_deny(const struct policy *policy, const char *allow)
 {
     for (size_t i = 0; i < policy->command.deny.count; i++) {
@@ -161,7 +162,7 @@ static void convert_list(struct import *import, const struct jsonc_node *list, b
             convert_rule(&(struct permission){import, node, allows});
 }
 
-/* Denies come first, since each allow is held against them. */
+/* Denies come first, since each allow is checked against them. */
 static void convert_permissions(struct import *import, const struct jsonc_node *permissions)
 {
     const struct jsonc_node *ask = jsonc_member(permissions, "ask");

@@ -16,7 +16,7 @@ struct lint {
     char home[PATH_MAX];
     struct rule_list *findings;
     struct arena *arena;
-    const char *last; /* the entry of the latest finding; one is enough for each */
+    const char *last; /* the entry last reported, so that each is reported only once */
     bool failed;
 };
 
@@ -46,7 +46,7 @@ static void add_shadowed_finding(struct lint *lint, const char *field, const str
         add_finding(lint, field, entry, "%s: %s", what, buffer_text(&rule));
 }
 
-/* `**` at the top of the disk or of the home folder, or as the whole entry. */
+/* Whether the rule has `**` directly under the root or the home folder, or as the whole entry. */
 static bool is_too_deep(const struct lint *lint, const struct fs_rule *rule)
 {
     const char *text = rule->source.text;
@@ -108,7 +108,7 @@ static void lint_path(struct lint *lint, const struct fs_rule *rule)
                     "has no effect, as filesystem.allowWrite doesn't grant it");
 }
 
-/* A target that the entry stands for. */
+/* Builds a sample host and port that the entry matches. */
 static bool sample_of(const char *entry, uint16_t port, struct endpoint *sample)
 {
     struct domain_pattern pattern;
@@ -138,7 +138,8 @@ static void lint_hosts(struct lint *lint, const char *field, const char *prefix,
     }
 }
 
-/* Lifting an inherited deny exactly is what command.allow is for. */
+/* An allow that exactly matches an inherited deny is not reported: that is what command.allow is
+ * for. */
 static void lint_commands(struct lint *lint)
 {
     const struct rule_list *denies = &lint->ruleset->policy->command.deny;

@@ -7,7 +7,7 @@
 
 #define MAX_MARKERS 5
 
-/* The last two members are entries of a list, as JSON. */
+/* `hosts` and `caches` are comma-separated JSON strings, ready to go into a list. */
 static const struct toolchain {
     const char *name;
     const char *markers[MAX_MARKERS];

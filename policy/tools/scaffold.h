@@ -1,4 +1,4 @@
-/* First policies, for `config init`. `extends` may be NULL. */
+/* Starting policies, for `config init`. `extends` may be NULL. */
 #pragma once
 
 #include "base/buffer.h"

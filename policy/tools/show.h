@@ -1,4 +1,4 @@
-/* A policy written out again. */
+/* Prints a loaded policy. */
 #pragma once
 
 #include "policy/core/field.h"

@@ -27,7 +27,7 @@ static bool record_path(const struct ruleset *ruleset, char path[PATH_MAX], stru
            fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
 }
 
-/* All of a record up to its targets. */
+/* Appends the part of a record that comes before its targets. */
 static void add_head(const struct policy *policy, struct buffer *out)
 {
     const struct policy_source *project = trust_review_project(policy);
@@ -63,7 +63,7 @@ static bool is_digest(const char *text)
     return text && strlen(text) == DIGEST_SIZE - 1 && !strchr(text, '/');
 }
 
-/* Exactly these, since a file could otherwise be replaced by another that was trusted too. */
+/* The digests must match exactly. Otherwise one trusted file could be swapped for another. */
 static bool has_digests(const struct jsonc_node *list, const struct strvec *digests)
 {
     const struct jsonc_node *known = list ? list->first : NULL;

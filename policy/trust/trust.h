@@ -4,12 +4,12 @@
 
 #include "policy/trust/trust_review.h"
 
-/* Leaves in `findings` what the user has yet to accept: nothing unless a project's policy is in
- * use, is risky, and is new or changed. A record that can't be read counts as none. */
+/* Fills `findings` with what the user has yet to accept. It stays empty unless a project's policy
+ * is in use, has findings, and is new or changed. An unreadable record counts as no record. */
 bool trust_pending(const struct ruleset *ruleset, struct trust_findings *findings,
                    struct error *error) MUST_USE;
 /* Records the project's files as the ruleset read them. */
 bool trust_accept(const struct ruleset *ruleset, struct error *error) MUST_USE;
-/* Likewise, but a policy with no risks needs no record. */
+/* Like trust_accept, but writes no record if the review finds nothing. */
 bool trust_accept_if_risky(const struct ruleset *ruleset, struct error *error) MUST_USE;
 bool trust_revoke(const struct ruleset *ruleset, struct error *error) MUST_USE;

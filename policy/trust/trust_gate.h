@@ -1,6 +1,6 @@
-/* The one way from a request to a ruleset that may be used: load the policy, pass on its warnings,
+/* The only way to get from a request to a usable ruleset: load the policy, pass on its warnings,
  * and check that a project's policy is trusted. Runs, `check`, `learn`, the hooks and the library
- * call trust_gate_load. The service compiles rules of its own, and so takes the last two steps
+ * call trust_gate_load. The proxy service compiles its own rules, and so does the last two steps
  * itself. */
 #pragma once
 

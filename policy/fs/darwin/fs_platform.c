@@ -2,7 +2,8 @@
 
 #include <stddef.h>
 
-/* Without mounts, a sandbox has no /tmp of its own: the launcher makes it a folder for each run. */
+/* macOS has no mount namespaces and so no sandbox-private /tmp. The launcher creates a temporary
+ * folder for each run instead. */
 const struct fs_platform fs_platform = {
     .scratch_folders = (const char *const[]){NULL},
     .kernel_folders = (const char *const[]){"/dev", NULL},
