@@ -52,8 +52,8 @@ npm-packages: $(NPM_MANIFESTS:tests/%/package.json=build/%/node_modules)
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-# What the core suites run, beyond a base system and what picket itself needs.
-CHECK_PROGRAMS := bats curl git jq openssl perl python3 \
+# What the unit tests and the core suites run, beyond a base system and what picket itself needs.
+CHECK_PROGRAMS := bats curl git jq openssl perl python3 ssh \
 	$(if $(filter linux,$(PLATFORM)),busybox ip node ps)
 
 # The quick tests. Unlike `test`, it installs nothing, and so only names what is missing.
