@@ -23,7 +23,7 @@ static bool names_descriptor(const char *path, const char *number)
 }
 
 /* A path that starts at a folder of the host's meets none of the sandbox's mounts. */
-static bool refuse_folders(struct error *error)
+static bool reject_folder_streams(struct error *error)
 {
     struct stat status;
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -38,7 +38,7 @@ static bool refuse_folders(struct error *error)
 bool descriptors_find(struct descriptors *found, const char *log_file, struct error *error)
 {
     found->count = 0;
-    if (!refuse_folders(error))
+    if (!reject_folder_streams(error))
         return false;
     DIR *folder = opendir("/dev/fd");
     if (!folder)

@@ -26,7 +26,7 @@ struct job {
     bool lent;
 };
 
-static void hold_continue(bool held)
+static void block_sigcont(bool held)
 {
     sigset_t one;
     sigemptyset(&one);
@@ -34,9 +34,9 @@ static void hold_continue(bool held)
     pthread_sigmask(held ? SIG_BLOCK : SIG_UNBLOCK, &one, NULL);
 }
 
-static void resume(struct job *job)
+static void job_resume(struct job *job)
 {
-    hold_continue(false);
+    block_sigcont(false);
     job->asked_to_stop = false;
     event_del(job->stop_soon);
     if (job->pty && !job->lent)
@@ -49,7 +49,7 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
     struct job *job = argument;
     (void)what;
     if (number == SIGCONT) {
-        resume(job);
+        job_resume(job);
     } else if (number == SIGWINCH && job->pty) {
         pty_resize(job->pty);
     } else if (!job->lent || number != SIGTSTP) {
@@ -90,14 +90,14 @@ static void on_stop_due(evutil_socket_t fd, short what, void *argument)
         pty_pause(job->pty);
     stop_with_command(job);
     if (continue_is_pending()) {
-        hold_continue(false);
+        block_sigcont(false);
         return;
     }
     /* The kernel dropped the signal, since no shell could continue this group. A command that waits
      * for the terminal will never get it. */
     if (job->stop_signal == SIGTTIN || job->stop_signal == SIGTTOU)
         sandbox_signal(job->sandbox, SIGHUP);
-    resume(job);
+    job_resume(job);
 }
 
 /* A script above picket stops at once, so `fg` may come before picket has stopped. The loop gets
@@ -106,16 +106,17 @@ static void on_stop_due(evutil_socket_t fd, short what, void *argument)
 void job_stopped(struct job *job, int number)
 {
     if ((number == SIGTTIN || number == SIGTTOU) && terminal_is_ours(&job->terminal)) {
-        resume(job); /* `fg` says nothing to a job that is running */
+        job_resume(job); /* `fg` says nothing to a job that is running */
     } else if (job->terminal.fd >= 0 || job->asked_to_stop) {
-        hold_continue(true);
+        block_sigcont(true);
         job->stop_signal = number;
         job->stop_turns = 1;
         event_add(job->stop_soon, &(struct timeval){.tv_usec = 1});
     }
 }
 
-static bool take_signals(struct job *job, struct event_base *base, struct sandbox_process *process)
+static bool install_signal_handlers(struct job *job, struct event_base *base,
+                                    struct sandbox_process *process)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -153,9 +154,9 @@ static enum session_kind choose_session(const struct job *job, const struct job_
     return alone ? SESSION_GROUP : SESSION_SHARED;
 }
 
-static bool place_command(struct job *job, struct event_base *base,
-                          const struct job_options *options, struct sandbox_process *process,
-                          struct error *error)
+static bool set_up_session(struct job *job, struct event_base *base,
+                           const struct job_options *options, struct sandbox_process *process,
+                           struct error *error)
 {
     process->session = job->session = choose_session(job, options, process->streams);
     if (job->session != SESSION_NEW) {
@@ -177,9 +178,9 @@ struct job *job_new(struct event_base *base, const struct job_options *options,
         return NULL;
     }
     terminal_open(&job->terminal, process->streams);
-    if (!take_signals(job, base, process))
+    if (!install_signal_handlers(job, base, process))
         error_set(error, "can't watch for signals");
-    else if (place_command(job, base, options, process, error))
+    else if (set_up_session(job, base, options, process, error))
         return job;
     job_free(job);
     return NULL;

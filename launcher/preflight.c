@@ -3,8 +3,8 @@
 #include "policy/exec/command_check.h"
 #include <unistd.h>
 
-static bool check(const struct ruleset *ruleset, const char *script, const char *const *words,
-                  int input, struct command_finding *finding)
+static bool check_command(const struct ruleset *ruleset, const char *script,
+                          const char *const *words, int input, struct command_finding *finding)
 {
     struct command_context command_context = {
         .commands = ruleset->commands,
@@ -20,7 +20,7 @@ static bool check(const struct ruleset *ruleset, const char *script, const char 
                   : command_check_words(&command_context, words, finding);
 }
 
-static void warn_of_idle_ssh_rules(const struct ruleset *ruleset, const struct sink *sink)
+static void warn_of_unused_ssh_rules(const struct ruleset *ruleset, const struct sink *sink)
 {
     const struct policy_ssh *ssh = &ruleset->policy->ssh;
     if (!ssh_rules_in_force(ruleset->ssh) &&
@@ -34,8 +34,8 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
 {
     AUTO_BUFFER struct buffer message = {0};
     struct command_finding finding;
-    warn_of_idle_ssh_rules(ruleset, sink);
-    if (check(ruleset, script, words, input, &finding))
+    warn_of_unused_ssh_rules(ruleset, sink);
+    if (check_command(ruleset, script, words, input, &finding))
         return true;
     sink_record(sink, &(struct record){.layer = LAYER_EXEC,
                                        .verdict = finding.verdict,

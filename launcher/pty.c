@@ -148,7 +148,7 @@ static bool open_ends(struct pty *pty, const struct sandbox_process *process)
            (!pty->outer->known || tcsetattr(pty->slave, TCSANOW, &pty->outer->modes) == 0);
 }
 
-static void release(struct pty *pty)
+static void pty_free(struct pty *pty)
 {
     struct event *events[] = {pty->keys.readable, pty->keys.writable, pty->output.readable,
                               pty->output.writable, pty->foreground_check};
@@ -175,7 +175,7 @@ struct pty *pty_open(struct event_base *base, const struct terminal *outer,
         !flow_open(&pty->keys, base, pty->outer_fd, pty->master) ||
         !flow_open(&pty->output, base, pty->master, pty->outer_fd)) {
         error_set_errno(error, "can't make a pseudo-terminal for the command");
-        release(pty);
+        pty_free(pty);
         return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(process->streams); i++)
@@ -194,7 +194,7 @@ void pty_close(struct pty *pty)
     if (!pty)
         return;
     pty_pause(pty);
-    release(pty);
+    pty_free(pty);
 }
 
 int pty_terminal(const struct pty *pty)

@@ -41,10 +41,11 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
 {
     struct run *run = argument;
     (void)fd, (void)what;
-    bool patient = !run->timed_out &&
-                   event_add(run->deadline, &(struct timeval){SANDBOX_GRACE_SECONDS, 0}) == 0;
+    bool in_grace_period =
+        !run->timed_out &&
+        event_add(run->deadline, &(struct timeval){SANDBOX_GRACE_SECONDS, 0}) == 0;
     run->timed_out = true;
-    sandbox_end_all(run->sandbox, patient ? SIGTERM : SIGKILL);
+    sandbox_end_all(run->sandbox, in_grace_period ? SIGTERM : SIGKILL);
 }
 
 static void on_started(void *argument)
@@ -93,7 +94,7 @@ static uint64_t raise_open_files(bool raise)
     return before;
 }
 
-static bool place_process(struct run *run, struct sandbox_process *process, struct error *error)
+static bool describe_process(struct run *run, struct sandbox_process *process, struct error *error)
 {
     const struct policy *policy = run->ruleset->policy;
     *process = (struct sandbox_process){.session = SESSION_NEW,
@@ -123,7 +124,7 @@ static bool set_deadline(struct run *run, struct error *error)
     return (run->deadline && event_add(run->deadline, &delay) == 0) || fail_memory(error);
 }
 
-static bool launch(struct run *run, const struct sink *sink, struct error *error)
+static bool launch_sandbox(struct run *run, const struct sink *sink, struct error *error)
 {
     static const struct strvec no_ports;
     struct sandbox_options options = {
@@ -140,7 +141,7 @@ static bool launch(struct run *run, const struct sink *sink, struct error *error
     if (!options.arguments || !options.arguments[0])
         return fail(error, "no command was given");
     if (!environment_build(run->ruleset, &run->environment, error) ||
-        !place_process(run, &options.process, error) || !set_deadline(run, error))
+        !describe_process(run, &options.process, error) || !set_deadline(run, error))
         return false;
     run->sandbox = sandbox_start(run->base, run->ruleset, &options, sink, error);
     if (run->job)
@@ -158,7 +159,7 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
         return NULL;
     }
     *run = (struct run){.base = base, .ruleset = ruleset, .options = *options, .result.status = 1};
-    if (launch(run, sink, error))
+    if (launch_sandbox(run, sink, error))
         return run;
     run_free(run);
     return NULL;

@@ -28,8 +28,8 @@ void terminal_recover(const struct terminal *terminal, bool crashed)
 {
     if (terminal->fd < 0)
         return;
-    pid_t holder = tcgetpgrp(terminal->fd);
-    if (holder > 0 && kill(-holder, 0) < 0 && errno == ESRCH)
+    pid_t foreground = tcgetpgrp(terminal->fd);
+    if (foreground > 0 && kill(-foreground, 0) < 0 && errno == ESRCH)
         tcsetpgrp(terminal->fd, getpgrp());
     if (!terminal->known || !terminal_is_ours(terminal))
         return;
@@ -40,7 +40,7 @@ void terminal_recover(const struct terminal *terminal, bool crashed)
 
 void terminal_lend(struct terminal *terminal)
 {
-    terminal->holder_before_loan = tcgetpgrp(terminal->fd);
+    terminal->foreground_before_loan = tcgetpgrp(terminal->fd);
     tcsetpgrp(terminal->fd, getpgrp());
     tcgetattr(terminal->fd, &terminal->modes_before_loan);
     struct termios modes = terminal->known ? terminal->modes : terminal->modes_before_loan;
@@ -54,5 +54,5 @@ void terminal_lend(struct terminal *terminal)
 void terminal_end_loan(const struct terminal *terminal)
 {
     tcsetattr(terminal->fd, TCSANOW, &terminal->modes_before_loan);
-    tcsetpgrp(terminal->fd, terminal->holder_before_loan);
+    tcsetpgrp(terminal->fd, terminal->foreground_before_loan);
 }

@@ -12,7 +12,7 @@ struct terminal {
     bool known;       /* `modes` were read in the foreground, so they are not a line editor's */
     struct termios modes;
     struct termios modes_before_loan;
-    pid_t holder_before_loan;
+    pid_t foreground_before_loan;
 };
 
 void terminal_open(struct terminal *terminal, const int streams[3]);

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool take_place(const struct supervisor_options *options, struct error *error)
+static bool enter_group_and_folder(const struct supervise_options *options, struct error *error)
 {
     const struct sandbox_process *process = &options->sandbox->process;
     const char *folder = options->sandbox->directory;
@@ -28,8 +28,8 @@ static bool take_place(const struct supervisor_options *options, struct error *e
 }
 
 /* The streams are copied aside first, since one may stand where another belongs. */
-static bool take_descriptors(const struct sandbox_options *options, int channel,
-                             struct error *error)
+static bool arrange_descriptors(const struct sandbox_options *options, int channel,
+                                struct error *error)
 {
     AUTO_BUFFER struct buffer kept = {0};
     int copies[COUNT_OF(options->process.streams)];
@@ -48,7 +48,7 @@ static bool take_descriptors(const struct sandbox_options *options, int channel,
            fail_errno(error, "can't pass descriptors to the command");
 }
 
-static bool set_limits(const struct supervisor_options *options, struct error *error)
+static bool set_limits(const struct supervise_options *options, struct error *error)
 {
     const struct policy_limits *limits = &options->ruleset->policy->limits;
     return pre_exec_limits(options->sandbox->process.open_files, limits->cpu_seconds.value,
@@ -77,7 +77,7 @@ static bool can_run(const char *path)
 }
 
 /* sandbox-exec has one status for every failure, so this finds the two that shells tell apart. */
-static bool is_found(const char *name, const char *folders)
+static bool command_exists(const char *name, const char *folders)
 {
     char path[PATH_MAX];
     int cause = ENOENT;
@@ -93,7 +93,7 @@ static bool is_found(const char *name, const char *folders)
     return false;
 }
 
-void supervisor_become_command(const struct supervisor_options *options, int channel)
+void supervise_exec_command(const struct supervise_options *options, int channel)
 {
     const struct sandbox_options *sandbox = options->sandbox;
     char *const *environment = options->environment->items;
@@ -101,14 +101,15 @@ void supervisor_become_command(const struct supervisor_options *options, int cha
     struct error error;
     strvec_add_each(&words, host_sandbox_exec, "-p", options->profile, "--");
     strvec_add_all(&words, sandbox->arguments);
-    if ((words.failed && !fail_memory(&error)) || !take_place(options, &error) ||
-        !take_descriptors(sandbox, channel, &error) || !set_limits(options, &error))
-        supervisor_give_up(channel, 1, &error);
-    if (!is_found(sandbox->arguments[0], text_variable((const char *const *)environment, "PATH")))
-        supervisor_give_up(channel, pre_exec_explain_exec(sandbox->arguments[0], &error), &error);
-    supervisor_send(channel, LAUNCH_STARTED, 0, 0);
+    if ((words.failed && !fail_memory(&error)) || !enter_group_and_folder(options, &error) ||
+        !arrange_descriptors(sandbox, channel, &error) || !set_limits(options, &error))
+        supervise_fail(channel, 1, &error);
+    if (!command_exists(sandbox->arguments[0],
+                        text_variable((const char *const *)environment, "PATH")))
+        supervise_fail(channel, pre_exec_explain_exec(sandbox->arguments[0], &error), &error);
+    supervise_send(channel, LAUNCH_STARTED, 0, 0);
     pre_exec_signals(sandbox->process.ignored_signals, sandbox->process.blocked_signals);
     execve(host_sandbox_exec, words.items, environment);
     error_set_errno(&error, "can't make the sandbox: can't run %s", host_sandbox_exec);
-    supervisor_give_up(channel, 1, &error);
+    supervise_fail(channel, 1, &error);
 }

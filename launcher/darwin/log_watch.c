@@ -14,9 +14,9 @@
 
 #define OPEN_MS 2000
 #define QUIET_MS 300
-#define SETTLE_MS 2000
+#define FLUSH_MS 2000
 #define LINE_BYTES 65536
-#define GREETING "Filtering the log data"
+#define BANNER "Filtering the log data"
 
 struct log_watch {
     const char *tag;
@@ -25,41 +25,41 @@ struct log_watch {
     struct system_tool tool;
     struct event *readable;
     struct buffer line;
-    char complaint[256];
-    bool greeted, ended;
+    char last_error[256];
+    bool saw_banner, ended;
 };
 
-static void take_line(struct log_watch *watch)
+static void handle_line(struct log_watch *watch)
 {
     const char *line = buffer_text(&watch->line);
-    if (text_starts(line, GREETING))
-        watch->greeted = true;
+    if (text_starts(line, BANNER))
+        watch->saw_banner = true;
     else if (*line == '{')
         seatbelt_report_denial(line, watch->tag, watch->rules, watch->sink);
     else if (*line)
-        text_copy(watch->complaint, sizeof watch->complaint, line);
+        text_copy(watch->last_error, sizeof watch->last_error, line);
     buffer_free(&watch->line);
     watch->line = (struct buffer){.limit = LINE_BYTES};
 }
 
-static void hear(struct log_watch *watch)
+static void read_log(struct log_watch *watch)
 {
     char bytes[8192];
     ssize_t size = read(watch->tool.output, bytes, sizeof bytes);
     watch->ended = size == 0 || (size < 0 && errno != EAGAIN && errno != EINTR);
     for (ssize_t i = 0; i < size; i++) {
         if (bytes[i] == '\n')
-            take_line(watch);
+            handle_line(watch);
         else
             buffer_add_char(&watch->line, bytes[i]);
     }
 }
 
-static bool await(struct log_watch *watch, int ms)
+static bool await_log(struct log_watch *watch, int ms)
 {
     if (watch->ended || poll(&(struct pollfd){watch->tool.output, POLLIN}, 1, ms) <= 0)
         return false;
-    hear(watch);
+    read_log(watch);
     return true;
 }
 
@@ -67,7 +67,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     struct log_watch *watch = argument;
     (void)fd, (void)what;
-    hear(watch);
+    read_log(watch);
     if (!watch->ended)
         return;
     event_del(watch->readable);
@@ -82,11 +82,11 @@ static bool open_stream(struct log_watch *watch, struct event_base *base, struct
     const char *words[] = {host_log, "stream", "--style", "ndjson", "--predicate", predicate, NULL};
     if (!tool_start(&watch->tool, words, error))
         return false;
-    while (!watch->greeted && await(watch, OPEN_MS))
+    while (!watch->saw_banner && await_log(watch, OPEN_MS))
         continue;
     if (watch->ended)
         return fail(error, "%s ended (%s); it needs an administrator's account", host_log,
-                    watch->complaint);
+                    watch->last_error);
     watch->readable = event_new(base, watch->tool.output, EV_READ | EV_PERSIST, on_readable, watch);
     return (watch->readable && fd_nonblocking(watch->tool.output) &&
             event_add(watch->readable, NULL) == 0) ||
@@ -116,8 +116,8 @@ pid_t log_watch_process(const struct log_watch *watch)
 
 void log_watch_flush(struct log_watch *watch)
 {
-    for (uint64_t end = clock_ms() + SETTLE_MS;
-         watch && clock_ms() < end && await(watch, QUIET_MS);)
+    for (uint64_t end = clock_ms() + FLUSH_MS;
+         watch && clock_ms() < end && await_log(watch, QUIET_MS);)
         continue;
 }
 

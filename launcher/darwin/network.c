@@ -38,7 +38,8 @@ struct network {
 };
 
 /* `*port` is 0 if any will do. */
-static bool serve(struct network *network, uint16_t *port, const char *field, struct error *error)
+static bool listen_for_proxy(struct network *network, uint16_t *port, const char *field,
+                             struct error *error)
 {
     struct address loopback = loopback_address(AF_INET), bound;
     AUTO_FD int fd = fd_socket(AF_INET, SOCK_STREAM, 0);
@@ -54,17 +55,18 @@ static bool serve(struct network *network, uint16_t *port, const char *field, st
 static bool open_proxy(struct network *network, struct error *error)
 {
     struct port_plan *port_plan = &network->port_plan;
-    bool apart = port_plan->socks_port && port_plan->socks_port != port_plan->http_port;
-    bool guarded = port_plan->mode == NET_HOST
-                       ? proxy_access_protect(&network->access, network->ruleset, error)
-                       : proxy_access_lock(&network->access, error);
-    if (!guarded ||
+    bool separate_socks = port_plan->socks_port && port_plan->socks_port != port_plan->http_port;
+    bool protected = port_plan->mode == NET_HOST
+                         ? proxy_access_protect(&network->access, network->ruleset, error)
+                         : proxy_access_lock(&network->access, error);
+    if (!protected ||
         (network->access.password[0] &&
          !proxy_require_password(network->proxy, PROXY_USER, network->access.password, error)) ||
-        (apart && !serve(network, &port_plan->socks_port, "socksProxyPort", error)) ||
-        !serve(network, &port_plan->http_port, "httpProxyPort", error))
+        (separate_socks &&
+         !listen_for_proxy(network, &port_plan->socks_port, "socksProxyPort", error)) ||
+        !listen_for_proxy(network, &port_plan->http_port, "httpProxyPort", error))
         return false;
-    if (!apart)
+    if (!separate_socks)
         port_plan->socks_port = port_plan->http_port;
     network->access.http_port = port_plan->http_port;
     network->access.socks_port = port_plan->socks_port;

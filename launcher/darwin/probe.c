@@ -13,11 +13,11 @@ bool probe_suspects(int status)
     return status == EX_DATAERR || status == EX_OSERR;
 }
 
-static const char *remedy_for(const char *complaint)
+static const char *remedy_for(const char *stderr_text)
 {
-    if (strstr(complaint, "sandbox_apply"))
+    if (strstr(stderr_text, "sandbox_apply"))
         return "macOS doesn't nest sandboxes, so run picket outside the one that it is in";
-    if (strstr(complaint, "exceeds maximum"))
+    if (strstr(stderr_text, "exceeds maximum"))
         return "the profile is too large, so name folders or globs instead of many single paths";
     return "please report this, with the output of `picket config plan --platform macos`";
 }
@@ -31,10 +31,10 @@ bool probe_profile(const char *profile, struct error *error)
                     (const char *[]){host_sandbox_exec, "-p", profile, "/dev/null/none", NULL},
                     error))
         return false;
-    bool heard = file_read_fd(tool.output, MOST_BYTES, &output, error);
+    bool got_output = file_read_fd(tool.output, MOST_BYTES, &output, error);
     tool_end(&tool);
-    const char *complaint = buffer_text(&output);
-    return heard &&
-           (strstr(complaint, "execvp") || fail(error, "%.*s\n%s", (int)strcspn(complaint, "\n"),
-                                                complaint, remedy_for(complaint)));
+    const char *stderr_text = buffer_text(&output);
+    return got_output && (strstr(stderr_text, "execvp") ||
+                          fail(error, "%.*s\n%s", (int)strcspn(stderr_text, "\n"), stderr_text,
+                               remedy_for(stderr_text)));
 }

@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 
 /* For what the command sent just before it ended. */
-#define SETTLE_MS 1000
+#define FLUSH_MS 1000
 
 struct darwin_sandbox {
     struct sandbox common;
@@ -33,11 +33,12 @@ struct darwin_sandbox {
     pid_t supervisor;
     int channel, resumes;
     struct event *reports;
-    struct supervisor_message outcome; /* the first LAUNCH_FAILED or LAUNCH_EXITED */
+    struct supervise_message outcome; /* the first LAUNCH_FAILED or LAUNCH_EXITED */
     bool decided;
 };
 
-static void judge_end(struct darwin_sandbox *sandbox, struct sandbox_end *end, struct error *error)
+static void describe_end(struct darwin_sandbox *sandbox, struct sandbox_end *end,
+                         struct error *error)
 {
     int status = sandbox->outcome.value;
     if (!sandbox->decided) {
@@ -59,7 +60,7 @@ static void judge_end(struct darwin_sandbox *sandbox, struct sandbox_end *end, s
     }
 }
 
-static void finish(struct darwin_sandbox *sandbox)
+static void on_supervisor_ended(struct darwin_sandbox *sandbox)
 {
     struct error error;
     /* No limit on memory is set, so none is to be blamed. */
@@ -68,12 +69,12 @@ static void finish(struct darwin_sandbox *sandbox)
     child_reap(sandbox->supervisor);
     sandbox->supervisor = 0;
     sandbox->common.ended = true;
-    judge_end(sandbox, &end, &error);
+    describe_end(sandbox, &end, &error);
     log_watch_flush(sandbox->log);
     sandbox->common.events.ended(sandbox->common.events.argument, &end);
 }
 
-static void take_report(struct darwin_sandbox *sandbox, const struct supervisor_message *report)
+static void handle_report(struct darwin_sandbox *sandbox, const struct supervise_message *report)
 {
     const struct sandbox_events *events = &sandbox->common.events;
     if (report->type == LAUNCH_STARTED) {
@@ -89,15 +90,15 @@ static void take_report(struct darwin_sandbox *sandbox, const struct supervisor_
 
 static void on_report(evutil_socket_t fd, short what, void *argument)
 {
-    struct supervisor_message report;
+    struct supervise_message report;
     (void)what;
-    if (supervisor_receive(fd, &report))
-        take_report(argument, &report);
+    if (supervise_receive(fd, &report))
+        handle_report(argument, &report);
     else
-        finish(argument);
+        on_supervisor_ended(argument);
 }
 
-static bool name_run(struct darwin_sandbox *sandbox, struct error *error)
+static bool make_tag(struct darwin_sandbox *sandbox, struct error *error)
 {
     uint64_t number;
     if (getentropy(&number, sizeof number) != 0)
@@ -149,23 +150,23 @@ static bool build_environment(struct darwin_sandbox *sandbox, const struct sandb
     return !environment->failed || fail_memory(error);
 }
 
-static bool start(struct darwin_sandbox *sandbox, const struct sandbox_options *options,
-                  struct error *error)
+static bool start_sandbox(struct darwin_sandbox *sandbox, const struct sandbox_options *options,
+                          struct error *error)
 {
     AUTO_STRVEC struct strvec environment = {0};
     if (!seatbelt_tell_gaps(sandbox->common.ruleset, options->arguments, sandbox->common.sink,
                             error) ||
-        !name_run(sandbox, error))
+        !make_tag(sandbox, error))
         return false;
     sandbox->network = network_new(sandbox->common.base, sandbox->common.ruleset, options,
                                    sandbox->common.sink, error);
     if (!sandbox->network || !build_environment(sandbox, options, &environment, error) ||
         !write_profile(sandbox, &options->process, error) || !watch_log(sandbox, error))
         return false;
-    struct supervisor_options supervisor = {
+    struct supervise_options supervisor = {
         options,      sandbox->common.ruleset, sandbox->profile.data,          sandbox->tag,
         &environment, &sandbox->scratch,       log_watch_process(sandbox->log)};
-    sandbox->supervisor = supervisor_start(&supervisor, &sandbox->channel, error);
+    sandbox->supervisor = supervise_start(&supervisor, &sandbox->channel, error);
     if (sandbox->supervisor < 0)
         return false;
     sandbox->reports =
@@ -188,7 +189,7 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
         return NULL;
     }
     *sandbox = (struct darwin_sandbox){{base, ruleset, sink, options->events}, .channel = -1};
-    if (start(sandbox, options, error))
+    if (start_sandbox(sandbox, options, error))
         return &sandbox->common;
     sandbox_free(&sandbox->common);
     return NULL;
@@ -198,7 +199,7 @@ void sandbox_free(struct sandbox *common)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     if (sandbox->common.ended)
-        network_flush(sandbox->network, SETTLE_MS);
+        network_flush(sandbox->network, FLUSH_MS);
     if (sandbox->reports)
         event_free(sandbox->reports);
     fd_close(&sandbox->channel);
@@ -214,24 +215,24 @@ void sandbox_free(struct sandbox *common)
 
 void sandbox_signal(struct sandbox *sandbox, int number)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_SIGNAL, (uint32_t)number, 0);
+    supervise_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_SIGNAL, (uint32_t)number, 0);
 }
 
 void sandbox_resume(struct sandbox *common, bool foreground)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     sandbox->resumes++;
-    supervisor_send(sandbox->channel, LAUNCH_RESUME, foreground, 0);
+    supervise_send(sandbox->channel, LAUNCH_RESUME, foreground, 0);
 }
 
 /* The supervisor answers within seconds, or has gone; the loop then finds the end of its stream. */
 bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
-    struct supervisor_message report = {0};
-    supervisor_send(sandbox->channel, LAUNCH_FREEZE, 0, 0);
-    while (supervisor_receive(sandbox->channel, &report) && report.type != LAUNCH_FROZEN)
-        take_report(sandbox, &report);
+    struct supervise_message report = {0};
+    supervise_send(sandbox->channel, LAUNCH_FREEZE, 0, 0);
+    while (supervise_receive(sandbox->channel, &report) && report.type != LAUNCH_FROZEN)
+        handle_report(sandbox, &report);
     bool frozen = report.type == LAUNCH_FROZEN && report.value;
     if (!frozen)
         sandbox_thaw(common);
@@ -241,10 +242,10 @@ bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 
 void sandbox_thaw(struct sandbox *sandbox)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_THAW, 0, 0);
+    supervise_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_THAW, 0, 0);
 }
 
 void sandbox_end_all(struct sandbox *sandbox, int number)
 {
-    supervisor_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_END_ALL, (uint32_t)number, 0);
+    supervise_send(darwin_sandbox_of(sandbox)->channel, LAUNCH_END_ALL, (uint32_t)number, 0);
 }

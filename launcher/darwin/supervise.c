@@ -18,7 +18,7 @@
  */
 #define CHANNEL STDIN_FILENO
 
-static bool send_message(int channel, const struct supervisor_message *message)
+static bool send_message(int channel, const struct supervise_message *message)
 {
     while (send(channel, message, sizeof *message, MSG_NOSIGNAL) < 0)
         if (errno != EINTR)
@@ -26,12 +26,12 @@ static bool send_message(int channel, const struct supervisor_message *message)
     return true;
 }
 
-bool supervisor_send(int channel, enum launch_message type, uint32_t first, uint32_t second)
+bool supervise_send(int channel, enum launch_message type, uint32_t first, uint32_t second)
 {
-    return send_message(channel, &(struct supervisor_message){type, (int)first, (int)second});
+    return send_message(channel, &(struct supervise_message){type, (int)first, (int)second});
 }
 
-bool supervisor_receive(int channel, struct supervisor_message *message)
+bool supervise_receive(int channel, struct supervise_message *message)
 {
     for (size_t have = 0; have < sizeof *message;) {
         ssize_t size = read(channel, (char *)message + have, sizeof *message - have);
@@ -42,9 +42,9 @@ bool supervisor_receive(int channel, struct supervisor_message *message)
     return true;
 }
 
-void supervisor_give_up(int channel, int status, const struct error *error)
+void supervise_fail(int channel, int status, const struct error *error)
 {
-    struct supervisor_message message = {LAUNCH_FAILED, status};
+    struct supervise_message message = {LAUNCH_FAILED, status};
     text_copy(message.text, sizeof message.text, error->text);
     send_message(channel, &message);
     _exit(status);
@@ -52,7 +52,7 @@ void supervisor_give_up(int channel, int status, const struct error *error)
 
 /* Sharing picket's group, the supervisor has got whatever the terminal sent to all of it. Of other
  * signals that says nothing: it has picket's name, and so gets those of `killall picket` too. */
-static bool take_pending(int number)
+static bool consume_pending_signal(int number)
 {
     sigset_t signals;
     if (sigpending(&signals) != 0 || sigismember(&signals, number) != 1)
@@ -68,7 +68,7 @@ static void forward_signal(const struct supervisor *supervisor, int number)
     if (supervisor->session != SESSION_SHARED) {
         if (!of_terminal || kill(-supervisor->command, number) != 0)
             kill(supervisor->command, number);
-    } else if (!of_terminal || !take_pending(number)) {
+    } else if (!of_terminal || !consume_pending_signal(number)) {
         kill(supervisor->command, number);
     }
 }
@@ -90,7 +90,7 @@ static bool await_request(struct supervisor *supervisor)
 {
     int ms = supervisor_timeout_ms(supervisor);
     struct timespec timeout = {ms / 1000, ms % 1000 * 1000000L};
-    struct supervisor_message message;
+    struct supervise_message message;
     sigset_t blocked;
     fd_set readable;
     sigfillset(&blocked);
@@ -103,7 +103,7 @@ static bool await_request(struct supervisor *supervisor)
     supervisor_tick(supervisor);
     if (ready <= 0)
         return true;
-    if (!supervisor_receive(CHANNEL, &message))
+    if (!supervise_receive(CHANNEL, &message))
         return false;
     supervisor_handle_request(supervisor, message.type, (uint32_t)message.value);
     return true;
@@ -115,7 +115,7 @@ static void on_child(int number)
 }
 
 /* Out of picket's group where it can be, so that it outlives a SIGKILL for all of that. */
-static bool take_place(const struct sandbox_process *process)
+static bool leave_picket_group(const struct sandbox_process *process)
 {
     if (process->session != SESSION_NEW)
         return process->session == SESSION_SHARED || setpgid(0, 0) == 0;
@@ -124,7 +124,7 @@ static bool take_place(const struct sandbox_process *process)
 
 /* So that the other end of a pipe sees the command close it. A terminal that is among the streams
  * moves out of their way first. */
-static bool let_go(int *terminal, int channel)
+static bool release_streams(int *terminal, int channel)
 {
     if (*terminal >= 0)
         *terminal = fcntl(*terminal, F_DUPFD, STDERR_FILENO + 1);
@@ -132,11 +132,11 @@ static bool let_go(int *terminal, int channel)
            dup2(channel, STDERR_FILENO) >= 0 && child_close_others(terminal, 1);
 }
 
-static _Noreturn void keep(const struct supervisor_options *options, int channel)
+static _Noreturn void supervise_main(const struct supervise_options *options, int channel)
 {
     static const struct supervisor_ops ops = {proc_list_visit, proc_list_signal,
                                               forward_signal,  proc_list_has_group,
-                                              supervisor_send, .refreeze_ms = 50};
+                                              supervise_send,  .refreeze_ms = 50};
     const struct sandbox_process *process = &options->sandbox->process;
     struct supervisor supervisor = {&ops, options->tag, process->session, .channel = CHANNEL,
                                     .terminal = process->terminal};
@@ -144,21 +144,21 @@ static _Noreturn void keep(const struct supervisor_options *options, int channel
     int status = 0;
     struct error error;
     if (sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL) != 0 ||
-        !take_place(process) || (supervisor.command = child_fork()) < 0) {
+        !leave_picket_group(process) || (supervisor.command = child_fork()) < 0) {
         error_set_errno(&error, "can't start the command");
-        supervisor_give_up(channel, 1, &error);
+        supervise_fail(channel, 1, &error);
     }
     if (supervisor.command == 0)
-        supervisor_become_command(options, channel);
-    bool wanted = let_go(&supervisor.terminal, channel);
-    while (wanted && !reap_command(&supervisor, &status))
-        wanted = await_request(&supervisor);
+        supervise_exec_command(options, channel);
+    bool host_alive = release_streams(&supervisor.terminal, channel);
+    while (host_alive && !reap_command(&supervisor, &status))
+        host_alive = await_request(&supervisor);
     proc_list_kill(options->tag, supervisor.command);
-    if (!wanted && options->companion)
+    if (!host_alive && options->companion)
         kill(options->companion, SIGKILL);
     scratch_remove(options->scratch);
-    if (wanted)
-        supervisor_send(CHANNEL, LAUNCH_EXITED, (uint32_t)status, 0);
+    if (host_alive)
+        supervise_send(CHANNEL, LAUNCH_EXITED, (uint32_t)status, 0);
     _exit(0);
 }
 
@@ -168,7 +168,7 @@ static bool make_blocking(int fd)
     return flags >= 0 && fcntl(fd, F_SETFL, flags & ~O_NONBLOCK) == 0;
 }
 
-pid_t supervisor_start(const struct supervisor_options *options, int *channel, struct error *error)
+pid_t supervise_start(const struct supervise_options *options, int *channel, struct error *error)
 {
     int ends[2] = {-1, -1};
     bool open =
@@ -177,7 +177,7 @@ pid_t supervisor_start(const struct supervisor_options *options, int *channel, s
     AUTO_FD int theirs = ends[1];
     pid_t pid = open ? child_fork() : -1;
     if (pid == 0)
-        keep(options, theirs);
+        supervise_main(options, theirs);
     if (pid < 0)
         error_set_errno(error, "can't start the command");
     else

@@ -7,13 +7,13 @@
 #include "launcher/sandbox.h"
 
 /* The messages are those of the init on Linux, in a struct of fixed size. */
-struct supervisor_message {
+struct supervise_message {
     enum launch_message type;
     int value, extra;
     char text[512];
 };
 
-struct supervisor_options {
+struct supervise_options {
     const struct sandbox_options *sandbox;
     const struct ruleset *ruleset;
     const char *profile, *tag;
@@ -23,11 +23,11 @@ struct supervisor_options {
 };
 
 /* Gives a blocking socket, whose end is the order to end everything. */
-pid_t supervisor_start(const struct supervisor_options *options, int *channel, struct error *error);
-bool supervisor_send(int channel, enum launch_message type, uint32_t first, uint32_t second);
+pid_t supervise_start(const struct supervise_options *options, int *channel, struct error *error);
+bool supervise_send(int channel, enum launch_message type, uint32_t first, uint32_t second);
 /* Waits for a message. False at the end of the stream. */
-bool supervisor_receive(int channel, struct supervisor_message *message) MUST_USE;
-_Noreturn void supervisor_give_up(int channel, int status, const struct error *error);
+bool supervise_receive(int channel, struct supervise_message *message) MUST_USE;
+_Noreturn void supervise_fail(int channel, int status, const struct error *error);
 
 /* In the supervisor's child. */
-_Noreturn void supervisor_become_command(const struct supervisor_options *options, int channel);
+_Noreturn void supervise_exec_command(const struct supervise_options *options, int channel);

@@ -23,7 +23,7 @@ static bool close_between(int first, int last)
     return true;
 }
 
-static int compare(const void *a, const void *b)
+static int compare_fds(const void *a, const void *b)
 {
     return *(const int *)a - *(const int *)b;
 }
@@ -32,7 +32,7 @@ static bool close_others(struct kept *kept, struct error *error)
 {
     int next = STDERR_FILENO + 1;
     bool closed = true;
-    qsort(kept->fds, kept->count, sizeof *kept->fds, compare);
+    qsort(kept->fds, kept->count, sizeof *kept->fds, compare_fds);
     for (size_t i = 0; i < kept->count; i++) {
         if (kept->fds[i] < next)
             continue;

@@ -11,7 +11,7 @@
 /* The init and its broker thread count against RLIMIT_NPROC too. */
 #define INIT_TASKS 2
 
-static bool take_place(const struct launch *launch, struct error *error)
+static bool enter_groups(const struct launch *launch, struct error *error)
 {
     int cgroup = launch->fds[LAUNCH_FD_CGROUP];
     if (cgroup >= 0 && !fd_write_all(cgroup, "0", 1))
@@ -34,16 +34,16 @@ static bool set_limits(const struct launch_limits *limits, struct error *error)
            fail_errno(error, "can't set the command's limits");
 }
 
-void command_become(const struct launch *launch, struct lockdown *lockdown, int channel)
+void command_exec_in_sandbox(const struct launch *launch, struct lockdown *lockdown, int channel)
 {
     struct error error;
-    if (!take_place(launch, &error) || !lockdown_enter(lockdown, &error) ||
+    if (!enter_groups(launch, &error) || !lockdown_enter(lockdown, &error) ||
         !close_fds_for_command(launch, channel, &error) || !set_limits(&launch->limits, &error))
-        host_channel_give_up(channel, 1, &error);
+        host_channel_fail(channel, 1, &error);
     launch_send(channel, LAUNCH_STARTED, 0, 0);
     pre_exec_signals(launch->ignored_signals, launch->blocked_signals);
     environ = launch->environment.items;
     execvp(launch->arguments.items[0], launch->arguments.items);
     int status = pre_exec_explain_exec(launch->arguments.items[0], &error);
-    host_channel_give_up(channel, status, &error);
+    host_channel_fail(channel, status, &error);
 }

@@ -6,4 +6,5 @@
 
 /* Takes its place, its limits and its confinement, and executes the command. A failure goes to the
  * host on `channel`. */
-_Noreturn void command_become(const struct launch *launch, struct lockdown *lockdown, int channel);
+_Noreturn void command_exec_in_sandbox(const struct launch *launch, struct lockdown *lockdown,
+                                       int channel);

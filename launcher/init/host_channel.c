@@ -47,7 +47,7 @@ void host_channel_attach(struct sink *sink, int *channel)
     sink->context = channel;
 }
 
-void host_channel_give_up(int channel, int status, const struct error *error)
+void host_channel_fail(int channel, int status, const struct error *error)
 {
     send_text(channel, LAUNCH_FAILED, (uint32_t)status, error->text);
     _exit(status);

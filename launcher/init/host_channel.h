@@ -6,4 +6,4 @@
 /* Makes `sink` send its records and notes on the channel, which must last. */
 void host_channel_attach(struct sink *sink, int *channel);
 /* Says why the command didn't run, and ends the process with `status`. */
-_Noreturn void host_channel_give_up(int channel, int status, const struct error *error);
+_Noreturn void host_channel_fail(int channel, int status, const struct error *error);

@@ -16,7 +16,7 @@ struct lockdown {
     struct broker broker;
     struct fs_rules *rules;
     struct landlock_rules landlock;
-    int handover[2]; /* carries the listener from the child to the init */
+    int listener_channel[2]; /* carries the listener from the child to the init */
 };
 
 static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *steps,
@@ -47,7 +47,7 @@ static bool prepare_exec(struct broker *broker, struct cursor *encoded, struct e
     return broker->exec != NULL;
 }
 
-static bool prepare(struct lockdown *lockdown, struct cursor *encoded, struct error *error)
+static bool prepare_lockdown(struct lockdown *lockdown, struct cursor *encoded, struct error *error)
 {
     lockdown->broker.flags = cursor_u32(encoded);
     unsigned abi = cursor_u8(encoded);
@@ -63,7 +63,7 @@ static bool prepare(struct lockdown *lockdown, struct cursor *encoded, struct er
            add_landlock_rules(lockdown, encoded, error) &&
            prepare_exec(&lockdown->broker, encoded, error) &&
            landlock_rules_enter(&lockdown->landlock.broker, error) &&
-           channel_open(lockdown->handover, error);
+           channel_open(lockdown->listener_channel, error);
 }
 
 struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sink,
@@ -75,7 +75,7 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
         return NULL;
     }
     lockdown->broker.sink = sink;
-    if (prepare(lockdown, encoded, error))
+    if (prepare_lockdown(lockdown, encoded, error))
         return lockdown;
     fs_rules_free(lockdown->rules);
     free(lockdown);
@@ -88,18 +88,19 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error)
     fd_close(&lockdown->broker.host_root);
     return landlock_rules_enter(&lockdown->landlock.command, error) &&
            filter_enter(lockdown->broker.flags, &listener, error) &&
-           (listener < 0 || channel_send(lockdown->handover[1], 0, NULL, 0, &listener, 1, error));
+           (listener < 0 ||
+            channel_send(lockdown->listener_channel[1], 0, NULL, 0, &listener, 1, error));
 }
 
 bool lockdown_serve(struct lockdown *lockdown, struct error *error)
 {
-    AUTO_FD int handover = fd_take(&lockdown->handover[0]);
+    AUTO_FD int listener_channel = fd_take(&lockdown->listener_channel[0]);
     struct message message;
-    fd_close(&lockdown->handover[1]);
+    fd_close(&lockdown->listener_channel[1]);
     fd_close(&lockdown->landlock.command);
     if (!(lockdown->broker.flags & LOCKDOWN_LISTENS))
         return true;
-    enum channel_status status = channel_receive(handover, true, &message, error);
+    enum channel_status status = channel_receive(listener_channel, true, &message, error);
     /* A child that could not enter has said why itself. */
     if (status != CHANNEL_MESSAGE)
         return status == CHANNEL_CLOSED;

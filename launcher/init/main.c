@@ -41,15 +41,15 @@ static bool receive_launch(struct init *init, struct error *error)
     }
     if (message.type != LAUNCH_BEGIN || taken != wanted)
         return fail(error, "the sandbox's init didn't get its descriptors");
-    if (!file_read_fd(launch->fds[LAUNCH_FD_PLAN], BUFFER_DEFAULT_LIMIT, &init->encoded, error))
+    if (!file_read_fd(launch->fds[LAUNCH_FD_SPEC], BUFFER_DEFAULT_LIMIT, &init->encoded, error))
         return false;
-    fd_close(&launch->fds[LAUNCH_FD_PLAN]);
+    fd_close(&launch->fds[LAUNCH_FD_SPEC]);
     struct cursor in = cursor_over(init->encoded.data, init->encoded.size);
     return launch_decode(launch, &in) || fail(error, "the sandbox's init can't read its plan");
 }
 
 /* This lets go of bubblewrap's standard error, by whose end the host knows that it has gone. */
-static bool take_streams(struct init *init, struct error *error)
+static bool install_streams(struct init *init, struct error *error)
 {
     init->null = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
@@ -81,14 +81,14 @@ static bool join_network(struct launch *launch, struct error *error)
     return !launch->environment.failed || fail_memory(error);
 }
 
-static bool prepare(struct init *init, struct error *error)
+static bool init_prepare(struct init *init, struct error *error)
 {
     struct launch *launch = &init->launch;
     if (!receive_launch(init, error) || !close_fds_for_init(launch, init->channel, error))
         return false;
     /* The host sets the network up while the lockdown makes its mounts. */
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
-    if ((bridge >= 0 && !socket_server_begin(bridge, error)) || !take_streams(init, error) ||
+    if ((bridge >= 0 && !socket_server_begin(bridge, error)) || !install_streams(init, error) ||
         !enter_session(launch, error))
         return false;
     if (chdir(launch->directory) != 0)
@@ -100,7 +100,7 @@ static bool prepare(struct init *init, struct error *error)
 }
 
 /* So that the other end of a pipe sees the command close it. */
-static void let_go(struct init *init)
+static void release_streams(struct init *init)
 {
     struct launch *launch = &init->launch;
     dup2(init->null, STDIN_FILENO);
@@ -112,7 +112,7 @@ static void let_go(struct init *init)
             fd_close(&launch->inherited[i].fd);
 }
 
-static bool run(struct init *init, struct error *error)
+static bool init_run(struct init *init, struct error *error)
 {
     struct pollfd host = {.fd = init->channel, .events = POLLRDHUP};
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || poll(&host, 1, 0) != 0)
@@ -122,10 +122,10 @@ static bool run(struct init *init, struct error *error)
     if (command < 0)
         return fail_errno(error, "can't start the command");
     if (command == 0)
-        command_become(&init->launch, init->lockdown, init->channel);
+        command_exec_in_sandbox(&init->launch, init->lockdown, init->channel);
     if (!lockdown_serve(init->lockdown, error))
         return false;
-    let_go(init);
+    release_streams(init);
     return supervise_command(&init->launch, command, init->channel, error);
 }
 
@@ -144,7 +144,7 @@ int main(int argc, char **argv)
     prctl(PR_SET_NAME, "sandbox-init");
     struct init init = {.channel = (int)channel};
     struct error error;
-    if (!prepare(&init, &error) || !run(&init, &error))
-        host_channel_give_up(init.channel, 1, &error);
+    if (!init_prepare(&init, &error) || !init_run(&init, &error))
+        host_channel_fail(init.channel, 1, &error);
     _exit(0);
 }

@@ -17,7 +17,7 @@
 #define MOST_REPLY_BYTES 8192
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:"
 
-static int report(const struct error *error)
+static int print_error(const struct error *error)
 {
     AUTO_BUFFER struct buffer line = {0};
     text_add_printable(&line, error->text);
@@ -44,7 +44,7 @@ static void read_head(int proxy, struct buffer *head)
         buffer_add_char(head, c);
 }
 
-static bool fail_as_told(int proxy, const char *target, struct error *error)
+static bool fail_with_proxy_reply(int proxy, const char *target, struct error *error)
 {
     AUTO_BUFFER struct buffer body = {0};
     if (shutdown(proxy, SHUT_WR) != 0 || !file_read_fd(proxy, MOST_REPLY_BYTES, &body, error) ||
@@ -65,11 +65,12 @@ static bool open_tunnel(int proxy, const char *host, uint64_t port, struct error
     if (dprintf(proxy, "CONNECT %s HTTP/1.1\r\nHost: %s\r\n\r\n", target, target) < 0)
         return fail_errno(error, "can't write to the proxy");
     read_head(proxy, &head);
-    return text_starts(buffer_text(&head), "HTTP/1.1 200") || fail_as_told(proxy, target, error);
+    return text_starts(buffer_text(&head), "HTTP/1.1 200") ||
+           fail_with_proxy_reply(proxy, target, error);
 }
 
 /* With ProxyUseFdpass ssh takes the socket over, and nothing stays behind to relay. */
-static bool hand_over(int fd, struct error *error)
+static bool pass_socket_to_ssh(int fd, struct error *error)
 {
     union {
         struct cmsghdr header;
@@ -98,11 +99,11 @@ static bool connect_through_proxy(char **words, struct error *error)
     AUTO_FD int proxy = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (proxy < 0 || connect(proxy, (struct sockaddr *)&address, sizeof address) != 0)
         return fail_errno(error, "can't reach the proxy");
-    return open_tunnel(proxy, words[1], port, error) && hand_over(proxy, error);
+    return open_tunnel(proxy, words[1], port, error) && pass_socket_to_ssh(proxy, error);
 }
 
 /* The static C library can't ask the user database, so this is its usual source. */
-static void find_account(char *user, char *home, size_t size)
+static void find_passwd_entry(char *user, char *home, size_t size)
 {
     AUTO_BUFFER struct buffer accounts = {0};
     struct error ignored;
@@ -137,7 +138,7 @@ static bool connects_directly(const char *const *arguments)
 {
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
     char cwd[PATH_MAX], user[PATH_MAX], home[PATH_MAX];
-    find_account(user, home, sizeof home);
+    find_passwd_entry(user, home, sizeof home);
     AUTO_SSH_REQUEST struct ssh_request request = {
         .config = {getcwd(cwd, sizeof cwd) ? cwd : "/", getenv("HOME") ? getenv("HOME") : home}};
     shell_script_add_words(&script, arguments);
@@ -181,8 +182,8 @@ int ssh_helper_main(int argc, char **argv)
 {
     struct error error;
     if (argc > 2 && text_equal(argv[1], SSH_SHIM_FLAG))
-        return run_client((const char *const *)argv + 2, &error) ? 0 : report(&error);
+        return run_client((const char *const *)argv + 2, &error) ? 0 : print_error(&error);
     if (argc == 5 && text_equal(argv[1], CONNECT_FLAG))
-        return connect_through_proxy(argv + 2, &error) ? 0 : report(&error);
+        return connect_through_proxy(argv + 2, &error) ? 0 : print_error(&error);
     return 2;
 }

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool take_pending(const sigset_t *signals)
+static bool consume_pending_signal(const sigset_t *signals)
 {
     return sigtimedwait(signals, NULL, &(struct timespec){0}) > 0;
 }
@@ -21,7 +21,7 @@ void supervise_forget_signals(void)
 {
     sigset_t all;
     sigfillset(&all);
-    while (take_pending(&all))
+    while (consume_pending_signal(&all))
         continue;
 }
 
@@ -32,7 +32,7 @@ static bool was_for_group(const struct supervisor *supervisor, int number)
     sigset_t one;
     if (supervisor->session == SESSION_NEW)
         return supervisor_is_terminal_signal(number);
-    return sigemptyset(&one) == 0 && sigaddset(&one, number) == 0 && take_pending(&one);
+    return sigemptyset(&one) == 0 && sigaddset(&one, number) == 0 && consume_pending_signal(&one);
 }
 
 /* A group outside the sandbox has the number 0 here. */
@@ -58,12 +58,12 @@ static void signal_many(const struct supervisor *supervisor, pid_t pid, int numb
 }
 
 /* The command has been reaped, and counts as one more. */
-static uint32_t limits_met(const struct launch_limits *limits)
+static uint32_t limits_reached(const struct launch_limits *limits)
 {
     struct statvfs tmp;
     bool full = statvfs("/tmp", &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
-    bool crowded = limits->processes && proc_list_count_tasks() + 1 >= limits->processes;
-    return (full ? LAUNCH_MET_TMP : 0) | (crowded ? LAUNCH_MET_PROCESSES : 0);
+    bool at_process_limit = limits->processes && proc_list_count_tasks() + 1 >= limits->processes;
+    return (full ? LAUNCH_REACHED_TMP : 0) | (at_process_limit ? LAUNCH_REACHED_PROCESSES : 0);
 }
 
 /* Returns false once the command has ended. */
@@ -78,7 +78,7 @@ static bool reap_children(struct supervisor *supervisor, int children,
         if (pid != supervisor->command || !supervisor_handle_status(supervisor, status))
             continue;
         launch_send(supervisor->channel, LAUNCH_EXITED, (uint32_t)status,
-                    status ? limits_met(limits) : 0);
+                    status ? limits_reached(limits) : 0);
         return false;
     }
     return true;

@@ -21,7 +21,7 @@
 struct bubblewrap_search {
     const struct context *context;
     const struct fs_rules *rules;
-    char passed_over[PATH_MAX];
+    char rejected[PATH_MAX];
 };
 
 /* An earlier run under another policy, or a dependency, may have put it there. */
@@ -38,7 +38,7 @@ static bool is_writable(const struct fs_rules *rules, const char *path)
 }
 
 /* The system's own is taken whatever the policy: one that grants /usr has given everything away. */
-static bool is_sound(const struct bubblewrap_search *search, const char *path, const char *folder)
+static bool is_trusted(const struct bubblewrap_search *search, const char *path, const char *folder)
 {
     char real_folder[PATH_MAX];
     if (!realpath(folder, real_folder))
@@ -48,14 +48,15 @@ static bool is_sound(const struct bubblewrap_search *search, const char *path, c
              is_writable(search->rules, folder));
 }
 
-static bool look_in(struct bubblewrap_search *search, const char *folders, char out[PATH_MAX])
+static bool search_folders(struct bubblewrap_search *search, const char *folders,
+                           char out[PATH_MAX])
 {
     for (char folder[PATH_MAX]; path_list_next_absolute(&folders, "", folder);) {
         if (!path_join(out, folder, "bwrap") || access(out, X_OK) != 0)
             continue;
-        if (is_sound(search, out, folder))
+        if (is_trusted(search, out, folder))
             return true;
-        text_copy(search->passed_over, PATH_MAX, out);
+        text_copy(search->rejected, PATH_MAX, out);
     }
     return false;
 }
@@ -64,14 +65,14 @@ bool bubblewrap_find(const struct context *context, const struct fs_rules *rules
                      char out[PATH_MAX], struct error *error)
 {
     struct bubblewrap_search search = {context, rules, ""};
-    if (look_in(&search, context_variable(context, "PATH"), out) ||
-        look_in(&search, SYSTEM_FOLDERS, out))
+    if (search_folders(&search, context_variable(context, "PATH"), out) ||
+        search_folders(&search, SYSTEM_FOLDERS, out))
         return true;
-    if (*search.passed_over)
+    if (*search.rejected)
         return fail(error,
                     "the only bubblewrap is %s, where a sandboxed command could replace it\n"
                     "Install bubblewrap outside the project and the writable paths.",
-                    search.passed_over);
+                    search.rejected);
     return fail(error, "bubblewrap is not installed: there is no bwrap on PATH\n"
                        "Install it: sudo apt install bubblewrap (or dnf, pacman, apk).");
 }
@@ -108,10 +109,10 @@ bool bubblewrap_run(const char *program, const char *const *words, struct buffer
     errno = code;
     if (code)
         return fail_errno(error, "can't start %s", program);
-    bool heard = file_read_fd(reading, 64 << 10, output, error);
+    bool got_output = file_read_fd(reading, 64 << 10, output, error);
     fd_close(&reading);
     if (TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid && status == 0)
-        return heard;
+        return got_output;
     diagnosis_of_launch(buffer_text(output), error);
     return false;
 }
@@ -144,14 +145,14 @@ static int write_arguments(const struct bubblewrap_options *options, struct erro
     return -1;
 }
 
-struct files {
+struct spawn_files {
     int init, arguments, messages;
     int gate; /* bubblewrap waits for a byte here before it executes the init */
 };
 
 /* Duplicating a descriptor onto itself keeps it open across exec. */
 static int arrange_files(posix_spawn_file_actions_t *actions,
-                         const struct bubblewrap_options *options, const struct files *files)
+                         const struct bubblewrap_options *options, const struct spawn_files *files)
 {
     const int own[] = {files->init, files->arguments, files->gate, options->channel};
     int code = options->console >= 0
@@ -184,7 +185,8 @@ static int arrange_signals(posix_spawnattr_t *attributes)
 }
 
 /* With no environment, so that /proc shows no hidden variable and no LD_* reaches bubblewrap. */
-static int spawn(const struct bubblewrap_options *options, const struct files *files, pid_t *pid)
+static int spawn_with_init(const struct bubblewrap_options *options,
+                           const struct spawn_files *files, pid_t *pid)
 {
     char arguments[16], gate[16], init[32], channel[16];
     text_format(gate, sizeof gate, "%d", files->gate);
@@ -212,7 +214,7 @@ static int spawn(const struct bubblewrap_options *options, const struct files *f
 }
 
 /* Copying the init takes a tenth as long as bubblewrap's work, so the two overlap. */
-static bool spawn_and_fill(const struct bubblewrap_options *options, struct files *files,
+static bool spawn_and_fill(const struct bubblewrap_options *options, struct spawn_files *files,
                            pid_t *pid, struct error *error)
 {
     int ends[2];
@@ -220,7 +222,7 @@ static bool spawn_and_fill(const struct bubblewrap_options *options, struct file
         return fail_errno(error, "can't make a pipe for bubblewrap");
     AUTO_FD int waiting = files->gate = ends[0];
     AUTO_FD int opening = ends[1];
-    errno = spawn(options, files, pid);
+    errno = spawn_with_init(options, files, pid);
     if (errno)
         return fail_errno(error, "can't start %s", options->program);
     if (memfd_of_init_finish(files->init, error) &&
@@ -248,7 +250,8 @@ bool bubblewrap_start(const struct bubblewrap_options *options, struct bubblewra
     AUTO_FD int writing = ends[1];
     if (!fd_nonblocking(reading))
         return fail_errno(error, "can't make a pipe for bubblewrap");
-    if (!spawn_and_fill(options, &(struct files){init, arguments, writing}, &started->pid, error))
+    if (!spawn_and_fill(options, &(struct spawn_files){init, arguments, writing}, &started->pid,
+                        error))
         return false;
     started->messages = fd_take(&reading);
     return true;

@@ -48,7 +48,7 @@ static const char *after_word(const char *text, const char *word)
     return NULL;
 }
 
-static bool can_hold(const char *folder, const struct policy_limits *limits)
+static bool can_enforce_limits(const char *folder, const struct policy_limits *limits)
 {
     AUTO_BUFFER struct buffer enabled = {0};
     AUTO_FD int procs = open_setting(folder, "cgroup.procs");
@@ -77,7 +77,7 @@ bool cgroup_find_parent(const char *root, const char *own, const struct policy_l
     if (!text_format(out, PATH_MAX, "%s/%s", root, own))
         return false;
     for (path_clean(out); path_within(out, root);) {
-        if (can_hold(out, limits))
+        if (can_enforce_limits(out, limits))
             return true;
         if (has_own_limits(out) || !path_up(out))
             break;
@@ -110,7 +110,7 @@ bool cgroup_is_exposed(const struct fs_rules *rules)
 }
 
 /* A picket that was killed outright leaves an empty cgroup. One in use can't be removed. */
-static void sweep(const char *parent)
+static void remove_stale_cgroups(const char *parent)
 {
     DIR *folder = opendir(parent);
     if (!folder)
@@ -126,7 +126,7 @@ static void sweep(const char *parent)
     closedir(folder);
 }
 
-static bool apply(struct cgroup *cgroup, const struct policy_limits *limits)
+static bool write_limits(struct cgroup *cgroup, const struct policy_limits *limits)
 {
     const char *path = cgroup->path;
     if (limits->memory.value && (!write_setting(path, "memory.max", limits->memory.value) ||
@@ -141,21 +141,21 @@ static bool apply(struct cgroup *cgroup, const struct policy_limits *limits)
 bool cgroup_create(struct cgroup *cgroup, const char *parent, const struct policy_limits *limits,
                    struct error *error)
 {
-    sweep(parent);
+    remove_stale_cgroups(parent);
     cgroup->procs = -1;
     if (!text_format(cgroup->path, PATH_MAX, "%s/" PREFIX "%d-XXXXXX", parent, (int)getpid()) ||
         !mkdtemp(cgroup->path)) {
         cgroup->path[0] = '\0';
         return fail_errno(error, "can't make a cgroup in %s", parent);
     }
-    if (apply(cgroup, limits))
+    if (write_limits(cgroup, limits))
         return true;
     error_set_errno(error, "can't set the limits of the cgroup %s", cgroup->path);
     cgroup_remove(cgroup);
     return false;
 }
 
-static bool has_happened(const struct cgroup *cgroup, const char *name, const char *event)
+static bool event_occurred(const struct cgroup *cgroup, const char *name, const char *event)
 {
     AUTO_BUFFER struct buffer events = {0};
     if (!read_setting(cgroup->path, name, &events))
@@ -169,8 +169,8 @@ void cgroup_inspect(const struct cgroup *cgroup, struct sandbox_end *end)
     if (!cgroup->path[0])
         return;
     end->memory_total = true;
-    end->out_of_memory = has_happened(cgroup, "memory.events", "oom_kill");
-    end->out_of_processes = has_happened(cgroup, "pids.events", "max");
+    end->out_of_memory = event_occurred(cgroup, "memory.events", "oom_kill");
+    end->out_of_processes = event_occurred(cgroup, "pids.events", "max");
 }
 
 void cgroup_remove(struct cgroup *cgroup)

@@ -87,7 +87,7 @@ static bool warn_of_write_fallback(const struct confine *confine, struct error *
     return true;
 }
 
-static bool choose_means(struct confine *confine, struct error *error)
+static bool choose_write_mechanism(struct confine *confine, struct error *error)
 {
     const struct kernel *kernel = &confine->kernel;
     bool writes = grants_writes(confine->rules);
@@ -190,7 +190,7 @@ static bool make_state_folder(const struct confine *confine, struct error *error
 static void add_root(struct confine *confine)
 {
     struct verdict root = fs_judge(confine->rules, FS_READ, "/", NULL);
-    mounts_add(&confine->mounts, verdict_allows(&root) ? MOUNT_JUDGED : MOUNT_EMPTY, "/");
+    mounts_add(&confine->mounts, verdict_allows(&root) ? MOUNT_BY_RULES : MOUNT_EMPTY, "/");
     mounts_add(&confine->mounts, MOUNT_FOLDER, confine->ruleset->context.cwd);
     if (text_equal(confine->ruleset->context.cwd, "/tmp") && !confine->rules->share_tmp)
         sink_warn(confine->sink, "the command gets an empty /tmp of its own; work in a folder "
@@ -199,7 +199,7 @@ static void add_root(struct confine *confine)
 
 /* The sandbox's /dev has these links already. It keeps its own terminals and shared memory too,
  * unless the pattern spells their name. */
-static bool is_own_device(const char *path, const char *pattern)
+static bool is_private_device(const char *path, const char *pattern)
 {
     static const char *const links[] = {"/dev/core",  "/dev/fd",     "/dev/ptmx",
                                         "/dev/stdin", "/dev/stdout", "/dev/stderr"};
@@ -215,7 +215,8 @@ static bool on_device(void *context, enum fs_found what, const struct fs_rule *r
 {
     struct confine *confine = context;
     if (what == FS_FOUND_MATCH && text_starts(path, "/dev/") &&
-        !is_own_device(path, rule->source.text) && !fs_denial(confine->rules, FS_READ, path, NULL))
+        !is_private_device(path, rule->source.text) &&
+        !fs_denial(confine->rules, FS_READ, path, NULL))
         mounts_add(&confine->mounts, MOUNT_DEVICE, path);
     return false;
 }
@@ -238,7 +239,7 @@ static void add_devices(struct confine *confine, const struct rule_list *pattern
     arena_free(&set.arena);
 }
 
-static void add_own_folders(struct confine *confine)
+static void add_private_folders(struct confine *confine)
 {
     const struct policy *policy = confine->ruleset->policy;
     struct mounts *mounts = &confine->mounts;
@@ -255,7 +256,7 @@ static void add_own_folders(struct confine *confine)
 
 /* The init needs /proc, and the minimal /dev holds nothing of the host's but its harmless devices.
  */
-static bool warn_of_denied_own_folders(const struct confine *confine, struct error *error)
+static bool warn_of_denied_proc(const struct confine *confine, struct error *error)
 {
     FS_EACH (rule, confine->rules, FS_DENY_READ, FS_DENY_READ)
         if (text_equal(rule->base, "/proc") && !rule->glob.count)
@@ -288,7 +289,7 @@ static const char *const kept_in_run[] = {
     "/run/wrappers",       "/run/media",         "/run/secrets",
 };
 
-static bool named_exactly(const struct fs_rules *rules, const char *path)
+static bool socket_is_named_exactly(const struct fs_rules *rules, const char *path)
 {
     FS_EACH (rule, rules, FS_ALLOW_SOCKET, FS_ALLOW_SOCKET)
         if (!rule->glob.count && text_equal(rule->base, path))
@@ -304,8 +305,8 @@ static void hide_resolvers(struct confine *confine)
             continue;
         bool kept_out = confine->flags & LOCKDOWN_LIMITS_SOCKETS &&
                         !fs_find(confine->rules, FS_ALLOW_SOCKET, path);
-        bool wanted =
-            text_equal(resolver_sockets[i], SYSTEM_BUS) && named_exactly(confine->rules, path);
+        bool wanted = text_equal(resolver_sockets[i], SYSTEM_BUS) &&
+                      socket_is_named_exactly(confine->rules, path);
         if (!kept_out && !wanted)
             mounts_add(&confine->mounts, MOUNT_HIDE, path);
     }
@@ -320,7 +321,7 @@ static void make_run_private(struct confine *confine)
     mounts_add(&confine->mounts, MOUNT_EMPTY, "/run");
     for (size_t i = 0; i < COUNT_OF(kept_in_run); i++)
         if (lstat(kept_in_run[i], &status) == 0)
-            mounts_add(&confine->mounts, S_ISLNK(status.st_mode) ? MOUNT_LINK : MOUNT_JUDGED,
+            mounts_add(&confine->mounts, S_ISLNK(status.st_mode) ? MOUNT_LINK : MOUNT_BY_RULES,
                        kept_in_run[i]);
 }
 
@@ -336,7 +337,8 @@ static bool bridge_needs_own_run(const struct confine *confine)
 }
 
 /* With every socket allowed, those in the host's /tmp must still be brought in. */
-static bool show_all(struct confine *confine, const struct strvec *paths, struct error *error)
+static bool show_all_sockets(struct confine *confine, const struct strvec *paths,
+                             struct error *error)
 {
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "network.allowAllUnixSockets", NULL);
     for (size_t i = 0; i < paths->count; i++) {
@@ -352,7 +354,7 @@ static bool show_all(struct confine *confine, const struct strvec *paths, struct
 }
 
 /* The next run looks for the socket at the same path, so its folders must stay as they are. */
-static bool mask(struct confine *confine, const char *path, struct error *error)
+static bool mask_socket(struct confine *confine, const char *path, struct error *error)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "host's socket");
     mounts_add(&confine->mounts, MOUNT_HIDE, path);
@@ -362,12 +364,12 @@ static bool mask(struct confine *confine, const char *path, struct error *error)
             fs_set_sort(confine->rules, error));
 }
 
-static bool mask_unlisted(struct confine *confine, const struct host_sockets *sockets,
-                          struct error *error)
+static bool mask_unlisted_sockets(struct confine *confine, const struct host_sockets *sockets,
+                                  struct error *error)
 {
     for (size_t i = 0; i < sockets->paths.count; i++) {
         const char *path = sockets->paths.items[i];
-        if (!fs_find(confine->rules, FS_ALLOW_SOCKET, path) && !mask(confine, path, error))
+        if (!fs_find(confine->rules, FS_ALLOW_SOCKET, path) && !mask_socket(confine, path, error))
             return false;
     }
     if (!sockets->abstract || confine->options.own_network ||
@@ -378,11 +380,12 @@ static bool mask_unlisted(struct confine *confine, const struct host_sockets *so
                          "host's network, and closing them takes the Landlock of Linux 6.12");
 }
 
-static bool handle_listed(struct confine *confine, bool all, struct error *error)
+static bool handle_host_sockets(struct confine *confine, bool all, struct error *error)
 {
     struct host_sockets sockets = {0};
-    bool ok = host_sockets_find(&sockets, error) && (all ? show_all(confine, &sockets.paths, error)
-                                                         : mask_unlisted(confine, &sockets, error));
+    bool ok = host_sockets_find(&sockets, error) &&
+              (all ? show_all_sockets(confine, &sockets.paths, error)
+                   : mask_unlisted_sockets(confine, &sockets, error));
     strvec_free(&sockets.paths);
     return ok;
 }
@@ -401,13 +404,13 @@ static bool restrict_sockets(struct confine *confine, struct error *error)
         make_run_private(confine);
     if (confine->options.own_network)
         hide_resolvers(confine);
-    return by_landlock || handle_listed(confine, all, error);
+    return by_landlock || handle_host_sockets(confine, all, error);
 }
 
 /* The file view: the paths that the policy's rules match. */
 
 /* Its owner could open such a folder again from inside, and find what a deny should have hidden. */
-static void hide_closed_folder(struct confine *confine, const char *path)
+static void hide_unsearchable_folder(struct confine *confine, const char *path)
 {
     char folder[PATH_MAX];
     struct stat status;
@@ -419,8 +422,8 @@ static void hide_closed_folder(struct confine *confine, const char *path)
         mounts_add(&confine->mounts, MOUNT_HIDE, folder);
 }
 
-static bool on_found(void *context, enum fs_found what, const struct fs_rule *rule,
-                     const char *path)
+static bool on_path_found(void *context, enum fs_found what, const struct fs_rule *rule,
+                          const char *path)
 {
     struct confine *confine = context;
     const struct fs_rules *rules = confine->rules;
@@ -428,19 +431,19 @@ static bool on_found(void *context, enum fs_found what, const struct fs_rule *ru
     /* A folder that can be listed but not searched gives its names away, and takes no mount. */
     if (what == FS_FOUND_CLOSED || (lstat(path, &status) != 0 && errno == EACCES)) {
         if (rule->effect == FS_DENY_READ)
-            hide_closed_folder(confine, path);
+            hide_unsearchable_folder(confine, path);
         return true;
     }
-    mounts_add(&confine->mounts, MOUNT_JUDGED, path);
+    mounts_add(&confine->mounts, MOUNT_BY_RULES, path);
     if (rule->effect == FS_ALLOW_SOCKET && confine->flags & LOCKDOWN_LIMITS_SOCKETS)
         add_step(confine, STEP_LET_CONNECT, path);
     return !fs_denial(rules, FS_READ, path, NULL) || fs_reaches_into(rules, FS_EXCEPT_READ, path);
 }
 
 /* With the broker, write rules need no mounts, and so no walk. */
-static bool scan(struct confine *confine, struct error *error)
+static bool scan_rule_paths(struct confine *confine, struct error *error)
 {
-    struct fs_scan scan = {.found = on_found, .context = confine};
+    struct fs_scan scan = {.found = on_path_found, .context = confine};
     scan.effects = BIT(FS_DENY_READ) | BIT(FS_EXCEPT_READ) | BIT(FS_ALLOW_SOCKET) | BIT(FS_SHOW);
     if (confine->rules->reads_need_grant)
         scan.effects |= BIT(FS_ALLOW_WRITE) | BIT(FS_ALLOW_READ) | BIT(FS_ALLOW_EXECUTE);
@@ -459,7 +462,7 @@ static bool deny_aliases_of(struct confine *confine, const struct mount_table *t
             continue;
         if (!fs_set_add(confine->rules, &deny, aliases.items[i], (struct fs_glob){0}, error))
             return false;
-        mounts_add(&confine->mounts, MOUNT_JUDGED, aliases.items[i]);
+        mounts_add(&confine->mounts, MOUNT_BY_RULES, aliases.items[i]);
     }
     return !aliases.failed || fail_memory(error);
 }
@@ -473,7 +476,7 @@ static bool deny_aliases(struct confine *confine, struct error *error)
     for (size_t i = 0, count = confine->mounts.count; ok && i < count; i++) {
         const struct mount *mount = &confine->mounts.items[i];
         const struct fs_rule *deny = fs_denial(confine->rules, FS_READ, mount->path, NULL);
-        if (deny && mount->kind == MOUNT_JUDGED)
+        if (deny && mount->kind == MOUNT_BY_RULES)
             ok = (table.count || mount_table_read(&table, error)) &&
                  deny_aliases_of(confine, &table, mount->path, *deny, error);
     }
@@ -493,7 +496,8 @@ static void warn_of_missing_paths(const struct confine *confine)
                       rule->base);
 }
 
-static void add_link(struct confine *confine, enum mount_kind kind, const char *text, size_t length)
+static void add_symlink(struct confine *confine, enum mount_kind kind, const char *text,
+                        size_t length)
 {
     char path[PATH_MAX];
     text_format(path, sizeof path, "%.*s", (int)length, text);
@@ -501,29 +505,29 @@ static void add_link(struct confine *confine, enum mount_kind kind, const char *
         mounts_add(&confine->mounts, kind, path);
 }
 
-static bool keep_link(void *context, const struct fs_link *link)
+static bool on_symlink(void *context, const struct fs_link *link)
 {
-    add_link(context, MOUNT_LINK, link->spelling, link->length);
+    add_symlink(context, MOUNT_LINK, link->spelling, link->length);
     return true;
 }
 
 /* What is granted through a link can be reached through it too. */
-static void add_grants(struct confine *confine)
+static void add_indirect_grants(struct confine *confine)
 {
     char resolved[PATH_MAX];
     FS_EACH (rule, confine->rules, FS_EXCEPT_READ, FS_SHOW) {
         if (rule->link_length)
-            add_link(confine, MOUNT_JUDGED, rule->base, rule->link_length);
+            add_symlink(confine, MOUNT_BY_RULES, rule->base, rule->link_length);
         else if (confine->private_run && text_starts(rule->base, "/run/") && !rule->glob.count)
-            mounts_add(&confine->mounts, MOUNT_JUDGED, rule->base);
+            mounts_add(&confine->mounts, MOUNT_BY_RULES, rule->base);
     }
     const char *const linked[] = {confine->ruleset->context.home, "/etc/resolv.conf", "/etc/hosts",
                                   "/etc/nsswitch.conf"};
     for (size_t i = 0; i < COUNT_OF(linked); i++) {
-        fs_resolve(linked[i], &(struct fs_resolver){.visit = keep_link, .context = confine},
+        fs_resolve(linked[i], &(struct fs_resolver){.visit = on_symlink, .context = confine},
                    resolved);
         if (i && confine->private_run && text_starts(resolved, "/run/"))
-            mounts_add(&confine->mounts, MOUNT_JUDGED, resolved);
+            mounts_add(&confine->mounts, MOUNT_BY_RULES, resolved);
     }
 }
 
@@ -539,8 +543,8 @@ static bool build_file_view(struct confine *confine, struct error *error)
 
     /* 2. Start from the root and the working directory, with a private /dev, /proc and /tmp. */
     add_root(confine);
-    add_own_folders(confine);
-    if (!warn_of_denied_own_folders(confine, error))
+    add_private_folders(confine);
+    if (!warn_of_denied_proc(confine, error))
         return false;
 
     /* 3. Cut off the host's sockets. This can add rules, so it comes before the scan. */
@@ -548,12 +552,12 @@ static bool build_file_view(struct confine *confine, struct error *error)
         return false;
 
     /* 4. Find what the rules match on disk, and the other paths at which a denied file shows. */
-    if (!scan(confine, error) || !deny_aliases(confine, error))
+    if (!scan_rule_paths(confine, error) || !deny_aliases(confine, error))
         return false;
     warn_of_missing_paths(confine);
 
     /* 5. Keep granted paths reachable where they lie behind a symlink or in the private /run. */
-    add_grants(confine);
+    add_indirect_grants(confine);
 
     /* 6. Ask the rules about each path, and keep the mounts that change something. */
     return mounts_resolve(&confine->mounts, error);
@@ -620,7 +624,7 @@ static bool write_mounts(struct confine *confine, struct error *error)
 
 /* Landlock ties a rule to a folder that exists, so a grant of something that may be made or
  * replaced needs the folder above it. In the workspace that includes folders: `rm -rf dist`. */
-static void let_broker_reach(struct confine *confine, const struct fs_rule *grant)
+static void add_broker_step(struct confine *confine, const struct fs_rule *grant)
 {
     const struct context *context = &confine->ruleset->context;
     char folder[PATH_MAX];
@@ -663,7 +667,7 @@ static bool limit_listing(struct confine *confine, struct error *error)
     return true;
 }
 
-static bool plan_landlock(struct confine *confine, struct error *error)
+static bool add_landlock_steps(struct confine *confine, struct error *error)
 {
     add_step(confine, STEP_LET_WRITE_EXISTING, "/dev");
     add_step(confine, STEP_LET_WRITE_EXISTING, "/proc");
@@ -677,7 +681,7 @@ static bool plan_landlock(struct confine *confine, struct error *error)
         if (confine->flags & LOCKDOWN_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
             !rule->link_length &&
             (rule->glob.count || !fs_is_sandbox_private(confine->rules, rule->base)))
-            let_broker_reach(confine, rule);
+            add_broker_step(confine, rule);
     return limit_listing(confine, error);
 }
 
@@ -694,7 +698,7 @@ static void set_variables(struct confine *confine)
     strvec_add(&confine->handoff.variables, "XDG_RUNTIME_DIR=" RUNTIME_FOLDER);
 }
 
-static bool encode(struct confine *confine, struct error *error)
+static bool encode_lockdown(struct confine *confine, struct error *error)
 {
     struct confine_handoff *handoff = &confine->handoff;
     buffer_add_u32(&handoff->lockdown, confine->flags);
@@ -717,14 +721,15 @@ static bool confine_build(struct confine *confine, struct error *error)
 {
     confine->kernel = kernel_probe();
     confine->mounts.rules = confine->rules = fs_rules_copy(confine->ruleset->filesystem, error);
-    if (!confine->rules || !choose_means(confine, error) || !choose_exec_mechanism(confine, error))
+    if (!confine->rules || !choose_write_mechanism(confine, error) ||
+        !choose_exec_mechanism(confine, error))
         return false;
     if (!build_file_view(confine, error))
         return false;
-    if (!write_mounts(confine, error) || !plan_landlock(confine, error))
+    if (!write_mounts(confine, error) || !add_landlock_steps(confine, error))
         return false;
     set_variables(confine);
-    return encode(confine, error);
+    return encode_lockdown(confine, error);
 }
 
 struct confine *confine_new(const struct ruleset *ruleset, const struct confine_options *options,
@@ -781,16 +786,16 @@ static void describe_mounts(const struct confine *confine, struct buffer *out)
 
 void confine_describe(const struct confine *confine, struct buffer *out)
 {
-    AUTO_STRVEC struct strvec places = {0};
+    AUTO_STRVEC struct strvec paths = {0};
     buffer_add_text(out, "Mounts:\n");
     describe_mounts(confine, out);
-    fs_writable_places(confine->rules, &places);
-    if (places.count)
+    fs_writable_places(confine->rules, &paths);
+    if (paths.count)
         buffer_printf(out, "Writable, through %s:\n",
                       confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");
-    for (size_t i = 0; i < places.count; i++) {
+    for (size_t i = 0; i < paths.count; i++) {
         buffer_add_text(out, "  ");
-        text_add_printable(out, places.items[i]);
+        text_add_printable(out, paths.items[i]);
         buffer_add_char(out, '\n');
     }
     if (confine->kernel.landlock_abi)
@@ -801,5 +806,5 @@ void confine_describe(const struct confine *confine, struct buffer *out)
                   confine->ruleset->policy->network.allow_all_unix_sockets.on ? "all allowed"
                   : confine->flags & LOCKDOWN_LIMITS_SOCKETS ? "closed by Landlock, unless listed"
                                                              : "masked, unless listed");
-    out->failed |= places.failed;
+    out->failed |= paths.failed;
 }

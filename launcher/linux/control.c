@@ -16,14 +16,14 @@
 /* So that a flood of denials can't starve the proxy or the signals. */
 #define MESSAGES_PER_TURN 64
 /* How long the init gets to obey an order that the host waits for. */
-#define PATIENCE_MS 5000
-#define LAST_RESORT_SECONDS 2
+#define REPLY_TIMEOUT_MS 5000
+#define KILL_DELAY_SECONDS 2
 
 struct control {
     struct control_options options;
     struct sandbox_events events;
-    struct event *from_init, *from_bubblewrap, *last_resort;
-    struct buffer complaint; /* what bubblewrap printed */
+    struct event *from_init, *from_bubblewrap, *kill_timer;
+    struct buffer stderr_text; /* what bubblewrap printed */
     bool started, freeze_answered, frozen, has_terminal, closed, decided;
     uint32_t resumes;
     struct sandbox_end end; /* final once `decided` */
@@ -31,7 +31,7 @@ struct control {
     struct message message;
 };
 
-static void decide(struct control *control, int status, int signal_number, bool failed)
+static void set_outcome(struct control *control, int status, int signal_number, bool failed)
 {
     control->decided = true;
     control->end.status = status;
@@ -69,9 +69,9 @@ static void on_exited(struct control *control, struct cursor *body)
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (control->decided)
         return;
-    decide(control, number ? 128 + number : WEXITSTATUS(status), number, false);
-    control->end.out_of_processes = met & LAUNCH_MET_PROCESSES;
-    control->end.out_of_tmp = met & LAUNCH_MET_TMP;
+    set_outcome(control, number ? 128 + number : WEXITSTATUS(status), number, false);
+    control->end.out_of_processes = met & LAUNCH_REACHED_PROCESSES;
+    control->end.out_of_tmp = met & LAUNCH_REACHED_TMP;
 }
 
 static void on_failed(struct control *control, struct cursor *body)
@@ -81,7 +81,7 @@ static void on_failed(struct control *control, struct cursor *body)
     if (control->decided || !text)
         return;
     error_set(&control->error, "%s", text);
-    decide(control, status, 0, true);
+    set_outcome(control, status, 0, true);
 }
 
 static void on_record(struct control *control, struct cursor *body)
@@ -109,7 +109,7 @@ static void (*const handlers[])(struct control *control, struct cursor *body) = 
 };
 
 /* False once there is nothing more for now. */
-static bool hear_init(struct control *control)
+static bool read_from_init(struct control *control)
 {
     struct message *message = &control->message;
     struct error error;
@@ -132,7 +132,7 @@ static bool hear_init(struct control *control)
 static void on_init_readable(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
-    for (int i = 0; i < MESSAGES_PER_TURN && hear_init(argument); i++)
+    for (int i = 0; i < MESSAGES_PER_TURN && read_from_init(argument); i++)
         continue;
 }
 
@@ -144,20 +144,20 @@ static bool await_init(struct control *control, uint64_t deadline)
     if (control->closed || now >= deadline ||
         (poll(&wait, 1, (int)(deadline - now)) < 0 && errno != EINTR))
         return false;
-    hear_init(control);
+    read_from_init(control);
     return true;
 }
 
 /* The init ends when it reads the end of its orders, and the kernel then kills the rest. Killing
  * bubblewrap comes second, since early in its work that leaves its child waiting for ever. */
-static void pull_down(struct control *control)
+static void shut_down_sandbox(struct control *control)
 {
     shutdown(control->options.channel, SHUT_WR);
-    if (control->options.bubblewrap.pid > 0 && !evtimer_pending(control->last_resort, NULL))
-        event_add(control->last_resort, &(struct timeval){.tv_sec = LAST_RESORT_SECONDS});
+    if (control->options.bubblewrap.pid > 0 && !evtimer_pending(control->kill_timer, NULL))
+        event_add(control->kill_timer, &(struct timeval){.tv_sec = KILL_DELAY_SECONDS});
 }
 
-static void on_last_resort(evutil_socket_t fd, short what, void *argument)
+static void on_kill_timer(evutil_socket_t fd, short what, void *argument)
 {
     const struct control *control = argument;
     (void)fd, (void)what;
@@ -166,7 +166,7 @@ static void on_last_resort(evutil_socket_t fd, short what, void *argument)
 }
 
 /* The status is 0 if the process ignores SIGCHLD, or reaps for itself. */
-static int reap(struct control *control)
+static int reap_bubblewrap(struct control *control)
 {
     int status = 0;
     while (waitpid(control->options.bubblewrap.pid, &status, 0) < 0 && errno == EINTR)
@@ -175,7 +175,7 @@ static int reap(struct control *control)
     return status;
 }
 
-static void explain_loss(struct control *control, int status)
+static void explain_unexpected_end(struct control *control, int status)
 {
     int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     if (!number && WEXITSTATUS(status) > 128)
@@ -185,22 +185,22 @@ static void explain_loss(struct control *control, int status)
     else if (control->started)
         error_set(&control->error, "the sandbox ended before its command did");
     else
-        diagnosis_of_launch(buffer_text(&control->complaint), &control->error);
+        diagnosis_of_launch(buffer_text(&control->stderr_text), &control->error);
     if (!number && !control->started)
         error_prefix(&control->error, "can't make the sandbox");
-    decide(control, number ? 128 + number : 1, 0, true);
+    set_outcome(control, number ? 128 + number : 1, 0, true);
 }
 
-static void finish(struct control *control)
+static void on_bubblewrap_ended(struct control *control)
 {
     event_del(control->from_bubblewrap);
-    int status = reap(control);
-    pull_down(control);
-    for (uint64_t deadline = clock_ms() + PATIENCE_MS; await_init(control, deadline);)
+    int status = reap_bubblewrap(control);
+    shut_down_sandbox(control);
+    for (uint64_t deadline = clock_ms() + REPLY_TIMEOUT_MS; await_init(control, deadline);)
         continue;
     event_del(control->from_init);
     if (!control->decided)
-        explain_loss(control, status);
+        explain_unexpected_end(control, status);
     control->options.sandbox->ended = true;
     cgroup_inspect(control->options.cgroup, &control->end);
     control->events.ended(control->events.argument, &control->end);
@@ -213,9 +213,9 @@ static void on_bubblewrap_readable(evutil_socket_t fd, short what, void *argumen
     (void)what;
     ssize_t size = read(fd, text, sizeof text);
     if (size > 0)
-        buffer_add(&control->complaint, text, (size_t)size);
+        buffer_add(&control->stderr_text, text, (size_t)size);
     else if (size == 0 || (errno != EAGAIN && errno != EINTR))
-        finish(control);
+        on_bubblewrap_ended(control);
 }
 
 struct control *control_new(const struct control_options *options, struct error *error)
@@ -230,13 +230,13 @@ struct control *control_new(const struct control_options *options, struct error 
     }
     control->options = *options;
     control->events = options->sandbox->events;
-    control->complaint.limit = sizeof error->text;
+    control->stderr_text.limit = sizeof error->text;
     control->from_init = event_new(options->sandbox->base, options->channel, EV_READ | EV_PERSIST,
                                    on_init_readable, control);
     control->from_bubblewrap = event_new(options->sandbox->base, options->bubblewrap.messages,
                                          EV_READ | EV_PERSIST, on_bubblewrap_readable, control);
-    control->last_resort = evtimer_new(options->sandbox->base, on_last_resort, control);
-    if (control->last_resort && control->from_init && control->from_bubblewrap &&
+    control->kill_timer = evtimer_new(options->sandbox->base, on_kill_timer, control);
+    if (control->kill_timer && control->from_init && control->from_bubblewrap &&
         fd_nonblocking(options->channel) && event_add(control->from_init, NULL) == 0 &&
         event_add(control->from_bubblewrap, NULL) == 0)
         return control;
@@ -253,17 +253,17 @@ void control_free(struct control *control)
         event_free(control->from_init);
     if (control->from_bubblewrap)
         event_free(control->from_bubblewrap);
-    if (control->last_resort)
-        event_free(control->last_resort);
+    if (control->kill_timer)
+        event_free(control->kill_timer);
     fd_close(&control->options.channel);
     if (control->options.bubblewrap.pid > 0) {
         struct pollfd gone = {.fd = control->options.bubblewrap.messages};
-        if (poll(&gone, 1, LAST_RESORT_SECONDS * 1000) <= 0)
+        if (poll(&gone, 1, KILL_DELAY_SECONDS * 1000) <= 0)
             kill(control->options.bubblewrap.pid, SIGKILL);
-        reap(control);
+        reap_bubblewrap(control);
     }
     fd_close(&control->options.bubblewrap.messages);
-    buffer_free(&control->complaint);
+    buffer_free(&control->stderr_text);
     free(control);
 }
 
@@ -271,23 +271,23 @@ void control_fail(struct control *control, const struct error *error)
 {
     if (!control->decided) {
         control->error = *error;
-        decide(control, 1, 0, true);
+        set_outcome(control, 1, 0, true);
     }
-    pull_down(control);
+    shut_down_sandbox(control);
 }
 
 static void end_by_signal(struct control *control, int number)
 {
     if (!control->decided)
-        decide(control, 128 + number, number, false);
-    pull_down(control);
+        set_outcome(control, 128 + number, number, false);
+    shut_down_sandbox(control);
 }
 
 void control_signal(struct control *control, int number)
 {
     bool fatal = (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) &&
                  !(control->options.ignored_signals >> (number - 1) & 1);
-    while (!control->started && hear_init(control))
+    while (!control->started && read_from_init(control))
         continue;
     if (fatal && !control->started)
         end_by_signal(control, number);
@@ -305,7 +305,7 @@ bool control_freeze(struct control *control, bool *has_terminal)
     control->freeze_answered = control->frozen = false;
     if (!launch_send(control->options.channel, LAUNCH_FREEZE, 0, 0))
         return false;
-    for (uint64_t deadline = clock_ms() + PATIENCE_MS;
+    for (uint64_t deadline = clock_ms() + REPLY_TIMEOUT_MS;
          !control->freeze_answered && await_init(control, deadline);)
         continue;
     if (!control->frozen)

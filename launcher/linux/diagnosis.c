@@ -75,20 +75,20 @@ static bool is_evident(const struct evidence *evidence)
     return found && (evidence->anywhere || found == contents.data);
 }
 
-static bool fits(const struct cause *cause, const char *complaint)
+static bool cause_matches(const struct cause *cause, const char *stderr_text)
 {
     bool seen = !cause->symptoms[0];
     for (size_t i = 0; i < COUNT_OF(cause->symptoms) && cause->symptoms[i]; i++)
-        seen |= strstr(complaint, cause->symptoms[i]) != NULL;
+        seen |= strstr(stderr_text, cause->symptoms[i]) != NULL;
     return seen && (!cause->evidence.path || is_evident(&cause->evidence));
 }
 
-void diagnosis_of_launch(const char *complaint, struct error *error)
+void diagnosis_of_launch(const char *stderr_text, struct error *error)
 {
     const struct cause *cause = text_equal(getenv("FENCE_SANDBOX"), "1") ? &nested : causes;
-    while (!fits(cause, complaint))
+    while (!cause_matches(cause, stderr_text))
         cause++;
-    int length = (int)strcspn(complaint, "\n");
-    error_set(error, "%s\n%s%.*s%s%s", cause->name, length ? "(" : "", length, complaint,
+    int length = (int)strcspn(stderr_text, "\n");
+    error_set(error, "%s\n%s%.*s%s%s", cause->name, length ? "(" : "", length, stderr_text,
               length ? ")\n" : "", cause->remedy);
 }

@@ -3,5 +3,5 @@
 
 #include "base/error.h"
 
-/* `complaint` is what bubblewrap printed. The error has the cause on its first line. */
-void diagnosis_of_launch(const char *complaint, struct error *error);
+/* `stderr_text` is what bubblewrap printed. The error has the cause on its first line. */
+void diagnosis_of_launch(const char *stderr_text, struct error *error);

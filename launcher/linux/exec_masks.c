@@ -39,7 +39,7 @@ static bool name_matches(const char *pattern, const char *name)
     return text_equal(pattern, name);
 }
 
-static bool is_among(const struct strvec *patterns, const char *name)
+static bool matches_any(const struct strvec *patterns, const char *name)
 {
     for (size_t i = 0; i < patterns->count; i++)
         if (name_matches(patterns->items[i], name))
@@ -48,15 +48,15 @@ static bool is_among(const struct strvec *patterns, const char *name)
 }
 
 /* Whether a mask on this file would take commands that nobody denied with it. */
-static bool is_shared(const struct masking *masking, const char *real)
+static bool is_shared_binary(const struct masking *masking, const char *real)
 {
     char path[PATH_MAX], other[PATH_MAX];
-    if (wrapper_is_multi_call(path_base(real)) && !is_among(&masking->denied, path_base(real)))
+    if (wrapper_is_multi_call(path_base(real)) && !matches_any(&masking->denied, path_base(real)))
         return true;
     for (const char *at = ESSENTIAL_PROGRAMS; *at; at += strspn(at, " ")) {
         int length = (int)strcspn(at, " ");
         text_format(path, sizeof path, "/bin/%.*s", length, at);
-        if (!is_among(&masking->denied, path_base(path)) && realpath(path, other) &&
+        if (!matches_any(&masking->denied, path_base(path)) && realpath(path, other) &&
             text_equal(real, other))
             return true;
         at += length;
@@ -65,17 +65,17 @@ static bool is_shared(const struct masking *masking, const char *real)
 }
 
 /* Of the defaults that are links, such as `reboot` to systemctl, none can do harm in a sandbox. */
-static bool mask(struct masking *masking, const char *path, struct error *error)
+static bool mask_program(struct masking *masking, const char *path, struct error *error)
 {
     const char *name = path_base(path);
     char real[PATH_MAX];
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !realpath(path, real))
         return true;
-    bool chosen = is_among(&masking->chosen, name);
-    if (!chosen && !is_among(&masking->denied, path_base(real)))
+    bool chosen = matches_any(&masking->chosen, name);
+    if (!chosen && !matches_any(&masking->denied, path_base(real)))
         return true;
-    if (!is_shared(masking, real)) {
+    if (!is_shared_binary(masking, real)) {
         mounts_add(masking->mounts, MOUNT_HIDE, real);
         return true;
     }
@@ -93,8 +93,8 @@ static bool mask_in_folder(struct masking *masking, const char *folder, struct e
     DIR *listing = opendir(folder);
     bool done = true;
     for (const struct dirent *entry; done && listing && (entry = readdir(listing));)
-        if (is_among(&masking->denied, entry->d_name) && path_join(path, folder, entry->d_name))
-            done = mask(masking, path, error);
+        if (matches_any(&masking->denied, entry->d_name) && path_join(path, folder, entry->d_name))
+            done = mask_program(masking, path, error);
     if (listing)
         closedir(listing);
     return done;
@@ -114,7 +114,7 @@ bool exec_masks_add(const struct ruleset *ruleset, struct mounts *mounts, const 
         done = mask_in_folder(&masking, masking.folders.items[i], error);
     for (size_t i = 0; done && i < masking.denied.count; i++)
         if (masking.denied.items[i][0] == '/')
-            done = mask(&masking, masking.denied.items[i], error);
+            done = mask_program(&masking, masking.denied.items[i], error);
     strvec_free(&masking.folders);
     strvec_free(&masking.denied);
     strvec_free(&masking.chosen);

@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 /* A setting of one digit; 0 if the kernel lacks it. */
-static int setting(const char *path)
+static int read_sysctl_digit(const char *path)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     char digit;
@@ -22,7 +22,7 @@ static int setting(const char *path)
 }
 
 /* The kernel checks the flags before it looks for the filter. */
-static bool takes_flags(unsigned flags)
+static bool seccomp_accepts_flags(unsigned flags)
 {
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
 }
@@ -62,12 +62,12 @@ static bool outer_filter_allows_listener(void)
 
 static const char *why_no_listener(void)
 {
-    if (!takes_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER) ||
+    if (!seccomp_accepts_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER) ||
         (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0 && !outer_filter_allows_listener()))
         return "the kernel refuses a seccomp listener";
     if (syscall(SYS_openat2, AT_FDCWD, "", NULL, 0) < 0 && errno != EINVAL)
         return "the kernel refuses openat2";
-    if (setting("/proc/sys/kernel/yama/ptrace_scope") >= 2)
+    if (read_sysctl_digit("/proc/sys/kernel/yama/ptrace_scope") >= 2)
         return "kernel.yama.ptrace_scope is above 1";
     return NULL;
 }
@@ -79,13 +79,13 @@ struct kernel kernel_probe(void)
         .landlock_abi = abi >= LANDLOCK_ABI_WITH_REFER ? (unsigned)abi : 0,
         .no_listener = why_no_listener(),
         .waits_killably =
-            takes_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_WAIT_KILLABLE_RECV),
+            seccomp_accepts_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_WAIT_KILLABLE_RECV),
     };
 }
 
 /* Ubuntu's AppArmor takes the capability from whatever bubblewrap starts. */
 bool kernel_lets_init_mount(void)
 {
-    return setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == 0 &&
+    return read_sysctl_digit("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == 0 &&
            syscall(SYS_mount_setattr, -1, "", 0, NULL, 0) < 0 && errno == EINVAL;
 }

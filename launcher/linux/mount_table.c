@@ -66,26 +66,26 @@ static bool rebase(const char *path, const char *from, const char *to, char out[
     return path_within(path, from) && path_join(out, to, rest + (*rest == '/'));
 }
 
-static const struct mount_entry *holder_of(const struct mount_table *table, const char *path)
+static const struct mount_entry *mount_containing(const struct mount_table *table, const char *path)
 {
-    const struct mount_entry *holder = NULL;
+    const struct mount_entry *mount = NULL;
     for (size_t i = 0; i < table->count; i++)
         if (path_within(path, table->entries[i].point) &&
-            (!holder || path_within(table->entries[i].point, holder->point)))
-            holder = &table->entries[i];
-    return holder;
+            (!mount || path_within(table->entries[i].point, mount->point)))
+            mount = &table->entries[i];
+    return mount;
 }
 
 void mount_table_aliases(const struct mount_table *table, const char *path, struct strvec *out)
 {
     char inner[PATH_MAX], alias[PATH_MAX];
     struct stat wanted, found;
-    const struct mount_entry *holder = holder_of(table, path);
-    if (!holder || !rebase(path, holder->point, holder->root, inner))
+    const struct mount_entry *mount = mount_containing(table, path);
+    if (!mount || !rebase(path, mount->point, mount->root, inner))
         return;
     for (const struct mount_entry *entry = table->entries; entry < table->entries + table->count;
          entry++)
-        if (text_equal(entry->device, holder->device) &&
+        if (text_equal(entry->device, mount->device) &&
             rebase(inner, entry->root, entry->point, alias) && !text_equal(alias, path) &&
             lstat(alias, &found) == 0 && lstat(path, &wanted) == 0 &&
             found.st_dev == wanted.st_dev && found.st_ino == wanted.st_ino)

@@ -14,7 +14,7 @@ enum view {
 };
 
 /* The settled mounts, and those of them that lie above the path in hand. */
-struct settling {
+struct resolution {
     struct mounts *mounts;
     size_t *above;
     size_t depth;
@@ -59,117 +59,120 @@ static enum view view_of(enum mount_kind kind)
     return kind == MOUNT_READ_ONLY ? VIEW_READ_ONLY : VIEW_NOTHING;
 }
 
-static struct mount *innermost(const struct settling *settling)
+static struct mount *innermost(const struct resolution *resolution)
 {
-    return settling->depth ? &settling->mounts->items[settling->above[settling->depth - 1]] : NULL;
+    return resolution->depth ? &resolution->mounts->items[resolution->above[resolution->depth - 1]]
+                             : NULL;
 }
 
-static enum view inherited(const struct settling *settling)
+static enum view inherited_view(const struct resolution *resolution)
 {
-    return settling->depth ? view_of(innermost(settling)->kind) : VIEW_NOTHING;
+    return resolution->depth ? view_of(innermost(resolution)->kind) : VIEW_NOTHING;
 }
 
-static void emit(struct settling *settling, enum mount_kind kind, const char *path, bool narrows)
+static void emit_mount(struct resolution *resolution, enum mount_kind kind, const char *path,
+                       bool narrows)
 {
-    struct mounts *mounts = settling->mounts;
+    struct mounts *mounts = resolution->mounts;
     mounts_add(mounts, kind, path);
     if (mounts->failed)
         return;
     mounts->items[mounts->count - 1].narrows = narrows;
-    for (size_t i = 0; !narrows && i < settling->depth; i++)
-        mounts->items[settling->above[i]].holds_others = true;
-    settling->above[settling->depth++] = mounts->count - 1;
+    for (size_t i = 0; !narrows && i < resolution->depth; i++)
+        mounts->items[resolution->above[i]].holds_others = true;
+    resolution->above[resolution->depth++] = mounts->count - 1;
 }
 
 /* Moving a folder takes the mounts in it along, and frees their names. Pins cost renames across
  * them, so only folders that a rule names on its way get one. */
-static void pin_parents(struct settling *settling, const char *path)
+static void pin_parents(struct resolution *resolution, const char *path)
 {
     char parent[PATH_MAX];
-    if (inherited(settling) != VIEW_WRITABLE)
+    if (inherited_view(resolution) != VIEW_WRITABLE)
         return;
-    const char *slash = path + strlen(innermost(settling)->path);
+    const char *slash = path + strlen(innermost(resolution)->path);
     while ((slash = strchr(slash + 1, '/'))) {
         text_format(parent, sizeof parent, "%.*s", (int)(slash - path), path);
-        struct verdict verdict = fs_judge_link(settling->mounts->rules, parent, NULL);
+        struct verdict verdict = fs_judge_link(resolution->mounts->rules, parent, NULL);
         if (!verdict_allows(&verdict))
-            emit(settling, MOUNT_PIN, parent, true);
+            emit_mount(resolution, MOUNT_PIN, parent, true);
     }
 }
 
 /* A process's folder in the host's /proc has no counterpart in the sandbox's. */
-static void hide(struct settling *settling, const char *path, mode_t mode)
+static void hide_path(struct resolution *resolution, const char *path, mode_t mode)
 {
-    if (inherited(settling) == VIEW_NOTHING ||
+    if (inherited_view(resolution) == VIEW_NOTHING ||
         (text_starts(path, "/proc/") && isdigit((unsigned char)path[strlen("/proc/")])))
         return;
-    pin_parents(settling, path);
-    emit(settling, S_ISDIR(mode) ? MOUNT_HIDE_FOLDER : MOUNT_HIDE_FILE, path, true);
+    pin_parents(resolution, path);
+    emit_mount(resolution, S_ISDIR(mode) ? MOUNT_HIDE_FOLDER : MOUNT_HIDE_FILE, path, true);
 }
 
-static void show(struct settling *settling, const char *path)
+static void show_path(struct resolution *resolution, const char *path)
 {
-    const struct mounts *mounts = settling->mounts;
+    const struct mounts *mounts = resolution->mounts;
     struct verdict write = {0};
     if (mounts->writable)
         write = fs_judge(mounts->rules, FS_WRITE, path, NULL);
     enum mount_kind kind = verdict_allows(&write) ? MOUNT_WRITABLE : MOUNT_READ_ONLY;
-    bool narrows = inherited(settling) == VIEW_WRITABLE;
-    if (view_of(kind) == inherited(settling))
+    bool narrows = inherited_view(resolution) == VIEW_WRITABLE;
+    if (view_of(kind) == inherited_view(resolution))
         return;
-    pin_parents(settling, path);
-    emit(settling, kind, path, narrows);
+    pin_parents(resolution, path);
+    emit_mount(resolution, kind, path, narrows);
 }
 
-static void judge(struct settling *settling, const struct mount *wish)
+static void mount_by_rules(struct resolution *resolution, const struct mount *candidate)
 {
-    const struct fs_rules *rules = settling->mounts->rules;
+    const struct fs_rules *rules = resolution->mounts->rules;
     struct stat status;
-    if (lstat(wish->path, &status) != 0)
+    if (lstat(candidate->path, &status) != 0)
         return;
     if (S_ISLNK(status.st_mode)) {
-        struct verdict passage = fs_judge_passage(rules, wish->path);
-        if (verdict_allows(&passage) && inherited(settling) == VIEW_NOTHING)
-            emit(settling, MOUNT_LINK, wish->path, false);
+        struct verdict passage = fs_judge_passage(rules, candidate->path);
+        if (verdict_allows(&passage) && inherited_view(resolution) == VIEW_NOTHING)
+            emit_mount(resolution, MOUNT_LINK, candidate->path, false);
         return;
     }
-    struct verdict read = fs_judge(rules, FS_READ, wish->path, NULL);
-    bool socket = !fs_denial(rules, FS_READ, wish->path, NULL) &&
-                  fs_find(rules, FS_ALLOW_SOCKET, wish->path) && S_ISSOCK(status.st_mode);
-    if (wish->kind == MOUNT_HIDE || !(verdict_allows(&read) || socket))
-        hide(settling, wish->path, status.st_mode);
-    else if (!fs_is_sandbox_private(rules, wish->path))
-        show(settling, wish->path);
-    if (wish->kind == MOUNT_FOLDER && inherited(settling) == VIEW_NOTHING) {
+    struct verdict read = fs_judge(rules, FS_READ, candidate->path, NULL);
+    bool socket = !fs_denial(rules, FS_READ, candidate->path, NULL) &&
+                  fs_find(rules, FS_ALLOW_SOCKET, candidate->path) && S_ISSOCK(status.st_mode);
+    if (candidate->kind == MOUNT_HIDE || !(verdict_allows(&read) || socket))
+        hide_path(resolution, candidate->path, status.st_mode);
+    else if (!fs_is_sandbox_private(rules, candidate->path))
+        show_path(resolution, candidate->path);
+    if (candidate->kind == MOUNT_FOLDER && inherited_view(resolution) == VIEW_NOTHING) {
         /* A hidden folder that must be entered counts as holding something. */
-        emit(settling, MOUNT_FOLDER, wish->path, false);
+        emit_mount(resolution, MOUNT_FOLDER, candidate->path, false);
     }
 }
 
-static void settle_one(struct settling *settling, const struct mount *wish)
+static void resolve_candidate(struct resolution *resolution, const struct mount *candidate)
 {
-    while (settling->depth && !path_within(wish->path, innermost(settling)->path))
-        settling->depth--;
-    if (wish->kind == MOUNT_HIDE || wish->kind == MOUNT_FOLDER || wish->kind == MOUNT_JUDGED)
-        judge(settling, wish);
-    else if (wish->kind != MOUNT_LINK || inherited(settling) == VIEW_NOTHING)
-        emit(settling, wish->kind, wish->path, false);
+    while (resolution->depth && !path_within(candidate->path, innermost(resolution)->path))
+        resolution->depth--;
+    if (candidate->kind == MOUNT_HIDE || candidate->kind == MOUNT_FOLDER ||
+        candidate->kind == MOUNT_BY_RULES)
+        mount_by_rules(resolution, candidate);
+    else if (candidate->kind != MOUNT_LINK || inherited_view(resolution) == VIEW_NOTHING)
+        emit_mount(resolution, candidate->kind, candidate->path, false);
 }
 
 bool mounts_resolve(struct mounts *mounts, struct error *error)
 {
-    struct mount *wishes = mounts->items;
+    struct mount *candidates = mounts->items;
     size_t count = mounts->count;
     AUTO_FREE size_t *above = calloc(PATH_MAX, sizeof *above);
-    struct settling settling = {mounts, above, 0};
+    struct resolution resolution = {mounts, above, 0};
     if (mounts->failed || !above)
         return fail_memory(error);
-    qsort(wishes, count, sizeof *wishes, parents_first);
+    qsort(candidates, count, sizeof *candidates, parents_first);
     mounts->items = NULL;
     mounts->count = 0;
     for (size_t i = 0; i < count && !mounts->failed; i++)
-        if (!i || !text_equal(wishes[i].path, wishes[i - 1].path))
-            settle_one(&settling, &wishes[i]);
+        if (!i || !text_equal(candidates[i].path, candidates[i - 1].path))
+            resolve_candidate(&resolution, &candidates[i]);
     return !mounts->failed || fail_memory(error);
 }
 

@@ -16,9 +16,9 @@ enum mount_kind {
     MOUNT_HIDE, /* becomes one of the next two, if the path would be seen */
     MOUNT_HIDE_FILE,
     MOUNT_HIDE_FOLDER,
-    MOUNT_LINK,   /* a copy of the host's link, if that would not be seen */
-    MOUNT_FOLDER, /* as MOUNT_JUDGED, but an empty folder where nothing would be seen */
-    MOUNT_JUDGED, /* becomes whatever the rules call for */
+    MOUNT_LINK,     /* a copy of the host's link, if that would not be seen */
+    MOUNT_FOLDER,   /* as MOUNT_BY_RULES, but an empty folder where nothing would be seen */
+    MOUNT_BY_RULES, /* becomes whatever the rules call for */
     MOUNT_READ_ONLY,
     MOUNT_WRITABLE,
     MOUNT_PIN, /* a writable folder mounted on itself, so that it can't be moved away */

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 /* For what the command sent just before it ended. */
-#define SETTLE_MS 1000
+#define FLUSH_MS 1000
 
 struct linux_sandbox {
     struct sandbox common;
@@ -30,8 +30,8 @@ static void on_bridge_failed(void *argument, const struct error *error)
         control_fail(sandbox->control, error);
 }
 
-static bool confine(struct linux_sandbox *sandbox, const struct sandbox_options *options,
-                    struct error *error)
+static bool prepare_confinement(struct linux_sandbox *sandbox,
+                                const struct sandbox_options *options, struct error *error)
 {
     struct bridge_options network = {.ports = options->ports,
                                      .ports_on_host = options->ports_on_host,
@@ -88,10 +88,10 @@ static bool send_launch(struct linux_sandbox *sandbox, struct launch *launch,
                         const struct sandbox_options *options, int channel, struct error *error)
 {
     const struct sandbox_process *process = &options->process;
-    AUTO_FD int ruleset = write_launch(launch, confine_handoff(sandbox->confine), options, error);
+    AUTO_FD int spec = write_launch(launch, confine_handoff(sandbox->confine), options, error);
     AUTO_FD int bridge = bridge_take_peer(sandbox->bridge);
     const int all[LAUNCH_FD_COUNT] = {
-        [LAUNCH_FD_PLAN] = ruleset,
+        [LAUNCH_FD_SPEC] = spec,
         [LAUNCH_FD_INPUT] = process->streams[0],
         [LAUNCH_FD_OUTPUT] = process->streams[1],
         [LAUNCH_FD_ERRORS] = process->streams[2],
@@ -107,12 +107,13 @@ static bool send_launch(struct linux_sandbox *sandbox, struct launch *launch,
         if (present[i])
             fds[count++] = all[i];
     }
-    return ruleset >= 0 &&
+    return spec >= 0 &&
            channel_send(channel, LAUNCH_BEGIN, present, sizeof present, fds, count, error);
 }
 
-static bool spawn(struct linux_sandbox *sandbox, struct bubblewrap_options *options,
-                  const struct launch *launch, struct bubblewrap *started, struct error *error)
+static bool spawn_bubblewrap(struct linux_sandbox *sandbox, struct bubblewrap_options *options,
+                             const struct launch *launch, struct bubblewrap *started,
+                             struct error *error)
 {
     int inherited[LAUNCH_MAX_INHERITED];
     for (size_t i = 0; i < launch->inherited_count; i++)
@@ -136,8 +137,8 @@ static int find_console(const struct sandbox_process *process)
     return -1;
 }
 
-static bool prepare(struct linux_sandbox *sandbox, const struct sandbox_options *options,
-                    struct launch *launch, struct error *error)
+static bool prepare_launch(struct linux_sandbox *sandbox, const struct sandbox_options *options,
+                           struct launch *launch, struct error *error)
 {
     const struct sandbox_process *process = &options->process;
     *launch = (struct launch){.directory = options->directory,
@@ -151,7 +152,7 @@ static bool prepare(struct linux_sandbox *sandbox, const struct sandbox_options 
                              &launch->limits, error) &&
            resources_check_tmp(sandbox->common.ruleset->policy, sandbox->unsized,
                                sandbox->common.sink, error) &&
-           confine(sandbox, options, error) &&
+           prepare_confinement(sandbox, options, error) &&
            list_inherited(launch, confine_handoff(sandbox->confine), options, error);
 }
 
@@ -160,8 +161,8 @@ static bool is_unsized(const struct ruleset *ruleset, const char *program)
     return ruleset->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
 }
 
-static bool start(struct linux_sandbox *sandbox, const struct sandbox_options *options,
-                  struct error *error)
+static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_options *options,
+                          struct error *error)
 {
     char program[PATH_MAX];
     struct launch launch;
@@ -170,14 +171,14 @@ static bool start(struct linux_sandbox *sandbox, const struct sandbox_options *o
                          program, error))
         return false;
     sandbox->unsized = is_unsized(sandbox->common.ruleset, program);
-    if (!prepare(sandbox, options, &launch, error) || !channel_open(ends, error))
+    if (!prepare_launch(sandbox, options, &launch, error) || !channel_open(ends, error))
         return false;
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
     struct bubblewrap_options bubblewrap = {
         .program = program, .channel = theirs, .console = find_console(&options->process)};
     struct control_options control = {&sandbox->common, &sandbox->cgroup, launch.ignored_signals};
-    if (!spawn(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
+    if (!spawn_bubblewrap(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
         return false;
     control.channel = fd_take(&ours);
     sandbox->control = control_new(&control, error);
@@ -200,7 +201,7 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
         return NULL;
     }
     *sandbox = (struct linux_sandbox){{base, ruleset, sink, options->events}, .cgroup.procs = -1};
-    if (start(sandbox, options, error))
+    if (start_sandbox(sandbox, options, error))
         return &sandbox->common;
     sandbox_free(&sandbox->common);
     return NULL;
@@ -210,7 +211,7 @@ void sandbox_free(struct sandbox *common)
 {
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
     if (sandbox->common.ended)
-        bridge_flush(sandbox->bridge, SETTLE_MS);
+        bridge_flush(sandbox->bridge, FLUSH_MS);
     /* The bridge before the control: an init that waits for it then gives up. */
     if (sandbox->confine)
         confine_free(sandbox->confine);

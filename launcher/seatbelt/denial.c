@@ -89,7 +89,7 @@ static const struct kind *find_kind(const char *operation, const char *target)
 }
 
 /* `Sandbox: cat(123) deny(1) file-read-data /a/b`, without the line that holds the tag. */
-static void report(char *message, const struct fs_rules *rules, const struct sink *sink)
+static void report_denial(char *message, const struct fs_rules *rules, const struct sink *sink)
 {
     char *decision = strstr(message, DECISION);
     if (!decision)
@@ -123,7 +123,7 @@ void seatbelt_report_denial(const char *line, const char *tag, const struct fs_r
         char *last = message ? strrchr(message, '\n') : NULL;
         if (last && text_equal(last + 1, tag)) {
             *last = '\0';
-            report(message, rules, sink);
+            report_denial(message, rules, sink);
         }
     }
     json_object_put(entry);

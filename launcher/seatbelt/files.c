@@ -13,7 +13,7 @@ static const char *const devices[] = {"null",  "zero",   "random", "urandom", "t
                                       "stdin", "stdout", "stderr", "fd",      "dtracehelper"};
 
 /* The loader reads the root folder, and /etc, /tmp and /var are links. */
-static const char on_the_way[] = "(allow file-read* (literal \"/\") (vnode-type SYMLINK))\n";
+static const char root_and_symlinks[] = "(allow file-read* (literal \"/\") (vnode-type SYMLINK))\n";
 
 /* The system's bash ignores TMPDIR for a here-document, and first asks if it may write there. */
 static const char here_documents[] = "(allow file-write-data (literal \"/private/var/tmp\"))\n"
@@ -28,7 +28,7 @@ static const char pseudo_terminals[] =
     "  (require-all (regex \"^/dev/ttys[0-9]+$\") (extension \"com.apple.sandbox.pty\")))\n";
 
 /* realpath and ttyname look at what they don't open. The ioctl is TIOCSTI, which types. */
-static const char last_words[] =
+static const char metadata_and_ioctl[] =
     "(allow file-read-metadata (vnode-type DIRECTORY) (subpath \"/dev\"))\n"
     "(allow file-ioctl (subpath \"/dev\"))\n"
     "(deny file-ioctl (ioctl-command 2147578994))\n";
@@ -47,7 +47,7 @@ static void add_host_grants(const struct fs_rules *rules, struct buffer *out)
 {
     buffer_add_text(out, "\n; Files\n");
     if (rules->reads_need_grant) {
-        buffer_add_text(out, on_the_way);
+        buffer_add_text(out, root_and_symlinks);
         add_grants(rules, FS_ALLOW_READ, &(struct sbpl_rule){"allow " READ}, out);
         add_grants(rules, FS_ALLOW_EXECUTE,
                    &(struct sbpl_rule){"allow " READ, "(require-not (vnode-type DIRECTORY))"}, out);
@@ -148,7 +148,7 @@ void seatbelt_add_files(const struct seatbelt_profile *profile, struct buffer *o
     add_link_protection(profile, out);
     add_devices(profile, out);
     seatbelt_add_denies(profile, DENIES_OF_DEVICES, out);
-    buffer_add_text(out, last_words);
+    buffer_add_text(out, metadata_and_ioctl);
     add_scratch(profile, out);
     add_denied_programs(profile, out);
 }

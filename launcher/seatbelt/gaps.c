@@ -10,7 +10,7 @@
     "on macOS the protected names hold in folders that the run makes too, so git can make a "      \
     "repository only in $TMPDIR or in a folder that filesystem.exceptWrite lists"
 
-static bool tell_fields(const struct policy *policy, const struct sink *sink, struct error *error)
+static bool report_fields(const struct policy *policy, const struct sink *sink, struct error *error)
 {
     const char *level = policy->audit.level.text;
     const struct {
@@ -36,8 +36,8 @@ static bool tell_fields(const struct policy *policy, const struct sink *sink, st
     return true;
 }
 
-static bool tell_commands(const struct ruleset *ruleset, const struct sink *sink,
-                          struct error *error)
+static bool report_commands(const struct ruleset *ruleset, const struct sink *sink,
+                            struct error *error)
 {
     const struct rule *rule = command_rules_beyond_programs(ruleset->commands);
     enum command_reach reach = command_rules_reach(ruleset->commands);
@@ -67,7 +67,7 @@ static bool is_deep(const struct fs_glob *glob)
 }
 
 /* A read deny that starts with the wildcard holds in every writable place, and so has no gap. */
-static bool tell_moves(const struct fs_rules *rules, const struct sink *sink, struct error *error)
+static bool report_moves(const struct fs_rules *rules, const struct sink *sink, struct error *error)
 {
     FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE) {
         if (deny->flags & FS_IMPLIED || !is_deep(&deny->glob) ||
@@ -97,8 +97,8 @@ static bool makes_repository(const char *const *arguments)
 
 /* This gap denies more, not less, and is there in almost every run. So it is a warning only where
  * it is likely to be met. */
-static bool tell_exemption(const struct ruleset *ruleset, const char *const *arguments,
-                           const struct sink *sink, struct error *error)
+static bool report_exemption(const struct ruleset *ruleset, const char *const *arguments,
+                             const struct sink *sink, struct error *error)
 {
     if (!fs_reaches_into(ruleset->filesystem, FS_ALLOW_WRITE, ruleset->context.cwd))
         return true;
@@ -111,7 +111,7 @@ static bool tell_exemption(const struct ruleset *ruleset, const char *const *arg
 bool seatbelt_tell_gaps(const struct ruleset *ruleset, const char *const *arguments,
                         const struct sink *sink, struct error *error)
 {
-    return tell_commands(ruleset, sink, error) && tell_fields(ruleset->policy, sink, error) &&
-           tell_moves(ruleset->filesystem, sink, error) &&
-           tell_exemption(ruleset, arguments, sink, error);
+    return report_commands(ruleset, sink, error) && report_fields(ruleset->policy, sink, error) &&
+           report_moves(ruleset->filesystem, sink, error) &&
+           report_exemption(ruleset, arguments, sink, error);
 }

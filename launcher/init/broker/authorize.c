@@ -88,7 +88,7 @@ bool authorize_is_direct(const struct notification *call, const struct target *t
 
 /* Where the sandbox sees a file but not its folder, it would never see a new name in that folder.
  */
-static int refuse_unseen(const struct notification *call, const struct target *target)
+static int deny_in_hidden_folder(const struct notification *call, const struct target *target)
 {
     struct verdict verdict = {
         .kind = KIND_WRITE,
@@ -112,7 +112,7 @@ int authorize_open_parent(const struct notification *call, const struct target *
         return 0;
     if (fstat(target->parent, &seen) != 0 || fstat(*parent, &real) != 0)
         return errno;
-    return same_file(&seen, &real) ? 0 : refuse_unseen(call, target);
+    return same_file(&seen, &real) ? 0 : deny_in_hidden_folder(call, target);
 }
 
 int authorize(const struct notification *call, const struct target *target, enum change change,

@@ -18,12 +18,12 @@
 #define NOTIFY_SYNC_WAKE_UP 1UL
 
 #define MOST_THREADS 4
-#define CALLS_BETWEEN_LOOKS 32
+#define CALLS_BETWEEN_LOAD_CHECKS 32
 
 enum locking {
     LOCK_NONE,
     LOCK_SHARED,
-    LOCK_ALONE
+    LOCK_EXCLUSIVE
 };
 
 /* The broker would make writes that a program's own Landlock rules forbid. It is better that the
@@ -48,7 +48,7 @@ static int handle_exec(struct notification *call)
                              .pointer_size = call->narrow || call->x32 ? 4 : 8,
                              .read = read_for_exec,
                              .context = call};
-    int result = call->broker->exec ? exec_checker_judge(call->broker->exec, &exec) : 0;
+    int result = call->broker->exec ? exec_checker_check(call->broker->exec, &exec) : 0;
     return result != 0 ? result : NOTIFY_CONTINUE;
 }
 
@@ -58,16 +58,16 @@ static const struct handler {
 } handlers[OP_COUNT] = {
     [OP_OPEN] = {handle_open, LOCK_SHARED},          [OP_OPEN_HOW] = {handle_open_how, LOCK_SHARED},
     [OP_MKDIR] = {handle_mkdir, LOCK_SHARED},        [OP_MKNOD] = {handle_mknod, LOCK_SHARED},
-    [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},    [OP_BIND] = {handle_bind, LOCK_ALONE},
-    [OP_UNLINK] = {handle_unlink, LOCK_SHARED},      [OP_RENAME] = {handle_rename, LOCK_ALONE},
-    [OP_LINK] = {handle_link, LOCK_ALONE},           [OP_CHMOD] = {handle_chmod, LOCK_SHARED},
+    [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},    [OP_BIND] = {handle_bind, LOCK_EXCLUSIVE},
+    [OP_UNLINK] = {handle_unlink, LOCK_SHARED},      [OP_RENAME] = {handle_rename, LOCK_EXCLUSIVE},
+    [OP_LINK] = {handle_link, LOCK_EXCLUSIVE},       [OP_CHMOD] = {handle_chmod, LOCK_SHARED},
     [OP_CHOWN] = {handle_chown, LOCK_SHARED},        [OP_TRUNCATE] = {handle_truncate, LOCK_SHARED},
     [OP_TIMES] = {handle_times, LOCK_SHARED},        [OP_SET_XATTR] = {handle_xattr, LOCK_SHARED},
     [OP_REMOVE_XATTR] = {handle_xattr, LOCK_SHARED}, [OP_ACCESS] = {handle_access, LOCK_NONE},
     [OP_LANDLOCK] = {handle_landlock, LOCK_NONE},    [OP_EXEC] = {handle_exec, LOCK_NONE},
 };
 
-static void decode(struct notification *call, const struct seccomp_data *data)
+static void decode_arguments(struct notification *call, const struct seccomp_data *data)
 {
     size_t values = 0;
     call->architecture = data->arch;
@@ -89,14 +89,14 @@ static void decode(struct notification *call, const struct seccomp_data *data)
     }
 }
 
-static int dispatch(struct notification *call)
+static int dispatch_call(struct notification *call)
 {
     const struct handler *handler = &handlers[call->trap->operation];
     pthread_rwlock_t *lock = &call->broker->names;
     if (handler->locking == LOCK_NONE)
         return handler->handle(call);
-    int result =
-        handler->locking == LOCK_ALONE ? pthread_rwlock_wrlock(lock) : pthread_rwlock_rdlock(lock);
+    int result = handler->locking == LOCK_EXCLUSIVE ? pthread_rwlock_wrlock(lock)
+                                                    : pthread_rwlock_rdlock(lock);
     if (result != 0)
         return result;
     result = handler->handle(call);
@@ -105,7 +105,7 @@ static int dispatch(struct notification *call)
 }
 
 /* False once no process is left to ask. */
-static bool serve_one(struct broker *broker, struct caller_cache *cache)
+static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
 {
     struct seccomp_notif request = {0};
     if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
@@ -116,12 +116,12 @@ static bool serve_one(struct broker *broker, struct caller_cache *cache)
     call.thread = (pid_t)request.pid;
     call.trap = filter_trap(request.data.arch, (uint32_t)request.data.nr);
     if (call.trap)
-        decode(&call, &request.data);
-    notify_answer(&call, call.trap ? dispatch(&call) : NOTIFY_CONTINUE);
+        decode_arguments(&call, &request.data);
+    notify_answer(&call, call.trap ? dispatch_call(&call) : NOTIFY_CONTINUE);
     return true;
 }
 
-static void *serve(void *argument);
+static void *broker_thread(void *argument);
 
 /* Most runs never have two calls waiting, and so never pay for a second thread. */
 static void add_thread_if_busy(struct broker *broker)
@@ -131,19 +131,19 @@ static void add_thread_if_busy(struct broker *broker)
     if (threads < MOST_THREADS && !(broker->flags & LOCKDOWN_ONE_THREAD) &&
         poll(&waiting, 1, 0) == 1 &&
         atomic_compare_exchange_strong(&broker->threads, &threads, threads + 1))
-        notify_start_thread(serve, broker);
+        notify_start_thread(broker_thread, broker);
 }
 
 /* A thread takes on each caller's umask, so it needs one of its own. */
-static void *serve(void *argument)
+static void *broker_thread(void *argument)
 {
     struct broker *broker = argument;
     struct caller_cache cache = {0};
     bool shares_umask = unshare(CLONE_FS) != 0;
     if (shares_umask && atomic_load(&broker->threads) > 1)
         return NULL;
-    for (unsigned calls = 1; serve_one(broker, &cache); calls++)
-        if (calls % CALLS_BETWEEN_LOOKS == 0 && !shares_umask)
+    for (unsigned calls = 1; serve_one_call(broker, &cache); calls++)
+        if (calls % CALLS_BETWEEN_LOAD_CHECKS == 0 && !shares_umask)
             add_thread_if_busy(broker);
     return NULL;
 }
@@ -163,6 +163,6 @@ bool broker_start(struct broker *broker, struct error *error)
     atomic_init(&broker->threads, 1);
     return (created_files_start(&broker->created, broker->flags & LOCKDOWN_BROKERS,
                                 broker->host_root) &&
-            make_lock(&broker->names) && notify_start_thread(serve, broker)) ||
+            make_lock(&broker->names) && notify_start_thread(broker_thread, broker)) ||
            fail_errno(error, "can't start the write broker");
 }

@@ -24,12 +24,12 @@
 /* An ACL has a version of 4 bytes, then the owner's entry: a tag of 2 bytes, and the rights. */
 #define ACL_OWNER_RIGHTS 6
 
-static int outcome(int returned)
+static int errno_of(int returned)
 {
     return returned == 0 ? 0 : errno;
 }
 
-static int find(struct target *target, const struct notification *call)
+static int find_attribute_target(struct target *target, const struct notification *call)
 {
     bool by_descriptor = !strchr(call->trap->layout, 'p') ||
                          (call->trap->operation == OP_TIMES && !call->names[0].address &&
@@ -45,7 +45,8 @@ static int find(struct target *target, const struct notification *call)
 
 /* Root owns the host's /dev/null and the entries of /proc, and needs no capability to spoil them.
  */
-static int spare_kernel_files(const struct notification *call, int file, const struct stat *status)
+static int protect_kernel_files(const struct notification *call, int file,
+                                const struct stat *status)
 {
     struct statfs system;
     bool device = S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode);
@@ -75,8 +76,8 @@ static int keep_searchable(const struct notification *call, const struct target 
 }
 
 /* The kind of file is the host's word: under /tmp the command can put up a view of its own. */
-static int open_by_name(const struct notification *call, const struct target *target, bool closes,
-                        int *file, struct stat *status)
+static int open_by_name(const struct notification *call, const struct target *target,
+                        bool locks_out, int *file, struct stat *status)
 {
     AUTO_FD int parent = -1;
     int result = authorize(call, target, CHANGE_CONTENTS, &parent);
@@ -86,27 +87,28 @@ static int open_by_name(const struct notification *call, const struct target *ta
                    O_PATH | O_NOFOLLOW | O_CLOEXEC);
     if (*file < 0 || fstat(*file, status) != 0)
         return errno;
-    bool shuts = closes && S_ISDIR(status->st_mode) &&
-                 !fs_is_sandbox_private(call->broker->rules, target->path);
-    return shuts ? keep_searchable(call, target) : 0;
+    bool locks_folder = locks_out && S_ISDIR(status->st_mode) &&
+                        !fs_is_sandbox_private(call->broker->rules, target->path);
+    return locks_folder ? keep_searchable(call, target) : 0;
 }
 
-/* The caller closes *file, whatever the result. `closes` is for a change that would keep the owner
- * out of a folder. */
-static int open_file(const struct notification *call, bool closes, int *file, struct stat *status)
+/* The caller closes *file, whatever the result. `locks_out` is for a change that would keep the
+ * owner out of a folder. */
+static int open_file(const struct notification *call, bool locks_out, int *file,
+                     struct stat *status)
 {
     TARGET(target);
     target.path[0] = '\0';
-    int result = find(&target, call);
+    int result = find_attribute_target(&target, call);
     if (result != 0) {
         int answer = authorize_obstacle(call, &target, result);
         return answer == NOTIFY_CONTINUE ? result : answer;
     }
     *status = target.status;
     *file = fd_take(&target.held);
-    if (*file < 0 && (result = open_by_name(call, &target, closes, file, status)) != 0)
+    if (*file < 0 && (result = open_by_name(call, &target, locks_out, file, status)) != 0)
         return result;
-    return spare_kernel_files(call, *file, status);
+    return protect_kernel_files(call, *file, status);
 }
 
 int handle_chmod(struct notification *call)
@@ -122,7 +124,7 @@ int handle_chmod(struct notification *call)
                                         : fchmod(file, mode) == 0)
         return 0;
     struct descriptor_name name = own_descriptor_name(file);
-    return outcome(chmod(name.text, mode));
+    return errno_of(chmod(name.text, mode));
 }
 
 /* The oldest calls of 32-bit machines take ids of 16 bits. */
@@ -139,7 +141,7 @@ int handle_chown(struct notification *call)
     int result = open_file(call, false, &file, &status);
     if (result != 0)
         return result;
-    return outcome(fchownat(file, "", id_argument(call, 0), id_argument(call, 1), AT_EMPTY_PATH));
+    return errno_of(fchownat(file, "", id_argument(call, 0), id_argument(call, 1), AT_EMPTY_PATH));
 }
 
 /* truncate64 takes the length in two halves, which on ARM start at an even register. */
@@ -167,7 +169,7 @@ int handle_truncate(struct notification *call)
         return EFBIG;
     }
     struct descriptor_name name = own_descriptor_name(file);
-    return outcome(truncate(name.text, length));
+    return errno_of(truncate(name.text, length));
 }
 
 static int read_numbers(const struct notification *call, int64_t numbers[4], size_t count)
@@ -207,10 +209,10 @@ int handle_times(struct notification *call)
     if (result != 0 || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
         return result;
     result = open_file(call, false, &file, &status);
-    return result != 0 ? result : outcome(utimensat(file, "", times, AT_EMPTY_PATH));
+    return result != 0 ? result : errno_of(utimensat(file, "", times, AT_EMPTY_PATH));
 }
 
-static bool acl_closes(const char *key, const unsigned char *value, size_t size)
+static bool acl_locks_out(const char *key, const unsigned char *value, size_t size)
 {
     return strcmp(key, "system.posix_acl_access") == 0 && size > ACL_OWNER_RIGHTS &&
            (value[ACL_OWNER_RIGHTS] & (R_OK | X_OK)) != (R_OK | X_OK);
@@ -230,9 +232,9 @@ int handle_xattr(struct notification *call)
     if (!value)
         return ENOMEM;
     if ((size && (result = notify_read(call, call->values[1], value, size)) != 0) ||
-        (result = open_file(call, acl_closes(key, value, size), &file, &status)) != 0)
+        (result = open_file(call, acl_locks_out(key, value, size), &file, &status)) != 0)
         return result;
     struct descriptor_name name = own_descriptor_name(file);
-    return outcome(sets ? setxattr(name.text, key, value, size, (int)call->values[3])
-                        : removexattr(name.text, key));
+    return errno_of(sets ? setxattr(name.text, key, value, size, (int)call->values[3])
+                         : removexattr(name.text, key));
 }

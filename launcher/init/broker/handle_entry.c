@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 /* Returns 0 with *parent open, or what the handler should. */
-static int prepare_new(const struct notification *call, struct target *target, enum change change,
-                       int *parent)
+static int prepare_new_entry(const struct notification *call, struct target *target,
+                             enum change change, int *parent)
 {
     int result = target_of_argument(target, call, 0, 0);
     if (result != 0)
@@ -27,7 +27,7 @@ int handle_mkdir(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
-    int result = prepare_new(call, &target, CHANGE_NEW_FOLDER, &parent);
+    int result = prepare_new_entry(call, &target, CHANGE_NEW_FOLDER, &parent);
     if (result != 0)
         return result;
     if (mkdirat(parent, target.name, (mode_t)call->values[0]) != 0)
@@ -40,7 +40,7 @@ int handle_mknod(struct notification *call)
 {
     TARGET(target);
     AUTO_FD int parent = -1;
-    int result = prepare_new(call, &target, CHANGE_ENTRY, &parent);
+    int result = prepare_new_entry(call, &target, CHANGE_ENTRY, &parent);
     if (result != 0)
         return result;
     return mknodat(parent, target.name, (mode_t)call->values[0], (uint32_t)call->values[1]) == 0
@@ -55,14 +55,14 @@ int handle_symlink(struct notification *call)
     char text[PATH_MAX];
     if (notify_read_text(call, call->values[0], text, sizeof text) != 0 || !*text)
         return NOTIFY_CONTINUE;
-    int result = prepare_new(call, &target, CHANGE_LINK, &parent);
+    int result = prepare_new_entry(call, &target, CHANGE_LINK, &parent);
     if (result != 0)
         return result;
     return symlinkat(text, parent, target.name) == 0 ? 0 : errno;
 }
 
 /* What the kernel would answer before it asked for any right. */
-static int wrong_kind(const struct target *target, bool wants_folder)
+static int unlink_precheck(const struct target *target, bool wants_folder)
 {
     if (!target->exists)
         return ENOENT;
@@ -80,7 +80,7 @@ int handle_unlink(struct notification *call)
     int result = target_of_argument(&target, call, 0, 0);
     if (result != 0 || target.dots)
         return authorize_obstacle(call, &target, result);
-    if ((result = wrong_kind(&target, call->flags)) != 0 ||
+    if ((result = unlink_precheck(&target, call->flags)) != 0 ||
         (result = authorize(call, &target, change_of_entry(target.status.st_mode), &parent)) != 0)
         return result;
     return unlinkat(parent, target.name, call->flags) == 0 ? 0 : errno;

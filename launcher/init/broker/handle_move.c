@@ -129,18 +129,19 @@ static int check_move(const struct notification *call, const struct target *sour
     return check_contents(&move, source->parent, source->name);
 }
 
-static bool crosses(const struct notification *call, const struct target *a, const struct target *b)
+static bool crosses_private_boundary(const struct notification *call, const struct target *a,
+                                     const struct target *b)
 {
     return fs_is_sandbox_private(call->broker->rules, a->path) !=
            fs_is_sandbox_private(call->broker->rules, b->path);
 }
 
 /* What the kernel would answer before it asked for any right, in its order. */
-static int rename_fails(const struct notification *call, const struct target *from,
-                        const struct target *to)
+static int rename_precheck(const struct notification *call, const struct target *from,
+                           const struct target *to)
 {
     bool exchange = (unsigned)call->flags & RENAME_EXCHANGE;
-    if (crosses(call, from, to))
+    if (crosses_private_boundary(call, from, to))
         return EXDEV;
     if (!from->exists)
         return ENOENT;
@@ -170,7 +171,7 @@ int handle_rename(struct notification *call)
         return authorize_obstacle(call, &from, result);
     if ((result = target_of_argument(&to, call, 1, 0)) != 0 || to.dots)
         return authorize_obstacle(call, &to, result);
-    if ((result = rename_fails(call, &from, &to)) != 0 ||
+    if ((result = rename_precheck(call, &from, &to)) != 0 ||
         (result = check_move(call, &from, &to)) != 0 ||
         (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from)) != 0))
         return result;
@@ -184,7 +185,7 @@ int handle_rename(struct notification *call)
 
 /* A stream that the user redirected is writable for this run, and must not get a name that is
  * writable in the next. So a descriptor counts by the name that it has, or last had. */
-static bool name_held(struct target *from)
+static bool find_held_name(struct target *from)
 {
     static const char gone[] = " (deleted)";
     if (own_descriptor_path(from->held, from->path) != 0 || from->path[0] != '/')
@@ -201,12 +202,12 @@ static int check_link_source(const struct notification *call, struct target *fro
 {
     if (from->held >= 0 && from->status.st_nlink == 0)
         return 0;
-    if (from->held >= 0 && !name_held(from))
+    if (from->held >= 0 && !find_held_name(from))
         return EXDEV;
     struct verdict verdict = authorize_verdict(call, from, CHANGE_CONTENTS);
     if (!verdict_allows(&verdict))
         return verdict.pattern ? authorize_record(call, from->path, &verdict) : EXDEV;
-    return crosses(call, from, to) ? EXDEV : 0;
+    return crosses_private_boundary(call, from, to) ? EXDEV : 0;
 }
 
 static int make_link(const struct notification *call, const struct target *from, int parent,

@@ -48,7 +48,7 @@ static bool may_write(int flags)
     return !(flags & O_PATH) && flags & (O_ACCMODE | O_CREAT | O_TRUNC);
 }
 
-static bool on_host(const struct notification *call, const char *path)
+static bool exists_on_host(const struct notification *call, const char *path)
 {
     struct stat status;
     return fstatat(call->broker->host_root, path + 1, &status, AT_EMPTY_PATH) == 0;
@@ -69,7 +69,7 @@ static int watch_read(const struct notification *call, int folder, const char *t
     struct verdict verdict = target.denial
                                  ? fs_verdict_of(target.denial, access)
                                  : fs_judge(call->broker->rules, access, target.path, NULL);
-    if (!verdict_allows(&verdict) && on_host(call, target.path))
+    if (!verdict_allows(&verdict) && exists_on_host(call, target.path))
         authorize_record(call, target.path, &verdict);
     return NOTIFY_CONTINUE;
 }
@@ -126,7 +126,7 @@ static bool signal_is_due(const struct notification *call)
 
 /* A FIFO waits for its reader, and a leased file for its holder. An open that blocked would outlive
  * a caller that was killed, and would keep its signals from one that wasn't. */
-static int keep_trying(struct notification *call, void *argument)
+static int retry_blocking_open(struct notification *call, void *argument)
 {
     AUTO_FREE struct opening *opening = argument;
     AUTO_FD int file = opening->file;
@@ -158,7 +158,7 @@ static int open_or_wait(const struct notification *call, int folder, const char 
     if (!later)
         return ENOMEM;
     *later = (struct opening){opening->flags & ~(O_NOFOLLOW | O_CREAT), .file = file};
-    result = notify_defer(call, keep_trying, later);
+    result = notify_defer(call, retry_blocking_open, later);
     if (result == NOTIFY_ANSWERED)
         fd_take(&file);
     else
@@ -185,7 +185,7 @@ static bool is_granted(const struct notification *call, const struct target *tar
 
 /* Lock files come and go. If such a call went on, the kernel might find the name changed, and
  * answer that the mount is read-only. Returns 0 for any other call. */
-static int fails_by_name(const struct target *target, int flags)
+static int open_precheck(const struct target *target, int flags)
 {
     if (target->slash || target->dots || flags & O_DIRECTORY)
         return 0;
@@ -222,9 +222,9 @@ static int open_target(const struct notification *call, const struct target *tar
         return NOTIFY_CONTINUE;
     if (creates(flags) && (result = notify_adopt_umask(call)) != 0)
         return result;
-    bool pointer = !target->exists && text_equal(target->name, ".git");
+    bool gitfile = !target->exists && text_equal(target->name, ".git");
     /* The file must be known as the run's own before the caller can ask about it again. */
-    if (pointer && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
+    if (gitfile && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
         created_files_add(&call->broker->created, parent, target->name);
         flags &= ~O_EXCL;
     }
@@ -244,7 +244,7 @@ static int open_text(const struct notification *call, int folder, const char *te
     int result = target_of_text(&target, call, folder, text, follows(flags) ? TARGET_FOLLOWS : 0);
     if (result != 0)
         return authorize_obstacle(call, &target, result);
-    if ((result = fails_by_name(&target, flags)) != 0)
+    if ((result = open_precheck(&target, flags)) != 0)
         return authorize_is_direct(call, &target) ? NOTIFY_CONTINUE : result;
     if (needs_no_authorization(call, &target, flags))
         return NOTIFY_CONTINUE;

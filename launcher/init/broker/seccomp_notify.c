@@ -180,10 +180,10 @@ void notify_answer(const struct notification *call, int result)
  * locks outlast the caller's close, and a FIFO has an end too many. */
 int notify_answer_with(const struct notification *call, int fd, bool close_on_exec)
 {
-    struct seccomp_notif_addfd gift = {
+    struct seccomp_notif_addfd request = {
         .id = call->id, .srcfd = (uint32_t)fd, .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
     struct seccomp_notif_resp response = {.id = call->id};
-    response.val = ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+    response.val = ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
     fd_close(&fd);
     if (response.val < 0)
         return errno;

@@ -98,7 +98,7 @@ static bool link_is(const struct fs_link *link, const char *path)
 }
 
 /* As when a process opens another's memfd. Only the kernel can follow such a link. */
-static bool names_nothing(const struct fs_link *link)
+static bool names_deleted_file(const struct fs_link *link)
 {
     return link->last && text_starts(link->spelling, "/proc/") &&
            text_ends(link->target, " (deleted)");
@@ -116,7 +116,7 @@ static bool visit_link(void *context, const struct fs_link *link)
                            &broker->created.view);
     if (link->last)
         note_ending(search->target, link->target);
-    return !names_descriptor(search, link) && !names_nothing(link);
+    return !names_descriptor(search, link) && !names_deleted_file(link);
 }
 
 static int resolve_links(struct path_search *search, const char *whole)
@@ -130,7 +130,7 @@ static int resolve_links(struct path_search *search, const char *whole)
     return look_up(search->target);
 }
 
-static void reset(struct target *target)
+static void target_reset(struct target *target)
 {
     target_close(target);
     target->path[0] = '\0';
@@ -143,7 +143,7 @@ int target_of_text(struct target *target, const struct notification *call, int f
                    const char *text, unsigned options)
 {
     char whole[PATH_MAX] = "/";
-    reset(target);
+    target_reset(target);
     note_ending(target, text);
     int result = !*text ? ENOENT : *text == '/' ? 0 : notify_descriptor_path(call, folder, whole);
     if (result != 0 || whole[0] != '/')
@@ -169,7 +169,7 @@ int target_of_argument(struct target *target, const struct notification *call, i
                        unsigned options)
 {
     char text[PATH_MAX];
-    reset(target);
+    target_reset(target);
     int result = notify_read_text(call, call->names[which].address, text, sizeof text);
     if (result != 0)
         return result;
@@ -194,7 +194,7 @@ int target_of_file(struct target *target, const struct notification *call, bool 
 int target_of_descriptor(struct target *target, const struct notification *call, int fd)
 {
     struct stat status;
-    reset(target);
+    target_reset(target);
     AUTO_FD int copy = notify_descriptor(call, fd);
     int flags = copy < 0 ? -1 : fcntl(copy, F_GETFL);
     if (flags < 0 || fstat(copy, &status) != 0)

@@ -83,7 +83,7 @@ static void tell_caller(pid_t pid, const char *message, const struct verdict *ve
         (void)!write(fd, line.data, line.size);
 }
 
-static int deny(struct exec_checker *checker, pid_t pid, const struct command_finding *finding)
+static int deny_exec(struct exec_checker *checker, pid_t pid, const struct command_finding *finding)
 {
     AUTO_BUFFER struct buffer message = {0};
     uint64_t mark = table_hash(finding->subject, strlen(finding->subject)) + (uint64_t)pid;
@@ -100,7 +100,7 @@ static int deny(struct exec_checker *checker, pid_t pid, const struct command_fi
     return EACCES;
 }
 
-static int deny_unseen(struct exec_checker *checker, pid_t pid)
+static int deny_unreadable_caller(struct exec_checker *checker, pid_t pid)
 {
     struct command_finding finding = {
         .verdict = {.kind = KIND_COMMAND,
@@ -109,7 +109,7 @@ static int deny_unseen(struct exec_checker *checker, pid_t pid)
                         "its caller is a program that can't be read, which hides the arguments",
                     .advice = "set command.runtimeExecPolicy to \"path\""},
         .subject = "?"};
-    return deny(checker, pid, &finding);
+    return deny_exec(checker, pid, &finding);
 }
 
 /* What the shim for ssh runs was judged when the shim was, and is on nobody's allow list.
@@ -123,7 +123,7 @@ static bool is_own_helper(const struct command_exec *exec, const struct verdict 
             text_equal(exec->caller[0], SSH_HELPER));
 }
 
-static int judge(struct exec_checker *checker, struct exec_facts *facts)
+static int check_exec(struct exec_checker *checker, struct exec_facts *facts)
 {
     struct command_finding finding;
     struct command_context context = {
@@ -136,23 +136,23 @@ static int judge(struct exec_checker *checker, struct exec_facts *facts)
     };
     if (command_check_exec(&context, &facts->exec, &finding))
         return 0;
-    if (facts->hopeless)
-        return facts->hopeless;
+    if (facts->kernel_errno)
+        return facts->kernel_errno;
     exec_facts_add_caller(facts, &context);
     if (command_check_exec(&context, &facts->exec, &finding) ||
         is_own_helper(&facts->exec, &finding.verdict))
         return 0;
-    return deny(checker, facts->call->pid, &finding);
+    return deny_exec(checker, facts->call->pid, &finding);
 }
 
-int exec_checker_judge(struct exec_checker *checker, const struct exec_call *call)
+int exec_checker_check(struct exec_checker *checker, const struct exec_call *call)
 {
     struct exec_facts facts = {call};
     int problem = exec_facts_read(&facts);
     if (problem == EPERM || problem == EACCES)
-        problem = deny_unseen(checker, call->pid);
+        problem = deny_unreadable_caller(checker, call->pid);
     else if (!problem)
-        problem = judge(checker, &facts);
+        problem = check_exec(checker, &facts);
     exec_facts_free(&facts);
     return problem;
 }

@@ -19,4 +19,4 @@ struct exec_call {
 struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
                                       struct error *error);
 /* 0 if the call may go on, else the errno to fail it with. Safe from any thread. */
-int exec_checker_judge(struct exec_checker *checker, const struct exec_call *call);
+int exec_checker_check(struct exec_checker *checker, const struct exec_call *call);

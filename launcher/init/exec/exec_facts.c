@@ -29,7 +29,7 @@ void exec_facts_free(struct exec_facts *facts)
     arena_free(&facts->arena);
 }
 
-static int look_at(struct window *window, uint64_t address)
+static int load_window(struct window *window, uint64_t address)
 {
     uint64_t start = address - address % CHUNK;
     if (window->filled && window->address == start)
@@ -44,7 +44,7 @@ static int look_at(struct window *window, uint64_t address)
 static int read_string(struct window *window, uint64_t address, struct buffer *out)
 {
     for (const char *end = NULL; !end && !out->failed; address += CHUNK - address % CHUNK) {
-        int problem = look_at(window, address);
+        int problem = load_window(window, address);
         if (problem)
             return problem;
         const char *start = window->bytes + address % CHUNK;
@@ -64,7 +64,7 @@ static int read_pointer(struct window *window, uint64_t address, uint64_t *point
         uint64_t wide;
     } value = {{0}};
     for (unsigned i = 0; i < window->call->pointer_size && i < sizeof value; i++) {
-        int problem = look_at(window, address + i);
+        int problem = load_window(window, address + i);
         if (problem)
             return problem;
         value.bytes[i] = window->bytes[(address + i) % CHUNK];
@@ -110,7 +110,7 @@ static int read_strings(struct exec_facts *facts)
 }
 
 /* The caller's path as the init must spell it. */
-static const char *locate(struct exec_facts *facts)
+static const char *path_as_init(struct exec_facts *facts)
 {
     static const char *const own[][2] = {
         {"/proc/self/", ""}, {"/proc/thread-self/", ""}, {"/dev/fd/", "fd/"}};
@@ -172,15 +172,15 @@ int exec_facts_read(struct exec_facts *facts)
 {
     struct stat status;
     int problem = read_strings(facts);
-    const char *path = problem ? NULL : locate(facts);
+    const char *path = problem ? NULL : path_as_init(facts);
     if (!path)
         return problem ? problem : ENOMEM;
     if (lstat(path, &status) != 0 ||
         (S_ISLNK(status.st_mode) && !follow_link(facts, path, &status)))
-        facts->hopeless = errno;
+        facts->kernel_errno = errno;
     else if (!S_ISREG(status.st_mode) || !(status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
-        facts->hopeless = EACCES;
-    return facts->hopeless ? 0 : read_interpreter(facts, path);
+        facts->kernel_errno = EACCES;
+    return facts->kernel_errno ? 0 : read_interpreter(facts, path);
 }
 
 static const char *proc_path(char out[PROC_PATH_SIZE], pid_t pid, const char *name)

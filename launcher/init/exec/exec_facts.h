@@ -10,7 +10,7 @@
 struct exec_facts {
     const struct exec_call *call;
     struct command_exec exec;
-    int hopeless; /* the errno with which the kernel would refuse the file anyway, or 0 */
+    int kernel_errno; /* the errno with which the kernel would refuse the file anyway, or 0 */
     struct arena arena;
 };
 

@@ -85,18 +85,18 @@ static const struct conditional {
 };
 
 /* The other ABIs that a machine's kernel may run. */
-static const uint32_t relatives[][2] = {
+static const uint32_t compat_abis[][2] = {
     {SCMP_ARCH_X86_64, SCMP_ARCH_X86},
     {SCMP_ARCH_X86_64, SCMP_ARCH_X32},
     {SCMP_ARCH_AARCH64, SCMP_ARCH_ARM},
 };
 
 struct abis {
-    uint32_t items[COUNT_OF(relatives) + 1];
+    uint32_t items[COUNT_OF(compat_abis) + 1];
     size_t count;
 };
 
-static void check(int result, const char *what)
+static void require_success(int result, const char *what)
 {
     if (result >= 0)
         return;
@@ -107,9 +107,9 @@ static void check(int result, const char *what)
 static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
                      const struct scmp_arg_cmp *conditions)
 {
-    check(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name), count,
-                                 conditions),
-          name);
+    require_success(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name),
+                                           count, conditions),
+                    name);
 }
 
 static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t value)
@@ -188,12 +188,13 @@ static void print_prologue(enum filter_variant variant)
 static scmp_filter_ctx new_filter(const struct abis *abis)
 {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    check(filter ? 0 : -ENOMEM, "seccomp_init");
-    check(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the native ABI");
+    require_success(filter ? 0 : -ENOMEM, "seccomp_init");
+    require_success(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the native ABI");
     for (size_t i = 0; i < abis->count; i++)
-        check(seccomp_arch_add(filter, abis->items[i]), "an ABI");
-    check(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)), "other ABIs");
-    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
+        require_success(seccomp_arch_add(filter, abis->items[i]), "an ABI");
+    require_success(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
+                    "other ABIs");
+    require_success(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
     return filter;
 }
 
@@ -201,18 +202,18 @@ static void print_filter(const struct abis *abis, enum filter_variant variant)
 {
     scmp_filter_ctx filter = new_filter(abis);
     FILE *file = tmpfile();
-    check(file ? 0 : -errno, "a temporary file");
+    require_success(file ? 0 : -errno, "a temporary file");
     add_refusals(filter);
     if (variant != FILTER_PLAIN)
         add_traps(filter, variant);
-    check(seccomp_export_bpf(filter, fileno(file)), "export");
-    check(fseek(file, 0, SEEK_SET) == 0 ? 0 : -errno, "a temporary file");
+    require_success(seccomp_export_bpf(filter, fileno(file)), "export");
+    require_success(fseek(file, 0, SEEK_SET) == 0 ? 0 : -errno, "a temporary file");
     printf("static const struct sock_filter filter_%d[] = {\n", variant);
     print_prologue(variant);
     for (struct sock_filter code; fread(&code, sizeof code, 1, file) == 1;)
         print_instruction(code);
     printf("};\n\n");
-    check(ferror(file) || fclose(file) != 0 ? -EIO : 0, "a temporary file");
+    require_success(ferror(file) || fclose(file) != 0 ? -EIO : 0, "a temporary file");
     seccomp_release(filter);
 }
 
@@ -233,12 +234,12 @@ int main(int count, char **arguments)
 {
     struct abis abis = {
         {count > 1 ? seccomp_arch_resolve_name(arguments[1]) : seccomp_arch_native()}, 1};
-    check(abis.items[0] ? 0 : -EINVAL, "the architecture");
+    require_success(abis.items[0] ? 0 : -EINVAL, "the architecture");
     /* The filter is for the kernel that picket will run on, not the one that builds it. */
-    check(seccomp_api_set(6), "libseccomp 2.5");
-    for (size_t i = 0; i < COUNT_OF(relatives); i++)
-        if (relatives[i][0] == abis.items[0])
-            abis.items[abis.count++] = relatives[i][1];
+    require_success(seccomp_api_set(6), "libseccomp 2.5");
+    for (size_t i = 0; i < COUNT_OF(compat_abis); i++)
+        if (compat_abis[i][0] == abis.items[0])
+            abis.items[abis.count++] = compat_abis[i][1];
     for (enum filter_variant variant = 0; variant < FILTER_VARIANTS; variant++)
         print_filter(&abis, variant);
     printf("static const struct trap_number trap_numbers[] = {\n");

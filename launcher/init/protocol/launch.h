@@ -33,12 +33,12 @@ enum launch_message {
 };
 
 enum {
-    LAUNCH_MET_PROCESSES = 1,
-    LAUNCH_MET_TMP = 2
+    LAUNCH_REACHED_PROCESSES = 1,
+    LAUNCH_REACHED_TMP = 2
 };
 
 enum launch_fd {
-    LAUNCH_FD_PLAN, /* a file, since arguments may be larger than any message */
+    LAUNCH_FD_SPEC, /* a file, since arguments may be larger than any message */
     LAUNCH_FD_INPUT,
     LAUNCH_FD_OUTPUT,
     LAUNCH_FD_ERRORS,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static void apply(struct strvec *environment, const char *change)
+static void apply_change(struct strvec *environment, const char *change)
 {
     size_t length = strcspn(change, "=");
     for (size_t i = environment->count; i-- > 0;) {
@@ -17,6 +17,6 @@ static void apply(struct strvec *environment, const char *change)
 void variables_apply_all(struct strvec *environment, const struct strvec *changes)
 {
     for (size_t i = 0; i < changes->count; i++)
-        apply(environment, changes->items[i]);
+        apply_change(environment, changes->items[i]);
     environment->failed |= changes->failed;
 }
