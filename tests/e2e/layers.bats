@@ -68,9 +68,12 @@ fails_with() {
 @test "only a platform's own code includes from its folders" {
     includes base/linux/a.c base/linux/a.h
     includes base/linux/a.c base/a.h
+    includes launcher/init/a.c base/linux/a.h
     passes
+    includes launcher/init/protocol/a.c base/linux/a.h
     includes launcher/a.c base/linux/a.h
     includes base/linux/a.c base/darwin/a.h
+    fails_with 'launcher/init/protocol/a.c:1: base/linux/a.h is only for code in a linux/ folder'
     fails_with 'launcher/a.c:1: base/linux/a.h is only for code in a linux/ folder'
     fails_with 'base/linux/a.c:3: base/darwin/a.h is only for code in a darwin/ folder'
 }
