@@ -22,7 +22,7 @@ static bool names_descriptor(const char *path, const char *number)
            text_equal(path_base(path), number);
 }
 
-/* A path that starts at a folder of the host's meets none of the sandbox's mounts. */
+/* A path that is opened relative to a descriptor of a host folder bypasses the sandbox's mounts. */
 static bool reject_folder_streams(struct error *error)
 {
     struct stat status;

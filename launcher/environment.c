@@ -5,7 +5,7 @@
 #include "policy/net/proxy_url.h"
 #include <string.h>
 
-/* What passes beside an allow list: without these, ordinary programs misbehave. */
+/* These are passed on even with an allow list, because ordinary programs misbehave without them. */
 static const char *const basics[] = {
     "PATH",     "HOME", "USER", "LOGNAME",   "SHELL",    "PWD",     "TZ",    "LANG",
     "LANGUAGE", "LC_*", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES",

@@ -7,7 +7,7 @@
 /* Owns its vectors; `{0}` is an empty one. */
 struct environment {
     struct strvec kept;      /* NAME=value */
-    struct strvec overrides; /* env.set and the sandbox's marker: these have the last word */
+    struct strvec overrides; /* env.set and FENCE_SANDBOX, which override all others */
     struct strvec hidden;    /* names alone */
 };
 

@@ -9,7 +9,8 @@
 
 static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
                              SIGUSR2, SIGALRM, SIGWINCH, SIGTSTP, SIGCONT};
-/* picket uses the terminal from the background, and learns of the command's own from its stop. */
+/* Ignoring SIGTTIN and SIGTTOU lets picket use the terminal from the background. It learns that the
+ * command got one when the command stops. */
 static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU};
 
 struct job {
@@ -64,7 +65,8 @@ static bool continue_is_pending(void)
     return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
 }
 
-/* An editor suspends its whole job, but from inside the sandbox reaches only its own part of it. */
+/* An editor sends SIGTSTP to its whole job, but from inside the sandbox reaches only its own
+ * processes. So picket passes it on to the rest of the job. */
 static void stop_with_command(const struct job *job)
 {
     int number = job->stop_signal == SIGSTOP ? SIGTSTP : job->stop_signal;
@@ -93,20 +95,20 @@ static void on_stop_due(evutil_socket_t fd, short what, void *argument)
         block_sigcont(false);
         return;
     }
-    /* The kernel dropped the signal, since no shell could continue this group. A command that waits
-     * for the terminal will never get it. */
+    /* The kernel discarded the stop signal, because this process group is orphaned. A command that
+     * is waiting for the terminal will never get it. */
     if (job->stop_signal == SIGTTIN || job->stop_signal == SIGTTOU)
         sandbox_signal(job->sandbox, SIGHUP);
     job_resume(job);
 }
 
-/* A script above picket stops at once, so `fg` may come before picket has stopped. The loop gets
- * a turn to deliver a SIGCONT that has come already, and a later one is held where it can be seen.
- */
+/* A script that runs picket stops at once, so `fg` may come before picket itself has stopped. The
+ * loop gets one turn to deliver a SIGCONT that has already come; a later one is blocked, so that
+ * sigpending shows it. */
 void job_stopped(struct job *job, int number)
 {
     if ((number == SIGTTIN || number == SIGTTOU) && terminal_is_ours(&job->terminal)) {
-        job_resume(job); /* `fg` says nothing to a job that is running */
+        job_resume(job); /* `fg` sends no signal to a job that is running */
     } else if (job->terminal.fd >= 0 || job->asked_to_stop) {
         block_sigcont(true);
         job->stop_signal = number;
@@ -140,9 +142,9 @@ static bool install_signal_handlers(struct job *job, struct event_base *base,
     return job->stop_soon != NULL;
 }
 
-/* A group of its own is what a shell inside needs, since it can't name one outside the sandbox, and
- * keeps `kill 0` in. But only one group has the terminal, so the command stays in picket's where
- * that may hold others: the rest of a pipeline, or a script. */
+/* The command gets its own process group if possible. A shell in the sandbox needs that, since it
+ * can't refer to a group outside, and it confines `kill 0`. But only one group can have the
+ * terminal, so the command stays in picket's if that may also hold a pipeline or a script. */
 static enum session_kind choose_session(const struct job *job, const struct job_options *options,
                                         const int streams[3])
 {

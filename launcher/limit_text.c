@@ -25,7 +25,7 @@ static void add_limit(const struct limit *limit, struct buffer *out)
 void limits_explain_end(const struct policy_limits *limits, const struct sandbox_end *end,
                         bool timed_out, char *out, size_t size)
 {
-    /* By status, since a shell reports its child's signal that way. */
+    /* These test the exit status, because a shell reports its child's signal as 128 + n. */
     const struct limit causes[] = {
         {"wallSeconds", &limits->wall_seconds, false, timed_out, "ended the command"},
         {"cpuSeconds", &limits->cpu_seconds, false, end->status == 128 + SIGXCPU,

@@ -13,7 +13,7 @@ static bool check_command(const struct ruleset *ruleset, const char *script,
         .home = ruleset->context.home,
         .final = !preflight_is_followed(ruleset),
     };
-    /* A string can give a command any input, and the check at exec will see which. */
+    /* A script can redirect any command's input, so that is left for the check at exec to see. */
     if (!script || command_context.final)
         command_context.input = isatty(input) ? INPUT_TERMINAL : INPUT_OTHER;
     return script ? command_check_script(&command_context, script, finding)

@@ -1,13 +1,13 @@
-/* The check of a command before its sandbox is made. */
+/* Checks a command against the rules before its sandbox is made. */
 #pragma once
 
 #include "policy/core/record.h"
 #include "policy/ruleset.h"
 
-/* Whether a check at exec will see what this one can't. Each platform has its own. */
+/* Whether commands will be checked again at exec. Each platform implements this. */
 bool preflight_is_followed(const struct ruleset *ruleset);
 
-/* Judges the shell string `script`, or if that is NULL the NULL-terminated `words`, which will
- * read from the descriptor `input`. A denial is the error, and goes to the sink too. */
+/* Checks the shell string `script`, or if that is NULL the NULL-terminated `words`. `input` will be
+ * the command's standard input. A denial is returned as the error, and sent to the sink too. */
 bool preflight_check(const struct ruleset *ruleset, const char *script, const char *const *words,
                      int input, const struct sink *sink, struct error *error) MUST_USE;

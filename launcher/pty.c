@@ -7,10 +7,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* More than a pseudo-terminal holds, so a drain ends even while the command goes on writing. */
+/* This covers more than a pty's buffer, and ends a drain even if the command keeps writing. */
 #define DRAIN_ROUNDS 64
 
-/* One direction. It reads only while it holds nothing, so a slow side holds the other back. */
+/* One direction of the relay. It reads only when its buffer is empty, which gives backpressure. */
 struct pty_flow {
     int from, to;
     struct event *readable, *writable;
@@ -21,7 +21,7 @@ struct pty_flow {
 
 struct pty {
     const struct terminal *outer;
-    int outer_fd; /* opened anew, so that nobody else finds it non-blocking */
+    int outer_fd; /* reopened, so that O_NONBLOCK doesn't affect other processes */
     int master, slave;
     struct pty_flow keys, output;
     struct event *foreground_check;
@@ -132,7 +132,7 @@ static void on_foreground_check(evutil_socket_t fd, short what, void *argument)
 static bool open_ends(struct pty *pty, const struct sandbox_process *process)
 {
     char name[PATH_MAX];
-    /* By its own name where that is allowed: macOS can't poll /dev/tty. */
+    /* The terminal is opened by its own name if possible, because macOS can't poll /dev/tty. */
     const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
     if (ttyname_r(process->streams[0], name, sizeof name) == 0)
         pty->outer_fd = open(name, flags | O_NONBLOCK);

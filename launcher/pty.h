@@ -16,5 +16,5 @@ void pty_pause(struct pty *pty);
 /* Reads keys again, once picket is in the foreground. */
 void pty_resume(struct pty *pty);
 void pty_resize(const struct pty *pty);
-/* The command's end, which the relay keeps. */
+/* Returns the slave end, which the relay still owns. */
 int pty_terminal(const struct pty *pty);

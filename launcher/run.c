@@ -13,7 +13,7 @@ struct run {
     const struct ruleset *ruleset;
     struct run_options options;
     struct environment environment;
-    struct job *job; /* NULL unless the process stands in for the command */
+    struct job *job; /* NULL unless options.job_control is set */
     struct sandbox *sandbox;
     struct event *deadline;
     uint64_t due_ms;
@@ -22,7 +22,7 @@ struct run {
     struct error error;
 };
 
-/* It ignores libevent's variables, which would make it print, and takes no lock. */
+/* The loop takes no locks, and ignores libevent's EVENT_ variables, which would make it print. */
 struct event_base *run_new_loop(struct error *error)
 {
     struct event_config *config = event_config_new();
@@ -67,7 +67,7 @@ static void on_ended(void *argument, const struct sandbox_end *end)
     struct run *run = argument;
     struct run_result *result = &run->result;
     run->ended = true;
-    /* The sandbox ends itself if this process is stopped when the time is up. */
+    /* If this process was stopped when the time ran out, the sandbox has killed itself. */
     run->timed_out |= run->deadline && end->signal == SIGKILL && clock_ms() >= run->due_ms;
     run->failed = end->error != NULL;
     result->status = run->timed_out ? RUN_STATUS_TIMED_OUT : end->status;

@@ -17,24 +17,22 @@ struct run_options {
     const struct strvec *ports; /* each as given to --port; may be NULL */
     bool ports_on_host;
     bool new_session; /* as the policy's forceNewSession */
-    /* The process stands for the command: it passes signals on, shares its terminal and stops when
-     * the command does. One run at a time. Without this, the command has a session of its own. */
+    /* Makes this process forward signals, share its terminal and stop when the command does. Only
+     * one run at a time may set it. Without it, the command has a session of its own. */
     bool job_control;
-    /* Called from the loop once the sandbox stands and the command has been started. May be NULL.
-     */
+    /* Called from the loop once the sandbox is set up and the command has started. May be NULL. */
     void (*started)(void *argument);
     void *argument;
 };
 
 struct run_result {
-    int status; /* the command's own, 128+n for a signal, or 1, 124, 126 or 127 from picket */
-    int signal; /* that ended the command, or 0 */
-    bool
-        interrupted; /* from a terminal, under a shell that learns of it only if we die by SIGINT */
-    char limit[256]; /* a sentence on the limit that ended the run, or "" */
+    int status;       /* the command's own, 128+n for a signal, or 1, 124, 126 or 127 from picket */
+    int signal;       /* that ended the command, or 0 */
+    bool interrupted; /* by Ctrl-C, which the calling shell notices only if we die by SIGINT */
+    char limit[256];  /* a sentence on the limit that ended the run, or "" */
 };
 
-/* A loop fit for a run, which the caller frees. */
+/* Makes an event loop that is suitable for a run. The caller frees it. */
 struct event_base *run_new_loop(struct error *error);
 
 struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
@@ -44,7 +42,7 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
  * the sandbox was lost; `result` is filled in either way. */
 bool run_wait(struct run *run, struct run_result *result, struct error *error) MUST_USE;
 void run_signal(struct run *run, int number);
-/* Ends the sandbox if it still stands. */
+/* Ends the sandbox if it is still running. */
 void run_free(struct run *run);
 
 /* Stops every process in the sandbox and returns the terminal, in the modes that it had before the
@@ -55,7 +53,7 @@ void run_return_terminal(struct run *run);
 /* Whether the command's terminal is in the mode of a full-screen program or a line editor. */
 bool run_terminal_is_raw(const struct run *run);
 
-/* run_start, run_wait and run_free. */
+/* Calls run_start, run_wait and run_free. */
 bool run_command(struct event_base *base, const struct ruleset *ruleset,
                  const struct run_options *options, const struct sink *sink,
                  struct run_result *result, struct error *error) MUST_USE;

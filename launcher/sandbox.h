@@ -7,7 +7,7 @@
 
 struct event_base;
 
-/* Where the command stands, and what it inherits that picket has since changed for itself. */
+/* The command's session and streams, and the inherited state that picket has since changed. */
 struct sandbox_process {
     enum session_kind session;
     int streams[3];
@@ -20,8 +20,8 @@ struct sandbox_process {
 struct sandbox_end {
     int status, signal;        /* as in struct run_result */
     const struct error *error; /* NULL unless the command never ran or the sandbox was lost */
-    bool memory_total;         /* limits.memory bound the sandbox as a whole */
-    bool out_of_memory, out_of_processes, out_of_tmp; /* that limit is known to have been met */
+    bool memory_total;         /* limits.memory applied to the sandbox as a whole */
+    bool out_of_memory, out_of_processes, out_of_tmp; /* that limit was certainly reached */
 };
 
 /* Called from the loop, or from sandbox_signal. `ended` comes once, when no process is left. */
@@ -70,7 +70,7 @@ void sandbox_thaw(struct sandbox *sandbox);
 /* Sends SIGTERM or SIGKILL to every process. */
 void sandbox_end_all(struct sandbox *sandbox, int number);
 
-/* For `config plan`: lines for a person. The caller frees the buffers. */
+/* The readable description for `config plan`. The caller frees the buffers. */
 struct sandbox_description {
     struct buffer network, filesystem, limits;
 };

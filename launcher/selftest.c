@@ -3,7 +3,7 @@
 #include "launcher/run.h"
 #include <event2/event.h>
 
-/* Nothing is written, looked up or dialled. The folder is small, since a fallback walks it. */
+/* The run writes, resolves and connects to nothing. The folder is small, as a fallback scans it. */
 static const struct policy_grant grants[] = {
     {"network.allowedDomains", "trial.test", "doctor"},
     {"filesystem.allowWrite", "/run/lock", "doctor"},

@@ -1,4 +1,4 @@
-/* A run of a command that does nothing, under a policy that calls on every mechanism. */
+/* Runs a command that does nothing, under a policy that exercises every mechanism. */
 #pragma once
 
 #include "base/error.h"

@@ -33,7 +33,7 @@ void terminal_recover(const struct terminal *terminal, bool crashed)
         tcsetpgrp(terminal->fd, getpgrp());
     if (!terminal->known || !terminal_is_ours(terminal))
         return;
-    /* In a pipeline the modes, then or now, may be a pager's. */
+    /* In a pipeline, the saved or the current modes may have been set by a pager. */
     if (terminal->interactive || (crashed && (terminal->modes.c_lflag & ICANON)))
         tcsetattr(terminal->fd, TCSANOW, &terminal->modes);
 }
@@ -48,7 +48,7 @@ void terminal_lend(struct terminal *terminal)
     modes.c_oflag |= OPOST | ONLCR;
     modes.c_lflag |= ICANON | ECHO | ISIG;
     tcsetattr(terminal->fd, TCSANOW, &modes);
-    tcflush(terminal->fd, TCIFLUSH); /* what was typed for the command is no answer */
+    tcflush(terminal->fd, TCIFLUSH); /* input typed for the command must not answer the prompt */
 }
 
 void terminal_end_loan(const struct terminal *terminal)

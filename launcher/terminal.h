@@ -19,9 +19,9 @@ void terminal_open(struct terminal *terminal, const int streams[3]);
 void terminal_close(struct terminal *terminal);
 /* Whether picket's process group is in the foreground. */
 bool terminal_is_ours(const struct terminal *terminal);
-/* Takes the foreground back from a group that has gone, and undoes what it did to the modes. */
+/* Takes the foreground back from a process group that has ended, and restores the modes. */
 void terminal_recover(const struct terminal *terminal, bool crashed);
 
-/* Takes the foreground and sets modes fit for a question; then puts both back. */
+/* The first takes the foreground and sets canonical mode for a prompt. The second undoes that. */
 void terminal_lend(struct terminal *terminal);
 void terminal_end_loan(const struct terminal *terminal);

@@ -1,4 +1,4 @@
-/* Starting processes that hold nothing of picket's. */
+/* Starts child processes that inherit none of picket's descriptors or signal handlers. */
 #pragma once
 
 #include "base/error.h"
@@ -9,10 +9,10 @@
 pid_t child_fork(void);
 /* Closes every descriptor above the standard streams, except those listed. */
 bool child_close_others(const int *kept, size_t count) MUST_USE;
-/* The status, or 0 if something else has reaped it. */
+/* Returns the wait status, or 0 if something else has reaped the process. */
 int child_reap(pid_t pid);
 
-/* A program of the system's, in a process group of its own and with no environment. */
+/* A system program that runs in its own process group, with an empty environment. */
 struct system_tool {
     pid_t pid;
     int output; /* a pipe from its standard output and error */

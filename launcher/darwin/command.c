@@ -1,4 +1,5 @@
-/* From the supervisor's fork to sandbox-exec, which applies the profile and becomes the command. */
+/* The command's process, from the supervisor's fork to the exec of sandbox-exec, which applies the
+ * profile and then executes the command. */
 #include "launcher/darwin/supervise.h"
 
 #include "base/fd.h"
@@ -21,13 +22,13 @@ static bool enter_group_and_folder(const struct supervise_options *options, stru
     const char *folder = options->sandbox->directory;
     if (process->session != SESSION_SHARED && setpgid(0, 0) != 0)
         return fail_errno(error, "can't give the command a process group");
-    /* Should this fail, the command stops when it needs the terminal, and gets it then. */
+    /* If this fails, the command stops when it first uses the terminal, and is given it then. */
     if (process->foreground)
         tcsetpgrp(process->terminal, getpid());
     return chdir(folder) == 0 || fail_errno(error, "can't enter the working directory, %s", folder);
 }
 
-/* The streams are copied aside first, since one may stand where another belongs. */
+/* The streams are duplicated first, because one may have the number that another needs. */
 static bool arrange_descriptors(const struct sandbox_options *options, int channel,
                                 struct error *error)
 {
@@ -76,7 +77,7 @@ static bool can_run(const char *path)
     return S_ISREG(status.st_mode) && has_interpreter(path);
 }
 
-/* sandbox-exec has one status for every failure, so this finds the two that shells tell apart. */
+/* sandbox-exec has one exit status for every failure, so this checks for 126 and 127 itself. */
 static bool command_exists(const char *name, const char *folders)
 {
     char path[PATH_MAX];

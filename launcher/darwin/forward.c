@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <poll.h>
 
-/* Loopback answers at once, unless the server's backlog is full. The loop waits meanwhile. */
+/* This blocks the event loop, but loopback connects at once unless the server's backlog is full. */
 #define CONNECT_MS 250
 
 struct forward {

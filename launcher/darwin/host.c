@@ -6,12 +6,12 @@
 #include <sys/proc.h>
 #include <unistd.h>
 
-/* libSystem has this, though the SDK doesn't declare it. It gives 0 for yes and 1 for no. */
+/* libSystem has this, though the SDK doesn't declare it. It returns 0 if allowed, 1 if denied. */
 int sandbox_check(pid_t pid, const char *operation, int filter, ...);
 #define FILTER_GLOBAL_NAME 2
 #define CHECK_NO_REPORT 0x40000000
 
-/* For processes that start between the two calls. */
+/* Room for processes that start between the two calls of proc_listpids. */
 #define SPARE_BYTES 4096
 
 const char host_sandbox_exec[] = "/usr/bin/sandbox-exec";
@@ -30,7 +30,7 @@ static int check_service(pid_t pid, const char *name)
     return sandbox_check(pid, "mach-lookup", FILTER_GLOBAL_NAME | CHECK_NO_REPORT, name);
 }
 
-/* Every other process may look up both names, or neither. */
+/* Only this run's processes may look up the tag but not the control name. */
 bool host_processes(const char *tag, struct buffer *procs)
 {
     char control[128];

@@ -14,7 +14,7 @@ enum host_folder {
     HOST_CACHE
 };
 
-/* The user's own, with links resolved. */
+/* Finds the user's temporary or cache folder, with symlinks resolved. */
 bool host_folder(enum host_folder which, char out[PATH_MAX]) MUST_USE;
 
 struct proc_entry {
@@ -22,6 +22,6 @@ struct proc_entry {
     bool stopped;
 };
 
-/* Appends a struct proc_entry for each live process under the profile with this tag. No process can
- * leave a profile, as it can a group or a session. */
+/* Appends a struct proc_entry for each live process whose profile has this tag. A process can leave
+ * its group or session, but never its profile. */
 bool host_processes(const char *tag, struct buffer *procs) MUST_USE;

@@ -15,7 +15,7 @@ bool preflight_is_followed(const struct ruleset *ruleset)
     return false;
 }
 
-/* The links in a base have been resolved, so all that realpath changes is its spelling. */
+/* The symlinks in a rule's base are already resolved, so realpath changes only its spelling. */
 static bool respell(const char *base, char out[PATH_MAX])
 {
     char existing[PATH_MAX];
@@ -27,8 +27,8 @@ static bool respell(const char *base, char out[PATH_MAX])
     return (!*rest || path_join(out, out, rest + (*rest == '/'))) && !text_equal(out, base);
 }
 
-/* A grant is only ever respelled, never led elsewhere by a link that has appeared since. A deny
- * keeps its first spelling too. */
+/* A grant is skipped if a symlink has appeared in its path since the policy was loaded, because it
+ * would then lead elsewhere. A deny keeps its original spelling too. */
 struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *error)
 {
     struct fs_rules *copy = fs_rules_copy(rules, error);
@@ -48,7 +48,8 @@ struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *er
     return NULL;
 }
 
-/* python3 may lead to python3.13, which is the same program. A file of another name may be many. */
+/* python3 may be a symlink to python3.13, which is the same program. A target with an unrelated
+ * name may be a multi-call binary. */
 static bool add_program(const struct ruleset *ruleset, const char *path, const struct sink *sink,
                         struct strvec *out, struct error *error)
 {

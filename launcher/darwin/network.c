@@ -10,8 +10,8 @@
 #include "proxy/proxy.h"
 #include <string.h>
 
-/* ssh obeys no variable, and the system's nc can't give a proxy a password. SOCKS5 takes it as it
- * is; the replies are 2, 2 and 10 bytes long, and dd reads no further. */
+/* A ProxyCommand for ssh, which ignores proxy variables. The system's nc can't send a password, so
+ * this speaks SOCKS5 itself. The replies are 2, 2 and 10 bytes long, and dd reads no further. */
 static const char ssh_proxy[] =
     "#!/bin/bash\n"
     "export LC_ALL=C PATH=/usr/bin:/bin\n"
@@ -37,7 +37,7 @@ struct network {
     struct forwards *forwards;
 };
 
-/* `*port` is 0 if any will do. */
+/* A `*port` of 0 asks for any free port, and is replaced by it. */
 static bool listen_for_proxy(struct network *network, uint16_t *port, const char *field,
                              struct error *error)
 {

@@ -8,7 +8,7 @@
 struct network *network_new(struct event_base *base, const struct ruleset *ruleset,
                             const struct sandbox_options *options, const struct sink *sink,
                             struct error *error);
-/* With the ports on which the proxy does listen. */
+/* The port plan, with the ports that the proxy actually got. */
 const struct port_plan *network_port_plan(const struct network *network);
 /* Adds the variables that lead to the proxy, and puts a ProxyCommand for ssh in `folder`. */
 bool network_announce(const struct network *network, const char *folder, struct strvec *variables,

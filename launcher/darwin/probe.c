@@ -22,7 +22,7 @@ static const char *remedy_for(const char *stderr_text)
     return "please report this, with the output of `picket config plan --platform macos`";
 }
 
-/* It gets as far as execvp only with the profile in force. */
+/* sandbox-exec reaches execvp, and fails there, only if it has applied the profile. */
 bool probe_profile(const char *profile, struct error *error)
 {
     AUTO_BUFFER struct buffer output = {0};

@@ -1,5 +1,5 @@
-/* sandbox-exec shares its exit status with the command, so a failure of its own is told from the
- * command's by trying the profile again. */
+/* An exit status may be sandbox-exec's own or the command's. Trying the profile again, with no
+ * command, tells which. */
 #pragma once
 
 #include "base/error.h"

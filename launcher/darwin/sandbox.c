@@ -19,7 +19,7 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 
-/* For what the command sent just before it ended. */
+/* How long the proxy gets to deliver what the command sent just before it ended. */
 #define FLUSH_MS 1000
 
 struct darwin_sandbox {
@@ -63,7 +63,7 @@ static void describe_end(struct darwin_sandbox *sandbox, struct sandbox_end *end
 static void on_supervisor_ended(struct darwin_sandbox *sandbox)
 {
     struct error error;
-    /* No limit on memory is set, so none is to be blamed. */
+    /* macOS sets no memory limit, so the result must not blame one. */
     struct sandbox_end end = {.status = 1, .error = &error, .memory_total = true};
     event_del(sandbox->reports);
     child_reap(sandbox->supervisor);
@@ -125,7 +125,7 @@ static bool write_profile(struct darwin_sandbox *sandbox, const struct sandbox_p
     return written;
 }
 
-/* Opening the log delays the start, so it is done only for those who watch. */
+/* Opening the log delays the start, so it is done only if the sink asks for these records. */
 static bool watch_log(struct darwin_sandbox *sandbox, struct error *error)
 {
     struct error cause;
@@ -225,7 +225,7 @@ void sandbox_resume(struct sandbox *common, bool foreground)
     supervise_send(sandbox->channel, LAUNCH_RESUME, foreground, 0);
 }
 
-/* The supervisor answers within seconds, or has gone; the loop then finds the end of its stream. */
+/* The supervisor answers within seconds. If it has died, the event loop will see end-of-file. */
 bool sandbox_freeze(struct sandbox *common, bool *has_terminal)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);

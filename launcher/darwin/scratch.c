@@ -32,7 +32,7 @@ bool scratch_make(struct scratch *scratch, struct strvec *variables, struct erro
     return true;
 }
 
-/* Follows no link. Folders may have been left read-only, as Go leaves its modules. */
+/* Never follows a symlink. Folders may have been left read-only, as Go leaves its modules. */
 static void remove_tree(int parent, const char *name, unsigned depth)
 {
     if (unlinkat(parent, name, 0) == 0 || depth == MOST_DEPTH ||

@@ -9,7 +9,7 @@ struct scratch {
     char temporary[PATH_MAX], cache[PATH_MAX]; /* "" until made */
 };
 
-/* Also adds the variables that lead programs there. Remove the folders even after a failure. */
+/* Also adds the variables that point at the folders. Call scratch_remove even after a failure. */
 bool scratch_make(struct scratch *scratch, struct strvec *variables, struct error *error) MUST_USE;
-/* For when none of the run's processes is left. */
+/* Call once none of the run's processes is left. */
 void scratch_remove(const struct scratch *scratch);

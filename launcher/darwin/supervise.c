@@ -14,8 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The supervisor's end of the channel takes the place of standard input, where select can watch it.
- */
+/* The supervisor moves its end of the channel to descriptor 0, so that it fits in an fd_set. */
 #define CHANNEL STDIN_FILENO
 
 static bool send_message(int channel, const struct supervise_message *message)
@@ -50,8 +49,8 @@ void supervise_fail(int channel, int status, const struct error *error)
     _exit(status);
 }
 
-/* Sharing picket's group, the supervisor has got whatever the terminal sent to all of it. Of other
- * signals that says nothing: it has picket's name, and so gets those of `killall picket` too. */
+/* If the supervisor is in picket's group, a pending terminal signal shows that the whole group got
+ * it. Other signals prove nothing, because `killall picket` reaches the supervisor too. */
 static bool consume_pending_signal(int number)
 {
     sigset_t signals;
@@ -114,7 +113,7 @@ static void on_child(int number)
     (void)number;
 }
 
-/* Out of picket's group where it can be, so that it outlives a SIGKILL for all of that. */
+/* Leaves picket's process group if it can, so as to survive a SIGKILL sent to that group. */
 static bool leave_picket_group(const struct sandbox_process *process)
 {
     if (process->session != SESSION_NEW)
@@ -122,8 +121,8 @@ static bool leave_picket_group(const struct sandbox_process *process)
     return setsid() >= 0 && (process->terminal < 0 || ioctl(process->terminal, TIOCSCTTY, 0) == 0);
 }
 
-/* So that the other end of a pipe sees the command close it. A terminal that is among the streams
- * moves out of their way first. */
+/* Closes the supervisor's copies of the streams, so that the other end of a pipe sees the command
+ * close it. The terminal may be one of them, and so is duplicated first. */
 static bool release_streams(int *terminal, int channel)
 {
     if (*terminal >= 0)

@@ -1,5 +1,5 @@
-/* The supervisor: a process outside the sandbox that is the command's parent. It does for macOS
- * what the init does for Linux, and when the command ends, or picket does, it ends the rest and
+/* The supervisor is the command's parent, a process outside the sandbox that does for macOS what
+ * the init does for Linux. When the command or picket ends, it kills the remaining processes and
  * removes the run's folders. It is a fork, so it sees its options as they were at its start. */
 #pragma once
 
@@ -22,12 +22,12 @@ struct supervise_options {
     pid_t companion; /* a process to end if picket dies; may be 0 */
 };
 
-/* Gives a blocking socket, whose end is the order to end everything. */
+/* Sets `*channel` to a blocking socket. Closing it tells the supervisor to end everything. */
 pid_t supervise_start(const struct supervise_options *options, int *channel, struct error *error);
 bool supervise_send(int channel, enum launch_message type, uint32_t first, uint32_t second);
 /* Waits for a message. False at the end of the stream. */
 bool supervise_receive(int channel, struct supervise_message *message) MUST_USE;
 _Noreturn void supervise_fail(int channel, int status, const struct error *error);
 
-/* In the supervisor's child. */
+/* Runs in the supervisor's child. */
 _Noreturn void supervise_exec_command(const struct supervise_options *options, int channel);

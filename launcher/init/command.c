@@ -18,10 +18,10 @@ static bool enter_groups(const struct launch *launch, struct error *error)
         return fail_errno(error, "can't put the command in its cgroup");
     if (launch->session != SESSION_SHARED && setpgid(0, 0) != 0)
         return fail_errno(error, "can't give the command a process group");
-    /* Should this fail, the command stops when it needs the terminal, and gets it then. */
+    /* If this fails, the command stops when it first uses the terminal, and is given it then. */
     if (launch->foreground)
         tcsetpgrp(launch->fds[LAUNCH_FD_TERMINAL], getpid());
-    /* The lockdown reads the arguments of the coming exec from this process's memory. */
+    /* The broker must be able to read the arguments of the coming exec from this process. */
     return prctl(PR_SET_DUMPABLE, 1) == 0 || fail_errno(error, "can't prepare the command");
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Where a subject is cut, so that a record of a huge command line still fits in a message. */
+/* Subjects are truncated to this, so that a record of a huge command line fits in a message. */
 #define SUBJECT_SIZE 8192
 
 static bool send_body(int channel, enum launch_message type, const struct buffer *body)

@@ -12,11 +12,10 @@
      LANDLOCK_ACCESS_FS_MAKE_SOCK | LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK | \
      LANDLOCK_ACCESS_FS_MAKE_SYM | RIGHT_REFER)
 
-/* The streams, and those that a shell's redirections can name. */
+/* The standard streams, and the descriptors up to 9 that a shell's redirections can name. */
 #define INHERITED_FDS 10
 
-/* /dev/stdout opens the file behind the stream anew. Pipes and sockets need no rule and take none.
- */
+/* /dev/stdout reopens the file behind the stream. Pipes and sockets take no rule (EBADFD). */
 static bool let_streams_reopen(const struct landlock_rules *landlock)
 {
     for (int fd = 0; fd < INHERITED_FDS; fd++) {

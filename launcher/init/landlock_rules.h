@@ -1,5 +1,6 @@
-/* Landlock rulesets. The init's own holds the broker to the grants; the command's, inside it,
- * leaves only the sandbox's own places writable. Without Landlock each function does nothing. */
+/* The sandbox's two Landlock rulesets. The init's limits the broker to the granted paths. The
+ * command's is nested inside it, and leaves writable only the sandbox's private folders and
+ * writable mounts. Without Landlock each function does nothing. */
 #pragma once
 
 #include "base/error.h"
@@ -14,7 +15,7 @@ struct landlock_rules {
 /* `flags` are of enum lockdown_flag. */
 bool landlock_rules_open(struct landlock_rules *landlock, unsigned abi, unsigned flags,
                          struct error *error) MUST_USE;
-/* Carries out one of the STEP_LET steps. A path that is not there is passed over. */
+/* Carries out one of the STEP_LET steps. A path that doesn't exist is skipped. */
 bool landlock_rules_add(const struct landlock_rules *landlock, enum lockdown_step step, int root,
                         const char *path, struct error *error) MUST_USE;
 /* Confines the calling thread, and closes the ruleset. */

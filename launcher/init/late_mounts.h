@@ -1,5 +1,5 @@
-/* Mounts that the init makes itself, in a fraction of the time that bubblewrap takes for one. They
- * only take away from what bubblewrap set up, and need CAP_SYS_ADMIN. */
+/* Mounts that the init makes itself, which is much faster than having bubblewrap make them. They
+ * only restrict what bubblewrap set up, and need CAP_SYS_ADMIN. */
 #pragma once
 
 #include "base/cursor.h"

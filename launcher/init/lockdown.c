@@ -101,7 +101,7 @@ bool lockdown_serve(struct lockdown *lockdown, struct error *error)
     if (!(lockdown->broker.flags & LOCKDOWN_LISTENS))
         return true;
     enum channel_status status = channel_receive(listener_channel, true, &message, error);
-    /* A child that could not enter has said why itself. */
+    /* If the child failed before sending the listener, it has reported the cause itself. */
     if (status != CHANNEL_MESSAGE)
         return status == CHANNEL_CLOSED;
     if (message.fd_count != 1)

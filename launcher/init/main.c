@@ -1,5 +1,6 @@
-/* The sandbox's first process. bubblewrap starts it with every signal blocked, no environment, and
- * the number of the control channel as its argument. When it ends, the kernel ends the rest. */
+/* The sandbox's PID 1. bubblewrap starts it with every signal blocked, no environment, and the
+ * control channel's descriptor as its argument. When it exits, the kernel kills the rest.
+ * launcher/init/protocol/launch.h describes the start-up sequence. */
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -48,7 +49,8 @@ static bool receive_launch(struct init *init, struct error *error)
     return launch_decode(launch, &in) || fail(error, "the sandbox's init can't read its plan");
 }
 
-/* This lets go of bubblewrap's standard error, by whose end the host knows that it has gone. */
+/* This also closes the init's copy of bubblewrap's standard error. The host takes end-of-file on
+ * that pipe to mean that bubblewrap has exited. */
 static bool install_streams(struct init *init, struct error *error)
 {
     init->null = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -99,7 +101,7 @@ static bool init_prepare(struct init *init, struct error *error)
     return init->lockdown && join_network(launch, error);
 }
 
-/* So that the other end of a pipe sees the command close it. */
+/* Closes the init's copies, so that the other end of a pipe sees the command close it. */
 static void release_streams(struct init *init)
 {
     struct launch *launch = &init->launch;
@@ -139,8 +141,8 @@ int main(int argc, char **argv)
         return 2;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    /* Not a name that `pkill picket` matches: a signal that reaches both picket and the init is
-     * taken to have reached the command. */
+    /* The name must not match `pkill picket`, because a signal that reaches both picket and the
+     * init is assumed to have reached the command too. */
     prctl(PR_SET_NAME, "sandbox-init");
     struct init init = {.channel = (int)channel};
     struct error error;

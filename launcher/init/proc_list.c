@@ -37,7 +37,7 @@ bool proc_list_each(proc_visitor *visit, void *context)
     return all;
 }
 
-/* A folder has two links, and one more for each folder in it. */
+/* The link count of /proc/PID/task is 2 plus the number of threads. */
 static bool add_tasks(void *context, pid_t pid, enum proc_state state)
 {
     struct stat tasks;

@@ -3,7 +3,7 @@
 
 #include "launcher/init/protocol/supervisor.h"
 
-/* Visits them all, in the order of their ids. False if any visit was, or /proc can't be read. */
+/* Visits them in order of PID. Returns false if any visit does, or if /proc can't be read. */
 bool proc_list_each(proc_visitor *visit, void *context);
-/* With their threads, as a limit on processes counts them. */
+/* Counts their threads, as a limit on processes does. */
 uint64_t proc_list_count_tasks(void);

@@ -30,13 +30,13 @@ static bool read_port(const char *text, uint64_t *port)
     return text_number(text, strlen(text), UINT16_MAX, port);
 }
 
-/* Fit for a shell and for a request line. */
+/* Whether the name is safe to put in a shell command and in an HTTP request line. */
 static bool is_plain_host(const char *host)
 {
     return *host && !host[strspn(host, HOST_CHARACTERS)];
 }
 
-/* A byte at a time, since what follows the head is the server's banner. */
+/* Reads a byte at a time, so as not to consume the server's banner after the response head. */
 static void read_head(int proxy, struct buffer *head)
 {
     for (char c;
@@ -88,7 +88,7 @@ static bool pass_socket_to_ssh(int fd, struct error *error)
            fail_errno(error, "can't pass the connection to ssh");
 }
 
-/* The proxy's port, the host, and its port. */
+/* `words` are the proxy's port, the destination host and the destination port. */
 static bool connect_through_proxy(char **words, struct error *error)
 {
     uint64_t proxy_port, port;
@@ -102,7 +102,7 @@ static bool connect_through_proxy(char **words, struct error *error)
     return open_tunnel(proxy, words[1], port, error) && pass_socket_to_ssh(proxy, error);
 }
 
-/* The static C library can't ask the user database, so this is its usual source. */
+/* Static libc has no NSS, so this reads /etc/passwd, and falls back to $USER and $HOME. */
 static void find_passwd_entry(char *user, char *home, size_t size)
 {
     AUTO_BUFFER struct buffer accounts = {0};
@@ -160,7 +160,7 @@ static bool find_proxy_port(uint64_t *port)
     return url && text_starts(url, prefix) && read_port(url + strlen(prefix), port);
 }
 
-/* The first argument stays the shim's path, by which ssh starts itself for a jump host. */
+/* argv[0] stays the shim's path, because ssh uses it to start itself for a jump host. */
 static bool run_client(const char *const *arguments, struct error *error)
 {
     AUTO_STRVEC struct strvec words = {0};

@@ -35,7 +35,7 @@ static bool was_for_group(const struct supervisor *supervisor, int number)
     return sigemptyset(&one) == 0 && sigaddset(&one, number) == 0 && consume_pending_signal(&one);
 }
 
-/* A group outside the sandbox has the number 0 here. */
+/* In the PID namespace, a process group that began outside it has the ID 0. */
 static void forward_signal(const struct supervisor *supervisor, int number)
 {
     pid_t group = getpgid(supervisor->command);
@@ -57,7 +57,7 @@ static void signal_many(const struct supervisor *supervisor, pid_t pid, int numb
     kill(pid, number);
 }
 
-/* The command has been reaped, and counts as one more. */
+/* The command has already been reaped, so it is added to the count of tasks. */
 static uint32_t limits_reached(const struct launch_limits *limits)
 {
     struct statvfs tmp;

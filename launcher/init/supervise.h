@@ -1,4 +1,4 @@
-/* The init's life once the command runs: it reaps, obeys the host and makes sockets for it. */
+/* The init's main loop. It reaps children, handles the host's requests and makes its sockets. */
 #pragma once
 
 #include "launcher/init/protocol/launch.h"

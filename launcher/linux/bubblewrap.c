@@ -24,7 +24,7 @@ struct bubblewrap_search {
     char rejected[PATH_MAX];
 };
 
-/* An earlier run under another policy, or a dependency, may have put it there. */
+/* A bwrap in the project may have been planted by an earlier run or by a dependency. */
 static bool is_in_project(const struct context *context, const char *folder)
 {
     bool is_project = !text_equal(context->cwd, "/") && !path_within(context->home, context->cwd);
@@ -37,7 +37,7 @@ static bool is_writable(const struct fs_rules *rules, const char *path)
     return rules && fs_check(rules, FS_WRITE, path, resolved).outcome == VERDICT_ALLOW;
 }
 
-/* The system's own is taken whatever the policy: one that grants /usr has given everything away. */
+/* /usr/bin is trusted under any policy, as one that makes it writable protects nothing anyway. */
 static bool is_trusted(const struct bubblewrap_search *search, const char *path, const char *folder)
 {
     char real_folder[PATH_MAX];
@@ -77,7 +77,7 @@ bool bubblewrap_find(const struct context *context, const struct fs_rules *rules
                        "Install it: sudo apt install bubblewrap (or dnf, pacman, apk).");
 }
 
-/* 0, or an errno. */
+/* Returns 0 or an errno. */
 static int spawn_with_output(const char *program, char *const *arguments, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
@@ -117,7 +117,7 @@ bool bubblewrap_run(const char *program, const char *const *words, struct buffer
     return false;
 }
 
-/* Only a refusal by name counts, so that no other failure lifts the limit. */
+/* Only an error that names --size counts, so that no other failure removes the limit. */
 bool bubblewrap_takes_size(const char *program)
 {
     static const char *const words[] = {"--size", "1", "--tmpfs", "/tmp", "--version", NULL};
@@ -174,7 +174,7 @@ static int arrange_files(posix_spawn_file_actions_t *actions,
 static int arrange_signals(posix_spawnattr_t *attributes)
 {
     sigset_t all;
-    /* sigfillset leaves out the C library's own two, which posix_spawn would then ignore. */
+    /* sigfillset omits glibc's two internal signals, which posix_spawn would then leave ignored. */
     memset(&all, 0xff, sizeof all);
     int code = posix_spawnattr_setsigmask(attributes, &all);
     if (!code)
@@ -184,7 +184,7 @@ static int arrange_signals(posix_spawnattr_t *attributes)
                                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
-/* With no environment, so that /proc shows no hidden variable and no LD_* reaches bubblewrap. */
+/* The environment is empty, so /proc shows no hidden variable and no LD_* reaches bubblewrap. */
 static int spawn_with_init(const struct bubblewrap_options *options,
                            const struct spawn_files *files, pid_t *pid)
 {
@@ -213,7 +213,7 @@ static int spawn_with_init(const struct bubblewrap_options *options,
     return code;
 }
 
-/* Copying the init takes a tenth as long as bubblewrap's work, so the two overlap. */
+/* Copying the init takes a tenth as long as bubblewrap's set-up, so it is done during that. */
 static bool spawn_and_fill(const struct bubblewrap_options *options, struct spawn_files *files,
                            pid_t *pid, struct error *error)
 {
@@ -228,7 +228,7 @@ static bool spawn_and_fill(const struct bubblewrap_options *options, struct spaw
     if (memfd_of_init_finish(files->init, error) &&
         (fd_write_all(opening, "", 1) || fail_errno(error, "can't write to bubblewrap")))
         return true;
-    /* With nothing to execute, it gives up. */
+    /* Once the init's file is not executable, bubblewrap exits by itself. */
     if (fchmod(files->init, 0) != 0)
         kill(*pid, SIGKILL);
     fd_close(&opening);

@@ -5,8 +5,8 @@
 #include "policy/ruleset.h"
 #include <sys/types.h>
 
-/* The first bwrap on PATH or in the system's folders that is not the project's own, and that the
- * rules, which may be NULL, don't let a command replace. */
+/* Finds the first bwrap on PATH or in the system's folders that lies outside the project, and that
+ * the rules don't let a command replace. `rules` may be NULL. */
 bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
                      char out[PATH_MAX], struct error *error) MUST_USE;
 
@@ -22,13 +22,13 @@ struct bubblewrap_options {
     const struct strvec *mounts;
     bool own_network;
     int channel; /* the init's end */
-    int console; /* a terminal that is to have a name in the sandbox, or -1 */
+    int console; /* a terminal to show as /dev/console in the sandbox, or -1 */
     const int *inherited;
     size_t inherited_count;
 };
 
-/* The caller owns `messages`, which carries what bubblewrap prints and ends when it does, and
- * reaps `pid`. */
+/* The caller reaps `pid` and closes `messages`, a pipe from bubblewrap's standard error that
+ * reaches end-of-file when bubblewrap exits. */
 struct bubblewrap {
     pid_t pid;
     int messages;

@@ -36,7 +36,7 @@ static bool write_setting(const char *folder, const char *name, uint64_t value)
     return fd >= 0 && fd_write_all(fd, text, strlen(text));
 }
 
-/* What follows `word` where it stands alone in `text`, or NULL. */
+/* Returns the text after the whole word `word`, or NULL if it doesn't occur. */
 static const char *after_word(const char *text, const char *word)
 {
     for (const char *at = text; *at; at += strspn(at, " \n")) {
@@ -58,8 +58,8 @@ static bool can_enforce_limits(const char *folder, const struct policy_limits *l
            (!limits->processes.value || after_word(buffer_text(&enabled), "pids"));
 }
 
-/* A cgroup beside this one would be free of its limits. Every systemd unit has a bound on tasks
- * far above any use, so that one doesn't count. */
+/* A sibling of this cgroup would escape its limits. pids.max doesn't count, because every systemd
+ * unit has one, far above any real use. */
 static bool has_own_limits(const char *folder)
 {
     static const char *const names[] = {"memory.max", "memory.high", "cpu.max"};
@@ -109,7 +109,7 @@ bool cgroup_is_exposed(const struct fs_rules *rules)
     return false;
 }
 
-/* A picket that was killed outright leaves an empty cgroup. One in use can't be removed. */
+/* A picket that got SIGKILL leaves an empty cgroup behind. rmdir fails on one that is in use. */
 static void remove_stale_cgroups(const char *parent)
 {
     DIR *folder = opendir(parent);

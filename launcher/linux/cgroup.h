@@ -16,7 +16,7 @@ struct cgroup {
  * controllers that `limits` need. `root` is where the hierarchy is mounted. */
 bool cgroup_find_parent(const char *root, const char *own, const struct policy_limits *limits,
                         char out[PATH_MAX]) MUST_USE;
-/* Likewise for this process. False too if the limits need no cgroup. */
+/* The same for this process's cgroup. It also returns false if the limits need no cgroup. */
 bool cgroup_available(const struct policy_limits *limits, char parent[PATH_MAX]) MUST_USE;
 
 /* Whether the rules let a command write to cgroups, and so raise its limits or leave them. */

@@ -29,7 +29,7 @@
 #define RUNTIME_FOLDER "/dev/shm/runtime"
 #define BIT(effect) (1U << (effect))
 
-/* bubblewrap reads the whole mount table again for each bind, and takes 9,000 arguments. */
+/* bubblewrap rereads the whole mount table for each bind, and accepts at most 9,000 arguments. */
 #define FEW_MOUNTS 16
 #define MOST_ARGUMENTS 8800
 
@@ -39,7 +39,7 @@ struct confine {
     const struct sink *sink;
     struct kernel kernel;
     unsigned flags;         /* of enum lockdown_flag */
-    struct fs_rules *rules; /* the ruleset's, and those for the targets of links found on disk */
+    struct fs_rules *rules; /* the ruleset's, plus rules for the targets of symlinks on disk */
     struct mounts mounts;
     bool private_run;
     int host_root;
@@ -110,7 +110,7 @@ static bool choose_write_mechanism(struct confine *confine, struct error *error)
            mount_args_pass_fd(&confine->handoff.mounts, confine->host_root, error);
 }
 
-/* Only the ssh rules depend on the answer, and asking the kernel takes time. */
+/* Probing the kernel takes time, so it is done only for the ssh rules, which depend on it. */
 bool preflight_is_followed(const struct ruleset *ruleset)
 {
     return command_rules_reach(ruleset->commands) != REACH_START &&
@@ -157,7 +157,7 @@ static bool choose_exec_mechanism(struct confine *confine, struct error *error)
 
 /* The file view: the folders that every sandbox has. */
 
-/* A mount needs its folder, and pip gives up on a cache whose parent it can't write. */
+/* A folder must exist to be mounted, and pip gives up on a cache whose parent it can't write. */
 static void make_granted_caches(const struct confine *confine)
 {
     struct error error;
@@ -174,7 +174,7 @@ static void make_granted_caches(const struct confine *confine)
     }
 }
 
-/* The answers to a run's questions are files in it, so no sandbox may be the one to make it. */
+/* Approvals are files in the state folder, so a sandbox must never be the one to create it. */
 static bool make_state_folder(const struct confine *confine, struct error *error)
 {
     char folder[PATH_MAX];
@@ -197,8 +197,8 @@ static void add_root(struct confine *confine)
                                  "under it, or set filesystem.shareTmp");
 }
 
-/* The sandbox's /dev has these links already. It keeps its own terminals and shared memory too,
- * unless the pattern spells their name. */
+/* The sandbox's /dev has these symlinks already. It also keeps its private terminals and shared
+ * memory, unless the pattern names them literally. */
 static bool is_private_device(const char *path, const char *pattern)
 {
     static const char *const links[] = {"/dev/core",  "/dev/fd",     "/dev/ptmx",
@@ -221,7 +221,7 @@ static bool on_device(void *context, enum fs_found what, const struct fs_rule *r
     return false;
 }
 
-/* The scan takes a set of its own, in which /dev is the host's. */
+/* The scan needs a separate rule set, in which /dev is the host's and not private. */
 static void add_devices(struct confine *confine, const struct rule_list *patterns)
 {
     struct fs_rules set = {0};
@@ -254,8 +254,7 @@ static void add_private_folders(struct confine *confine)
         add_devices(confine, &policy->devices.allow);
 }
 
-/* The init needs /proc, and the minimal /dev holds nothing of the host's but its harmless devices.
- */
+/* The init needs /proc. /dev needs no warning: the minimal one has only harmless devices. */
 static bool warn_of_denied_proc(const struct confine *confine, struct error *error)
 {
     FS_EACH (rule, confine->rules, FS_DENY_READ, FS_DENY_READ)
@@ -274,7 +273,7 @@ static bool warn_of_denied_proc(const struct confine *confine, struct error *err
 
 #define SYSTEM_BUS "/run/dbus/system_bus_socket"
 
-/* These look names up for whoever asks, which would carry data out of the sandbox's network. */
+/* These resolve names for any client, which would carry data out of the sandbox's network. */
 static const char *const resolver_sockets[] = {
     "/var/run/nscd/socket",
     "/run/systemd/resolve/io.systemd.Resolve",
@@ -325,7 +324,7 @@ static void make_run_private(struct confine *confine)
                        kept_in_run[i]);
 }
 
-/* A file of the bridge's can't be put where the host's read-only /run has none. */
+/* A bridge file that the host lacks can't be mounted in the host's read-only /run. */
 static bool bridge_needs_own_run(const struct confine *confine)
 {
     for (size_t i = 0; i < confine->options.file_count; i++) {
@@ -336,7 +335,7 @@ static bool bridge_needs_own_run(const struct confine *confine)
     return false;
 }
 
-/* With every socket allowed, those in the host's /tmp must still be brought in. */
+/* Even with every socket allowed, those in the host's /tmp must be mounted into the private one. */
 static bool show_all_sockets(struct confine *confine, const struct strvec *paths,
                              struct error *error)
 {
@@ -353,7 +352,7 @@ static bool show_all_sockets(struct confine *confine, const struct strvec *paths
     return fs_set_sort(confine->rules, error);
 }
 
-/* The next run looks for the socket at the same path, so its folders must stay as they are. */
+/* The next run looks for the socket at the same path, so its parent folders must not be moved. */
 static bool mask_socket(struct confine *confine, const char *path, struct error *error)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "host's socket");
@@ -409,7 +408,7 @@ static bool restrict_sockets(struct confine *confine, struct error *error)
 
 /* The file view: the paths that the policy's rules match. */
 
-/* Its owner could open such a folder again from inside, and find what a deny should have hidden. */
+/* The command could chmod a folder that its user owns, and then read what a deny should hide. */
 static void hide_unsearchable_folder(struct confine *confine, const char *path)
 {
     char folder[PATH_MAX];
@@ -428,7 +427,7 @@ static bool on_path_found(void *context, enum fs_found what, const struct fs_rul
     struct confine *confine = context;
     const struct fs_rules *rules = confine->rules;
     struct stat status;
-    /* A folder that can be listed but not searched gives its names away, and takes no mount. */
+    /* A folder that can be listed but not searched shows names that can't be mounted on. */
     if (what == FS_FOUND_CLOSED || (lstat(path, &status) != 0 && errno == EACCES)) {
         if (rule->effect == FS_DENY_READ)
             hide_unsearchable_folder(confine, path);
@@ -440,7 +439,7 @@ static bool on_path_found(void *context, enum fs_found what, const struct fs_rul
     return !fs_denial(rules, FS_READ, path, NULL) || fs_reaches_into(rules, FS_EXCEPT_READ, path);
 }
 
-/* With the broker, write rules need no mounts, and so no walk. */
+/* With the broker, write rules need no mounts, so they are not scanned. */
 static bool scan_rule_paths(struct confine *confine, struct error *error)
 {
     struct fs_scan scan = {.found = on_path_found, .context = confine};
@@ -467,7 +466,7 @@ static bool deny_aliases_of(struct confine *confine, const struct mount_table *t
     return !aliases.failed || fail_memory(error);
 }
 
-/* What is hidden at one path must not be read at another. */
+/* A bind mount on the host may show a denied file at a second path, which must be denied too. */
 static bool deny_aliases(struct confine *confine, struct error *error)
 {
     struct mount_table table = {0};
@@ -511,7 +510,7 @@ static bool on_symlink(void *context, const struct fs_link *link)
     return true;
 }
 
-/* What is granted through a link can be reached through it too. */
+/* A path granted through a symlink must be reachable through it, so the symlink is recreated. */
 static void add_indirect_grants(struct confine *confine)
 {
     char resolved[PATH_MAX];
@@ -622,8 +621,8 @@ static bool write_mounts(struct confine *confine, struct error *error)
     return true;
 }
 
-/* Landlock ties a rule to a folder that exists, so a grant of something that may be made or
- * replaced needs the folder above it. In the workspace that includes folders: `rm -rf dist`. */
+/* Landlock attaches a rule to an existing folder, so a grant of something that may be created or
+ * replaced needs a rule on its parent. In the workspace that includes folders: `rm -rf dist`. */
 static void add_broker_step(struct confine *confine, const struct fs_rule *grant)
 {
     const struct context *context = &confine->ruleset->context;
@@ -637,7 +636,7 @@ static void add_broker_step(struct confine *confine, const struct fs_rule *grant
     add_step(confine, STEP_LET_BROKER, folder);
 }
 
-/* Only a folder under allowExecute calls for it, and it keeps programs from listing `/`. */
+/* Listing is limited only if allowExecute names a folder, as `/` then can't be listed either. */
 static bool limit_listing(struct confine *confine, struct error *error)
 {
     const struct fs_rules *rules = confine->rules;
@@ -685,7 +684,7 @@ static bool add_landlock_steps(struct confine *confine, struct error *error)
     return limit_listing(confine, error);
 }
 
-/* The user's own TMPDIR is kept if the sandbox can write there: /tmp takes memory. */
+/* The user's TMPDIR is kept if the sandbox can write there, since the private /tmp uses memory. */
 static void set_variables(struct confine *confine)
 {
     const char *given = context_variable(&confine->ruleset->context, "TMPDIR");

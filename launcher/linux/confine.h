@@ -1,6 +1,6 @@
-/* The host's side of what confines a command on Linux: the mounts that bubblewrap makes, and what
- * the init's lockdown needs for masks, Landlock, the system-call filter, the write broker and the
- * check at exec. It borrows what it is given. */
+/* Works out how a command is confined on Linux. The result is the mounts that bubblewrap makes, and
+ * the lockdown plan from which the init sets up masks, Landlock, the seccomp filter, the write
+ * broker and the check at exec. It borrows what it is given. */
 #pragma once
 
 #include "launcher/linux/mount_args.h"
@@ -8,13 +8,13 @@
 
 struct confine_options {
     struct event_base *base;         /* NULL when only describing: nothing on disk changes */
-    const struct bridge_file *files; /* to be seen in place of the host's */
+    const struct bridge_file *files; /* shown in place of the host's files */
     size_t file_count;
     bool own_network; /* the sandbox has a network namespace */
     bool unsized;     /* bubblewrap has no --size, which came in 0.7 */
 };
 
-/* What the launcher passes on. It belongs to the confinement. */
+/* What the launcher passes to bubblewrap and the init. The struct confine owns it. */
 struct confine_handoff {
     struct mount_args mounts; /* for bubblewrap: every mount, /proc, /dev and /tmp among them */
     struct strvec variables;  /* NAME=value for the command: TMPDIR, XDG_RUNTIME_DIR */
@@ -28,5 +28,5 @@ void confine_free(struct confine *confine);
 const struct confine_handoff *confine_handoff(const struct confine *confine);
 /* Call once bubblewrap has been started, to close the host's copies of the descriptors. */
 void confine_started(struct confine *confine);
-/* For `config plan`: lines for a person. */
+/* Appends the readable description for `config plan`. */
 void confine_describe(const struct confine *confine, struct buffer *out);

@@ -13,9 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* So that a flood of denials can't starve the proxy or the signals. */
+/* A limit, so that a flood of denials can't starve the proxy or signal handling. */
 #define MESSAGES_PER_TURN 64
-/* How long the init gets to obey an order that the host waits for. */
+/* How long the host waits for the init to answer a request. */
 #define REPLY_TIMEOUT_MS 5000
 #define KILL_DELAY_SECONDS 2
 
@@ -101,14 +101,14 @@ static void on_note(struct control *control, struct cursor *body)
         sink_debug(control->options.sandbox->sink, "%s", text);
 }
 
-/* All that the init may say. */
+/* The messages that the init may send. Any other is ignored. */
 static void (*const handlers[])(struct control *control, struct cursor *body) = {
     [LAUNCH_STARTED] = on_started, [LAUNCH_STOPPED] = on_stopped, [LAUNCH_FROZEN] = on_frozen,
     [LAUNCH_EXITED] = on_exited,   [LAUNCH_FAILED] = on_failed,   [LAUNCH_RECORD] = on_record,
     [LAUNCH_NOTE] = on_note,
 };
 
-/* False once there is nothing more for now. */
+/* Handles one message. Returns false if there was none to read. */
 static bool read_from_init(struct control *control)
 {
     struct message *message = &control->message;
@@ -148,8 +148,8 @@ static bool await_init(struct control *control, uint64_t deadline)
     return true;
 }
 
-/* The init ends when it reads the end of its orders, and the kernel then kills the rest. Killing
- * bubblewrap comes second, since early in its work that leaves its child waiting for ever. */
+/* The init exits on end-of-file, and the kernel then kills the rest. bubblewrap is killed only
+ * after a delay, because killing it early in its set-up leaves its child waiting for ever. */
 static void shut_down_sandbox(struct control *control)
 {
     shutdown(control->options.channel, SHUT_WR);
@@ -165,7 +165,7 @@ static void on_kill_timer(evutil_socket_t fd, short what, void *argument)
         kill(control->options.bubblewrap.pid, SIGKILL);
 }
 
-/* The status is 0 if the process ignores SIGCHLD, or reaps for itself. */
+/* The status is 0 if the calling program ignores SIGCHLD, or has reaped bubblewrap itself. */
 static int reap_bubblewrap(struct control *control)
 {
     int status = 0;

@@ -1,5 +1,5 @@
-/* The host's end of a sandbox that has been started: it hears from the init and from bubblewrap,
- * turns that into the events of launcher/sandbox.h, and sends the init its orders. */
+/* The host's end of a running sandbox. It turns messages from the init and from bubblewrap into the
+ * events of launcher/sandbox.h, and sends requests to the init. */
 #pragma once
 
 #include "launcher/linux/bubblewrap.h"
@@ -14,12 +14,12 @@ struct control_options {
 };
 
 struct control *control_new(const struct control_options *options, struct error *error);
-/* Ends the sandbox if it still stands, and waits for that. */
+/* Ends the sandbox if it is still running, and waits for that. */
 void control_free(struct control *control);
 /* Ends the sandbox; `ended` will carry this error. */
 void control_fail(struct control *control, const struct error *error);
 
-/* As their namesakes in launcher/sandbox.h. */
+/* These implement the sandbox_ functions of the same names. */
 void control_signal(struct control *control, int number);
 void control_resume(struct control *control, bool foreground);
 bool control_freeze(struct control *control, bool *has_terminal);

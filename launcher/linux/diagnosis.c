@@ -11,7 +11,7 @@ struct evidence {
 };
 
 struct cause {
-    const char *symptoms[4]; /* any of them in bubblewrap's words; none means whatever it said */
+    const char *symptoms[4]; /* bubblewrap must have printed one of these, if there are any */
     struct evidence evidence;
     const char *name, *remedy;
 };

@@ -19,7 +19,7 @@ struct masking {
     struct mounts *mounts;
     const struct sink *sink;
     struct strvec folders, denied;
-    struct strvec chosen; /* by the policy, as opposed to the defaults */
+    struct strvec chosen; /* denied by the policy, as opposed to the defaults */
 };
 
 static void add_folders(struct strvec *folders, const char *list)
@@ -47,7 +47,7 @@ static bool matches_any(const struct strvec *patterns, const char *name)
     return false;
 }
 
-/* Whether a mask on this file would take commands that nobody denied with it. */
+/* Whether masking this file would also disable commands that are not denied. */
 static bool is_shared_binary(const struct masking *masking, const char *real)
 {
     char path[PATH_MAX], other[PATH_MAX];
@@ -64,7 +64,7 @@ static bool is_shared_binary(const struct masking *masking, const char *real)
     return false;
 }
 
-/* Of the defaults that are links, such as `reboot` to systemctl, none can do harm in a sandbox. */
+/* A default deny that is a symlink, such as `reboot` to systemctl, is harmless, so is skipped. */
 static bool mask_program(struct masking *masking, const char *path, struct error *error)
 {
     const char *name = path_base(path);

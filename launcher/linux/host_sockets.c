@@ -22,7 +22,7 @@ static bool add_if_socket(struct strvec *paths, const char *path)
     return true;
 }
 
-/* The table gives the name that a socket was bound to. ssh, for one, renames its own afterwards. */
+/* /proc/net/unix shows the name that a socket was bound to, but ssh, for one, then renames it. */
 static void add_siblings(struct strvec *paths, const char *name)
 {
     char parent[PATH_MAX], path[PATH_MAX];

@@ -13,7 +13,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A setting of one digit; 0 if the kernel lacks it. */
+/* Reads a one-digit sysctl. Returns 0 if the kernel lacks it. */
 static int read_sysctl_digit(const char *path)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -21,7 +21,7 @@ static int read_sysctl_digit(const char *path)
     return fd >= 0 && read(fd, &digit, 1) == 1 ? digit - '0' : 0;
 }
 
-/* The kernel checks the flags before it looks for the filter. */
+/* The kernel checks the flags before it reads the filter, so EFAULT means that it knows them. */
 static bool seccomp_accepts_flags(unsigned flags)
 {
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, NULL) < 0 && errno == EFAULT;
@@ -83,7 +83,7 @@ struct kernel kernel_probe(void)
     };
 }
 
-/* Ubuntu's AppArmor takes the capability from whatever bubblewrap starts. */
+/* Ubuntu's AppArmor profile removes the capability from whatever bubblewrap starts. */
 bool kernel_lets_init_mount(void)
 {
     return read_sysctl_digit("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == 0 &&

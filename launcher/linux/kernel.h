@@ -1,12 +1,12 @@
-/* What the running kernel offers a sandbox. Asking takes a few system calls. */
+/* Probes what the running kernel offers a sandbox. It takes a few system calls. */
 #pragma once
 
 #include <stdbool.h>
 
 struct kernel {
-    unsigned landlock_abi;   /* 0 without a Landlock that lets files move between folders */
-    const char *no_listener; /* why the init can't be told of a command's calls, or NULL */
-    bool waits_killably;     /* Linux 5.19 */
+    unsigned landlock_abi;   /* 0 if Landlock is missing or lacks the REFER right */
+    const char *no_listener; /* why seccomp user notification can't be used, or NULL */
+    bool waits_killably;     /* SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, from Linux 5.19 */
 };
 
 struct kernel kernel_probe(void);

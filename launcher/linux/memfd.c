@@ -42,7 +42,7 @@ static size_t init_size(void)
     return (size_t)((uintptr_t)init_image_end - (uintptr_t)init_image_start);
 }
 
-/* Opened a second time, since a file that is open for writing can't be executed. */
+/* The file is reopened read-only, because one that is open for writing can't be executed. */
 static int in_folder(const char *folder, const void *bytes, size_t size)
 {
     AUTO_FD int fd = open(folder, O_TMPFILE | O_EXCL | O_WRONLY | O_CLOEXEC, 0500);
@@ -64,7 +64,7 @@ int memfd_from_data(const void *bytes, size_t size, struct error *error)
     return -1;
 }
 
-/* vm.memfd_noexec=2 refuses an executable file in memory. One in a folder is filled at once. */
+/* vm.memfd_noexec=2 forbids an executable memfd. The fallback, an O_TMPFILE, is filled at once. */
 int memfd_of_init_begin(struct error *error)
 {
     const char *folders[] = {getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/tmp", "/var/tmp",

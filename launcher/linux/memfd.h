@@ -1,5 +1,5 @@
-/* Files that have no name, to hand data or a program to another process. Nothing is left behind.
- * The caller owns the descriptor, which closes on exec, is at the start and can't be written. */
+/* Anonymous files that pass data or a program to another process, and leave nothing on disk. The
+ * caller owns the descriptor, which is close-on-exec, at offset 0 and not writable. */
 #pragma once
 
 #include "base/error.h"

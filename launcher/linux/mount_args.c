@@ -44,7 +44,7 @@ static void add_options(struct strvec *arguments, const struct mount *mount, uin
     }
 }
 
-/* A device on a mount that allows none can't be opened, even by root. */
+/* A hidden file is /dev/null on a nodev mount, which even root can't open. */
 void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t tmp_size)
 {
     struct strvec *arguments = &args->words;
@@ -84,7 +84,7 @@ bool mount_args_add_file(struct mount_args *args, int fd, const char *mode, cons
     return fd >= 0 && mount_args_pass_fd(args, fd, error);
 }
 
-/* Where /dev/shm is a mount apart, /dev must not serve as a second, unlimited one. */
+/* If /dev/shm is a separate mount, /dev is made read-only so as not to be an unlimited tmpfs. */
 void mount_args_seal(struct mount_args *args, const struct mounts *mounts, bool init_mounts)
 {
     bool minimal_dev = false;

@@ -59,7 +59,7 @@ void mount_table_free(struct mount_table *table)
     arena_free(&table->arena);
 }
 
-/* What `path` is called when the folder `from` that holds it is called `to`. */
+/* Replaces the leading folder `from` of `path` with `to`. */
 static bool rebase(const char *path, const char *from, const char *to, char out[PATH_MAX])
 {
     const char *rest = path + strlen(from);

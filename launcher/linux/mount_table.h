@@ -16,5 +16,5 @@ struct mount_table {
 
 bool mount_table_read(struct mount_table *table, struct error *error) MUST_USE;
 void mount_table_free(struct mount_table *table);
-/* `path` exists, and has its links resolved. */
+/* Adds the other paths of `path`, which must exist and have its symlinks resolved. */
 void mount_table_aliases(const struct mount_table *table, const char *path, struct strvec *out);

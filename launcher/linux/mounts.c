@@ -13,7 +13,7 @@ enum view {
     VIEW_WRITABLE
 };
 
-/* The settled mounts, and those of them that lie above the path in hand. */
+/* The mounts resolved so far, with a stack of those that contain the current path. */
 struct resolution {
     struct mounts *mounts;
     size_t *above;
@@ -83,8 +83,8 @@ static void emit_mount(struct resolution *resolution, enum mount_kind kind, cons
     resolution->above[resolution->depth++] = mounts->count - 1;
 }
 
-/* Moving a folder takes the mounts in it along, and frees their names. Pins cost renames across
- * them, so only folders that a rule names on its way get one. */
+/* Renaming a folder takes the mounts in it along, and leaves their paths unprotected. A pin stops
+ * that, but also breaks renames across it, so only parent folders that a rule protects get one. */
 static void pin_parents(struct resolution *resolution, const char *path)
 {
     char parent[PATH_MAX];
@@ -143,7 +143,7 @@ static void mount_by_rules(struct resolution *resolution, const struct mount *ca
     else if (!fs_is_sandbox_private(rules, candidate->path))
         show_path(resolution, candidate->path);
     if (candidate->kind == MOUNT_FOLDER && inherited_view(resolution) == VIEW_NOTHING) {
-        /* A hidden folder that must be entered counts as holding something. */
+        /* The command must be able to enter this folder, so a hidden parent stays searchable. */
         emit_mount(resolution, MOUNT_FOLDER, candidate->path, false);
     }
 }

@@ -1,11 +1,11 @@
-/* Works out a sandbox's mounts. The caller names the paths at which something may change; each is
- * put to the rules, and gets a mount only if its verdict differs from what it inherits. `{0}` with
- * `rules` set is an empty plan, and like a buffer it remembers a failed allocation. */
+/* Works out a sandbox's mounts. The caller adds candidate paths. Each is checked against the rules,
+ * and gets a mount only if its verdict differs from what it inherits from its parent. `{0}` with
+ * `rules` set is an empty list, and like a buffer it remembers a failed allocation. */
 #pragma once
 
 #include "policy/fs/fs_rules.h"
 
-/* Where one path is named twice, the earlier kind stands. */
+/* If one path is added twice, the kind that comes first here wins. */
 enum mount_kind {
     MOUNT_DEV,
     MOUNT_HOST_DEV,
@@ -16,7 +16,7 @@ enum mount_kind {
     MOUNT_HIDE, /* becomes one of the next two, if the path would be seen */
     MOUNT_HIDE_FILE,
     MOUNT_HIDE_FOLDER,
-    MOUNT_LINK,     /* a copy of the host's link, if that would not be seen */
+    MOUNT_LINK,     /* a copy of the host's symlink, if that would not be visible */
     MOUNT_FOLDER,   /* as MOUNT_BY_RULES, but an empty folder where nothing would be seen */
     MOUNT_BY_RULES, /* becomes whatever the rules call for */
     MOUNT_READ_ONLY,
@@ -28,12 +28,12 @@ struct mount {
     enum mount_kind kind;
     const char *path;
     bool holds_others; /* a later mount brings something of the host's into it */
-    bool narrows;      /* it only takes away from what is there already */
+    bool narrows;      /* it only restricts what is already visible */
 };
 
 struct mounts {
     const struct fs_rules *rules;
-    bool writable; /* grants are mounted writable, there being no broker */
+    bool writable; /* grants are mounted writable, because there is no broker */
     struct mount *items;
     size_t count;
     struct arena arena;
@@ -41,9 +41,9 @@ struct mounts {
 };
 
 void mounts_free(struct mounts *mounts);
-/* The path has its links resolved, but for the last component of a MOUNT_LINK. */
+/* The path must have its symlinks resolved, except for the last component of a MOUNT_LINK. */
 void mounts_add(struct mounts *mounts, enum mount_kind kind, const char *path);
 /* Replaces what was added with the mounts to make, parents first. */
 bool mounts_resolve(struct mounts *mounts, struct error *error) MUST_USE;
-/* Once settled: whether the sandbox has the host's file or folder at this path. */
+/* After mounts_resolve: whether the sandbox sees the host's file or folder at this path. */
 bool mounts_show(const struct mounts *mounts, const char *path);

@@ -15,7 +15,7 @@ static const char *why_processes_are_uncounted(void)
 {
     struct stat proc;
     struct utsname system;
-    /* /proc belongs to the real root, whatever that is called in this user namespace. */
+    /* /proc is owned by the real root, whatever its ID is in this user namespace. */
     if (stat("/proc", &proc) == 0 && proc.st_uid == getuid())
         return "the kernel exempts root from it";
     if (uname(&system) != 0)
@@ -26,7 +26,7 @@ static const char *why_processes_are_uncounted(void)
                                        : NULL;
 }
 
-/* NULL if the run can have a cgroup in `parent`. */
+/* Returns NULL if the run can have a cgroup in `parent`, or else what it would need. */
 static const char *cgroup_lacking(const struct ruleset *ruleset, char parent[PATH_MAX])
 {
     if (!cgroup_available(&ruleset->policy->limits, parent))

@@ -1,15 +1,15 @@
-/* How the policy's limits are held on Linux: by a cgroup where there is one to use, else by
+/* Enforces the policy's limits on Linux, with a cgroup if one can be used, and otherwise with
  * resource limits, which the init sets. */
 #pragma once
 
 #include "launcher/init/protocol/launch.h"
 #include "launcher/linux/cgroup.h"
 
-/* Fills in `cgroup` and `out`, and tells the sink what falls short of a true total. */
+/* Fills in `cgroup` and `out`, and warns of each limit that won't cover the whole sandbox. */
 bool resources_prepare(const struct ruleset *ruleset, const struct sink *sink,
                        struct cgroup *cgroup, struct launch_limits *out, struct error *error)
     MUST_USE;
-/* Tells the sink if limits.tmpSize won't bind /tmp. `unsized`: bubblewrap can't size a tmpfs. */
+/* Warns if limits.tmpSize won't apply to /tmp. `unsized` means that bubblewrap lacks --size. */
 bool resources_check_tmp(const struct policy *policy, bool unsized, const struct sink *sink,
                          struct error *error) MUST_USE;
 void resources_describe(const struct ruleset *ruleset, bool unsized, struct buffer *out);

@@ -11,7 +11,7 @@
 #include "policy/net/net_rules.h"
 #include <unistd.h>
 
-/* For what the command sent just before it ended. */
+/* How long the proxy gets to deliver what the command sent just before it ended. */
 #define FLUSH_MS 1000
 
 struct linux_sandbox {
@@ -20,7 +20,7 @@ struct linux_sandbox {
     struct confine *confine;
     struct cgroup cgroup;
     struct control *control;
-    bool unsized; /* limits.tmpSize is set, and bubblewrap can't hold it */
+    bool unsized; /* limits.tmpSize is set, but bubblewrap lacks --size */
 };
 
 static void on_bridge_failed(void *argument, const struct error *error)
@@ -182,7 +182,7 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
         return false;
     control.channel = fd_take(&ours);
     sandbox->control = control_new(&control, error);
-    /* While bubblewrap works. Our copy of the init's end keeps this from failing if it has not. */
+    /* Our copy of the init's end keeps the send from failing if bubblewrap has already exited. */
     return sandbox->control && send_launch(sandbox, &launch, options, control.channel, error);
 }
 
@@ -212,7 +212,7 @@ void sandbox_free(struct sandbox *common)
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
     if (sandbox->common.ended)
         bridge_flush(sandbox->bridge, FLUSH_MS);
-    /* The bridge before the control: an init that waits for it then gives up. */
+    /* The bridge is freed before the control, so that an init that is waiting on it exits. */
     if (sandbox->confine)
         confine_free(sandbox->confine);
     if (sandbox->bridge)

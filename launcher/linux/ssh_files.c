@@ -35,8 +35,8 @@ static bool needs_copy(const struct mounts *mounts, const struct mount_args *arg
            is_shown(mounts, real) && !strvec_has(&args->words, real);
 }
 
-/* ssh stops at an included file, or a user's own, that belongs to neither root nor the user, and in
- * a user namespace root's files are nobody's. A copy belongs to the user. */
+/* ssh refuses an included or per-user file that belongs to neither root nor the user, and in a user
+ * namespace root's files appear to belong to `nobody`. A copy belongs to the user. */
 static bool copy_files_of_root(const struct context *context, const struct mounts *mounts,
                                struct mount_args *args, struct error *error)
 {
@@ -60,7 +60,7 @@ static bool copy_files_of_root(const struct context *context, const struct mount
     return true;
 }
 
-/* scp and sftp don't look along PATH, so the system's client comes first. */
+/* scp and sftp don't search PATH, so the system's client comes first. */
 static bool find_client(const struct context *context, const struct mounts *mounts,
                         char real[PATH_MAX])
 {

@@ -6,7 +6,7 @@
 
 #define DECISION ") deny(1) "
 
-/* Every program asks for these, and does without. */
+/* Every program looks these services up and works without them, so they are not reported. */
 static const char *const routine[] = {
     "com.apple.analyticsd",
     "com.apple.diagnosticd",
@@ -15,7 +15,7 @@ static const char *const routine[] = {
     "com.apple.SystemConfiguration.DNSConfiguration",
 };
 
-/* By the start of the operation's name. */
+/* Each row matches a prefix of the operation's name. */
 static const struct kind {
     const char *operation;
     enum record_layer layer;
@@ -110,7 +110,7 @@ static void report_denial(char *message, const struct fs_rules *rules, const str
     sink_record(sink, &record);
 }
 
-/* Any process may log such a message, but only the kernel has the number 0. */
+/* Any process can log such a message, but only the kernel has PID 0. */
 void seatbelt_report_denial(const char *line, const char *tag, const struct fs_rules *rules,
                             const struct sink *sink)
 {

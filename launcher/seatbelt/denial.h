@@ -4,7 +4,7 @@
 #include "policy/core/record.h"
 #include "policy/fs/fs_rules.h"
 
-/* `line` is one of `log stream --style ndjson`. Any that is not the kernel's report of a denial
- * under this tag is passed over. */
+/* `line` comes from `log stream --style ndjson`. It is ignored unless it is the kernel's report of
+ * a denial with this tag. */
 void seatbelt_report_denial(const char *line, const char *tag, const struct fs_rules *rules,
                             const struct sink *sink);

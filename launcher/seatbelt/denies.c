@@ -1,13 +1,13 @@
-/* The denies, each less the exceptions that lift it. Seatbelt judges a rename by its two ends
- * alone, so the folders on the way to a deny are pinned too: they can't be made, moved or removed.
- */
+/* Writes the deny rules, each with its exceptions. Seatbelt checks only the two paths of a rename,
+ * so the parent folders of a denied path are pinned too: they can't be created, moved or
+ * removed. */
 #include "launcher/seatbelt/sections.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/seatbelt/syntax.h"
 
-/* Denies in a row that have one effect and the same exceptions, and so share a rule. */
+/* Consecutive denies with the same effect and exceptions, which can share one Seatbelt rule. */
 struct group {
     const struct seatbelt_profile *profile;
     const struct fs_rules *grants; /* matched in any letter case */
@@ -80,7 +80,7 @@ static void flush_group(struct group *group, struct buffer *out)
     sbpl_add_rule(out, &rule, &group->clone_sources);
 }
 
-/* A profile's size is limited, and what no grant reaches can't be written anyway. */
+/* A profile's size is limited, so a write deny is left out if no grant reaches its path. */
 static bool deny_is_needed(const struct group *group, const struct fs_rule *deny,
                            enum deny_scope scope)
 {

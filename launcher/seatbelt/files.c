@@ -6,13 +6,13 @@
 #include "launcher/seatbelt/syntax.h"
 #include "policy/exec/command_rules.h"
 
-/* Seatbelt would run a program that it doesn't let be read. */
+/* Seatbelt would let an unreadable program be executed, so the two rights go together. */
 #define READ "file-read* process-exec"
 
 static const char *const devices[] = {"null",  "zero",   "random", "urandom", "tty",
                                       "stdin", "stdout", "stderr", "fd",      "dtracehelper"};
 
-/* The loader reads the root folder, and /etc, /tmp and /var are links. */
+/* The dynamic loader reads the root folder, and /etc, /tmp and /var are symlinks. */
 static const char root_and_symlinks[] = "(allow file-read* (literal \"/\") (vnode-type SYMLINK))\n";
 
 /* The system's bash ignores TMPDIR for a here-document, and first asks if it may write there. */
@@ -21,13 +21,13 @@ static const char here_documents[] = "(allow file-write-data (literal \"/private
                                      "\"^/private/var/tmp/sh-thd[-.0-9A-Za-z]+$\")\n"
                                      "  (vnode-type REGULAR-FILE)))\n";
 
-/* Only those that the command opens itself carry the extension. */
+/* Only the ptys that the command opens itself carry this sandbox extension. */
 static const char pseudo_terminals[] =
     "(allow pseudo-tty)\n"
     "(allow file-read* file-write* (literal \"/dev/ptmx\")\n"
     "  (require-all (regex \"^/dev/ttys[0-9]+$\") (extension \"com.apple.sandbox.pty\")))\n";
 
-/* realpath and ttyname look at what they don't open. The ioctl is TIOCSTI, which types. */
+/* realpath and ttyname stat files that they don't open. The ioctl is TIOCSTI, which fakes input. */
 static const char metadata_and_ioctl[] =
     "(allow file-read-metadata (vnode-type DIRECTORY) (subpath \"/dev\"))\n"
     "(allow file-ioctl (subpath \"/dev\"))\n"
@@ -58,7 +58,7 @@ static void add_host_grants(const struct fs_rules *rules, struct buffer *out)
     buffer_add_text(out, here_documents);
 }
 
-/* As fs_judge_link: a link on the way to a grant would lead the next run's grant elsewhere. */
+/* As in fs_judge_link, a new symlink in a granted path would redirect the next run's grant. */
 static void add_link_protection(const struct seatbelt_profile *profile, struct buffer *out)
 {
     struct strvec filters = {0};
@@ -90,7 +90,7 @@ static void add_devices(const struct seatbelt_profile *profile, struct buffer *o
                     "(allow file-read* (literal \"/dev\") (literal \"/dev/autofs_nowait\"))\n");
     for (size_t i = 0; i < COUNT_OF(devices); i++)
         strvec_printf(&filters, "(subpath \"/dev/%s\")", devices[i]);
-    /* The default ones are those of the system that built the rules, which may not be a Mac. */
+    /* The default grants are skipped: they are for the system that built the rules, maybe Linux. */
     FS_EACH (grant, profile->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
         if (grant->flags & FS_SANDBOX_PRIVATE && !text_equal(grant->field, "default"))
             sbpl_add_path(&filters, grant->base, grant->glob, 0);
@@ -101,7 +101,7 @@ static void add_devices(const struct seatbelt_profile *profile, struct buffer *o
         buffer_add_text(out, pseudo_terminals);
 }
 
-/* What is hidden at any depth stays hidden when its folder is moved here. */
+/* A deny that starts with `**` applies here too, so that moving a folder here reveals nothing. */
 static void add_scratch(const struct seatbelt_profile *profile, struct buffer *out)
 {
     struct strvec folders = {0}, hidden = {0};

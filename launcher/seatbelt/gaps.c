@@ -66,7 +66,7 @@ static bool is_deep(const struct fs_glob *glob)
     return false;
 }
 
-/* A read deny that starts with the wildcard holds in every writable place, and so has no gap. */
+/* A read deny that starts with `**` applies in every writable folder, and so has no gap. */
 static bool report_moves(const struct fs_rules *rules, const struct sink *sink, struct error *error)
 {
     FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE) {

@@ -19,7 +19,7 @@ static const char host_network[] =
     "  (global-name \"com.apple.SystemConfiguration.DNSConfiguration\")\n"
     "  (global-name \"com.apple.SystemConfiguration.configd\"))\n";
 
-/* Binding makes a file, and so is up to the write rules. */
+/* Binding creates a file, so the write rules decide on it. */
 static const char unix_sockets[] =
     "(allow system-socket (socket-domain AF_UNIX)\n"
     "  (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))\n"
@@ -37,8 +37,8 @@ static bool is_denied(const struct net_rules *rules, uint16_t port)
     return false;
 }
 
-/* `--allow-local` and `picket allow local` switch allowLocalOutbound on in order to list a port, so
- * beside a list it opens no others. */
+/* `--allow-local` and `picket allow local` switch allowLocalOutbound on in order to list a port. So
+ * if there is a list, the setting opens no other ports. */
 static bool loopback_is_open(const struct policy_network *network)
 {
     const struct opt_bool *outbound = &network->allow_local_outbound;
@@ -52,7 +52,7 @@ static void add_open_loopback(const struct seatbelt_profile *profile, struct buf
     const struct policy_network *network = &profile->ruleset->policy->network;
     const struct net_rules *rules = profile->ruleset->network;
     struct strvec filters = {0};
-    /* No rule can name port 0, so it stands for those that none names. */
+    /* No rule can name port 0, so it represents all the ports that no rule names. */
     if (!loopback_is_open(network) || is_denied(rules, 0))
         return;
     buffer_add_text(out, "(allow network-outbound (remote ip \"localhost:*\"))\n");
@@ -105,8 +105,8 @@ void seatbelt_add_network(const struct seatbelt_profile *profile, struct buffer 
     const struct policy_network *network = &profile->ruleset->policy->network;
     buffer_add_text(out, "\n; Network\n");
     add_sockets(profile, out);
-    /* Go, pip and Apple's frameworks have this service check certificates. It can fetch addresses
-     * that a certificate names, so a sandbox with no network does without. */
+    /* Go, pip and Apple's frameworks verify certificates through this service. It can fetch URLs
+     * that a certificate names, so a sandbox with no network doesn't get it. */
     if (network->allowed_domains.count || net_rules_may_allow_addresses(rules) ||
         profile->port_plan->mode == NET_HOST)
         buffer_add_text(out, "(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n");

@@ -5,7 +5,7 @@
 #include "launcher/seatbelt/sections.h"
 #include "launcher/seatbelt/syntax.h"
 
-/* More could not fit, and would take long to find out. */
+/* More rules could not fit in a profile, and writing one only to find that out would be slow. */
 #define MOST_RULES 4000
 #define EXAMPLE_PORT 49152
 #define TOO_LARGE "; name folders or globs instead of many single paths"

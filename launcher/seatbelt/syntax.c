@@ -4,16 +4,16 @@
 #include <string.h>
 #include <strings.h>
 
-/* sandbox-exec reads no string of 1023 bytes, and compiles no rule to more than 64 KiB. */
+/* sandbox-exec rejects a string of 1023 bytes or more, and a rule that compiles to over 64 KiB. */
 #define STRING_BYTES 900
 #define RULE_BYTES 8192
 
 #define REGEX_SPECIALS "\\.^$*+?()[]{}|"
-/* Engines differ on how to write these between brackets, so they are never put there. */
+/* Regex engines differ on how to write these inside brackets, so they are never put there. */
 #define CLASS_SPECIALS "\\^-[]"
 #define UNPRINTABLE_RUN "[^ -~]+"
 
-/* What APFS takes for ASCII: the long s, the kelvin sign, the sharp s and the ligatures. */
+/* APFS folds these to ASCII: the long s, the kelvin sign, the sharp s and the ligatures. */
 static const struct alias {
     const char *letters, *others;
 } aliases[] = {
@@ -88,7 +88,7 @@ static void add_letter(struct buffer *regex, const char *text, unsigned how)
         buffer_printf(regex, "|%s)", others);
 }
 
-/* Takes one character, or two that can be written as one. Returns what follows. */
+/* Consumes one character, or two that have a ligature. Returns the rest of the text. */
 static const char *add_literal(struct buffer *regex, const char *text, unsigned how)
 {
     const char *others = find_alias(text, 2, how);
@@ -119,7 +119,7 @@ static bool takes_unprintable(const char *item)
     return item_takes(item, 1, 0);
 }
 
-/* Asks the glob about each character, rather than reading its brackets a second time. */
+/* Tests the glob against each character, so that its bracket syntax has only one parser. */
 static void add_set(struct buffer *regex, const char *item, unsigned how)
 {
     AUTO_BUFFER struct buffer ranges = {0};

@@ -25,6 +25,5 @@ struct sbpl_rule {
     const char *tag;             /* for the system log; may be NULL */
 };
 
-/* The rule for whatever one of `filters` matches, and so nothing if there are none. Empties them.
- */
+/* Writes a rule that matches any of `filters`, or nothing if there are none, and empties them. */
 void sbpl_add_rule(struct buffer *out, const struct sbpl_rule *rule, struct strvec *filters);

@@ -35,7 +35,7 @@ struct verdict authorize_verdict(const struct notification *call, const struct t
     return fs_judge(rules, FS_WRITE, target->path, history);
 }
 
-/* A granted file of whose name this one is a variant, as when a program saves through a copy. */
+/* Finds a granted file whose name is part of this one, as when a program saves via a temp file. */
 static const struct fs_rule *granted_original(const struct fs_rules *rules, const char *path)
 {
     size_t folder = (size_t)(path_base(path) - path);
@@ -86,8 +86,7 @@ bool authorize_is_direct(const struct notification *call, const struct target *t
            fs_is_sandbox_private(call->broker->rules, target->path);
 }
 
-/* Where the sandbox sees a file but not its folder, it would never see a new name in that folder.
- */
+/* If the sandbox sees a file but not its folder, a new entry in that folder would be invisible. */
 static int deny_in_hidden_folder(const struct notification *call, const struct target *target)
 {
     struct verdict verdict = {

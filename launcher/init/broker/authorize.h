@@ -1,12 +1,12 @@
-/* Puts a write to the rules, records the verdict, and opens the way for one that is allowed. */
+/* Checks a write against the rules, records the verdict, and opens the parent folder if allowed. */
 #pragma once
 
 #include "launcher/init/broker/target.h"
 
 enum change {
-    CHANGE_CONTENTS, /* or attributes, of what is there */
-    CHANGE_ENTRY,    /* a name comes or goes */
-    CHANGE_LINK,     /* likewise, of a symbolic link */
+    CHANGE_CONTENTS, /* an existing file's contents or attributes change */
+    CHANGE_ENTRY,    /* a directory entry is created or removed */
+    CHANGE_LINK,     /* the same, for a symlink */
     CHANGE_NEW_FOLDER,
 };
 
@@ -15,17 +15,18 @@ struct verdict authorize_verdict(const struct notification *call, const struct t
 /* Records a verdict. Returns 0 if it allows, else the errno for the caller. */
 int authorize_record(const struct notification *call, const char *path,
                      const struct verdict *verdict);
-/* Whether the caller's own call can do the write, so that the broker need not. */
+/* Whether the kernel can carry out the caller's own call, so that the broker need not. */
 bool authorize_is_direct(const struct notification *call, const struct target *target);
-/* The target's folder on the host, where it is writable. The caller closes it. */
+/* Opens the target's parent folder on the host's writable mount. The caller closes it. */
 int authorize_open_parent(const struct notification *call, const struct target *target,
                           enum change change, int *parent) MUST_USE;
-/* All of those in turn. Returns 0 with *parent open, or what the handler should. */
+/* Does all of the above in turn. Returns 0 with *parent open, or else the handler's result. */
 int authorize(const struct notification *call, const struct target *target, enum change change,
               int *parent) MUST_USE;
-/* The kind of change that it is to move or remove what is there. */
+/* The kind of change that moving or removing a file of this mode makes. */
 enum change change_of_entry(mode_t mode);
-/* For a path that could not be resolved, or with no obstacle one that the kernel will refuse. A
- * mask in the way is a denial, and is recorded. Returns what the handler should. */
+/* Gives the handler's result for a path that failed to resolve with the errno `obstacle`, or that
+ * the kernel will refuse anyway if that is 0. A failure caused by a mask is recorded as a
+ * denial. */
 int authorize_obstacle(const struct notification *call, const struct target *target, int obstacle)
     MUST_USE;

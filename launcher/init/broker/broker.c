@@ -26,8 +26,7 @@ enum locking {
     LOCK_EXCLUSIVE
 };
 
-/* The broker would make writes that a program's own Landlock rules forbid. It is better that the
- * program knows that it has none. */
+/* The broker would bypass a program's own Landlock rules, so we report no Landlock. */
 static int handle_landlock(struct notification *call)
 {
     return call->broker->flags & LOCKDOWN_BROKERS ? EOPNOTSUPP : NOTIFY_CONTINUE;
@@ -104,7 +103,7 @@ static int dispatch_call(struct notification *call)
     return result;
 }
 
-/* False once no process is left to ask. */
+/* Returns false once no process uses the filter any more. */
 static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
 {
     struct seccomp_notif request = {0};
@@ -134,7 +133,7 @@ static void add_thread_if_busy(struct broker *broker)
         notify_start_thread(broker_thread, broker);
 }
 
-/* A thread takes on each caller's umask, so it needs one of its own. */
+/* Each thread adopts its caller's umask, so it must not share one with the other threads. */
 static void *broker_thread(void *argument)
 {
     struct broker *broker = argument;

@@ -2,9 +2,9 @@
  *
  * Every mount of the host's is read-only to the command. For a write that the rules allow, the
  * broker makes the call itself, through a descriptor of the host's root, and hands back the result.
- * It acts on its own copy of the path, resolved once and then opened without following a link, so
- * nothing that the caller changes meanwhile can redirect it. A call that it lets go on meets the
- * read-only mounts and Landlock. */
+ * It acts on its own copy of the path, resolved once and then opened without following a symlink,
+ * so nothing that the caller changes meanwhile can redirect it (TOCTOU). A call that it passes back
+ * to the kernel is still subject to the read-only mounts and Landlock. */
 #pragma once
 
 #include "launcher/init/broker/created_files.h"
@@ -17,10 +17,10 @@ struct broker {
     int listener;
     int host_root; /* or -1 */
     const struct fs_rules *rules;
-    struct exec_checker *exec; /* NULL if no rule binds descendants */
+    struct exec_checker *exec; /* NULL if no rule is checked at exec */
     const struct sink *sink;
     struct created_files created;
-    /* Held alone by a call that moves or links, so that no other sees a path change its meaning. */
+    /* Renames and links take this exclusively, so no path changes its meaning during a call. */
     pthread_rwlock_t names;
     atomic_uint threads;
 };

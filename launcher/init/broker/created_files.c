@@ -9,8 +9,7 @@
 #define MOST_SLOTS ((size_t)2 << 20)
 #define NANOSECONDS 1000000000U
 
-/* The time of birth tells a folder from a later one that got its number. A free slot has inode 0.
- */
+/* The birth time tells a file from a later one that reuses its inode. A free slot has inode 0. */
 struct identity {
     uint64_t device, inode, born;
 };
@@ -103,7 +102,7 @@ static bool predates_run(void *context, const char *path)
     return identity.born && identity.born < created->start;
 }
 
-/* Files are stamped from the coarse clock. */
+/* The kernel takes files' timestamps from the coarse clock, so the start time must too. */
 bool created_files_start(struct created_files *created, bool kept, int host_root)
 {
     struct timespec now;

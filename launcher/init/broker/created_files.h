@@ -1,5 +1,5 @@
-/* What the run has made, by identity and not by name, so that it survives a rename. Safe to use
- * from several threads. */
+/* The set of files that the run has created. It holds inodes, not names, so that it survives a
+ * rename. It is safe to use from several threads. */
 #pragma once
 
 #include "policy/fs/fs_rules.h"
@@ -7,10 +7,10 @@
 
 struct created_files {
     struct fs_history view; /* for the rules */
-    /* Where the broker makes nothing itself, a file's time of birth has to tell. */
+    /* False if the broker creates no files itself. Birth times are then used instead of the set. */
     bool kept;
-    /* Paths are looked up where the broker writes. The command can change what it sees itself of a
-     * project under /tmp, by moving the private folders above it. */
+    /* Paths are looked up in the host's root, where the broker writes. The command can change its
+     * own view of a project under /tmp, by moving the private folders above it. */
     int root;
     uint64_t start; /* in nanoseconds */
     pthread_mutex_t lock;
@@ -19,5 +19,5 @@ struct created_files {
 };
 
 bool created_files_start(struct created_files *created, bool kept, int host_root) MUST_USE;
-/* Past a million, or without memory, what is made counts as old, and so stays protected. */
+/* After a million files, or without memory, a new file counts as old, and so stays protected. */
 void created_files_add(struct created_files *created, int folder, const char *name);

@@ -18,8 +18,8 @@ bool filter_enter(unsigned flags, int *listener, struct error *error)
     const struct sock_fprog programs[FILTER_VARIANTS] = {PROGRAM(filter_0), PROGRAM(filter_1),
                                                          PROGRAM(filter_2)};
     enum filter_variant variant = FILTER_PLAIN;
-    /* Before Linux 5.16 a filter also turns on mitigations that slow a build and guard nothing
-     * here. */
+    /* Before Linux 5.16 a filter also turns on Spectre mitigations, which slow a build and protect
+     * nothing here. */
     unsigned options = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     if (flags & LOCKDOWN_LISTENS) {
         variant = flags & LOCKDOWN_TRAPS_READS ? FILTER_READS_TOO : FILTER_WRITES;

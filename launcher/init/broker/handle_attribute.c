@@ -1,6 +1,6 @@
-/* Changes to a file's mode, owner, times, length and extended attributes. Landlock has no say in
- * most of them, so none is left to go on: a descriptor swapped meanwhile could be one that the user
- * passed in, on a mount of the host's. */
+/* Changes to a file's mode, owner, times, length and extended attributes. Landlock doesn't cover
+ * most of them, so none is passed back to the kernel: the caller could meanwhile swap in a
+ * descriptor that the user passed in, which is on a writable mount of the host's. */
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
@@ -43,8 +43,7 @@ static int find_attribute_target(struct target *target, const struct notificatio
     return target_of_file(target, call, !(call->flags & AT_SYMLINK_NOFOLLOW));
 }
 
-/* Root owns the host's /dev/null and the entries of /proc, and needs no capability to spoil them.
- */
+/* Root owns the host's /dev/null and the files in /proc, and needs no capability to alter them. */
 static int protect_kernel_files(const struct notification *call, int file,
                                 const struct stat *status)
 {
@@ -60,7 +59,7 @@ static int protect_kernel_files(const struct notification *call, int file,
                : 0;
 }
 
-/* The next run could not look into a closed folder, and would miss where the links in it lead. */
+/* The next run couldn't scan an unsearchable folder, and would miss the targets of its symlinks. */
 static int keep_searchable(const struct notification *call, const struct target *target)
 {
     FS_EACH (deny, call->broker->rules, FS_DENY_READ, FS_DENY_WRITE) {
@@ -75,7 +74,7 @@ static int keep_searchable(const struct notification *call, const struct target 
     return 0;
 }
 
-/* The kind of file is the host's word: under /tmp the command can put up a view of its own. */
+/* The file's type is read on the host, because under /tmp the command can fake its own view. */
 static int open_by_name(const struct notification *call, const struct target *target,
                         bool locks_out, int *file, struct stat *status)
 {

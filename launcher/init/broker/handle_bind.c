@@ -1,6 +1,6 @@
-/* Binding a Unix socket makes a file. The socket also remembers the path as it was given, and
- * programs hand that on to their clients, so the broker binds to the very same text: from a child
- * whose working directory and root are the host's. */
+/* Binding a Unix socket creates a file. The socket also remembers the path as it was given, and
+ * programs pass that on to their clients, so the broker must bind to exactly the same text. It does
+ * so from a child whose working directory and root are the host's. */
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
@@ -30,7 +30,7 @@ struct binding {
     char text[sizeof(struct sockaddr_un)];
 };
 
-/* A link is followed only among the host's files, which no call can change meanwhile. */
+/* Symlinks are followed only in the host's root, where the exclusive lock keeps them unchanged. */
 static bool leads_to_parent(const struct binding *binding)
 {
     struct stat found, wanted;
@@ -56,8 +56,7 @@ static int bind_from_start(const struct binding *binding)
 }
 
 /* Some kernels let any process of the same user inspect one that is exiting, and only Landlock then
- * stands in the way. So the child first lets go of the broker's descriptors and the host's folders.
- */
+ * prevents it. So the child first releases the broker's descriptors and the host's folders. */
 static void bind_and_exit(const struct binding *binding, int own_root)
 {
     int result = bind_from_start(binding);
@@ -67,8 +66,7 @@ static void bind_and_exit(const struct binding *binding, int own_root)
     syscall(SYS_exit_group, result);
 }
 
-/* A user namespace gives the right to change the root. The child raises no SIGCHLD, so the init's
- * own waiting does not see it. */
+/* A new user namespace allows chroot. The child sends no SIGCHLD, so the init won't reap it. */
 static int bind_in_child(struct binding *binding, int root)
 {
     int status;
@@ -103,7 +101,7 @@ static int bind_on_host(const struct notification *call, const struct target *ta
         result = bind_in_child(binding, call->broker->host_root);
     if (result != NOT_THE_SAME_FOLDER)
         return result;
-    /* The file is right this way too, though the socket knows only its last component. */
+    /* As a last resort, bind by base name. The file is right, but getsockname gives only that. */
     binding->start = binding->parent;
     text_copy(binding->text, sizeof binding->text, target->name);
     result = bind_in_child(binding, -1);

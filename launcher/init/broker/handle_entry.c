@@ -1,4 +1,4 @@
-/* Making and removing names. */
+/* Creating and removing directory entries. */
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Returns 0 with *parent open, or what the handler should. */
+/* Returns 0 with *parent open, or else the handler's result. */
 static int prepare_new_entry(const struct notification *call, struct target *target,
                              enum change change, int *parent)
 {
@@ -61,7 +61,7 @@ int handle_symlink(struct notification *call)
     return symlinkat(text, parent, target.name) == 0 ? 0 : errno;
 }
 
-/* What the kernel would answer before it asked for any right. */
+/* The errno that the kernel would return before checking any permission, or 0. */
 static int unlink_precheck(const struct target *target, bool wants_folder)
 {
     if (!target->exists)

@@ -1,5 +1,5 @@
-/* Renames and hard links, which give a file a second meaning under the rules. Both ends must be
- * writable, and for a folder both ends of everything in it. */
+/* Renames and hard links, which can bring a file under different rules. The source and the
+ * destination must both be writable, and for a folder so must both paths of everything in it. */
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
@@ -25,7 +25,7 @@ struct move {
 
 static int check_contents(struct move *move, int parent, const char *name);
 
-/* What will be at the destination is at the source now. */
+/* A path under the destination doesn't exist yet, so this asks about its twin under the source. */
 static bool will_predate_run(void *context, const char *path)
 {
     const struct move *move = context;
@@ -81,7 +81,7 @@ static int check_entries(struct move *move, DIR *folder)
     }
 }
 
-/* A folder that can't be listed may hold anything, and so stays where it is. */
+/* A folder that can't be listed may hold anything, and so can't be moved. */
 static int check_contents(struct move *move, int parent, const char *name)
 {
     if (move->depth == FS_SCAN_MAX_DEPTH)
@@ -136,7 +136,7 @@ static bool crosses_private_boundary(const struct notification *call, const stru
            fs_is_sandbox_private(call->broker->rules, b->path);
 }
 
-/* What the kernel would answer before it asked for any right, in its order. */
+/* The errno that the kernel would return before checking any permission, in the kernel's order. */
 static int rename_precheck(const struct notification *call, const struct target *from,
                            const struct target *to)
 {
@@ -183,8 +183,8 @@ int handle_rename(struct notification *call)
     return renameat2(from_parent, from.name, to_parent, to.name, flags) == 0 ? 0 : errno;
 }
 
-/* A stream that the user redirected is writable for this run, and must not get a name that is
- * writable in the next. So a descriptor counts by the name that it has, or last had. */
+/* A stream that the user redirected is writable for this run only, and must not get a hard link
+ * that is writable in the next. So a descriptor is checked by its current or last path. */
 static bool find_held_name(struct target *from)
 {
     static const char gone[] = " (deleted)";
@@ -195,8 +195,7 @@ static bool find_held_name(struct target *from)
     return true;
 }
 
-/* A file that is merely read-only answers as if it were on another disk, so that callers copy it.
- */
+/* Linking to a file that is merely read-only fails with EXDEV, so that callers copy it instead. */
 static int check_link_source(const struct notification *call, struct target *from,
                              const struct target *to)
 {
@@ -222,7 +221,7 @@ static int make_link(const struct notification *call, const struct target *from,
     int result = authorize_open_parent(call, from, CHANGE_CONTENTS, &from_parent);
     if (result != 0)
         return result;
-    /* What lies under a mask, such as a host's socket, must not get a name that has none. */
+    /* A masked file, such as a host's socket, must not get a second name that is unmasked. */
     if (fstatat(from_parent, from->name, &real, AT_SYMLINK_NOFOLLOW) != 0)
         return errno;
     if (!same_file(&real, &from->status))

@@ -1,4 +1,4 @@
-/* Opening a file, and asking whether one could. */
+/* The open and access families of calls. */
 #include "launcher/init/broker/handlers.h"
 
 #include "base/fd.h"
@@ -16,7 +16,7 @@
 
 #define LONGEST_PAUSE_MS 20
 #define MOST_LINKS 40
-/* open ignores any other, and openat2 would refuse it. */
+/* open ignores any other flag, but openat2 would refuse it. */
 #define KNOWN_FLAGS                                                                                \
     (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND | O_SYNC | O_DIRECT | O_NOFOLLOW |          \
      O_NOATIME | O_TMPFILE)
@@ -25,7 +25,7 @@ struct opening {
     int flags;
     mode_t mode;
     uint64_t resolve;
-    int file; /* O_PATH, for one that has to wait */
+    int file; /* an O_PATH descriptor, for an open that has to wait */
 };
 
 static bool is_temporary(int flags)
@@ -54,7 +54,7 @@ static bool exists_on_host(const struct notification *call, const char *path)
     return fstatat(call->broker->host_root, path + 1, &status, AT_EMPTY_PATH) == 0;
 }
 
-/* The mounts refuse the read. Programs look for many files that are nowhere: those are no news. */
+/* Only records a denied read; the mounts enforce it. A file that the host lacks is not reported. */
 static int watch_read(const struct notification *call, int folder, const char *text, int flags)
 {
     TARGET(target);
@@ -83,7 +83,7 @@ static int open_with(int folder, const char *name, const struct opening *opening
     return (int)syscall(SYS_openat2, folder, name, &how, sizeof how);
 }
 
-/* What O_EXCL opens is a new regular file, so it needs none of the care below. */
+/* O_EXCL always opens a new regular file, so the checks in open_and_answer aren't needed. */
 static int create_and_answer(const struct notification *call, int folder, const char *name,
                              const struct opening *opening)
 {
@@ -91,7 +91,7 @@ static int create_and_answer(const struct notification *call, int folder, const 
     return fd < 0 ? errno : notify_answer_with(call, fd, opening->flags & O_CLOEXEC);
 }
 
-/* The open never blocks, and what is handed over is never a folder or a device: the descriptor
+/* The open never blocks. The caller is never given a folder or a device, because the descriptor
  * belongs to the host's mounts, which are writable. */
 static int open_and_answer(const struct notification *call, int folder, const char *name,
                            const struct opening *opening)
@@ -124,8 +124,9 @@ static bool signal_is_due(const struct notification *call)
            ((own | (threads == 1 ? shared : 0)) & ~blocked) != 0;
 }
 
-/* A FIFO waits for its reader, and a leased file for its holder. An open that blocked would outlive
- * a caller that was killed, and would keep its signals from one that wasn't. */
+/* Opening a FIFO waits for its reader, and a leased file for the lease's holder. This polls,
+ * because a blocking open would outlive a killed caller, and would delay a live caller's
+ * signals. */
 static int retry_blocking_open(struct notification *call, void *argument)
 {
     AUTO_FREE struct opening *opening = argument;
@@ -166,7 +167,7 @@ static int open_or_wait(const struct notification *call, int folder, const char 
     return result;
 }
 
-/* The command's Landlock rules know nothing of files that the broker opened for it. */
+/* The command's Landlock rules don't cover files that the broker opened, so it reopens them. */
 static int reopen_held(const struct notification *call, const struct target *target,
                        const struct opening *opening)
 {
@@ -183,8 +184,8 @@ static bool is_granted(const struct notification *call, const struct target *tar
     return verdict_allows(&verdict);
 }
 
-/* Lock files come and go. If such a call went on, the kernel might find the name changed, and
- * answer that the mount is read-only. Returns 0 for any other call. */
+/* Returns ENOENT or EEXIST if the open must fail so, and otherwise 0. Lock files come and go: if
+ * the kernel made the call, it might find the file changed meanwhile, and return EROFS. */
 static int open_precheck(const struct target *target, int flags)
 {
     if (target->slash || target->dots || flags & O_DIRECTORY)
@@ -194,7 +195,7 @@ static int open_precheck(const struct target *target, int flags)
     return flags & O_CREAT && flags & O_EXCL ? EEXIST : 0;
 }
 
-/* Whether the kernel would refuse the open, or grant it, without a write being asked for. */
+/* Whether the kernel would refuse or allow the open without needing write access. */
 static bool needs_no_authorization(const struct notification *call, const struct target *target,
                                    int flags)
 {
@@ -205,7 +206,7 @@ static bool needs_no_authorization(const struct notification *call, const struct
         return true;
     if (!target->exists)
         return false;
-    /* flock(1) opens to read, but makes the file if it has gone meanwhile. */
+    /* flock(1) opens read-only with O_CREAT, and so creates the file if it has gone meanwhile. */
     if (!(flags & (O_ACCMODE | O_TRUNC)))
         return !S_ISREG(mode) || target->held >= 0 || !is_granted(call, target);
     return S_ISDIR(mode) || S_ISLNK(mode);
@@ -223,7 +224,7 @@ static int open_target(const struct notification *call, const struct target *tar
     if (creates(flags) && (result = notify_adopt_umask(call)) != 0)
         return result;
     bool gitfile = !target->exists && text_equal(target->name, ".git");
-    /* The file must be known as the run's own before the caller can ask about it again. */
+    /* The file must be recorded as created by the run before the caller can use it again. */
     if (gitfile && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
         created_files_add(&call->broker->created, parent, target->name);
         flags &= ~O_EXCL;
@@ -269,7 +270,7 @@ static int find_as_asked(int folder, const char *text, const struct open_how *as
     return fd < 0 ? errno : own_descriptor_path(fd, out);
 }
 
-/* The path of a name that leads nowhere: it is missing, or a link to something that is. */
+/* Finds the absolute path of a name that is missing, or is a dangling symlink. */
 static int find_missing(int folder, const char *text, const struct open_how *how,
                         char out[PATH_MAX])
 {
@@ -280,7 +281,7 @@ static int find_missing(int folder, const char *text, const struct open_how *how
     return result != 0 || path_join(out, out, name) ? result : ENAMETOOLONG;
 }
 
-/* The kernel applies the caller's limits on resolving; `text` becomes the path that it found. */
+/* Replaces `text` with the path that the kernel finds under the caller's RESOLVE_ flags. */
 static int apply_resolve_flags(const struct notification *call, const struct open_how *how,
                                char text[PATH_MAX])
 {
@@ -319,7 +320,7 @@ int handle_open_how(struct notification *call)
     return open_text(call, call->names[0].folder, text, (int)how.flags, (mode_t)how.mode);
 }
 
-/* The read-only mount would say no for every file, and programs believe it. */
+/* On a read-only mount access(W_OK) fails for every file, and programs would believe it. */
 int handle_access(struct notification *call)
 {
     TARGET(target);

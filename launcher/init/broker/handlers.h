@@ -1,5 +1,5 @@
-/* One handler for each kind of write. A call that would fail anyway gets the error that it would
- * get outside, and no record: `mkdir -p` tries every folder on its way. */
+/* One handler for each kind of write. A call that would fail anyway gets the same error as outside
+ * the sandbox, and is not recorded as a denial: `mkdir -p` tries every parent folder. */
 #pragma once
 
 #include "launcher/init/broker/seccomp_notify.h"

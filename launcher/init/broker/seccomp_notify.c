@@ -34,7 +34,7 @@ int notify_read(const struct notification *call, uint64_t address, void *out, si
     return (size_t)got == size ? 0 : EFAULT;
 }
 
-/* No read crosses a page, since the next may not be there. */
+/* No read crosses a page boundary, since the next page may not be mapped. */
 int notify_read_text(const struct notification *call, uint64_t address, char *out, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -132,7 +132,7 @@ static int copy_through(int pidfd, int fd)
     return pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, pidfd, fd, 0);
 }
 
-/* A pidfd of the whole process is not kept: it would outlive the thread that it stood for. */
+/* A pidfd of the whole process is not cached, because it would outlive the calling thread. */
 static int copy_descriptor(const struct notification *call, int fd)
 {
     struct caller *caller = caller_of(call);
@@ -163,7 +163,7 @@ int notify_descriptor(const struct notification *call, int fd)
     return copy;
 }
 
-/* This fails only when the caller has gone, and then nobody is left to tell. */
+/* The ioctl fails only if the caller has died, so its result is ignored. */
 void notify_answer(const struct notification *call, int result)
 {
     struct seccomp_notif_resp response = {.id = call->id};
@@ -176,8 +176,8 @@ void notify_answer(const struct notification *call, int result)
     ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-/* The answer waits until the broker's own copy is closed. Until then the file can't be run, its
- * locks outlast the caller's close, and a FIFO has an end too many. */
+/* The broker closes its own copy before it answers. While that is open, the file can't be executed,
+ * its locks outlast the caller's close, and a FIFO has an extra reader or writer. */
 int notify_answer_with(const struct notification *call, int fd, bool close_on_exec)
 {
     struct seccomp_notif_addfd request = {

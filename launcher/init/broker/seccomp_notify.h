@@ -16,14 +16,14 @@ enum {
 
 #define CACHED_CALLERS 8
 
-/* Open files that stay with their thread, so they can't describe another that gets its number. */
+/* Cached descriptors of a calling thread. They stay bound to it even if its ID is reused. */
 struct caller {
     pid_t thread; /* 0 in a free slot, which has no descriptors */
     int status, pidfd;
 };
 
-/* Belongs to one of the broker's threads, and starts as zeros. Programs write from pools of
- * threads, which take turns. */
+/* Each of the broker's threads has one, which starts as zeros. It holds several callers, because
+ * programs write from thread pools. */
 struct caller_cache {
     struct caller callers[CACHED_CALLERS];
     bool has_umask;
@@ -38,7 +38,7 @@ struct notification {
     const struct trap *trap;
     uint32_t architecture;
     bool narrow; /* the caller's pointers and longs have 32 bits */
-    bool x32;    /* its pointers in memory have, though its registers and times do not */
+    bool x32;    /* its pointers in memory have 32 bits, but its registers and times have 64 */
     /* The arguments, sorted by the trap's layout. A folder that the call lacks is AT_FDCWD. */
     struct {
         int folder;
@@ -54,7 +54,7 @@ int notify_read(const struct notification *call, uint64_t address, void *out, si
 /* ENAMETOOLONG if the string and its terminator don't fit. */
 int notify_read_text(const struct notification *call, uint64_t address, char *out, size_t size)
     MUST_USE;
-/* The number behind `key`, such as "\nTgid:", in the caller's /proc status. */
+/* Reads the number after `key`, such as "\nTgid:", in the caller's /proc status. */
 int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
     MUST_USE;
 /* Gives the broker's thread the caller's umask. */
@@ -66,14 +66,12 @@ int notify_descriptor(const struct notification *call, int fd);
 bool notify_is_waiting(const struct notification *call);
 
 void notify_answer(const struct notification *call, int result);
-/* Makes `fd` the call's result and closes it. Returns what the handler should. */
+/* Makes `fd` the call's result and closes it. Returns the handler's result. */
 int notify_answer_with(const struct notification *call, int fd, bool close_on_exec) MUST_USE;
-/* For a handler that would block: runs another on a thread of its own, with a copy of the call.
- * Returns what the first handler should; unless that is NOTIFY_ANSWERED, `argument` is still its
- * own.
- */
+/* For a call that would block: runs `handler` on a new thread, with a copy of the call. Returns the
+ * calling handler's result. Unless that is NOTIFY_ANSWERED, the caller still owns `argument`. */
 int notify_defer(const struct notification *call,
                  int (*handler)(struct notification *call, void *argument), void *argument)
     MUST_USE;
-/* A detached thread. False leaves the cause in errno. */
+/* Starts a detached thread. On failure the cause is in errno. */
 bool notify_start_thread(void *(*run)(void *), void *argument);

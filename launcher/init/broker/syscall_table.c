@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-/* A write that is missing here meets a read-only mount: it fails, and can't slip through. */
+/* A write call that is missing from this table fails on the read-only mounts, so a gap is safe. */
 const struct trap syscall_table[] = {
     {"openat", "dpfv", OP_OPEN},
     {"open", "pfv", OP_OPEN},

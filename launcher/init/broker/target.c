@@ -53,7 +53,7 @@ int open_without_links(int root, const char *path, size_t length)
     return (int)syscall(SYS_openat2, root, name, &how, sizeof how);
 }
 
-/* ELOOP if a link is in the way. */
+/* Returns ELOOP if a parent folder is a symlink. */
 static int look_up(struct target *target)
 {
     const char *base = path_base(target->path);
@@ -97,7 +97,7 @@ static bool link_is(const struct fs_link *link, const char *path)
     return link->length == strlen(path) && text_starts(link->spelling, path);
 }
 
-/* As when a process opens another's memfd. Only the kernel can follow such a link. */
+/* This happens when a process opens another's memfd. Only the kernel can follow such a symlink. */
 static bool names_deleted_file(const struct fs_link *link)
 {
     return link->last && text_starts(link->spelling, "/proc/") &&
@@ -150,10 +150,10 @@ int target_of_text(struct target *target, const struct notification *call, int f
         return result ? result : ENOTDIR;
     if (!path_join(whole, whole, text))
         return ENAMETOOLONG;
-    /* What was read of the caller may be another's, if it has died and its number been reused. */
+    /* If the caller has died and its PID been reused, what we read may be another process's. */
     if (!notify_is_waiting(call))
         return ESRCH;
-    /* Most paths hold no link, and one call of the kernel's shows that. */
+    /* Most paths contain no symlink, which one openat2 call can confirm. */
     if (!strstr(whole, "/..") && !target->dots) {
         text_copy(target->path, PATH_MAX, whole);
         path_clean(target->path);
@@ -179,7 +179,7 @@ int target_of_argument(struct target *target, const struct notification *call, i
     return target_of_text(target, call, call->names[which].folder, text, options);
 }
 
-/* A final slash asks for a folder, and follows a link to one. */
+/* A trailing slash requires a folder, and follows a symlink to one. */
 int target_of_file(struct target *target, const struct notification *call, bool follows)
 {
     int result = target_of_argument(target, call, 0, follows ? TARGET_FOLLOWS : 0);
@@ -190,7 +190,7 @@ int target_of_file(struct target *target, const struct notification *call, bool 
     return (target->slash || target->dots) && !S_ISDIR(target->status.st_mode) ? ENOTDIR : 0;
 }
 
-/* A descriptor that can only read earns nothing by itself: the file is judged by its name. */
+/* A read-only descriptor grants nothing by itself, so the file is checked by its path. */
 int target_of_descriptor(struct target *target, const struct notification *call, int fd)
 {
     struct stat status;

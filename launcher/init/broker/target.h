@@ -1,5 +1,5 @@
-/* What a path in a trapped call stands for, as its caller sees it. The init and the command have
- * the same mounts and the same root, so only /proc/self differs between them. */
+/* Resolves a path in a trapped call as its caller would see it. The init and the command have the
+ * same mounts and the same root, so only /proc/self differs between them. */
 #pragma once
 
 #include "launcher/init/broker/seccomp_notify.h"
@@ -7,22 +7,22 @@
 #include <sys/stat.h>
 
 struct target {
-    char path[PATH_MAX]; /* with links resolved; on failure, as far as they could be */
+    char path[PATH_MAX]; /* with symlinks resolved; on failure, as far as they could be */
     const char *name;    /* its last component; "." for the root */
     int parent;          /* the folder that holds it, in the sandbox's mounts */
-    /* In place of `parent`: a descriptor that the path named, where the caller can write through it
-     * already or it has no name. */
+    /* Used instead of `parent` if the path named a descriptor that is already open for writing, or
+     * whose file has no name. */
     int held;
     bool exists;
     struct stat status;
     bool slash;                   /* the path ended in one */
     bool dots;                    /* it ended in `.` or `..` */
-    const struct fs_rule *denial; /* of the name of a link on the way */
+    const struct fs_rule *denial; /* a rule that denies one of the symlinks in the path */
 };
 
 enum target_option {
-    TARGET_FOLLOWS = 1, /* a link in the last component */
-    TARGET_READS = 2,   /* links' names are judged for reading, not writing */
+    TARGET_FOLLOWS = 1, /* follow a symlink in the last component */
+    TARGET_READS = 2,   /* check symlinks' names for reading, not writing */
 };
 
 void target_close(struct target *target);
@@ -36,16 +36,16 @@ int target_of_text(struct target *target, const struct notification *call, int f
 /* The call's first or second path. */
 int target_of_argument(struct target *target, const struct notification *call, int which,
                        unsigned options) MUST_USE;
-/* The call's first path, which must lead to something that exists. */
+/* Resolves the call's first path, which must exist. */
 int target_of_file(struct target *target, const struct notification *call, bool follows) MUST_USE;
 int target_of_descriptor(struct target *target, const struct notification *call, int fd) MUST_USE;
 
-/* An O_PATH descriptor of a folder under `root`, reached through no link; or -1 and errno. */
+/* Opens a folder under `root` with O_PATH, following no symlink. Fails with -1 and errno. */
 int open_without_links(int root, const char *path, size_t length);
 /* The path of one of the broker's own descriptors. */
 int own_descriptor_path(int fd, char out[PATH_MAX]) MUST_USE;
 
-/* A name by which calls that take no O_PATH descriptor reach the file behind one. */
+/* The /proc/self/fd path of a descriptor, for calls that don't accept an O_PATH descriptor. */
 struct descriptor_name {
     char text[32];
 };

@@ -19,7 +19,7 @@ struct exec_checker {
     struct ssh_rules *ssh;
     const char *home;
     const struct sink *sink;
-    _Atomic uint64_t last_denial; /* a search along PATH meets one program under several paths */
+    _Atomic uint64_t last_denial; /* a PATH search would repeat one denial for each folder */
 };
 
 struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
@@ -41,7 +41,7 @@ struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink 
     return NULL;
 }
 
-/* A path through /proc/self would lead the init to another file than it leads ssh to. */
+/* Refuses paths through /proc/self, which would open a different file for the init than for ssh. */
 static int open_configuration(const char *path)
 {
     struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
@@ -54,7 +54,7 @@ static int open_configuration(const char *path)
     return fd < 0 && errno == ENOSYS ? open(path, (int)how.flags) : fd;
 }
 
-/* Failing that, as for a thread that does not lead its process, the one that picket was given. */
+/* Falls back to picket's standard error, as for a thread that is not its process's leader. */
 static int standard_error_of(pid_t pid)
 {
     AUTO_FD int process = (int)syscall(SYS_pidfd_open, pid, 0);
@@ -62,7 +62,7 @@ static int standard_error_of(pid_t pid)
     return fd >= 0 ? fd : fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-/* The line goes where the caller's own complaint will, and only if that can't block. */
+/* Writes one line to the caller's standard error, unless that could block. */
 static void tell_caller(pid_t pid, const char *message, const struct verdict *verdict)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -112,8 +112,7 @@ static int deny_unreadable_caller(struct exec_checker *checker, pid_t pid)
     return deny_exec(checker, pid, &finding);
 }
 
-/* What the shim for ssh runs was judged when the shim was, and is on nobody's allow list.
- */
+/* What the ssh shim runs was checked along with the shim, and no user's allow list names it. */
 static bool is_own_helper(const struct command_exec *exec, const struct verdict *verdict)
 {
     if (!text_equal(verdict->pattern, "*") || !text_equal(verdict->rule, "command.deny"))

@@ -1,5 +1,5 @@
-/* The check at exec: puts each execve and execveat to the command rules, and tells the caller's
- * standard error and the sink of a denial. It lasts as long as the init. */
+/* Checks each execve and execveat against the command rules, and reports a denial to the caller's
+ * standard error and to the sink. The checker lasts as long as the init. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -15,8 +15,8 @@ struct exec_call {
     void *context;
 };
 
-/* Reads what confine_encode_exec wrote. The cursor's bytes and the sink must last. */
+/* Decodes the rules at the end of the lockdown plan. The cursor's bytes and the sink must last. */
 struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
                                       struct error *error);
-/* 0 if the call may go on, else the errno to fail it with. Safe from any thread. */
+/* Returns 0 if the exec may proceed, or else the errno to fail it with. It is thread-safe. */
 int exec_checker_check(struct exec_checker *checker, const struct exec_call *call);

@@ -55,7 +55,7 @@ static int read_string(struct window *window, uint64_t address, struct buffer *o
     return out->failed ? E2BIG : 0;
 }
 
-/* A byte at a time, since nothing makes the caller align it. */
+/* Reads a byte at a time, because the caller's pointer may not be aligned. */
 static int read_pointer(struct window *window, uint64_t address, uint64_t *pointer)
 {
     union {
@@ -73,7 +73,7 @@ static int read_pointer(struct window *window, uint64_t address, uint64_t *point
     return 0;
 }
 
-/* A vector of the first `most` strings in a run of terminated ones. */
+/* Makes a vector of the first `most` strings in a buffer of NUL-terminated ones. */
 static const char **split_strings(struct arena *arena, const struct buffer *strings, size_t most)
 {
     char *copy = arena_alloc(arena, strings->size + 1, 1);
@@ -86,7 +86,7 @@ static const char **split_strings(struct arena *arena, const struct buffer *stri
     return vector;
 }
 
-/* The path, and then the arguments. */
+/* Reads the path and then the arguments from the caller's memory. */
 static int read_strings(struct exec_facts *facts)
 {
     const struct exec_call *call = facts->call;
@@ -109,7 +109,7 @@ static int read_strings(struct exec_facts *facts)
     return 0;
 }
 
-/* The caller's path as the init must spell it. */
+/* Rewrites the caller's path so that it names the same file when the init opens it. */
 static const char *path_as_init(struct exec_facts *facts)
 {
     static const char *const own[][2] = {
@@ -152,7 +152,7 @@ static bool follow_link(struct exec_facts *facts, const char *path, struct stat 
     return true;
 }
 
-/* The kernel runs a script's interpreter with no second call. */
+/* The kernel runs a script's interpreter without a second execve, so it must be checked now. */
 static int read_interpreter(struct exec_facts *facts, const char *path)
 {
     char line[FIRST_LINE + 1];

@@ -18,7 +18,7 @@ void exec_facts_free(struct exec_facts *facts);
 
 /* Fills in all of `exec` but its caller. Returns 0 or an errno. */
 int exec_facts_read(struct exec_facts *facts);
-/* What costs more to learn, and can only turn a denial round. */
+/* Adds the facts that are costly to learn. They can only lift a denial, so call it after one. */
 void exec_facts_add_caller(struct exec_facts *facts, struct command_context *context);
 /* The caller's working directory; "/" if it can't be learnt. */
 const char *exec_facts_cwd(struct exec_facts *facts);

@@ -62,8 +62,7 @@ static const char *const forbidden[] = {
     "lookup_dcookie",
 };
 
-/* A filter can't see what these are asked to do. Told that they don't exist, programs use older
- * calls. */
+/* A filter can't inspect these calls' arguments. On ENOSYS, programs fall back to older calls. */
 static const char *const absent[] = {"io_uring_setup", "io_uring_enter", "io_uring_register",
                                      "clone3"};
 
@@ -79,7 +78,7 @@ static const struct conditional {
     {"ioctl", 1, LOW_HALF, TIOCSTI, EPERM},
     {"ioctl", 1, LOW_HALF, TIOCLINUX, EPERM},
     {"ioctl", 1, LOW_HALF, TIOCSETD, EPERM},
-    /* A virtual machine's host is reached whatever the network namespace. */
+    /* vsock reaches a virtual machine's host from any network namespace. */
     {"socket", 0, LOW_HALF, AF_VSOCK, EAFNOSUPPORT},
     {"socket", 0, LOW_HALF, AF_ALG, EAFNOSUPPORT},
 };
@@ -149,8 +148,8 @@ static void add_trap(scmp_filter_ctx filter, const struct trap *trap, enum filte
         add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 0, NULL);
 }
 
-/* The broker can't read a caller that is not dumpable, so asking for that succeeds and does
- * nothing. It would only hide the process from others in the same sandbox. */
+/* The broker can't read the memory of a caller that is not dumpable, so PR_SET_DUMPABLE 0 succeeds
+ * and does nothing. It would only hide the process from others in the same sandbox. */
 static void add_traps(scmp_filter_ctx filter, enum filter_variant variant)
 {
     struct scmp_arg_cmp undumpable[] = {masked(0, LOW_HALF, PR_SET_DUMPABLE),
@@ -173,7 +172,7 @@ static void print_range(uint32_t first, uint32_t end, uint32_t action)
     print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
 }
 
-/* libseccomp takes only calls that it knows by name. */
+/* libseccomp accepts only calls that it knows by name, so newer ones get hand-written BPF. */
 static void print_prologue(enum filter_variant variant)
 {
     print_instruction(

@@ -1,11 +1,32 @@
-/* What the host and the sandbox's init say to each other on the control channel. Uses libc alone.
- */
+/* The messages between the host and the sandbox's init, on the control channel. Uses only libc.
+ *
+ * A sandbox on Linux starts in this order:
+ *
+ * 1. The host (launcher/linux/sandbox.c) works out the mounts and the lockdown plan, and spawns
+ *    bubblewrap with every signal blocked, no environment, and one end of the channel.
+ * 2. bubblewrap makes the namespaces and mounts. Meanwhile the host copies the init into a memfd
+ *    and then releases bubblewrap's --block-fd, so bubblewrap executes the init as PID 1.
+ * 3. Without waiting, the host sends LAUNCH_BEGIN, which carries the encoded struct launch, the
+ *    command's streams and the network bridge.
+ * 4. The init (launcher/init/main.c) closes all other descriptors, makes any mounts left to it,
+ *    drops its capabilities and enters its Landlock ruleset. It passes the host sockets from the
+ *    sandbox's network, waits until the proxy serves them, and forks.
+ * 5. The child enters the command's Landlock ruleset and seccomp filter, and sends the filter's
+ *    listener to the init, which starts the broker. The child then sets its limits, sends
+ *    LAUNCH_STARTED and executes the command.
+ * 6. The init supervises the command, sends LAUNCH_EXITED and exits, and so does bubblewrap.
+ *
+ * Nothing untrusted runs before the exec in step 5, and the command doesn't inherit the channel.
+ * The init and its child report a failure with LAUNCH_FAILED, which follows LAUNCH_STARTED if the
+ * exec itself fails. bubblewrap reports one on its standard error, a pipe whose end-of-file tells
+ * the host that the run is over. The init exits when the channel closes, so the sandbox ends even
+ * if the host is killed. */
 #pragma once
 
 #include "base/strvec.h"
 #include "policy/core/record.h"
 
-/* Between SIGTERM and SIGKILL, when the time is up. */
+/* The time between SIGTERM and SIGKILL when limits.wallSeconds runs out. */
 #define SANDBOX_GRACE_SECONDS 2
 
 enum session_kind {
@@ -38,7 +59,7 @@ enum {
 };
 
 enum launch_fd {
-    LAUNCH_FD_SPEC, /* a file, since arguments may be larger than any message */
+    LAUNCH_FD_SPEC, /* struct launch, in a file because it may be larger than any message */
     LAUNCH_FD_INPUT,
     LAUNCH_FD_OUTPUT,
     LAUNCH_FD_ERRORS,
@@ -59,7 +80,7 @@ struct launch_limits {
 /* A descriptor that reaches the init through bubblewrap, under the number that it has here. */
 struct launch_inherited {
     int fd;
-    bool for_command; /* else for the lockdown */
+    bool for_command; /* otherwise the lockdown uses it */
 };
 
 /* When encoding, it borrows everything. When decoded, it lasts as long as the init. */
@@ -70,7 +91,7 @@ struct launch {
     bool foreground;
     uint64_t ignored_signals, blocked_signals;
     struct launch_limits limits;
-    struct sink sink; /* its flags alone */
+    struct sink sink; /* only its flags are encoded */
     struct cursor lockdown;
     struct launch_inherited inherited[LAUNCH_MAX_INHERITED];
     size_t inherited_count;

@@ -1,13 +1,13 @@
-/* What confine tells the lockdown. The bytes are, in order: the flags (32 bits), Landlock's ABI
- * (8), the descriptor of the host's root (32), the filesystem rules, then steps, each a kind (8)
- * and a path, up to STEP_END. */
+/* The lockdown plan, which launcher/linux/confine.c writes and launcher/init/lockdown.c reads. It
+ * holds, in order: the flags (32 bits), Landlock's ABI (8), the descriptor of the host's root (32),
+ * the filesystem rules, and then steps, each a kind (8) and a path, up to STEP_END. */
 #pragma once
 
 enum lockdown_flag {
     /* The command's mounts are all read-only, and the broker carries out its writes. */
     LOCKDOWN_BROKERS = 1 << 0,
-    /* The broker sees writes and exec. Without LOCKDOWN_BROKERS it only refuses them or lets them
-     * go on. */
+    /* The broker is notified of writes and execs. Without LOCKDOWN_BROKERS it only refuses them or
+     * passes them back to the kernel. */
     LOCKDOWN_LISTENS = 1 << 1,
     LOCKDOWN_TRAPS_READS = 1 << 2,
     LOCKDOWN_ONE_THREAD = 1 << 3, /* the init's threads count against limits.processes */

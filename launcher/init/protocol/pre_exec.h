@@ -10,5 +10,5 @@ bool pre_exec_limit(uint8_t resource, uint64_t soft, uint64_t hard) MUST_USE;
 bool pre_exec_limits(uint64_t open_files, uint64_t cpu_seconds, uint64_t file_size) MUST_USE;
 /* Bit n - 1 stands for signal n. */
 void pre_exec_signals(uint64_t ignored_signals, uint64_t blocked_signals);
-/* Says by errno why the program can't be run, and returns the exit status for that. */
+/* Explains the errno of a failed exec, and returns the matching exit status, 126 or 127. */
 int pre_exec_explain_exec(const char *name, struct error *error);

@@ -1,6 +1,6 @@
-/* In `proxy` mode ssh has no way out but the proxy, and no variable tells it so. The sandbox's ssh
- * is then a shim, which runs the real one with a ProxyCommand. Both the shim and that
- * command are a copy of the init. */
+/* In `proxy` mode ssh can get out only through the proxy, but it ignores proxy variables. So the
+ * sandbox's ssh is replaced by a shim, which runs the real one with a ProxyCommand. Both the shim
+ * and that command are a copy of the init. */
 #pragma once
 
 #define SSH_HELPER_FOLDER "/dev/shm/picket"

@@ -56,15 +56,15 @@ static bool let_read(int ruleset, const char *path)
            landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
 }
 
-/* The resolver's files are replaced rather than rewritten, so it is their folders that count. */
+/* The resolver's files are replaced rather than rewritten, so the rule goes on their folders. */
 static bool let_read_beside(int ruleset, const char *file)
 {
     char path[PATH_MAX];
     return !realpath(file, path) || !path_up(path) || let_read(ruleset, path);
 }
 
-/* OpenSSL reads a folder of authorities a file at a time, as it needs them. Those in /etc/ssl are
- * links to the folders here. */
+/* OpenSSL reads CA certificates from a folder on demand. Those in /etc/ssl are symlinks into the
+ * folders named here. */
 static bool let_read_authorities(int ruleset)
 {
     const char *own = getenv("SSL_CERT_DIR");
@@ -76,7 +76,7 @@ static bool let_read_authorities(int ruleset)
            let_read(ruleset, "/usr/local/share/ca-certificates");
 }
 
-/* The rights of Landlock's first version. Truncation came later, so the filter refuses it. */
+/* Uses the rights of Landlock ABI 1. That can't deny truncation, so the seccomp filter does. */
 static bool limit_files(void)
 {
     const uint64_t rights = ((uint64_t)LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
@@ -133,7 +133,7 @@ static const struct {
     {SCMP_SYS(openat), {2, SCMP_CMP_MASKED_EQ, O_TRUNC, O_TRUNC}},
 };
 
-/* The arguments of clone3 can't be seen, and libc falls back from it. */
+/* seccomp can't inspect the arguments of clone3. On ENOSYS, libc falls back to clone. */
 static int add_conditions(const struct seccomp *api, scmp_filter_ctx filter)
 {
     int result = api->seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
