@@ -7,12 +7,6 @@
 #define LABEL_MOST 63
 #define INPUT_MOST 1024 /* a name may be longer in UTF-8 than in its ASCII form */
 
-bool host_preload(struct error *error)
-{
-    (void)error;
-    return true;
-}
-
 static bool malformed(struct error *error, const char *text, size_t length, const char *why)
 {
     return fail(error, "\"%.*s%s\" is not a valid host: %s", (int)(length > 80 ? 80 : length), text,

@@ -43,8 +43,6 @@ bool address_parse(struct address *address, const char *text, size_t length) MUS
 
 /* Parses a name or an address, with no white space around it. IPv6 may be in brackets. */
 bool host_parse(struct host *host, const char *text, size_t length, struct error *error) MUST_USE;
-/* Does nothing, since libidn2 is linked. */
-bool host_preload(struct error *error) MUST_USE;
 void host_from_address(struct host *host, const struct address *address);
 bool host_equal(const struct host *a, const struct host *b);
 /* True for localhost, its subdomains, and loopback addresses. */

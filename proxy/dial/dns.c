@@ -43,12 +43,6 @@ struct dns {
     struct strvec domains;
 };
 
-bool dns_preload(struct error *error)
-{
-    (void)error;
-    return true;
-}
-
 static void arm_timer(struct dns *dns)
 {
     struct timeval wait;

@@ -23,8 +23,6 @@ struct dns_request {
     struct dns *dns;
 };
 
-/* Does nothing, since c-ares is linked. */
-bool dns_preload(struct error *error) MUST_USE;
 /* Returns NULL if memory ran out. */
 struct dns *dns_new(struct event_base *base);
 void dns_free(struct dns *dns);

@@ -138,7 +138,7 @@ bool outbound_preload(struct outbound *outbound, struct error *error)
             !(outbound->tls = tls_client_context(error)))
             return false;
     }
-    return dns_preload(error) && host_preload(error);
+    return true;
 }
 
 void outbound_avoid(struct outbound *outbound, const struct address *address, uint16_t port)

@@ -1,6 +1,5 @@
 #include "proxy/service/platform.h"
 
-#include "base/dynload.h"
 #include "base/fd.h"
 #include "base/linux/capabilities.h"
 #include "base/linux/landlock.h"
@@ -15,19 +14,6 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-// clang-format off
-#define SYMBOLS(X) \
-    X(seccomp_init) X(seccomp_rule_add) X(seccomp_rule_add_array) X(seccomp_syscall_resolve_name) \
-    X(seccomp_load) X(seccomp_release)
-// clang-format on
-struct seccomp {
-    SYMBOLS(DYNLOAD_MEMBER)
-};
-#define ROW(name) DYNLOAD_SYMBOL(struct seccomp, name)
-static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};
-static const struct dynload_library library = {"seccomp", 2, "libseccomp2", symbols,
-                                               COUNT_OF(symbols)};
 
 bool platform_spreads_connections(void)
 {
@@ -134,43 +120,40 @@ static const struct {
 };
 
 /* seccomp can't inspect the arguments of clone3. On ENOSYS, libc falls back to clone. */
-static int add_conditions(const struct seccomp *api, scmp_filter_ctx filter)
+static int add_conditions(scmp_filter_ctx filter)
 {
-    int result = api->seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
+    int result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0);
     for (size_t i = 0; !result && i < COUNT_OF(refused_uses); i++)
-        result = api->seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), refused_uses[i].call, 1,
-                                             &refused_uses[i].test);
+        result = seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EPERM), refused_uses[i].call, 1,
+                                        &refused_uses[i].test);
     return result;
 }
 
-static bool limit_calls(const struct seccomp *api)
+static bool limit_calls(void)
 {
-    scmp_filter_ctx filter = api->seccomp_init(SCMP_ACT_ALLOW);
-    int result = filter ? add_conditions(api, filter) : -ENOMEM;
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    int result = filter ? add_conditions(filter) : -ENOMEM;
     for (size_t i = 0; !result && i < COUNT_OF(refused_calls); i++) {
-        int call = api->seccomp_syscall_resolve_name(refused_calls[i]);
+        int call = seccomp_syscall_resolve_name(refused_calls[i]);
         if (call != __NR_SCMP_ERROR)
-            result = api->seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), call, 0);
+            result = seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), call, 0);
     }
     if (!result)
-        result = api->seccomp_load(filter);
-    api->seccomp_release(filter);
+        result = seccomp_load(filter);
+    seccomp_release(filter);
     errno = -result;
     return !result;
 }
 
 bool platform_confine(const struct sink *sink, struct error *error)
 {
-    struct seccomp api;
-    if (!dynload(&library, &api, error))
-        return false;
     if (!capabilities_drop(0))
         return fail_errno(error, "can't drop privileges");
     if (!limit_files() &&
         !sink_fallback(sink, error, "workers can use any file that their user can (Landlock: %s)",
                        strerror(errno)))
         return false;
-    return limit_calls(&api) ||
+    return limit_calls() ||
            sink_fallback(sink, error, "workers can make any system call (seccomp: %s)",
                          strerror(errno));
 }
