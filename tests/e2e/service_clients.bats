@@ -127,7 +127,7 @@ over_tls() {
     clients '{"name": "ci", "passwordHash": "'"$slow"'"}, {"name": "near", "sources": ["127.0.0.1"]}'
     serve --workers 1
     start curl -s -U ci:right -x "$PROXY" http://ok.test/ >slow.out 2>&1
-    eventually eval '(($(ps -o nlwp= -p "$(workers)") == 2))'
+    eventually eval '(($(ps -o nlwp= -p "$(workers)") == 3))'
     gives 200 http://ok.test/
     kill -0 "$STARTED_PID"
     kill -KILL "$(workers)"
