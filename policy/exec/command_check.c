@@ -26,8 +26,8 @@ static bool listed(const char *list, const char *word)
 }
 
 /* Only git's own steps get past the managed policy. */
-static bool is_step(const struct command_check *check, const struct command_view *view,
-                    bool managed)
+static bool is_internal_step(const struct command_check *check, const struct command_view *view,
+                             bool managed)
 {
     enum command_step step = command_step_of(check->exec ? check->exec->caller : NULL, view);
     return step == STEP_OF_GIT || (step == STEP_OF_TOOL && !managed);
@@ -39,8 +39,8 @@ static bool is_allowed(const struct command_rules *rules, const struct command_v
 }
 
 /* The grant is the command as it stands, unless that would not match it again. */
-static bool deny(const struct command_check *check, const struct command_pattern *pattern,
-                 const struct command_view *view)
+static bool deny_command(const struct command_check *check, const struct command_pattern *pattern,
+                         const struct command_view *view)
 {
     struct command_finding *finding = check->finding;
     bool whole = view_format(view, finding->subject) && !strchr(finding->subject, '\n');
@@ -71,8 +71,9 @@ static bool check_denies(const struct command_check *check, const struct command
         if (!pattern)
             break;
         bool managed = pattern->rule.origin.managed;
-        if ((managed || !is_lifted(rules, pattern, views, view)) && !is_step(check, view, managed))
-            return deny(check, pattern, view);
+        if ((managed || !is_lifted(rules, pattern, views, view)) &&
+            !is_internal_step(check, view, managed))
+            return deny_command(check, pattern, view);
         rest.count -= (size_t)(pattern + 1 - rest.items);
         rest.items += pattern + 1 - rest.items;
     }
@@ -87,7 +88,7 @@ static bool needs_no_allow(const struct command_check *check, const struct comma
     if (target.kind == RUNS_STRING && target.flags & WRAPPER_SHELL)
         return true;
     if (check->exec)
-        return is_step(check, view, true);
+        return is_internal_step(check, view, true);
     return listed(SHELL_BUILTINS, view->words->text) ||
            (!check->context->final &&
             (view->words->unknown || check->script->traits & SHELL_OBSCURE));
@@ -103,10 +104,10 @@ static bool check_everything(const struct command_check *check, const struct com
                               (!view->offset && needs_no_allow(check, view))))
             return true;
     }
-    return !everything || deny(check, everything, views->items);
+    return !everything || deny_command(check, everything, views->items);
 }
 
-static bool refuse_size(struct command_finding *finding)
+static bool deny_too_large(struct command_finding *finding)
 {
     return finding_refuse(finding, "command.deny",
                           "it is too long or too deeply nested to be checked",
@@ -118,7 +119,7 @@ static bool check_views(const struct command_check *check, const struct command_
 {
     struct command_context context = *check->context;
     if (views->failed)
-        return refuse_size(check->finding);
+        return deny_too_large(check->finding);
     for (size_t i = 0; i < views->count; i++)
         if (!check_denies(check, views, &views->items[i]))
             return false;
@@ -163,7 +164,7 @@ static bool check_pipelines(const struct command_check *check, const char *text)
 }
 
 /* Returns whether any rule could deny. */
-static bool begin(const struct command_context *context, struct command_finding *finding)
+static bool begin_check(const struct command_context *context, struct command_finding *finding)
 {
     finding->verdict = (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_COMMAND};
     finding->subject[0] = finding->value[0] = finding->host[0] = finding->remote[0] = '\0';
@@ -176,7 +177,7 @@ static bool check_script(const struct command_check *check, const char *text)
     struct command_views views;
     shell_script_unwrap(script);
     if (script->traits & SHELL_TOO_LARGE)
-        return refuse_size(check->finding);
+        return deny_too_large(check->finding);
     for (size_t i = 0; i < script->count; i++) {
         views_of_command(&views, &script->arena, &script->commands[i]);
         if (!check_views(check, &views, script->commands[i].fed))
@@ -189,7 +190,7 @@ bool command_check_script(const struct command_context *context, const char *tex
                           struct command_finding *finding)
 {
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
-    if (!begin(context, finding))
+    if (!begin_check(context, finding))
         return true;
     shell_script_read(&script, text);
     return check_script(&(struct command_check){context, &script, NULL, finding}, text);
@@ -199,7 +200,7 @@ bool command_check_words(const struct command_context *context, const char *cons
                          struct command_finding *finding)
 {
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
-    if (!begin(context, finding))
+    if (!begin_check(context, finding))
         return true;
     shell_script_add_words(&script, arguments);
     return check_script(&(struct command_check){context, &script, NULL, finding}, NULL);
@@ -210,12 +211,12 @@ bool command_check_exec(const struct command_context *context, const struct comm
 {
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
     struct command_views views;
-    if (!begin(context, finding))
+    if (!begin_check(context, finding))
         return true;
     shell_script_add_words(&script,
                            exec->arguments[0] ? exec->arguments : (const char *const[]){"", NULL});
     if (!script.count)
-        return refuse_size(finding);
+        return deny_too_large(finding);
     views_of_exec(&views, &script.arena, script.commands, exec);
     return check_views(&(struct command_check){context, &script, exec, finding}, &views, false);
 }

@@ -24,8 +24,8 @@ const struct command_pattern *patterns_everything(const struct pattern_list *lis
     return NULL;
 }
 
-static bool stage_meets(const struct pattern_stage *stage, struct shell_script *script,
-                        size_t index)
+static bool stage_matches_command(const struct pattern_stage *stage, struct shell_script *script,
+                                  size_t index)
 {
     struct command_views views;
     views_of_command(&views, &script->arena, &script->commands[index]);
@@ -56,7 +56,7 @@ static size_t find_pipeline(const struct command_pattern *pattern, struct shell_
         for (size_t i = 0; i < script->count; i++) {
             const struct shell_command *command = &script->commands[i];
             marks[i] = (!stage || before[command->piped_to] > before[command->piped_from]) &&
-                       stage_meets(&pattern->stages[stage], script, i);
+                       stage_matches_command(&pattern->stages[stage], script, i);
             if (marks[i] && stage + 1 == pattern->stage_count)
                 return i;
         }

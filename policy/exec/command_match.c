@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Against options repeated so as to be read in very many ways. Past it, a deny matches. */
-#define MOST_STEPS 100000
+#define MAX_STEPS 100000
 
 enum arity {
     TAKES_NOTHING,
@@ -160,7 +160,7 @@ static size_t match_to_deny(struct word_match *match, size_t next, size_t at)
     for (enum arity before = TAKES_NOTHING; at < match->view->count; at++) {
         const struct shell_word *word = &match->view->words[at];
         size_t reached = 0;
-        if (++match->steps > MOST_STEPS || may_hide(match, wanted, word))
+        if (++match->steps > MAX_STEPS || may_hide(match, wanted, word))
             return at + 1;
         if ((before != TAKES_VALUE || is_option(wanted->text)) &&
             word_denied(match, wanted, word->text))
@@ -243,7 +243,7 @@ static size_t match_option(struct word_match *match, size_t next, size_t at)
     if (found && arity_of(match->program, wanted->text, true) != TAKES_VALUE)
         reached = match_from(match, next + 1, at);
     for (; found && !reached; found = find_option(match, wanted, at, found))
-        reached = ++match->steps > MOST_STEPS ? found : match_behind_option(match, next, found);
+        reached = ++match->steps > MAX_STEPS ? found : match_behind_option(match, next, found);
     return reached;
 }
 

@@ -27,7 +27,7 @@ static const char *unquote(const char *at, char *out, bool *has_syntax)
 }
 
 /* A star after a slash stays a star: `rm -rf /` with one must not refuse every absolute path. */
-static struct pattern_word classify(const char *text, bool is_program)
+static struct pattern_word classify_word(const char *text, bool is_program)
 {
     struct pattern_word word = {WORD_EXACT, is_program ? path_base(text) : text};
     word.length = strlen(word.text);
@@ -56,7 +56,7 @@ static bool add_word(struct command_pattern *pattern, struct arena *arena, const
     struct pattern_stage *stage = &pattern->stages[pattern->stage_count - 1];
     stage->words = arena_grow(arena, stage->words, stage->count, sizeof *stage->words);
     if (stage->words)
-        stage->words[stage->count++] = classify(text, new_stage);
+        stage->words[stage->count++] = classify_word(text, new_stage);
     return stage->words != NULL;
 }
 
@@ -71,7 +71,7 @@ static void drop_final_stars(struct command_pattern *pattern)
                           pattern->stages[0].words[0].kind == WORD_ANY;
 }
 
-static bool compile(struct command_pattern *pattern, struct arena *arena)
+static bool compile_pattern(struct command_pattern *pattern, struct arena *arena)
 {
     const char *at = pattern->rule.text;
     char *out = arena_alloc(arena, strlen(at) + 1, 1);
@@ -99,7 +99,7 @@ bool pattern_list_add(struct pattern_list *list, struct arena *arena, const char
                       const struct rule *rule)
 {
     struct command_pattern pattern = {.rule = *rule, .field = field};
-    if (!compile(&pattern, arena))
+    if (!compile_pattern(&pattern, arena))
         return false;
     struct command_pattern *items = arena_grow(arena, list->items, list->count, sizeof *items);
     if (!items)

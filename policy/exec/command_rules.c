@@ -45,7 +45,7 @@ static bool add_defaults(struct command_rules *rules)
     return true;
 }
 
-static bool compile(struct command_rules *rules)
+static bool compile_patterns(struct command_rules *rules)
 {
     return pattern_list_add_all(&rules->deny, &rules->arena, "command.deny",
                                 &rules->section.deny) &&
@@ -59,7 +59,7 @@ struct command_rules *command_rules_build(const struct policy_command *section, 
     struct command_rules *rules = calloc(1, sizeof *rules);
     if (rules)
         rules->section = *section;
-    if (rules && compile(rules))
+    if (rules && compile_patterns(rules))
         return rules;
     command_rules_free(rules);
     error_set(error, "out of memory");
@@ -82,7 +82,7 @@ void command_rules_encode(const struct command_rules *rules, struct buffer *out)
     buffer_add_u8(out, use_defaults->origin.managed);
 }
 
-static bool decode(struct command_rules *rules, struct cursor *in)
+static bool decode_section(struct command_rules *rules, struct cursor *in)
 {
     struct policy_command *section = &rules->section;
     if (!rule_list_decode(&section->deny, &rules->arena, in) ||
@@ -91,13 +91,13 @@ static bool decode(struct command_rules *rules, struct cursor *in)
     section->use_defaults.set = true;
     section->use_defaults.on = cursor_u8(in);
     section->use_defaults.origin.managed = cursor_u8(in);
-    return !in->failed && compile(rules);
+    return !in->failed && compile_patterns(rules);
 }
 
 struct command_rules *command_rules_decode(struct cursor *in, struct error *error)
 {
     struct command_rules *rules = calloc(1, sizeof *rules);
-    if (rules && decode(rules, in))
+    if (rules && decode_section(rules, in))
         return rules;
     command_rules_free(rules);
     error_set(error, "can't read the command rules");

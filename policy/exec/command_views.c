@@ -75,8 +75,8 @@ static void add_view(struct command_views *views, struct arena *arena, struct co
         add_what_it_runs(views, arena, view);
 }
 
-static struct command_view named(const struct shell_command *command, const char *path,
-                                 bool vouches)
+static struct command_view view_named(const struct shell_command *command, const char *path,
+                                      bool vouches)
 {
     return (struct command_view){path_base(path), command->words, command->count, 0, vouches};
 }
@@ -86,7 +86,7 @@ void views_of_command(struct command_views *views, struct arena *arena,
 {
     views->count = 0;
     views->failed = false;
-    add_view(views, arena, named(command, command->words[0].text, true));
+    add_view(views, arena, view_named(command, command->words[0].text, true));
 }
 
 /* The kernel passes all that follows the interpreter as one argument. */
@@ -103,7 +103,7 @@ static void add_interpreter(struct command_views *views, struct arena *arena,
     const char *front[] = {program, *argument ? argument : exec->path, exec->path};
     size_t count = *argument ? 3 : 2;
     *end = '\0';
-    add_with_front(views, arena, named(command, program, false), front, count);
+    add_with_front(views, arena, view_named(command, program, false), front, count);
 }
 
 /* A multi-call program acts on the name in its first argument, whatever its file is called. Any
@@ -116,13 +116,13 @@ void views_of_exec(struct command_views *views, struct arena *arena,
     views->count = 0;
     views->failed = false;
     if (wrapper_is_multi_call(real) && !text_starts(real, "ld")) {
-        add_view(views, arena, named(command, given, true));
+        add_view(views, arena, view_named(command, given, true));
         return;
     }
-    add_view(views, arena, named(command, *exec->path ? exec->path : real, true));
+    add_view(views, arena, view_named(command, *exec->path ? exec->path : real, true));
     if (!text_equal(real, "git") || !text_starts(path_base(given), "git-"))
-        add_view(views, arena, named(command, real, true));
-    add_view(views, arena, named(command, given, false));
+        add_view(views, arena, view_named(command, real, true));
+    add_view(views, arena, view_named(command, given, false));
     if (exec->interpreter)
         add_interpreter(views, arena, command, exec);
 }

@@ -24,7 +24,7 @@ static struct rule_list list_of(struct arena *arena, const char *entries)
     return list;
 }
 
-static void encode(struct command_policy *made)
+static void encode_rules(struct command_policy *made)
 {
     struct error error;
     struct command_rules *commands = command_rules_build(&made->policy.command, &error);
@@ -50,7 +50,7 @@ void command_policy_make(struct command_policy *made, struct command_words words
                                            list_of(arena, words.deny_remote),
                                            {.on = words.allow_all},
                                            {.on = words.inherit_deny}};
-    encode(made);
+    encode_rules(made);
     struct cursor in = cursor_over(made->encoded.data, made->encoded.size);
     made->commands = command_rules_decode(&in, &error);
     made->ssh = ssh_rules_decode(&in, &error);

@@ -55,7 +55,7 @@ static void await_document(struct shell_reader *reader, const struct shell_token
             delimiter->word.text, delimiter->quoted, strips_tabs, SHELL_NO_PARENT};
 }
 
-static bool writes(enum redirection kind, const struct shell_word *target)
+static bool redirection_writes(enum redirection kind, const struct shell_word *target)
 {
     const char *text = target->text;
     if (kind == FROM_FILE) /* bash opens a socket for these */
@@ -87,7 +87,7 @@ bool shell_read_redirection(struct shell_reader *reader, const char *descriptor,
         return true;
     }
     enum redirection kind = redirector->kind;
-    if (writes(kind, &target.word))
+    if (redirection_writes(kind, &target.word))
         shell_note(reader, SHELL_WRITES);
     if ((kind == FROM_FILE && target.word.unknown) || (descriptor && *descriptor == '{'))
         shell_note(reader, SHELL_OBSCURE);

@@ -93,8 +93,8 @@ static void read_joined(struct shell_script *script, size_t index, const struct 
     read_string(script, index, target->first, shell_keep(script, &text));
 }
 
-static void note_own_words(struct shell_script *script, const struct shell_command *outer,
-                           const struct run_target *target)
+static void note_wrapper_words(struct shell_script *script, const struct shell_command *outer,
+                               const struct run_target *target)
 {
     bool names_code = target->kind == RUNS_STRING || target->kind == RUNS_FILE;
     for (size_t i = 1; i < target->first + names_code && i < outer->count; i++) {
@@ -116,12 +116,12 @@ static void add_wrapped(struct shell_script *script, size_t index, const struct 
         shell_add_command(script, &inner);
 }
 
-static void unwrap(struct shell_script *script, size_t index)
+static void unwrap_command(struct shell_script *script, size_t index)
 {
     const struct shell_command outer = script->commands[index];
     const char *name = path_base(outer.words[0].text);
     struct run_target target = wrapper_target(name, outer.words, outer.count);
-    note_own_words(script, &outer, &target);
+    note_wrapper_words(script, &outer, &target);
     if (text_equal(name, "find"))
         unwrap_find(script, index);
     else if (target.kind == RUNS_WORDS)
@@ -142,6 +142,6 @@ void shell_script_unwrap(struct shell_script *script)
         if (depth_of(script, i) > SHELL_MAX_DEPTH)
             script->traits |= SHELL_TOO_LARGE;
         else
-            unwrap(script, i);
+            unwrap_command(script, i);
     }
 }

@@ -24,12 +24,12 @@ static bool is_among(char c, const char *set)
     return c && strchr(set, c);
 }
 
-static void take(struct shell_reader *reader, struct word_draft *draft)
+static void take_character(struct shell_reader *reader, struct word_draft *draft)
 {
     buffer_add_char(&draft->text, *reader->at++);
 }
 
-static void expect(struct shell_reader *reader, const char *closer)
+static void expect_closer(struct shell_reader *reader, const char *closer)
 {
     if (!shell_accept(reader, closer))
         shell_note(reader, SHELL_MALFORMED);
@@ -46,7 +46,7 @@ static void read_single_quotes(struct shell_reader *reader, struct word_draft *d
     size_t length = strcspn(reader->at, "'");
     buffer_add(&draft->text, reader->at, length);
     reader->at += length;
-    expect(reader, "'");
+    expect_closer(reader, "'");
 }
 
 /* Up to `closer`, which is 0 in a here-document. */
@@ -57,7 +57,7 @@ static void read_quoted(struct shell_reader *reader, struct word_draft *draft, c
             reader->at++;
         else if (c != '\\' && c != '"' && read_special(reader, draft, true))
             continue;
-        take(reader, draft);
+        take_character(reader, draft);
     }
 }
 
@@ -109,16 +109,16 @@ static void read_c_string(struct shell_reader *reader, struct word_draft *draft)
     }
     draft->quoted = true;
     shell_note(reader, SHELL_OBSCURE);
-    expect(reader, "'");
+    expect_closer(reader, "'");
 }
 
 static void read_backticks(struct shell_reader *reader, bool in_quotes)
 {
     AUTO_DRAFT struct word_draft inner = {0};
-    for (char c; (c = shell_peek(reader)) && c != '`'; take(reader, &inner))
+    for (char c; (c = shell_peek(reader)) && c != '`'; take_character(reader, &inner))
         if (c == '\\' && is_among(reader->at[1], in_quotes ? "$`\\\"" : "$`\\"))
             reader->at++;
-    expect(reader, "`");
+    expect_closer(reader, "`");
     shell_note(reader, SHELL_SUBSTITUTES);
     shell_read_text(reader->script, shell_keep(reader->script, &inner.text), &reader->next,
                     reader->depth);
@@ -165,7 +165,7 @@ bool shell_read_arithmetic(struct shell_reader *reader)
         return false;
     }
     skip_balanced(reader, '(', ')', true);
-    expect(reader, ")");
+    expect_closer(reader, ")");
     return true;
 }
 
@@ -204,7 +204,7 @@ static void read_dollar(struct shell_reader *reader, struct word_draft *draft, b
         shell_note(reader, SHELL_OBSCURE);
     } else if (is_among(c, NAME_CHARACTERS "@*#?-$!")) {
         add_unknown(draft, "$");
-        take(reader, draft);
+        take_character(reader, draft);
     } else {
         /* Only a dollar sign, except in zsh, where $=x and $~x are expansions. */
         buffer_add_char(&draft->text, '$');
@@ -225,9 +225,9 @@ static void read_opened(struct shell_reader *reader, struct word_draft *draft, c
         read_single_quotes(reader, draft);
     } else if (c == '"') {
         read_quoted(reader, draft, '"');
-        expect(reader, "\"");
+        expect_closer(reader, "\"");
     } else if (*reader->at) {
-        take(reader, draft);
+        take_character(reader, draft);
     } else {
         buffer_add_char(&draft->text, '\\');
     }
@@ -255,7 +255,7 @@ static void read_plain(struct shell_reader *reader, struct word_draft *draft)
     draft->brace_lists |= draft->open_brace && (c == ',' || shell_sees(reader, ".."));
     draft->open_bracket |= c == '[';
     draft->open_brace |= c == '{';
-    take(reader, draft);
+    take_character(reader, draft);
 }
 
 static void read_array(struct shell_reader *reader)
@@ -268,7 +268,7 @@ static void read_array(struct shell_reader *reader)
     while (shell_read_word(reader, &element));
     reader->depth--;
     shell_note(reader, SHELL_OBSCURE);
-    expect(reader, ")");
+    expect_closer(reader, ")");
 }
 
 /* Parentheses that belong to a word: <(commands), NAME=(array) and @(patterns). */

@@ -40,15 +40,16 @@ static bool add_account(struct ssh_rules *rules)
 }
 
 /* The managed entries come first. */
-static bool has_own_entry(const struct rule_list *list)
+static bool has_unmanaged_entry(const struct rule_list *list)
 {
     return list->count && !list->items[list->count - 1].origin.managed;
 }
 
 /* Managed denies hold even for a user who has set no list of hosts, and then only they do. */
-static bool build(struct ssh_rules *rules, const struct policy_ssh *ssh)
+static bool build_from_section(struct ssh_rules *rules, const struct policy_ssh *ssh)
 {
-    bool by_user = has_own_entry(&ssh->allowed_hosts) || has_own_entry(&ssh->denied_hosts);
+    bool by_user =
+        has_unmanaged_entry(&ssh->allowed_hosts) || has_unmanaged_entry(&ssh->denied_hosts);
     bool by_manager = ssh->denied_hosts.count || ssh->inherit_deny.origin.managed ||
                       ssh->allow_all_commands.origin.managed ||
                       (ssh->denied_commands.count && ssh->denied_commands.items->origin.managed);
@@ -68,7 +69,7 @@ static bool build(struct ssh_rules *rules, const struct policy_ssh *ssh)
 struct ssh_rules *ssh_rules_build(const struct policy *policy, struct error *error)
 {
     struct ssh_rules *rules = calloc(1, sizeof *rules);
-    if (rules && build(rules, &policy->ssh))
+    if (rules && build_from_section(rules, &policy->ssh))
         return rules;
     ssh_rules_free(rules);
     error_set(error, "out of memory");

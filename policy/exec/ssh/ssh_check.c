@@ -6,9 +6,9 @@
 #include "policy/exec/ssh/ssh_request.h"
 #include <string.h>
 
-#define MOST_JUMPS 16
-#define MOST_LINES_APPLIED 4000000
-#define MOST_LOADS 256
+#define MAX_JUMPS 16
+#define MAX_LINES_APPLIED 4000000
+#define MAX_LOADS 256
 
 struct ssh_check {
     const struct command_context *context;
@@ -33,7 +33,7 @@ static enum result result_of(bool allowed)
     return allowed ? RESULT_ALLOWED : RESULT_DENIED;
 }
 
-static enum result either(enum result a, enum result b)
+static enum result combine_results(enum result a, enum result b)
 {
     return a > b ? a : b;
 }
@@ -81,7 +81,7 @@ static enum result check_jumps(struct ssh_check *check, const struct ssh_request
     const char *setting = ssh_setting(outcome, SSH_PROXY_JUMP);
     if (!setting)
         return RESULT_ALLOWED;
-    if (jumps == MOST_JUMPS || !ssh_expand(outcome, setting, &hops) || !hops.size)
+    if (jumps == MAX_JUMPS || !ssh_expand(outcome, setting, &hops) || !hops.size)
         return cannot_know(check, "its jump hosts can't be followed");
     hops.data[strcspn(hops.data, " \t#")] = '\0';
     char *comma = strrchr(hops.data, ',');
@@ -198,12 +198,12 @@ static enum result check_domains(struct ssh_check *check, const struct ssh_reque
         struct ssh_outcome outcome = {request->alias, check->context->ssh->user, guesses, domain};
         check->lines_applied += request->config.count + 1000;
         ssh_config_apply(&request->config, &outcome);
-        if (outcome.guesses_used > SSH_MAX_GUESSES || check->lines_applied > MOST_LINES_APPLIED)
+        if (outcome.guesses_used > SSH_MAX_GUESSES || check->lines_applied > MAX_LINES_APPLIED)
             return cannot_know(check, "ssh's configuration has too many conditions to be checked");
         if (outcome.guesses_used > *guesses_used)
             *guesses_used = outcome.guesses_used;
         last = outcome.domain_count;
-        result = either(result, check_outcome(check, request, &outcome, jumps));
+        result = combine_results(result, check_outcome(check, request, &outcome, jumps));
     }
     return result;
 }
@@ -214,7 +214,7 @@ static enum result check_request(struct ssh_check *check, struct ssh_request *re
 {
     unsigned guesses_used = 0;
     enum result result = RESULT_ALLOWED;
-    if (++check->loads > MOST_LOADS)
+    if (++check->loads > MAX_LOADS)
         return cannot_know(check, "its jump hosts can't be followed");
     ssh_request_load(request, check->context->ssh->home);
     if (request->config.problem)

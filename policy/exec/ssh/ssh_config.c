@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 #define BLANKS " \t\r\n"
-#define MOST_DEPTH 16 /* as in ssh */
+#define MAX_INCLUDE_DEPTH 16 /* as in ssh */
 #define TOO_LARGE "ssh's configuration is too large to be checked"
 
 static const struct keyword {
@@ -85,7 +85,7 @@ void ssh_config_add(struct ssh_config *config, enum ssh_keyword keyword, const c
         add_line(config, line);
 }
 
-static void split(struct ssh_config *config, struct ssh_line *line, const char *at)
+static void split_words(struct ssh_config *config, struct ssh_line *line, const char *at)
 {
     while (*(at += strspn(at, " \t")) && *at != '#') {
         AUTO_BUFFER struct buffer word = {0};
@@ -159,7 +159,7 @@ static void read_matches(struct ssh_config *config, const char *path, size_t fix
         config->problem = TOO_LARGE;
 }
 
-static void include(struct ssh_config *config, const char *pattern, struct source source)
+static void read_include(struct ssh_config *config, const char *pattern, struct source source)
 {
     const char *path = pattern, *in_home = path_after_tilde(pattern);
     if (strchr(pattern, '%') || strstr(pattern, "${") || (pattern[0] == '~' && !in_home) ||
@@ -173,7 +173,7 @@ static void include(struct ssh_config *config, const char *pattern, struct sourc
         path = arena_printf(&config->arena, SSH_SYSTEM_FOLDER "/%s", pattern);
     else if (pattern[0] != '/')
         path = arena_printf(&config->arena, "%s/.ssh/%s", config->home, pattern);
-    if (!path || path[0] != '/' || ++source.depth > MOST_DEPTH)
+    if (!path || path[0] != '/' || ++source.depth > MAX_INCLUDE_DEPTH)
         config->problem = TOO_LARGE;
     else
         read_matches(config, path, 0, source);
@@ -194,9 +194,9 @@ static void read_line(struct ssh_config *config, char *text, struct source sourc
         if (known->raw)
             add_word(config, &line, rest);
         else
-            split(config, &line, rest);
+            split_words(config, &line, rest);
         for (size_t i = 0; line.keyword == SSH_INCLUDE && i < line.count; i++)
-            include(config, line.words[i], source);
+            read_include(config, line.words[i], source);
         if (line.keyword != SSH_INCLUDE && line.count)
             add_line(config, line);
     }
@@ -207,7 +207,7 @@ void ssh_config_add_text(struct ssh_config *config, const char *text)
     char *copy = arena_text(&config->arena, text);
     /* ssh refuses an Include here, and so does the depth. */
     if (copy)
-        read_line(config, copy, (struct source){.depth = MOST_DEPTH});
+        read_line(config, copy, (struct source){.depth = MAX_INCLUDE_DEPTH});
     else
         config->problem = TOO_LARGE;
 }

@@ -67,7 +67,8 @@ static void name_host(const struct ssh_outcome *outcome, char out[sizeof outcome
 }
 
 /* Adds one pattern's say: false once a negated one has matched. */
-static bool weigh(const char *pattern, size_t length, const char *text, bool any_case, bool *found)
+static bool apply_pattern(const char *pattern, size_t length, const char *text, bool any_case,
+                          bool *found)
 {
     bool negated = length && *pattern == '!';
     bool matches = ssh_wildcard_matches(pattern + negated, length - negated, text, any_case);
@@ -80,7 +81,7 @@ static bool list_matches(const char *list, const char *text, bool any_case)
     bool found = false;
     for (size_t length; *list; list += length + (list[length] == ',')) {
         length = strcspn(list, ",");
-        if (!weigh(list, length, text, any_case, &found))
+        if (!apply_pattern(list, length, text, any_case, &found))
             return false;
     }
     return found;
@@ -90,7 +91,7 @@ static bool host_line_holds(const struct ssh_line *line, const char *host)
 {
     bool found = false;
     for (size_t i = 0; i < line->count; i++)
-        if (!weigh(line->words[i], strlen(line->words[i]), host, false, &found))
+        if (!apply_pattern(line->words[i], strlen(line->words[i]), host, false, &found))
             return false;
     return found;
 }
@@ -140,7 +141,7 @@ static int match_line_holds(struct config_pass *pass, const struct ssh_line *lin
 }
 
 /* A block that sets nothing that matters here costs no guess. */
-static bool guess(struct ssh_outcome *outcome, const struct ssh_config *config, size_t at)
+static bool guess_condition(struct ssh_outcome *outcome, const struct ssh_config *config, size_t at)
 {
     enum ssh_keyword next = at + 1 < config->count ? config->lines[at + 1].keyword : SSH_HOST;
     if (next >= SSH_SETTING_COUNT && next != SSH_INCLUDE)
@@ -150,7 +151,7 @@ static bool guess(struct ssh_outcome *outcome, const struct ssh_config *config, 
 }
 
 /* Of ProxyJump and ProxyCommand, the first shuts out the other. */
-static void set(struct ssh_outcome *outcome, const struct ssh_line *line)
+static void apply_setting(struct ssh_outcome *outcome, const struct ssh_line *line)
 {
     const struct ssh_line **settings = outcome->settings;
     bool is_proxy = line->keyword == SSH_PROXY_JUMP || line->keyword == SSH_PROXY_COMMAND;
@@ -175,14 +176,14 @@ static void run_pass(const struct ssh_config *config, struct config_pass *pass)
             active = outer & 1 && host_line_holds(line, pass->outcome->host);
         } else if (line->keyword == SSH_MATCH) {
             int holds = match_line_holds(pass, line);
-            active = outer & 1 && (holds < 0 ? guess(pass->outcome, config, i) : holds);
+            active = outer & 1 && (holds < 0 ? guess_condition(pass->outcome, config, i) : holds);
         } else if (active) {
-            set(pass->outcome, line);
+            apply_setting(pass->outcome, line);
         }
     }
 }
 
-static void settle_host(struct ssh_outcome *outcome)
+static void finalize_host(struct ssh_outcome *outcome)
 {
     const struct ssh_line *domains = outcome->settings[SSH_CANONICAL_DOMAINS];
     char host[sizeof outcome->host];
@@ -202,7 +203,7 @@ void ssh_config_apply(const struct ssh_config *config, struct ssh_outcome *outco
     struct config_pass pass = {outcome};
     text_copy(outcome->host, sizeof outcome->host, outcome->alias);
     run_pass(config, &pass);
-    settle_host(outcome);
+    finalize_host(outcome);
     pass.final = true;
     if (pass.wants_final || ssh_setting_on(outcome, SSH_CANONICALIZE))
         run_pass(config, &pass);

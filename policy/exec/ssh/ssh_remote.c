@@ -33,7 +33,8 @@ bool ssh_refuse_unjudged(struct command_finding *finding, const char *reason)
                           "ssh.allowAllCommands");
 }
 
-static bool deny(struct remote *remote, const struct command_pattern *pattern, bool inherited)
+static bool deny_remote_command(struct remote *remote, const struct command_pattern *pattern,
+                                bool inherited)
 {
     struct verdict *verdict = &remote->finding->verdict;
     finding_deny(remote->finding, pattern, GRANT_NONE);
@@ -55,14 +56,14 @@ static bool check_denies(struct remote *remote, const struct pattern_list *denie
         for (size_t j = 0; j < views.count; j++) {
             const struct command_pattern *pattern = patterns_find(denies, &views.items[j], mode);
             if (pattern)
-                return deny(remote, pattern, inherited);
+                return deny_remote_command(remote, pattern, inherited);
         }
     }
     for (size_t i = 0; i < denies->count; i++) {
         const struct command_pattern *pattern = &denies->items[i];
         bool denies_all = pattern->everything && pattern->rule.origin.managed;
         if (denies_all || pattern_find_in_script(pattern, script, remote->text) != SHELL_NO_PARENT)
-            return deny(remote, pattern, inherited);
+            return deny_remote_command(remote, pattern, inherited);
     }
     return true;
 }
@@ -130,8 +131,8 @@ static bool starts_shell_on_input(const struct shell_script *script)
     return false;
 }
 
-static bool check(struct remote *remote, const struct pattern_list *inherited,
-                  enum command_input input)
+static bool check_remote_script(struct remote *remote, const struct pattern_list *inherited,
+                                enum command_input input)
 {
     const struct ssh_rules *rules = remote->rules;
     if (!check_denies(remote, &rules->denied_commands, false) ||
@@ -159,8 +160,8 @@ bool ssh_check_remote(const struct command_context *context, const char *text,
     struct remote remote = {context->ssh, text, .finding = finding};
     shell_script_read(&remote.script, text);
     shell_script_unwrap(&remote.script);
-    bool allowed = check(&remote, context->ssh->inherit_deny ? &context->commands->deny : &none,
-                         context->input);
+    bool allowed = check_remote_script(
+        &remote, context->ssh->inherit_deny ? &context->commands->deny : &none, context->input);
     shell_script_free(&remote.script);
     return allowed;
 }

@@ -48,7 +48,7 @@ static bool decode_hosts(struct ssh_hosts *hosts, struct arena *arena, struct cu
            hosts->written.count == hosts->canonical.count;
 }
 
-static bool decode(struct ssh_rules *rules, struct cursor *in)
+static bool decode_rules(struct ssh_rules *rules, struct cursor *in)
 {
     rules->in_force = cursor_u8(in);
     if (!rules->in_force)
@@ -66,7 +66,7 @@ static bool decode(struct ssh_rules *rules, struct cursor *in)
 struct ssh_rules *ssh_rules_decode(struct cursor *in, struct error *error)
 {
     struct ssh_rules *rules = calloc(1, sizeof *rules);
-    if (rules && decode(rules, in))
+    if (rules && decode_rules(rules, in))
         return rules;
     ssh_rules_free(rules);
     error_set(error, "can't read the ssh rules");

@@ -5,29 +5,29 @@
 #include "base/text.h"
 #include <string.h>
 
-#define MOST_OPTIONS 128
+#define MAX_OPTIONS 128
 
 struct scp_transfer {
     const struct command_context *context;
     struct command_finding *finding;
     bool is_scp, legacy;
     bool own_transport; /* it doesn't run ssh, or not in a way that is known yet */
-    struct shell_word words[MOST_OPTIONS + 8];
+    struct shell_word words[MAX_OPTIONS + 8];
     size_t count;
 };
 
-static void add(struct scp_transfer *transfer, const char *text)
+static void add_ssh_word(struct scp_transfer *transfer, const char *text)
 {
     transfer->words[transfer->count++] = (struct shell_word){text};
 }
 
 static void pass_option(struct scp_transfer *transfer, char letter, const char *value)
 {
-    transfer->own_transport |= strchr("SDs", letter) || transfer->count >= MOST_OPTIONS;
+    transfer->own_transport |= strchr("SDs", letter) || transfer->count >= MAX_OPTIONS;
     if (!strchr("FJo", letter) || transfer->own_transport)
         return;
-    add(transfer, letter == 'F' ? "-F" : letter == 'J' ? "-J" : "-o");
-    add(transfer, value);
+    add_ssh_word(transfer, letter == 'F' ? "-F" : letter == 'J' ? "-J" : "-o");
+    add_ssh_word(transfer, value);
 }
 
 /* Returns the index of the first operand. */
@@ -68,9 +68,9 @@ static bool check_as(const struct scp_transfer *transfer, const char *destinatio
                      const char *command, struct command_finding *finding)
 {
     struct scp_transfer ssh = *transfer;
-    add(&ssh, "--");
-    add(&ssh, destination);
-    add(&ssh, command);
+    add_ssh_word(&ssh, "--");
+    add_ssh_word(&ssh, destination);
+    add_ssh_word(&ssh, command);
     return ssh_check_words(ssh.context, ssh.words, ssh.count, false, finding);
 }
 
@@ -93,8 +93,8 @@ static bool check_transfer(const struct command_context *context, const struct c
                            struct command_finding *finding)
 {
     struct scp_transfer transfer = {context, finding, text_equal(view->name, "scp")};
-    add(&transfer, "ssh");
-    add(&transfer, "-oClearAllForwardings=yes");
+    add_ssh_word(&transfer, "ssh");
+    add_ssh_word(&transfer, "-oClearAllForwardings=yes");
     size_t first = read_options(&transfer, view);
     size_t end = transfer.is_scp || first >= view->count ? view->count : first + 1;
     for (size_t i = first; !transfer.own_transport && i < end; i++)

@@ -262,7 +262,7 @@ static void package_managers_and_commit_hooks_may_run_their_steps(void **state)
     assert_false(runs(&managed, (struct command_exec){"git", NULL, reset, NULL, WORDS("uv")}));
 }
 
-static void an_allow_holds_for_the_target_of_a_link_under_the_same_deny(void **state)
+static void an_allow_holds_for_the_target_of_a_symlink_under_the_same_deny(void **state)
 {
     COMMAND_POLICY(policy, .deny = "python*", .allow = "python3 build.py");
     (void)state;
@@ -333,7 +333,7 @@ int main(void)
         cmocka_unit_test(git_may_run_the_steps_of_its_own_commands),
         cmocka_unit_test(a_command_that_its_caller_spells_out_is_no_step),
         cmocka_unit_test(package_managers_and_commit_hooks_may_run_their_steps),
-        cmocka_unit_test(an_allow_holds_for_the_target_of_a_link_under_the_same_deny),
+        cmocka_unit_test(an_allow_holds_for_the_target_of_a_symlink_under_the_same_deny),
         cmocka_unit_test(only_programs_denied_outright_are_listed_for_masking),
         cmocka_unit_test(a_script_past_a_limit_is_refused),
     };

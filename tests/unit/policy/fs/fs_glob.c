@@ -84,7 +84,7 @@ static void one_component_matches_as_fnmatch_says(void **state)
     assert_in_range(matched, 5000, 45000);
 }
 
-static void a_sketch_never_rules_out_a_path_that_is_covered(void **state)
+static void the_bloom_filter_never_rules_out_a_covered_path(void **state)
 {
     static const char *const items[] = {"a", "ab", "B",   ".",   "*",    "/",    "/**/",    "?",
                                         "]", "[",  "\\*", "\\a", "[ab]", "[]a]", "\xc3\xa9"};
@@ -178,7 +178,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_glob_covers_its_matches_and_what_is_in_them),
         cmocka_unit_test(one_component_matches_as_fnmatch_says),
-        cmocka_unit_test(a_sketch_never_rules_out_a_path_that_is_covered),
+        cmocka_unit_test(the_bloom_filter_never_rules_out_a_covered_path),
         cmocka_unit_test(braces_give_each_alternative),
         cmocka_unit_test(an_escaped_path_stands_for_itself),
         cmocka_unit_test(a_pattern_past_a_limit_is_refused_with_the_reason),

@@ -10,79 +10,82 @@
 #include <unistd.h>
 
 /* Each test runs in an empty project, whose name is full of wildcards, with `../home` beside it. */
-struct scene {
+struct fixture {
     char home[PATH_MAX + sizeof "HOME="];
     const char *environment[2];
     struct ruleset *ruleset;
 };
 
-static int enter_scene(void **state)
+static int set_up_fixture(void **state)
 {
     char root[PATH_MAX];
-    struct scene *scene = *state = calloc(1, sizeof *scene);
-    if (!scene || !getenv("SCRATCH") || !path_join(root, getenv("SCRATCH"), "rules.XXXXXX") ||
+    struct fixture *fixture = *state = calloc(1, sizeof *fixture);
+    if (!fixture || !getenv("SCRATCH") || !path_join(root, getenv("SCRATCH"), "rules.XXXXXX") ||
         !mkdtemp(root) || chdir(root) != 0)
         return -1;
-    text_format(scene->home, sizeof scene->home, "HOME=%s/home", root);
-    scene->environment[0] = scene->home;
+    text_format(fixture->home, sizeof fixture->home, "HOME=%s/home", root);
+    fixture->environment[0] = fixture->home;
     return mkdir("home", 0700) || mkdir("[p]*{a,b}", 0700) || chdir("[p]*{a,b}");
 }
 
-static int leave_scene(void **state)
+static int tear_down_fixture(void **state)
 {
-    struct scene *scene = *state;
-    ruleset_free(scene->ruleset);
-    free(scene);
+    struct fixture *fixture = *state;
+    ruleset_free(fixture->ruleset);
+    free(fixture);
     return 0;
 }
 
-static void put(const char *path, const char *text)
+static void write_file(const char *path, const char *text)
 {
     struct error error;
     assert_true(file_replace(path, text, strlen(text), 0600, &error));
 }
 
-static void load(struct scene *scene, const char *policy)
+static void load_policy(struct fixture *fixture, const char *policy)
 {
     struct context context;
     struct error error;
-    put("fence.json", policy);
-    assert_true(context_init(&context, NULL, scene->environment, &error));
-    scene->ruleset = ruleset_load(&(struct policy_request){0}, &context, &error);
-    if (!scene->ruleset)
+    write_file("fence.json", policy);
+    assert_true(context_init(&context, NULL, fixture->environment, &error));
+    fixture->ruleset = ruleset_load(&(struct policy_request){0}, &context, &error);
+    if (!fixture->ruleset)
         fail_msg("%s", error.text);
 }
 
-static struct verdict ask(const struct scene *scene, enum fs_access access, const char *path)
+static struct verdict check_path(const struct fixture *fixture, enum fs_access access,
+                                 const char *path)
 {
     char whole[PATH_MAX], resolved[PATH_MAX];
     struct error error;
-    assert_true(context_expand(&scene->ruleset->context, path, whole, &error));
-    return fs_check(scene->ruleset->filesystem, access, whole, resolved);
+    assert_true(context_expand(&fixture->ruleset->context, path, whole, &error));
+    return fs_check(fixture->ruleset->filesystem, access, whole, resolved);
 }
 
 #define assert_verdict(state, access, path, wanted)                                                \
-    assert_int_equal(ask(*(state), access, path).outcome, wanted)
+    assert_int_equal(check_path(*(state), access, path).outcome, wanted)
 
 static void a_verdict_names_its_rule_and_line(void **state)
 {
-    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"],\n\"denyWrite\": [\"**/.env\"]}}");
-    struct verdict verdict = ask(*state, FS_WRITE, "a/.env");
+    load_policy(*state,
+                "{\"filesystem\": {\"allowWrite\": [\".\"],\n\"denyWrite\": [\"**/.env\"]}}");
+    struct verdict verdict = check_path(*state, FS_WRITE, "a/.env");
     assert_string_equal(verdict.rule, "filesystem.denyWrite");
     assert_string_equal(verdict.pattern, "**/.env");
     assert_int_equal(verdict.origin.line, 2);
     assert_int_equal(verdict.grant, GRANT_WRITE);
-    assert_string_equal(ask(*state, FS_WRITE, "~/file").rule, "filesystem.allowWrite");
-    assert_int_equal(ask(*state, FS_WRITE, ".git").outcome, VERDICT_ALLOW);
-    assert_int_equal(ask(*state, FS_WRITE, "fence.json").grant, GRANT_NONE);
+    assert_string_equal(check_path(*state, FS_WRITE, "~/file").rule, "filesystem.allowWrite");
+    assert_int_equal(check_path(*state, FS_WRITE, ".git").outcome, VERDICT_ALLOW);
+    assert_int_equal(check_path(*state, FS_WRITE, "fence.json").grant, GRANT_NONE);
 }
 
 static void an_exception_lifts_only_its_own_file_and_its_parents(void **state)
 {
-    put("parent.json", "{\"filesystem\": {\"denyWrite\": [\"old\"], \"exceptWrite\": [\"new\"]}}");
-    load(*state, "{\"extends\": \"./parent.json\", \"filesystem\": {\"allowWrite\": [\".\"],"
-                 "\"denyWrite\": [\"new\", \"own\", \"own/free/kept\"],"
-                 "\"exceptWrite\": [\"old\", \"own/free\"]}}");
+    write_file("parent.json",
+               "{\"filesystem\": {\"denyWrite\": [\"old\"], \"exceptWrite\": [\"new\"]}}");
+    load_policy(*state, "{\"extends\": \"./parent.json\", \"filesystem\": {\"allowWrite\": [\".\"],"
+                        "\"denyWrite\": [\"new\", \"own\", \"own/free/kept\"],"
+                        "\"exceptWrite\": [\"old\", \"own/free\"]}}");
     assert_verdict(state, FS_WRITE, "old/file", VERDICT_ALLOW);
     assert_verdict(state, FS_WRITE, "new/file", VERDICT_DENY);
     assert_verdict(state, FS_WRITE, "own/file", VERDICT_DENY);
@@ -92,21 +95,21 @@ static void an_exception_lifts_only_its_own_file_and_its_parents(void **state)
 
 static void what_cannot_be_read_cannot_be_written(void **state)
 {
-    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"], \"denyRead\": [\"a\", \"b\"],"
-                 "\"exceptWrite\": [\"a\"], \"exceptRead\": [\"b\"]}}");
+    load_policy(*state, "{\"filesystem\": {\"allowWrite\": [\".\"], \"denyRead\": [\"a\", \"b\"],"
+                        "\"exceptWrite\": [\"a\"], \"exceptRead\": [\"b\"]}}");
     assert_verdict(state, FS_WRITE, "a", VERDICT_DENY);
     assert_verdict(state, FS_WRITE, "b", VERDICT_ALLOW);
 }
 
 static void protection_never_changes_what_can_be_read(void **state)
 {
-    load(*state, "{\"filesystem\": {\"defaultDenyRead\": true, \"allowWrite\": [\".\"]}}");
+    load_policy(*state, "{\"filesystem\": {\"defaultDenyRead\": true, \"allowWrite\": [\".\"]}}");
     assert_verdict(state, FS_READ, ".bashrc", VERDICT_ALLOW);
     assert_verdict(state, FS_WRITE, ".bashrc", VERDICT_DENY);
     assert_verdict(state, FS_READ, "~/.bashrc", VERDICT_DENY);
 }
 
-static void links_resolve_as_realpath_says(void **state)
+static void symlinks_resolve_as_realpath_says(void **state)
 {
     static const char *const paths[] = {"l/..", "l/up/l", "chain/../b", "a//b/./", "l/up/../home"};
     char cwd[PATH_MAX], whole[PATH_MAX], expected[PATH_MAX], resolved[PATH_MAX];
@@ -124,10 +127,10 @@ static void links_resolve_as_realpath_says(void **state)
     assert_int_not_equal(fs_resolve(whole, NULL, resolved), 0);
 }
 
-static void a_missing_folder_does_not_hide_a_later_link(void **state)
+static void a_missing_folder_does_not_hide_a_later_symlink(void **state)
 {
     assert_int_equal(symlink("../home", "out"), 0);
-    load(*state, "{\"filesystem\": {\"allowWrite\": [\".\"]}}");
+    load_policy(*state, "{\"filesystem\": {\"allowWrite\": [\".\"]}}");
     assert_verdict(state, FS_WRITE, "missing/../out/file", VERDICT_DENY);
     assert_verdict(state, FS_WRITE, "missing/../file", VERDICT_ALLOW);
 }
@@ -137,8 +140,8 @@ static void rules_survive_encoding_and_damage_is_noticed(void **state)
     AUTO_BUFFER struct buffer bytes = {0};
     AUTO_BUFFER struct buffer again = {0};
     struct error error;
-    load(*state, "{\"extends\": \"code-strict\"}");
-    fs_rules_encode(((struct scene *)*state)->ruleset->filesystem, &bytes);
+    load_policy(*state, "{\"extends\": \"code-strict\"}");
+    fs_rules_encode(((struct fixture *)*state)->ruleset->filesystem, &bytes);
     struct cursor in = cursor_over(bytes.data, bytes.size);
     struct fs_rules *decoded = fs_rules_decode(&in, &error);
     assert_non_null(decoded);
@@ -152,16 +155,17 @@ static void rules_survive_encoding_and_damage_is_noticed(void **state)
     }
 }
 
-static void each_writable_place_is_listed_once(void **state)
+static void each_writable_path_is_listed_once(void **state)
 {
-    AUTO_STRVEC struct strvec places = {0};
-    load(*state, "{\"filesystem\": {\"allowWrite\": [\"~/a/b\", \"~/a\", \"~/a/**\", \"~/c*\"]}}");
-    fs_writable_places(((struct scene *)*state)->ruleset->filesystem, &places);
-    assert_int_equal(places.count, 2);
-    assert_true(text_ends(places.items[0], "/home/a") && text_ends(places.items[1], "/home/c*"));
+    AUTO_STRVEC struct strvec paths = {0};
+    load_policy(*state,
+                "{\"filesystem\": {\"allowWrite\": [\"~/a/b\", \"~/a\", \"~/a/**\", \"~/c*\"]}}");
+    fs_writable_places(((struct fixture *)*state)->ruleset->filesystem, &paths);
+    assert_int_equal(paths.count, 2);
+    assert_true(text_ends(paths.items[0], "/home/a") && text_ends(paths.items[1], "/home/c*"));
 }
 
-#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, enter_scene, leave_scene)
+#define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up_fixture, tear_down_fixture)
 
 int main(void)
 {
@@ -170,10 +174,10 @@ int main(void)
         IN_SCENE(an_exception_lifts_only_its_own_file_and_its_parents),
         IN_SCENE(what_cannot_be_read_cannot_be_written),
         IN_SCENE(protection_never_changes_what_can_be_read),
-        IN_SCENE(links_resolve_as_realpath_says),
-        IN_SCENE(a_missing_folder_does_not_hide_a_later_link),
+        IN_SCENE(symlinks_resolve_as_realpath_says),
+        IN_SCENE(a_missing_folder_does_not_hide_a_later_symlink),
         IN_SCENE(rules_survive_encoding_and_damage_is_noticed),
-        IN_SCENE(each_writable_place_is_listed_once),
+        IN_SCENE(each_writable_path_is_listed_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -56,7 +56,7 @@ static void sizes_are_in_powers_of_1024(void **state)
         assert_false(field_accept_number(field, bad[i], &bytes, &error));
 }
 
-static void apply(struct policy *policy, const char *text, bool managed)
+static void merge_text(struct policy *policy, const char *text, bool managed)
 {
     AUTO_JSONC struct jsonc document = {0};
     struct error error;
@@ -75,10 +75,10 @@ static void a_flag_does_not_lift_the_managed_policy(void **state)
     };
     struct policy managed = {0}, policy = {0};
     struct error error;
-    apply(&managed,
-          "{\"network\": {\"allowLocalOutbound\": false, \"defaultAction\": \"deny\"},"
-          "\"audit\": {\"file\": \"/log\"}}",
-          true);
+    merge_text(&managed,
+               "{\"network\": {\"allowLocalOutbound\": false, \"defaultAction\": \"deny\"},"
+               "\"audit\": {\"file\": \"/log\"}}",
+               true);
     for (size_t i = 0; i < COUNT_OF(grants); i++)
         assert_true(merge_grant(&policy, &grants[i], &error));
     assert_true(policy.network.allow_local_outbound.on);
@@ -95,8 +95,8 @@ static void a_repeated_deny_stays_managed(void **state)
 {
     (void)state;
     struct policy managed = {0}, policy = {0};
-    apply(&managed, "{\"filesystem\": {\"denyRead\": [\"b\"]}}", true);
-    apply(&policy, "{\"filesystem\": {\"denyRead\": [\"a\", \"b\"]}}", false);
+    merge_text(&managed, "{\"filesystem\": {\"denyRead\": [\"b\"]}}", true);
+    merge_text(&policy, "{\"filesystem\": {\"denyRead\": [\"a\", \"b\"]}}", false);
     assert_true(managed_impose(&policy, &managed) && rule_lists_unique(&policy));
     const struct rule_list *list = &policy.filesystem.deny_read;
     assert_int_equal(list->count, 2);
@@ -114,7 +114,7 @@ static void warnings_have_a_limit(void **state)
     for (int i = 0; i < 1000; i++)
         buffer_printf(&text, "%c\"key%d\": 0", i ? ',' : '{', i);
     buffer_add_char(&text, '}');
-    apply(&policy, text.data, false);
+    merge_text(&policy, text.data, false);
     assert_int_equal(policy.warnings.count, RULE_MAX_NOTES + 1);
     assert_string_equal(policy.warnings.items[RULE_MAX_NOTES].text, "f:1: and more from here on");
     arena_free(&policy.arena);

@@ -6,7 +6,7 @@
 
 static struct context context;
 
-static void save(const char *name, const char *text)
+static void save_file(const char *name, const char *text)
 {
     char path[PATH_MAX];
     struct error error;
@@ -14,22 +14,22 @@ static void save(const char *name, const char *text)
     assert_true(file_replace(path, text, strlen(text), 0600, &error));
 }
 
-static struct policy *load_own(const char *text)
+static struct policy *load_client_policy(const char *text)
 {
     char path[PATH_MAX];
     struct error error;
-    save("own.json", text);
+    save_file("own.json", text);
     assert_true(path_join(path, context.cwd, "own.json"));
-    struct policy *own = policy_load(&(struct policy_request){path}, &context, &error);
-    assert_non_null(own);
-    return own;
+    struct policy *client_policy = policy_load(&(struct policy_request){path}, &context, &error);
+    assert_non_null(client_policy);
+    return client_policy;
 }
 
-static bool is_trusted_with(struct ruleset ruleset, const struct policy *own)
+static bool is_trusted_with(struct ruleset ruleset, const struct policy *client_policy)
 {
     AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
     struct error error;
-    ruleset.client_policies = &own;
+    ruleset.client_policies = &client_policy;
     assert_true(trust_pending(&ruleset, &findings, &error));
     return !findings.notes.count;
 }
@@ -40,10 +40,11 @@ static void the_text_that_was_loaded_counts_not_the_file_as_it_is_now(void **sta
     struct error error;
     assert_non_null(getenv("SCRATCH"));
     assert_true(context_init(&context, getenv("SCRATCH"), NULL, &error));
-    save("fence.json", "{\"proxy\": {\"clients\": [{\"name\": \"a\", \"sources\": [\"127.0.0.1\"], "
-                       "\"policy\": \"./own.json\"}]}}");
-    struct policy *wide = load_own("{\"network\": {\"allowedDomains\": [\"*\"]}}");
-    struct policy *narrow = load_own("{}");
+    save_file("fence.json",
+              "{\"proxy\": {\"clients\": [{\"name\": \"a\", \"sources\": [\"127.0.0.1\"], "
+              "\"policy\": \"./own.json\"}]}}");
+    struct policy *wide = load_client_policy("{\"network\": {\"allowedDomains\": [\"*\"]}}");
+    struct policy *narrow = load_client_policy("{}");
     struct ruleset *ruleset = ruleset_load(&(struct policy_request){0}, &context, &error);
     assert_non_null(ruleset);
     assert_true(trust_accept(ruleset, &error));
