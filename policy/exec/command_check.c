@@ -7,7 +7,7 @@
 #include "policy/exec/ssh/ssh_check.h"
 #include <string.h>
 
-/* They run no program, so `*` has nothing to refuse. */
+/* Shell builtins run no program, so a deny of `*` doesn't apply to them. */
 #define SHELL_BUILTINS                                                                             \
     ": [ alias break builtin cd command continue declare echo eval exec exit export false "        \
     "getopts hash local popd printf pushd pwd read readonly return set shift shopt test trap "     \
@@ -16,7 +16,7 @@
 struct command_check {
     const struct command_context *context;
     struct shell_script *script;
-    const struct command_exec *exec; /* NULL before the start */
+    const struct command_exec *exec; /* NULL when checking before the command starts */
     struct command_finding *finding;
 };
 
@@ -25,7 +25,8 @@ static bool listed(const char *list, const char *word)
     return word_listed(list, word, strlen(word));
 }
 
-/* Only git's own steps get past the managed policy. */
+/* Whether the command is an internal step of its caller (see command_steps.h). Only git's own steps
+ * are exempt from a managed deny. */
 static bool is_internal_step(const struct command_check *check, const struct command_view *view,
                              bool managed)
 {
@@ -38,7 +39,8 @@ static bool is_allowed(const struct command_rules *rules, const struct command_v
     return patterns_find(&rules->allow, view, MATCH_ALLOW) || patterns_everything(&rules->allow);
 }
 
-/* The grant is the command as it stands, unless that would not match it again. */
+/* Fills in a denial. The suggested grant is the command itself, unless a rule with that text would
+ * not match the command. */
 static bool deny_command(const struct command_check *check, const struct command_pattern *pattern,
                          const struct command_view *view)
 {
@@ -51,8 +53,8 @@ static bool deny_command(const struct command_check *check, const struct command
     return finding_deny(finding, pattern, GRANT_COMMAND);
 }
 
-/* An allow of `python3 x` lifts a deny of `python*` for python3.12, to which that is a link, too.
- */
+/* If python3 is a symlink to python3.12, an allow of `python3 x` lifts a deny of `python*` under
+ * both names. */
 static bool is_lifted(const struct command_rules *rules, const struct command_pattern *pattern,
                       const struct command_views *views, const struct command_view *view)
 {
@@ -80,8 +82,9 @@ static bool check_denies(const struct command_check *check, const struct command
     return true;
 }
 
-/* A shell's string is judged command by command. Before the start, a name may also be that of a
- * function, or not be known yet. */
+/* Whether a command passes a deny of `*` without an allow. `sh -c` does, since the commands in its
+ * string are checked one by one. Before the start, a name may also be a shell function, or not be
+ * known yet. */
 static bool needs_no_allow(const struct command_check *check, const struct command_view *view)
 {
     struct run_target target = wrapper_target(view->name, view->words, view->count);
@@ -136,7 +139,7 @@ static bool check_views(const struct command_check *check, const struct command_
     return true;
 }
 
-/* Only the same entry in command.allow lifts a pipeline. */
+/* Only an identical entry in command.allow lifts the deny of a pipeline. */
 static bool check_pipelines(const struct command_check *check, const char *text)
 {
     const struct command_rules *rules = check->context->commands;
@@ -163,7 +166,7 @@ static bool check_pipelines(const struct command_check *check, const char *text)
     return true;
 }
 
-/* Returns whether any rule could deny. */
+/* Resets the finding to "allowed". Returns whether there is any rule that could deny. */
 static bool begin_check(const struct command_context *context, struct command_finding *finding)
 {
     finding->verdict = (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_COMMAND};

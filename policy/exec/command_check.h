@@ -1,5 +1,5 @@
-/* Judges commands by the command and ssh rules. It runs nothing, and reads no file but ssh's
- * configuration. Safe from any thread. Uses libc alone. */
+/* Checks commands against the command and ssh rules. It runs nothing, and reads no file except
+ * ssh's configuration. It is thread-safe, and uses only libc. */
 #pragma once
 
 #include "policy/exec/command_rules.h"
@@ -11,21 +11,23 @@ enum command_input {
     INPUT_OTHER
 };
 
-/* The first three are needed; the rest may be zero. */
+/* The first three members are required. The rest may be zero. */
 struct command_context {
     const struct command_rules *commands;
     const struct ssh_rules *ssh;
     const char *cwd;
     const char *home; /* $HOME, where ssh looks for included files */
     enum command_input input;
-    bool final;     /* no check at exec follows, so an ssh command that can't be known is refused */
-    bool under_ssh; /* an ssh client starts it, to reach a jump host */
-    int (*open_file)(const char *path); /* for reading, without blocking; in place of open */
+    bool final;     /* no check at exec follows, so refuse an ssh command that is in doubt */
+    bool under_ssh; /* it is started by an ssh client, to reach a jump host */
+    int (*open_file)(
+        const char *path); /* replaces open(); must open for reading without blocking */
 };
 
 #define COMMAND_TEXT_SIZE 1024
 
-/* The texts are set only for a denial. They are cut to fit, and not escaped for a terminal. */
+/* The strings are set only for a denial. They are truncated to fit, and not escaped for a
+ * terminal. */
 struct command_finding {
     struct verdict verdict;
     char subject[COMMAND_TEXT_SIZE]; /* the simple command that was denied */
@@ -34,17 +36,18 @@ struct command_finding {
     char remote[COMMAND_TEXT_SIZE];  /* what was to run there */
 };
 
-/* Each of the three returns whether the command is allowed. */
+/* Each of the three command_check functions returns whether the command is allowed. */
 bool command_check_script(const struct command_context *context, const char *script,
                           struct command_finding *finding);
-/* A NULL-terminated vector, with whatever it would run through wrappers and `sh -c`. */
+/* Checks a NULL-terminated argument vector, and whatever it would run through wrappers and `sh
+ * -c`. */
 bool command_check_words(const struct command_context *context, const char *const *arguments,
                          struct command_finding *finding);
 
-/* One call of exec. What that program goes on to run is left to the next call. */
+/* One exec call. Whatever that program runs later is checked at its own exec. */
 struct command_exec {
     const char *path;             /* as the caller gave it */
-    const char *real_path;        /* with links resolved */
+    const char *real_path;        /* with symlinks resolved */
     const char *const *arguments; /* NULL-terminated */
     const char *interpreter;      /* what follows #! in the file, or NULL */
     const char *const *caller;    /* the calling program and its arguments, or NULL */

@@ -1,4 +1,4 @@
-/* What the files that judge commands share. */
+/* Declarations shared by the files that check commands. */
 #pragma once
 
 #include "policy/exec/command_views.h"
@@ -12,13 +12,15 @@ struct command_rules {
     struct arena arena;
 };
 
-/* The first single command of the list that meets the view, or NULL. `*` is left to the caller. */
+/* Returns the first single-command pattern in the list that matches the view, or NULL. The caller
+ * must handle `*` itself. */
 const struct command_pattern *patterns_find(const struct pattern_list *list,
                                             const struct command_view *view, enum match_mode mode);
 /* The list's first `*`, or NULL. */
 const struct command_pattern *patterns_everything(const struct pattern_list *list);
-/* The first command of the script at which a pipeline, or a pattern of plain text, is complete; or
- * SHELL_NO_PARENT. `text` is the script's source, and may be NULL. */
+/* Searches a script for a pipeline pattern or a plain-text pattern. Returns the index of the first
+ * command that completes a match, or SHELL_NO_PARENT. `text` is the script's source, and may be
+ * NULL. */
 size_t pattern_find_in_script(const struct command_pattern *pattern, struct shell_script *script,
                               const char *text);
 

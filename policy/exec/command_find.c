@@ -45,7 +45,7 @@ static void count_marks(const struct shell_script *script, bool *marks, size_t *
         before[i + 1] = before[i] + marks[i];
 }
 
-/* The stages must come in their order, but others may stand between them. */
+/* The stages must appear in order, but other commands may come between them. */
 static size_t find_pipeline(const struct command_pattern *pattern, struct shell_script *script)
 {
     AUTO_FREE bool *marks = calloc(script->count + 1, sizeof *marks);

@@ -1,4 +1,4 @@
-/* Meets a pattern's words with a command's, passing over the options between them. */
+/* Matches a pattern's words against a command's, skipping the options between them. */
 #include "policy/exec/command_pattern.h"
 
 #include "base/text.h"
@@ -6,7 +6,8 @@
 #include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
-/* Against options repeated so as to be read in very many ways. Past it, a deny matches. */
+/* Bounds the backtracking that repeated, ambiguous options can cause. Past the limit, a deny counts
+ * as matching. */
 #define MAX_STEPS 100000
 
 enum arity {
@@ -15,10 +16,12 @@ enum arity {
     TAKES_UNKNOWN
 };
 
-/* An option in neither list may take a value or not. NULL for `plain` stands for all the rest. */
+/* The options of known programs: `valued` ones take a value, and `plain` ones don't. An option in
+ * neither list may or may not take one. If `plain` is NULL, all other options before the subcommand
+ * are plain. */
 static const struct program {
     const char *names, *valued, *plain;
-    const char *unsafe; /* these can make it run something else, so no allow passes over them */
+    const char *unsafe; /* can make it run something else, so an allow never skips them */
 } programs[] = {
     {"git", "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source",
      .unsafe = "-c --config-env --exec-path -p --paginate"},
@@ -81,8 +84,8 @@ static bool word_matches(const struct pattern_word *wanted, const char *text)
     return wanted->kind == WORD_ANY || strncmp(wanted->text, text, wanted->length) == 0;
 }
 
-/* Whether a word that is unknown could become this one. What comes before its first expansion or
- * pattern is fixed, but a variable can also split it into more words. */
+/* Whether an unknown word could expand to the wanted one. The text before its first expansion or
+ * wildcard is fixed, but a variable can also split it into more words. */
 static bool could_become(const struct pattern_word *wanted, const char *text)
 {
     size_t fixed = strcspn(text, "$*?[{");
@@ -142,8 +145,9 @@ static size_t match_to_allow(struct word_match *match, size_t next, size_t at)
     return 0;
 }
 
-/* Before a rule's own option, a word is passed over only as the value of a known option:
- * `git checkout -q HEAD --` is no more `git checkout --` than it is without the -q. */
+/* When the rule's next word is an option, another word is skipped only if it is the value of a
+ * known option. So `git checkout --` doesn't match `git checkout -q HEAD --`, just as it doesn't
+ * match without the -q. */
 static enum arity arity_to_deny(const struct word_match *match, size_t next, const char *option)
 {
     const struct program *program = match->program;
@@ -176,8 +180,9 @@ static size_t match_to_deny(struct word_match *match, size_t next, size_t at)
     return 0;
 }
 
-/* Right after some programs an option is their own, and further on it is a subcommand's, a
- * script's or a remote command's. */
+/* Whether the rule's option may match anywhere later in the command. For some programs it may not:
+ * an option right after the name is the program's own, but a later one belongs to a subcommand, a
+ * script or a remote command. */
 static bool option_may_come_later(const struct word_match *match, size_t next)
 {
     const struct command_view *view = match->view;
@@ -188,8 +193,9 @@ static bool option_may_come_later(const struct word_match *match, size_t next)
                         wrapper_target(view->name, view->words, view->count).kind == RUNS_NOTHING);
 }
 
-/* The first word after `previous` that gives the option, or 0. Options before the subcommand count
- * too, as in `npm -g install`, but git's have meanings of their own. */
+/* Returns the index of the first word after `previous` that gives the option, or 0. Options before
+ * the subcommand count too, as in `npm -g install`, except for git, where they mean something
+ * else. */
 static size_t find_option(const struct word_match *match, const struct pattern_word *wanted,
                           size_t at, size_t previous)
 {
@@ -247,7 +253,7 @@ static size_t match_option(struct word_match *match, size_t next, size_t at)
     return reached;
 }
 
-/* Meets the stage's words from `next` on with the view's from `at` on. */
+/* Matches the stage's words, from index `next`, against the view's words, from index `at`. */
 static size_t match_from(struct word_match *match, size_t next, size_t at)
 {
     if (next == match->stage->count)

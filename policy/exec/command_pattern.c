@@ -26,7 +26,8 @@ static const char *unquote(const char *at, char *out, bool *has_syntax)
     return at;
 }
 
-/* A star after a slash stays a star: `rm -rf /` with one must not refuse every absolute path. */
+/* A star after a slash is literal. Otherwise a deny of `rm -rf` on everything in the root would
+ * refuse every absolute path. */
 static struct pattern_word classify_word(const char *text, bool is_program)
 {
     struct pattern_word word = {WORD_EXACT, is_program ? path_base(text) : text};

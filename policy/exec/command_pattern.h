@@ -1,4 +1,4 @@
-/* One entry of a list of commands, and how it meets a command's words. Patterns live in the arena
+/* One entry of a list of commands, and how it matches a command's words. Patterns live in the arena
  * that they were compiled into, and borrow the rule's strings. Uses libc alone. */
 #pragma once
 
@@ -25,7 +25,8 @@ struct pattern_stage {
     const char *program; /* the first word as written */
 };
 
-/* With no stages, it holds shell syntax other than a pipe, and is looked for as text. */
+/* A pattern with no stages holds shell syntax other than a pipe, and is searched for as plain
+ * text. */
 struct command_pattern {
     struct rule rule;
     const char *field;
@@ -39,7 +40,7 @@ struct pattern_list {
     size_t count;
 };
 
-/* These are false when memory runs out, or the bytes are damaged. */
+/* These return false if memory runs out or the encoded bytes are damaged. */
 bool pattern_list_add(struct pattern_list *list, struct arena *arena, const char *field,
                       const struct rule *rule) MUST_USE;
 bool pattern_list_add_all(struct pattern_list *list, struct arena *arena, const char *field,
@@ -54,17 +55,18 @@ struct command_view {
         *words; /* the first stands for the name, and may be spelled otherwise */
     size_t count;
     size_t offset; /* how many of the command's words come before these */
-    bool vouches;  /* the name can't be made up, so an allow of it counts for the whole command */
+    bool vouches;  /* the name can't be forged, so an allow of it covers the whole command */
 };
 
-/* Where a command can be read in two ways, a deny takes either and an allow neither. */
+/* If a command is ambiguous, a deny needs to match only one reading, but an allow must be
+ * certain. */
 enum match_mode {
     MATCH_ALLOW,
     MATCH_DENY,
-    MATCH_DENY_UNKNOWN, /* and a word that is unknown may be anything */
+    MATCH_DENY_UNKNOWN, /* like MATCH_DENY, and an unknown word may match anything */
 };
 
-/* How many of the view's words the stage reaches over, or 0 if it doesn't match. */
+/* Returns how many of the view's words the match spans, or 0 if the stage doesn't match. */
 size_t stage_match(const struct pattern_stage *stage, const struct command_view *view,
                    enum match_mode mode);
 /* The first word after the options that are known to come before a subcommand, or "". */

@@ -1,6 +1,6 @@
-/* The command section, made ready for policy/exec/command_check.h. The rules borrow the policy, or
- * the bytes that they were decoded from. Uses libc alone, so that the sandbox's init asks the same
- * code as the host. */
+/* The policy's command section, compiled for policy/exec/command_check.h. The rules borrow the
+ * policy, or the bytes that they were decoded from. Uses libc alone, so that the sandbox's init
+ * runs the same code as the host. */
 #pragma once
 
 #include "base/strvec.h"
@@ -27,5 +27,6 @@ void command_rules_denied_programs(const struct command_rules *rules, bool with_
                                    struct strvec *out);
 /* Whether command.acceptSharedBinaryCannotRuntimeDeny lists a program of this base name. */
 bool command_rules_accept_shared(const struct command_rules *rules, const char *name);
-/* The first entry of command.deny that denying those programs doesn't enforce, or NULL. */
+/* Returns the first entry of command.deny that masking those programs would not enforce, or
+ * NULL. */
 const struct rule *command_rules_beyond_programs(const struct command_rules *rules);

@@ -1,5 +1,5 @@
-/* The other ways in which programs let a word be written. A deny holds for them all, and an allow
- * only for what it spells out. Uses libc alone. */
+/* Alternative spellings of programs, subcommands and options. A deny matches all of them, but an
+ * allow matches only the spelling that it gives. Uses libc alone. */
 #pragma once
 
 #include <stdbool.h>

@@ -29,7 +29,8 @@ static bool listed(const char *list, const char *word)
     return word_listed(list, word, strlen(word));
 }
 
-/* As in `git submodule foreach git merge` and `uv run git reset`: the user asked for it. */
+/* Whether the caller's arguments name the git command, as in `git submodule foreach git merge` or
+ * `uv run git reset`. Then the user asked for it, and it is not an internal step. */
 static bool spells_out(const struct shell_command *caller, const char *step)
 {
     bool after_git = false;

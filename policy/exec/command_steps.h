@@ -1,6 +1,6 @@
-/* Some programs carry out a command by running git. Refusing those steps would leave the work half
- * done, and a rule against `git reset` is meant to stop neither `git stash` nor `uv sync`. Uses
- * libc alone. */
+/* Some programs run git as an internal step of their own work. Refusing such a step would leave the
+ * work half done, and a rule against `git reset` is not meant to stop `git stash` or `uv sync`.
+ * Uses libc alone. */
 #pragma once
 
 #include "policy/exec/command_pattern.h"
@@ -8,7 +8,7 @@
 enum command_step {
     STEP_NONE,
     STEP_OF_GIT,
-    STEP_OF_TOOL, /* in a clone of the tool's own, or with the changes saved first */
+    STEP_OF_TOOL, /* another tool, working in its own clone or after saving the changes */
 };
 
 /* `caller` is the program that runs the command, and its arguments; it may be NULL. */

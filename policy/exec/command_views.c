@@ -17,7 +17,8 @@ static const struct {
 
 static void add_view(struct command_views *views, struct arena *arena, struct command_view view);
 
-/* The view with its first word replaced by `count` others, of which the first gives the name. */
+/* Adds a copy of the view whose first word is replaced by the `count` words of `front`. The first
+ * of those gives the name. */
 static void add_with_front(struct command_views *views, struct arena *arena,
                            struct command_view view, const char *const *front, size_t count)
 {
@@ -106,8 +107,9 @@ static void add_interpreter(struct command_views *views, struct arena *arena,
     add_with_front(views, arena, view_named(command, program, false), front, count);
 }
 
-/* A multi-call program acts on the name in its first argument, whatever its file is called. Any
- * other is given that name by its caller, so it counts against the program but never for it. */
+/* A multi-call program such as BusyBox acts on argv[0], whatever its file is called. For any other
+ * program the caller can choose argv[0] freely, so that name counts against the program but never
+ * in its favour. */
 void views_of_exec(struct command_views *views, struct arena *arena,
                    const struct shell_command *command, const struct command_exec *exec)
 {

@@ -1,5 +1,5 @@
-/* Command and ssh rules for unit tests, made without a policy file. They pass through their
- * encoding, as they do on the way to the init. */
+/* Command and ssh rules for unit tests, built without a policy file. They are encoded and decoded
+ * again, as they are on the way to the init. */
 #pragma once
 
 #include "policy/exec/command_check.h"
@@ -29,7 +29,7 @@ void command_policy_free(struct command_policy *made);
 
 /* The message for a script, or "" if it is allowed. */
 const char *refusal_of(struct command_policy *policy, const char *script);
-/* Fails the test unless each script of a NULL-terminated array gets that answer. */
+/* Fails the test unless every script in a NULL-terminated array is allowed, or denied, as given. */
 void expect_scripts(struct command_policy *policy, bool allowed, const char *const *scripts);
 #define ALLOWS(policy, ...)                                                                        \
     expect_scripts(&(policy), true, (const char *const[]){__VA_ARGS__, NULL})

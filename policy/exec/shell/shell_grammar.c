@@ -1,5 +1,5 @@
-/* Lists, pipelines and compound commands. It goes on after a mistake, since a shell runs the lines
- * that come before one, and another shell may see none. */
+/* Parses lists, pipelines and compound commands. Parsing continues after a syntax error, because a
+ * shell runs the lines before the error, and another shell may not see an error at all. */
 #include "policy/exec/shell/shell_reader.h"
 
 #include "base/text.h"
@@ -173,7 +173,7 @@ static void skip_coprocess_name(struct shell_reader *reader)
         reader->at = after;
 }
 
-/* What may stand in front of a command without being one. */
+/* Accepts a reserved word that may precede a command, such as `!`, `then` or `time`. */
 static bool accept_lead_in(struct shell_reader *reader)
 {
     static const char *const words[] = {"!", "then", "else", "elif", "do"};
@@ -258,7 +258,7 @@ static bool read_simple(struct shell_reader *reader)
     return true;
 }
 
-/* They apply to every command from `first` on. */
+/* Reads the redirections after a compound command. They apply to every command from `first` on. */
 static void read_trailing_redirections(struct shell_reader *reader, size_t first)
 {
     struct shell_command outer = {0};
@@ -338,7 +338,8 @@ static enum ending read_list(struct shell_reader *reader)
     return ending;
 }
 
-/* With a reader of its own, since here-documents that wait outside don't start in it. */
+/* Uses a separate reader, since a here-document that is pending outside the substitution doesn't
+ * start inside it. */
 void shell_read_substitution(struct shell_reader *reader, char closer)
 {
     struct shell_reader inner = {reader->script, reader->at, reader->depth, reader->next};

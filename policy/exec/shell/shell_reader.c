@@ -91,7 +91,7 @@ void shell_add_command(struct shell_script *script, const struct shell_command *
     script->commands = commands;
 }
 
-/* A slash would make a locale or a terminal a file to load. */
+/* Locale and terminal variables are harmless, unless a slash makes the value a file to load. */
 void shell_note_assignment(struct shell_script *script, const char *assignment)
 {
     static const char *const harmless[] = {

@@ -34,23 +34,23 @@ struct shell_token {
 char shell_peek(struct shell_reader *reader);
 bool shell_sees(struct shell_reader *reader, const char *text);
 bool shell_accept(struct shell_reader *reader, const char *text);
-/* Passes blanks and a comment, but not the newline. */
+/* Skips blanks and a comment, but not the newline. */
 void shell_skip_blanks(struct shell_reader *reader);
-/* Passes newlines too, and the here-documents that follow them. */
+/* Also skips newlines, and the here-documents that follow them. */
 void shell_skip_lines(struct shell_reader *reader);
 void shell_note(struct shell_reader *reader, enum shell_trait trait);
-/* Goes one level deeper, if the limit allows. The caller then takes one off `depth`. */
+/* Increments `depth`, if the limit allows. On success the caller must decrement it afterwards. */
 bool shell_descend(struct shell_reader *reader) MUST_USE;
 /* Counts `size` bytes against the script's limit. */
 bool shell_spend(struct shell_script *script, size_t size) MUST_USE;
-/* A copy that the script owns; "" past a limit. */
+/* Returns a copy that the script owns, or "" if a limit is exceeded. */
 const char *shell_keep(struct shell_script *script, const struct buffer *text);
 void shell_add_command(struct shell_script *script, const struct shell_command *command);
 void shell_note_assignment(struct shell_script *script, const char *assignment);
 
 /* shell_grammar.c */
 
-/* Reads a whole text, whose commands are like `model` but for their words. */
+/* Reads a whole text. Its commands inherit everything except their words from `model`. */
 void shell_read_text(struct shell_script *script, const char *text,
                      const struct shell_command *model, unsigned depth);
 /* Reads the commands of a substitution that has been opened, and its `)` or `}`. */

@@ -65,7 +65,7 @@ static bool redirection_writes(enum redirection kind, const struct shell_word *t
     return kind <= TO_DESCRIPTOR && !text_equal(text, "/dev/null");
 }
 
-/* dash takes `a &>x b` for two commands. */
+/* dash parses `a &>x b` as two commands. */
 static void note_words_behind(struct shell_reader *reader)
 {
     shell_skip_blanks(reader);

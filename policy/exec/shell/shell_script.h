@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include <stdbool.h>
 
-#define SHELL_MAX_BYTES ((size_t)4 << 20) /* in all, with strings that are read a second time */
+#define SHELL_MAX_BYTES ((size_t)4 << 20) /* in total, counting strings that are parsed twice */
 #define SHELL_MAX_DEPTH 64
 #define SHELL_MAX_COMMANDS 50000
 #define SHELL_NO_PARENT ((size_t)-1)
@@ -26,14 +26,14 @@ struct shell_command {
     const char *input;           /* that here-document, or NULL */
 };
 
-/* What a script does that its commands' words don't show. */
+/* Things that a script does which its commands' words don't show. */
 enum shell_trait {
     SHELL_SUBSTITUTES = 1 << 0,
     SHELL_WRITES = 1 << 1,  /* through a redirection, other than to /dev/null */
     SHELL_ASSIGNS = 1 << 2, /* to a variable other than those of the locale and the terminal */
     SHELL_OBSCURE = 1 << 3, /* arithmetic, or something that shells read in different ways */
     SHELL_READS_COMMANDS = 1 << 4, /* from standard input, or from a word that is unknown */
-    SHELL_MALFORMED = 1 << 5,      /* the commands are those that could be made out */
+    SHELL_MALFORMED = 1 << 5,      /* a syntax error; the list holds what could be parsed */
     SHELL_TOO_LARGE = 1 << 6,      /* past a limit or out of memory: commands are missing */
 };
 

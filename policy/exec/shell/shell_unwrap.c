@@ -14,7 +14,7 @@ static unsigned depth_of(const struct shell_script *script, size_t index)
     return depth;
 }
 
-/* The outer command's, with its words from `first` up to `end`. */
+/* Returns a copy of the command at `index`, with only its words from `first` up to `end`. */
 static struct shell_command inner_command(const struct shell_script *script, size_t index,
                                           size_t first, size_t end)
 {
@@ -26,7 +26,8 @@ static struct shell_command inner_command(const struct shell_script *script, siz
     return inner;
 }
 
-/* Marks the words that hold `placeholder` as unknown, or with NULL adds one that is. */
+/* Adds the command, with every word that contains `placeholder` marked as unknown. If `placeholder`
+ * is NULL, appends one unknown word instead. */
 static void add_with_unknown_words(struct shell_script *script, struct shell_command *command,
                                    const char *placeholder)
 {

@@ -74,7 +74,7 @@ static unsigned read_digits(struct shell_reader *reader, unsigned base, unsigned
     return value;
 }
 
-/* After the backslash. What is not an escape gives the backslash itself. */
+/* Reads what follows a backslash. If it is not a known escape, returns the backslash itself. */
 static unsigned read_c_escape(struct shell_reader *reader)
 {
     static const char letters[] = "abeEfnrtv\\'\"?", meanings[] = "\a\b\033\033\f\n\r\t\v\\'\"?";
@@ -93,7 +93,7 @@ static unsigned read_c_escape(struct shell_reader *reader)
     return (unsigned)reader->at[-1] & 0x1f;
 }
 
-/* $'...', which a NUL cuts short, and which dash takes for ordinary quotes. */
+/* Reads $'...'. A NUL truncates the string. dash treats this syntax as ordinary quotes. */
 static void read_c_string(struct shell_reader *reader, struct word_draft *draft)
 {
     bool cut = false;
@@ -124,7 +124,7 @@ static void read_backticks(struct shell_reader *reader, bool in_quotes)
                     reader->depth);
 }
 
-/* Passes text of which only the commands matter, and the `closer` that balances it. */
+/* Skips text up to and including the matching `closer`. Commands inside it are still collected. */
 static void skip_balanced(struct shell_reader *reader, char opener, char closer, bool in_quotes)
 {
     AUTO_DRAFT struct word_draft ignored = {0};
@@ -141,7 +141,8 @@ static void skip_balanced(struct shell_reader *reader, char opener, char closer,
         shell_note(reader, SHELL_MALFORMED);
 }
 
-/* As in bash, `((` opens arithmetic if the `)` that balances the second has another behind it. */
+/* As in bash, `((` opens arithmetic if the `)` that matches the second `(` is followed by
+ * another. */
 static bool closes_twice(struct shell_reader *reader)
 {
     const char *at = reader->at;

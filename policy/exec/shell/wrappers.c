@@ -3,14 +3,15 @@
 #include "base/text.h"
 #include <string.h>
 
-/* `valued`, `idle` and `script` are option letters: those that take a value, that make the program
- * run nothing that we can follow, and that give it a shell string or a module. */
+/* `valued`, `idle` and `script` are sets of option letters. Those in `valued` take a value. Those
+ * in `idle` make the program run nothing that can be checked. Those in `script` give it a shell
+ * string or a module to run. */
 static const struct wrapper {
     const char *names;
     enum run_kind kind;
     const char *valued, *valued_long, *idle, *script;
     unsigned flags;
-    unsigned operands; /* its own, before the command */
+    unsigned operands; /* how many operands come before the command */
 } wrappers[] = {
     {"sh bash rbash dash ash ksh# mksh zsh fish", RUNS_FILE, "oO", "rcfile init-file",
      .flags = WRAPPER_SHELL},
@@ -103,7 +104,7 @@ static bool has_letter(const char *letters, char letter)
     return letters && strchr(letters, letter);
 }
 
-/* GNU programs take any beginning of a long option. */
+/* GNU programs accept any prefix of a long option. */
 static bool abbreviates(const char *list, const char *name, size_t length)
 {
     for (const char *entry = list; entry && *entry; entry += strspn(entry, " ")) {
@@ -161,7 +162,8 @@ static void scan_letters(struct scan *scan, const char *letters)
     }
 }
 
-/* Stops at the first word that is not the runner's own, or at the value that names what it runs. */
+/* Skips the wrapper's own options and operands. Stops at the first other word, or at an option
+ * value that names what to run. */
 static void scan_own_words(struct scan *scan)
 {
     const struct wrapper *wrapper = scan->wrapper;

@@ -35,6 +35,6 @@ struct run_target {
 struct run_target wrapper_target(const char *name, const struct shell_word *words, size_t count);
 bool wrapper_is_multi_call(const char *name);
 
-/* Whether the first `length` bytes of `word` are in a list with spaces between its entries. An
- * entry that ends in `#` takes any version number there, or none. */
+/* Whether the first `length` bytes of `word` are in a space-separated list. A trailing `#` in an
+ * entry matches an optional version number. */
 bool word_listed(const char *list, const char *word, size_t length);

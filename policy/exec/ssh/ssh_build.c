@@ -1,4 +1,5 @@
-/* Apart from ssh_rules.c, since the static init can look up neither users nor Unicode names. */
+/* This is kept out of ssh_rules.c, since the static init can't look up users or convert Unicode
+ * host names. */
 #include "policy/exec/ssh/ssh_compiled.h"
 
 #include "base/text.h"
@@ -39,13 +40,14 @@ static bool add_account(struct ssh_rules *rules)
     return rules->user && rules->home;
 }
 
-/* The managed entries come first. */
+/* Managed entries come first, so it is enough to look at the last one. */
 static bool has_unmanaged_entry(const struct rule_list *list)
 {
     return list->count && !list->items[list->count - 1].origin.managed;
 }
 
-/* Managed denies hold even for a user who has set no list of hosts, and then only they do. */
+/* Managed denies apply even if the user has set no list of hosts. In that case nothing else is
+ * restricted. */
 static bool build_from_section(struct ssh_rules *rules, const struct policy_ssh *ssh)
 {
     bool by_user =

@@ -1,4 +1,4 @@
-/* Judges an ssh command: every host that it may reach, and what it may run there. */
+/* Checks an ssh command: every host that it may reach, and what it may run there. */
 #include "policy/exec/ssh/ssh_check.h"
 
 #include "base/text.h"
@@ -17,8 +17,8 @@ struct ssh_check {
     size_t lines_applied, loads;
 };
 
-/* A host that is merely not listed is stopped on the wire. So where a command has several readings,
- * one of which is allowed, such a host in another is no reason to refuse it. */
+/* The proxy blocks a host that is merely unlisted. So if a command has several possible readings
+ * and one is allowed, an unlisted host in another is no reason to refuse it. */
 enum result {
     RESULT_UNLISTED,
     RESULT_ALLOWED,
@@ -72,7 +72,8 @@ static struct ssh_request new_request(const struct ssh_check *check)
     return (struct ssh_request){.config = {context->cwd, home, context->open_file}};
 }
 
-/* As ssh does it: the last hop is a destination of its own, reached through those before it. */
+/* Checks jump hosts the way ssh connects: the last hop is itself a destination, reached through the
+ * hops before it. */
 static enum result check_jumps(struct ssh_check *check, const struct ssh_request *outer,
                                const struct ssh_outcome *outcome, unsigned jumps)
 {
@@ -134,7 +135,7 @@ static bool check_login(struct ssh_check *check)
                           "give the command as an argument of ssh");
 }
 
-/* False if part of it is not known yet. */
+/* Appends the remote command. Returns false if part of it is not known yet. */
 static bool remote_command(const struct ssh_request *request, const struct ssh_outcome *outcome,
                            struct buffer *out)
 {
@@ -189,7 +190,7 @@ static enum result check_outcome(struct ssh_check *check, const struct ssh_reque
     return check_session(check, request, outcome);
 }
 
-/* Which of CanonicalDomains has the name is for DNS to say, so each is a reading. */
+/* Only DNS can tell which of CanonicalDomains has the name, so each of them is checked. */
 static enum result check_domains(struct ssh_check *check, const struct ssh_request *request,
                                  unsigned guesses, unsigned *guesses_used, unsigned jumps)
 {
@@ -208,7 +209,7 @@ static enum result check_domains(struct ssh_check *check, const struct ssh_reque
     return result;
 }
 
-/* It must be allowed whichever way the conditions that only ssh can decide turn out. */
+/* The request must be allowed for every outcome of the conditions that only ssh can evaluate. */
 static enum result check_request(struct ssh_check *check, struct ssh_request *request,
                                  unsigned jumps)
 {

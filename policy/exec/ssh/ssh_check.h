@@ -4,7 +4,7 @@
 
 #include "policy/exec/command_compiled.h"
 
-/* Any command: all but ssh, and before the start scp and sftp, pass. */
+/* Accepts any command, but checks only ssh and, before the start, scp and sftp. */
 bool ssh_check_view(const struct command_context *context, const struct command_view *view,
                     bool at_exec, struct command_finding *finding);
 /* The words of an ssh command. */
@@ -13,5 +13,5 @@ bool ssh_check_words(const struct command_context *context, const struct shell_w
 /* What the remote shell is to run. */
 bool ssh_check_remote(const struct command_context *context, const char *text,
                       struct command_finding *finding);
-/* Refuses something that an allow list can't judge. */
+/* Refuses something that an allow list can't check. */
 bool ssh_refuse_unjudged(struct command_finding *finding, const char *reason);

@@ -21,10 +21,11 @@ struct ssh_rules {
 
 /* Makes the patterns from their texts. */
 bool ssh_rules_compile(struct ssh_rules *rules) MUST_USE;
-/* A name as ssh would take it, in the form of a struct host. False if it is too long. */
+/* Converts a name, as ssh would read it, to the canonical form of a struct host. Returns false if
+ * it is too long. */
 bool ssh_host_canonical(const char *name, char out[HOST_TEXT_SIZE]) MUST_USE;
 /* The verdict on a canonical host. `alias`, if not NULL, is another name for it that can be denied.
  */
 struct verdict ssh_check_host(const struct ssh_rules *rules, const char *host, const char *alias);
-/* With `*` and `?`. */
+/* Matches a pattern with the wildcards `*` and `?`. */
 bool ssh_wildcard_matches(const char *pattern, size_t length, const char *text, bool any_case);

@@ -126,8 +126,8 @@ static bool count_visit(struct ssh_config *config)
     return config->visits <= SSH_CONFIG_MAX_FILES;
 }
 
-/* The first `fixed` bytes of the path are no longer a pattern. The C library's glob can't be linked
- * statically. */
+/* Reads the files that match a glob. The first `fixed` bytes of the path are already expanded.
+ * glob(3) is not used because it can't be linked statically. */
 static void read_matches(struct ssh_config *config, const char *path, size_t fixed,
                          struct source source)
 {
@@ -205,14 +205,14 @@ static void read_line(struct ssh_config *config, char *text, struct source sourc
 void ssh_config_add_text(struct ssh_config *config, const char *text)
 {
     char *copy = arena_text(&config->arena, text);
-    /* ssh refuses an Include here, and so does the depth. */
+    /* ssh refuses an Include in -o. Starting at the maximum depth refuses it here too. */
     if (copy)
         read_line(config, copy, (struct source){.depth = MAX_INCLUDE_DEPTH});
     else
         config->problem = TOO_LARGE;
 }
 
-/* What is read from a pipe would be lost to ssh. */
+/* Reads only regular files. Reading a pipe would consume the data that ssh needs. */
 static bool read_contents(struct ssh_config *config, int fd, struct buffer *out)
 {
     struct stat status, null;

@@ -12,7 +12,7 @@
 #define SSH_CONFIG_MAX_FILES 2000
 
 enum ssh_keyword {
-    /* Settings, of which the first that applies holds. */
+    /* Settings. For each, the first value that applies wins. */
     SSH_HOST_NAME,
     SSH_USER,
     SSH_PORT,
@@ -26,7 +26,7 @@ enum ssh_keyword {
     SSH_CANONICALIZE,
     SSH_CANONICAL_DOMAINS,
     SSH_SETTING_COUNT,
-    /* Structure. An included file's lines stand between the last two. */
+    /* Structure. An included file's lines lie between SSH_INCLUDE and SSH_INCLUDE_END. */
     SSH_HOST = SSH_SETTING_COUNT,
     SSH_MATCH,
     SSH_INCLUDE,
@@ -35,7 +35,7 @@ enum ssh_keyword {
 
 struct ssh_line {
     enum ssh_keyword keyword;
-    const char **words; /* at least one, but for SSH_INCLUDE and its end */
+    const char **words; /* at least one, except for SSH_INCLUDE and its end */
     size_t count;
 };
 
@@ -62,10 +62,12 @@ bool ssh_config_add_file(struct ssh_config *config, const char *path, bool of_sy
 
 #define SSH_MAX_GUESSES 8
 
-/* One way through the lines. The caller sets the first four. */
+/* The result of applying the configuration under one set of guesses. The caller sets the first four
+ * members. */
 struct ssh_outcome {
     const char *alias, *local_user;
-    /* Bit n answers the nth condition that only ssh can decide, such as `Match exec`. */
+    /* Bit n is the assumed result of the nth condition that only ssh can evaluate, such as `Match
+     * exec`. */
     unsigned guesses;
     size_t domain; /* which of CanonicalDomains, from 1, turns out to hold the name; or 0 */
     unsigned guesses_used;

@@ -54,7 +54,8 @@ bool ssh_expand(const struct ssh_outcome *outcome, const char *text, struct buff
     return whole && !out->failed;
 }
 
-/* HostName if it is set, else the alias. One that doesn't fit is too long for any rule. */
+/* Gives HostName if it is set, and otherwise the alias. A name that doesn't fit is too long for any
+ * rule anyway. */
 static void name_host(const struct ssh_outcome *outcome, char out[sizeof outcome->host])
 {
     AUTO_BUFFER struct buffer name = {.limit = 2 * sizeof outcome->host};
@@ -66,7 +67,8 @@ static void name_host(const struct ssh_outcome *outcome, char out[sizeof outcome
     out[sizeof outcome->host - 1] = '\0';
 }
 
-/* Adds one pattern's say: false once a negated one has matched. */
+/* Applies one pattern of a list, and sets *found if it matches. Returns false if a negated pattern
+ * matches. */
 static bool apply_pattern(const char *pattern, size_t length, const char *text, bool any_case,
                           bool *found)
 {
@@ -140,7 +142,8 @@ static int match_line_holds(struct config_pass *pass, const struct ssh_line *lin
     return possible && !certain ? -1 : possible;
 }
 
-/* A block that sets nothing that matters here costs no guess. */
+/* Returns the assumed result of a condition. A block with no relevant setting doesn't use up a
+ * guess. */
 static bool guess_condition(struct ssh_outcome *outcome, const struct ssh_config *config, size_t at)
 {
     enum ssh_keyword next = at + 1 < config->count ? config->lines[at + 1].keyword : SSH_HOST;
@@ -150,7 +153,7 @@ static bool guess_condition(struct ssh_outcome *outcome, const struct ssh_config
     return bit < SSH_MAX_GUESSES && outcome->guesses >> bit & 1;
 }
 
-/* Of ProxyJump and ProxyCommand, the first shuts out the other. */
+/* ProxyJump and ProxyCommand exclude each other: whichever comes first wins. */
 static void apply_setting(struct ssh_outcome *outcome, const struct ssh_line *line)
 {
     const struct ssh_line **settings = outcome->settings;

@@ -1,5 +1,5 @@
-/* Judges the string that ssh hands to the remote shell. Nothing checks it again over there, so an
- * allow list refuses whatever it can't see through. */
+/* Checks the string that ssh passes to the remote shell. Nothing checks it again on the remote
+ * host, so an allow list refuses anything that it can't fully analyze. */
 #include "policy/exec/ssh/ssh_check.h"
 
 #include "base/path.h"
@@ -68,7 +68,8 @@ static bool check_denies(struct remote *remote, const struct pattern_list *denie
     return true;
 }
 
-/* The most words that an entry reaches over. An interpreter is not allowed by its script's name. */
+/* Returns the largest number of words that any allow entry matches. An interpreter is not allowed
+ * by its script's name. */
 static size_t allowed_reach(struct remote *remote, const struct shell_command *command)
 {
     const struct pattern_list *allows = &remote->rules->allowed_commands;
@@ -117,7 +118,7 @@ static bool check_allows(struct remote *remote)
                           "add each remote command to ssh.allowedCommands");
 }
 
-/* As in `ssh box bash <<END`, which is a session with no command by another name. */
+/* Detects `ssh box bash <<END` and the like, which amount to a session with no command. */
 static bool starts_shell_on_input(const struct shell_script *script)
 {
     for (size_t i = 0; i < script->count; i++) {

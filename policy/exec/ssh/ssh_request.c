@@ -8,7 +8,7 @@
 #define PLAIN_OPTIONS "1246aACfgGkKMnNPqstTvVxXyY"
 #define VALUED_OPTIONS "bBcDeEFiIJlLmoOpPQRSwW"
 
-/* The options that are settings by another name. NULL stands for the option's own value. */
+/* Options that are shorthand for a setting. A NULL `value` means the option's own argument. */
 static const struct {
     char letter;
     enum ssh_keyword keyword;

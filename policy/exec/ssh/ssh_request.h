@@ -23,10 +23,12 @@ struct ssh_request {
 void ssh_request_free(struct ssh_request *request);
 #define AUTO_SSH_REQUEST __attribute__((cleanup(ssh_request_free)))
 
-/* The first word is the program. Before OpenSSH 9.4, -P took no value: `old` reads it so. */
+/* The first word is the program. Before OpenSSH 9.4, -P took no value. Set `old` to parse it that
+ * way. */
 void ssh_request_read(struct ssh_request *request, const struct shell_word *words, size_t count,
                       bool old);
-/* `[user@]host`, or with `with_port` or an ssh:// in front, `[user@]host[:port]`. */
+/* Sets the destination, which is `[user@]host`. With `with_port` or a leading ssh://, it is
+ * `[user@]host[:port]`. */
 void ssh_request_aim(struct ssh_request *request, const char *destination, bool with_port);
 /* Reads the files that ssh would. `home` is the user database's. */
 void ssh_request_load(struct ssh_request *request, const char *home);

@@ -1,5 +1,5 @@
-/* scp and sftp run ssh, and at exec that is what is judged. Before the start they are turned into
- * the ssh commands that they would run. */
+/* scp and sftp run ssh, and that ssh command is checked at exec. For the check before the start,
+ * they are translated into the ssh commands that they would run. */
 #include "policy/exec/ssh/ssh_check.h"
 
 #include "base/text.h"

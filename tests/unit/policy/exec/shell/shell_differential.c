@@ -1,4 +1,4 @@
-/* The shell reader beside real shells, on seeded random scripts. */
+/* Compares the shell reader with real shells, on seeded random scripts. */
 #include "base/text.h"
 #include "policy/exec/shell/shell_script.h"
 #include "policy/exec/ssh/ssh_check.h"
