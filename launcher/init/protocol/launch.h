@@ -9,8 +9,8 @@
  * 3. Without waiting, the host sends LAUNCH_BEGIN, which carries the encoded struct launch, the
  *    command's streams and the network bridge.
  * 4. The init (launcher/init/main.c) closes all other descriptors, makes any mounts left to it,
- *    drops its capabilities and enters its Landlock ruleset. It passes the host sockets from the
- *    sandbox's network, waits until the proxy serves them, and forks.
+ *    drops its capabilities and enters its Landlock ruleset. It makes sockets in the sandbox's
+ *    network for the host's proxy, waits until the network is ready, and forks.
  * 5. The child enters the command's Landlock ruleset and seccomp filter, and sends the filter's
  *    listener to the init, which starts the broker. The child then sets its limits, sends
  *    LAUNCH_STARTED and executes the command.
