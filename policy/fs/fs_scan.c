@@ -12,7 +12,7 @@
 /* The targets of symlinks may hold more symlinks. This limits how many levels are followed. */
 #define MAX_ROUNDS 8
 
-struct matcher {
+struct scan_matcher {
     const struct fs_rule *rule;
     glob_state state;
 };
@@ -26,7 +26,7 @@ struct scan_walk {
     unsigned depth;
 };
 
-static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, size_t count);
+static bool walk_folder(struct scan_walk *walk, const struct scan_matcher *matchers, size_t count);
 
 static bool report_found(const struct scan_walk *walk, enum fs_found what,
                          const struct fs_rule *rule)
@@ -60,8 +60,8 @@ static unsigned char type_of(const char *path)
 }
 
 /* Advances each matcher over the entry at walk->path. `next` has room for `count` matchers. */
-static bool step_matchers(struct scan_walk *walk, const struct matcher *matchers, size_t count,
-                          struct matcher *next, unsigned char type)
+static bool step_matchers(struct scan_walk *walk, const struct scan_matcher *matchers, size_t count,
+                          struct scan_matcher *next, unsigned char type)
 {
     const char *name = path_base(walk->path);
     size_t alive = 0, length = strlen(name);
@@ -75,13 +75,13 @@ static bool step_matchers(struct scan_walk *walk, const struct matcher *matchers
         if (glob_matched(&rule->glob, state))
             enter &= report_found(walk, FS_FOUND_MATCH, rule);
         else if (walk->scan->shallow ? advanced : state)
-            next[alive++] = (struct matcher){rule, walk->scan->shallow ? advanced : state};
+            next[alive++] = (struct scan_matcher){rule, walk->scan->shallow ? advanced : state};
     }
     return !enter || !alive || walk_folder(walk, next, alive);
 }
 
-static bool visit_entry(struct scan_walk *walk, const struct matcher *matchers, size_t count,
-                        struct matcher *next, const char *name, unsigned char type)
+static bool visit_entry(struct scan_walk *walk, const struct scan_matcher *matchers, size_t count,
+                        struct scan_matcher *next, const char *name, unsigned char type)
 {
     if (text_equal(name, ".") || text_equal(name, ".."))
         return true;
@@ -99,8 +99,8 @@ static bool visit_entry(struct scan_walk *walk, const struct matcher *matchers, 
 }
 
 /* If a folder can't be listed to its end, the literal names in the rules are still tried. */
-static bool visit_named(struct scan_walk *walk, const struct matcher *matchers, size_t count,
-                        struct matcher *next)
+static bool visit_named(struct scan_walk *walk, const struct scan_matcher *matchers, size_t count,
+                        struct scan_matcher *next)
 {
     for (size_t i = 0; i < count; i++) {
         const struct fs_glob *glob = &matchers[i].rule->glob;
@@ -112,8 +112,8 @@ static bool visit_named(struct scan_walk *walk, const struct matcher *matchers, 
     return true;
 }
 
-static bool read_folder(struct scan_walk *walk, DIR *folder, const struct matcher *matchers,
-                        size_t count, struct matcher *next)
+static bool read_folder(struct scan_walk *walk, DIR *folder, const struct scan_matcher *matchers,
+                        size_t count, struct scan_matcher *next)
 {
     for (size_t seen = 0; !walk->scan->shallow || seen < SHALLOW_ENTRIES; seen++) {
         errno = 0;
@@ -128,12 +128,12 @@ static bool read_folder(struct scan_walk *walk, DIR *folder, const struct matche
     return visit_named(walk, matchers, count, next);
 }
 
-static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, size_t count)
+static bool walk_folder(struct scan_walk *walk, const struct scan_matcher *matchers, size_t count)
 {
     if (fs_is_sandbox_private(walk->rules, walk->path) && walk->depth &&
         !fs_reaches_into(walk->rules, FS_SHOW, walk->path))
         return true;
-    AUTO_FREE struct matcher *next = calloc(count, sizeof *next);
+    AUTO_FREE struct scan_matcher *next = calloc(count, sizeof *next);
     if (!next)
         return fail_memory(walk->error);
     errno = ELOOP;
@@ -157,8 +157,8 @@ static bool walk_folder(struct scan_walk *walk, const struct matcher *matchers, 
  * reaches it, so the strictest must come first. */
 static int by_base(const void *left, const void *right)
 {
-    const struct fs_rule *a = ((const struct matcher *)left)->rule;
-    const struct fs_rule *b = ((const struct matcher *)right)->rule;
+    const struct fs_rule *a = ((const struct scan_matcher *)left)->rule;
+    const struct fs_rule *b = ((const struct scan_matcher *)right)->rule;
     int order = strcmp(a->base, b->base);
     return order ? order : (int)a->effect - (int)b->effect;
 }
@@ -175,7 +175,7 @@ static void visit_plain(struct scan_walk *walk, const struct fs_rule *rule)
 
 static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size_t item_count)
 {
-    AUTO_FREE struct matcher *matchers = calloc(item_count + 1, sizeof *matchers);
+    AUTO_FREE struct scan_matcher *matchers = calloc(item_count + 1, sizeof *matchers);
     size_t count = 0;
     if (!matchers)
         return fail_memory(walk->error);
@@ -184,7 +184,7 @@ static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size
             rule->flags & FS_SANDBOX_PRIVATE)
             continue;
         if (rule->glob.count)
-            matchers[count++] = (struct matcher){rule, glob_start(&rule->glob)};
+            matchers[count++] = (struct scan_matcher){rule, glob_start(&rule->glob)};
         else if (walk->scan->found)
             visit_plain(walk, rule);
     }

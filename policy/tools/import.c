@@ -6,7 +6,7 @@
 #include "policy/load/rule_list.h"
 
 /* Maps each sandbox setting to a picket field, or to advice if there is no equivalent. */
-static const struct setting {
+static const struct imported_setting {
     const char *name, *field, *advice;
 } settings[] = {
     {"allowPty", "allowPty"},
