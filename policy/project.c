@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "base/json/jsonc.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include "policy/fs/fs_git.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/load/discover.h"
 #include "policy/sensitive.h"
 #include <errno.h>
@@ -18,7 +18,7 @@ static bool is_global_folder(const struct context *context, const char *folder)
     char home[PATH_MAX], user_config[PATH_MAX], resolved[PATH_MAX] = "";
     sensitive_home(context, home);
     if (context->config_home[0] && path_join(user_config, context->config_home, "fence"))
-        fs_resolve(user_config, NULL, resolved);
+        path_resolve(user_config, NULL, resolved);
     return text_equal(folder, "/") || text_equal(folder, resolved) ||
            (*home && path_within(home, folder));
 }
@@ -44,7 +44,7 @@ bool project_is_global(const struct context *context, const char *path)
         file.st_ino == user_config.st_ino && file.st_dev == user_config.st_dev)
         return true;
     const char *name = path_base(path);
-    fs_resolve(path, &(struct fs_resolver){.keep_last = true}, resolved);
+    path_resolve(path, &(struct path_resolver){.keep_last = true}, resolved);
     return (text_equal(name, POLICY_NAME) || text_equal(name, POLICY_OTHER_NAME)) &&
            path_up(resolved) && is_global_folder(context, resolved);
 }
@@ -52,8 +52,8 @@ bool project_is_global(const struct context *context, const char *path)
 bool project_check_link(const char *path, struct error *error)
 {
     char folder[PATH_MAX], target[PATH_MAX];
-    fs_resolve(path, &(struct fs_resolver){.keep_last = true}, folder);
-    fs_resolve(path, NULL, target);
+    path_resolve(path, &(struct path_resolver){.keep_last = true}, folder);
+    path_resolve(path, NULL, target);
     path_up(folder);
     return path_within(target, folder) ||
            fail(error,
@@ -81,7 +81,7 @@ bool project_save(const char *path, const struct buffer *bytes, struct error *er
 {
     char target[PATH_MAX];
     struct stat old;
-    fs_resolve(path, NULL, target);
+    path_resolve(path, NULL, target);
     if (bytes->failed)
         return fail_memory(error);
     if (stat(path, &old) == 0 && S_ISREG(old.st_mode) &&

@@ -42,8 +42,8 @@ static bool find_folder(const struct ruleset *ruleset, const struct query *query
 }
 
 /* Detects a `..` after a symlink in /proc or /dev. Those symlinks are not followed, so its
- * destination is unknown. fs_resolve signals this case by ending the spelling at the symlink. */
-static bool detect_dotdot_after_symlink(void *context, const struct fs_link *link)
+ * destination is unknown. path_resolve signals this case by ending the spelling at the symlink. */
+static bool detect_dotdot_after_symlink(void *context, const struct path_link *link)
 {
     for (const char *const *folder = fs_platform.kernel_folders; *folder; folder++)
         if (path_within(link->spelling, *folder)) {
@@ -64,8 +64,9 @@ static bool reaches_a_process(const char *path, const char *resolved, enum fs_ac
     bool found = access == FS_WRITE && path_within(resolved, "/proc");
     for (size_t i = 0; i < COUNT_OF(process_paths); i++)
         found |= fnmatch(process_paths[i], resolved, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-    fs_resolve(path, &(struct fs_resolver){.visit = detect_dotdot_after_symlink, .context = &found},
-               unused);
+    path_resolve(path,
+                 &(struct path_resolver){.visit = detect_dotdot_after_symlink, .context = &found},
+                 unused);
     return found;
 }
 

@@ -1,8 +1,8 @@
 #include "policy/sensitive.h"
 
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_resolve.h"
 
 /* Relative to the home folder, or absolute. */
 static const char *const credentials[] = {
@@ -136,7 +136,7 @@ void sensitive_home(const struct context *context, char home[PATH_MAX])
 {
     home[0] = '\0';
     if (context->home[0])
-        fs_resolve(context->home, NULL, home);
+        path_resolve(context->home, NULL, home);
 }
 
 bool sensitive_rule_is_written(const struct fs_rule *rule)

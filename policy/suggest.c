@@ -260,7 +260,7 @@ void suggest_show_path(const struct context *context, const char *path, struct b
 void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out)
 {
     AUTO_STRVEC struct strvec paths = {0};
-    fs_writable_places(ruleset->filesystem, &paths);
+    fs_writable_paths(ruleset->filesystem, &paths);
     out->failed |= paths.failed;
     buffer_add_text(out, "Writing is allowed in ");
     for (size_t i = 0; i < paths.count && i < MAX_PATHS_SHOWN; i++) {

@@ -14,7 +14,7 @@ static void describe_files(const struct fs_rules *rules, struct buffer *out)
     AUTO_STRVEC struct strvec places = {0};
     buffer_add_text(out, rules->reads_need_grant ? "readable: only what is granted\n"
                                                  : "readable: all that is not denied\n");
-    fs_writable_places(rules, &places);
+    fs_writable_paths(rules, &places);
     strvec_add(&places, "a temporary folder of the run's own");
     for (size_t i = 0; i < places.count; i++) {
         buffer_add_text(out, "writable: ");

@@ -1,10 +1,10 @@
 #include "launcher/darwin/lookup.h"
 
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/preflight.h"
 #include "policy/exec/command_rules.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/fs/fs_set.h"
 #include <string.h>
 #include <unistd.h>
@@ -38,7 +38,7 @@ struct fs_rules *lookup_spellings(const struct fs_rules *rules, struct error *er
         if (!ok || rule->link_length || rule->flags & FS_SANDBOX_PRIVATE ||
             !respell(rule->base, spelled))
             continue;
-        fs_resolve(rule->base, NULL, again);
+        path_resolve(rule->base, NULL, again);
         if (rule->effect <= FS_DENY_WRITE || text_equal(again, rule->base))
             ok = fs_set_add(copy, rule, spelled, rule->glob, error);
     }

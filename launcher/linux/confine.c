@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/linux/landlock.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "launcher/linux/exec_masks.h"
@@ -16,7 +17,6 @@
 #include "launcher/preflight.h"
 #include "policy/exec/command_rules.h"
 #include "policy/exec/ssh/ssh_rules.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/fs/fs_scan.h"
 #include "policy/fs/fs_set.h"
 #include "policy/net/net_rules.h"
@@ -181,7 +181,7 @@ static bool make_state_folder(const struct confine *confine, struct error *error
     const char *state = confine->ruleset->context.state;
     if (!state[0])
         return true;
-    fs_resolve(state, NULL, folder);
+    path_resolve(state, NULL, folder);
     const struct fs_rule *grant = fs_find(confine->rules, FS_ALLOW_WRITE, folder);
     return !grant || fs_is_sandbox_private(confine->rules, folder) ||
            file_make_folders(folder, 0700, error) || error->code == EACCES || error->code == EROFS;
@@ -504,7 +504,7 @@ static void add_symlink(struct confine *confine, enum mount_kind kind, const cha
         mounts_add(&confine->mounts, kind, path);
 }
 
-static bool on_symlink(void *context, const struct fs_link *link)
+static bool on_symlink(void *context, const struct path_link *link)
 {
     add_symlink(context, MOUNT_LINK, link->spelling, link->length);
     return true;
@@ -523,8 +523,8 @@ static void add_indirect_grants(struct confine *confine)
     const char *const linked[] = {confine->ruleset->context.home, "/etc/resolv.conf", "/etc/hosts",
                                   "/etc/nsswitch.conf"};
     for (size_t i = 0; i < COUNT_OF(linked); i++) {
-        fs_resolve(linked[i], &(struct fs_resolver){.visit = on_symlink, .context = confine},
-                   resolved);
+        path_resolve(linked[i], &(struct path_resolver){.visit = on_symlink, .context = confine},
+                     resolved);
         if (i && confine->private_run && text_starts(resolved, "/run/"))
             mounts_add(&confine->mounts, MOUNT_BY_RULES, resolved);
     }
@@ -788,7 +788,7 @@ void confine_describe(const struct confine *confine, struct buffer *out)
     AUTO_STRVEC struct strvec paths = {0};
     buffer_add_text(out, "Mounts:\n");
     describe_mounts(confine, out);
-    fs_writable_places(confine->rules, &paths);
+    fs_writable_paths(confine->rules, &paths);
     if (paths.count)
         buffer_printf(out, "Writable, through %s:\n",
                       confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_resolve.h"
 #include <string.h>
 #include <sys/stat.h>
 
@@ -24,7 +24,7 @@ static bool resolve_value(const char *folder, const char *value, char out[PATH_M
     while (length && strchr(" \t\"", value[length - 1]))
         length--;
     return length && text_format(path, sizeof path, "%.*s", (int)length, value) &&
-           path_join(path, folder, path) && fs_resolve(path, NULL, out) == 0;
+           path_join(path, folder, path) && path_resolve(path, NULL, out) == 0;
 }
 
 /* Finds the first line of a file that starts with `key`, and resolves the path that follows it. */

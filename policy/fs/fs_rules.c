@@ -2,9 +2,9 @@
 #include "policy/fs/fs_build.h"
 
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include "policy/fs/fs_platform.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/fs/fs_scan.h"
 #include <string.h>
 #include <sys/stat.h>
@@ -196,7 +196,7 @@ struct fs_rules *fs_rules_build(const struct policy *policy, const struct contex
     build.rules->reads_need_grant = section->default_deny_read.on || section->strict_deny_read.on;
     build.rules->share_tmp = section->share_tmp.on;
     build.rules->known[0] = context->cwd;
-    if (context->home[0] && fs_resolve(context->home, NULL, build.home) == 0)
+    if (context->home[0] && path_resolve(context->home, NULL, build.home) == 0)
         build.rules->known[1] = build.home;
     fs_repository_find(context->cwd, &build.repository);
     for (size_t i = 0; i < COUNT_OF(stages); i++) {

@@ -26,11 +26,11 @@
 #pragma once
 
 #include "base/cursor.h"
+#include "base/path_resolve.h"
 #include "policy/core/field.h"
 #include "policy/core/verdict.h"
 #include "policy/fs/fs_bloom.h"
 #include "policy/fs/fs_glob.h"
-#include "policy/fs/fs_resolve.h"
 
 #define FS_MAX_RULES 100000
 
@@ -83,7 +83,7 @@ struct fs_rules {
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
     bool reads_need_grant;
     bool share_tmp;
-    const char *known[2]; /* only set during the build; see struct fs_resolver */
+    const char *known[2]; /* only set during the build; see struct path_resolver */
     struct arena arena;
 };
 
@@ -112,7 +112,7 @@ bool fs_pattern_valid(const char *text, struct error *error);
 struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, const char *path,
                         char resolved[PATH_MAX]);
 /* Adds each host path where writing is granted, once, as an absolute path or glob. */
-void fs_writable_places(const struct fs_rules *rules, struct strvec *out);
+void fs_writable_paths(const struct fs_rules *rules, struct strvec *out);
 
 /* Tells which files a run has created so far. Where a function is given NULL instead, it assumes a
  * run that is about to start: whatever exists predates it, and it would create the rest. */
@@ -132,7 +132,8 @@ const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access acc
 /* Like fs_denial, for a path spelled through a symlink. Only a rule that names the symlink
  * counts. */
 const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,
-                                     const struct fs_link *link, const struct fs_history *history);
+                                     const struct path_link *link,
+                                     const struct fs_history *history);
 struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access);
 /* Checks creating, moving or removing a symlink, which must not change the path a rule refers
  * to. */

@@ -1,8 +1,8 @@
 #include "policy/fs/fs_set.h"
 
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_resolve.h"
 #include <string.h>
 
 void fs_rules_free(struct fs_rules *rules)
@@ -51,7 +51,7 @@ struct spelling {
     bool failed;
 };
 
-static bool add_spelling(void *context, const struct fs_link *link)
+static bool add_spelling(void *context, const struct path_link *link)
 {
     struct spelling *spelling = context;
     spelling->model.link_length = link->length;
@@ -66,9 +66,9 @@ bool fs_set_add_resolved(struct fs_rules *rules, const struct fs_rule *model, co
 {
     char resolved[PATH_MAX];
     struct spelling spelling = {rules, *model, glob, error, false};
-    struct fs_resolver resolver = {
+    struct path_resolver resolver = {
         .visit = add_spelling, .context = &spelling, .known = {rules->known[0], rules->known[1]}};
-    fs_resolve(base, &resolver, resolved);
+    path_resolve(base, &resolver, resolved);
     spelling.model.link_length = 0;
     return !spelling.failed && fs_set_add(rules, &spelling.model, resolved, glob, error);
 }

@@ -161,13 +161,13 @@ const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access acc
     return found;
 }
 
-static void copy_link_path(const struct fs_link *link, char out[PATH_MAX])
+static void copy_link_path(const struct path_link *link, char out[PATH_MAX])
 {
     text_format(out, PATH_MAX, "%.*s", (int)link->length, link->spelling);
 }
 
 const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,
-                                     const struct fs_link *link, const struct fs_history *history)
+                                     const struct path_link *link, const struct fs_history *history)
 {
     char path[PATH_MAX];
     const struct fs_rule *deny = fs_denial(rules, access, link->spelling, history);
@@ -316,7 +316,7 @@ struct verdict fs_judge_passage(const struct fs_rules *rules, const char *link)
 }
 
 /* Symlinks in /proc and /dev have different targets inside a sandbox, so they are not followed. */
-static bool check_link(void *context, const struct fs_link *link)
+static bool check_link(void *context, const struct path_link *link)
 {
     struct path_check *check = context;
     char path[PATH_MAX];
@@ -334,7 +334,7 @@ struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, con
 {
     struct path_check check = {rules, access, {.outcome = VERDICT_ALLOW}};
     struct stat status;
-    fs_resolve(path, &(struct fs_resolver){.visit = check_link, .context = &check}, resolved);
+    path_resolve(path, &(struct path_resolver){.visit = check_link, .context = &check}, resolved);
     if (!verdict_allows(&check.verdict)) {
         check.verdict.kind = kind_of(access);
         return check.verdict;
@@ -353,7 +353,7 @@ static bool inside_wider_grant(const struct fs_rules *rules, const struct fs_rul
     return false;
 }
 
-void fs_writable_places(const struct fs_rules *rules, struct strvec *out)
+void fs_writable_paths(const struct fs_rules *rules, struct strvec *out)
 {
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
         if (rule->flags & FS_SANDBOX_PRIVATE || rule->link_length ||

@@ -1,8 +1,8 @@
 #include "policy/tools/grant_value.h"
 
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/load/field_parse.h"
 #include "policy/net/domain_set.h"
 #include "policy/sensitive.h"
@@ -115,7 +115,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
         return fail(error, "the path is too long, or holds control characters");
     if (!context_expand(context, marked, path, error))
         return false;
-    fs_resolve(path, NULL, resolved);
+    path_resolve(path, NULL, resolved);
     sensitive_home(context, home);
     if (covers_home(resolved, home))
         return fail(error,

@@ -2,8 +2,8 @@
 
 #include "base/digest.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_resolve.h"
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/rule_path.h"
@@ -412,7 +412,7 @@ bool trust_review_run(const struct ruleset *ruleset, struct trust_findings *find
     sensitive_home(&ruleset->context, review.home);
     text_copy(folder, sizeof folder, review.project->name);
     path_up(folder);
-    fs_resolve(folder, NULL, review.folder);
+    path_resolve(folder, NULL, review.folder);
     review_paths(&review);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         review_setting(&review, &settings[i]);

@@ -2,9 +2,9 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
-#include "policy/fs/fs_resolve.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -68,7 +68,7 @@ static int look_up(struct target *target)
     return target->exists || errno == ENOENT ? 0 : errno;
 }
 
-static bool names_descriptor(struct path_search *search, const struct fs_link *link)
+static bool names_descriptor(struct path_search *search, const struct path_link *link)
 {
     char prefix[64];
     uint64_t fd;
@@ -92,19 +92,19 @@ static void note_ending(struct target *target, const char *text)
     target->dots |= end - start <= 2 && strncmp(text + start, "..", end - start) == 0;
 }
 
-static bool link_is(const struct fs_link *link, const char *path)
+static bool link_is(const struct path_link *link, const char *path)
 {
     return link->length == strlen(path) && text_starts(link->spelling, path);
 }
 
 /* This happens when a process opens another's memfd. Only the kernel can follow such a symlink. */
-static bool names_deleted_file(const struct fs_link *link)
+static bool names_deleted_file(const struct path_link *link)
 {
     return link->last && text_starts(link->spelling, "/proc/") &&
            text_ends(link->target, " (deleted)");
 }
 
-static bool visit_link(void *context, const struct fs_link *link)
+static bool visit_link(void *context, const struct path_link *link)
 {
     struct path_search *search = context;
     const struct broker *broker = search->call->broker;
@@ -121,8 +121,8 @@ static bool visit_link(void *context, const struct fs_link *link)
 
 static int resolve_links(struct path_search *search, const char *whole)
 {
-    struct fs_resolver resolver = {!(search->options & TARGET_FOLLOWS), visit_link, search};
-    int obstacle = fs_resolve(whole, &resolver, search->target->path);
+    struct path_resolver resolver = {!(search->options & TARGET_FOLLOWS), visit_link, search};
+    int obstacle = path_resolve(whole, &resolver, search->target->path);
     if (obstacle != 0)
         return obstacle;
     if (search->descriptor >= 0)

@@ -120,11 +120,11 @@ static void symlinks_resolve_as_realpath_says(void **state)
                      0);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         assert_true(path_join(whole, cwd, paths[i]) && realpath(whole, expected));
-        assert_int_equal(fs_resolve(whole, NULL, resolved), 0);
+        assert_int_equal(path_resolve(whole, NULL, resolved), 0);
         assert_string_equal(resolved, expected);
     }
     assert_true(path_join(whole, cwd, "loop/x"));
-    assert_int_not_equal(fs_resolve(whole, NULL, resolved), 0);
+    assert_int_not_equal(path_resolve(whole, NULL, resolved), 0);
 }
 
 static void a_missing_folder_does_not_hide_a_later_symlink(void **state)
@@ -160,7 +160,7 @@ static void each_writable_path_is_listed_once(void **state)
     AUTO_STRVEC struct strvec paths = {0};
     load_policy(*state,
                 "{\"filesystem\": {\"allowWrite\": [\"~/a/b\", \"~/a\", \"~/a/**\", \"~/c*\"]}}");
-    fs_writable_places(((struct fixture *)*state)->ruleset->filesystem, &paths);
+    fs_writable_paths(((struct fixture *)*state)->ruleset->filesystem, &paths);
     assert_int_equal(paths.count, 2);
     assert_true(text_ends(paths.items[0], "/home/a") && text_ends(paths.items[1], "/home/c*"));
 }

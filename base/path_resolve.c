@@ -1,4 +1,4 @@
-#include "policy/fs/fs_resolve.h"
+#include "base/path_resolve.h"
 
 #include "base/path.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@
 #define MAX_LINKS 40
 
 struct resolve_state {
-    const struct fs_resolver *resolver;
+    const struct path_resolver *resolver;
     char *done;
     char pending[PATH_MAX];
     const char *rest; /* in `pending` */
@@ -32,14 +32,14 @@ static bool has_parent_step(const char *rest)
 static bool may_follow(const struct resolve_state *progress, char *target)
 {
     char spelling[PATH_MAX];
-    const struct fs_resolver *resolver = progress->resolver;
+    const struct path_resolver *resolver = progress->resolver;
     if (!resolver->visit)
         return true;
     /* A `..` after a symlink can't be collapsed textually, so such a remainder is left out. */
     const char *rest = has_parent_step(progress->rest) ? "" : progress->rest;
     text_format(spelling, sizeof spelling, "%s%s", progress->done, rest);
     path_clean(spelling);
-    struct fs_link link = {spelling, strlen(progress->done), at_end(progress->rest), target};
+    struct path_link link = {spelling, strlen(progress->done), at_end(progress->rest), target};
     return resolver->visit(resolver->context, &link);
 }
 
@@ -105,9 +105,9 @@ static int resolve_component(struct resolve_state *progress)
     return examine_component(progress);
 }
 
-int fs_resolve(const char *path, const struct fs_resolver *resolver, char out[PATH_MAX])
+int path_resolve(const char *path, const struct path_resolver *resolver, char out[PATH_MAX])
 {
-    static const struct fs_resolver plain = {0};
+    static const struct path_resolver plain = {0};
     struct resolve_state progress;
     progress.resolver = resolver ? resolver : &plain;
     progress.done = out;
