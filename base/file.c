@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/path_resolve.h"
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MAX_LINKS 40
 #define MAX_SIBLING_TRIES 100
 
 bool file_read_fd(int fd, size_t limit, struct buffer *out, struct error *error)
@@ -44,35 +44,14 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
     return file_read_fd(fd, limit, out, error) || fail_within(error, "can't read %s", path);
 }
 
-/* Finds the parent directory of `path`, which may be relative. */
-static bool folder_of(const char *path, char out[PATH_MAX])
+/* Where a path leads, also if that is a file which is missing. The path may be relative. */
+static bool resolve_target(const char *path, char out[PATH_MAX])
 {
-    errno = ENAMETOOLONG;
-    if (!strchr(path, '/'))
-        return text_copy(out, PATH_MAX, ".");
-    if (!text_copy(out, PATH_MAX, path))
+    char absolute[PATH_MAX] = "";
+    if (*path != '/' && !getcwd(absolute, sizeof absolute))
         return false;
-    path_up(out);
-    return true;
-}
-
-/* Follows symlinks in the last component, even if the final target doesn't exist. */
-static bool follow_links(const char *path, char out[PATH_MAX])
-{
-    errno = ENAMETOOLONG;
-    if (!text_copy(out, PATH_MAX, path))
-        return false;
-    for (int hops = 0; hops < MAX_LINKS; hops++) {
-        char target[PATH_MAX], folder[PATH_MAX];
-        ssize_t length = readlink(out, target, sizeof target - 1);
-        if (length < 0)
-            return errno == EINVAL || errno == ENOENT;
-        target[length] = '\0';
-        if (!folder_of(out, folder) || !path_join(out, folder, target))
-            return false;
-    }
-    errno = ELOOP;
-    return false;
+    errno = path_join(absolute, absolute, path) ? path_resolve(absolute, NULL, out) : ENAMETOOLONG;
+    return errno == 0;
 }
 
 static int create_sibling(const char *path, mode_t mode, char name[PATH_MAX])
@@ -102,7 +81,7 @@ bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
 {
     char target[PATH_MAX], sibling[PATH_MAX];
     struct stat old;
-    if (!follow_links(path, target))
+    if (!resolve_target(path, target))
         return fail_errno(error, "can't write %s", path);
     bool exists = stat(target, &old) == 0;
     if (exists && !S_ISREG(old.st_mode))
