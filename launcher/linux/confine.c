@@ -224,6 +224,7 @@ static bool on_device(void *context, enum fs_found what, const struct fs_rule *r
 /* The scan needs a separate rule set, in which /dev is the host's and not private. */
 static void add_devices(struct confine *confine, const struct rule_list *patterns)
 {
+    static const char *const any_name[] = {"*"};
     struct fs_rules set = {0};
     struct error ignored; /* the patterns have been compiled before, so only memory can run out */
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "devices.allow", NULL);
@@ -233,6 +234,10 @@ static void add_devices(struct confine *confine, const struct rule_list *pattern
         model.source = patterns->items[i];
         ok = fs_set_add_pattern(&set, &model, "/dev", model.source.text, &ignored);
     }
+    /* A final `**` compiles to its folder, but /dev itself is the sandbox's own. */
+    for (size_t i = 1; ok && i < set.count; i++)
+        if (!set.items[i].glob.count && text_equal(set.items[i].base, "/dev"))
+            set.items[i].glob = (struct fs_glob){any_name, 1};
     struct fs_scan scan = {1U << FS_ALLOW_WRITE, .found = on_device, .context = confine};
     confine->mounts.failed |=
         !ok || !fs_set_sort(&set, &ignored) || !fs_scan(&set, &scan, &ignored);

@@ -132,6 +132,8 @@ load "$TESTS/lib/files"
     allowed "test -c $device"
     policy '{"devices": {"allow": ["/dev/*", "/dev/*/*", "/dev/stdout", "/dev/ptmx"]}}'
     allowed "test -c $device" 'echo >/dev/stdout' 'touch /dev/shm/own' 'script -qec tty /dev/null'
+    policy '{"devices": {"allow": ["/dev/**"]}}'
+    allowed "test -c $device"
     touch /dev/shm/shared
     refused 'test -e /dev/shm/shared'
     policy '{"devices": {"allow": ["/dev/{shm,dri*}"]}}'
