@@ -157,7 +157,8 @@ const char *field_accept_text(const struct field *field, const char *text, struc
         error_set(error, "an entry is empty; delete it");
     else if (strlen(kept) > MAX_TEXT)
         error_set(error, "this is longer than the limit of %d bytes", MAX_TEXT);
-    else if (!field->syntax || validators[field->syntax](kept, error))
+    else if (!field->syntax || field->traits & TRAIT_FLAG_ONLY ||
+             validators[field->syntax](kept, error))
         return kept;
     return NULL;
 }

@@ -161,6 +161,8 @@ setup_file() {
     allowed "cat $folder/seen/file" "echo new >$folder/written/file"
     refused "echo x >$folder/seen/file" "cat $folder/unseen/file"
     assert_equal "$(<"$folder/written/file")" new
+    mkdir -p 'app/[id]' out
+    picket --expose-host-path-rw 'app/[id]/../../out' -- touch out/made
     run picket --expose-host-path-rw "$folder/missing" -- true
     assert_contains "$folder/missing does not exist"
 }
