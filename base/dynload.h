@@ -1,7 +1,7 @@
 /* Shared libraries that are loaded on first use. Linking OpenSSL alone would add a quarter to the
  * start-up of every run. A library stays loaded until the process ends.
  *
- *     #define SYMBOLS(X) X(MMDB_open) X(MMDB_close)
+ *     #define SYMBOLS(X) X(SSL_new) X(SSL_free)
  *     struct api { SYMBOLS(DYNLOAD_MEMBER) };
  *     #define ROW(name) DYNLOAD_SYMBOL(struct api, name)
  *     static const struct dynload_symbol symbols[] = {SYMBOLS(ROW)};

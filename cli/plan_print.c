@@ -33,14 +33,16 @@ static void describe_sources(const struct ruleset *ruleset, struct buffer *out)
 }
 
 /* The entries of a section's lists: the denies, then the grants. */
-static void describe_lists(const struct policy *policy, const char *name, struct buffer *out)
+static void describe_lists(const struct policy *policy, const char *name, enum field_scope scope,
+                           struct buffer *out)
 {
     const struct field *section = field_find(name);
     char label[64];
     struct rule entry;
     for (int denies = 1; denies >= 0; denies--) {
         for (const struct field *field = NULL; (field = field_next(section, field));) {
-            if (!field->label || (field->managed == MANAGED_DENIES) != denies)
+            if (!field->label || field->scope != scope ||
+                (field->managed == MANAGED_DENIES) != denies)
                 continue;
             text_format(label, sizeof label, "%s: ", field->label);
             for (size_t i = 0; field_entry(field, policy, i, &entry); i++)
@@ -61,7 +63,7 @@ static void describe_proxy(const char *label, const struct rule *url, struct buf
 static void describe_hosts(const struct policy *policy, struct buffer *out)
 {
     const struct policy_network *network = &policy->network;
-    describe_lists(policy, "network", out);
+    describe_lists(policy, "network", SCOPE_ANY, out);
     add_line(out, "any other host: ",
              network->default_action.text ? network->default_action.text : "deny");
     add_line(out, "TLS server names: ", network->sni.text ? network->sni.text : "enforce");
@@ -104,12 +106,13 @@ static void describe_commands(const struct policy *policy, struct buffer *out)
     add_line(out, "rules bind: ",
              text_equal(command->runtime_exec_policy.text, "path") ? "the command as given"
                                                                    : "every descendant");
-    describe_lists(policy, "command", out);
+    describe_lists(policy, "command", SCOPE_ANY, out);
     if (!ssh->allowed_hosts.count && !ssh->denied_hosts.count)
         return;
-    describe_lists(policy, "ssh", out);
+    describe_lists(policy, "ssh", SCOPE_ANY, out);
     if (ssh->inherit_deny.on)
         add_line(out, "deny over SSH: ", "what is denied here");
+    describe_lists(policy, "ssh", SCOPE_REMOTE_COMMAND, out);
     if (ssh->allow_all_commands.on)
         add_line(out, "allow over SSH: ", "any other command");
 }
