@@ -48,3 +48,11 @@ void error_prefix(struct error *error, const char *format, ...)
     compose(error, error->text, format, list);
     va_end(list);
 }
+
+void *allocate(size_t size, struct error *error)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        error_set(error, "out of memory");
+    return memory;
+}

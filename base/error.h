@@ -1,4 +1,4 @@
-/* An error on its way to the caller. The caller owns the struct; nothing here allocates.
+/* An error on its way to the caller. The caller owns the struct, and setting it never allocates.
  * Each setter returns false, so that a function can end with `return fail(...)`. */
 #pragma once
 
@@ -26,3 +26,6 @@ static inline bool error_false(void)
 /* Puts context and ": " in front of an error that is already set. */
 #define fail_within(error, ...) (error_prefix(error, __VA_ARGS__), error_false())
 #define fail_memory(error) fail(error, "out of memory")
+
+/* Returns zeroed memory for the caller to free, or NULL with the error set. */
+void *allocate(size_t size, struct error *error) MUST_USE;

@@ -174,11 +174,9 @@ static bool set_up_session(struct job *job, struct event_base *base,
 struct job *job_new(struct event_base *base, const struct job_options *options,
                     struct sandbox_process *process, struct error *error)
 {
-    struct job *job = calloc(1, sizeof *job);
-    if (!job) {
-        error_set(error, "out of memory");
+    struct job *job = allocate(sizeof *job, error);
+    if (!job)
         return NULL;
-    }
     terminal_open(&job->terminal, process->streams);
     if (!install_signal_handlers(job, base, process))
         error_set(error, "can't watch for signals");

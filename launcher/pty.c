@@ -164,11 +164,9 @@ static void pty_free(struct pty *pty)
 struct pty *pty_open(struct event_base *base, const struct terminal *outer,
                      struct sandbox_process *process, struct error *error)
 {
-    struct pty *pty = malloc(sizeof *pty);
-    if (!pty) {
-        error_set(error, "out of memory");
+    struct pty *pty = allocate(sizeof *pty, error);
+    if (!pty)
         return NULL;
-    }
     *pty = (struct pty){.outer = outer, .outer_fd = -1, .master = -1, .slave = -1};
     pty->foreground_check = evtimer_new(base, on_foreground_check, pty);
     if (!pty->foreground_check || !open_ends(pty, process) ||

@@ -153,11 +153,9 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
                       const struct run_options *options, const struct sink *sink,
                       struct error *error)
 {
-    struct run *run = malloc(sizeof *run);
-    if (!run) {
-        error_set(error, "out of memory");
+    struct run *run = allocate(sizeof *run, error);
+    if (!run)
         return NULL;
-    }
     *run = (struct run){.base = base, .ruleset = ruleset, .options = *options, .result.status = 1};
     if (launch_sandbox(run, sink, error))
         return run;

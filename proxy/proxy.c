@@ -32,11 +32,9 @@ static const struct auth_ops one_ruleset = {.takes_passwords = takes_passwords,
 struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *auth_ops,
                                const struct sink *sink, struct error *error)
 {
-    struct proxy *proxy = calloc(1, sizeof *proxy);
-    if (!proxy) {
-        error_set(error, "out of memory");
+    struct proxy *proxy = allocate(sizeof *proxy, error);
+    if (!proxy)
         return NULL;
-    }
     proxy->streams.base = base;
     proxy->streams.on_event = session_on_event;
     proxy->sink = sink;

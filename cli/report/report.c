@@ -97,11 +97,9 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
 struct report *report_open(struct event_base *base, const struct ruleset *ruleset,
                            const struct report_options *options, struct error *error)
 {
-    struct report *report = calloc(1, sizeof *report);
-    if (!report) {
-        error_set(error, "out of memory");
+    struct report *report = allocate(sizeof *report, error);
+    if (!report)
         return NULL;
-    }
     report->ruleset = ruleset;
     report->options = *options;
     audit_writer_init(&report->audit_writer, ruleset);

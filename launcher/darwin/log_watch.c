@@ -97,11 +97,9 @@ struct log_watch *log_watch_new(struct event_base *base, const char *tag,
                                 const struct fs_rules *rules, const struct sink *sink,
                                 struct error *error)
 {
-    struct log_watch *watch = malloc(sizeof *watch);
-    if (!watch) {
-        error_set(error, "out of memory");
+    struct log_watch *watch = allocate(sizeof *watch, error);
+    if (!watch)
         return NULL;
-    }
     *watch = (struct log_watch){tag, rules, sink, .line.limit = LINE_BYTES};
     if (open_stream(watch, base, error))
         return watch;

@@ -78,11 +78,9 @@ struct network *network_new(struct event_base *base, const struct ruleset *rules
                             struct error *error)
 {
     struct bridge_options ports = {options->ports, options->ports_on_host};
-    struct network *network = calloc(1, sizeof *network);
-    if (!network) {
-        error_set(error, "out of memory");
+    struct network *network = allocate(sizeof *network, error);
+    if (!network)
         return NULL;
-    }
     network->ruleset = ruleset;
     if (port_plan_make(&network->port_plan, ruleset, &ports, sink, error))
         network->proxy = proxy_new(base, ruleset, sink, error);

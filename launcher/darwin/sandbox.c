@@ -183,11 +183,9 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
 {
-    struct darwin_sandbox *sandbox = malloc(sizeof *sandbox);
-    if (!sandbox) {
-        error_set(error, "out of memory");
+    struct darwin_sandbox *sandbox = allocate(sizeof *sandbox, error);
+    if (!sandbox)
         return NULL;
-    }
     *sandbox = (struct darwin_sandbox){{base, ruleset, sink, options->events}, .channel = -1};
     if (start_sandbox(sandbox, options, error))
         return &sandbox->common;

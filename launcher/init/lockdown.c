@@ -69,11 +69,9 @@ static bool prepare_lockdown(struct lockdown *lockdown, struct cursor *encoded, 
 struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sink,
                                   struct error *error)
 {
-    struct lockdown *lockdown = calloc(1, sizeof *lockdown);
-    if (!lockdown) {
-        error_set(error, "out of memory");
+    struct lockdown *lockdown = allocate(sizeof *lockdown, error);
+    if (!lockdown)
         return NULL;
-    }
     lockdown->broker.sink = sink;
     if (prepare_lockdown(lockdown, encoded, error))
         return lockdown;

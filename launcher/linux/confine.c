@@ -739,11 +739,9 @@ static bool confine_build(struct confine *confine, struct error *error)
 struct confine *confine_new(const struct ruleset *ruleset, const struct confine_options *options,
                             const struct sink *sink, struct error *error)
 {
-    struct confine *confine = calloc(1, sizeof *confine);
-    if (!confine) {
-        error_set(error, "out of memory");
+    struct confine *confine = allocate(sizeof *confine, error);
+    if (!confine)
         return NULL;
-    }
     *confine =
         (struct confine){.ruleset = ruleset, .options = *options, .sink = sink, .host_root = -1};
     if (confine_build(confine, error))

@@ -220,12 +220,11 @@ static void on_bubblewrap_readable(evutil_socket_t fd, short what, void *argumen
 
 struct control *control_new(const struct control_options *options, struct error *error)
 {
-    struct control *control = calloc(1, sizeof *control);
+    struct control *control = allocate(sizeof *control, error);
     if (!control) {
         close(options->channel);
         close(options->bubblewrap.messages);
         (void)waitpid(options->bubblewrap.pid, NULL, 0);
-        error_set(error, "out of memory");
         return NULL;
     }
     control->options = *options;

@@ -142,11 +142,9 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error)
 {
-    struct bridge *bridge = calloc(1, sizeof *bridge);
-    if (!bridge) {
-        error_set(error, "out of memory");
+    struct bridge *bridge = allocate(sizeof *bridge, error);
+    if (!bridge)
         return NULL;
-    }
     bridge->services = (struct services){.base = base, .ruleset = ruleset, .sink = sink};
     bridge->options = *options;
     bridge->peer = -1;

@@ -166,11 +166,9 @@ struct exposure *exposure_new(const struct services *services, const struct port
     if (!own_network && !ports_fit_one_network(maps, error))
         return NULL;
     struct exposure *exposure =
-        calloc(1, sizeof *exposure + maps->count * sizeof(struct exposed_listener));
-    if (!exposure) {
-        error_set(error, "out of memory");
+        allocate(sizeof *exposure + maps->count * sizeof(struct exposed_listener), error);
+    if (!exposure)
         return NULL;
-    }
     exposure->services = services;
     LIST_INIT(&exposure->pending);
     for (size_t i = 0; i < maps->count; i++) {

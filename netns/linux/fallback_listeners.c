@@ -138,11 +138,9 @@ struct fallback_listeners *fallback_listeners_new(const struct services *service
                                                   const struct fake_ips *fake_ips,
                                                   struct stub *stub, struct error *error)
 {
-    struct fallback_listeners *fallback = calloc(1, sizeof *fallback);
-    if (!fallback) {
-        error_set(error, "out of memory");
+    struct fallback_listeners *fallback = allocate(sizeof *fallback, error);
+    if (!fallback)
         return NULL;
-    }
     fallback->services = services;
     fallback->fake_ips = fake_ips;
     fallback->stub = stub;

@@ -44,11 +44,9 @@ struct local_ports *local_ports_new(struct services *services, const struct port
                                     struct error *error)
 {
     size_t count = port_plan->local_count * 2;
-    struct local_ports *ports = calloc(1, sizeof *ports + count * sizeof *ports->items);
-    if (!ports) {
-        error_set(error, "out of memory");
+    struct local_ports *ports = allocate(sizeof *ports + count * sizeof *ports->items, error);
+    if (!ports)
         return NULL;
-    }
     ports->count = count;
     for (size_t i = 0; i < count; i++) {
         bool six = i % 2;

@@ -119,10 +119,9 @@ static void on_readable(evutil_socket_t channel, short what, void *argument)
 
 struct socket_client *socket_client_new(struct event_base *base, int channel, struct error *error)
 {
-    struct socket_client *client = calloc(1, sizeof *client);
+    struct socket_client *client = allocate(sizeof *client, error);
     if (!client) {
         fd_close(&channel);
-        error_set(error, "out of memory");
         return NULL;
     }
     client->channel = channel;

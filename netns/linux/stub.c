@@ -123,10 +123,9 @@ struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips
                       struct error *error)
 {
     struct address loopback = loopback_address(AF_INET);
-    struct stub *stub = malloc(sizeof *stub);
+    struct stub *stub = allocate(sizeof *stub, error);
     if (!stub) {
         fd_close(&fd);
-        error_set(error, "out of memory");
         return NULL;
     }
     *stub = (struct stub){.services = services, .fake_ips = fake_ips, .fd = fd};

@@ -186,11 +186,9 @@ static bool set_up_routes(void *argument, int fd, struct error *error)
 struct transparent *transparent_new(const struct port_plan *port_plan, struct services *services,
                                     struct error *error)
 {
-    struct transparent *transparent = malloc(sizeof *transparent);
-    if (!transparent) {
-        error_set(error, "out of memory");
+    struct transparent *transparent = allocate(sizeof *transparent, error);
+    if (!transparent)
         return NULL;
-    }
     *transparent = (struct transparent){.port_plan = port_plan,
                                         .services = services,
                                         .four = {transparent, AF_INET},

@@ -92,11 +92,9 @@ static bool load_all_sources(struct policy *policy, const struct policy_request 
 struct policy *policy_load(const struct policy_request *request, const struct context *context,
                            struct error *error)
 {
-    struct policy *policy = calloc(1, sizeof *policy);
-    if (!policy) {
-        error_set(error, "out of memory");
+    struct policy *policy = allocate(sizeof *policy, error);
+    if (!policy)
         return NULL;
-    }
     if (load_all_sources(policy, request, context, error))
         return policy;
     policy_free(policy);

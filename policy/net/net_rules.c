@@ -350,11 +350,9 @@ static void resolve_mode(struct net_rules *rules, const struct policy *policy,
 struct net_rules *net_rules_build(const struct policy *policy, enum net_role role,
                                   struct error *error)
 {
-    struct net_rules *rules = calloc(1, sizeof *rules);
-    if (!rules) {
-        error_set(error, "out of memory");
+    struct net_rules *rules = allocate(sizeof *rules, error);
+    if (!rules)
         return NULL;
-    }
     rules->network = &policy->network;
     rules->role = role;
     const struct opt_bool *outbound = &policy->network.allow_local_outbound;

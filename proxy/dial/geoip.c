@@ -161,11 +161,9 @@ static bool open_databases(struct geoip *geoip, const struct rule_list *files, b
 struct geoip *geoip_open(const struct policy_network *network, const struct context *context,
                          struct error *error)
 {
-    struct geoip *geoip = calloc(1, sizeof *geoip);
-    if (!geoip) {
-        error_set(error, "out of memory");
+    struct geoip *geoip = allocate(sizeof *geoip, error);
+    if (!geoip)
         return NULL;
-    }
     if (open_databases(geoip, &network->geoip_databases, true, context, error) &&
         open_databases(geoip, &network->geoip_databases, false, context, error) &&
         check_coverage(geoip, network, error))

@@ -93,11 +93,9 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
                               const struct context *context, const struct sink *sink,
                               struct error *error)
 {
-    struct outbound *outbound = calloc(1, sizeof *outbound);
-    if (!outbound) {
-        error_set(error, "out of memory");
+    struct outbound *outbound = allocate(sizeof *outbound, error);
+    if (!outbound)
         return NULL;
-    }
     outbound->base = base;
     outbound->sink = sink;
     if (set_up_outbound(outbound, &policy->network, context, error))

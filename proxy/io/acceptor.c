@@ -58,10 +58,9 @@ static void on_ready(evutil_socket_t listener, short what, void *argument)
 struct acceptor *acceptor_new(struct event_base *base, int listener, acceptor_callback *callback,
                               void *argument, struct error *error)
 {
-    struct acceptor *acceptor = malloc(sizeof *acceptor);
+    struct acceptor *acceptor = allocate(sizeof *acceptor, error);
     if (!acceptor) {
         fd_close(&listener);
-        error_set(error, "out of memory");
         return NULL;
     }
     *acceptor = (struct acceptor){.listener = listener, .callback = callback, .argument = argument};

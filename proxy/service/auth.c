@@ -94,11 +94,9 @@ enum admission auth_check(struct auth *auth, const struct client *client,
 struct auth *auth_new(struct event_base *base, const struct service_config *config,
                       struct error *error)
 {
-    struct auth *auth = malloc(sizeof *auth);
-    if (!auth) {
-        error_set(error, "out of memory");
+    struct auth *auth = allocate(sizeof *auth, error);
+    if (!auth)
         return NULL;
-    }
     *auth = (struct auth){.config = config, .wake = {-1, -1}};
     TAILQ_INIT(&auth->queue);
     auth->clients = calloc(config->client_count, sizeof *auth->clients);

@@ -87,11 +87,9 @@ struct client_policy *client_policy_get(struct client_policy **list, const struc
     for (struct client_policy *entry = *list; entry; entry = entry->next)
         if (text_equal(entry->name, key))
             return entry;
-    struct client_policy *entry = calloc(1, sizeof *entry);
-    if (!entry) {
-        error_set(error, "out of memory");
+    struct client_policy *entry = allocate(sizeof *entry, error);
+    if (!entry)
         return NULL;
-    }
     entry->next = *list;
     *list = entry;
     return load(entry, top, key, context, error) ? entry : NULL;

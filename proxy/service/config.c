@@ -146,11 +146,9 @@ struct service_config *config_load(const struct policy_request *request,
                                    const struct context *context, const struct sink *sink,
                                    struct error *error)
 {
-    struct service_config *config = calloc(1, sizeof *config);
-    if (!config) {
-        error_set(error, "out of memory");
+    struct service_config *config = allocate(sizeof *config, error);
+    if (!config)
         return NULL;
-    }
     config->policy = policy_load(request, context, error);
     if (config->policy)
         sink_warn_each(sink, &config->policy->warnings);

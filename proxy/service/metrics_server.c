@@ -121,10 +121,9 @@ struct metrics_server *metrics_server_new(struct event_base *base, int listener,
                                           const struct stats *stats,
                                           const struct service_config *config, struct error *error)
 {
-    struct metrics_server *server = calloc(1, sizeof *server);
+    struct metrics_server *server = allocate(sizeof *server, error);
     if (!server) {
         fd_close(&listener);
-        error_set(error, "out of memory");
         return NULL;
     }
     server->stats = stats;

@@ -97,11 +97,9 @@ static bool load_files(struct tls_context *context, const struct tls_server_file
 
 static struct tls_context *make_context(const struct tls_server_files *files, struct error *error)
 {
-    struct tls_context *context = calloc(1, sizeof *context);
-    if (!context) {
-        error_set(error, "out of memory");
+    struct tls_context *context = allocate(sizeof *context, error);
+    if (!context)
         return NULL;
-    }
     atomic_init(&context->references, 1);
     if (set_up(context, files != NULL, error) &&
         (files ? load_files(context, files, error) : trust_system(context, error)))

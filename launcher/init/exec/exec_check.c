@@ -25,11 +25,9 @@ struct exec_checker {
 struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
                                       struct error *error)
 {
-    struct exec_checker *checker = calloc(1, sizeof *checker);
-    if (!checker) {
-        error_set(error, "out of memory");
+    struct exec_checker *checker = allocate(sizeof *checker, error);
+    if (!checker)
         return NULL;
-    }
     checker->sink = sink;
     checker->commands = command_rules_decode(encoded, error);
     checker->ssh = checker->commands ? ssh_rules_decode(encoded, error) : NULL;
