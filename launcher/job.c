@@ -1,9 +1,9 @@
 #include "launcher/job.h"
 
+#include "base/event.h"
 #include "launcher/pty.h"
 #include "launcher/shell.h"
 #include "launcher/terminal.h"
-#include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -208,10 +208,8 @@ void job_free(struct job *job)
     pty_close(job->pty);
     terminal_close(&job->terminal);
     for (size_t i = 0; i < COUNT_OF(caught); i++)
-        if (job->signals[i])
-            event_free(job->signals[i]);
-    if (job->stop_soon)
-        event_free(job->stop_soon);
+        event_release(&job->signals[i]);
+    event_release(&job->stop_soon);
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         sigaction(ignored[i], &job->before[i], NULL);
     pthread_sigmask(SIG_SETMASK, &job->mask_before, NULL);

@@ -1,8 +1,8 @@
 #include "launcher/pty.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -153,8 +153,7 @@ static void pty_free(struct pty *pty)
     struct event *events[] = {pty->keys.readable, pty->keys.writable, pty->output.readable,
                               pty->output.writable, pty->foreground_check};
     for (size_t i = 0; i < COUNT_OF(events); i++)
-        if (events[i])
-            event_free(events[i]);
+        event_release(&events[i]);
     fd_close(&pty->outer_fd);
     fd_close(&pty->master);
     fd_close(&pty->slave);

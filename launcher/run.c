@@ -1,11 +1,11 @@
 #include "launcher/run.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "launcher/environment.h"
 #include "launcher/job.h"
 #include "launcher/limit_text.h"
-#include <event2/event.h>
 #include <signal.h>
 
 struct run {
@@ -190,8 +190,7 @@ void run_free(struct run *run)
     if (run->sandbox)
         sandbox_free(run->sandbox);
     job_free(run->job);
-    if (run->deadline)
-        event_free(run->deadline);
+    event_release(&run->deadline);
     environment_free(&run->environment);
     free(run);
 }

@@ -1,12 +1,12 @@
 /* A spawned command. A thread runs its event loop, and the calling program talks to that thread
  * over a socket pair. */
+#include "base/event.h"
 #include "base/fd.h"
 #include "launcher/preflight.h"
 #include "launcher/run.h"
 #include "launcher/shell.h"
 #include "lib/notifier.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -94,8 +94,7 @@ static bool run_sandbox(picket_process *process, struct event_base *base, const 
     else
         error_set(&process->error, "out of memory");
     bool ran = process->run && run_wait(process->run, &process->result, &process->error);
-    if (signals)
-        event_free(signals);
+    event_release(&signals);
     run_free(process->run);
     if (process->result.limit[0])
         sink_warn(sink, "%s", process->result.limit);

@@ -1,11 +1,11 @@
 #include "cli/ask/prompt.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "cli/ask/approval_spool.h"
 #include "launcher/run.h"
-#include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <string.h>
@@ -89,8 +89,7 @@ void prompt_free(struct prompt *prompt)
     if (!prompt)
         return;
     for (size_t i = 0; i < COUNT_OF(interrupts); i++)
-        if (prompt->signals[i])
-            event_free(prompt->signals[i]);
+        event_release(&prompt->signals[i]);
     approval_spool_withdraw(&prompt->spool, &prompt->posted);
     buffer_free(&prompt->typed);
     free(prompt);

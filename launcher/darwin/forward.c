@@ -83,7 +83,6 @@ struct forwards *forwards_new(struct event_base *base, struct proxy *proxy,
 void forwards_free(struct forwards *forwards)
 {
     for (size_t i = 0; forwards && i < forwards->count; i++)
-        if (forwards->items[i].acceptor)
-            acceptor_free(forwards->items[i].acceptor);
+        acceptor_free(forwards->items[i].acceptor);
     free(forwards);
 }

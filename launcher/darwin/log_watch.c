@@ -1,13 +1,13 @@
 #include "launcher/darwin/log_watch.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
 #include "launcher/darwin/host.h"
 #include "launcher/seatbelt/denial.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -123,8 +123,7 @@ void log_watch_free(struct log_watch *watch)
 {
     if (!watch)
         return;
-    if (watch->readable)
-        event_free(watch->readable);
+    event_release(&watch->readable);
     tool_end(&watch->tool);
     buffer_free(&watch->line);
     free(watch);

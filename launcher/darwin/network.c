@@ -127,8 +127,7 @@ void network_free(struct network *network)
     if (!network)
         return;
     forwards_free(network->forwards);
-    if (network->proxy)
-        proxy_free(network->proxy);
+    proxy_free(network->proxy);
     port_plan_free(&network->port_plan);
     free(network);
 }

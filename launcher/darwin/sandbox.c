@@ -1,6 +1,7 @@
 /* A sandbox on macOS: a Seatbelt profile, applied by sandbox-exec under a supervisor. */
 #include "launcher/sandbox.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/darwin/child.h"
@@ -13,7 +14,6 @@
 #include "launcher/init/protocol/variables.h"
 #include "launcher/seatbelt/gaps.h"
 #include "launcher/seatbelt/profile.h"
-#include <event2/event.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/random.h>
@@ -198,8 +198,7 @@ void sandbox_free(struct sandbox *common)
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
     if (sandbox->common.ended)
         network_flush(sandbox->network, FLUSH_MS);
-    if (sandbox->reports)
-        event_free(sandbox->reports);
+    event_release(&sandbox->reports);
     fd_close(&sandbox->channel);
     if (sandbox->supervisor > 0)
         child_reap(sandbox->supervisor);

@@ -1,11 +1,11 @@
 #include "launcher/linux/control.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "launcher/linux/diagnosis.h"
 #include "netns/channel.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -248,12 +248,9 @@ void control_free(struct control *control)
 {
     if (!control)
         return;
-    if (control->from_init)
-        event_free(control->from_init);
-    if (control->from_bubblewrap)
-        event_free(control->from_bubblewrap);
-    if (control->kill_timer)
-        event_free(control->kill_timer);
+    event_release(&control->from_init);
+    event_release(&control->from_bubblewrap);
+    event_release(&control->kill_timer);
     fd_close(&control->options.channel);
     if (control->options.bubblewrap.pid > 0) {
         struct pollfd gone = {.fd = control->options.bubblewrap.messages};

@@ -211,10 +211,8 @@ void sandbox_free(struct sandbox *common)
     if (sandbox->common.ended)
         bridge_flush(sandbox->bridge, FLUSH_MS);
     /* The bridge is freed before the control, so that an init that is waiting on it exits. */
-    if (sandbox->confine)
-        confine_free(sandbox->confine);
-    if (sandbox->bridge)
-        bridge_free(sandbox->bridge);
+    confine_free(sandbox->confine);
+    bridge_free(sandbox->bridge);
     control_free(sandbox->control);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);

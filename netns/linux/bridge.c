@@ -168,8 +168,7 @@ void bridge_free(struct bridge *bridge)
     resolver_files_free(&bridge->files);
     local_ports_free(bridge->local_ports);
     exposure_free(bridge->exposure);
-    if (bridge->services.proxy)
-        proxy_free(bridge->services.proxy);
+    proxy_free(bridge->services.proxy);
     port_plan_free(&bridge->port_plan);
     fd_close(&bridge->peer);
     free(bridge);

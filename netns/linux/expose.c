@@ -1,11 +1,11 @@
 #include "netns/linux/expose.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "netns/binding.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <string.h>
 #include <sys/queue.h>
 
@@ -38,9 +38,7 @@ static void try_family(struct inbound *inbound, sa_family_t family);
 
 static void drop_attempt(struct inbound *inbound)
 {
-    if (inbound->connected)
-        event_free(inbound->connected);
-    inbound->connected = NULL;
+    event_release(&inbound->connected);
     fd_close(&inbound->server);
 }
 

@@ -1,9 +1,9 @@
 #include "netns/linux/nflog.h"
 
+#include "base/event.h"
 #include "netns/dedup.h"
 #include "netns/linux/netlink.h"
 #include "netns/linux/redirect.h"
-#include <event2/event.h>
 #include <netinet/in.h>
 #include <string.h>
 
@@ -158,7 +158,6 @@ void nflog_free(struct nflog *nflog)
 {
     if (!nflog)
         return;
-    if (nflog->readable)
-        event_free(nflog->readable);
+    event_release(&nflog->readable);
     free(nflog);
 }

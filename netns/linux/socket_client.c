@@ -1,9 +1,9 @@
 #include "netns/linux/socket_client.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "netns/channel.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <sys/socket.h>
 
 #define MAX_WAITING 16384
@@ -139,8 +139,7 @@ void socket_client_free(struct socket_client *client)
     if (!client)
         return;
     hang_up(client);
-    if (client->readable)
-        event_free(client->readable);
+    event_release(&client->readable);
     free(client);
 }
 

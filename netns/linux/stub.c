@@ -1,10 +1,10 @@
 #include "netns/linux/stub.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "netns/binding.h"
 #include "netns/dedup.h"
 #include "netns/dns.h"
-#include <event2/event.h>
 
 enum {
     DNS_PORT = 53,
@@ -142,8 +142,7 @@ void stub_free(struct stub *stub)
 {
     if (!stub)
         return;
-    if (stub->readable)
-        event_free(stub->readable);
+    event_release(&stub->readable);
     fd_close(&stub->fd);
     free(stub);
 }

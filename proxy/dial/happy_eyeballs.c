@@ -1,11 +1,11 @@
 #include "proxy/dial/happy_eyeballs.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/table.h"
 #include "proxy/io/sockets.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <poll.h>
 
 #define ATTEMPT_DELAY_MS 250
@@ -34,9 +34,7 @@ void happy_eyeballs_add(struct happy_eyeballs *eyeballs, const struct address *a
 
 static void stop_attempt(struct connect_attempt *attempt)
 {
-    if (attempt->event)
-        event_free(attempt->event);
-    attempt->event = NULL;
+    event_release(&attempt->event);
     attempt->state = ATTEMPT_OVER;
     fd_close(&attempt->fd);
 }
@@ -45,9 +43,7 @@ void happy_eyeballs_end(struct happy_eyeballs *eyeballs)
 {
     for (size_t i = 0; i < eyeballs->count; i++)
         stop_attempt(&eyeballs->attempts[i]);
-    if (eyeballs->timer)
-        event_free(eyeballs->timer);
-    eyeballs->timer = NULL;
+    event_release(&eyeballs->timer);
 }
 
 static void fail_attempt(struct happy_eyeballs *eyeballs, struct connect_attempt *attempt,

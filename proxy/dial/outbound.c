@@ -2,6 +2,7 @@
  * with an https parent, and asking the parent for a tunnel. */
 #include "proxy/dial/outbound.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proxy/dial/connect.h"
@@ -10,7 +11,6 @@
 #include "proxy/dial/parent_handshake.h"
 #include "proxy/tls/tls.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <string.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
@@ -146,8 +146,7 @@ void outbound_avoid(struct outbound *outbound, const struct address *address, ui
 
 static void free_event(struct event *event)
 {
-    if (event)
-        event_free(event);
+    event_release(&event);
 }
 
 void dial_cancel(struct dial *dial)

@@ -1,9 +1,9 @@
 #include "proxy/io/acceptor.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "proxy/io/sockets.h"
 #include <errno.h>
-#include <event2/event.h>
 
 enum {
     BATCH = 16, /* so that a flood of connections can't starve those already open */
@@ -80,10 +80,8 @@ void acceptor_free(struct acceptor *acceptor)
         return;
     if (acceptor->freed)
         *acceptor->freed = true;
-    if (acceptor->ready)
-        event_free(acceptor->ready);
-    if (acceptor->resume)
-        event_free(acceptor->resume);
+    event_release(&acceptor->ready);
+    event_release(&acceptor->resume);
     fd_close(&acceptor->listener);
     free(acceptor);
 }

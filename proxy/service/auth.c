@@ -1,8 +1,8 @@
 #include "proxy/service/auth.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "proxy/service/password.h"
-#include <event2/event.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -115,8 +115,7 @@ void auth_free(struct auth *auth)
         return;
     if (auth->client)
         pthread_join(auth->thread, NULL);
-    if (auth->woken)
-        event_free(auth->woken);
+    event_release(&auth->woken);
     fd_close(&auth->wake[0]);
     fd_close(&auth->wake[1]);
     free(auth->clients);

@@ -1,12 +1,12 @@
 #include "proxy/service/client_conn.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proxy/tls/tls.h"
 #include "proxy/wire/proxy_protocol.h"
 #include <errno.h>
-#include <event2/event.h>
 
 enum {
     EXCESS_LIMIT = 256,
@@ -71,10 +71,8 @@ static void end_setup(struct client_conn *conn)
     struct conn_setup *setup = conn->setup;
     if (!setup)
         return;
-    if (setup->readable)
-        event_free(setup->readable);
-    if (setup->deadline)
-        event_free(setup->deadline);
+    event_release(&setup->readable);
+    event_release(&setup->deadline);
     if (setup->handshake)
         tls_cancel(setup->handshake);
     fd_close(&setup->fd);

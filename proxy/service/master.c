@@ -1,6 +1,7 @@
 /* The master process. Its event callbacks only set flags. Anything that forks runs between
  * iterations of the loop, because a child can't free a loop that it is still inside. */
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
@@ -10,7 +11,6 @@
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 #include "proxy/service/worker_pool.h"
-#include <event2/event.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -83,10 +83,8 @@ static void close_loop_and_log(void *context)
 {
     struct master *master = context;
     for (size_t i = 0; i < COUNT_OF(signals); i++)
-        if (master->signals[i])
-            event_free(master->signals[i]);
-    if (master->timer)
-        event_free(master->timer);
+        event_release(&master->signals[i]);
+    event_release(&master->timer);
     if (master->pool.base)
         event_base_free(master->pool.base);
     audit_file_close(&master->log.file);

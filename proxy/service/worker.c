@@ -1,6 +1,7 @@
 #include "proxy/service/worker.h"
 
 #include "base/async_writer.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "proxy/dial/outbound.h"
@@ -11,7 +12,6 @@
 #include "proxy/service/platform.h"
 #include "proxy/tls/tls.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -254,8 +254,7 @@ static void worker_tear_down(struct worker_loop *worker)
         continue; /* until the master has taken every record, or has gone */
     async_writer_free(worker->to_master);
     for (size_t i = 0; i < EVENT_COUNT; i++)
-        if (worker->events[i])
-            event_free(worker->events[i]);
+        event_release(&worker->events[i]);
     event_base_free(frontend->base);
     buffer_free(&worker->line);
 }

@@ -1,9 +1,9 @@
 #include "proxy/service/worker_pool.h"
 
+#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -18,8 +18,7 @@ static void worker_free(struct worker *worker)
 {
     LIST_REMOVE(worker, link);
     worker->pool->slot_used[worker->slot] = false;
-    if (worker->readable)
-        event_free(worker->readable);
+    event_release(&worker->readable);
     fd_close(&worker->channel);
     buffer_free(&worker->input);
     free(worker);

@@ -3,10 +3,10 @@
 #include "proxy/tls/tls_library.h"
 
 #include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
 #include "proxy/tls/tcp_pair.h"
 #include <errno.h>
-#include <event2/event.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -67,10 +67,8 @@ static void close_socket(int *fd, bool reset)
 static void destroy(struct tls_pump *pump, bool reset)
 {
     for (size_t i = 0; i < WAIT_KINDS; i++)
-        if (pump->events[i])
-            event_free(pump->events[i]);
-    if (pump->probe)
-        event_free(pump->probe);
+        event_release(&pump->events[i]);
+    event_release(&pump->probe);
     pump->context->api.SSL_free(pump->ssl);
     pump->context->api.ERR_clear_error();
     tls_context_release(pump->context);
