@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 /* On macOS the hard limit is infinite, and some releases refuse that value as the soft limit. */
@@ -35,6 +36,11 @@ bool fd_nonblocking(int fd)
 bool fd_close_on_exec(int fd, bool on)
 {
     return fcntl(fd, F_SETFD, on ? FD_CLOEXEC : 0) == 0;
+}
+
+bool fd_set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof value) == 0;
 }
 
 bool fd_write_all(int fd, const void *bytes, size_t size)

@@ -14,6 +14,8 @@ int fd_take(int *fd);
 
 bool fd_nonblocking(int fd) MUST_USE;
 bool fd_close_on_exec(int fd, bool on) MUST_USE;
+/* Sets a socket option whose value is an int. */
+bool fd_set_option(int fd, int level, int name, int value);
 /* Writes everything, waiting if the descriptor is non-blocking. */
 bool fd_write_all(int fd, const void *bytes, size_t size) MUST_USE;
 /* Returns how many bytes of `lines` to write next to a pipe that other programs also write to. That

@@ -1,5 +1,6 @@
 #include "netns/binding.h"
 
+#include "base/fd.h"
 #include "proxy/io/sockets.h"
 #include <errno.h>
 #include <netinet/in.h>
@@ -14,17 +15,11 @@ struct address loopback_address(sa_family_t family)
                              : (struct address){AF_INET6, {[15] = 1}};
 }
 
-static bool switch_on(int fd, int level, int option)
-{
-    int on = 1;
-    return setsockopt(fd, level, option, &on, sizeof on) == 0;
-}
-
 bool bind_to(int fd, const struct address *address, uint16_t port)
 {
     struct sockaddr_storage storage;
     socklen_t size = address_to_socket(address, port, &storage);
-    if (address->family == AF_INET6 && !switch_on(fd, IPPROTO_IPV6, IPV6_V6ONLY))
+    if (address->family == AF_INET6 && !fd_set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1))
         return false;
     return bind(fd, (struct sockaddr *)&storage, size) == 0;
 }
@@ -35,7 +30,7 @@ bool listen_on(int fd, const struct address *address, uint16_t port)
         socket_stop_pacing(fd);
     /* Without SO_REUSEADDR, the last run's connections in TIME_WAIT would keep the port busy for a
      * minute. */
-    return switch_on(fd, SOL_SOCKET, SO_REUSEADDR) && bind_to(fd, address, port) &&
+    return fd_set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) && bind_to(fd, address, port) &&
            listen(fd, BACKLOG) == 0;
 }
 

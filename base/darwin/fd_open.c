@@ -6,9 +6,8 @@
 
 static bool prepare_socket(int fd)
 {
-    int on = 1;
     return fd_close_on_exec(fd, true) && fd_nonblocking(fd) &&
-           setsockopt(fd, SOL_SOCKET, SO_NOSIGPIPE, &on, sizeof on) == 0;
+           fd_set_option(fd, SOL_SOCKET, SO_NOSIGPIPE, 1);
 }
 
 static bool close_pair(int pair[2])

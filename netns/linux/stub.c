@@ -115,8 +115,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 /* A lost query costs its client seconds, so make room for a burst. The kernel caps the figure. */
 static void enlarge_receive_buffer(int fd)
 {
-    int bytes = 4 << 20;
-    (void)setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
+    (void)fd_set_option(fd, SOL_SOCKET, SO_RCVBUF, 4 << 20);
 }
 
 struct stub *stub_new(const struct services *services, struct fake_ips *fake_ips, int fd,

@@ -66,10 +66,9 @@ static void translate_fake_ip(void *argument, struct host *host)
  * would be lost. TCP keepalives prevent that. Accepted sockets inherit these options. */
 static bool keep_alive(int listener)
 {
-    int on = 1, seconds = KEEPALIVE_SECONDS;
-    return setsockopt(listener, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on) == 0 &&
-           setsockopt(listener, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds) == 0 &&
-           setsockopt(listener, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds) == 0;
+    return fd_set_option(listener, SOL_SOCKET, SO_KEEPALIVE, 1) &&
+           fd_set_option(listener, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS) &&
+           fd_set_option(listener, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_SECONDS);
 }
 
 static bool open_redirect_port(void *argument, int fd, struct error *error)

@@ -57,11 +57,6 @@ const struct endpoint *listeners_exposed(const struct listeners *listeners)
     return NULL;
 }
 
-static bool set_option(int fd, int level, int name, int value)
-{
-    return setsockopt(fd, level, name, &value, sizeof value) == 0;
-}
-
 /* Stores the bound port in `endpoint`, since the system chooses it for port 0. */
 static int bind_socket(struct endpoint *endpoint, bool shared, bool only_ipv6)
 {
@@ -69,14 +64,14 @@ static int bind_socket(struct endpoint *endpoint, bool shared, bool only_ipv6)
     struct address bound;
     socklen_t size = address_to_socket(&endpoint->host.address, endpoint->port, &address);
     AUTO_FD int fd = fd_socket(address.ss_family, SOCK_STREAM, 0);
-    bool ready =
-        fd >= 0 && set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
+    bool ready = fd >= 0 && fd_set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1) &&
 
-        (!shared || set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1)) &&
-        (address.ss_family != AF_INET6 || set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, only_ipv6)) &&
-        bind(fd, (struct sockaddr *)&address, size) == 0 &&
-        getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
-        address_from_socket(&bound, &endpoint->port, (struct sockaddr *)&address);
+                 (!shared || fd_set_option(fd, SOL_SOCKET, SO_REUSEPORT, 1)) &&
+                 (address.ss_family != AF_INET6 ||
+                  fd_set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, only_ipv6)) &&
+                 bind(fd, (struct sockaddr *)&address, size) == 0 &&
+                 getsockname(fd, (struct sockaddr *)&address, &size) == 0 &&
+                 address_from_socket(&bound, &endpoint->port, (struct sockaddr *)&address);
     return ready ? fd_take(&fd) : -1;
 }
 

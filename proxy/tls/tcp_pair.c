@@ -51,8 +51,7 @@ static int accept_from(int listener, const struct sockaddr_in *expected)
 
 static bool without_delay(int fd)
 {
-    int on = 1;
-    return setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0;
+    return fd_set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
 bool tcp_pair(int *listener, int pair[2])

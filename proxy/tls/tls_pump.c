@@ -146,9 +146,8 @@ static void keep_alive(int fd)
 #else
     const int idle_option = TCP_KEEPALIVE;
 #endif
-    const int on = 1, seconds = PROBE_SECONDS;
-    (void)setsockopt(fd, IPPROTO_TCP, idle_option, &seconds, sizeof seconds);
-    (void)setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    (void)fd_set_option(fd, IPPROTO_TCP, idle_option, PROBE_SECONDS);
+    (void)fd_set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 }
 
 static enum pump_wait pass_end(struct tls_pump *pump, const struct tls_flow *flow)
