@@ -20,11 +20,6 @@ struct command_check {
     struct command_finding *finding;
 };
 
-static bool listed(const char *list, const char *word)
-{
-    return word_listed(list, word, strlen(word));
-}
-
 /* Whether the command is an internal step of its caller (see command_steps.h). Only git's own steps
  * are exempt from a managed deny. */
 static bool is_internal_step(const struct command_check *check, const struct command_view *view,
@@ -92,7 +87,7 @@ static bool needs_no_allow(const struct command_check *check, const struct comma
         return true;
     if (check->exec)
         return is_internal_step(check, view, true);
-    return listed(SHELL_BUILTINS, view->words->text) ||
+    return word_listed(SHELL_BUILTINS, view->words->text) ||
            (!check->context->final &&
             (view->words->unknown || check->script->traits & SHELL_OBSCURE));
 }

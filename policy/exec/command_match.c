@@ -53,7 +53,7 @@ struct word_match {
 static const struct program *program_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(programs); i++)
-        if (word_listed(programs[i].names, name, strlen(name)))
+        if (word_listed(programs[i].names, name))
             return &programs[i];
     return NULL;
 }
@@ -71,9 +71,9 @@ static enum arity arity_of(const struct program *program, const char *option, bo
         return TAKES_NOTHING;
     if (!program)
         return TAKES_UNKNOWN;
-    if (word_listed(program->valued, option, length))
+    if (word_listed_n(program->valued, option, length))
         return global ? TAKES_VALUE : TAKES_UNKNOWN;
-    bool plain = program->plain ? word_listed(program->plain, option, length) : global;
+    bool plain = program->plain ? word_listed_n(program->plain, option, length) : global;
     return plain ? TAKES_NOTHING : TAKES_UNKNOWN;
 }
 
@@ -138,7 +138,7 @@ static size_t match_to_allow(struct word_match *match, size_t next, size_t at)
         }
         enum arity arity = arity_of(program, word->text, true);
         if (!is_option(word->text) || arity == TAKES_UNKNOWN ||
-            word_listed(program->unsafe, word->text, strcspn(word->text, "=")))
+            word_listed_n(program->unsafe, word->text, strcspn(word->text, "=")))
             return 0;
         is_value = arity == TAKES_VALUE;
     }
@@ -154,7 +154,7 @@ static enum arity arity_to_deny(const struct word_match *match, size_t next, con
     enum arity arity = arity_of(program, option, next == 1);
     if (arity != TAKES_UNKNOWN || !is_option(match->stage->words[next].text))
         return arity;
-    bool known = program && word_listed(program->valued, option, strlen(option));
+    bool known = program && word_listed(program->valued, option);
     return known || next == 1 ? TAKES_UNKNOWN : TAKES_NOTHING;
 }
 

@@ -27,17 +27,12 @@ static const struct program_words fillers[] = {
     {"pnpm", "recursive"},
 };
 
-static bool listed(const char *list, const char *word)
-{
-    return word_listed(list, word, strlen(word));
-}
-
 bool spelling_is_version(const char *wanted, const char *name)
 {
-    if (!*wanted || !text_starts(name, wanted) || !listed(VERSIONED_PROGRAMS, name))
+    if (!*wanted || !text_starts(name, wanted) || !word_listed(VERSIONED_PROGRAMS, name))
         return false;
     size_t length = strlen(wanted);
-    return strchr(LETTERS, wanted[length - 1]) ? listed(VERSIONED_PROGRAMS, wanted)
+    return strchr(LETTERS, wanted[length - 1]) ? word_listed(VERSIONED_PROGRAMS, wanted)
                                                : name[length] == '.';
 }
 
@@ -46,8 +41,8 @@ static bool is_same(const char *program, const char *wanted, const char *word, s
     if (strlen(wanted) == length && memcmp(wanted, word, length) == 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
-        if (listed(synonyms[i].programs, program) && listed(synonyms[i].words, wanted) &&
-            word_listed(synonyms[i].words, word, length))
+        if (word_listed(synonyms[i].programs, program) && word_listed(synonyms[i].words, wanted) &&
+            word_listed_n(synonyms[i].words, word, length))
             return true;
     return false;
 }
@@ -55,7 +50,7 @@ static bool is_same(const char *program, const char *wanted, const char *word, s
 bool spelling_is_cluster(const char *program, const char *word)
 {
     return word[0] == '-' && word[1] && word[2] && !word[1 + strspn(word + 1, LETTERS)] &&
-           listed(CLUSTERING_PROGRAMS, program);
+           word_listed(CLUSTERING_PROGRAMS, program);
 }
 
 bool spelling_gives(const char *program, const char *wanted, const char *word)
@@ -71,7 +66,7 @@ bool spelling_gives(const char *program, const char *wanted, const char *word)
 bool spelling_is_filler(const char *program, const char *word)
 {
     for (size_t i = 0; i < COUNT_OF(fillers); i++)
-        if (listed(fillers[i].programs, program) && listed(fillers[i].words, word))
+        if (word_listed(fillers[i].programs, program) && word_listed(fillers[i].words, word))
             return true;
     return false;
 }

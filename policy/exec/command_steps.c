@@ -24,11 +24,6 @@ static const struct {
     {"lint-staged lint-staged.js", NULL, "checkout reset"},
 };
 
-static bool listed(const char *list, const char *word)
-{
-    return word_listed(list, word, strlen(word));
-}
-
 /* Whether the caller's arguments name the git command, as in `git submodule foreach git merge` or
  * `uv run git reset`. Then the user asked for it, and it is not an internal step. */
 static bool spells_out(const struct shell_command *caller, const char *step)
@@ -46,11 +41,11 @@ static bool takes_step(const struct command_view *caller, const char *step)
 {
     const char *command = view_subcommand(caller);
     /* `bundle exec` loads the user's program into its own process. */
-    if (listed("exec exe ex e", command))
+    if (word_listed("exec exe ex e", command))
         return false;
     for (size_t i = 0; i < COUNT_OF(callers); i++)
-        if (listed(callers[i].programs, caller->name) && listed(callers[i].steps, step) &&
-            (!callers[i].commands || listed(callers[i].commands, command)))
+        if (word_listed(callers[i].programs, caller->name) && word_listed(callers[i].steps, step) &&
+            (!callers[i].commands || word_listed(callers[i].commands, command)))
             return true;
     return false;
 }

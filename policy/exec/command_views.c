@@ -61,7 +61,7 @@ static bool is_known(const struct command_views *views, const struct command_vie
 static void add_view(struct command_views *views, struct arena *arena, struct command_view view)
 {
     for (size_t i = 0; i < COUNT_OF(entry_points); i++)
-        if (word_listed(entry_points[i].files, view.name, strlen(view.name)))
+        if (word_listed(entry_points[i].files, view.name))
             view.name = entry_points[i].name;
     if (is_known(views, &view))
         return;

@@ -60,7 +60,7 @@ static void unwrap_find(struct shell_script *script, size_t index)
     const struct shell_command find = script->commands[index];
     for (size_t i = 1; i < find.count; i++) {
         const char *text = find.words[i].text;
-        if (!word_listed("-exec -execdir -ok -okdir", text, strlen(text)))
+        if (!word_listed("-exec -execdir -ok -okdir", text))
             continue;
         size_t first = ++i;
         while (i < find.count && !ends_action(&find.words[i]))

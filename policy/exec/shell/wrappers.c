@@ -70,7 +70,7 @@ struct scan {
     bool idle, only_parses, string_follows, reads_input;
 };
 
-bool word_listed(const char *list, const char *word, size_t length)
+bool word_listed_n(const char *list, const char *word, size_t length)
 {
     for (const char *entry = list; entry && *entry; entry += strspn(entry, " ")) {
         size_t size = strcspn(entry, " ");
@@ -84,11 +84,16 @@ bool word_listed(const char *list, const char *word, size_t length)
     return false;
 }
 
+bool word_listed(const char *list, const char *word)
+{
+    return word_listed_n(list, word, strlen(word));
+}
+
 static const struct wrapper *wrapper_named(const char *name)
 {
     size_t length = strlen(name);
     for (size_t i = 0; i < COUNT_OF(wrappers); i++)
-        if (word_listed(wrappers[i].names, name, length))
+        if (word_listed_n(wrappers[i].names, name, length))
             return &wrappers[i];
     return NULL;
 }
@@ -129,13 +134,13 @@ static void scan_long(struct scan *scan, const char *name)
     size_t length = strcspn(name, "=");
     const char *attached = name[length] ? name + length + 1 : NULL;
     bool wraps = wrapper->kind != RUNS_FILE;
-    scan->idle |= word_listed("help version eval print", name, length);
+    scan->idle |= word_listed_n("help version eval print", name, length);
     scan->target.replaces |= abbreviates("replace", name, length);
-    if ((wrapper->flags & WRAPPER_MULTI_CALL && word_listed("coreutils-prog", name, length)) ||
+    if ((wrapper->flags & WRAPPER_MULTI_CALL && word_listed_n("coreutils-prog", name, length)) ||
         (wraps && wrapper->script && abbreviates("command split-string", name, length)))
         scan->target.text = take_value(scan, attached);
     else if (wraps ? abbreviates(wrapper->valued_long, name, length)
-                   : word_listed(wrapper->valued_long, name, length))
+                   : word_listed_n(wrapper->valued_long, name, length))
         take_value(scan, attached);
 }
 

@@ -37,4 +37,5 @@ bool wrapper_is_multi_call(const char *name);
 
 /* Whether the first `length` bytes of `word` are in a space-separated list. A trailing `#` in an
  * entry matches an optional version number. */
-bool word_listed(const char *list, const char *word, size_t length);
+bool word_listed_n(const char *list, const char *word, size_t length);
+bool word_listed(const char *list, const char *word);
