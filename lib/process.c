@@ -5,7 +5,9 @@
 #include "launcher/preflight.h"
 #include "launcher/run.h"
 #include "launcher/shell.h"
-#include "lib/notifier.h"
+#include "lib/objects.h"
+#include "policy/audit/audit_writer.h"
+#include "policy/suggest.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -118,6 +120,76 @@ static bool run_command_with_sink(picket_process *process, const struct sink *si
     bool ran = run_sandbox(process, base, sink, &arguments);
     event_base_free(base);
     return ran;
+}
+
+/* The sink of a run that a program spawned. Records go to the audit log; denials and warnings go to
+ * the program's callbacks. It borrows the ruleset and the command. */
+struct notifier {
+    struct sink sink;
+    const struct ruleset *ruleset;
+    const picket_command *command;
+    struct audit_writer audit_writer;
+};
+
+static void on_note(void *context, enum note_level level, const char *text)
+{
+    const picket_command *command = ((const struct notifier *)context)->command;
+    if (level == NOTE_WARNING && command->on_warning)
+        command->on_warning(command->warning_context, text);
+}
+
+static void on_suggest(void *context, const struct record *record, struct buffer *out)
+{
+    suggest_for_denial(((const struct notifier *)context)->ruleset, record, out);
+}
+
+static void call_on_denial(struct notifier *notifier, const struct record *record)
+{
+    AUTO_BUFFER struct buffer suggestion = {0};
+    on_suggest(notifier, record, &suggestion);
+    struct query_result result = {.verdict = record->verdict,
+                                  .subject = record->subject,
+                                  .suggestion = suggestion.size ? suggestion.data : NULL};
+    picket_verdict *verdict = library_verdict(notifier->ruleset, &result);
+    if (verdict)
+        notifier->command->on_denial(notifier->command->denial_context, verdict);
+    picket_verdict_free(verdict);
+}
+
+static void warn_of_audit(const struct notifier *notifier, const struct error *error)
+{
+    sink_warn(&notifier->sink, "the audit log is incomplete: %s", error->text);
+}
+
+static void on_record(void *context, const struct record *record)
+{
+    struct notifier *notifier = context;
+    struct error error;
+    if (!audit_writer_record(&notifier->audit_writer, record, &error))
+        warn_of_audit(notifier, &error);
+    if (record->verdict.outcome == VERDICT_DENY && notifier->command->on_denial)
+        call_on_denial(notifier, record);
+}
+
+static void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,
+                          const picket_command *command)
+{
+    notifier->ruleset = ruleset;
+    notifier->command = command;
+    audit_writer_init(&notifier->audit_writer, ruleset);
+    notifier->sink = (struct sink){.record = on_record,
+                                   .note = on_note,
+                                   .suggest = on_suggest,
+                                   .context = notifier,
+                                   .strict = command->strict,
+                                   .wants_allowed = notifier->audit_writer.wants_allowed};
+}
+
+static void notifier_close(struct notifier *notifier)
+{
+    struct error error;
+    if (!audit_writer_close(&notifier->audit_writer, &error))
+        warn_of_audit(notifier, &error);
 }
 
 static void *process_thread(void *argument)

@@ -4,11 +4,16 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "launcher/darwin/forward.h"
 #include "netns/binding.h"
 #include "netns/variables.h"
+#include "proxy/io/acceptor.h"
 #include "proxy/proxy.h"
+#include <errno.h>
+#include <poll.h>
 #include <string.h>
+
+/* This blocks the event loop, but loopback connects at once unless the server's backlog is full. */
+#define CONNECT_MS 250
 
 /* A ProxyCommand for ssh, which ignores proxy variables. The system's nc can't send a password, so
  * this speaks SOCKS5 itself. The replies are 2, 2 and 10 bytes long, and dd reads no further. */
@@ -29,12 +34,20 @@ static const char ssh_proxy[] =
     "cat <&4 >&3 2>/dev/null &\n"
     "exec cat <&3\n";
 
+/* An exposed port. The command listens on the host's own network, so only a port that is exposed
+ * under another number needs relaying. */
+struct forward {
+    struct proxy *proxy;
+    struct acceptor *acceptor;
+    uint16_t inner;
+};
+
 struct network {
     const struct ruleset *ruleset;
     struct port_plan port_plan;
     struct proxy_access access;
     struct proxy *proxy;
-    struct forwards *forwards;
+    struct forward *forwards; /* one for each exposed port */
 };
 
 /* A `*port` of 0 asks for any free port, and is replaced by it. */
@@ -73,6 +86,62 @@ static bool open_proxy(struct network *network, struct error *error)
     return true;
 }
 
+static int connect_inner(sa_family_t family, uint16_t port)
+{
+    struct address loopback = loopback_address(family);
+    struct sockaddr_storage to;
+    socklen_t size = address_to_socket(&loopback, port, &to);
+    AUTO_FD int fd = fd_socket(family, SOCK_STREAM, 0);
+    if (fd < 0 || (connect(fd, (struct sockaddr *)&to, size) != 0 && errno != EINPROGRESS))
+        return -1;
+    (void)poll(&(struct pollfd){fd, POLLOUT}, 1, CONNECT_MS);
+    return getpeername(fd, (struct sockaddr *)&to, &size) == 0 ? fd_take(&fd) : -1;
+}
+
+static void on_client(void *argument, int client, const struct sockaddr *peer)
+{
+    const struct forward *forward = argument;
+    (void)peer;
+    int server = connect_inner(AF_INET, forward->inner);
+    if (server < 0)
+        server = connect_inner(AF_INET6, forward->inner);
+    if (server < 0)
+        close_with_reset(client);
+    else
+        proxy_join(forward->proxy, client, server);
+}
+
+/* A port that the command will bind itself is bound here too, to find out early that it is busy. */
+static bool open_port(struct forward *forward, struct event_base *base, const struct port_map *map,
+                      const struct sink *sink, struct error *error)
+{
+    AUTO_FD int fd = port_map_listen(map, error);
+    if (fd < 0)
+        return false;
+    if (map->outer != map->inner) {
+        forward->acceptor = acceptor_new(base, fd_take(&fd), on_client, forward, error);
+        return forward->acceptor != NULL;
+    }
+    return address_is_loopback(&map->address) ||
+           sink_fallback(sink, error,
+                         "on macOS port %u is open on whichever address the command binds; to have "
+                         "picket choose, run the server on another port with -p ADDR:%u:INNER",
+                         map->inner, map->outer);
+}
+
+static bool expose_ports(struct network *network, struct event_base *base, const struct sink *sink,
+                         struct error *error)
+{
+    const struct port_maps *maps = &network->port_plan.exposed;
+    network->forwards = allocate((maps->count + 1) * sizeof *network->forwards, error);
+    bool ok = network->forwards && ports_fit_one_network(maps, error);
+    for (size_t i = 0; ok && i < maps->count; i++) {
+        network->forwards[i] = (struct forward){network->proxy, .inner = maps->items[i].inner};
+        ok = open_port(&network->forwards[i], base, &maps->items[i], sink, error);
+    }
+    return ok;
+}
+
 struct network *network_new(struct event_base *base, const struct ruleset *ruleset,
                             const struct sandbox_options *options, const struct sink *sink,
                             struct error *error)
@@ -84,10 +153,7 @@ struct network *network_new(struct event_base *base, const struct ruleset *rules
     network->ruleset = ruleset;
     if (port_plan_make(&network->port_plan, ruleset, &ports, sink, error))
         network->proxy = proxy_new(base, ruleset, sink, error);
-    if (network->proxy)
-        network->forwards =
-            forwards_new(base, network->proxy, &network->port_plan.exposed, sink, error);
-    if (network->forwards && open_proxy(network, error))
+    if (network->proxy && expose_ports(network, base, sink, error) && open_proxy(network, error))
         return network;
     network_free(network);
     return NULL;
@@ -126,7 +192,9 @@ void network_free(struct network *network)
 {
     if (!network)
         return;
-    forwards_free(network->forwards);
+    for (size_t i = 0; network->forwards && i < network->port_plan.exposed.count; i++)
+        acceptor_free(network->forwards[i].acceptor);
+    free(network->forwards);
     proxy_free(network->proxy);
     port_plan_free(&network->port_plan);
     free(network);

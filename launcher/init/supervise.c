@@ -1,13 +1,19 @@
 #include "launcher/init/supervise.h"
 
 #include "base/fd.h"
-#include "launcher/init/proc_list.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "launcher/init/protocol/supervisor.h"
 #include "netns/channel.h"
 #include "netns/socket_server.h"
+#include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,10 +51,57 @@ static void forward_signal(const struct supervisor *supervisor, int number)
         kill(-group, number);
 }
 
+/* A process that has gone counts as stopped. */
+static enum proc_state read_state(pid_t pid)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    struct error error;
+    char path[64];
+    text_format(path, sizeof path, "/proc/%d/stat", (int)pid);
+    if (!file_read(path, 4096, &line, &error))
+        return PROC_STOPPED;
+    const char *name_end = strrchr(buffer_text(&line), ')');
+    if (!name_end || !name_end[1] || strchr("TtX", name_end[2]))
+        return PROC_STOPPED;
+    return strchr("DZ", name_end[2]) ? PROC_BLOCKED : PROC_RUNNING;
+}
+
+/* Visits every process but the init, in order of PID. Returns false if any visit does, or if /proc
+ * can't be read. */
 static bool each_process(const struct supervisor *supervisor, proc_visitor *visit, void *context)
 {
     (void)supervisor;
-    return proc_list_each(visit, context);
+    DIR *folder = opendir("/proc");
+    if (!folder)
+        return false;
+    bool all = true;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        uint64_t pid;
+        if (text_number(entry->d_name, strlen(entry->d_name), INT_MAX, &pid) && pid > 1)
+            all &= visit(context, (pid_t)pid, read_state((pid_t)pid));
+    }
+    closedir(folder);
+    return all;
+}
+
+/* The link count of /proc/PID/task is 2 plus the number of threads. */
+static bool add_tasks(void *context, pid_t pid, enum proc_state state)
+{
+    struct stat tasks;
+    char path[64];
+    (void)state;
+    text_format(path, sizeof path, "/proc/%d/task", (int)pid);
+    if (stat(path, &tasks) == 0 && tasks.st_nlink > 2)
+        *(uint64_t *)context += tasks.st_nlink - 2;
+    return true;
+}
+
+/* Counts the threads of those processes, as a limit on processes does. */
+static uint64_t count_tasks(void)
+{
+    uint64_t count = 0;
+    each_process(NULL, add_tasks, &count);
+    return count;
 }
 
 static void signal_many(const struct supervisor *supervisor, pid_t pid, int number)
@@ -62,7 +115,7 @@ static uint32_t limits_reached(const struct launch_limits *limits)
 {
     struct statvfs tmp;
     bool full = statvfs("/tmp", &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
-    bool at_process_limit = limits->processes && proc_list_count_tasks() + 1 >= limits->processes;
+    bool at_process_limit = limits->processes && count_tasks() + 1 >= limits->processes;
     return (full ? LAUNCH_REACHED_TMP : 0) | (at_process_limit ? LAUNCH_REACHED_PROCESSES : 0);
 }
 

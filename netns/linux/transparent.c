@@ -2,16 +2,18 @@
 
 #include "base/fd.h"
 #include "netns/binding.h"
+#include "netns/fake_ip.h"
 #include "netns/linux/fallback_listeners.h"
 #include "netns/linux/netlink.h"
 #include "netns/linux/nflog.h"
 #include "netns/linux/redirect.h"
-#include "netns/linux/routes.h"
 #include "proxy/io/acceptor.h"
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
+
+#include <linux/rtnetlink.h>
 
 #define KEEPALIVE_SECONDS 20
 #define PROXY_MODE_ADVICE "set network.mode to \"proxy\" to do without"
@@ -135,6 +137,49 @@ static bool set_up_redirect(void *argument, int fd, struct error *error)
         sink_debug(transparent->services->sink, "loopback connections stay tracked: %s",
                    strerror(errno));
     return true;
+}
+
+/* Addresses and routes on the sandbox's loopback device, the only one that it has. `fd` is a
+ * routing socket of that network. Failures leave the cause in errno. */
+
+enum {
+    LOOPBACK_INDEX = 1, /* in every network namespace */
+    CREATE = NLM_F_CREATE | NLM_F_EXCL | NLM_F_ACK,
+};
+
+/* Gives the sandbox a non-loopback address. Without one, getaddrinfo with AI_ADDRCONFIG returns no
+ * addresses of that family. In IPv4 this also makes every fake address local. */
+static bool routes_add_address(int fd, sa_family_t family)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    struct address own = own_address(family);
+    bool four = family == AF_INET;
+    struct ifaddrmsg header = {.ifa_family = (uint8_t)family,
+                               .ifa_prefixlen = four ? FAKE_IP_PREFIX_BITS : 128,
+                               .ifa_flags = four ? 0 : IFA_F_NODAD,
+                               .ifa_index = LOOPBACK_INDEX};
+    size_t message = netlink_open(&out, RTM_NEWADDR, CREATE, &header, sizeof header);
+    attribute_add(&out, IFA_LOCAL, own.bytes, four ? 4 : 16);
+    netlink_close(&out, message);
+    return netlink_commit(fd, &out);
+}
+
+/* Adds a default route through the loopback device, so that every packet reaches the nftables
+ * rules. */
+static bool routes_add_default(int fd, sa_family_t family)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    uint32_t device = LOOPBACK_INDEX;
+    /* IPv6 takes an ordinary route through loopback to mean "unreachable". */
+    struct rtmsg header = {.rtm_family = (uint8_t)family,
+                           .rtm_table = RT_TABLE_MAIN,
+                           .rtm_protocol = RTPROT_STATIC,
+                           .rtm_scope = RT_SCOPE_LINK,
+                           .rtm_type = family == AF_INET ? RTN_UNICAST : RTN_LOCAL};
+    size_t message = netlink_open(&out, RTM_NEWROUTE, CREATE, &header, sizeof header);
+    attribute_add(&out, RTA_OIF, &device, sizeof device);
+    netlink_close(&out, message);
+    return netlink_commit(fd, &out);
 }
 
 static bool add_routes(const struct transparent *transparent, int fd)
