@@ -131,6 +131,13 @@ void text_add_printable(struct buffer *out, const char *text)
     }
 }
 
+void text_add_line(struct buffer *out, const char *label, const char *text)
+{
+    buffer_add_text(out, label);
+    text_add_printable(out, text);
+    buffer_add_char(out, '\n');
+}
+
 /* Appends the leading ASCII characters that need no escaping in JSON, and returns the rest. */
 static const char *add_plain_json(struct buffer *out, const char *text)
 {

@@ -19,11 +19,9 @@ static void print_message(const char *label, char *text, bool keep_lines)
     buffer_add_text(&line, label);
     for (char *end; keep_lines && (end = strchr(text, '\n')); text = end + 1) {
         *end = '\0';
-        text_add_printable(&line, text);
-        buffer_add_char(&line, '\n');
+        text_add_line(&line, "", text);
     }
-    text_add_printable(&line, text);
-    buffer_add_char(&line, '\n');
+    text_add_line(&line, "", text);
     cli_print_stderr(&line);
 }
 

@@ -72,9 +72,7 @@ static bool try_run(void *remedies, struct error *found)
     if (!selftest_run(&warnings, found))
         return false;
     for (size_t i = 0; i < warnings.count; i++) {
-        buffer_add_text(remedies, i ? "  " : "\nThe trial run warned:\n  ");
-        text_add_printable(remedies, warnings.items[i]);
-        buffer_add_char(remedies, '\n');
+        text_add_line(remedies, i ? "  " : "\nThe trial run warned:\n  ", warnings.items[i]);
     }
     error_set(found, "%s", warnings.count ? "with warnings" : "with no fallback");
     return true;
@@ -84,9 +82,7 @@ static void add_indented(struct buffer *out, const char *text)
 {
     while (*text) {
         AUTO_FREE char *line = strndup(text, strcspn(text, "\n"));
-        buffer_add_text(out, "  ");
-        text_add_printable(out, line ? line : "");
-        buffer_add_char(out, '\n');
+        text_add_line(out, "  ", line ? line : "");
         text += strcspn(text, "\n");
         text += *text != '\0';
     }

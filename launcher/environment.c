@@ -91,8 +91,7 @@ static void describe_names(const char *label, const struct strvec *entries, stru
         buffer_add(&names, entries->items[i], strcspn(entries->items[i], "="));
     }
     buffer_printf(out, "  %s:", label);
-    text_add_printable(out, entries->count ? buffer_text(&names) : " none");
-    buffer_add_char(out, '\n');
+    text_add_line(out, "", entries->count ? buffer_text(&names) : " none");
     out->failed |= names.failed;
 }
 

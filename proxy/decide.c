@@ -39,8 +39,7 @@ static enum step report_dial_failure(struct session *session, const struct dial_
     endpoint_format(&session->request->target, endpoint);
     sink_debug(session->proxy->sink, "can't reach %s: %s", endpoint, detail);
     buffer_printf(&text, "picket can't reach %s: ", endpoint);
-    text_add_printable(&text, detail);
-    buffer_add_char(&text, '\n');
+    text_add_line(&text, "", detail);
     return refuse_request(session, result->status, result, &text);
 }
 

@@ -23,9 +23,7 @@ static enum step refuse_malformed(struct session *session, unsigned status, cons
 {
     AUTO_BUFFER struct buffer text = {0};
     sink_debug(session->proxy->sink, "refused an HTTP request: %s", problem);
-    buffer_add_text(&text, "picket can't serve this request: ");
-    text_add_printable(&text, problem);
-    buffer_add_char(&text, '\n');
+    text_add_line(&text, "picket can't serve this request: ", problem);
     return http_refuse(session, status, buffer_text(&text));
 }
 

@@ -121,11 +121,8 @@ void session_log_close(struct session *session)
 
 static void add_line(struct buffer *out, const char *label, const char *text)
 {
-    if (!*text)
-        return;
-    buffer_add_text(out, label);
-    text_add_printable(out, text);
-    buffer_add_char(out, '\n');
+    if (*text)
+        text_add_line(out, label, text);
 }
 
 void session_log_explain(const struct session *session, struct buffer *out)

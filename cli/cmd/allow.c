@@ -28,9 +28,7 @@ static int print_result(const struct policy_choice *choice, struct allow_result 
 {
     struct buffer *out = &result->report;
     if (result->changed) {
-        buffer_add_text(out, result->created ? "Created " : "Updated ");
-        text_add_printable(out, result->path);
-        buffer_add_char(out, '\n');
+        text_add_line(out, result->created ? "Created " : "Updated ", result->path);
     }
     if (choice->template_name && !choice->settings && result->changed)
         buffer_add_text(out, "To use it, run your command again without --template (-t).\n");

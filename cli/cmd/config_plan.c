@@ -23,8 +23,7 @@ static const struct option_spec option_table[] = {
 static void add_line(struct buffer *out, const char *label, const char *text)
 {
     buffer_printf(out, "  %s", label);
-    text_add_printable(out, text);
-    buffer_add_char(out, '\n');
+    text_add_line(out, "", text);
 }
 
 static void on_note(void *context, enum note_level level, const char *text)

@@ -133,8 +133,7 @@ static bool is_unchanged(const struct hooks_edit *task)
 static void add_status_line(struct hooks_edit *task, const char *before, const char *between)
 {
     buffer_printf(&task->output, "%s %s hook %s ", before, task->agent->title, between);
-    text_add_printable(&task->output, task->path);
-    buffer_add_char(&task->output, '\n');
+    text_add_line(&task->output, "", task->path);
 }
 
 /* A policy that is named must load, or the hook would deny everything. */

@@ -33,9 +33,8 @@ static int change_trust(const struct ruleset *ruleset, bool revoke)
     if (revoke ? !trust_revoke(ruleset, &error)
                : !trust_review_run(ruleset, &findings, &error) || !trust_accept(ruleset, &error))
         return cli_fail(&error);
-    buffer_add_text(&out, revoke ? "No longer trusted: " : "Trusted until it changes: ");
-    text_add_printable(&out, trust_review_project(ruleset->policy)->name);
-    buffer_add_char(&out, '\n');
+    text_add_line(&out, revoke ? "No longer trusted: " : "Trusted until it changes: ",
+                  trust_review_project(ruleset->policy)->name);
     rule_list_print(&findings.notes, "  ", &out);
     return cli_print(&out);
 }

@@ -216,8 +216,7 @@ static bool list_commands(const struct summary *summary, enum denial_relevance r
             continue;
         suggest_command(summary->ruleset, denial->grant, denial->value, &command);
         buffer_printf(summary->out, "%s  ", any ? "" : heading);
-        text_add_printable(summary->out, buffer_text(&command));
-        buffer_add_char(summary->out, '\n');
+        text_add_line(summary->out, "", buffer_text(&command));
         any = true;
     }
     return any;

@@ -17,9 +17,7 @@ static void describe_files(const struct fs_rules *rules, struct buffer *out)
     fs_writable_paths(rules, &places);
     strvec_add(&places, "a temporary folder of the run's own");
     for (size_t i = 0; i < places.count; i++) {
-        buffer_add_text(out, "writable: ");
-        text_add_printable(out, places.items[i]);
-        buffer_add_char(out, '\n');
+        text_add_line(out, "writable: ", places.items[i]);
     }
     buffer_add_text(out, "every rule is in the profile, which --platform macos prints\n");
     out->failed |= places.failed;

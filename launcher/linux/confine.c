@@ -796,9 +796,7 @@ void confine_describe(const struct confine *confine, struct buffer *out)
         buffer_printf(out, "Writable, through %s:\n",
                       confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");
     for (size_t i = 0; i < paths.count; i++) {
-        buffer_add_text(out, "  ");
-        text_add_printable(out, paths.items[i]);
-        buffer_add_char(out, '\n');
+        text_add_line(out, "  ", paths.items[i]);
     }
     if (confine->kernel.landlock_abi)
         buffer_printf(out, "Landlock: ABI %u\n", confine->kernel.landlock_abi);

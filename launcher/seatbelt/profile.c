@@ -34,9 +34,7 @@ bool seatbelt_write(const struct seatbelt_profile *profile, struct buffer *out, 
 
 static void add_comment(void *context, enum note_level level, const char *text)
 {
-    buffer_add_text(context, level == NOTE_WARNING ? "; Warning: " : "; Note: ");
-    text_add_printable(context, text);
-    buffer_add_char(context, '\n');
+    text_add_line(context, level == NOTE_WARNING ? "; Warning: " : "; Note: ", text);
 }
 
 bool seatbelt_preview(const struct ruleset *ruleset, struct buffer *out, struct error *error)

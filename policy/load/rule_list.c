@@ -169,8 +169,6 @@ bool rule_lists_unique(struct policy *policy)
 void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out)
 {
     for (size_t i = 0; i < notes->count; i++) {
-        buffer_add_text(out, indent);
-        text_add_printable(out, notes->items[i].text);
-        buffer_add_char(out, '\n');
+        text_add_line(out, indent, notes->items[i].text);
     }
 }

@@ -53,9 +53,7 @@ static void report_line(struct allow_edit *edit, const char *verb, const char *v
     struct buffer *report = &edit->result->report;
     buffer_add_text(report, verb);
     text_add_printable(report, value);
-    buffer_add_text(report, rest);
-    text_add_printable(report, field);
-    buffer_add_char(report, '\n');
+    text_add_line(report, rest, field);
 }
 
 static void add_keys(struct strvec *keys, const char *name)

@@ -35,8 +35,7 @@ void import_note(struct import *import, const struct jsonc_node *node, const cha
     va_start(list, format);
     buffer_vprintf(&note, format, list);
     va_end(list);
-    text_add_printable(&import->notes, buffer_text(&note));
-    buffer_add_char(&import->notes, '\n');
+    text_add_line(&import->notes, "", buffer_text(&note));
     import->failed |= note.failed;
 }
 

@@ -143,7 +143,6 @@ void show_sources(const struct policy *policy, struct buffer *out)
         buffer_add_text(out, "  builtin default: no network and no writes\n");
     for (size_t i = 0; i < policy->source_count; i++) {
         buffer_printf(out, "  %s: ", labels[policy->sources[i].kind]);
-        text_add_printable(out, policy->sources[i].name);
-        buffer_add_char(out, '\n');
+        text_add_line(out, "", policy->sources[i].name);
     }
 }

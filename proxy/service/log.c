@@ -28,8 +28,7 @@ void log_message(const struct service_options *options, const char *format, ...)
         if (text.data[i] == '\n')
             text.data[i] = ' ';
     record_add_monitor_head(options->program, "proxy", time(NULL), &line);
-    text_add_printable(&line, buffer_text(&text));
-    buffer_add_char(&line, '\n');
+    text_add_line(&line, "", buffer_text(&text));
     write_stderr(&line);
 }
 
