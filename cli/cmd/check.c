@@ -1,6 +1,5 @@
 /* `picket check`: the policy's verdict on one query, or on a stream of them. */
 #include "base/json/jsonc.h"
-#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/report/lines.h"
 #include "policy/host_view.h"

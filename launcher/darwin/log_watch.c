@@ -9,7 +9,6 @@
 #include "launcher/seatbelt/denial.h"
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <unistd.h>
 
 #define OPEN_MS 2000

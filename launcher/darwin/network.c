@@ -3,14 +3,12 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "base/text.h"
 #include "netns/binding.h"
 #include "netns/variables.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/proxy.h"
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 
 /* This blocks the event loop, but loopback connects at once unless the server's backlog is full. */
 #define CONNECT_MS 250

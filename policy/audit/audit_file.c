@@ -8,7 +8,6 @@
 #include "policy/audit/record_text.h"
 #include "policy/load/discover.h"
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>

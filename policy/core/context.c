@@ -4,7 +4,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include <pwd.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A relative value is ignored, as the XDG specification says. */

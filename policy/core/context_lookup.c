@@ -4,7 +4,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include <string.h>
 
 const char *context_variable(const struct context *context, const char *name)
 {

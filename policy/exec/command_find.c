@@ -1,7 +1,6 @@
 /* Looks for a list's patterns in a command, or in a whole script. */
 #include "policy/exec/command_compiled.h"
 
-#include "base/text.h"
 #include <string.h>
 
 const struct command_pattern *patterns_find(const struct pattern_list *list,

@@ -2,7 +2,6 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include <string.h>
 
 static const char *const defaults[] = {
     "shutdown",

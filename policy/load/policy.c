@@ -9,7 +9,6 @@
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
 #include <errno.h>
-#include <string.h>
 
 /* A managed folder that can't be searched may hold a policy, so that is an error too. */
 static bool load_managed(struct policy *managed, const struct context *context, struct error *error)

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
 #include "templates.inc"
 
 #define TEXT(name) (const char *)template_##name

@@ -1,7 +1,6 @@
 #include "policy/core/field.h"
 #include "policy/load/templates.h"
 #include "policy/tools/describe.h"
-#include <string.h>
 
 static const char *const type_names[] = {
     [FIELD_LIST] = "list",        [FIELD_NUMBERS] = "list of numbers",

@@ -144,19 +144,14 @@ void outbound_avoid(struct outbound *outbound, const struct address *address, ui
     parents_drop_own(&outbound->parents, address, port);
 }
 
-static void free_event(struct event *event)
-{
-    event_release(&event);
-}
-
 void dial_cancel(struct dial *dial)
 {
     connect_end(&dial->connector);
     if (dial->handshake)
         tls_cancel(dial->handshake);
-    free_event(dial->wake);
-    free_event(dial->deadline);
-    free_event(dial->parent_event);
+    event_release(&dial->wake);
+    event_release(&dial->deadline);
+    event_release(&dial->parent_event);
     parent_handshake_free(&dial->parent_handshake);
     fd_close(&dial->fd);
     free(dial);
@@ -259,7 +254,7 @@ static bool parent_receive(struct dial *dial)
 
 static bool parent_wait(struct dial *dial)
 {
-    free_event(dial->parent_event);
+    event_release(&dial->parent_event);
     dial->parent_event =
         event_new(dial->outbound->base, dial->fd,
                   dial->parent_handshake.out.size > 0 ? EV_WRITE : EV_READ, on_wake, dial);

@@ -3,7 +3,6 @@
 #include "base/async_writer.h"
 #include "base/event.h"
 #include "base/fd.h"
-#include "base/text.h"
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/service/client_conn.h"

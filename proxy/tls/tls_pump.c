@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
+#include "proxy/io/sockets.h"
 #include "proxy/tls/tcp_pair.h"
 #include <errno.h>
 #include <netinet/in.h>
@@ -58,9 +59,8 @@ struct tls_pumps {
 
 static void close_socket(int *fd, bool reset)
 {
-    const struct linger at_once = {.l_onoff = 1};
     if (reset && *fd >= 0)
-        (void)setsockopt(*fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+        socket_reset_on_close(*fd);
     fd_close(fd);
 }
 

@@ -10,7 +10,6 @@
 enum {
     SOCKS_VERSION = 5,
     SOCKS_LOGIN_VERSION = 1,
-    SOCKS_MESSAGE_LIMIT = 513,
     SOCKS_CONNECT = 1,
 };
 

@@ -1,6 +1,5 @@
 #include "launcher/init/broker/authorize.h"
 
-#include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
