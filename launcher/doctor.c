@@ -71,9 +71,8 @@ static bool try_run(void *remedies, struct error *found)
     AUTO_STRVEC struct strvec warnings = {0};
     if (!selftest_run(&warnings, found))
         return false;
-    for (size_t i = 0; i < warnings.count; i++) {
+    for (size_t i = 0; i < warnings.count; i++)
         text_add_line(remedies, i ? "  " : "\nThe trial run warned:\n  ", warnings.items[i]);
-    }
     error_set(found, "%s", warnings.count ? "with warnings" : "with no fallback");
     return true;
 }

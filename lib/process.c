@@ -33,8 +33,10 @@ struct picket_process {
         thread_end;
     pthread_t thread;
     bool has_thread;
-    struct run *run; /* only the thread uses this and `signals` */
+    struct run *run; /* only the thread uses this and the next three */
     struct event *signals;
+    struct sink sink;
+    struct audit_writer audit_writer;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -122,83 +124,61 @@ static bool run_command_with_sink(picket_process *process, const struct sink *si
     return ran;
 }
 
-/* The sink of a run that a program spawned. Records go to the audit log; denials and warnings go to
- * the program's callbacks. It borrows the ruleset and the command. */
-struct notifier {
-    struct sink sink;
-    const struct ruleset *ruleset;
-    const picket_command *command;
-    struct audit_writer audit_writer;
-};
-
 static void on_note(void *context, enum note_level level, const char *text)
 {
-    const picket_command *command = ((const struct notifier *)context)->command;
+    const picket_command *command = ((const picket_process *)context)->command;
     if (level == NOTE_WARNING && command->on_warning)
         command->on_warning(command->warning_context, text);
 }
 
 static void on_suggest(void *context, const struct record *record, struct buffer *out)
 {
-    suggest_for_denial(((const struct notifier *)context)->ruleset, record, out);
+    suggest_for_denial(((const picket_process *)context)->ruleset, record, out);
 }
 
-static void call_on_denial(struct notifier *notifier, const struct record *record)
+static void call_on_denial(picket_process *process, const struct record *record)
 {
     AUTO_BUFFER struct buffer suggestion = {0};
-    on_suggest(notifier, record, &suggestion);
+    on_suggest(process, record, &suggestion);
     struct query_result result = {.verdict = record->verdict,
                                   .subject = record->subject,
                                   .suggestion = suggestion.size ? suggestion.data : NULL};
-    picket_verdict *verdict = library_verdict(notifier->ruleset, &result);
+    picket_verdict *verdict = library_verdict(process->ruleset, &result);
     if (verdict)
-        notifier->command->on_denial(notifier->command->denial_context, verdict);
+        process->command->on_denial(process->command->denial_context, verdict);
     picket_verdict_free(verdict);
 }
 
-static void warn_of_audit(const struct notifier *notifier, const struct error *error)
+static void warn_of_audit(const picket_process *process, const struct error *error)
 {
-    sink_warn(&notifier->sink, "the audit log is incomplete: %s", error->text);
+    sink_warn(&process->sink, "the audit log is incomplete: %s", error->text);
 }
 
+/* Records go to the audit log, and denials to the program's callback too. */
 static void on_record(void *context, const struct record *record)
 {
-    struct notifier *notifier = context;
+    picket_process *process = context;
     struct error error;
-    if (!audit_writer_record(&notifier->audit_writer, record, &error))
-        warn_of_audit(notifier, &error);
-    if (record->verdict.outcome == VERDICT_DENY && notifier->command->on_denial)
-        call_on_denial(notifier, record);
-}
-
-static void notifier_open(struct notifier *notifier, const struct ruleset *ruleset,
-                          const picket_command *command)
-{
-    notifier->ruleset = ruleset;
-    notifier->command = command;
-    audit_writer_init(&notifier->audit_writer, ruleset);
-    notifier->sink = (struct sink){.record = on_record,
-                                   .note = on_note,
-                                   .suggest = on_suggest,
-                                   .context = notifier,
-                                   .strict = command->strict,
-                                   .wants_allowed = notifier->audit_writer.wants_allowed};
-}
-
-static void notifier_close(struct notifier *notifier)
-{
-    struct error error;
-    if (!audit_writer_close(&notifier->audit_writer, &error))
-        warn_of_audit(notifier, &error);
+    if (!audit_writer_record(&process->audit_writer, record, &error))
+        warn_of_audit(process, &error);
+    if (record->verdict.outcome == VERDICT_DENY && process->command->on_denial)
+        call_on_denial(process, record);
 }
 
 static void *process_thread(void *argument)
 {
     picket_process *process = argument;
-    struct notifier notifier;
-    notifier_open(&notifier, process->ruleset, process->command);
-    process->ran = run_command_with_sink(process, &notifier.sink);
-    notifier_close(&notifier);
+    struct error error;
+    audit_writer_init(&process->audit_writer, process->ruleset);
+    process->sink = (struct sink){.record = on_record,
+                                  .note = on_note,
+                                  .suggest = on_suggest,
+                                  .context = process,
+                                  .strict = process->command->strict,
+                                  .wants_allowed = process->audit_writer.wants_allowed};
+    process->ran = run_command_with_sink(process, &process->sink);
+    if (!audit_writer_close(&process->audit_writer, &error))
+        warn_of_audit(process, &error);
     set_stage(process, STAGE_OVER);
     shutdown(process->thread_end, SHUT_WR);
     return NULL;

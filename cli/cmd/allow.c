@@ -27,9 +27,8 @@ static enum verdict_grant grant_named(const char *word)
 static int print_result(const struct policy_choice *choice, struct allow_result *result)
 {
     struct buffer *out = &result->report;
-    if (result->changed) {
+    if (result->changed)
         text_add_line(out, result->created ? "Created " : "Updated ", result->path);
-    }
     if (choice->template_name && !choice->settings && result->changed)
         buffer_add_text(out, "To use it, run your command again without --template (-t).\n");
     return cli_print(out);

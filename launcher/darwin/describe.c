@@ -16,9 +16,8 @@ static void describe_files(const struct fs_rules *rules, struct buffer *out)
                                                  : "readable: all that is not denied\n");
     fs_writable_paths(rules, &places);
     strvec_add(&places, "a temporary folder of the run's own");
-    for (size_t i = 0; i < places.count; i++) {
+    for (size_t i = 0; i < places.count; i++)
         text_add_line(out, "writable: ", places.items[i]);
-    }
     buffer_add_text(out, "every rule is in the profile, which --platform macos prints\n");
     out->failed |= places.failed;
 }

@@ -795,9 +795,8 @@ void confine_describe(const struct confine *confine, struct buffer *out)
     if (paths.count)
         buffer_printf(out, "Writable, through %s:\n",
                       confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");
-    for (size_t i = 0; i < paths.count; i++) {
+    for (size_t i = 0; i < paths.count; i++)
         text_add_line(out, "  ", paths.items[i]);
-    }
     if (confine->kernel.landlock_abi)
         buffer_printf(out, "Landlock: ABI %u\n", confine->kernel.landlock_abi);
     else

@@ -168,7 +168,6 @@ bool rule_lists_unique(struct policy *policy)
 
 void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out)
 {
-    for (size_t i = 0; i < notes->count; i++) {
+    for (size_t i = 0; i < notes->count; i++)
         text_add_line(out, indent, notes->items[i].text);
-    }
 }
