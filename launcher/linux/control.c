@@ -279,8 +279,9 @@ static void end_by_signal(struct control *control, int number)
     shut_down_sandbox(control);
 }
 
-void control_signal(struct control *control, int number)
+void sandbox_signal(struct sandbox *sandbox, int number)
 {
+    struct control *control = linux_sandbox_of(sandbox)->control;
     bool fatal = (number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) &&
                  !(control->options.ignored_signals >> (number - 1) & 1);
     while (!control->started && read_from_init(control))
@@ -291,13 +292,15 @@ void control_signal(struct control *control, int number)
         launch_send(control->options.channel, LAUNCH_SIGNAL, (uint32_t)number, 0);
 }
 
-void control_resume(struct control *control, bool foreground)
+void sandbox_resume(struct sandbox *sandbox, bool foreground)
 {
+    struct control *control = linux_sandbox_of(sandbox)->control;
     control->resumes += launch_send(control->options.channel, LAUNCH_RESUME, foreground, 0);
 }
 
-bool control_freeze(struct control *control, bool *has_terminal)
+bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
 {
+    struct control *control = linux_sandbox_of(sandbox)->control;
     control->freeze_answered = control->frozen = false;
     if (!launch_send(control->options.channel, LAUNCH_FREEZE, 0, 0))
         return false;
@@ -305,18 +308,19 @@ bool control_freeze(struct control *control, bool *has_terminal)
          !control->freeze_answered && await_init(control, deadline);)
         continue;
     if (!control->frozen)
-        control_thaw(control);
+        sandbox_thaw(sandbox);
     *has_terminal = control->has_terminal;
     return control->frozen;
 }
 
-void control_thaw(struct control *control)
+void sandbox_thaw(struct sandbox *sandbox)
 {
-    launch_send(control->options.channel, LAUNCH_THAW, 0, 0);
+    launch_send(linux_sandbox_of(sandbox)->control->options.channel, LAUNCH_THAW, 0, 0);
 }
 
-void control_end_all(struct control *control, int number)
+void sandbox_end_all(struct sandbox *sandbox, int number)
 {
+    struct control *control = linux_sandbox_of(sandbox)->control;
     if (number == SIGKILL || !control->started)
         end_by_signal(control, number);
     else

@@ -1,9 +1,23 @@
 /* The host's end of a running sandbox. It turns messages from the init and from bubblewrap into the
- * events of launcher/sandbox.h, and sends requests to the init. */
+ * events of launcher/sandbox.h, and implements that header's requests to a running sandbox. */
 #pragma once
 
 #include "launcher/linux/bubblewrap.h"
 #include "launcher/linux/cgroup.h"
+
+struct linux_sandbox {
+    struct sandbox common;
+    struct bridge *bridge;
+    struct confine *confine;
+    struct cgroup cgroup;
+    struct control *control;
+    bool unsized; /* limits.tmpSize is set, but bubblewrap lacks --size */
+};
+
+static inline struct linux_sandbox *linux_sandbox_of(struct sandbox *common)
+{
+    return (struct linux_sandbox *)common;
+}
 
 struct control_options {
     struct sandbox *sandbox;
@@ -18,10 +32,3 @@ struct control *control_new(const struct control_options *options, struct error 
 void control_free(struct control *control);
 /* Ends the sandbox; `ended` will carry this error. */
 void control_fail(struct control *control, const struct error *error);
-
-/* These implement the sandbox_ functions of the same names. */
-void control_signal(struct control *control, int number);
-void control_resume(struct control *control, bool foreground);
-bool control_freeze(struct control *control, bool *has_terminal);
-void control_thaw(struct control *control);
-void control_end_all(struct control *control, int number);

@@ -14,15 +14,6 @@
 /* How long the proxy gets to deliver what the command sent just before it ended. */
 #define FLUSH_MS 1000
 
-struct linux_sandbox {
-    struct sandbox common;
-    struct bridge *bridge;
-    struct confine *confine;
-    struct cgroup cgroup;
-    struct control *control;
-    bool unsized; /* limits.tmpSize is set, but bubblewrap lacks --size */
-};
-
 static void on_bridge_failed(void *argument, const struct error *error)
 {
     const struct linux_sandbox *sandbox = argument;
@@ -186,11 +177,6 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     return sandbox->control && send_launch(sandbox, &launch, options, control.channel, error);
 }
 
-static struct linux_sandbox *linux_sandbox_of(struct sandbox *common)
-{
-    return (struct linux_sandbox *)common;
-}
-
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error)
@@ -216,31 +202,6 @@ void sandbox_free(struct sandbox *common)
     control_free(sandbox->control);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
-}
-
-void sandbox_signal(struct sandbox *sandbox, int number)
-{
-    control_signal(linux_sandbox_of(sandbox)->control, number);
-}
-
-void sandbox_resume(struct sandbox *sandbox, bool foreground)
-{
-    control_resume(linux_sandbox_of(sandbox)->control, foreground);
-}
-
-bool sandbox_freeze(struct sandbox *sandbox, bool *has_terminal)
-{
-    return control_freeze(linux_sandbox_of(sandbox)->control, has_terminal);
-}
-
-void sandbox_thaw(struct sandbox *sandbox)
-{
-    control_thaw(linux_sandbox_of(sandbox)->control);
-}
-
-void sandbox_end_all(struct sandbox *sandbox, int number)
-{
-    control_end_all(linux_sandbox_of(sandbox)->control, number);
 }
 
 bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,
