@@ -70,6 +70,9 @@ struct policy_choice {
      "FILE", HINT_FILE, "Use this policy file instead of looking for one"},                        \
     {"template", 't', OPTION_TEXT, offsetof(type, member) + offsetof(struct policy_choice, template_name), \
      "NAME", HINT_TEMPLATE, "Use this built-in policy; a --settings file goes on top of it"}
+#define TRUSTED_ONLY_OPTION(offset)                                                                \
+    {"trusted-only", 0, OPTION_FLAG, offset,                                                       \
+     .help = "Take only the restrictions of a project's policy that is not trusted"}
 // clang-format on
 
 /* A sink that prints warnings to standard error, or with `quiet` drops them. */

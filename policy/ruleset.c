@@ -5,17 +5,20 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
 
-static bool compile_rules(struct ruleset *ruleset, const struct policy_request *request,
-                          struct error *error)
+bool ruleset_rebuild_paths(struct ruleset *ruleset, struct error *error)
 {
-    ruleset->policy = policy_load(request, &ruleset->context, error);
-    if (!ruleset->policy)
+    struct fs_rules *rules = fs_rules_build(ruleset->policy, &ruleset->context, error);
+    if (!rules)
         return false;
+    fs_rules_free(ruleset->filesystem);
+    ruleset->filesystem = rules;
+    return true;
+}
+
+static bool build_parts(struct ruleset *ruleset, struct error *error)
+{
     ruleset->network = net_rules_build(ruleset->policy, NET_FOR_SANDBOX, error);
-    if (!ruleset->network)
-        return false;
-    ruleset->filesystem = fs_rules_build(ruleset->policy, &ruleset->context, error);
-    if (!ruleset->filesystem)
+    if (!ruleset->network || !ruleset_rebuild_paths(ruleset, error))
         return false;
     ruleset->commands = command_rules_build(&ruleset->policy->command, error);
     if (!ruleset->commands)
@@ -24,19 +27,27 @@ static bool compile_rules(struct ruleset *ruleset, const struct policy_request *
     return ruleset->ssh != NULL;
 }
 
-struct ruleset *ruleset_load(const struct policy_request *request, const struct context *context,
-                             struct error *error)
+struct ruleset *ruleset_compile(struct policy *policy, const struct context *context,
+                                struct error *error)
 {
-    struct ruleset *ruleset = calloc(1, sizeof *ruleset);
+    struct ruleset *ruleset = allocate(sizeof *ruleset, error);
     if (!ruleset) {
-        error_set(error, "out of memory");
+        policy_free(policy);
         return NULL;
     }
     ruleset->context = *context;
-    if (compile_rules(ruleset, request, error))
+    ruleset->policy = policy;
+    if (build_parts(ruleset, error))
         return ruleset;
     ruleset_free(ruleset);
     return NULL;
+}
+
+struct ruleset *ruleset_load(const struct policy_request *request, const struct context *context,
+                             struct error *error)
+{
+    struct policy *policy = policy_load(request, context, error);
+    return policy ? ruleset_compile(policy, context, error) : NULL;
 }
 
 void ruleset_free(struct ruleset *ruleset)

@@ -14,8 +14,14 @@ struct ruleset {
     /* The policy that the proxy service loaded for each of proxy.clients, so that the trust check
      * sees exactly what is used. Borrowed from the service, and NULL elsewhere. */
     const struct policy *const *client_policies;
+    bool untrusted; /* the project's policy is not trusted, and only its restrictions are in here */
 };
 
 struct ruleset *ruleset_load(const struct policy_request *request, const struct context *context,
                              struct error *error);
+/* Takes over a policy, also on failure. */
+struct ruleset *ruleset_compile(struct policy *policy, const struct context *context,
+                                struct error *error);
+/* Builds the path rules again, for a ruleset that nobody uses yet. */
+bool ruleset_rebuild_paths(struct ruleset *ruleset, struct error *error) MUST_USE;
 void ruleset_free(struct ruleset *ruleset);

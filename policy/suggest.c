@@ -195,7 +195,7 @@ bool suggest_can_store(const struct ruleset *ruleset)
     if (settings)
         return stat(settings, &status) == 0 && S_ISREG(status.st_mode) &&
                !project_is_global(&ruleset->context, settings);
-    return discover_project(&ruleset->context, folder)
+    return discover_project(ruleset->context.cwd, folder)
                ? !project_is_global(&ruleset->context, folder)
                : project_folder(&ruleset->context, folder, &error);
 }
@@ -204,24 +204,28 @@ static void add_flag(struct buffer *out, const char *flag, const char *value)
 {
     if (!value)
         return;
-    buffer_printf(out, "%s ", flag);
+    buffer_printf(out, " %s ", flag);
     text_add_shell(out, value);
-    buffer_add_char(out, ' ');
+}
+
+void suggest_add_policy_flags(const struct ruleset *ruleset, struct buffer *out)
+{
+    struct policy_request request = suggest_request(ruleset);
+    const char *here =
+        request.settings ? rest_within(request.settings, ruleset->context.cwd) : NULL;
+    add_flag(out, "-s", here && *here ? here + 1 : request.settings);
+    add_flag(out, "-t", request.template_name);
 }
 
 void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, const char *value,
                      struct buffer *out)
 {
-    struct policy_request request = suggest_request(ruleset);
-    const char *here =
-        request.settings ? rest_within(request.settings, ruleset->context.cwd) : NULL;
     if (!suggest_can_store(ruleset)) {
         buffer_printf(out, "run picket with --allow-%s ", verdict_grant_name(grant));
     } else {
-        buffer_add_text(out, "picket allow ");
-        add_flag(out, "-s", here && *here ? here + 1 : request.settings);
-        add_flag(out, "-t", request.template_name);
-        buffer_printf(out, "%s %s", verdict_grant_name(grant), *value == '-' ? "-- " : "");
+        buffer_add_text(out, "picket allow");
+        suggest_add_policy_flags(ruleset, out);
+        buffer_printf(out, " %s %s", verdict_grant_name(grant), *value == '-' ? "-- " : "");
     }
     text_add_shell(out, value);
 }
@@ -244,7 +248,10 @@ void suggest_for_denial(const struct ruleset *ruleset, const struct record *reco
     const char *advice = suggest_advice(&record->verdict);
     suggest_value(ruleset, record, &value);
     out->failed |= value.failed;
-    if (value.size)
+    if (ruleset->untrusted && !verdict_allows(&record->verdict) && !record->verdict.pattern)
+        buffer_add_text(out, "this project's policy grants nothing until you read it and run "
+                             "`picket trust`");
+    else if (value.size)
         suggest_command(ruleset, record->verdict.grant, value.data, out);
     else if (advice)
         buffer_add_text(out, advice);

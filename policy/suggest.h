@@ -27,6 +27,8 @@ void suggest_for_denial(const struct ruleset *ruleset, const struct record *reco
 const struct policy_source *suggest_source(const struct ruleset *ruleset);
 /* The --settings and --template that chose it. */
 struct policy_request suggest_request(const struct ruleset *ruleset);
+/* Adds those flags, each after a space and quoted for a shell. */
+void suggest_add_policy_flags(const struct ruleset *ruleset, struct buffer *out);
 /* Whether there is a file in which `picket allow` would store a grant for this ruleset. */
 bool suggest_can_store(const struct ruleset *ruleset);
 /* A sentence on where writing is allowed, with control characters escaped. */

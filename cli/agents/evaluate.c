@@ -355,6 +355,8 @@ static void add_wrapped(const struct evaluation *evaluation, const char *program
 {
     text_add_shell(out, program);
     hook_command_add_policy(choice, out);
+    if (evaluation->ruleset->untrusted)
+        buffer_add_text(out, " --trusted-only");
     if (pinned) {
         buffer_add_text(out, " --workspace ");
         text_add_shell(out, evaluation->ruleset->context.cwd);
@@ -494,7 +496,7 @@ bool evaluate_call(const struct tool_call *call, struct policy_choice choice, bo
     if (!first)
         return true;
     evaluation.ruleset = trust_gate_load(
-        &(struct trust_gate){cli_sink(true)},
+        &(struct trust_gate){cli_sink(true), .trusted_only = true},
         &(struct policy_request){choice.settings, choice.template_name}, &call->context, error);
     if (!evaluation.ruleset)
         return false;

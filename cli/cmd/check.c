@@ -20,7 +20,7 @@ enum {
 
 struct check_flags {
     struct policy_choice policy;
-    bool json, stream, unsandboxed;
+    bool json, stream, unsandboxed, trusted_only;
 };
 
 static const struct option_spec option_table[] = {
@@ -31,6 +31,7 @@ static const struct option_spec option_table[] = {
      .help = "Answer each line of JSON on standard input with a verdict"},
     {"unsandboxed", 0, OPTION_FLAG, offsetof(struct check_flags, unsandboxed),
      .help = "Judge for a program outside any sandbox: /tmp needs a grant"},
+    TRUSTED_ONLY_OPTION(offsetof(struct check_flags, trusted_only)),
 };
 
 static bool parse_kind(const char *name, struct query *query, struct error *error)
@@ -132,7 +133,8 @@ static int check(const struct invocation *invocation)
     struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
     struct context context;
-    const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT};
+    const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT,
+                                    .trusted_only = options->trusted_only};
     bool ready =
         parse_operands(invocation, &query, &error) && context_init(&context, NULL, NULL, &error);
     struct ruleset *ruleset = ready ? trust_gate_load(&gate, &request, &context, &error) : NULL;

@@ -70,8 +70,7 @@ static bool load_ruleset(struct learn_run *session, struct error *error)
     if (!path_join(own, context.cwd, "fence.jsonc") || project_is_global(&context, own))
         return fail(error, "this would make all of %s writable; run it in a project's folder",
                     context.cwd);
-    const struct trust_gate gate = {cli_sink(false),
-                                    .confirm = confirm_has_terminal() ? confirm : NULL};
+    const struct trust_gate gate = {cli_sink(false), .confirm = confirm_on_terminal()};
     session->ruleset = trust_gate_load(&gate, &request, &context, error);
     return session->ruleset &&
            learn_output_choose(&session->output, session->ruleset, options->output, error);

@@ -19,7 +19,7 @@ struct run_flags {
     const char *script, *shell, *service_model, *log_file, *audit, *workspace;
     struct strvec ports, domains, writable, readable, local_ports, commands, exposed,
         exposed_writable;
-    bool monitor, debug, quiet, strict, ask, login, new_session;
+    bool monitor, debug, quiet, strict, ask, login, new_session, trusted_only;
     bool list_templates, features, version;
 };
 
@@ -55,6 +55,7 @@ static const struct option_spec option_table[] = {
     {"audit", 0, OPTION_TEXT, AT(audit), "FILE", HINT_FILE, "Write the audit log there"},
     {"strict", 0, OPTION_FLAG, AT(strict),
      .help = "Refuse to run if some of the policy can't be enforced"},
+    TRUSTED_ONLY_OPTION(AT(trusted_only)),
     {"quiet", 0, OPTION_FLAG, AT(quiet), .help = "Print no warnings and no summary"},
     {"shell", 0, OPTION_TEXT, AT(shell), "default|user", HINT_NONE,
      "With user, run through $SHELL"},
@@ -120,8 +121,8 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
     if (!context_init(&session->here, NULL, NULL, error) ||
         (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))
         return false;
-    const struct trust_gate gate = {cli_sink(options->quiet),
-                                    .confirm = confirm_has_terminal() ? confirm : NULL};
+    const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
+                                    .trusted_only = options->trusted_only};
     session->ruleset =
         trust_gate_load(&gate, &request, options->workspace ? &workspace : &session->here, error);
     return session->ruleset != NULL;

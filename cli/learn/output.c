@@ -57,7 +57,7 @@ bool learn_output_choose(struct learn_output *out, const struct ruleset *ruleset
                          const char *output, struct error *error)
 {
     char folder[PATH_MAX], found[PATH_MAX];
-    bool has_policy = discover_project(&ruleset->context, found);
+    bool has_policy = discover_project(ruleset->context.cwd, found);
     out->found_by_discovery = !output && !has_policy;
     if (!output)
         output = has_policy ? BESIDE_NAME : POLICY_NAME;

@@ -229,7 +229,7 @@ static void explain_template(const struct ruleset *ruleset, struct buffer *out)
     const struct policy_source *source = suggest_source(ruleset);
     if (!source || source->kind != SOURCE_TEMPLATE || !suggest_can_store(ruleset))
         return;
-    if (!discover_project(&ruleset->context, path)) {
+    if (!discover_project(ruleset->context.cwd, path)) {
         buffer_printf(out, "Then run it without `-t %s`: the new policy file extends that.\n",
                       source->name);
         return;

@@ -68,7 +68,7 @@ export class Picket {
 
   async check(cwd: string, kind: Kind, subjects: string[]): Promise<Verdict[]> {
     const input = subjects.map((subject) => `${JSON.stringify({ kind, subject, cwd })}\n`).join("");
-    const { stdout } = await this.run(cwd, ["check", "--stdin", "--unsandboxed"], input);
+    const { stdout } = await this.run(cwd, ["check", "--stdin", "--unsandboxed", "--trusted-only"], input);
     const verdicts = stdout.split("\n").filter(Boolean).map((line) => JSON.parse(line) as Verdict);
     if (verdicts.length !== subjects.length) throw new Error("picket check left a question unanswered");
     return verdicts;
@@ -78,6 +78,6 @@ export class Picket {
   wrap(command: string, grants: Grant[]): string {
     const variables = Object.entries(AS_PI).map(([name, value]) => `${name}=${value}`);
     const flags = grants.map(({ kind, value }) => quote(`--allow-${kind}=${value}`));
-    return [...variables, quote(this.program), ...flags, "-c", quote(command)].join(" ");
+    return [...variables, quote(this.program), "--trusted-only", ...flags, "-c", quote(command)].join(" ");
   }
 }

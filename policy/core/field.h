@@ -32,6 +32,27 @@ enum field_managed {
     MANAGED_FIXED,   /* the value is final */
 };
 
+/* Which change of a field gives the command more. The trust review reports each such change. */
+enum field_direction {
+    LOOSER_BY_MEMBERS = 1, /* a section: each of its fields has a direction */
+    LOOSER_IF_ADDED,       /* a list of grants or exceptions */
+    LOOSER_IF_REMOVED,     /* a list of denies */
+    LOOSER_IF_WIDENED,     /* a list that allows everything while it is empty */
+    LOOSER_IF_ON,
+    LOOSER_IF_OFF,
+    LOOSER_IF_RAISED, /* a limit, of which none is the highest */
+    LOOSER_IF_LOWERED,
+    LOOSER_IF_LATER,   /* a word, by its position in `scale` */
+    LOOSER_IF_CHANGED, /* no value is safer than another */
+};
+
+struct field_loosening {
+    enum field_direction direction;
+    const char *gain;     /* what a looser value does, to follow the field's name in a sentence */
+    const char *fallback; /* the value when it is not set, unless that is false, 0 or nothing */
+    const char *scale;    /* words separated by |, from the strictest */
+};
+
 /* The form of a string, or of each entry of a list. policy/load/field_parse.c checks it. */
 enum field_syntax {
     SYNTAX_ANY,
@@ -77,6 +98,8 @@ enum field_trait {
     TRAIT_FLAG_ONLY = 2, /* no file can set it */
     TRAIT_HIDDEN = 4,    /* never shown */
     TRAIT_CLIENT = 8,    /* its offset is in struct policy_client */
+    TRAIT_USUAL = 16,    /* a project may loosen it unasked, unless the user's own file sets it */
+    TRAIT_OUTSIDE = 32,  /* it acts outside the sandbox, so an untrusted policy can't set it */
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
@@ -85,6 +108,7 @@ struct field {
     enum field_type type;
     size_t offset; /* into struct policy, or struct policy_client with TRAIT_CLIENT */
     enum field_managed managed;
+    struct field_loosening loosening; /* before `help`, so that a row without it doesn't compile */
     const char *help;
     enum field_syntax syntax;
     const char *choices; /* the accepted values, separated by | */

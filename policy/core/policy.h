@@ -19,6 +19,7 @@ struct origin {
 #define TEMPLATE_ORIGIN "template:"
 
 bool origin_is_template(const struct origin *origin);
+bool origin_is_flag(const struct origin *origin);
 
 /* A list entry or a string field. `text` is NULL for a field that is not set. */
 struct rule {
@@ -85,7 +86,7 @@ struct policy_macos {
 };
 
 struct policy_env {
-    struct rule_list allow, deny;
+    struct rule_list allow, deny, except;
     struct rule_list set; /* NAME=value, one for each name */
 };
 
@@ -127,6 +128,7 @@ struct policy_source {
     enum policy_source_kind kind;
     const char *name; /* an absolute path, or a template's name */
     const char *text; /* what was parsed */
+    bool of_user;     /* it is the user's own policy, or that extends it */
 };
 
 struct policy {
@@ -141,6 +143,7 @@ struct policy {
     struct policy_audit audit;
     struct policy_proxy proxy;
     struct opt_bool allow_pty, force_new_session, require_trust;
+    struct rule workspace;
 
     struct policy_source *sources; /* parents first */
     size_t source_count;
@@ -148,6 +151,7 @@ struct policy {
     struct rule_list idle;     /* likewise, shown only by `config lint`: settings with no effect */
     struct rule_list unhidden; /* the entries of denyRead that `remove` names */
     struct rule_list unhidden_variables, unlisted_variables; /* likewise: env.deny, env.allow */
+    struct policy *lender; /* NULL, or another policy, owned by this one, that has lent it rules */
     struct arena arena;
 };
 
@@ -170,12 +174,16 @@ struct policy_request {
     const struct policy_grant *grants;
     size_t grant_count;
     const char *draft; /* NULL, or text to read in place of `settings`, as a project's policy */
+    /* NULL, or the folder from which discovery looks for a project's policy. "" finds none. */
+    const char *search_from;
 };
 
 /* In each list the managed entries come first. */
 struct policy *policy_load(const struct policy_request *request, const struct context *context,
                            struct error *error);
 void policy_free(struct policy *policy);
+/* The project's policy, or NULL if none is in use. */
+const struct policy_source *policy_project(const struct policy *policy);
 /* The last source that the origin names, or NULL, as for a flag or a default. */
 const struct policy_source *policy_source_of(const struct policy *policy,
                                              const struct origin *origin);

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_redirect.h"
 #include <string.h>
 
 bool fs_pattern_valid(const char *text, struct error *error)
@@ -36,8 +37,18 @@ static unsigned rank_of(const struct policy *policy, const struct origin *origin
 static bool add_path(struct fs_build *build, const struct fs_rule *model, const char *text)
 {
     char path[PATH_MAX];
+    size_t first = build->rules->count;
     return context_expand(build->context, text, path, build->error) &&
-           fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
+           fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error) &&
+           fs_redirect_check(build, first);
+}
+
+static bool add_pattern(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                        const char *pattern)
+{
+    size_t first = build->rules->count;
+    return fs_set_add_pattern(build->rules, model, folder, pattern, build->error) &&
+           fs_redirect_check(build, first);
 }
 
 /* Whether this grant lies inside the working directory or another write grant. A pattern anchored
@@ -90,10 +101,9 @@ static bool add_choice(struct fs_build *build, const struct fs_rule *model, cons
     char pattern[PATH_MAX + 2]; /* starts with "./", so that a symlinked home gets resolved */
     if (in_home) {
         text_format(pattern, sizeof pattern, "./%s", in_home);
-        return !build->home[0] ||
-               fs_set_add_pattern(build->rules, model, build->context->home, pattern, build->error);
+        return !build->home[0] || add_pattern(build, model, build->context->home, pattern);
     }
-    return fs_set_add_pattern(build->rules, model, build->context->cwd, text, build->error) &&
+    return add_pattern(build, model, build->context->cwd, text) &&
            (model->effect > FS_EXCEPT_WRITE || !text_starts(text, "**") ||
             add_under_grants(build, model, text));
 }

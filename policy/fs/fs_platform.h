@@ -1,6 +1,8 @@
 /* What the filesystem rules need to know of the operating system. Each list ends with NULL. */
 #pragma once
 
+#include <stdbool.h>
+
 struct fs_platform {
     /* Sandbox-private folders. Scratch folders start empty and are writable. The kernel provides
      * the contents of the others. */
@@ -8,6 +10,7 @@ struct fs_platform {
     const char *const *kernel_folders;
     const char *const *always_writable; /* globs: /dev/null and the like */
     const char *const *system_paths;    /* readable under defaultDenyRead */
+    bool shares_loopback; /* a sandbox has no loopback of its own, but uses the host's */
 };
 
 extern const struct fs_platform fs_platform;

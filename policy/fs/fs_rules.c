@@ -184,8 +184,8 @@ static bool (*const stages[])(struct fs_build *) = {
     fs_add_protected, fold_denies,        sort_rules,        add_link_targets,
 };
 
-struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
-                                struct error *error)
+static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,
+                                    bool protect, struct error *error)
 {
     const struct policy_filesystem *section = &policy->filesystem;
     struct fs_build build = {calloc(1, sizeof *build.rules), policy, context, .error = error};
@@ -199,7 +199,7 @@ struct fs_rules *fs_rules_build(const struct policy *policy, const struct contex
     if (context->home[0] && path_resolve(context->home, NULL, build.home) == 0)
         build.rules->known[1] = build.home;
     fs_repository_find(context->cwd, &build.repository);
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+    for (size_t i = 0; i < COUNT_OF(stages) && (protect || stages[i] != add_gitdir_grants); i++) {
         if (!stages[i](&build)) {
             fs_rules_free(build.rules);
             return NULL;
@@ -207,4 +207,16 @@ struct fs_rules *fs_rules_build(const struct policy *policy, const struct contex
     }
     build.rules->known[0] = build.rules->known[1] = NULL;
     return build.rules;
+}
+
+struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
+                                struct error *error)
+{
+    return build_rules(policy, context, true, error);
+}
+
+struct fs_rules *fs_rules_build_unprotected(const struct policy *policy,
+                                            const struct context *context, struct error *error)
+{
+    return build_rules(policy, context, false, error);
 }

@@ -77,12 +77,22 @@ struct fs_rule {
     struct rule source; /* as written */
 };
 
+/* A grant or an exception that leads through a symlink which a repository or a sandbox could have
+ * made. The set has rules for it only if the user has consented. See fs_redirect.h. */
+struct fs_redirect {
+    struct fs_rule rule; /* its base is the target */
+    const char *link;
+    bool followed;
+};
+
 struct fs_rules {
     struct fs_rule *items; /* by effect, and within one the highest rank first */
     size_t count;
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
     bool reads_need_grant;
     bool share_tmp;
+    struct fs_redirect *redirects; /* not in a copy, nor after decoding */
+    size_t redirect_count;
     const char *known[2]; /* only set during the build; see struct path_resolver */
     struct arena arena;
 };
@@ -97,6 +107,9 @@ struct fs_rules {
 /* Borrows the policy and the context, which must outlive the rules. Changes nothing on disk. */
 struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
                                 struct error *error);
+/* Likewise, without the built-in protections. It is quicker, and only fit for comparing with. */
+struct fs_rules *fs_rules_build_unprotected(const struct policy *policy,
+                                            const struct context *context, struct error *error);
 void fs_rules_free(struct fs_rules *rules);
 /* A copy that a deep scan may add to. It borrows from the original. */
 struct fs_rules *fs_rules_copy(const struct fs_rules *rules, struct error *error);
@@ -151,6 +164,10 @@ struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *pat
 bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path);
 bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
 bool fs_covers(const struct fs_rule *rule, const char *path);
+/* Whether `outer` covers all that `inner` does. False if that can't be shown. */
+bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner);
+/* Whether some path may be covered by both. True unless that can be ruled out. */
+bool fs_may_overlap(const struct fs_rule *one, const struct fs_rule *other);
 /* The first rule with this effect that covers the path, or NULL. */
 const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect,
                               const char *path);

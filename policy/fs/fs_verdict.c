@@ -51,6 +51,36 @@ bool fs_covers(const struct fs_rule *rule, const char *path)
     return match_rule(rule, path, strlen(path)).covered;
 }
 
+static bool same_parts(const char *const *one, const char *const *other, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!text_equal(one[i], other[i]))
+            return false;
+    return true;
+}
+
+bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner)
+{
+    const struct fs_glob *wide = &outer->glob, *narrow = &inner->glob;
+    if (fs_covers(outer, inner->base))
+        return true;
+    if (!wide->count || narrow->count + 1 < wide->count || !path_within(inner->base, outer->base))
+        return false;
+    /* After a leading `**`, it is enough for the inner glob to end in the same parts. */
+    if (glob_part_is_deep(wide->parts[0]) &&
+        same_parts(wide->parts + 1, narrow->parts + narrow->count + 1 - wide->count,
+                   wide->count - 1))
+        return true;
+    return inner->base_length == outer->base_length && narrow->count >= wide->count &&
+           same_parts(wide->parts, narrow->parts, wide->count);
+}
+
+bool fs_may_overlap(const struct fs_rule *one, const struct fs_rule *other)
+{
+    return match_rule(one, other->base, other->base_length).may_cover &&
+           match_rule(other, one->base, one->base_length).may_cover;
+}
+
 const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect, const char *path)
 {
     size_t length = strlen(path);

@@ -27,10 +27,10 @@ bool discover_in(const char *folder, char path[PATH_MAX])
     return exists_in(folder, POLICY_NAME, path) || exists_in(folder, POLICY_OTHER_NAME, path);
 }
 
-bool discover_project(const struct context *context, char path[PATH_MAX])
+bool discover_project(const char *start, char path[PATH_MAX])
 {
     char folder[PATH_MAX];
-    text_copy(folder, sizeof folder, context->cwd);
+    text_copy(folder, sizeof folder, start);
     while (!discover_in(folder, path))
         if (!path_up(folder))
             return false;

@@ -12,8 +12,8 @@
 bool discover_exists(const char *path);
 /* The policy in one folder. */
 bool discover_in(const char *folder, char path[PATH_MAX]);
-/* The nearest in the working directory or above it. */
-bool discover_project(const struct context *context, char path[PATH_MAX]);
+/* The nearest policy in a folder or above it. */
+bool discover_project(const char *start, char path[PATH_MAX]);
 bool discover_user(const struct context *context, char path[PATH_MAX]);
 /* Refuses a file that another user could have planted: one that is owned by neither the user nor
  * root, in a world-writable folder. `file` is the status of the file that was opened. */

@@ -93,6 +93,8 @@ static bool load_parent(const struct extends *loader, const struct frame *frame)
 static bool add_source(struct policy *policy, const struct frame *frame)
 {
     struct policy_source source = frame->source;
+    for (const struct frame *heir = frame; heir; heir = heir->child)
+        source.of_user |= heir->source.kind == SOURCE_USER;
     if (source.kind != SOURCE_TEMPLATE) {
         source.name = arena_text(&policy->arena, source.name);
         source.text = arena_text(&policy->arena, buffer_text(&frame->document.text));

@@ -50,11 +50,12 @@ static bool inherit_require_trust(const struct extends *loader, const char *user
     return loaded;
 }
 
-static bool load_discovered(const struct extends *loader)
+static bool load_discovered(const struct extends *loader, const char *search_from)
 {
     char project[PATH_MAX], user[PATH_MAX];
     bool has_user = discover_user(loader->context, user);
-    if (!discover_project(loader->context, project) || (has_user && text_equal(project, user)))
+    if (!discover_project(search_from ? search_from : loader->context->cwd, project) ||
+        (has_user && text_equal(project, user)))
         return !has_user || extends_load_file(loader, user, SOURCE_USER, NULL);
     return extends_load_file(loader, project, SOURCE_PROJECT, NULL) &&
            (!has_user || inherit_require_trust(loader, user));
@@ -81,7 +82,8 @@ static bool load_all_sources(struct policy *policy, const struct policy_request 
     policy->arena = managed.arena;
     struct extends loader = {policy, &managed, context, .error = error};
     bool named = request->settings || request->template_name;
-    loaded = loaded && (named ? load_named(&loader, request) : load_discovered(&loader));
+    loaded = loaded && (named ? load_named(&loader, request)
+                              : load_discovered(&loader, request->search_from));
     for (size_t i = 0; loaded && i < request->grant_count; i++)
         loaded = merge_grant(policy, &request->grants[i], error);
     return loaded &&

@@ -397,6 +397,11 @@ bool net_rules_avoidable(const struct net_rules *rules)
     return rules->mode == NET_HOST && rules->limits;
 }
 
+const struct rule *net_rules_open_by(const struct net_rules *rules)
+{
+    return rules->open ? rules->any_host : NULL;
+}
+
 enum sni_mode net_rules_sni(const struct net_rules *rules)
 {
     return rules->sni;

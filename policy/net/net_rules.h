@@ -38,6 +38,8 @@ enum net_mode net_rules_mode(const struct net_rules *rules);
 /* Whether the command is on the host's network although there are rules, which a client could then
  * bypass. */
 bool net_rules_avoidable(const struct net_rules *rules);
+/* The entry "*" if that alone gives the host's network, with no address guarded. Otherwise NULL. */
+const struct rule *net_rules_open_by(const struct net_rules *rules);
 enum sni_mode net_rules_sni(const struct net_rules *rules);
 /* Lists the ports that allow rules name, for a sandbox that must listen on each. Returns how many
  * there are, which may be more than `most`. */

@@ -235,7 +235,7 @@ static bool choose_file(struct allow_edit *edit)
     if (!project_folder(edit->context, root, edit->error))
         return false;
     bool in_git = path_join(git, root, ".git") && discover_exists(git);
-    if (discover_project(edit->context, path) && !project_is_global(edit->context, path) &&
+    if (discover_project(edit->context->cwd, path) && !project_is_global(edit->context, path) &&
         (!in_git || path_within(path, root)))
         return project_check_link(path, edit->error);
     /* Another edit may have made one meanwhile. */
@@ -252,7 +252,7 @@ static bool add_parent(const struct allow_edit *edit, struct buffer *out)
     char path[PATH_MAX], folder[PATH_MAX];
     const char *name = edit->request->policy.template_name;
     const struct policy_template *template = name ? template_find(name, edit->error) : NULL;
-    if (name || !discover_project(edit->context, path)) {
+    if (name || !discover_project(edit->context->cwd, path)) {
         buffer_add_text(out, template ? template->name : "@base");
         return template || !name;
     }

@@ -19,11 +19,15 @@ struct trust_gate {
     enum untrusted_notice notice;
     /* Asks the user a yes-or-no question. NULL if there is nobody to ask. */
     bool (*confirm)(const char *question);
+    /* An untrusted policy grants nothing: its restrictions go on top of what would govern without
+     * it. Otherwise it applies, apart from whatever acts outside the sandbox. */
+    bool trusted_only;
 };
 
 /* Returns a ruleset for the caller to free, or NULL. */
 struct ruleset *trust_gate_load(const struct trust_gate *gate, const struct policy_request *request,
                                 const struct context *context, struct error *error);
-/* False if the user declines, or if requireTrust is set and the policy is not trusted. */
-bool trust_gate_check(const struct trust_gate *gate, const struct ruleset *ruleset,
-                      struct error *error) MUST_USE;
+/* The check alone, without `trusted_only`. It may change the policy and the path rules. False if
+ * the user declines, or if requireTrust is set and the policy is not trusted. */
+bool trust_gate_check(const struct trust_gate *gate, struct ruleset *ruleset, struct error *error)
+    MUST_USE;

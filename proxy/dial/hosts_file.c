@@ -1,16 +1,12 @@
 #include "proxy/dial/hosts_file.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
-#include <errno.h>
+#include "policy/net/hosts_entries.h"
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
-#define FILE_MOST ((size_t)60 << 20)
 #define WATCH_EVERY_MS 1000
-#define SPACE " \t\r"
 
 struct hosts_entry {
     struct table_key key;
@@ -24,8 +20,9 @@ void hosts_file_free(struct hosts_file *hosts)
     arena_free(&hosts->arena);
 }
 
-static bool add_entry(struct hosts_file *hosts, const char *name, const struct address *address)
+static bool add_entry(void *context, const char *name, const struct address *address)
 {
+    struct hosts_file *hosts = context;
     size_t length = strlen(name), count = 1;
     struct hosts_entry *last = table_find(&hosts->names, name, length);
     for (; last && last->next; last = last->next)
@@ -44,39 +41,10 @@ static bool add_entry(struct hosts_file *hosts, const char *name, const struct a
     return entry->key.bytes && table_add(&hosts->names, &entry->key);
 }
 
-/* Skips malformed lines and names, as the C library does. Returns false if memory ran out. */
-static bool add_line(struct hosts_file *hosts, char *line)
-{
-    char *rest;
-    struct address address;
-    line[strcspn(line, "#")] = '\0';
-    const char *word = strtok_r(line, SPACE, &rest);
-    if (!word || !address_parse(&address, word, strlen(word)))
-        return true;
-    while ((word = strtok_r(NULL, SPACE, &rest))) {
-        struct host name;
-        struct error ignored;
-        if (host_parse(&name, word, strlen(word), &ignored) &&
-            !add_entry(hosts, name.text, &address))
-            return false;
-    }
-    return true;
-}
-
 static bool load_hosts_file(struct hosts_file *hosts)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    struct error error;
     hosts_file_free(hosts);
-    if (!file_read(hosts->path, FILE_MOST, &text, &error))
-        return error.code == ENOENT || error.code == EACCES;
-    if (text.size == 0)
-        return true;
-    char *rest, *start = text.data + (text_starts(text.data, "\xef\xbb\xbf") ? 3 : 0);
-    for (char *line = strtok_r(start, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        if (!add_line(hosts, line))
-            return false;
-    return true;
+    return hosts_entries_read(hosts->path, add_entry, hosts);
 }
 
 static void note_own_name(struct hosts_file *hosts, uint64_t now)
@@ -103,17 +71,6 @@ static const struct hosts_entry *find_fresh(struct hosts_file *hosts, const char
     return table_find(&hosts->names, name, strlen(name));
 }
 
-/* Whether this is one of the entries that the system's installer writes. Nobody chose those, so
- * they don't show that a name is meant to lead to this host. */
-static bool names_this_machine(const char *own, const char *name)
-{
-    if (text_starts(name, "localhost") || text_starts(name, "ip6-") ||
-        text_equal(name, "broadcasthost") || !*own)
-        return true;
-    size_t length = strcspn(own, ".");
-    return strcspn(name, ".") == length && strncasecmp(name, own, length) == 0;
-}
-
 bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct resolved *answer)
 {
     const struct hosts_entry *entry = find_fresh(hosts, name->text);
@@ -124,7 +81,7 @@ bool hosts_file_find(struct hosts_file *hosts, const struct host *name, struct r
     }
     if (!entry)
         return false;
-    if (names_this_machine(hosts->own_name, name->text))
+    if (hosts_name_is_own(hosts->own_name, name->text))
         answer->source = ADDRESS_FROM_OWN_ENTRY;
     for (; entry; entry = entry->next)
         answer->addresses[answer->count++] = entry->address;

@@ -164,11 +164,11 @@ static bool check_trust(const struct master *master, const struct service_config
 {
     struct policy *policy = config->policy;
     const struct context *context = &master->context;
-    if (!trust_review_project(policy))
+    if (!policy_project(policy))
         return true;
-    const struct ruleset ruleset = {*context, policy,
-                                    .filesystem = fs_rules_build(policy, context, error),
-                                    .client_policies = config->client_policies};
+    struct ruleset ruleset = {*context, policy,
+                              .filesystem = fs_rules_build(policy, context, error),
+                              .client_policies = config->client_policies};
     if (!ruleset.filesystem)
         return false;
     bool trusted =

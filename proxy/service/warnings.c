@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "policy/core/field.h"
-#include "policy/trust/trust_review.h"
 
 /* Templates and the managed policy serve sandboxes too, and a user can't take a section out. */
 static bool is_users(const struct origin *origin)
@@ -87,7 +86,7 @@ static void warn_if_set_by_client(const struct field *field, const struct policy
 static void warn_of_service_parts(const struct policy *own, const struct policy *top,
                                   const struct sink *sink)
 {
-    if (trust_review_project(top) && !top->require_trust.on)
+    if (policy_project(top) && !top->require_trust.on)
         warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
     if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
         warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);

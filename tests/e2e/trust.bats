@@ -20,13 +20,13 @@ assert_nothing_to_trust() {
     assert_output ''
 }
 
-# answer KEY: runs a command on a terminal, with a yes typed ahead, and gives that answer.
+# answer KEY [SCRIPT]: runs picket on a terminal, with a yes typed ahead, and gives that answer.
 answer() {
     run python3 -c '
 import os, pty, subprocess, sys
 outer, inner = pty.openpty()
 os.write(outer, b"y\n")
-child = subprocess.Popen(["setsid", "-wc", "picket", "echo", "it ran"], stdin=inner, stdout=inner, stderr=inner)
+child = subprocess.Popen(["setsid", "-wc", "bash", "-o", "pipefail", "-c", sys.argv[2]], stdin=inner, stdout=inner, stderr=inner)
 os.close(inner)
 seen = b""
 try:
@@ -36,7 +36,7 @@ try:
             os.write(outer, sys.argv[1].encode() + b"\n")
 except OSError:
     print(seen.decode())
-sys.exit(child.wait())' "$1"
+sys.exit(child.wait())' "$1" "${2:-picket echo it ran}"
 }
 
 @test "risky grants are named with their lines" {
@@ -194,4 +194,135 @@ END
     echo // >>fence.jsonc
     picket allow domain b.test
     assert_untrusted \~/a
+}
+
+@test "removing, overriding or imitating a rule of the user's needs trust" {
+    local own theirs message
+    while IFS='|' read -r own theirs message; do
+        user_policy "$own"
+        shipped '{"extends": "@base", "network": {"allowedDomains": ["a.test"]}}'
+        assert_nothing_to_trust
+        shipped "$theirs"
+        assert_untrusted "$message"
+    done <<'END'
+{"filesystem": {"defaultDenyRead": true}}|{"extends": "@base", "remove": {"filesystem": {"defaultDenyRead": true}}}|filesystem.defaultDenyRead is dropped
+{"extends": "code-strict"}|{"extends": "code"}|filesystem.defaultDenyRead is dropped
+{"filesystem": {"denyWrite": ["src"]}}|{"extends": "@base", "remove": {"filesystem": {"denyWrite": ["src"]}}}|denyWrite "src" is dropped
+{"filesystem": {"denyWrite": ["**/*.pem"]}}|{"extends": "@base", "filesystem": {"exceptWrite": ["a.pem"]}}|lifts protection
+{"filesystem": {"denyRead": ["**/.env"]}}|{"extends": "@base", "filesystem": {"exceptRead": [".env"]}}|lifts protection
+{"filesystem": {"denyRead": ["~/keys"]}}|{"filesystem": {"denyRead": ["~/keys/none", "~/keys.d", "~/Keys"]}}|denyRead "~/keys" is dropped
+{"filesystem": {"denyRead": ["~/keys/*"]}}|{"filesystem": {"denyRead": ["~/keys/[*]"]}}|is dropped
+{"filesystem": {"denyRead": ["~/keys"]}}|{"filesystem": {"denyWrite": ["~/keys"]}}|is dropped
+{"filesystem": {"denyRead": ["~/keys"]}}|{}|not under "always"
+{"network": {"deniedDomains": ["*.b.test"]}}|{"network": {"deniedDomains": ["b.test", "*.b.test:1"]}}|deniedDomains "*.b.test" is dropped
+{"forceNewSession": true}|{"extends": "@base", "forceNewSession": false}|share your terminal
+{"allowPty": false}|{"extends": "@base", "allowPty": true}|open terminals
+{"command": {"deny": ["git push"]}}|{"extends": "@base", "command": {"allow": ["git"]}}|lets a denied command run
+{"limits": {"memory": "1G"}}|{"extends": "@base", "limits": {"memory": "2G"}}|raises a limit
+END
+}
+
+@test "a wider or equal deny of the project's stands for the user's" {
+    user_policy '{"filesystem": {"denyRead": ["~/keys/a", "src/**/.env"]},
+        "network": {"deniedDomains": ["x.b.test"]}, "command": {"deny": ["git push"]}}'
+    shipped '{"filesystem": {"denyRead": ["~/x/../keys", "**/.env"]},
+        "network": {"deniedDomains": ["*.b.test"]}, "command": {"deny": ["git"]}}'
+    assert_nothing_to_trust
+}
+
+@test "a glob under /tmp, an agent's settings and another name of this machine need trust" {
+    local text message
+    add_host 127.0.0.1 alias-of-mine.test
+    while IFS='|' read -r text message; do
+        shipped "$text"
+        assert_untrusted "$message"
+    done <<END
+{"filesystem": {"allowWrite": ["/tmp/*"]}}|allows writing to /tmp
+{"filesystem": {"allowWrite": ["~/.claude/settings.json"]}}|allows writing to $HOME/.claude
+{"extends": "hermes"}|allows writing to $HOME/.hermes
+{"filesystem": {"exceptWrite": [".envrc*"]}}|lifts protection
+{"network": {"allowedDomains": ["alias-of-mine.test"]}}|opens this machine's loopback
+{"network": {"allowedDomains": ["192.0.2.7"]}}|may be this machine's
+END
+}
+
+@test "a project that extends code or install and adds hosts runs unasked" {
+    local own template
+    for own in '{}' '{"extends": "code"}' '{"extends": "code", "requireTrust": true}'; do
+        user_policy "$own"
+        for template in code install code-strict @base; do
+            shipped '{"extends": "'"$template"'", "network": {"allowedDomains": ["a.test", "*.b.test"]}}'
+            mkdir -p src
+            assert_nothing_to_trust
+            (cd src && assert_nothing_to_trust)
+        done
+    done
+}
+
+@test "a nested policy is compared with the enclosing one, which lends nothing unless trusted" {
+    shipped '{"filesystem": {"denyRead": ["~/keys"], "allowWrite": ["~/a"]}}'
+    mkdir web && cd web
+    echo '{"extends": "../fence.json"}' >fence.json
+    assert_untrusted "allows writing to $HOME/a"
+    (cd .. && picket trust)
+    assert_nothing_to_trust
+    echo '{}' >fence.json
+    assert_untrusted "the enclosing policy's filesystem.denyRead \"~/keys\" is dropped"
+}
+
+@test "with the streams piped at a terminal, a run asks on the terminal" {
+    shipped '{"filesystem": {"allowWrite": ["~/a"]}}'
+    answer n 'echo y | picket echo it ran 2>&1 | cat'
+    assert_failure
+    assert_lacks 'it ran'
+    answer y 'echo piped | picket cat 2>&1 | cat'
+    assert_success
+    assert_contains piped
+    assert_nothing_to_trust
+}
+
+@test "an untrusted policy can't have picket write a log, or send a variable, outside the sandbox" {
+    shipped '{"audit": {"file": "~/chosen"}}'
+    run -1 picket touch "$OUTSIDE/refused"
+    assert_contains 'audit.file of this project'"'"'s policy is ignored'
+    [[ ! -e ~/chosen && -s ~/.local/state/picket/audit.jsonl ]]
+    picket trust
+    run -1 picket touch "$OUTSIDE/refused"
+    [[ -s ~/chosen ]]
+
+    # shellcheck disable=SC2016
+    shipped '{"network": {"parentProxy": "http://me:${MADE_UP}@p.test:1"}}'
+    MADE_UP=x run -1 picket true
+    assert_contains 'would send one of your variables'
+    picket trust
+    MADE_UP=x picket true
+}
+
+@test "with --trusted-only an untrusted policy restricts, but grants nothing" {
+    user_policy '{"filesystem": {"allowWrite": ["."]}}'
+    shipped '{"filesystem": {"allowWrite": [".", "../outside"], "denyWrite": ["kept"]}}'
+    run picket --trusted-only sh -c 'touch made; touch kept; touch ../outside/made'
+    assert_contains 'grants nothing'
+    [[ -e made && ! -e kept && ! -e $OUTSIDE/made ]]
+    picket trust
+    picket --trusted-only touch ../outside/made
+}
+
+@test "a hook grants nothing from an untrusted policy, and names picket trust" {
+    ask_hook() {
+        jq -n --arg cwd "$PROJECT" --arg tool "$1" --argjson input "$2" \
+            '{hook_event_name: "PreToolUse", cwd: $cwd, tool_name: $tool, tool_input: $input}' |
+            picket --claude-pre-tool-use
+    }
+    shipped '{"filesystem": {"allowWrite": ["../outside"]}}'
+    run ask_hook Write "{\"file_path\": \"$OUTSIDE/a\"}"
+    assert_contains '"deny"'
+    assert_contains '`picket trust`'
+    run ask_hook Bash '{"command": "touch ../outside/b"}'
+    run bash -c "$(jq -r .hookSpecificOutput.updatedInput.command <<<"$output")"
+    assert_contains '`picket trust`'
+    [[ ! -e $OUTSIDE/b ]]
+    picket trust
+    run ask_hook Write "{\"file_path\": \"$OUTSIDE/a\"}"
+    assert_lacks deny
 }

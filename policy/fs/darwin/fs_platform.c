@@ -17,4 +17,5 @@ const struct fs_platform fs_platform = {
             "/Library/{Apple,Developer,Frameworks,Java,Perl,Python,Ruby}",
             "/Library/Preferences/{Logging,com.apple.dt.Xcode.plist}", "/Applications/Xcode*.app",
             "/private/var/{select,db/{dyld,mds,timezone,xcode_select_link}}", NULL},
+    .shares_loopback = true,
 };

@@ -1,0 +1,118 @@
+#include "policy/trust/untrusted.h"
+
+#include "base/text.h"
+#include "policy/load/rule_list.h"
+#include "policy/trust/review_fields.h"
+#include "policy/trust/trust.h"
+#include <string.h>
+
+/* For a field that is not a list. The strings stay the source's. */
+static void copy_value(const struct field *field, struct policy *to, const struct policy *from)
+{
+    size_t size = field->type == FIELD_TEXT ? sizeof(struct rule)
+                  : field->type == FIELD_SWITCH || field->type == FIELD_TRISTATE
+                      ? sizeof(struct opt_bool)
+                      : sizeof(struct opt_u64);
+    memcpy(field_slot(field, to), field_value(field, from), size);
+}
+
+/* Whether the project's value is in force, and is looser than the baseline's. */
+static bool is_loosened(const struct field *field, const struct policy *policy,
+                        const struct policy *baseline, struct rule *entry)
+{
+    return field_entry(field, policy, 0, entry) && !origin_is_flag(&entry->origin) &&
+           field_is_looser(field, policy, baseline);
+}
+
+bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct error *error)
+{
+    struct policy *policy = ruleset->policy;
+    struct ruleset *baseline = trust_load_baseline(ruleset, &(struct policy_request){0}, error);
+    bool changed = false;
+    if (!baseline)
+        return false;
+    policy->lender = baseline->policy;
+    baseline->policy = NULL;
+    ruleset_free(baseline);
+    FIELD_EACH (field) {
+        struct rule entry;
+        bool is_url = field->syntax == SYNTAX_PROXY_URL;
+        if (!(is_url || field->traits & TRAIT_OUTSIDE) ||
+            !is_loosened(field, policy, policy->lender, &entry))
+            continue;
+        if (is_url && strstr(entry.text, "${"))
+            return fail(error,
+                        "%s: %s would send one of your variables to a proxy that this untrusted "
+                        "policy chose; read the policy, then run `picket trust`",
+                        entry.origin.file, field->name);
+        if (is_url)
+            continue;
+        sink_warn(sink, "%s of this project's policy is ignored until you run `picket trust`",
+                  field->name);
+        copy_value(field, policy, policy->lender);
+        changed = true;
+    }
+    return !changed || ruleset_rebuild_paths(ruleset, error);
+}
+
+static bool add_restrictions(const struct field *field, struct policy *baseline,
+                             const struct policy *project)
+{
+    enum field_direction direction = field->loosening.direction;
+    struct rule entry;
+    if (!field_is_list(field)) {
+        bool set = field_entry(field, project, 0, &entry);
+        if (set && direction != LOOSER_IF_CHANGED && field_is_looser(field, baseline, project))
+            copy_value(field, baseline, project);
+        return true;
+    }
+    /* Rules on countries need their databases. */
+    bool restricts = direction == LOOSER_IF_REMOVED
+                         ? field->type != FIELD_VARIABLES
+                         : direction != LOOSER_IF_ADDED && field_is_empty(field, baseline);
+    for (size_t i = 0; restricts && field_entry(field, project, i, &entry); i++)
+        if (restriction_counts(field, &entry.origin) &&
+            !rule_list_add(field_slot(field, baseline), &baseline->arena, entry))
+            return false;
+    return true;
+}
+
+/* The sources go along, so that they are protected, and their denies outrank the baseline's. */
+static bool add_project(struct policy *baseline, const struct policy *project)
+{
+    FIELD_EACH (field)
+        if (!field_has_members(field) && !(field->traits & TRAIT_CLIENT) &&
+            !add_restrictions(field, baseline, project))
+            return false;
+    for (size_t i = 0; i < project->source_count; i++) {
+        const struct policy_source *source = &project->sources[i];
+        if (source->of_user || source->kind == SOURCE_MANAGED || source->kind == SOURCE_TEMPLATE)
+            continue;
+        baseline->sources =
+            arena_grow(&baseline->arena, baseline->sources, baseline->source_count, sizeof *source);
+        if (!baseline->sources)
+            return false;
+        baseline->sources[baseline->source_count++] = *source;
+    }
+    return rule_lists_unique(baseline);
+}
+
+struct ruleset *untrusted_restrict(struct ruleset *ruleset, const struct policy_request *request,
+                                   struct error *error)
+{
+    struct ruleset *baseline = trust_load_baseline(ruleset, request, error), *restricted = NULL;
+    if (baseline) {
+        struct policy *policy = baseline->policy;
+        policy->lender = ruleset->policy;
+        baseline->policy = ruleset->policy = NULL;
+        if (add_project(policy, policy->lender) || fail_memory(error))
+            restricted = ruleset_compile(policy, &ruleset->context, error);
+        else
+            policy_free(policy);
+    }
+    if (restricted)
+        restricted->untrusted = true;
+    ruleset_free(baseline);
+    ruleset_free(ruleset);
+    return restricted;
+}
