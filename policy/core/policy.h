@@ -147,6 +147,10 @@ struct policy {
 
     struct policy_source *sources; /* parents first */
     size_t source_count;
+    /* The absolute paths of the files that govern other runs here and are not among the sources:
+     * the chains of the user's policy, of the nearest project's and of those that enclose it. A
+     * file that is named there but is missing or broken is listed too. */
+    struct rule_list other_files;
     struct rule_list warnings; /* each text is a whole message, with file:line in it */
     struct rule_list idle;     /* likewise, shown only by `config lint`: settings with no effect */
     struct rule_list unhidden; /* the entries of denyRead that `remove` names */
@@ -176,6 +180,7 @@ struct policy_request {
     const char *draft; /* NULL, or text to read in place of `settings`, as a project's policy */
     /* NULL, or the folder from which discovery looks for a project's policy. "" finds none. */
     const char *search_from;
+    bool strict; /* a warning that a rule is not enforced, as for an unknown key, is an error */
 };
 
 /* In each list the managed entries come first. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "policy/load/discover.h"
 #include "policy/load/merge.h"
+#include "policy/load/rule_list.h"
 #include "policy/load/rule_path.h"
 #include "policy/load/templates.h"
 #include <errno.h>
@@ -113,6 +114,8 @@ static bool merge_with_parents(const struct extends *loader, struct frame *frame
     frame->extends = jsonc_member_any_case(frame->document.root, "extends");
     if (!load_parent(loader, frame))
         return false;
+    if (loader->skip_fields)
+        return true;
     struct origin origin = {
         .file = arena_text(&loader->policy->arena, frame->document.name),
         .managed = loader->is_managed,
@@ -185,9 +188,21 @@ static bool read_file(struct frame *frame, struct buffer *bytes, struct error *e
            fail_within(error, "can't read %s", path);
 }
 
+static bool list_file(const struct extends *loader, const char *path)
+{
+    struct arena *arena = &loader->policy->arena;
+    struct rule file = {arena_text(arena, path)};
+    if (file.text && rule_list_add(loader->files, arena, file))
+        return true;
+    errno = ENOMEM;
+    return fail_errno(loader->error, "can't load %s", path);
+}
+
 static bool load_file(const struct extends *loader, struct frame *frame, const char *draft)
 {
     AUTO_BUFFER struct buffer bytes = {0};
+    if (loader->files && !list_file(loader, frame->source.name))
+        return false;
     if (loader->is_managed)
         frame->source.kind = SOURCE_MANAGED;
     if (draft)

@@ -10,6 +10,8 @@ struct extends {
     bool is_managed;
     bool skip_templates; /* for a caller that wants only what files say */
     struct error *error;
+    struct rule_list *files; /* NULL, or gains the path of each file, even one that fails to load */
+    bool skip_fields;        /* for a caller that wants only `files` */
 };
 
 /* `path` is absolute. If `draft` is not NULL, it is used instead of the file's contents. */

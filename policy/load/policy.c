@@ -61,6 +61,48 @@ static bool load_discovered(const struct extends *loader, const char *search_fro
            (!has_user || inherit_require_trust(loader, user));
 }
 
+static bool is_listed(const struct policy *policy, const char *path)
+{
+    for (size_t i = 0; i < policy->other_files.count; i++)
+        if (text_equal(policy->other_files.items[i].text, path))
+            return true;
+    return policy_source_of(policy, &(struct origin){path}) != NULL;
+}
+
+/* This run doesn't use the file, so it is no error if the file doesn't load. */
+static bool list_chain(struct policy *policy, const char *path, const struct context *context)
+{
+    struct rule_list files = {0};
+    struct error error;
+    struct extends loader = {.policy = policy,
+                             .context = context,
+                             .skip_templates = true,
+                             .skip_fields = true,
+                             .files = &files,
+                             .error = &error};
+    if (!is_listed(policy, path) && !extends_load_file(&loader, path, SOURCE_PROJECT, NULL) &&
+        error.code == ENOMEM)
+        return false;
+    for (size_t i = 0; i < files.count; i++)
+        if (!is_listed(policy, files.items[i].text) &&
+            !rule_list_add(&policy->other_files, &policy->arena, files.items[i]))
+            return false;
+    return true;
+}
+
+static bool list_other_files(struct policy *policy, const struct context *context)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (discover_user(context, path) && !list_chain(policy, path, context))
+        return false;
+    text_copy(folder, sizeof folder, context->cwd);
+    do {
+        if (discover_in(folder, path) && !list_chain(policy, path, context))
+            return false;
+    } while (path_up(folder));
+    return true;
+}
+
 static bool add_managed(struct policy *policy, const struct policy *managed)
 {
     for (size_t i = 0; i < managed->source_count; i++) {
@@ -86,8 +128,9 @@ static bool load_all_sources(struct policy *policy, const struct policy_request 
                               : load_discovered(&loader, request->search_from));
     for (size_t i = 0; loaded && i < request->grant_count; i++)
         loaded = merge_grant(policy, &request->grants[i], error);
-    return loaded &&
-           ((add_managed(policy, &managed) && rule_lists_unique(policy)) || fail_memory(error));
+    return loaded && ((add_managed(policy, &managed) && rule_lists_unique(policy) &&
+                       list_other_files(policy, context)) ||
+                      fail_memory(error));
 }
 
 struct policy *policy_load(const struct policy_request *request, const struct context *context,
