@@ -50,6 +50,11 @@ struct ruleset *ruleset_load(const struct policy_request *request, const struct 
     return policy ? ruleset_compile(policy, context, error) : NULL;
 }
 
+const char *ruleset_path_start(const struct ruleset *ruleset)
+{
+    return ruleset->filesystem->start;
+}
+
 void ruleset_free(struct ruleset *ruleset)
 {
     if (!ruleset)

@@ -121,6 +121,7 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
     if (!context_init(&session->here, NULL, NULL, error) ||
         (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))
         return false;
+    text_copy(workspace.caller_cwd, PATH_MAX, session->here.cwd);
     const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
                                     .trusted_only = options->trusted_only};
     session->ruleset =

@@ -17,17 +17,15 @@ static bool folder_from_variable(const struct context *context, const char *name
     return true;
 }
 
-static void find_home(struct context *context)
+void context_account_home(char home[PATH_MAX])
 {
     char storage[4096];
     struct passwd entry, *found = NULL;
-    if (folder_from_variable(context, "HOME", context->home))
-        return;
     if (getpwuid_r(getuid(), &entry, storage, sizeof storage, &found) == 0 && found &&
-        found->pw_dir[0] == '/' && text_copy(context->home, PATH_MAX, found->pw_dir))
-        path_clean(context->home);
+        found->pw_dir[0] == '/' && text_copy(home, PATH_MAX, found->pw_dir))
+        path_clean(home);
     else
-        context->home[0] = '\0';
+        home[0] = '\0';
 }
 
 static void find_xdg_folder(const struct context *context, const char *name, const char *in_home,
@@ -45,7 +43,9 @@ bool context_init(struct context *context, const char *cwd, const char *const *e
     if (!(cwd ? realpath(cwd, context->cwd) : getcwd(context->cwd, PATH_MAX)))
         return fail_errno(error, "can't use %s as the working directory",
                           cwd ? cwd : "this folder");
-    find_home(context);
+    context->caller_cwd[0] = '\0';
+    if (!folder_from_variable(context, "HOME", context->home))
+        context_account_home(context->home);
     find_xdg_folder(context, "XDG_CONFIG_HOME", ".config", context->config_home);
     find_xdg_folder(context, "XDG_STATE_HOME", ".local/state", context->state);
     if (context->state[0] && !path_join(context->state, context->state, "picket"))

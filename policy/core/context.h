@@ -15,11 +15,15 @@ struct context {
     char state[PATH_MAX];       /* picket's folder in $XDG_STATE_HOME; "" without a home */
     char program[PATH_MAX];     /* the running program, with symlinks resolved; "" if unknown */
     const char *const *environment;
+    /* The real working directory if --workspace has put another folder in `cwd`; otherwise "". */
+    char caller_cwd[PATH_MAX];
 };
 
 /* If `cwd` or `environment` is NULL, that of the current process is used. */
 bool context_init(struct context *context, const char *cwd, const char *const *environment,
                   struct error *error) MUST_USE;
+/* The home folder in the user database, whatever HOME says; "" if there is none. */
+void context_account_home(char home[PATH_MAX]);
 /* NULL if the variable is unset or empty. */
 const char *context_variable(const struct context *context, const char *name);
 /* Makes `~`, `~/x` or a relative path absolute. Symlinks and `..` are not resolved. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/fs/fs_git.h"
+#include "policy/fs/fs_roots.h"
 #include "policy/fs/fs_set.h"
 
 struct fs_build {
@@ -10,6 +11,7 @@ struct fs_build {
     const struct context *context;
     char home[PATH_MAX]; /* with symlinks resolved; "" if there is none */
     struct fs_repository repository;
+    struct fs_roots roots; /* around the working directory */
     struct error *error;
 };
 

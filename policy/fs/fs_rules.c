@@ -172,6 +172,18 @@ static bool add_link_targets(struct fs_build *build)
     return fs_scan(build->rules, &scan, build->error);
 }
 
+static bool find_roots(struct fs_build *build)
+{
+    struct fs_rules *rules = build->rules;
+    const char *cwd = build->context->cwd;
+    if (!fs_roots_find(&build->roots, build->policy, cwd, build->home, &rules->arena))
+        return fail_memory(build->error);
+    bool at_root = text_equal(build->policy->workspace.text, "project");
+    rules->project = arena_text(&rules->arena, build->roots.project);
+    rules->start = at_root ? rules->project : arena_text(&rules->arena, cwd);
+    return (rules->project && rules->start) || fail_memory(build->error);
+}
+
 static bool sort_rules(struct fs_build *build)
 {
     return fs_set_sort(build->rules, build->error);
@@ -179,9 +191,9 @@ static bool sort_rules(struct fs_build *build)
 
 /* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
-    fs_add_entries,   add_private_grants, add_system_paths,  sort_rules,
-    add_shown,        sort_rules,         add_gitdir_grants, sort_rules,
-    fs_add_protected, fold_denies,        sort_rules,        add_link_targets,
+    find_roots,  fs_add_entries, add_private_grants, add_system_paths, sort_rules,
+    add_shown,   sort_rules,     add_gitdir_grants,  sort_rules,       fs_add_protected,
+    fold_denies, sort_rules,     add_link_targets,
 };
 
 static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,

@@ -93,6 +93,10 @@ struct fs_rules {
     bool share_tmp;
     struct fs_redirect *redirects; /* not in a copy, nor after decoding */
     size_t redirect_count;
+    /* Where the policy's relative paths start: the working directory, or the project's root if
+     * `workspace` says so. Those of flags always start at the working directory. */
+    const char *start;    /* not in a copy, nor after decoding; nor is `project` */
+    const char *project;  /* the project's root; see fs_roots.h */
     const char *known[2]; /* only set during the build; see struct path_resolver */
     struct arena arena;
 };
