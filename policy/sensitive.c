@@ -3,95 +3,11 @@
 #include "base/path.h"
 #include "base/path_resolve.h"
 #include "base/text.h"
+#include "policy/fs/autorun.h"
+#include "policy/fs/credentials.h"
+#include <string.h>
 
-/* Relative to the home folder, or absolute. */
-static const char *const credentials[] = {
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker",
-    ".netrc",
-    ".git-credentials",
-    ".npmrc",
-    ".pypirc",
-    ".cargo/credentials.toml",
-    ".gem/credentials",
-    ".config/gh",
-    ".config/gcloud",
-    ".password-store",
-    ".vault-token",
-    ".local/share/keyrings",
-    ".mozilla",
-    ".config/google-chrome",
-    ".config/chromium",
-    "Library/Keychains",
-    NULL,
-};
-
-static const char *const start_up_files[] = {
-    ".bashrc",
-    ".bash_profile",
-    ".bash_login",
-    ".bash_logout",
-    ".bash_aliases",
-    ".profile",
-    ".zshenv",
-    ".zshrc",
-    ".zprofile",
-    ".zlogin",
-    ".oh-my-zsh",
-    ".config/fish",
-    ".config/environment.d",
-    ".config/autostart",
-    ".config/systemd",
-    ".config/git",
-    ".gitconfig",
-    ".vimrc",
-    ".vim",
-    ".config/nvim",
-    ".emacs.d",
-    ".tmux.conf",
-    ".xprofile",
-    ".local/share/applications",
-    ".local/share/systemd",
-    "Library/LaunchAgents",
-    "/etc",
-    "/private/etc",
-    "/var/spool/cron",
-    "/Library/LaunchDaemons",
-    NULL,
-};
-
-static const char *const programs[] = {
-    "bin",
-    ".local/bin",
-    ".cargo/bin",
-    ".bun/bin",
-    "go/bin",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/usr/bin",
-    "/usr/sbin",
-    "/usr/lib",
-    "/usr/local/bin",
-    "/usr/local/sbin",
-    "/usr/local/lib",
-    "/opt/homebrew/bin",
-    NULL,
-};
-
-static const struct {
-    const char *holds;
-    const char *const *paths;
-    bool secret;
-} kinds[] = {
-    {"credentials", credentials, true},
-    {"start-up settings", start_up_files},
-    {"programs", programs},
-};
+#define HOLDS_CREDENTIALS "credentials"
 
 static bool reaches(const struct fs_rules *rules, const struct fs_rule *rule, enum fs_access access,
                     const char *context)
@@ -101,18 +17,70 @@ static bool reaches(const struct fs_rules *rules, const struct fs_rule *rule, en
     return path_within(rule->base, context) && !fs_denial(rules, access, rule->base, NULL);
 }
 
+static bool is_public(const struct fs_rule *rule, const char *home)
+{
+    for (size_t i = 0; i < credential_count; i++)
+        if (credentials[i].class == CREDENTIAL_PUBLIC &&
+            text_equal(credentials[i].entry, rule->source.text))
+            return true;
+    return !rule->glob.count && credentials_is_public(home, rule->base);
+}
+
+/* An agent's login lies among its state, which whoever runs the agent has to grant. */
+static bool find_credential(const struct fs_rules *rules, const struct fs_rule *rule,
+                            enum fs_access access, const char *home, char path[PATH_MAX])
+{
+    if (access != FS_WRITE && is_public(rule, home))
+        return false;
+    for (const struct credential *row = credentials; row < credentials + credential_count; row++)
+        if (row->class != CREDENTIAL_LOGIN && credential_path(row, home, path) &&
+            reaches(rules, rule, access, path))
+            return true;
+    return false;
+}
+
+static bool autorun_path(const struct autorun *row, const char *home, char out[PATH_MAX])
+{
+    return (row->places & AUTORUN_SYSTEM || (row->places & AUTORUN_HOME && *home)) &&
+           path_join(out, home, row->path);
+}
+
+/* Templates such as `code` grant the agents' folders on purpose. And whoever runs an agent has to
+ * grant what it writes in every session. */
+static bool is_granted_on_purpose(const struct autorun *row, const struct fs_rule *rule)
+{
+    bool of_agent = row->places & AUTORUN_HOME &&
+                    (row->guard == AUTORUN_IF_HOOKED || row->guard == AUTORUN_BY_POLICY);
+    return row->guard == AUTORUN_FROM_HOOKED_COMMANDS ||
+           (of_agent && origin_is_template(&rule->source.origin));
+}
+
 bool sensitive_find(const struct fs_rules *rules, const struct fs_rule *rule, enum fs_access access,
                     const char *home, struct sensitive *found)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        found->holds = kinds[i].holds;
-        if (access != FS_WRITE && !kinds[i].secret)
-            continue;
-        for (const char *const *name = kinds[i].paths; *name; name++)
-            if ((*home || **name == '/') && path_join(found->path, home, *name) &&
-                reaches(rules, rule, access, found->path))
-                return true;
+    found->holds = HOLDS_CREDENTIALS;
+    if (find_credential(rules, rule, access, home, found->path))
+        return true;
+    if (access != FS_WRITE)
+        return false;
+    AUTORUN_EACH(row)
+    {
+        found->holds = row->holds;
+        if (!is_granted_on_purpose(row, rule) && autorun_path(row, home, found->path) &&
+            reaches(rules, rule, access, found->path))
+            return true;
     }
+    return false;
+}
+
+/* Whether the path is, or lies in, something of this name at any depth of the project. */
+static bool lies_in_name(const char *path, const char *project, const char *name)
+{
+    if (!path_within(path, project))
+        return false;
+    for (const char *at = path + strlen(project); (at = strchr(at, '/')); at++)
+        if (path_within(at + 1, name))
+            return true;
     return false;
 }
 
@@ -121,13 +89,22 @@ const char *sensitive_at(const struct context *context, const char *path, enum f
 {
     char home[PATH_MAX], known[PATH_MAX];
     sensitive_home(context, home);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (access != FS_WRITE && !kinds[i].secret)
-            continue;
-        for (const char *const *name = kinds[i].paths; *name; name++)
-            if ((*home || **name == '/') && path_join(known, home, *name) &&
-                (path_within(known, path) || (inside && path_within(path, known))))
-                return kinds[i].holds;
+    if (credentials_at(context, home, path, inside))
+        return HOLDS_CREDENTIALS;
+    if (access != FS_WRITE)
+        return NULL;
+    /* Whoever writes known_hosts decides which server gets the user's login. */
+    if (inside && credentials_is_public(home, path))
+        return HOLDS_CREDENTIALS;
+    bool in_project = inside && !path_within(home, context->cwd);
+    AUTORUN_EACH(row)
+    {
+        if (autorun_path(row, home, known) &&
+            (path_within(known, path) || (inside && path_within(path, known))))
+            return row->holds;
+        if (in_project && row->places & AUTORUN_PROJECT &&
+            lies_in_name(path, context->cwd, row->path))
+            return row->holds;
     }
     return NULL;
 }

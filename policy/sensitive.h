@@ -1,5 +1,5 @@
-/* The places that hold credentials, or whatever runs outside the sandbox without being asked for.
- * The list can't be complete; it serves warnings, never enforcement. */
+/* Whether a path or a grant reaches credentials (fs/credentials.list), or something that runs by
+ * itself later (fs/autorun.h). It serves warnings and the trust review, never enforcement. */
 #pragma once
 
 #include "policy/fs/fs_rules.h"

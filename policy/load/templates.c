@@ -9,6 +9,8 @@
 #define TEXT(name) (const char *)template_##name
 
 const struct policy_template policy_templates[] = {
+    {"agent", "Like code, from the project's root, with more hidden and agents' settings protected",
+     TEXT(agent)},
     {"code", "For coding agents: model APIs, git hosts and registries; no pushing or publishing",
      TEXT(code)},
     {"code-relaxed", "Like code, but any host that is not denied", TEXT(code_relaxed)},

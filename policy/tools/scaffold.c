@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/core/field.h"
+#include "policy/fs/credentials.h"
 #include "policy/load/discover.h"
 
 #define MAX_MARKERS 5
@@ -56,6 +57,17 @@ static void add_extends(const char *extends, struct buffer *out)
     }
 }
 
+/* Adds the credentials of one class to a JSON list, one on each line. */
+static void add_credentials(enum credential_class class, const char *indent, struct buffer *out)
+{
+    for (const struct credential *row = credentials; row < credentials + credential_count; row++) {
+        if (row->class != class)
+            continue;
+        buffer_printf(out, "%s\n%s", text_ends(buffer_text(out), "[") ? "" : ",", indent);
+        text_add_json(out, row->entry);
+    }
+}
+
 void scaffold_empty(const char *extends, struct buffer *out)
 {
     static const char *const sections[] = {"network", "filesystem", "command", "ssh"};
@@ -103,17 +115,16 @@ void scaffold_project(const char *folder, const char *extends, struct buffer *ou
         out, "// What picket lets a command do in this project. Add to it with `picket allow`,\n"
              "// and check it with `picket config lint`.\n{\n");
     add_extends(extends, out);
+    buffer_add_text(out, "  // Paths start at this folder, wherever in it picket is run.\n"
+                         "  \"workspace\": \"project\",\n");
     buffer_add_text(
         out, "  \"network\": {\n    // No other host can be reached.\n    \"allowedDomains\": [\n");
     add_entries(folder, true, out);
     buffer_add_text(out, "    ],\n  },\n  \"filesystem\": {\n    // Nothing else can be written.\n"
                          "    \"allowWrite\": [\n      \".\",\n");
     add_entries(folder, false, out);
-    buffer_add_text(
-        out,
-        "    ],\n    // Everything else can be read.\n    \"denyRead\": [\n"
-        "      \"~/.ssh\", \"~/.gnupg\", \"~/.netrc\", \"~/.git-credentials\", \"~/.config/gh\",\n"
-        "      \"~/.aws\", \"~/.azure\", \"~/.config/gcloud\", \"~/.kube\", \"~/.docker\",\n"
-        "      \"~/.pypirc\", \"~/.cargo/credentials.toml\", \"~/.gem/credentials\",\n"
-        "    ],\n  },\n}\n");
+    buffer_add_text(out, "    ],\n    // Everything else can be read.\n    \"denyRead\": [");
+    add_credentials(CREDENTIAL_SECRET, "      ", out);
+    add_credentials(CREDENTIAL_TOOL, "      ", out);
+    buffer_add_text(out, ",\n    ],\n  },\n}\n");
 }

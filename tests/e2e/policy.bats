@@ -32,7 +32,7 @@ load "$TESTS/lib/policy"
     refused "settings file not found: $PROJECT/none.json" -s none.json
     refused 'is empty' -s ''
     refused 'Is a directory' -s .
-    refused 'the templates are code, ' -t cod
+    refused 'the templates are agent, code, ' -t cod
     policy '{}'
     chmod 0 fence.json
     refused 'Permission denied'
