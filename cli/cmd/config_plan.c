@@ -6,6 +6,7 @@
 #include "launcher/sandbox.h"
 #include "launcher/seatbelt/profile.h"
 #include "policy/core/field.h"
+#include "policy/fs/fs_rules.h"
 #include "policy/net/proxy_url.h"
 #include <string.h>
 
@@ -42,6 +43,10 @@ static void describe_sources(const struct ruleset *ruleset, struct buffer *out)
     if (!policy->source_count)
         add_line(out, "", "none was found: no network and no writes");
     add_line(out, "working directory: ", ruleset->context.cwd);
+    if (!text_equal(ruleset->filesystem->project, ruleset->context.cwd))
+        add_line(out, "project's root: ", ruleset->filesystem->project);
+    if (!text_equal(ruleset_path_start(ruleset), ruleset->context.cwd))
+        add_line(out, "", "relative paths start at the project's root");
 }
 
 /* The entries of a section's lists: the denies, then the grants. */

@@ -630,11 +630,10 @@ static bool write_mounts(struct confine *confine, struct error *error)
  * replaced needs a rule on its parent. In the workspace that includes folders: `rm -rf dist`. */
 static void add_broker_step(struct confine *confine, const struct fs_rule *grant)
 {
-    const struct context *context = &confine->ruleset->context;
+    const char *start = ruleset_path_start(confine->ruleset);
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, grant->base);
-    if (!grant->glob.count && path_within(folder, context->cwd) &&
-        !text_equal(folder, context->cwd))
+    if (!grant->glob.count && path_within(folder, start) && !text_equal(folder, start))
         path_up(folder);
     while (!is_folder(folder) && path_up(folder))
         continue;

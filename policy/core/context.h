@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include <limits.h>
 
+/* The names of a project's policy, the preferred one first. */
+#define POLICY_NAME "fence.jsonc"
+#define POLICY_OTHER_NAME "fence.json"
+
 #define MANAGED_POLICY_FOLDER "/etc/fence"
 #define MANAGED_POLICY MANAGED_POLICY_FOLDER "/managed.jsonc"
 

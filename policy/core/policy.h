@@ -12,7 +12,8 @@ struct origin {
     const char *file;
     unsigned line; /* 0 for a flag */
     unsigned column;
-    bool managed; /* no other file, flag, exception or grant may lift it */
+    bool managed;  /* no other file, flag, exception or grant may lift it */
+    bool repeated; /* another source has the same entry, and this one has taken its place */
 };
 
 /* The prefix of origin.file for anything that comes from a template. */

@@ -1,6 +1,7 @@
 /* The stages of fs_rules_build, which share this state. */
 #pragma once
 
+#include "policy/fs/fs_anchors.h"
 #include "policy/fs/fs_git.h"
 #include "policy/fs/fs_roots.h"
 #include "policy/fs/fs_set.h"
@@ -12,6 +13,7 @@ struct fs_build {
     char home[PATH_MAX]; /* with symlinks resolved; "" if there is none */
     struct fs_repository repository;
     struct fs_roots roots; /* around the working directory */
+    struct fs_anchors anchors;
     struct error *error;
 };
 

@@ -34,11 +34,12 @@ static unsigned rank_of(const struct policy *policy, const struct origin *origin
     return template ? FS_RANK_TEMPLATE : FS_RANK_FLAG;
 }
 
-static bool add_path(struct fs_build *build, const struct fs_rule *model, const char *text)
+static bool add_path(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                     const char *text)
 {
     char path[PATH_MAX];
     size_t first = build->rules->count;
-    return context_expand(build->context, text, path, build->error) &&
+    return context_expand_from(build->context, folder, text, path, build->error) &&
            fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error) &&
            fs_redirect_check(build, first);
 }
@@ -51,12 +52,12 @@ static bool add_pattern(struct fs_build *build, const struct fs_rule *model, con
            fs_redirect_check(build, first);
 }
 
-/* Whether this grant lies inside the working directory or another write grant. A pattern anchored
- * there already covers it. */
+/* Whether this grant lies inside the folder where relative paths start, or another write grant. A
+ * pattern anchored there already covers it. */
 static bool anchored_above(const struct fs_build *build, size_t index)
 {
     const struct fs_rule *items = build->rules->items, *grant = &items[index];
-    if (path_within(grant->base, build->context->cwd))
+    if (path_within(grant->base, build->rules->start))
         return true;
     for (size_t i = 0; i < build->rules->count && items[i].effect == FS_ALLOW_WRITE; i++)
         if (i != index && !items[i].link_length && fs_covers(&items[i], grant->base) &&
@@ -93,19 +94,51 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
     return true;
 }
 
-/* Adds one alternative of a brace expansion. A path under `~` is skipped if the user has no home
- * folder. A deny or an exception that starts with `**` also applies under every writable path. */
-static bool add_choice(struct fs_build *build, const struct fs_rule *model, const char *text)
+/* Adds a path, or one alternative of a brace expansion, at a resolved folder. */
+typedef bool add_at(struct fs_build *build, const struct fs_rule *model, const char *folder,
+                    const char *text);
+
+/* A path under `~` is skipped if the user has no home folder. */
+static bool add_in_home(struct fs_build *build, const struct fs_rule *model, add_at *add,
+                        const char *home, const char *text)
 {
-    const char *in_home = path_after_tilde(text);
-    char pattern[PATH_MAX + 2]; /* starts with "./", so that a symlinked home gets resolved */
-    if (in_home) {
-        text_format(pattern, sizeof pattern, "./%s", in_home);
-        return !build->home[0] || add_pattern(build, model, build->context->home, pattern);
+    char relative[PATH_MAX + 2]; /* starts with "./", so that a symlinked home gets resolved */
+    text_format(relative, sizeof relative, "./%s", path_after_tilde(text));
+    return !*home || add(build, model, home, relative);
+}
+
+static bool add_once(struct fs_build *build, const struct fs_rule *model, add_at *add,
+                     const char *text)
+{
+    bool typed = origin_is_flag(&model->source.origin);
+    if (path_after_tilde(text))
+        return add_in_home(build, model, add, *build->home ? build->context->home : "", text);
+    return add(build, model, typed ? build->context->cwd : build->rules->start, text);
+}
+
+/* A deny or an exception that starts with `**` also applies under every writable path. */
+static bool add_anchored(struct fs_build *build, const struct fs_rule *model, add_at *add,
+                         const char *text)
+{
+    uint32_t set;
+    if (model->effect > FS_EXCEPT_WRITE || *text == '/')
+        return add_once(build, model, add, text);
+    if (!fs_anchors_of(build, model, text, &set))
+        return false;
+    struct fs_rule first = fs_anchors_model(build, model, text, FS_ANCHOR_START);
+    if (!add_once(build, &first, add, text) ||
+        (text_starts(text, "**") && !add_under_grants(build, &first, text)))
+        return false;
+    for (unsigned anchor = FS_ANCHOR_START + 1; anchor < build->anchors.count; anchor++) {
+        if (!(set >> anchor & 1))
+            continue;
+        struct fs_rule twin = fs_anchors_model(build, model, text, anchor);
+        const char *folder = build->anchors.folders[anchor];
+        if (!(anchor == FS_ANCHOR_ACCOUNT ? add_in_home(build, &twin, add, folder, text)
+                                          : add(build, &twin, folder, text)))
+            return false;
     }
-    return add_pattern(build, model, build->context->cwd, text) &&
-           (model->effect > FS_EXCEPT_WRITE || !text_starts(text, "**") ||
-            add_under_grants(build, model, text));
+    return true;
 }
 
 static bool add_entry(struct fs_build *build, const struct fs_rule *model)
@@ -114,17 +147,17 @@ static bool add_entry(struct fs_build *build, const struct fs_rule *model)
     const char *text = model->source.text;
     if (model->effect == FS_ALLOW_SOCKET && text_equal(text, "$SSH_AUTH_SOCK")) {
         const char *agent = context_variable(build->context, "SSH_AUTH_SOCK");
-        return !agent || add_path(build, model, agent);
+        return !agent || add_path(build, model, build->context->cwd, agent);
     }
     if (!fs_pattern_valid(text, build->error) || !glob_expand_braces(text, &choices, build->error))
         return false;
     for (size_t i = 0; i < choices.count; i++)
-        if (!add_choice(build, model, choices.items[i]))
+        if (!add_anchored(build, model, add_pattern, choices.items[i]))
             return false;
     /* Web frameworks have folders with names like [id], and people write those unescaped. So such
      * an entry is also added as a literal path. */
-    bool may_be_name = strchr(text, '[') && !strpbrk(text, "*?") && (*text != '~' || *build->home);
-    return !may_be_name || add_path(build, model, text);
+    bool may_be_name = strchr(text, '[') && !strpbrk(text, "*?");
+    return !may_be_name || add_anchored(build, model, add_path, text);
 }
 
 /* The entries of a flag-only field are literal paths, not globs. Verdicts report them under `name`,
@@ -136,8 +169,9 @@ static bool add_list(struct fs_build *build, const struct field *field, const ch
         const struct rule *entry = &entries->items[i];
         struct fs_rule model = {.effect = field->effect, .field = name, .source = *entry};
         model.rank = rank_of(build->policy, &entry->origin);
-        if (!(field->traits & TRAIT_FLAG_ONLY ? add_path(build, &model, entry->text)
-                                              : add_entry(build, &model)))
+        if (!(field->traits & TRAIT_FLAG_ONLY
+                  ? add_path(build, &model, build->context->cwd, entry->text)
+                  : add_entry(build, &model)))
             return fail_within(build->error, "%s \"%.200s\"", name, entry->text);
     }
     return true;
@@ -159,7 +193,7 @@ static bool add_effect(struct fs_build *build, enum fs_effect effect)
 bool fs_add_entries(struct fs_build *build)
 {
     struct fs_rule tmp = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "filesystem.shareTmp", "/tmp");
-    if (build->rules->share_tmp && !add_path(build, &tmp, "/tmp"))
+    if (build->rules->share_tmp && !add_path(build, &tmp, "/", "/tmp"))
         return false;
     /* The write grants come first, since denies that start with `**` are anchored at them. */
     for (unsigned i = 0; i < FS_EFFECT_COUNT; i++)

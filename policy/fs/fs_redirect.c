@@ -61,7 +61,8 @@ static const char *project_around(const struct fs_build *build, const char *link
                                   char policy_folder[PATH_MAX])
 {
     const struct policy_source *project = policy_project(build->policy);
-    const char *const folders[] = {build->context->cwd, build->repository.root, policy_folder};
+    const char *const folders[] = {build->context->cwd, build->repository.root,
+                                   build->roots.project, policy_folder};
     const char *found = NULL;
     text_copy(policy_folder, PATH_MAX, project ? project->name : "");
     path_up(policy_folder);

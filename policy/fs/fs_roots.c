@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/load/discover.h"
 #include <string.h>
+#include <sys/stat.h>
 
 static bool is_above_projects(const char *folder, const char *home)
 {
@@ -32,6 +32,13 @@ bool fs_root_of_source(const struct policy_source *source, const char *folder, c
     return path_within(folder, root) && !is_above_projects(root, home) && !is_shared(root);
 }
 
+static bool holds(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return path_join(path, folder, name) && lstat(path, &status) == 0;
+}
+
 static bool add_enclosing(struct fs_roots *roots, const char *folder, struct arena *arena)
 {
     if (roots->count == FS_MAX_ROOTS)
@@ -43,16 +50,15 @@ static bool add_enclosing(struct fs_roots *roots, const char *folder, struct are
 bool fs_roots_find(struct fs_roots *roots, const struct policy *policy, const char *folder,
                    const char *home, struct arena *arena)
 {
-    char at[PATH_MAX], path[PATH_MAX];
+    char at[PATH_MAX];
     const struct policy_source *in_use = policy_project(policy);
     bool by_policy = in_use && fs_root_of_source(in_use, folder, home, roots->project);
     if (!by_policy)
         text_copy(roots->project, PATH_MAX, folder);
     roots->count = 0;
     for (text_copy(at, sizeof at, folder); !is_above_projects(at, home) && *at; path_up(at)) {
-        bool has_policy = discover_in(at, path);
-        if (!(has_policy || (path_join(path, at, ".git") && discover_exists(path))) ||
-            is_shared(at))
+        bool has_policy = holds(at, POLICY_NAME) || holds(at, POLICY_OTHER_NAME);
+        if (!(has_policy || holds(at, ".git")) || is_shared(at))
             continue;
         if (!by_policy && (has_policy || !roots->count))
             text_copy(roots->project, PATH_MAX, at);

@@ -97,7 +97,10 @@ static bool add_shown(struct fs_build *build)
     struct fs_rule model = fs_implied(FS_SHOW, FS_RANK_NAME, "default", NULL);
     struct shown shown = {build->rules, {0}};
     struct fs_scan scan = {.shallow = true, .found = collect_shown, .context = &shown};
-    const char *const folders[] = {build->context->cwd, build->home, repository->root,
+    const char *const folders[] = {build->context->cwd,
+                                   build->rules->start,
+                                   build->home,
+                                   repository->root,
                                    repository->links_back ? repository->gitdir : "",
                                    repository->links_back ? repository->common : ""};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
@@ -191,9 +194,9 @@ static bool sort_rules(struct fs_build *build)
 
 /* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
-    find_roots,  fs_add_entries, add_private_grants, add_system_paths, sort_rules,
-    add_shown,   sort_rules,     add_gitdir_grants,  sort_rules,       fs_add_protected,
-    fold_denies, sort_rules,     add_link_targets,
+    find_roots,       fs_anchors_init, fs_add_entries, add_private_grants, add_system_paths,
+    sort_rules,       add_shown,       sort_rules,     add_gitdir_grants,  sort_rules,
+    fs_add_protected, fold_denies,     sort_rules,     add_link_targets,   fs_anchors_prune,
 };
 
 static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,

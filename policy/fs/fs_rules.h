@@ -9,7 +9,8 @@
  * Each deny and exception has a rank, which comes from its source (enum fs_rank). An exception
  * lifts the denies of a lower rank. It lifts those of its own rank too, unless the deny lies
  * strictly inside it. Nothing lifts a managed deny or what is always protected. If several denies
- * stand, the verdict names the one with the highest rank.
+ * stand, the verdict names the one with the highest rank. A relative entry has a rule at each of
+ * several folders; fs_anchors.h says which of those lift which.
  *
  * Take /p/fence.jsonc, which extends the `code` template, and a run in /p:
  *
@@ -73,6 +74,10 @@ struct fs_rule {
     size_t link_length;
     unsigned rank;
     unsigned flags;
+    /* Twice the index of its anchor (fs_anchors.h), plus 1 for a deny that starts with `**`, or for
+     * an exception at the folder of its own policy. 0 for a path that is not relative. */
+    unsigned anchor;
+    uint64_t spares; /* an exception lifts no deny whose `anchor` is the number of a set bit */
     const char *field;
     struct rule source; /* as written */
 };
@@ -167,6 +172,8 @@ struct verdict fs_judge_new_folder(const struct fs_rules *rules, const char *pat
  * last component rather than matching it with `**`. */
 bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path);
 bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
+/* Whether the rule repeats an entry at another anchor than the one where relative paths start. */
+bool fs_is_twin(const struct fs_rule *rule);
 bool fs_covers(const struct fs_rule *rule, const char *path);
 /* Whether `outer` covers all that `inner` does. False if that can't be shown. */
 bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner);

@@ -165,6 +165,8 @@ static void encode_rule(const struct fs_rule *rule, struct buffer *out)
     buffer_add_u16(out, (uint16_t)rule->link_length);
     buffer_add_u16(out, (uint16_t)rule->rank);
     buffer_add_u8(out, (uint8_t)rule->flags);
+    buffer_add_u8(out, (uint8_t)rule->anchor);
+    buffer_add_u64(out, rule->spares);
     buffer_add_string(out, rule->field);
     buffer_add_string(out, rule->source.text);
     buffer_add_string(out, rule->source.origin.file);
@@ -192,6 +194,8 @@ static bool decode_rule(struct fs_rules *rules, struct cursor *in, struct error 
     rule.link_length = cursor_u16(in);
     rule.rank = cursor_u16(in);
     rule.flags = cursor_u8(in);
+    rule.anchor = cursor_u8(in);
+    rule.spares = cursor_u64(in);
     rule.field = cursor_string(in);
     rule.source.text = cursor_string(in);
     rule.source.origin.file = cursor_string(in);
@@ -208,7 +212,7 @@ static bool decode_rule(struct fs_rules *rules, struct cursor *in, struct error 
     }
     rule.glob.parts = parts;
     if (in->failed || !rule.base || rule.effect >= FS_EFFECT_COUNT ||
-        rule.glob.count > GLOB_MAX_PARTS)
+        rule.glob.count > GLOB_MAX_PARTS || rule.anchor >= CHAR_BIT * sizeof rule.spares)
         return fail(error, "the filesystem rules arrived damaged");
     return append_rule(rules, &rule, error);
 }

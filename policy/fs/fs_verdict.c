@@ -121,8 +121,15 @@ static bool lies_inside(const struct fs_rule *deny, const struct fs_rule *except
            (deny->glob.count || deny->base_length > exception->base_length);
 }
 
+bool fs_is_twin(const struct fs_rule *rule)
+{
+    return rule->anchor > 1;
+}
+
 bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
 {
+    if (exception->spares >> deny->anchor & 1)
+        return false;
     if ((exception->effect == FS_EXCEPT_READ) != (deny->effect == FS_DENY_READ))
         return false;
     if (exception->flags & FS_IMPLIED)

@@ -5,10 +5,6 @@
 #include "policy/core/context.h"
 #include <sys/stat.h>
 
-/* The names of a project's policy, the preferred one first. */
-#define POLICY_NAME "fence.jsonc"
-#define POLICY_OTHER_NAME "fence.json"
-
 bool discover_exists(const char *path);
 /* The policy in one folder. */
 bool discover_in(const char *folder, char path[PATH_MAX]);

@@ -149,6 +149,10 @@ static bool drop_duplicates(struct rule_list *list, const struct field *field)
             member->rule = &list->items[kept++];
         else if (!replaces(field, &list->items[i], member->rule))
             continue;
+        else
+            list->items[i].origin.repeated =
+                member->rule->origin.repeated ||
+                !text_equal(member->rule->origin.file, list->items[i].origin.file);
         *member->rule = list->items[i];
     }
     list->count = kept;

@@ -131,7 +131,9 @@ static bool exception_is_safe(const struct path_review *paths, const struct fs_r
     struct stat status;
     const struct fs_glob *glob = &rule->glob;
     const char *name = glob->count ? glob->parts[glob->count - 1] : path_base(rule->base);
-    if (origin_is_template(&rule->source.origin))
+    /* Such a twin only follows a deny to its anchor. The entry's own rule is reviewed. */
+    bool follows = fs_is_twin(rule) && !(rule->anchor & 1);
+    if (follows || origin_is_template(&rule->source.origin))
         return true;
     FS_EACH (other, paths->before, rule->effect, rule->effect)
         if (other->rank >= FS_RANK_FILE && fs_contains(other, rule))

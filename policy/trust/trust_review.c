@@ -1,6 +1,7 @@
 #include "policy/trust/trust_review.h"
 
 #include "base/digest.h"
+#include "base/text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/load/rule_path.h"
 #include "policy/trust/review_fields.h"
@@ -39,7 +40,10 @@ bool trust_review_run(const struct ruleset *ruleset, const struct policy *baseli
                       struct trust_findings *findings, struct error *error)
 {
     const struct policy *policy = ruleset->policy;
-    struct fs_rules *paths = fs_rules_build_unprotected(baseline, &ruleset->context, error);
+    /* With `workspace`, a run from a subfolder stands for one from the root, and is compared so. */
+    struct context context = ruleset->context;
+    text_copy(context.cwd, sizeof context.cwd, ruleset_path_start(ruleset));
+    struct fs_rules *paths = fs_rules_build_unprotected(baseline, &context, error);
     const struct review review = {ruleset, baseline, paths, findings};
     if (!paths)
         return false;
