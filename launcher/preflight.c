@@ -1,6 +1,7 @@
 #include "launcher/preflight.h"
 
 #include "policy/exec/command_check.h"
+#include "policy/fs/fs_rules.h"
 #include <unistd.h>
 
 static bool check_command(const struct ruleset *ruleset, const char *script,
@@ -35,6 +36,9 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
     AUTO_BUFFER struct buffer message = {0};
     struct command_finding finding;
     warn_of_unused_ssh_rules(ruleset, sink);
+    if (fs_home_is_granted(ruleset->filesystem))
+        sink_warn(sink, "the command may write your whole home folder, except keys, start-up files "
+                        "and folders of programs; work in a project's folder, or grant less");
     if (check_command(ruleset, script, words, input, &finding))
         return true;
     sink_record(sink, &(struct record){.layer = LAYER_EXEC,

@@ -33,6 +33,7 @@ static bool find_folders(struct tool_call *call, struct error *error)
         workspace = cwd;
     if (!context_init(&call->context, workspace, NULL, error))
         return false;
+    call->context.agent = call->agent->name;
     return text_copy(call->cwd, PATH_MAX, cwd ? cwd : call->context.cwd) ||
            fail(error, "the event's cwd is longer than %d bytes", PATH_MAX - 1);
 }

@@ -74,7 +74,7 @@ void claude_rules_apply(const struct context *context, const char *text,
     strvec_add(&commands, text);
     for (size_t i = 0; i < script->count; i++)
         add_command(&script->commands[i], &commands);
-    agent_files_list(context, "claude", NULL, &files);
+    agent_files_list(context, "claude", &files);
     for (size_t i = 0; i < COUNT_OF(managed_files); i++)
         strvec_add(&files, managed_files[i]);
     if (commands.failed || files.failed)

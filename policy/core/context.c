@@ -39,6 +39,7 @@ static void find_xdg_folder(const struct context *context, const char *name, con
 bool context_init(struct context *context, const char *cwd, const char *const *environment,
                   struct error *error)
 {
+    context->agent = NULL;
     context->environment = environment ? environment : process_environment();
     if (!(cwd ? realpath(cwd, context->cwd) : getcwd(context->cwd, PATH_MAX)))
         return fail_errno(error, "can't use %s as the working directory",

@@ -19,6 +19,7 @@ struct context {
     char state[PATH_MAX];       /* picket's folder in $XDG_STATE_HOME; "" without a home */
     char program[PATH_MAX];     /* the running program, with symlinks resolved; "" if unknown */
     const char *const *environment;
+    const char *agent; /* NULL, or the agent for whose hook the policy is evaluated */
     /* The real working directory if --workspace has put another folder in `cwd`; otherwise "". */
     char caller_cwd[PATH_MAX];
 };

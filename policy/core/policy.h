@@ -149,7 +149,7 @@ struct policy {
     struct policy_source *sources; /* parents first */
     size_t source_count;
     /* The absolute paths of the files that govern other runs here and are not among the sources:
-     * the chains of the user's policy, of the nearest project's and of those that enclose it. A
+     * the chains of the user's policy, of the clients', and of the projects' here and above. A
      * file that is named there but is missing or broken is listed too. */
     struct rule_list other_files;
     struct rule_list warnings; /* each text is a whole message, with file:line in it */

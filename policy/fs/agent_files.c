@@ -3,44 +3,31 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/autorun.h"
 #include <errno.h>
 #include <string.h>
 
 #define SETTINGS_LIMIT ((size_t)16 << 20)
 
-/* The first file in `user` is where a hook is installed by default. A name that starts with ! never
- * holds a hook. It is listed because it affects whether hooks run, or names code that the agent
- * runs without calling them. */
+/* The files themselves are in autorun_list. */
 static const struct agent_files {
     const char *agent, *flag;
-    const char *folder;   /* in the home folder */
-    bool in_config;       /* `folder` is in $XDG_CONFIG_HOME instead */
-    const char *variable; /* a variable that overrides the folder, or NULL */
-    const char *user[9], *project[9];
+    const char *folder, *variable; /* a folder in the home folder, and a variable that moves it */
+    const char *marker;            /* a variable that the agent sets for the commands it runs */
 } table[] = {
-    {"claude", "--claude-pre-tool-use", ".claude", .variable = "CLAUDE_CONFIG_DIR",
-     .user = {"settings.json"},
-     .project = {".claude/settings.json", ".claude/settings.local.json"}},
-    {"codex", "--codex-pre-tool-use", ".codex", .variable = "CODEX_HOME",
-     .user = {"hooks.json", "!config.toml"},
-     .project = {".codex/hooks.json", "!.codex/config.toml"}},
-    {"cursor", "--cursor-pre-tool-use", ".cursor", .user = {"hooks.json", "!mcp.json"},
-     .project = {".cursor/hooks.json", "!.cursor/mcp.json"}},
-    {"opencode", "--opencode-pre-tool-use", "opencode", .in_config = true,
-     .user = {"plugins/picket.js", "!plugins", "!plugin", "!opencode.json", "!opencode.jsonc",
-              "!config.json", "!tools", "!tool"},
-     .project = {".opencode/plugins/picket.js", "!.opencode/plugins", "!.opencode/plugin",
-                 "!opencode.json", "!opencode.jsonc", "!.opencode/opencode.json",
-                 "!.opencode/opencode.jsonc", "!.opencode/tools", "!.opencode/tool"}},
-    {"hermes", "--hermes-pre-tool-use", ".hermes", .variable = "HERMES_HOME",
-     .user = {"config.yaml", "!shell-hooks-allowlist.json", "!.env", "!hooks", "!plugins"}},
-    {"windsurf", "--windsurf-hook", ".codeium/windsurf", .user = {"hooks.json", "!mcp_config.json"},
-     .project = {".windsurf/hooks.json"}},
-    {"pi", NULL, ".pi/agent", .variable = "PI_CODING_AGENT_DIR",
-     .user = {"!extensions", "!skills", "!prompts", "!settings.json", "!git", "!bin", "!SYSTEM.md",
-              "!APPEND_SYSTEM.md"},
-     .project = {"!.pi", "!.agents/skills"}},
-    {"pi", NULL, ".agents", .user = {"!skills"}},
+    {"claude", "--claude-pre-tool-use", ".claude", "CLAUDE_CONFIG_DIR", "CLAUDECODE"},
+    {"codex", "--codex-pre-tool-use", ".codex", "CODEX_HOME", "CODEX_THREAD_ID"},
+    {"cursor", "--cursor-pre-tool-use"},
+    {"opencode", "--opencode-pre-tool-use"},
+    {"hermes", "--hermes-pre-tool-use", ".hermes", "HERMES_HOME"},
+    {"windsurf", "--windsurf-hook"},
+    {"pi", NULL, ".pi/agent", "PI_CODING_AGENT_DIR"},
+};
+
+enum selection {
+    HOOK_FILES,
+    SETTINGS, /* with the hook files */
+    SESSION_FILES
 };
 
 static const struct agent_files *row_of(const char *agent)
@@ -57,56 +44,74 @@ const char *agent_files_flag(const char *agent)
     return row ? row->flag : NULL;
 }
 
-static bool usual_folder(const struct context *context, const struct agent_files *row,
-                         char out[PATH_MAX])
+static bool is_selected(const struct autorun *file, const char *agent, enum selection selection)
 {
-    const char *root = row->in_config ? context->config_home : context->home;
-    return root[0] && path_join(out, root, row->folder);
+    if (!text_equal(file->agent, agent))
+        return false;
+    if (selection == HOOK_FILES)
+        return file->takes_hook;
+    return file->guard ==
+           (selection == SETTINGS ? AUTORUN_IF_HOOKED : AUTORUN_FROM_HOOKED_COMMANDS);
 }
 
-static const char *moved_folder(const struct context *context, const struct agent_files *row)
+static bool usual_path(const struct context *context, const char *name, char out[PATH_MAX])
+{
+    bool in_config = text_starts(name, ".config/");
+    const char *root = in_config ? context->config_home : context->home;
+    return root[0] && path_join(out, root, in_config ? name + strlen(".config/") : name);
+}
+
+static bool moved_path(const struct context *context, const struct agent_files *row,
+                       const char *name, char out[PATH_MAX])
 {
     const char *folder = row->variable ? context_variable(context, row->variable) : NULL;
-    return folder && folder[0] == '/' ? folder : NULL;
+    return folder && folder[0] == '/' && path_within(name, row->folder) &&
+           path_join(out, folder, name + strlen(row->folder) + 1);
 }
 
 bool agent_files_default(const struct context *context, const char *agent, char out[PATH_MAX])
 {
     const struct agent_files *row = row_of(agent);
-    const char *moved = row ? moved_folder(context, row) : NULL;
-    return row && (moved || usual_folder(context, row, out)) &&
-           path_join(out, moved ? moved : out, row->user[0]);
+    AUTORUN_EACH (file)
+        if (row && file->places & AUTORUN_HOME && is_selected(file, agent, HOOK_FILES))
+            return moved_path(context, row, file->path, out) ||
+                   usual_path(context, file->path, out);
+    return false;
 }
 
-static void add_names(const char *folder, const char *const *names, size_t count, bool all,
-                      struct strvec *out)
+static void add_project_files(const char *folder, const char *agent, enum selection selection,
+                              struct strvec *out)
 {
     char path[PATH_MAX];
-    for (size_t i = 0; folder && folder[0] && i < count && names[i]; i++) {
-        bool marked = names[i][0] == '!';
-        if ((all || !marked) && path_join(path, folder, names[i] + marked))
+    AUTORUN_EACH (file)
+        if (file->places & AUTORUN_PROJECT && is_selected(file, agent, selection) &&
+            path_join(path, folder, file->path))
             strvec_add(out, path);
-    }
 }
 
 static void add_files(const struct context *context, const struct agent_files *row,
-                      const char *repository, bool all, struct strvec *out)
+                      const struct strvec *roots, enum selection selection, struct strvec *out)
 {
-    char usual[PATH_MAX];
-    add_names(usual_folder(context, row, usual) ? usual : NULL, row->user, COUNT_OF(row->user), all,
-              out);
-    add_names(moved_folder(context, row), row->user, COUNT_OF(row->user), all, out);
-    add_names(context->cwd, row->project, COUNT_OF(row->project), all, out);
-    if (!text_equal(repository, context->cwd))
-        add_names(repository, row->project, COUNT_OF(row->project), all, out);
+    char path[PATH_MAX];
+    AUTORUN_EACH (file) {
+        if (!(file->places & AUTORUN_HOME) || !is_selected(file, row->agent, selection))
+            continue;
+        if (usual_path(context, file->path, path))
+            strvec_add(out, path);
+        if (moved_path(context, row, file->path, path))
+            strvec_add(out, path);
+    }
+    add_project_files(context->cwd, row->agent, selection, out);
+    for (size_t i = 0; roots && i < roots->count; i++)
+        if (!text_equal(roots->items[i], context->cwd))
+            add_project_files(roots->items[i], row->agent, selection, out);
 }
 
-void agent_files_list(const struct context *context, const char *agent, const char *repository,
-                      struct strvec *out)
+void agent_files_list(const struct context *context, const char *agent, struct strvec *out)
 {
     const struct agent_files *row = row_of(agent);
     if (row)
-        add_files(context, row, repository, true, out);
+        add_files(context, row, NULL, SETTINGS, out);
 }
 
 static bool holds_hook(const char *path, const char *flag)
@@ -118,17 +123,22 @@ static bool holds_hook(const char *path, const char *flag)
     return memmem(buffer_text(&text), text.size, flag, strlen(flag)) != NULL;
 }
 
-void agent_files_to_protect(const struct context *context, const char *repository,
-                            struct strvec *out)
+void agent_files_to_protect(const struct context *context, const struct strvec *roots,
+                            struct strvec *closed, struct strvec *sessions)
 {
     for (const struct agent_files *row = table; row < table + COUNT_OF(table); row++) {
         AUTO_STRVEC struct strvec files = {0};
-        bool hooked = text_equal(context_variable(context, "PICKET_AGENT"), row->agent);
-        add_files(context, row, repository, false, &files);
+        bool named = text_equal(context_variable(context, "PICKET_AGENT"), row->agent);
+        bool hooked = named;
+        add_files(context, row, roots, HOOK_FILES, &files);
+        closed->failed |= files.failed;
         for (size_t i = 0; !hooked && i < files.count; i++)
             hooked = holds_hook(files.items[i], row->flag);
-        if (hooked)
-            add_files(context, row, repository, true, out);
-        out->failed |= files.failed;
+        if (!hooked)
+            continue;
+        bool for_agent = named || text_equal(context->agent, row->agent) ||
+                         (row->marker && context_variable(context, row->marker));
+        add_files(context, row, roots, SETTINGS, closed);
+        add_files(context, row, roots, SESSION_FILES, for_agent ? closed : sessions);
     }
 }

@@ -12,11 +12,13 @@ const char *agent_files_flag(const char *agent);
 /* Where the user's own hook goes. False if there is no home folder. */
 bool agent_files_default(const struct context *context, const char *agent, char out[PATH_MAX])
     MUST_USE;
-/* Adds the absolute path of each of the agent's files, whether or not it exists. `repository` is
- * NULL, or the root of the repository around the working directory. */
-void agent_files_list(const struct context *context, const char *agent, const char *repository,
-                      struct strvec *out);
-/* Adds the files of every agent that has a picket hook, has settings that can't be read, or is
- * named by $PICKET_AGENT (which Pi's extension sets). */
-void agent_files_to_protect(const struct context *context, const char *repository,
-                            struct strvec *out);
+/* Adds the absolute path of each of the agent's settings files, whether or not it exists. */
+void agent_files_list(const struct context *context, const char *agent, struct strvec *out);
+/* Adds to `closed` the files of every agent that has a picket hook, has settings that can't be
+ * read, or is named by $PICKET_AGENT (which Pi's extension sets). A project's files are looked for
+ * in the working directory and in `roots`.
+ *
+ * The folders where such an agent keeps its shell snapshots go to `closed` too if the command is
+ * one of the agent's. Otherwise the command may be the agent itself, and they go to `sessions`. */
+void agent_files_to_protect(const struct context *context, const struct strvec *roots,
+                            struct strvec *closed, struct strvec *sessions);

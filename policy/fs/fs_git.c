@@ -43,6 +43,18 @@ static bool read_path(const char *folder, const char *name, const char *key, cha
     return false;
 }
 
+bool fs_git_is_checkout(const char *folder)
+{
+    struct stat status;
+    return lstat_in(folder, ".git", &status);
+}
+
+bool fs_git_may_be_gitdir(const char *folder)
+{
+    struct stat status;
+    return lstat_in(folder, "HEAD", &status) && !S_ISDIR(status.st_mode);
+}
+
 static bool is_repository(const char *folder)
 {
     struct stat status;

@@ -15,3 +15,7 @@ struct fs_repository {
 };
 
 void fs_repository_find(const char *folder, struct fs_repository *repository);
+/* Whether the folder has a .git. */
+bool fs_git_is_checkout(const char *folder);
+/* Whether the folder has a HEAD, so that it is a bare repository or could be made into one. */
+bool fs_git_may_be_gitdir(const char *folder);

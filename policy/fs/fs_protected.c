@@ -6,20 +6,38 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fs/agent_files.h"
+#include "policy/fs/autorun.h"
+#include "policy/fs/fs_platform.h"
 #include "policy/net/proxy_url.h"
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
 
 #define FIELD "protected"
 
-static const char *const protected_names[] = {
-    ".gitconfig", ".gitmodules", ".bashrc",   ".bash_profile", ".zshrc", ".zprofile",
-    ".profile",   ".ripgreprc",  ".mcp.json", ".vscode",       ".idea",
+/* A folder under which names are protected at any depth. */
+struct tree {
+    const char *folder;
+    /* Added to each rank. An implied exception lifts its own rank alone, so those of a tree around
+     * the workspace, which may lie in a cache or a `vendor`, don't lift the workspace's rules. */
+    unsigned step;
 };
 
-/* Read or started at a login, and only from the home folder. */
-static const char *const home_names[] = {".zshenv", ".zlogin", ".bash_login",
-                                         "Library/LaunchAgents"};
+enum {
+    IN_WORKSPACE,
+    ELSEWHERE
+};
 
-static const char *const xdg_folders[] = {"git", "systemd", "autostart"};
+static const char *const policy_names[] = {"fence.jsonc", "fence.json"};
+
+/* In the home folder. Tools keep checkouts here, and update and remove them. What is in them runs
+ * anyway, so protecting names there would gain nothing. */
+static const char *const caches[] = {
+    ".cache",          ".npm",           ".cargo/git",
+    ".cargo/registry", "go/pkg",         ".bun/install/cache",
+    ".pub-cache",      ".gradle/caches", ".claude/plugins",
+    "Library/Caches",
+};
 
 static const char dependency_folders[] =
     "**/{node_modules,bower_components,.pnpm-store,.venv,venv,site-packages,.tox}";
@@ -83,50 +101,186 @@ static void mark_if_managed(const struct fs_build *build, struct fs_rule *model)
         model->source.origin = allowed->origin;
 }
 
-static bool protect_gitdir(struct fs_build *build, const char *folder, const char *prefix)
+static bool protect_gitdir(struct fs_build *build, struct tree tree, const char *prefix)
 {
     for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
-        struct fs_rule model = fs_implied(name->effect, name->rank, FIELD, git_label(name));
+        struct fs_rule model =
+            fs_implied(name->effect, name->rank + tree.step, FIELD, git_label(name));
         model.flags |= name->rank == FS_RANK_GIT ? FS_PREEXISTING_ONLY : 0;
         if (name->is_config && build->policy->filesystem.allow_git_config.on)
             continue;
         if (name->is_config || text_ends(name->pattern, "commondir"))
             mark_if_managed(build, &model);
-        if (!add_under(build, &model, folder, prefix, name->pattern))
+        if (!add_under(build, &model, tree.folder, prefix, name->pattern))
             return false;
     }
     return true;
 }
 
-static bool protect_names(struct fs_build *build, const char *folder)
+static bool is_protected_name(const struct autorun *row)
 {
-    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, NULL);
+    return row->guard == AUTORUN_ALWAYS && row->places & AUTORUN_PROJECT;
+}
+
+static bool protect_names(struct fs_build *build, struct tree tree)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME + tree.step, FIELD, NULL);
     model.flags |= FS_PREEXISTING_ONLY;
-    for (size_t i = 0; i < COUNT_OF(protected_names); i++) {
-        model.source.text = protected_names[i];
-        if (!add_under(build, &model, folder, "**/", protected_names[i]))
+    AUTORUN_EACH (row) {
+        model.source.text = row->path;
+        if (is_protected_name(row) && !add_under(build, &model, tree.folder, "**/", row->path))
             return false;
     }
     /* The folder is already covered. This rule makes the scan find the targets of symlinks in
      * it. */
     model.source.text = ".vscode";
-    return add_under(build, &model, folder, "**/", ".vscode/*");
+    if (!add_under(build, &model, tree.folder, "**/", ".vscode/*"))
+        return false;
+    model.rank = FS_RANK_POLICY + tree.step;
+    model.source.text = "policy file";
+    for (size_t i = 0; i < COUNT_OF(policy_names); i++)
+        if (!add_under(build, &model, tree.folder, "**/", policy_names[i]))
+            return false;
+    return true;
+}
+
+/* A command may write .git/HEAD, and so can spoil it. git then tries the checkout itself as a bare
+ * repository, and would obey a `config` there. That takes a HEAD beside the .git. */
+static bool forbid_bare_repository(struct fs_build *build, struct tree tree)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_GIT + tree.step, FIELD, "HEAD");
+    model.flags |= FS_BESIDE_GIT;
+    mark_if_managed(build, &model);
+    if (fs_platform.has_history)
+        return add_under(build, &model, tree.folder, "**/", "HEAD");
+    return !fs_git_is_checkout(tree.folder) || add_under(build, &model, tree.folder, "", "HEAD");
+}
+
+static bool exempt(struct fs_build *build, struct tree tree, unsigned rank, const char *pattern)
+{
+    struct fs_rule model = fs_implied(FS_EXCEPT_WRITE, rank + tree.step, FIELD, "dependencies");
+    return add_under(build, &model, tree.folder, "", pattern);
 }
 
 /* Dependency folders are exempt from the protections. `vendor` keeps those for git, because it
  * often holds submodules, and git obeys their config whenever it inspects the parent repository. */
-static bool protect_workspace(struct fs_build *build, const char *folder)
+static bool exempt_dependencies(struct fs_build *build, struct tree tree)
 {
-    struct fs_rule gitfile = fs_implied(FS_DENY_WRITE, FS_RANK_GIT, FIELD, ".git");
-    struct fs_rule except_names = fs_implied(FS_EXCEPT_WRITE, FS_RANK_NAME, FIELD, "dependencies");
-    struct fs_rule except_git = fs_implied(FS_EXCEPT_WRITE, FS_RANK_GIT, FIELD, "dependencies");
+    return exempt(build, tree, FS_RANK_NAME, "**/vendor") &&
+           exempt(build, tree, FS_RANK_POLICY, "**/vendor") &&
+           exempt(build, tree, FS_RANK_NAME, dependency_folders) &&
+           exempt(build, tree, FS_RANK_POLICY, dependency_folders) &&
+           exempt(build, tree, FS_RANK_GIT, dependency_folders);
+}
+
+static bool protect_tree(struct fs_build *build, struct tree tree)
+{
+    struct fs_rule gitfile = fs_implied(FS_DENY_WRITE, FS_RANK_GIT + tree.step, FIELD, ".git");
     gitfile.flags |= FS_GITFILE;
     mark_if_managed(build, &gitfile);
-    return protect_names(build, folder) && protect_gitdir(build, folder, "**/.git/") &&
-           add_under(build, &gitfile, folder, "**/", ".git") &&
-           add_under(build, &except_names, folder, "**/", "vendor") &&
-           add_under(build, &except_names, folder, "", dependency_folders) &&
-           add_under(build, &except_git, folder, "", dependency_folders);
+    return protect_names(build, tree) && protect_gitdir(build, tree, "**/.git/") &&
+           add_under(build, &gitfile, tree.folder, "**/", ".git") &&
+           forbid_bare_repository(build, tree) && exempt_dependencies(build, tree) &&
+           (!fs_git_may_be_gitdir(tree.folder) || protect_gitdir(build, tree, ""));
+}
+
+static bool is_host_grant(const struct fs_rules *rules, const struct fs_rule *grant)
+{
+    return !(grant->flags & FS_SANDBOX_PRIVATE) && !grant->link_length &&
+           !fs_is_sandbox_private(rules, grant->base);
+}
+
+/* What a template grants in the home folder is a cache, or an agent's state. */
+static bool is_cache(const struct fs_build *build, const struct fs_rule *grant)
+{
+    char cache[PATH_MAX];
+    if (origin_is_template(&grant->source.origin) && grant->source.text[0] == '~')
+        return true;
+    for (size_t i = 0; build->home[0] && i < COUNT_OF(caches); i++)
+        if (path_join(cache, build->home, caches[i]) && path_within(grant->base, cache))
+            return true;
+    return false;
+}
+
+static bool exempt_caches(struct fs_build *build, struct tree tree)
+{
+    static const unsigned ranks[] = {FS_RANK_NAME, FS_RANK_GIT, FS_RANK_HOOK, FS_RANK_POLICY};
+    char cache[PATH_MAX];
+    for (size_t i = 0; build->home[0] && i < COUNT_OF(caches); i++) {
+        if (!path_join(cache, build->home, caches[i]) || !path_within(cache, tree.folder))
+            continue;
+        for (size_t j = 0; j < COUNT_OF(ranks); j++) {
+            struct fs_rule model =
+                fs_implied(FS_EXCEPT_WRITE, ranks[j] + tree.step, FIELD, "cache");
+            if (!fs_set_add(build->rules, &model, cache, (struct fs_glob){0}, build->error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool has_protected_name(const char *path)
+{
+    const char *name = path_base(path);
+    AUTORUN_EACH (row)
+        if (is_protected_name(row) && text_equal(name, row->path))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(policy_names); i++)
+        if (text_equal(name, policy_names[i]))
+            return true;
+    return text_equal(name, ".git");
+}
+
+/* A grant such as other/.git has a protected name in its own path. The tree starts above that. */
+static void find_tree_of(const char *granted, char folder[PATH_MAX])
+{
+    char path[PATH_MAX];
+    text_copy(folder, PATH_MAX, granted);
+    text_copy(path, sizeof path, granted);
+    for (bool named = has_protected_name(path); path_up(path); named = has_protected_name(path))
+        if (named)
+            text_copy(folder, PATH_MAX, path);
+}
+
+static bool lies_in_another(const struct strvec *folders, size_t index)
+{
+    const char *folder = folders->items[index];
+    for (size_t i = 0; i < folders->count; i++)
+        if (path_within(folder, folders->items[i]) &&
+            (i < index || !text_equal(folder, folders->items[i])))
+            return true;
+    return false;
+}
+
+/* A granted folder that is missing has nothing to protect, and Seatbelt would forbid making it. */
+static bool may_be_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? S_ISDIR(status.st_mode) : errno != ENOENT;
+}
+
+/* The implied grants of a gitdir are left to protect_repository. */
+static bool protect_other_grants(struct fs_build *build, const char *workspace)
+{
+    AUTO_STRVEC struct strvec folders = {0};
+    char folder[PATH_MAX];
+    FS_EACH (grant, build->rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
+        if (!is_host_grant(build->rules, grant) || is_cache(build, grant) ||
+            (grant->flags & FS_IMPLIED && text_equal(grant->source.text, "gitdir")))
+            continue;
+        find_tree_of(grant->base, folder);
+        if (!text_equal(folder, workspace) && may_be_folder(folder))
+            strvec_add(&folders, folder);
+    }
+    bool ok = !folders.failed || fail_memory(build->error);
+    for (size_t i = 0; ok && i < folders.count; i++) {
+        struct tree tree = {folders.items[i], ELSEWHERE};
+        if (!path_within(tree.folder, workspace) && !lies_in_another(&folders, i))
+            ok = protect_tree(build, tree) && exempt_caches(build, tree);
+        else if (fs_git_may_be_gitdir(tree.folder))
+            ok = protect_gitdir(build, tree, "");
+    }
+    return ok;
 }
 
 /* The workspace is the widest write grant that contains the working directory but not the whole
@@ -147,38 +301,82 @@ static bool protect_repository(struct fs_build *build, const char *workspace)
 {
     const struct fs_repository *repository = &build->repository;
     if (repository->root[0] && !path_within(repository->root, workspace) &&
-        !protect_gitdir(build, repository->root, ".git/"))
+        !protect_gitdir(build, (struct tree){repository->root}, ".git/"))
         return false;
     if (repository->common[0] &&
-        (!protect_gitdir(build, repository->common, "") ||
+        (!protect_gitdir(build, (struct tree){repository->common}, "") ||
          !protect_path(build, FS_RANK_NAME, ".git", repository->gitdir, "gitdir")))
         return false;
-    return !repository->gitdir[0] || protect_gitdir(build, repository->gitdir, "");
+    return !repository->gitdir[0] || protect_gitdir(build, (struct tree){repository->gitdir}, "");
+}
+
+/* `name` is relative to the home folder. What lies in .config is protected in $XDG_CONFIG_HOME
+ * too. */
+static bool protect_in_home(struct fs_build *build, unsigned rank, const char *name)
+{
+    const struct context *context = build->context;
+    const char *in_config = text_starts(name, ".config/") ? name + strlen(".config/") : NULL;
+    const char *what = in_config ? in_config : name;
+    return protect_path(build, rank, what, context->home, name) &&
+           (!in_config || !context_variable(context, "XDG_CONFIG_HOME") ||
+            protect_path(build, rank, what, context->config_home, in_config));
+}
+
+static bool protect_home_rows(struct fs_build *build, enum autorun_guard guard, unsigned rank)
+{
+    AUTORUN_EACH (row)
+        if (row->guard == guard && row->places & AUTORUN_HOME &&
+            !protect_in_home(build, rank, row->path))
+            return false;
+    return true;
 }
 
 static bool protect_home(struct fs_build *build)
 {
-    const struct context *context = build->context;
     struct fs_rule config = fs_implied(FS_DENY_WRITE, FS_RANK_NAME, FIELD, ".git/config");
-    char in_home[64];
     mark_if_managed(build, &config);
-    bool ok = protect_path(build, FS_RANK_NAME, "systemd", context->home, ".local/share/systemd") &&
-              protect_path(build, FS_RANK_NAME, ".git/hooks", context->home, ".git/hooks") &&
-              (build->policy->filesystem.allow_git_config.on ||
-               add_named(build, &config, context->home, ".git/config"));
-    for (size_t i = 0; ok && i < COUNT_OF(protected_names); i++)
-        ok = protect_path(build, FS_RANK_NAME, protected_names[i], context->home,
-                          protected_names[i]);
-    for (size_t i = 0; ok && i < COUNT_OF(home_names); i++)
-        ok = protect_path(build, FS_RANK_NAME, home_names[i], context->home, home_names[i]);
-    for (size_t i = 0; ok && i < COUNT_OF(xdg_folders); i++) {
-        text_format(in_home, sizeof in_home, ".config/%s", xdg_folders[i]);
-        ok = protect_path(build, FS_RANK_NAME, xdg_folders[i], context->home, in_home) &&
-             (!context_variable(context, "XDG_CONFIG_HOME") ||
-              protect_path(build, FS_RANK_NAME, xdg_folders[i], context->config_home,
-                           xdg_folders[i]));
+    return protect_in_home(build, FS_RANK_NAME, ".git/hooks") &&
+           (build->policy->filesystem.allow_git_config.on ||
+            add_named(build, &config, build->context->home, ".git/config")) &&
+           protect_home_rows(build, AUTORUN_ALWAYS, FS_RANK_NAME);
+}
+
+/* Asks about a name that no one would grant, so that a glob for every hidden name counts too. */
+static bool grants_home(const struct fs_build *build, const struct fs_rule *grant)
+{
+    char any[PATH_MAX];
+    return build->home[0] && !(grant->flags & FS_SANDBOX_PRIVATE) &&
+           path_join(any, build->home, ".\001") && fs_covers(grant, any);
+}
+
+/* A grant of the whole home folder doesn't reach keys, start-up files and folders of programs. A
+ * narrower grant does, as it would by itself, so each one becomes an exception. */
+static bool limit_home_grant(struct fs_build *build)
+{
+    struct fs_rules *rules = build->rules;
+    struct fs_rule model = fs_implied(FS_EXCEPT_WRITE, FS_RANK_HOME, FIELD, "granted");
+    bool granted = false;
+    FS_EACH (grant, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        granted |= grants_home(build, grant);
+    if (!granted)
+        return true;
+    for (size_t i = rules->first[FS_ALLOW_WRITE]; i < rules->first[FS_ALLOW_WRITE + 1]; i++) {
+        struct fs_rule grant = rules->items[i];
+        model.link_length = grant.link_length;
+        if (!(grant.flags & FS_IMPLIED) && !grants_home(build, &grant) &&
+            !fs_covers(&grant, build->context->home) &&
+            !fs_set_add(rules, &model, grant.base, grant.glob, build->error))
+            return false;
     }
-    return ok;
+    return protect_home_rows(build, AUTORUN_FROM_HOME_GRANT, FS_RANK_HOME);
+}
+
+bool fs_home_is_granted(const struct fs_rules *rules)
+{
+    FS_EACH (deny, rules, FS_DENY_WRITE, FS_DENY_WRITE)
+        if (deny->rank == FS_RANK_HOME)
+            return true;
+    return false;
 }
 
 /* Dotfile managers symlink the files in git's config folder one by one, so their targets need
@@ -195,9 +393,9 @@ static bool protect_discovery(struct fs_build *build)
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, build->context->cwd);
     do {
-        if (!protect_path(build, FS_RANK_ALWAYS, "policy file", folder, "fence.jsonc") ||
-            !protect_path(build, FS_RANK_ALWAYS, "policy file", folder, "fence.json"))
-            return false;
+        for (size_t i = 0; i < COUNT_OF(policy_names); i++)
+            if (!protect_path(build, FS_RANK_ALWAYS, "policy file", folder, policy_names[i]))
+                return false;
     } while (path_up(folder));
     return true;
 }
@@ -225,6 +423,9 @@ static bool protect_picket(struct fs_build *build)
         ok = policy->sources[i].kind == SOURCE_TEMPLATE ||
              protect_path(build, FS_RANK_ALWAYS, "policy file", context->cwd,
                           policy->sources[i].name);
+    for (size_t i = 0; ok && i < policy->other_files.count; i++)
+        ok = protect_path(build, FS_RANK_ALWAYS, "policy file", policy->other_files.items[i].text,
+                          "");
     return ok;
 }
 
@@ -262,13 +463,33 @@ static bool protect_data_files(struct fs_build *build)
     return ok;
 }
 
+/* An agent that runs in the sandbox writes shell snapshots of its own, under new names. Those that
+ * exist already may belong to a session outside. */
+static bool protect_snapshots(struct fs_build *build, const char *folder)
+{
+    static const char *const any_name[] = {"*"};
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, FIELD, "shell snapshot");
+    model.flags |= FS_GITFILE;
+    return !fs_platform.has_history ||
+           fs_set_add_resolved(build->rules, &model, folder, (struct fs_glob){any_name, 1},
+                               build->error);
+}
+
 static bool protect_hooks(struct fs_build *build)
 {
+    AUTO_STRVEC struct strvec roots = {0};
     AUTO_STRVEC struct strvec files = {0};
-    agent_files_to_protect(build->context, build->repository.root, &files);
-    bool ok = !files.failed || fail_memory(build->error);
+    AUTO_STRVEC struct strvec sessions = {0};
+    for (size_t i = 0; i < build->roots.count; i++)
+        strvec_add(&roots, build->roots.enclosing[i]);
+    if (build->repository.root[0] && !strvec_has(&roots, build->repository.root))
+        strvec_add(&roots, build->repository.root);
+    agent_files_to_protect(build->context, &roots, &files, &sessions);
+    bool ok = !(roots.failed || files.failed || sessions.failed) || fail_memory(build->error);
     for (size_t i = 0; ok && i < files.count; i++)
         ok = protect_path(build, FS_RANK_ALWAYS, "settings with a picket hook", files.items[i], "");
+    for (size_t i = 0; ok && i < sessions.count; i++)
+        ok = protect_snapshots(build, sessions.items[i]);
     return ok;
 }
 
@@ -290,6 +511,7 @@ bool fs_add_protected(struct fs_build *build)
     const char *workspace = find_workspace(build);
     return protect_picket(build) && protect_data_files(build) && protect_hooks(build) &&
            hide_proxy_credentials(build) && protect_home(build) &&
-           protect_linked_git_settings(build) && protect_workspace(build, workspace) &&
-           protect_repository(build, workspace);
+           protect_linked_git_settings(build) && limit_home_grant(build) &&
+           protect_tree(build, (struct tree){workspace, IN_WORKSPACE}) &&
+           protect_other_grants(build, workspace) && protect_repository(build, workspace);
 }

@@ -48,18 +48,21 @@ enum fs_rank {
     FS_RANK_GIT = 50, /* those that belong to a repository */
     FS_RANK_TEMPLATE = 100,
     FS_RANK_HOOK = 200, /* live git hooks, which no template's exception lifts */
+    FS_RANK_HOME = 250, /* what a grant of the whole home folder leaves out */
     FS_RANK_FILE = 300,
     FS_RANK_FLAG = 400,
     FS_RANK_MANAGED = 500,
+    FS_RANK_POLICY = 550, /* the names of policy files, in any folder */
     FS_RANK_ALWAYS = 600
 };
 
 enum fs_flag {
     FS_PREEXISTING_ONLY = 1, /* doesn't apply if this run created the match's parent directory */
-    FS_GITFILE = 2,          /* covers only a file that predates the run: a worktree's .git */
+    FS_GITFILE = 2,          /* covers only a file that predates the run, like a worktree's .git */
     FS_FOLD = 4,             /* the filesystem ignores letter case */
     FS_SANDBOX_PRIVATE = 8,  /* grants a sandbox-private path, never the host's */
     FS_IMPLIED = 16,         /* no entry of the policy names it */
+    FS_BESIDE_GIT = 32,      /* applies only in a folder whose .git predates the run */
 };
 
 /* Covers each path that `glob` matches under `base`, and all that is in it. */
@@ -175,6 +178,8 @@ bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
 /* Whether the rule repeats an entry at another anchor than the one where relative paths start. */
 bool fs_is_twin(const struct fs_rule *rule);
 bool fs_covers(const struct fs_rule *rule, const char *path);
+/* Whether the rule matches the path itself, rather than a folder above it. */
+bool fs_matches_exactly(const struct fs_rule *rule, const char *path);
 /* Whether `outer` covers all that `inner` does. False if that can't be shown. */
 bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner);
 /* Whether some path may be covered by both. True unless that can be ruled out. */
@@ -184,5 +189,7 @@ const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effec
                               const char *path);
 /* Whether a rule with this effect may cover something in the folder. */
 bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder);
+/* Whether a write grant covers the whole home folder. */
+bool fs_home_is_granted(const struct fs_rules *rules);
 /* Whether the sandbox has its own private copy of this path, rather than the host's. */
 bool fs_is_sandbox_private(const struct fs_rules *rules, const char *path);

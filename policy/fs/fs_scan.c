@@ -181,7 +181,7 @@ static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size
         return fail_memory(walk->error);
     for (const struct fs_rule *rule = items; rule < items + item_count; rule++) {
         if (!(walk->scan->effects >> rule->effect & 1) || rule->link_length ||
-            rule->flags & FS_SANDBOX_PRIVATE)
+            rule->flags & FS_SANDBOX_PRIVATE || (rule->flags & FS_GITFILE && !walk->scan->found))
             continue;
         if (rule->glob.count)
             matchers[count++] = (struct scan_matcher){rule, glob_start(&rule->glob)};

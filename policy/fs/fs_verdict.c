@@ -51,6 +51,12 @@ bool fs_covers(const struct fs_rule *rule, const char *path)
     return match_rule(rule, path, strlen(path)).covered;
 }
 
+bool fs_matches_exactly(const struct fs_rule *rule, const char *path)
+{
+    struct path_match match = match_rule(rule, path, strlen(path));
+    return match.covered && !path[match.length];
+}
+
 static bool same_parts(const char *const *one, const char *const *other, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -168,11 +174,13 @@ static bool has_lapsed(const struct fs_rule *deny, const char *path, size_t matc
     char parent[PATH_MAX];
     if (deny->flags & FS_GITFILE)
         return path[matched] || !holds_file(history, path) || !predates_run(history, path);
-    if (!(deny->flags & FS_PREEXISTING_ONLY) || matched >= sizeof parent)
+    if (!(deny->flags & (FS_PREEXISTING_ONLY | FS_BESIDE_GIT)) || matched >= sizeof parent)
         return false;
     memcpy(parent, path, matched);
     parent[matched] = '\0';
-    return path_up(parent) && !predates_run(history, parent);
+    if (!path_up(parent) || (deny->flags & FS_BESIDE_GIT && !path_join(parent, parent, ".git")))
+        return false;
+    return !predates_run(history, parent);
 }
 
 /* A deny of `/` refers to the host's files, so the sandbox keeps its private /tmp and /dev/null. */
@@ -240,7 +248,7 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
         return verdict;
     if (text_equal(rule->source.text, ".git/config"))
         verdict.advice = "if you are sure, set filesystem.allowGitConfig";
-    else if (rule->rank != FS_RANK_ALWAYS)
+    else if (rule->rank < FS_RANK_POLICY)
         verdict.advice = "if you are sure, add the path to filesystem.exceptWrite";
     else {
         verdict.advice = rule->effect == FS_DENY_READ ? "write the password as ${VARIABLE}"

@@ -8,6 +8,7 @@
 #include "policy/load/managed.h"
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
+#include "policy/load/rule_path.h"
 #include <errno.h>
 
 /* A managed folder that can't be searched may hold a policy, so that is an error too. */
@@ -95,6 +96,13 @@ static bool list_other_files(struct policy *policy, const struct context *contex
     char folder[PATH_MAX], path[PATH_MAX];
     if (discover_user(context, path) && !list_chain(policy, path, context))
         return false;
+    for (size_t i = 0; i < policy->proxy.client_count; i++) {
+        const struct rule *file = &policy->proxy.clients[i].policy;
+        struct error ignored;
+        if (rule_names_file(file) && rule_path(file, context, path, &ignored) &&
+            !list_chain(policy, path, context))
+            return false;
+    }
     text_copy(folder, sizeof folder, context->cwd);
     do {
         if (discover_in(folder, path) && !list_chain(policy, path, context))

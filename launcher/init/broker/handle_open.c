@@ -211,6 +211,15 @@ static bool needs_no_authorization(const struct notification *call, const struct
     return S_ISDIR(mode) || S_ISLNK(mode);
 }
 
+/* Whether a rule would deny this file if it predated the run. */
+static bool age_matters(const struct fs_rules *rules, const char *path)
+{
+    FS_EACH (deny, rules, FS_DENY_WRITE, FS_DENY_WRITE)
+        if (deny->flags & FS_GITFILE && fs_matches_exactly(deny, path))
+            return true;
+    return false;
+}
+
 static int open_target(const struct notification *call, const struct target *target, int flags,
                        mode_t mode)
 {
@@ -222,9 +231,10 @@ static int open_target(const struct notification *call, const struct target *tar
         return NOTIFY_CONTINUE;
     if (creates(flags) && (result = notify_adopt_umask(call)) != 0)
         return result;
-    bool gitfile = !target->exists && text_equal(target->name, ".git");
+    bool recorded =
+        !target->exists && flags & O_CREAT && age_matters(call->broker->rules, target->path);
     /* The file must be recorded as created by the run before the caller can use it again. */
-    if (gitfile && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
+    if (recorded && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
         created_files_add(&call->broker->created, parent, target->name);
         flags &= ~O_EXCL;
     }

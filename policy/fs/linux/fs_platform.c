@@ -14,4 +14,5 @@ const struct fs_platform fs_platform = {
                               "/etc/{resolv.conf,localtime}", "/home/linuxbrew/.linuxbrew",
                               "/run/{current-system,opengl-driver}", "/var/lib/ca-certificates",
                               NULL},
+    .has_history = true,
 };
