@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "policy/fs/agent_files.h"
 #include "policy/fs/autorun.h"
+#include "policy/fs/credentials.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/net/proxy_url.h"
 #include <errno.h>
@@ -341,6 +342,20 @@ static bool protect_home(struct fs_build *build)
            protect_home_rows(build, AUTORUN_ALWAYS, FS_RANK_NAME);
 }
 
+static bool protect_credentials(struct fs_build *build)
+{
+    char path[PATH_MAX];
+    for (const struct credential *row = credentials; row < credentials + credential_count; row++) {
+        if (credential_path(row, build->context->home, path) &&
+            !protect_path(build, FS_RANK_HOME, row->entry, path, ""))
+            return false;
+        if (credential_moved_path(row, build->context, path) &&
+            !protect_path(build, FS_RANK_HOME, row->entry, path, ""))
+            return false;
+    }
+    return true;
+}
+
 /* Asks about a name that no one would grant, so that a glob for every hidden name counts too. */
 static bool grants_home(const struct fs_build *build, const struct fs_rule *grant)
 {
@@ -368,7 +383,8 @@ static bool limit_home_grant(struct fs_build *build)
             !fs_set_add(rules, &model, grant.base, grant.glob, build->error))
             return false;
     }
-    return protect_home_rows(build, AUTORUN_FROM_HOME_GRANT, FS_RANK_HOME);
+    return protect_home_rows(build, AUTORUN_FROM_HOME_GRANT, FS_RANK_HOME) &&
+           protect_credentials(build);
 }
 
 bool fs_home_is_granted(const struct fs_rules *rules)

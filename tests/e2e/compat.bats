@@ -34,10 +34,10 @@ comments_in() {
         mkdir cache src
         for name in fence.jsonc fence.jsonc.bak; do
             use_policy "$name"
-            run -0 picket --strict touch "cache/$name"
+            run -0 picket --strict touch "cache/$name.made"
             assert_output ''
-            run -1 picket --strict touch "src/$name"
-            [[ -e cache/$name && ! -e src/$name ]]
+            run -1 picket --strict touch "src/$name.made"
+            [[ -e cache/$name.made && ! -e src/$name.made ]]
         done
     }
     each_release check

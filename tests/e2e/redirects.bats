@@ -20,7 +20,8 @@ assert_not_followed() {
     run ! picket check write "$OUTSIDE/made"
     picket trust
     run -0 picket touch dist/outside/made
-    assert_output ''
+    assert_equal "${#lines[@]}" 1
+    assert_contains 'may write your whole home folder' "$output"
 
     ln -sfn "$HOME" dist
     assert_not_followed "$PROJECT/dist"

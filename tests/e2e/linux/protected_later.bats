@@ -113,7 +113,7 @@ hook_claude() {
     done
 }
 
-@test "a grant of the home folder warns, and leaves out start-up files and programs" {
+@test "a grant of the home folder warns, and leaves out keys, start-up files and programs" {
     mkdir -p ~/.ssh ~/.local/bin ~/.config ~/.vim/vendor
     run --separate-stderr picket -t code true
     assert_equal "$stderr" ''
@@ -122,7 +122,7 @@ hook_claude() {
     assert_success
     [[ $stderr == *'whole home folder'* && $stderr != *$'\n'* ]]
     FLAGS='-t code'
-    refused 'touch .ssh/authorized_keys' 'touch .local/bin/ls' 'mkdir bin .config/fish' \
+    refused 'touch .ssh/authorized_keys' 'touch .local/bin/ls' 'mkdir bin' 'mkdir .config/fish' 'mkdir .config/gh' \
         'touch .bash_aliases' 'touch .vim/vendor/x' 'mv .local moved' 'ln -s x .cargo'
     allowed 'touch notes' 'mkdir .config/tool' 'touch .cache/x'
 }
@@ -133,7 +133,7 @@ hook_claude() {
     allowed 'touch ~/.cargo/bin/one'
     files '"allowWrite": ["~", "~/.cargo/bin"]'
     allowed 'touch ~/.cargo/bin/two'
-    refused 'touch ~/.local/bin/two'
+    refused 'touch ~/.local/bin/two' 'mkdir ~/.gnupg' 'touch ~/.npmrc'
     files '"allowWrite": ["~/.*"]'
     refused 'touch ~/.local/bin/two'
     files '"allowWrite": ["~"], "exceptWrite": ["~/.local/bin"]'
