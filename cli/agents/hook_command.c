@@ -1,6 +1,7 @@
 #include "cli/agents/hook_command.h"
 
 #include "base/path.h"
+#include "base/system_path.h"
 #include "base/text.h"
 #include "policy/fs/agent_files.h"
 #include <string.h>
@@ -41,14 +42,28 @@ void hook_command_add_policy(struct policy_choice choice, struct buffer *out)
     add_quoted(&words, true, out);
 }
 
-/* Adds picket's absolute path, since an editor's PATH may differ from the shell's. A symlink on
- * PATH is preferred to its target, which a package manager may move with each version. */
+/* Whether `link` is PREFIX/bin/NAME for a program in PREFIX/Cellar. */
+static bool is_homebrews(const char *link, const char *program)
+{
+    char own[PATH_MAX];
+    const char *cellar = strstr(program, "/Cellar/");
+    return cellar &&
+           text_format(own, sizeof own, "%.*s/bin/%s", (int)(cellar - program), program,
+                       path_base(link)) &&
+           text_equal(link, own);
+}
+
+/* Adds picket's absolute path, since an editor's PATH may differ from the shell's. A package
+ * manager's symlink on PATH is preferred to its target, which moves with each version. Any other
+ * symlink is passed over, because a sandbox may replace it, whereas the program is protected. */
 static void add_program(const struct context *context, const char *called, struct strvec *out)
 {
     char path[PATH_MAX], real[PATH_MAX];
     const char *rest = context_variable(context, "PATH");
     while (path_list_next_absolute(&rest, called, path)) {
-        if (realpath(path, real) && text_equal(real, context->program)) {
+        if (realpath(path, real) && text_equal(real, context->program) &&
+            (system_path_of_program(path, context->home, real) ||
+             is_homebrews(path, context->program))) {
             strvec_add(out, path);
             return;
         }

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/system_path.h"
 #include "base/text.h"
 #include "launcher/linux/diagnosis.h"
 #include "launcher/linux/memfd.h"
@@ -16,63 +17,40 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define SYSTEM_FOLDERS "/usr/bin:/usr/local/bin:/bin:/run/current-system/sw/bin"
+/* These are trusted without a check: a policy that makes them writable protects nothing anyway, and
+ * in a user namespace they may seem to be the user's. The last two are NixOS's and Guix's. */
+#define SYSTEM_FOLDERS "/usr/bin:/bin:/run/current-system/sw/bin:/run/current-system/profile/bin"
 
-struct bubblewrap_search {
-    const struct context *context;
-    const struct fs_rules *rules;
-    char rejected[PATH_MAX];
-};
-
-/* A bwrap in the project may have been planted by an earlier run or by a dependency. */
-static bool is_in_project(const struct context *context, const char *folder)
-{
-    bool is_project = !text_equal(context->cwd, "/") && !path_within(context->home, context->cwd);
-    return strstr(folder, "/node_modules/") || (is_project && path_within(folder, context->cwd));
-}
-
+/* Root's /usr/local and a single-user store count as the system's, yet a policy may grant them. */
 static bool is_writable(const struct fs_rules *rules, const char *path)
 {
     char resolved[PATH_MAX];
     return rules && fs_check(rules, FS_WRITE, path, resolved).outcome == VERDICT_ALLOW;
 }
 
-/* /usr/bin is trusted under any policy, as one that makes it writable protects nothing anyway. */
-static bool is_trusted(const struct bubblewrap_search *search, const char *path, const char *folder)
-{
-    char real_folder[PATH_MAX];
-    if (!realpath(folder, real_folder))
-        return false;
-    return text_equal(real_folder, "/usr/bin") ||
-           !(is_in_project(search->context, real_folder) || is_writable(search->rules, path) ||
-             is_writable(search->rules, folder));
-}
-
-static bool search_folders(struct bubblewrap_search *search, const char *folders,
-                           char out[PATH_MAX])
-{
-    for (char folder[PATH_MAX]; path_list_next_absolute(&folders, "", folder);) {
-        if (!path_join(out, folder, "bwrap") || access(out, X_OK) != 0)
-            continue;
-        if (is_trusted(search, out, folder))
-            return true;
-        text_copy(search->rejected, PATH_MAX, out);
-    }
-    return false;
-}
-
 bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
                      char out[PATH_MAX], struct error *error)
 {
-    struct bubblewrap_search search = {context, rules, ""};
-    if (search_folders(&search, context_variable(context, "PATH"), out) ||
-        search_folders(&search, SYSTEM_FOLDERS, out))
-        return true;
-    if (*search.rejected)
+    const char *system = SYSTEM_FOLDERS;
+    const char *others[] = {"/usr/local/bin", context_variable(context, "PATH")};
+    char path[PATH_MAX], rejected[PATH_MAX] = "";
+    while (path_list_next_absolute(&system, "bwrap", out))
+        if (access(out, X_OK) == 0)
+            return true;
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        while (path_list_next_absolute(&others[i], "bwrap", path)) {
+            if (access(path, X_OK) != 0)
+                continue;
+            if (system_path_of_program(path, context->home, out) && !is_writable(rules, out))
+                return true;
+            text_copy(rejected, sizeof rejected, path);
+        }
+    }
+    if (*rejected)
         return fail(error,
                     "the only bubblewrap is %s, where a sandboxed command could replace it\n"
-                    "Install bubblewrap outside the project and the writable paths.",
-                    search.rejected);
+                    "Install the system's: sudo apt install bubblewrap (or dnf, pacman, apk).",
+                    rejected);
     return fail(error, "bubblewrap is not installed: there is no bwrap on PATH\n"
                        "Install it: sudo apt install bubblewrap (or dnf, pacman, apk).");
 }

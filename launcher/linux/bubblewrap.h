@@ -5,8 +5,8 @@
 #include "policy/ruleset.h"
 #include <sys/types.h>
 
-/* Finds the first bwrap on PATH or in the system's folders that lies outside the project, and that
- * the rules don't let a command replace. `rules` may be NULL. */
+/* Finds bwrap in the system's folders, or else the first on PATH that the user can't replace and
+ * that the rules don't make writable. `rules` may be NULL. */
 bool bubblewrap_find(const struct context *context, const struct fs_rules *rules,
                      char out[PATH_MAX], struct error *error) MUST_USE;
 

@@ -83,15 +83,18 @@ if [ "\$1" = --size ] || { [ "\$1" = --args ] && /bin/grep -qzx -e --size "/dev/
     echo 'bwrap: Unknown option --size' >&2
     exit 1
 fi
-exec $(command -v bwrap) "\$@"
+exec $OUTSIDE/real "\$@"
 END
     chmod +x "$OUTSIDE/bwrap"
     limits '"tmpSize": "2M"'
-    PATH=$OUTSIDE:$PATH
-    run -0 picket -- echo ran
+    cp /usr/bin/bwrap "$OUTSIDE/real"
+    local old=(unshare --user --map-current-user --keep-caps --mount sh -ec
+        'mount --bind "$0" /usr/bin/bwrap; exec setpriv --inh-caps=-all --ambient-caps=-all "$@"'
+        "$OUTSIDE/bwrap")
+    run -0 "${old[@]}" picket -- echo ran
     assert_contains 'limits.tmpSize is not enforced: it needs bubblewrap 0.7'
     assert_equal "${lines[-1]}" ran
-    run -1 picket --strict -- true
+    run -1 "${old[@]}" picket --strict -- true
     assert_contains 'bubblewrap 0.7'
 }
 

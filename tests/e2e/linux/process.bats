@@ -165,16 +165,3 @@ kill_one() {
     assert_lacks hunter2
     run ! picket -- readlink /proc/1/fd/0
 }
-
-@test "a bwrap in the project, or that the policy makes writable, is passed over" {
-    mkdir bin
-    printf '#!/bin/sh\necho planted >&2\nexit 1\n' >bin/bwrap
-    chmod +x bin/bwrap
-    cp bin/bwrap "$OUTSIDE"
-    PATH=$PWD/bin:$PATH picket -- true
-    PATH=$PWD/bin:$PATH picket doctor
-    PATH=bin:$PATH picket -- true
-    PATH=$OUTSIDE:$PATH picket --allow-write "$OUTSIDE" -- true
-    PATH=$OUTSIDE:$PATH run -1 picket -- true
-    assert_contains planted
-}
