@@ -1,5 +1,6 @@
 #include "base/json/encoding.h"
 
+#include "base/system_path.h"
 #include <errno.h>
 #include <iconv.h>
 
@@ -48,6 +49,8 @@ bool encoding_decode(const void *bytes, size_t size, struct encoding *encoding, 
     if (!found->bom_size && size >= 2 && memchr(text, '\0', 2))
         return fail(error, "it has NUL bytes, like UTF-16 or UTF-32 without a byte order mark; "
                            "save it as UTF-8");
+    if (found->name && !system_path_check_variable("GCONV_PATH", error))
+        return false;
     if (!found->name)
         buffer_add(out, text, size);
     else if (!convert("UTF-8", found->name, text, size, out))

@@ -1,6 +1,7 @@
 /* Loading, contexts, certificates and hashes. tls_pump.c carries the connections. */
 #include "proxy/tls/tls_library.h"
 
+#include "base/system_path.h"
 #include <limits.h>
 #include <string.h>
 
@@ -10,10 +11,21 @@ static const struct dynload_library library = {"ssl", OPENSSL_SHLIB_VERSION,
                                                "libssl" OPENSSL_MSTR(OPENSSL_SHLIB_VERSION),
                                                symbols, COUNT_OF(symbols)};
 
+/* OpenSSL's configuration can name any shared object as a provider or an engine. */
+static bool load_openssl(struct openssl *api, struct error *error)
+{
+    static const char *const variables[] = {"OPENSSL_CONF", "OPENSSL_CONF_INCLUDE",
+                                            "OPENSSL_MODULES", "OPENSSL_ENGINES"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (!system_path_check_variable(variables[i], error))
+            return false;
+    return dynload(&library, api, error);
+}
+
 const char *tls_version(struct error *error)
 {
     struct openssl api;
-    return dynload(&library, &api, error) ? api.OpenSSL_version(OPENSSL_VERSION_STRING) : NULL;
+    return load_openssl(&api, error) ? api.OpenSSL_version(OPENSSL_VERSION_STRING) : NULL;
 }
 
 const char *tls_failure(const struct openssl *api, const char *otherwise)
@@ -38,7 +50,7 @@ void tls_context_release(struct tls_context *context)
 static bool set_up(struct tls_context *context, bool server, struct error *error)
 {
     const struct openssl *api = &context->api;
-    if (!dynload(&library, &context->api, error))
+    if (!load_openssl(&context->api, error))
         return false;
     api->ERR_clear_error();
     SSL_CTX *shared =
@@ -163,7 +175,7 @@ bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, si
     struct openssl api;
     if (password_size > INT_MAX || salt_size > INT_MAX || rounds == 0 || rounds > INT_MAX)
         return fail(error, "a password hash needs from 1 to %d rounds", INT_MAX);
-    return dynload(&library, &api, error) &&
+    return load_openssl(&api, error) &&
            (api.PKCS5_PBKDF2_HMAC(password, (int)password_size, salt, (int)salt_size, (int)rounds,
                                   api.EVP_sha256(), TLS_HASH_SIZE, hash) == 1 ||
             fail(error, "can't hash the password: %s", tls_failure(&api, "unknown cause")));
@@ -172,7 +184,7 @@ bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, si
 bool tls_random(void *bytes, size_t size, struct error *error)
 {
     struct openssl api;
-    return dynload(&library, &api, error) &&
+    return load_openssl(&api, error) &&
            ((size <= INT_MAX && api.RAND_bytes(bytes, (int)size) == 1) ||
             fail(error, "can't get random bytes: %s", tls_failure(&api, "too many")));
 }

@@ -91,9 +91,8 @@ diagnosed() {
     run -0 picket doctor
     grep -E "^OpenSSL .* ok +${version%%.*}\." <<<"$output"
 
-    mkdir broken
-    echo junk >"broken/libssl.so.${version%%.*}"
-    LD_LIBRARY_PATH=$PWD/broken run -0 picket doctor
+    run -0 altered "mount --bind /dev/null $(pkg-config --variable=libdir openssl)/libssl.so" \
+        picket doctor
     grep -E "^OpenSSL .* unavailable +can't load libssl" <<<"$output"
     grep -E '^Trial run +every run +ok' <<<"$output"
     assert_contains "install the package libssl${version%%.*}"

@@ -66,7 +66,10 @@ Connection blocked by network allowlist"
         echo junk >libraries/libssl.so.${version%%.*}
         curl -sS http://far.ok.test/"
     assert_contains 'hello from far.ok.test'
-    LD_LIBRARY_PATH=$PWD/libraries run -1 picket -s own.json --quiet -- true
+    LD_LIBRARY_PATH=$PWD/libraries picket -s own.json --quiet -- true
+    LD_LIBRARY_PATH=$PWD/libraries run -1 bwrap --dev-bind / / \
+        --dev-bind /dev/null "$(realpath "$(pkg-config --variable=libdir openssl)/libssl.so")" \
+        picket -s own.json --quiet -- true
     assert_contains "install the package libssl${version%%.*}"
 }
 
