@@ -1,7 +1,6 @@
 // Calls of the picket program. Each one reads the policy afresh, so an edit holds from the next.
 import { execFile } from "node:child_process";
-import { accessSync, constants } from "node:fs";
-import { delimiter, isAbsolute, join } from "node:path";
+import { findProgram } from "./program.ts";
 
 export type Kind = "read" | "write" | "command";
 
@@ -28,15 +27,6 @@ const TIMEOUT_MS = 60_000;
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return isAbsolute(path);
-  } catch {
-    return false;
-  }
-}
-
 /** The grant in a verdict's remedy. A protected path or a managed rule has none. */
 export function grantFor(verdict: Verdict): Grant | undefined {
   const [, kind, word] = /^picket allow (\w+) (?:-- )?(.+)$/.exec(verdict.suggestion ?? "") ?? [];
@@ -49,10 +39,7 @@ export class Picket {
 
   /** Looked for until it is found, and then kept, so that no command can put another in its way. */
   private get program(): string {
-    const folders = (process.env.PATH ?? "").split(delimiter);
-    this.found ??= folders.map((folder) => join(folder, "picket")).find(isProgram);
-    if (!this.found) throw new Error("picket is not on PATH; install it, or start Pi with --no-picket");
-    return this.found;
+    return (this.found ??= findProgram());
   }
 
   /** Rejects if picket fails and has printed no answer. */

@@ -10,7 +10,9 @@ setup_file() {
 
 setup() {
     common_setup
-    export PATH=$PATH:$MODULES/.bin PI_OFFLINE=1
+    mkdir -p ~/.local/bin
+    ln -s "$(command -v picket)" ~/.local/bin
+    export PATH=$PATH:$HOME/.local/bin:$MODULES/.bin PI_OFFLINE=1
     mkdir -p ~/.pi/agent/extensions
     cp -R "$SOURCE/contrib/pi" ~/.pi/agent/extensions/picket
     echo '{"defaultProvider": "scripted", "defaultModel": "one"}' >~/.pi/agent/settings.json
@@ -104,4 +106,14 @@ need_pi() {
     [[ ! -e ran ]]
     PATH=$OUTSIDE pi -p go --no-picket </dev/null
     [[ -e ran ]]
+}
+
+@test "a picket that a command could have planted on PATH is never run" {
+    need_pi
+    mkdir -p .venv/bin
+    printf '#!/bin/sh\n: >%s/planted\n' "$OUTSIDE" >.venv/bin/picket
+    chmod +x .venv/bin/picket
+    model_calls "$(runs 'touch ran')"
+    PATH=$PWD/.venv/bin:$PATH pi -p go </dev/null
+    [[ -e ran && ! -e $OUTSIDE/planted ]]
 }
