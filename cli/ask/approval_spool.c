@@ -2,7 +2,9 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
+#include "policy/audit/log_file.h"
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,9 +24,11 @@ bool approval_spool_open(struct approval_spool *spool, const struct context *con
 {
     if (!context->state[0])
         return fail(error, "there is no home folder for picket's state; set XDG_STATE_HOME");
-    if (!text_format(spool->folder, PATH_MAX - MAX_NAME_BYTES, "%s/questions", context->state))
-        return fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
-    return file_make_folders(spool->folder, 0700, error);
+    bool fits = path_join(spool->folder, context->state, "questions");
+    if (fits && !log_folder_make(context, spool->folder, error))
+        return false;
+    return (fits && strlen(spool->folder) < PATH_MAX - MAX_NAME_BYTES) ||
+           fail(error, "the path of the state folder is too long; set XDG_STATE_HOME");
 }
 
 static const char *path_of(const struct approval_spool *spool, const char *name, const char *ending,

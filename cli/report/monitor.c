@@ -1,12 +1,16 @@
 #include "cli/report/monitor.h"
 
 #include "base/async_writer.h"
+#include "base/fd.h"
+#include "base/path.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "policy/audit/log_file.h"
 #include "policy/audit/record_text.h"
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #define MAX_REMEMBERED 2048
 #define MAX_QUEUED_BYTES ((size_t)1 << 20)
@@ -27,9 +31,39 @@ struct monitor {
     uint64_t dropped;
 };
 
-struct monitor *monitor_open(const char *program, const char *path, struct error *error)
+/* Whether the file is empty, or begins as record_add_monitor_head begins a line. */
+static bool is_monitor_log(int fd)
 {
-    int fd = log_file_open(path ? path : "/dev/stderr", O_WRONLY, error);
+    char head[NAME_MAX + 64] = {0};
+    ssize_t size = pread(fd, head, sizeof head - 1, 0);
+    return size == 0 ||
+           (size > 0 && fnmatch("\\[*] [0-9][0-9]:[0-9][0-9]:[0-9][0-9] *", head, 0) == 0);
+}
+
+/* A relative path starts where picket was started, which --workspace does not change. */
+static int open_destination(const struct context *context, const char *path, struct error *error)
+{
+    AUTO_LOG_PLACE struct log_place place = {.folder = -1};
+    char absolute[PATH_MAX] = "";
+    bool is_stream;
+    if ((path[0] != '/' && !getcwd(absolute, sizeof absolute)) ||
+        !path_join(absolute, absolute, path)) {
+        error_set(error, "can't write to %s: its full path is unknown or too long", path);
+        return -1;
+    }
+    if (!log_place_find(&place, context, absolute, false, error))
+        return -1;
+    AUTO_FD int fd = log_file_open(&place, &is_stream, error);
+    if (fd < 0 || is_stream || is_monitor_log(fd))
+        return fd_take(&fd);
+    error_set(error, "%s is not a log of picket's; move it, or choose another file", path);
+    return -1;
+}
+
+struct monitor *monitor_open(const struct context *context, const char *program, const char *path,
+                             struct error *error)
+{
+    int fd = open_destination(context, path ? path : "/dev/stderr", error);
     if (fd < 0)
         return NULL;
     struct async_writer *writer = async_writer_new(fd, MAX_QUEUED_BYTES, ASYNC_LINES);

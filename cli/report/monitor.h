@@ -3,10 +3,12 @@
  * program's name. */
 #pragma once
 
+#include "policy/core/context.h"
 #include "policy/core/record.h"
 
 /* `path` is NULL for standard error. */
-struct monitor *monitor_open(const char *program, const char *path, struct error *error);
+struct monitor *monitor_open(const struct context *context, const char *program, const char *path,
+                             struct error *error);
 void monitor_record(struct monitor *monitor, const struct record *record);
 void monitor_note(struct monitor *monitor, const char *topic, const char *text);
 /* While the monitor is held, lines are queued but not printed. */

@@ -83,7 +83,8 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
 {
     const struct report_options *options = &report->options;
     if (options->monitor || options->debug || options->log_file) {
-        report->monitor = monitor_open(options->program, options->log_file, error);
+        report->monitor =
+            monitor_open(&report->ruleset->context, options->program, options->log_file, error);
         if (!report->monitor)
             return false;
     }

@@ -1,7 +1,6 @@
 #include "policy/audit/audit_file.h"
 
 #include "base/fd.h"
-#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/audit/log_file.h"
@@ -52,6 +51,7 @@ bool audit_file_init(struct audit_file *file, const struct policy *policy,
     uint64_t days = policy->audit.keep_days.value;
     *file =
         (struct audit_file){.keep_days = days ? (unsigned)days : AUDIT_DEFAULT_KEEP_DAYS, .fd = -1};
+    file->context = *context;
     if (!find_log_path(policy, context, file->path, error))
         return false;
     unsigned users_days = days_kept_by_user(context, file->path);
@@ -118,14 +118,15 @@ static bool read_first_date(int fd, char date[DATE_SIZE])
 }
 
 /* Other programs name their files NAME.DATE too, so the content decides. */
-static bool is_audit_log(const char *path)
+static bool is_audit_log(int folder, const char *name)
 {
     char date[DATE_SIZE];
-    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
+    AUTO_FD int fd =
+        openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW | O_NONBLOCK);
     return fd >= 0 && read_first_date(fd, date);
 }
 
-static void delete_old_days(const struct audit_file *file, time_t now)
+static void delete_old_days(const struct audit_file *file, int folder, time_t now)
 {
     AUTO_STRVEC struct strvec earlier = {0};
     char oldest[DATE_SIZE];
@@ -133,15 +134,14 @@ static void delete_old_days(const struct audit_file *file, time_t now)
     audit_file_earlier(file, &earlier);
     for (size_t i = 0; i < earlier.count; i++)
         if (strcmp(earlier.items[i] + strlen(file->path) + 1, oldest) < 0 &&
-            is_audit_log(earlier.items[i]))
-            unlink(earlier.items[i]);
+            is_audit_log(folder, path_base(earlier.items[i])))
+            unlinkat(folder, path_base(earlier.items[i]), 0);
 }
 
-static bool path_names_fd(const struct audit_file *file,
-                          int (*stat_function)(const char *, struct stat *))
+static bool names_fd(int folder, const char *name, int flags, int fd)
 {
     struct stat named, held;
-    return stat_function(file->path, &named) == 0 && fstat(file->fd, &held) == 0 &&
+    return fstatat(folder, name, &named, flags) == 0 && fstat(fd, &held) == 0 &&
            named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
@@ -156,15 +156,18 @@ static bool has_stale_claim(const struct audit_file *file, const char *date, tim
 }
 
 /* Writers race to create FILE.DATE with O_EXCL. The winner renames the log over it, and the others
- * carry on. A symlink is never rotated. */
-static void rotate_log(const struct audit_file *file, const char *date)
+ * carry on. */
+static void rotate_log(const struct audit_file *file, int folder, const char *date)
 {
     char dated[PATH_MAX];
-    if (!text_format(dated, sizeof dated, "%s.%s", file->path, date) || !path_names_fd(file, lstat))
+    const char *name = path_base(file->path);
+    if (!text_format(dated, sizeof dated, "%s.%s", name, date) ||
+        !names_fd(folder, name, AT_SYMLINK_NOFOLLOW, file->fd))
         return;
-    AUTO_FD int claim = open(dated, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (claim >= 0 && !(path_names_fd(file, lstat) && rename(file->path, dated) == 0))
-        unlink(dated);
+    AUTO_FD int claim = openat(folder, dated, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (claim >= 0 && !(names_fd(folder, name, AT_SYMLINK_NOFOLLOW, file->fd) &&
+                        renameat(folder, name, folder, dated) == 0))
+        unlinkat(folder, dated, 0);
 }
 
 static bool ends_in_mid_line(int fd, off_t *size)
@@ -185,18 +188,12 @@ static bool is_torn(int fd)
     return ends_in_mid_line(fd, &after) && after == before;
 }
 
-static bool reopen_log(struct audit_file *file, char date[DATE_SIZE], struct error *error)
+static bool reopen_log(struct audit_file *file, const struct log_place *place, char date[DATE_SIZE],
+                       struct error *error)
 {
-    char folder[PATH_MAX];
-    struct stat status;
-    bool missing = stat(file->path, &status) != 0;
     fd_close(&file->fd);
     date[0] = '\0';
-    file->is_stream = log_file_descriptor(file->path) >= 0 || !(missing || S_ISREG(status.st_mode));
-    text_copy(folder, sizeof folder, file->path);
-    if (missing && !file->is_stream && path_up(folder) && !file_make_folders(folder, 0700, error))
-        return false;
-    file->fd = log_file_open(file->path, file->is_stream ? O_WRONLY : O_RDWR, error);
+    file->fd = log_file_open(place, &file->is_stream, error);
     if (file->fd < 0 || file->is_stream)
         return file->fd >= 0;
     /* Without this check, a policy could name a shell's start-up file and append text to it. */
@@ -212,24 +209,28 @@ bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
 {
     char first[DATE_SIZE], today[DATE_SIZE];
     bool same_day = now / DAY_SECONDS == file->checked / DAY_SECONDS;
-    if (file->fd >= 0 &&
-        (file->is_stream || now == file->checked || (same_day && path_names_fd(file, stat)))) {
+    if (file->fd >= 0 && (file->is_stream || now == file->checked ||
+                          (same_day && names_fd(AT_FDCWD, file->path, 0, file->fd)))) {
         file->checked = now;
         return true;
     }
     file->checked = now;
-    if (!reopen_log(file, first, error))
+    fd_close(&file->fd);
+    AUTO_LOG_PLACE struct log_place place = {.folder = -1};
+    if (!log_place_find(&place, &file->context, file->path, true, error) ||
+        !reopen_log(file, &place, first, error))
         return false;
+    if (file->is_stream || place.is_linked)
+        return true;
     format_date(now, today);
     if (first[0] && strcmp(first, today) < 0) {
         if (has_stale_claim(file, first, now))
             format_date(now - DAY_SECONDS, first);
-        rotate_log(file, first);
-        if (!reopen_log(file, first, error))
+        rotate_log(file, place.folder, first);
+        if (!reopen_log(file, &place, first, error))
             return false;
     }
-    if (!file->is_stream)
-        delete_old_days(file, now);
+    delete_old_days(file, place.folder, now);
     return true;
 }
 

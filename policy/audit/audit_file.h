@@ -15,6 +15,7 @@ struct audit_file {
     bool is_stream; /* a pipe, a socket, a device or an inherited descriptor: never rotated */
     bool torn;      /* the last line lacks its line break */
     time_t checked; /* when `fd` was last known to be the right file */
+    struct context context;
 };
 
 /* Takes the path and keepDays from the policy. If the user's own policy keeps the same log for

@@ -171,7 +171,7 @@ static void the_monitor_drops_what_a_reader_cannot_take_and_says_so(void **state
     (void)state;
     assert_int_equal(pipe(ends), 0);
     text_format(text, sizeof text, "/dev/fd/%d", ends[1]);
-    struct monitor *monitor = monitor_open("picket", text, &error);
+    struct monitor *monitor = monitor_open(&(struct context){0}, "picket", text, &error);
     struct slow_reader reader = {ends[0]};
     assert_non_null(monitor);
     fd_close(&ends[1]);
