@@ -29,6 +29,7 @@ struct monitor {
     struct seen *first, **end;
     struct arena arena;
     uint64_t dropped;
+    char file[PATH_MAX];
 };
 
 /* Whether the file is empty, or begins as record_add_monitor_head begins a line. */
@@ -41,7 +42,8 @@ static bool is_monitor_log(int fd)
 }
 
 /* A relative path starts where picket was started, which --workspace does not change. */
-static int open_destination(const struct context *context, const char *path, struct error *error)
+static int open_destination(const struct context *context, const char *path, char file[PATH_MAX],
+                            struct error *error)
 {
     AUTO_LOG_PLACE struct log_place place = {.folder = -1};
     char absolute[PATH_MAX] = "";
@@ -54,6 +56,7 @@ static int open_destination(const struct context *context, const char *path, str
     if (!log_place_find(&place, context, absolute, false, error))
         return -1;
     AUTO_FD int fd = log_file_open(&place, &is_stream, error);
+    text_copy(file, PATH_MAX, fd < 0 || is_stream || place.is_magic ? "" : place.path);
     if (fd < 0 || is_stream || is_monitor_log(fd))
         return fd_take(&fd);
     error_set(error, "%s is not a log of picket's; move it, or choose another file", path);
@@ -63,7 +66,8 @@ static int open_destination(const struct context *context, const char *path, str
 struct monitor *monitor_open(const struct context *context, const char *program, const char *path,
                              struct error *error)
 {
-    int fd = open_destination(context, path ? path : "/dev/stderr", error);
+    char file[PATH_MAX];
+    int fd = open_destination(context, path ? path : "/dev/stderr", file, error);
     if (fd < 0)
         return NULL;
     struct async_writer *writer = async_writer_new(fd, MAX_QUEUED_BYTES, ASYNC_LINES);
@@ -74,7 +78,13 @@ struct monitor *monitor_open(const struct context *context, const char *program,
         return NULL;
     }
     *monitor = (struct monitor){.program = program, .writer = writer, .end = &monitor->first};
+    text_copy(monitor->file, PATH_MAX, file);
     return monitor;
+}
+
+const char *monitor_file(const struct monitor *monitor)
+{
+    return monitor->file[0] ? monitor->file : NULL;
 }
 
 static void add_gap(const struct monitor *monitor, struct buffer *out)

@@ -9,6 +9,8 @@
 /* `path` is NULL for standard error. */
 struct monitor *monitor_open(const struct context *context, const char *program, const char *path,
                              struct error *error);
+/* The resolved path of the regular file that it writes to, or NULL. */
+const char *monitor_file(const struct monitor *monitor);
 void monitor_record(struct monitor *monitor, const struct record *record);
 void monitor_note(struct monitor *monitor, const char *topic, const char *text);
 /* While the monitor is held, lines are queued but not printed. */

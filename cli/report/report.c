@@ -6,6 +6,7 @@
 #include "cli/report/denial_counts.h"
 #include "cli/report/monitor.h"
 #include "policy/audit/audit_writer.h"
+#include "policy/fs/fs_set.h"
 #include "policy/load/discover.h"
 #include "policy/suggest.h"
 #include <inttypes.h>
@@ -79,13 +80,22 @@ static void on_hold_output(void *context, bool held)
         monitor_hold(report->monitor, held);
 }
 
+/* No policy names the file of --fence-log-file, so the built-in protections don't know it. */
+static bool protect_log(struct fs_rules *rules, const char *file, struct error *error)
+{
+    struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "log file");
+    return !file || (fs_set_add_resolved(rules, &model, file, (struct fs_glob){0}, error) &&
+                     fs_set_sort(rules, error));
+}
+
 static bool open_parts(struct report *report, struct event_base *base, struct error *error)
 {
     const struct report_options *options = &report->options;
     if (options->monitor || options->debug || options->log_file) {
         report->monitor =
             monitor_open(&report->ruleset->context, options->program, options->log_file, error);
-        if (!report->monitor)
+        if (!report->monitor ||
+            !protect_log(report->ruleset->filesystem, monitor_file(report->monitor), error))
             return false;
     }
     if (!text_equal(report->ruleset->policy->network.default_action.text, "ask"))

@@ -14,7 +14,8 @@ struct report_options {
     bool monitor, debug, quiet, strict;
 };
 
-/* Borrows the loop and the ruleset. */
+/* Borrows the loop and the ruleset. It adds a deny for the log file to the ruleset's path rules, so
+ * call it before the run starts. */
 struct report *report_open(struct event_base *base, const struct ruleset *ruleset,
                            const struct report_options *options, struct error *error);
 const struct sink *report_sink(const struct report *report);

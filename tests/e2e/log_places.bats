@@ -90,3 +90,12 @@ setup() {
     assert_contains 'is a symlink that a sandboxed command could have made'
     assert_equal "$(ls -A "$OUTSIDE")" ''
 }
+
+@test "the command can't change, move or remove the file of --fence-log-file" {
+    mkdir logs
+    for attempt in 'echo forged >>logs/[a]' 'rm logs/[a]' 'mv logs moved' 'ln logs/[a] other'; do
+        run ! picket --fence-log-file 'logs/[a]' -c "set -f; $attempt"
+        [[ -f 'logs/[a]' ]]
+    done
+    picket --fence-log-file 'logs/[a]' -c 'echo fine >logs/a'
+}
