@@ -142,8 +142,7 @@ static const char *purpose_in_project(const struct context *context, const char 
         return "git's hooks and settings";
     if (fnmatch("*[/.]fence.json", path, 0) == 0 || fnmatch("*[/.]fence.jsonc", path, 0) == 0)
         return "a policy";
-    AUTORUN_EACH(row)
-    {
+    AUTORUN_EACH (row) {
         const char *except = row->places & AUTORUN_HOME ? "" : context->home;
         if (row->places & AUTORUN_PROJECT && passes_through(path, row->path, except))
             return row->holds;
