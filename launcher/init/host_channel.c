@@ -15,17 +15,9 @@ static bool send_body(int channel, enum launch_message type, const struct buffer
            channel_send(channel, (uint8_t)type, body->data, body->size, NULL, 0, &error);
 }
 
-static void send_text(int channel, enum launch_message type, uint32_t number, const char *text)
-{
-    AUTO_BUFFER struct buffer body = {0};
-    buffer_add_u32(&body, number);
-    buffer_add_string(&body, text);
-    send_body(channel, type, &body);
-}
-
 static void on_note(void *context, enum note_level level, const char *text)
 {
-    send_text(*(const int *)context, LAUNCH_NOTE, level, text);
+    launch_send_text(*(const int *)context, LAUNCH_NOTE, level, text);
 }
 
 static void on_record(void *context, const struct record *record)
@@ -49,6 +41,6 @@ void host_channel_attach(struct sink *sink, int *channel)
 
 void host_channel_fail(int channel, int status, const struct error *error)
 {
-    send_text(channel, LAUNCH_FAILED, (uint32_t)status, error->text);
+    launch_send_text(channel, LAUNCH_FAILED, (uint32_t)status, error->text);
     _exit(status);
 }

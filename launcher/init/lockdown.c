@@ -93,7 +93,7 @@ static bool late_mounts_make(struct cursor steps, struct error *error)
     bool unshared = false;
     for (enum lockdown_step step; (step = cursor_u8(&steps)) != STEP_END;) {
         const char *path = cursor_string(&steps);
-        if (!path || step >= STEP_LET_WRITE)
+        if (!path || step > STEP_PIN)
             continue;
         /* bubblewrap's mount namespace may belong to a user namespace above ours. */
         if (!unshared && unshare(CLONE_NEWNS) != 0)
@@ -138,6 +138,11 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
     fs_rules_free(lockdown->rules);
     free(lockdown);
     return NULL;
+}
+
+bool lockdown_keeps_masks(const struct lockdown *lockdown)
+{
+    return lockdown->broker.flags & LOCKDOWN_KEEPS_MASKS;
 }
 
 bool lockdown_enter(struct lockdown *lockdown, struct error *error)

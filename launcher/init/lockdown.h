@@ -13,3 +13,5 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error) MUST_USE;
 /* In the init, straight after the fork and before waiting for anything from the child, whose exec
  * may need an answer. Serves notifications on threads of its own, which block every signal. */
 bool lockdown_serve(struct lockdown *lockdown, struct error *error) MUST_USE;
+/* Whether the plan asks for a mask keeper. */
+bool lockdown_keeps_masks(const struct lockdown *lockdown);

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "launcher/init/close_fds.h"
 #include "launcher/init/host_channel.h"
+#include "launcher/init/keeper_link.h"
 #include "launcher/init/lockdown.h"
+#include "launcher/init/mask_keeper.h"
 #include "launcher/init/protocol/pre_exec.h"
 #include "launcher/init/protocol/ssh_helper.h"
 #include "launcher/init/protocol/variables.h"
@@ -27,7 +29,8 @@
 
 struct init {
     int channel;
-    int null; /* what bubblewrap gave as standard input */
+    int keeper; /* the channel to the mask keeper, or -1 */
+    int null;   /* what bubblewrap gave as standard input */
     struct buffer encoded;
     struct launch launch;
     struct lockdown *lockdown;
@@ -49,7 +52,6 @@ static bool receive_launch(struct init *init, struct error *error)
         return fail(error, "the sandbox's init didn't get its descriptors");
     if (!file_read_fd(launch->fds[LAUNCH_FD_SPEC], BUFFER_DEFAULT_LIMIT, &init->encoded, error))
         return false;
-    fd_close(&launch->fds[LAUNCH_FD_SPEC]);
     struct cursor in = cursor_over(init->encoded.data, init->encoded.size);
     return launch_decode(launch, &in) || fail(error, "the sandbox's init can't read its plan");
 }
@@ -103,7 +105,13 @@ static bool init_prepare(struct init *init, struct error *error)
                           launch->directory);
     host_channel_attach(&launch->sink, &init->channel);
     init->lockdown = lockdown_prepare(&launch->lockdown, &launch->sink, error);
-    return init->lockdown && join_network(launch, error);
+    if (!init->lockdown || !join_network(launch, error))
+        return false;
+    if (lockdown_keeps_masks(init->lockdown) &&
+        !keeper_link_open(launch, init->channel, &init->keeper, error))
+        return false;
+    fd_close(&launch->fds[LAUNCH_FD_SPEC]);
+    return true;
 }
 
 /* Closes the init's copies, so that the other end of a pipe sees the command close it. */
@@ -133,9 +141,11 @@ static bool enter_groups(const struct launch *launch, struct error *error)
     return prctl(PR_SET_DUMPABLE, 1) == 0 || fail_errno(error, "can't prepare the command");
 }
 
-static bool set_limits(const struct launch_limits *limits, struct error *error)
+static bool set_limits(const struct launch_limits *limits, bool has_keeper, struct error *error)
 {
     uint64_t tasks = limits->processes ? limits->processes + INIT_TASKS : 0;
+    if (tasks && has_keeper && keeper_link_counts_as_task())
+        tasks++;
     return (pre_exec_limits(limits->open_files, limits->cpu_seconds, limits->file_size) &&
             pre_exec_limit(RLIMIT_NPROC, tasks, tasks) &&
             pre_exec_limit(RLIMIT_DATA, limits->memory, limits->memory)) ||
@@ -149,7 +159,8 @@ static _Noreturn void command_exec_in_sandbox(const struct launch *launch,
 {
     struct error error;
     if (!enter_groups(launch, &error) || !lockdown_enter(lockdown, &error) ||
-        !close_fds_for_command(launch, channel, &error) || !set_limits(&launch->limits, &error))
+        !close_fds_for_command(launch, channel, &error) ||
+        !set_limits(&launch->limits, lockdown_keeps_masks(lockdown), &error))
         host_channel_fail(channel, 1, &error);
     launch_send(channel, LAUNCH_STARTED, 0, 0);
     pre_exec_signals(launch->ignored_signals, launch->blocked_signals);
@@ -173,13 +184,17 @@ static bool init_run(struct init *init, struct error *error)
     if (!lockdown_serve(init->lockdown, error))
         return false;
     release_streams(init);
-    return supervise_command(&init->launch, command, init->channel, error);
+    return supervise_command(&init->launch, command, init->channel, init->keeper, error);
 }
 
 int main(int argc, char **argv)
 {
     uint64_t channel;
     sigset_t all;
+    if (argc == 1 && text_equal(argv[0], LAUNCH_KEEPER_NAME)) {
+        prctl(PR_SET_NAME, LAUNCH_KEEPER_NAME);
+        mask_keeper_main();
+    }
     if (getpid() != 1)
         return ssh_helper_main(argc, argv);
     if (argc != 2 || !text_number(argv[1], strlen(argv[1]), INT_MAX, &channel))
@@ -189,7 +204,7 @@ int main(int argc, char **argv)
     /* The name must not match `pkill picket`, because a signal that reaches both picket and the
      * init is assumed to have reached the command too. */
     prctl(PR_SET_NAME, "sandbox-init");
-    struct init init = {.channel = (int)channel};
+    struct init init = {.channel = (int)channel, .keeper = -1};
     struct error error;
     if (!init_prepare(&init, &error) || !init_run(&init, &error))
         host_channel_fail(init.channel, 1, &error);

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launcher/init/keeper_link.h"
 #include "launcher/init/protocol/supervisor.h"
 #include "netns/channel.h"
 #include "netns/socket_server.h"
@@ -148,7 +149,8 @@ static bool read_request(struct supervisor *supervisor)
     return status == CHANNEL_MESSAGE || status == CHANNEL_EMPTY;
 }
 
-bool supervise_command(const struct launch *launch, pid_t command, int channel, struct error *error)
+bool supervise_command(const struct launch *launch, pid_t command, int channel, int keeper,
+                       struct error *error)
 {
     static const struct supervisor_ops ops = {each_process, signal_many, forward_signal,
                                               .send = launch_send, .refreeze_ms = 10};
@@ -162,12 +164,16 @@ bool supervise_command(const struct launch *launch, pid_t command, int channel, 
     AUTO_FD int children = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
     if (children < 0)
         return fail_errno(error, "can't watch the command");
-    struct pollfd waits[] = {
-        {children, POLLIN}, {channel, POLLIN}, {launch->fds[LAUNCH_FD_BRIDGE], POLLIN}};
+    struct pollfd waits[] = {{children, POLLIN},
+                             {channel, POLLIN},
+                             {launch->fds[LAUNCH_FD_BRIDGE], POLLIN},
+                             {keeper, POLLIN}};
     for (;;) {
         if (poll(waits, COUNT_OF(waits), supervisor_timeout_ms(&supervisor)) < 0 && errno != EINTR)
             return fail_errno(error, "can't watch the command");
         supervisor_tick(&supervisor);
+        if (waits[3].revents && !keeper_link_serve(launch, &waits[3].fd, error))
+            return false;
         if (waits[0].revents && !reap_children(&supervisor, children, &launch->limits))
             break;
         if (waits[1].revents && !read_request(&supervisor))

@@ -7,5 +7,5 @@
 /* Call just before the fork: a signal that came before it has not reached the command. */
 void supervise_forget_signals(void);
 /* Returns when the command has ended or the host has gone. Every signal must be blocked. */
-bool supervise_command(const struct launch *launch, pid_t command, int channel, struct error *error)
-    MUST_USE;
+bool supervise_command(const struct launch *launch, pid_t command, int channel, int keeper,
+                       struct error *error) MUST_USE;

@@ -626,6 +626,25 @@ static bool write_mounts(struct confine *confine, struct error *error)
     return true;
 }
 
+/* The mask keeper finds a deny's path by itself, but must be told of a glob's matches, which may
+ * lie at any depth, and of masked sockets and programs. */
+static void plan_mask_keeper(struct confine *confine)
+{
+    const struct fs_rules *rules = confine->rules;
+    if (rules->first[FS_DENY_READ] < rules->first[FS_DENY_READ + 1])
+        confine->flags |= LOCKDOWN_KEEPS_MASKS;
+    for (size_t i = 0; i < confine->mounts.count; i++) {
+        const struct mount *mount = &confine->mounts.items[i];
+        if (mount->kind != MOUNT_HIDE_FILE && mount->kind != MOUNT_HIDE_FOLDER)
+            continue;
+        const struct fs_rule *deny = fs_denial(rules, FS_READ, mount->path, NULL);
+        if (deny ? deny->glob.count > 0 : mount->kind == MOUNT_HIDE_FILE) {
+            confine->flags |= LOCKDOWN_KEEPS_MASKS;
+            add_step(confine, STEP_KEEP_HIDDEN, mount->path);
+        }
+    }
+}
+
 /* Landlock attaches a rule to an existing folder, so a grant of something that may be created or
  * replaced needs a rule on its parent. In the workspace that includes folders: `rm -rf dist`. */
 static void add_broker_step(struct confine *confine, const struct fs_rule *grant)
@@ -731,6 +750,7 @@ static bool confine_build(struct confine *confine, struct error *error)
         return false;
     if (!write_mounts(confine, error) || !add_landlock_steps(confine, error))
         return false;
+    plan_mask_keeper(confine);
     set_variables(confine);
     return encode_lockdown(confine, error);
 }

@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/fd.h"
 #include "launcher/linux/diagnosis.h"
+#include "launcher/linux/keeper_process.h"
 #include "netns/channel.h"
 #include <errno.h>
 #include <poll.h>
@@ -25,6 +26,7 @@ struct control {
     struct event *from_init, *from_bubblewrap, *kill_timer;
     struct buffer stderr_text; /* what bubblewrap printed */
     bool started, freeze_answered, frozen, has_terminal, closed, decided;
+    struct keeper_process *keeper;
     uint32_t resumes;
     struct sandbox_end end; /* final once `decided` */
     struct error error;
@@ -101,11 +103,27 @@ static void on_note(struct control *control, struct cursor *body)
         sink_debug(control->options.sandbox->sink, "%s", text);
 }
 
+/* The init names a program to run on the host, so it is heeded only before the command starts. */
+static void on_start_keeper(struct control *control, struct cursor *body)
+{
+    struct message *message = &control->message;
+    struct error error;
+    (void)body;
+    if (control->started || control->keeper || message->fd_count != 2)
+        return;
+    struct keeper_process_options options = {control->options.sandbox, fd_take(&message->fds[0]),
+                                             fd_take(&message->fds[1])};
+    control->keeper = keeper_process_new(&options, &error);
+    if (!control->keeper)
+        control_fail(control, &error);
+}
+
 /* The messages that the init may send. Any other is ignored. */
 static void (*const handlers[])(struct control *control, struct cursor *body) = {
-    [LAUNCH_STARTED] = on_started, [LAUNCH_STOPPED] = on_stopped, [LAUNCH_FROZEN] = on_frozen,
-    [LAUNCH_EXITED] = on_exited,   [LAUNCH_FAILED] = on_failed,   [LAUNCH_RECORD] = on_record,
-    [LAUNCH_NOTE] = on_note,
+    [LAUNCH_STARTED] = on_started, [LAUNCH_STOPPED] = on_stopped,
+    [LAUNCH_FROZEN] = on_frozen,   [LAUNCH_EXITED] = on_exited,
+    [LAUNCH_FAILED] = on_failed,   [LAUNCH_RECORD] = on_record,
+    [LAUNCH_NOTE] = on_note,       [LAUNCH_START_KEEPER] = on_start_keeper,
 };
 
 /* Handles one message. Returns false if there was none to read. */
@@ -117,9 +135,9 @@ static bool read_from_init(struct control *control)
         return false;
     enum channel_status status = channel_receive(control->options.channel, false, message, &error);
     if (status == CHANNEL_MESSAGE) {
-        message_release(message);
         if (message->type < COUNT_OF(handlers) && handlers[message->type])
             handlers[message->type](control, &message->body);
+        message_release(message);
     } else if (status != CHANNEL_EMPTY) {
         control->closed = true;
         event_del(control->from_init);
@@ -258,6 +276,7 @@ void control_free(struct control *control)
             kill(control->options.bubblewrap.pid, SIGKILL);
         reap_bubblewrap(control);
     }
+    keeper_process_free(control->keeper);
     fd_close(&control->options.bubblewrap.messages);
     buffer_free(&control->stderr_text);
     free(control);

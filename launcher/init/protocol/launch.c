@@ -65,3 +65,13 @@ bool launch_send(int channel, enum launch_message type, uint32_t first, uint32_t
     struct error error;
     return channel_send(channel, (uint8_t)type, body, sizeof body, NULL, 0, &error);
 }
+
+bool launch_send_text(int channel, enum launch_message type, uint32_t number, const char *text)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    struct error error;
+    buffer_add_u32(&body, number);
+    buffer_add_string(&body, text);
+    return !body.failed &&
+           channel_send(channel, (uint8_t)type, body.data, body.size, NULL, 0, &error);
+}

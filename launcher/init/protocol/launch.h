@@ -10,7 +10,8 @@
  *    command's streams and the network bridge.
  * 4. The init (launcher/init/main.c) closes all other descriptors, makes any mounts left to it,
  *    drops its capabilities and enters its Landlock ruleset. It makes sockets in the sandbox's
- *    network for the host's proxy, waits until the network is ready, and forks.
+ *    network for the host's proxy, waits until the network is ready, and forks. Just before the
+ *    fork it asks the host for a mask keeper (launcher/init/mask_keeper.h), if anything is hidden.
  * 5. The child enters the command's Landlock ruleset and seccomp filter, and sends the filter's
  *    listener to the init, which starts the broker. The child then sets its limits, sends
  *    LAUNCH_STARTED and executes the command.
@@ -29,6 +30,12 @@
 /* The time between SIGTERM and SIGKILL when limits.wallSeconds runs out. */
 #define SANDBOX_GRACE_SECONDS 2
 
+/* Under this name, the init's program is the mask keeper. */
+#define LAUNCH_KEEPER_NAME "sandbox-masks"
+/* The fallback warning for a run in which it can't do its work. */
+#define LAUNCH_KEEPER_GAP                                                                          \
+    "a denied file that the host creates or replaces during the run may be readable"
+
 enum session_kind {
     SESSION_SHARED, /* the command stays in picket's process group */
     SESSION_GROUP,  /* it leads a group of its own in picket's session */
@@ -45,12 +52,15 @@ enum launch_message {
     LAUNCH_END_ALL, /* u32: a signal for every process */
     /* From the init. */
     LAUNCH_STARTED,
-    LAUNCH_STOPPED, /* u32: the signal; u32: how many LAUNCH_RESUME came before */
-    LAUNCH_FROZEN,  /* u32: whether it worked; u32: whether the sandbox has the terminal */
-    LAUNCH_EXITED,  /* u32: the status from wait; u32: the limits that were met */
-    LAUNCH_FAILED,  /* u32: the exit status; string: why the command didn't run */
-    LAUNCH_RECORD,  /* record_encode */
-    LAUNCH_NOTE,    /* u32: enum note_level; string */
+    LAUNCH_STOPPED,      /* u32: the signal; u32: how many LAUNCH_RESUME came before */
+    LAUNCH_FROZEN,       /* u32: whether it worked; u32: whether the sandbox has the terminal */
+    LAUNCH_EXITED,       /* u32: the status from wait; u32: the limits that were met */
+    LAUNCH_FAILED,       /* u32: the exit status; string: why the command didn't run */
+    LAUNCH_RECORD,       /* record_encode */
+    LAUNCH_NOTE,         /* u32: enum note_level; string */
+    LAUNCH_START_KEEPER, /* descriptors: the init's program, and the keeper's channel to the init */
+    /* From the mask keeper to the init, as are LAUNCH_NOTE and LAUNCH_FAILED. */
+    LAUNCH_KEEPER_READY, /* u32: whether it is watching; if not, it exits */
 };
 
 enum {
@@ -104,3 +114,5 @@ bool launch_decode(struct launch *launch, struct cursor *in) MUST_USE;
 
 /* Sends a message whose body is two numbers. */
 bool launch_send(int channel, enum launch_message type, uint32_t first, uint32_t second);
+/* Sends a message whose body is a number and a string. */
+bool launch_send_text(int channel, enum launch_message type, uint32_t number, const char *text);

@@ -17,7 +17,8 @@ enum lockdown_flag {
     LOCKDOWN_LIMITS_SOCKETS = 1 << 6,
     LOCKDOWN_LIMITS_ABSTRACT_SOCKETS = 1 << 7,
     LOCKDOWN_LIMITS_LISTING = 1 << 8,
-    LOCKDOWN_TRAPS_EXEC = 1 << 9, /* the command rules follow STEP_END; needs LOCKDOWN_LISTENS */
+    LOCKDOWN_TRAPS_EXEC = 1 << 9,   /* the command rules follow STEP_END; needs LOCKDOWN_LISTENS */
+    LOCKDOWN_KEEPS_MASKS = 1 << 10, /* the run needs a mask keeper */
 };
 
 enum lockdown_step {
@@ -27,6 +28,7 @@ enum lockdown_step {
     STEP_HIDE_FOLDER,
     STEP_READ_ONLY,
     STEP_PIN,
+    STEP_KEEP_HIDDEN, /* for the mask keeper: a mask whose path no rule spells out */
     /* What Landlock lets the command do at a path, and beneath it. */
     STEP_LET_WRITE,
     STEP_LET_WRITE_EXISTING,

@@ -41,6 +41,16 @@ compile() {
     eventually gone "${tree[@]}"
 }
 
+@test "a credential that the host stores during the run is hidden" {
+    start "$SCRATCH/shared" 'touch ready; until [ -c ~/.netrc ]; do sleep 0.02; done
+        cat ~/.netrc ~/public >got; touch finished' >/dev/null 2>&1
+    eventually test -e ready
+    echo public >~/public
+    echo secret >~/.netrc
+    eventually test -e finished
+    assert_equal "$(<got)" public
+}
+
 @test "both libraries export what the header declares, and nothing else" {
     local declared
     declared=$(cc -E -P "$PREFIX/include/picket.h" | grep -oE '\bpicket_[a-z_]+\(' | tr -d '(' | sort -u)

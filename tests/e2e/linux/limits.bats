@@ -132,6 +132,19 @@ END
     assert_contains 'limits.processes (10) was reached'
 }
 
+@test "the mask keeper takes nothing from processes, whoever makes the masks" {
+    has_delegated_cgroup pids || nproc_counts_a_namespace ||
+        skip "RLIMIT_NPROC can't count a sandbox's processes here, and there is no cgroup"
+    policy '{"limits": {"processes": 10}, "filesystem": {"denyRead": ["*.key"]}}'
+    local count='my $n = 1; while ($n < 30) { my $p = fork // last; $p or sleep 100; $n++ } print $n'
+    for last in 1 20; do
+        seq -f %g.key "$last" | xargs touch
+        # --strict starts the keeper before the command.
+        run -0 picket --strict -- perl -e "$count"
+        assert_output 10
+    done
+}
+
 @test "the command can't raise a limit" {
     limits '"cpuSeconds": 50, "fileSize": "1M"'
     run ! picket -c 'ulimit -t unlimited'
