@@ -126,12 +126,18 @@ static bool is_protected(const struct verdict *verdict)
     return text_equal(verdict->rule, "protected");
 }
 
+/* What can't be read can't be written, and a grant to write must not uncover it. */
+static bool is_hidden_write(const struct verdict *verdict)
+{
+    return verdict->kind == KIND_WRITE && text_equal(verdict->rule, "filesystem.denyRead");
+}
+
 /* Without a file to store it in, only a flag is left, which can add a grant but not an
  * exception. */
 static bool can_be_granted(const struct ruleset *ruleset, const struct verdict *verdict)
 {
     return verdict->grant != GRANT_NONE && !verdict_allows(verdict) && !is_protected(verdict) &&
-           (!verdict->pattern || suggest_can_store(ruleset));
+           !is_hidden_write(verdict) && (!verdict->pattern || suggest_can_store(ruleset));
 }
 
 static void add_path_value(const struct ruleset *ruleset, const struct record *record,
@@ -238,6 +244,8 @@ const char *suggest_advice(const struct verdict *verdict)
         return verdict->advice;
     if (is_protected(verdict))
         return "change it from outside the sandbox, or list it in filesystem.exceptWrite by hand";
+    if (is_hidden_write(verdict))
+        return "it is hidden too, so it takes `picket allow read` before `picket allow write`";
     return verdict->grant && verdict->pattern ? "edit the policy by hand" : NULL;
 }
 

@@ -2,6 +2,7 @@
 #include "policy/tools/allow.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/confirm.h"
 
 #define KINDS "domain|read|write|command|local"
 
@@ -50,7 +51,8 @@ static int allow_main(const struct invocation *invocation)
     struct allow_request request = {{choice->settings, choice->template_name},
                                     grant,
                                     (const char *const *)invocation->operands + 1,
-                                    invocation->operand_count - 1};
+                                    invocation->operand_count - 1,
+                                    confirm_on_terminal()};
     bool stored = context_init(&context, NULL, NULL, &error) &&
                   allow_store(&context, &request, &result, &error);
     int status = stored ? print_result(choice, &result) : cli_fail(&error);

@@ -13,9 +13,15 @@
 #include "launcher/run.h"
 #include "launcher/shell.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/net/net_rules.h"
 #include "policy/project.h"
+#include "policy/sensitive.h"
 #include "policy/suggest.h"
+#include "policy/tools/draft_trust.h"
+#include "policy/tools/grant_value.h"
+#include "policy/trust/trust.h"
 #include "policy/trust/trust_gate.h"
+#include "policy/trust/untrusted.h"
 #include <event2/event.h>
 #include <signal.h>
 #include <unistd.h>
@@ -45,7 +51,10 @@ struct learn_run {
     const struct learn_flags *options;
     struct ruleset *ruleset;      /* the existing policy */
     struct ruleset *open_ruleset; /* the same, with the grants for learning */
+    bool untrusted;               /* it is a project's, and runs without being trusted */
     struct learn_output output;
+    struct draft_trust trust; /* of the output, with nothing learned yet */
+    struct arena grant_texts;
     struct strvec arguments;
     struct event_base *base;
     struct report *report;
@@ -95,23 +104,97 @@ static bool load_open_ruleset(struct learn_run *session, struct error *error)
     for (size_t i = 0; i < options->writable.count; i++)
         add_grant(&grants, "filesystem.allowWrite", options->writable.items[i]);
     for (size_t i = 0; i < options->local_ports.count; i++)
-        add_grant(&grants, "network.allowLocalOutboundPorts", options->local_ports.items[i]);
-    if (options->local_ports.count)
-        add_grant(&grants, "network.allowLocalOutbound", "true");
+        grant_add_local_port(&grants, &session->grant_texts, session->ruleset->policy,
+                             options->local_ports.items[i], "picket learn");
     if (grants.failed || output.failed)
         return fail_memory(error);
     struct policy_request request = {options->policy.settings, options->policy.template_name,
                                      (const void *)grants.data,
                                      grants.size / sizeof(struct policy_grant)};
     session->open_ruleset = cli_load_ruleset(&request, true, error);
-    return session->open_ruleset != NULL;
+    return session->open_ruleset &&
+           (!session->untrusted ||
+            untrusted_withhold(session->open_ruleset, &(struct sink){0}, error));
+}
+
+/* Whether a relative path in the learned policy is sure to start at the working directory. */
+static bool paths_start_here(const struct learn_run *session)
+{
+    return text_equal(ruleset_path_start(session->ruleset), session->ruleset->context.cwd);
+}
+
+static void spell_path(const struct learn_run *session, const char *path, struct buffer *out)
+{
+    struct context context = session->ruleset->context;
+    if (!paths_start_here(session))
+        text_copy(context.cwd, sizeof context.cwd, "/");
+    suggest_spell_path(&context, path, out);
+}
+
+/* Formats the policy: what `learned` has, and what the flags gave. */
+static bool describe_policy(const struct learn_run *session, struct learned_policy learned,
+                            struct buffer *out, struct error *error)
+{
+    AUTO_STRVEC struct strvec writes = {0};
+    AUTO_STRVEC struct strvec ports = {0};
+    AUTO_STRVEC struct strvec hosts = {0};
+    AUTO_BUFFER struct buffer here = {0};
+    const struct learn_flags *options = session->options;
+    bool off = net_listed_ports_are_off(&session->ruleset->policy->network);
+    spell_path(session, session->ruleset->context.cwd, &here);
+    for (size_t i = 0; i < options->writable.count; i++) {
+        const char *path = options->writable.items[i];
+        if (paths_start_here(session) || *path == '/' || path_after_tilde(path))
+            strvec_add(&writes, path);
+        else
+            strvec_printf(&writes, "%s/%s", buffer_text(&here), path);
+    }
+    for (size_t i = 0; i < options->local_ports.count; i++)
+        strvec_printf(off ? &hosts : &ports, "%s%s", off ? "localhost:" : "",
+                      options->local_ports.items[i]);
+    learned.extends = session->output.extends[0] ? session->output.extends : NULL;
+    learned.given_writes = &writes;
+    learned.given_ports = &ports;
+    learned.given_hosts = &hosts;
+    learned_policy_describe(&learned, out);
+    return !(writes.failed || ports.failed || hosts.failed || here.failed || out->failed) ||
+           fail_memory(error);
+}
+
+/* The network is about to be opened, so a warning that the user's denies are gone is not enough. */
+static bool check_policy_in_use(struct learn_run *session, struct error *error)
+{
+    AUTO_DRAFT_TRUST struct draft_trust trust = {0};
+    if (!trust_pending(session->ruleset, &trust.before, error))
+        return false;
+    session->untrusted = trust.before.notes.count > 0;
+    return draft_trust_confirm(
+        &trust, NULL,
+        "to keep them, add \"extends\": \"@base\" to it; to drop them, run `picket trust`", error);
+}
+
+static bool review_output(struct learn_run *session, struct error *error)
+{
+    static const struct denial_counts no_denials;
+    AUTO_BUFFER struct buffer text = {0};
+    struct strvec none = {0};
+    struct learned_policy blank = {"", .hosts = &none, .written = &none, .denied = &no_denials};
+    if (!describe_policy(session, blank, &text, error))
+        return false;
+    struct draft draft = {&session->ruleset->context, session->output.path, text.data};
+    return draft_trust_review(&session->trust, draft, !session->untrusted, error) &&
+           draft_trust_confirm(&session->trust, confirm_on_terminal(),
+                               "to keep them, leave out -t and -s; to drop them, run this on a "
+                               "terminal, or name another file with -o",
+                               error);
 }
 
 static bool prepare_run(struct learn_run *session, struct error *error)
 {
     struct report_options report = {.program = session->invocation->program,
                                     .monitor = session->options->monitor};
-    if (!load_ruleset(session, error) || !load_open_ruleset(session, error) ||
+    if (!load_ruleset(session, error) || !check_policy_in_use(session, error) ||
+        !load_open_ruleset(session, error) || !review_output(session, error) ||
         !shell_arguments(
             &session->ruleset->context, (struct shell_choice){0}, session->options->script,
             (const char *const *)session->invocation->operands, &session->arguments, error))
@@ -140,7 +223,8 @@ static bool watch_run(struct learn_run *session, struct error *error)
 }
 
 /* Fails if the command failed after being denied a write outside the workspace or a local port.
- * Learning never grants those by itself, so the error gives the flags that do. */
+ * Learning never grants those by itself, so the error gives the flags that do. It offers none
+ * for credentials or what runs later, since the command chooses what it tries. */
 static bool check_outside_denials(const struct learn_run *session, struct error *error)
 {
     AUTO_BUFFER struct buffer flags = {0};
@@ -151,6 +235,9 @@ static bool check_outside_denials(const struct learn_run *session, struct error 
          denial++) {
         if (denial->relevance != DENIAL_UNLISTED || !denial->value[0] ||
             (denial->grant != GRANT_WRITE && denial->grant != GRANT_LOCAL))
+            continue;
+        if (denial->grant == GRANT_WRITE &&
+            sensitive_at(&session->ruleset->context, denial->identity, FS_WRITE, true))
             continue;
         buffer_printf(&flags, " --allow-%s ", verdict_grant_name(denial->grant));
         text_add_shell(&flags, denial->value);
@@ -173,16 +260,19 @@ static void find_written(const struct learn_run *session, struct strvec *out)
         if (fs_judge(ruleset->filesystem, FS_WRITE, changed.items[i], NULL).outcome ==
             VERDICT_ALLOW)
             continue;
-        suggest_spell_path(&ruleset->context, changed.items[i], &entry);
+        spell_path(session, changed.items[i], &entry);
         out->failed |= entry.failed;
         strvec_add(out, buffer_text(&entry));
     }
 }
 
-static void announce_policy(const struct learn_run *session, size_t paths)
+static void announce_policy(const struct learn_run *session, size_t hosts, size_t paths,
+                            const char *policy)
 {
     AUTO_BUFFER struct buffer text = {0};
-    size_t hosts = session->recorder.hosts.count;
+    draft_trust_record(&session->trust,
+                       (struct draft){&session->ruleset->context, session->output.path, policy},
+                       false, &text);
     buffer_add_text(&text, "Wrote ");
     text_add_printable(&text, session->output.path);
     buffer_printf(&text, ", which adds %zu host%s and %zu writable place%s. Read it: %s.\n", hosts,
@@ -195,27 +285,26 @@ static void announce_policy(const struct learn_run *session, size_t paths)
 static bool write_learned_policy(struct learn_run *session, struct error *error)
 {
     AUTO_STRVEC struct strvec written = {0};
+    AUTO_STRVEC struct strvec hosts = {0};
     AUTO_BUFFER struct buffer text = {0};
-    const struct learn_flags *options = session->options;
     struct learned_policy learned = {
         .program = path_base(session->arguments.items[0]),
         .status = session->result.status,
-        .extends = session->output.extends[0] ? session->output.extends : NULL,
-        .hosts = &session->recorder.hosts,
+        .hosts = &hosts,
         .written = &written,
-        .given_writes = &options->writable,
-        .given_ports = &options->local_ports,
         .denied = report_denials(session->report),
     };
     if (session->recorder.overflowed)
         cli_warn("only the first %d hosts were allowed and recorded", MAX_RECORDED_HOSTS);
     find_written(session, &written);
-    learned_policy_describe(&learned, &text);
-    if (written.failed || text.failed)
+    host_recorder_list(&session->recorder, &hosts);
+    if (written.failed || hosts.failed)
         return fail_memory(error);
-    if (!learn_output_write(&session->output, &text, error))
+    if (!describe_policy(session, learned, &text, error) ||
+        !learn_output_write(&session->output, &text, error))
         return false;
-    announce_policy(session, written.count + options->writable.count);
+    announce_policy(session, hosts.count, written.count + session->options->writable.count,
+                    text.data);
     return true;
 }
 
@@ -226,6 +315,8 @@ static void learn_run_free(struct learn_run *session)
     host_recorder_free(&session->recorder);
     if (session->base)
         event_base_free(session->base);
+    draft_trust_free(&session->trust);
+    arena_free(&session->grant_texts);
     strvec_free(&session->arguments);
     ruleset_free(session->open_ruleset);
     ruleset_free(session->ruleset);

@@ -9,6 +9,8 @@
 #include "launcher/preflight.h"
 #include "launcher/shell.h"
 #include "policy/load/templates.h"
+#include "policy/net/net_rules.h"
+#include "policy/tools/grant_value.h"
 #include "policy/trust/trust_gate.h"
 #include <event2/event.h>
 #include <signal.h>
@@ -73,7 +75,6 @@ static const struct {
 } grant_lists[] = {
     {AT(domains), "network.allowedDomains", "--allow-domain"},
     {AT(commands), "command.allow", "--allow-command"},
-    {AT(local_ports), "network.allowLocalOutboundPorts", "--allow-local"},
     {AT(writable), "filesystem.allowWrite", "--allow-write"},
     {AT(readable), "filesystem.allowRead", "--allow-read"},
     {AT(exposed), "filesystem.expose", "--expose-host-path"},
@@ -87,6 +88,7 @@ struct cli_run {
     struct descriptors passed;
     struct strvec arguments;
     struct context here; /* with --workspace, the ruleset's context differs */
+    struct arena grant_texts;
     struct ruleset *ruleset;
     struct event_base *base;
     struct report *report;
@@ -99,6 +101,35 @@ static void add_grant(struct buffer *grants, const char *field, const char *valu
         buffer_add(grants, &(struct policy_grant){field, value, flag}, sizeof(struct policy_grant));
 }
 
+/* Adds the grants of --allow-local to those that the request has in `grants`. */
+static bool add_local_ports(struct cli_run *session, struct policy_request *request,
+                            const struct context *context, struct buffer *grants,
+                            struct error *error)
+{
+    const struct strvec *ports = &session->options->local_ports;
+    if (!ports->count)
+        return true;
+    struct policy *policy = policy_load(request, context, error);
+    if (!policy)
+        return false;
+    for (size_t i = 0; i < ports->count; i++)
+        grant_add_local_port(grants, &session->grant_texts, policy, ports->items[i],
+                             "--allow-local");
+    policy_free(policy);
+    request->grants = (const void *)grants->data;
+    request->grant_count = grants->size / sizeof(struct policy_grant);
+    return !grants->failed || fail_memory(error);
+}
+
+/* The one grant that can change the network mode. */
+static void warn_if_flag_opens_network(const struct cli_run *session)
+{
+    const struct rule *any = net_rules_open_by(session->ruleset->network);
+    if (any && origin_is_flag(&any->origin) && !session->options->quiet)
+        cli_warn("--allow-domain '*' gives the command the host's own network, with its loopback; "
+                 "to keep the filter, set network.mode");
+}
+
 static bool load_ruleset(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
@@ -108,8 +139,6 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
         for (size_t j = 0; j < values->count; j++)
             add_grant(&grants, grant_lists[i].field, values->items[j], grant_lists[i].flag);
     }
-    add_grant(&grants, "network.allowLocalOutbound", options->local_ports.count ? "true" : NULL,
-              "--allow-local");
     add_grant(&grants, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
     add_grant(&grants, "audit.file", options->audit, "--audit");
     if (grants.failed)
@@ -124,8 +153,12 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
     text_copy(workspace.caller_cwd, PATH_MAX, session->here.cwd);
     const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
                                     .trusted_only = options->trusted_only};
-    session->ruleset =
-        trust_gate_load(&gate, &request, options->workspace ? &workspace : &session->here, error);
+    const struct context *context = options->workspace ? &workspace : &session->here;
+    if (!add_local_ports(session, &request, context, &grants, error))
+        return false;
+    session->ruleset = trust_gate_load(&gate, &request, context, error);
+    if (session->ruleset)
+        warn_if_flag_opens_network(session);
     return session->ruleset != NULL;
 }
 
@@ -184,6 +217,7 @@ static void cli_run_free(struct cli_run *session, int status)
     if (session->base)
         event_base_free(session->base);
     ruleset_free(session->ruleset);
+    arena_free(&session->grant_texts);
     strvec_free(&session->arguments);
 }
 

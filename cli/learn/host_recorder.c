@@ -1,6 +1,11 @@
 #include "cli/learn/host_recorder.h"
 
+#include "base/text.h"
+#include "policy/net/url.h"
 #include <event2/event.h>
+#include <string.h>
+
+#define MAX_ENDPOINTS ((size_t)10 * MAX_RECORDED_HOSTS)
 
 struct pending_answer {
     struct event *event;
@@ -28,12 +33,12 @@ static void on_answer_due(evutil_socket_t fd, short what, void *argument)
  * reached. */
 static bool record_host(struct host_recorder *recorder, const char *host)
 {
-    if (strvec_has(&recorder->hosts, host))
+    if (strvec_has(&recorder->asked, host))
         return true;
-    recorder->overflowed |= recorder->hosts.count == MAX_RECORDED_HOSTS;
+    recorder->overflowed |= recorder->asked.count == MAX_RECORDED_HOSTS;
     if (!recorder->overflowed)
-        strvec_add(&recorder->hosts, host);
-    return !recorder->overflowed && !recorder->hosts.failed;
+        strvec_add(&recorder->asked, host);
+    return !recorder->overflowed && !recorder->asked.failed;
 }
 
 static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
@@ -53,9 +58,48 @@ static void *on_ask(void *context, const struct record *record, sink_answer *ans
     return reply;
 }
 
+/* A failed look-up is recorded as allowed too, but with no address. Behind a parent proxy there is
+ * no address either, and the reply tells. */
+static bool was_reached(const struct record *record)
+{
+    if (record->address && *record->address)
+        return true;
+    if (record->layer == LAYER_HTTP)
+        return record->status && record->status != 502 && record->status != 504;
+    return record->layer == LAYER_SOCKS && !record->status;
+}
+
+/* A refused TLS server name comes in a second record, whose subject is still the target. */
+static void note_outcome(struct host_recorder *recorder, const struct record *record)
+{
+    struct strvec *reached = &recorder->reached;
+    char endpoint[ENDPOINT_TEXT_SIZE];
+    struct error ignored;
+    struct url url;
+    if (record->layer > LAYER_TCP || !record->host)
+        return;
+    bool allowed = verdict_allows(&record->verdict);
+    const char *host = !allowed && url_parse(&url, record->subject, &ignored) ? url.target.host.text
+                                                                              : record->host;
+    if (!strvec_has(&recorder->asked, host))
+        return;
+    text_format(endpoint, sizeof endpoint, "%s %u", host, record->port);
+    for (size_t i = 0; i < reached->count; i++) {
+        if (!text_equal(reached->items[i], endpoint))
+            continue;
+        if (!allowed)
+            strvec_remove(reached, i);
+        return;
+    }
+    recorder->overflowed |= reached->count == MAX_ENDPOINTS;
+    if (allowed && was_reached(record) && reached->count < MAX_ENDPOINTS)
+        strvec_add(reached, endpoint);
+}
+
 static void on_record(void *context, const struct record *record)
 {
-    const struct host_recorder *recorder = context;
+    struct host_recorder *recorder = context;
+    note_outcome(recorder, record);
     sink_record(recorder->next, record);
 }
 
@@ -79,10 +123,24 @@ void host_recorder_init(struct host_recorder *recorder, struct event_base *base,
     recorder->sink.ask = on_ask;
     recorder->sink.withdraw = on_withdraw;
     recorder->sink.suggest = on_suggest;
+    recorder->sink.wants_allowed = true;
     recorder->sink.context = recorder;
+}
+
+void host_recorder_list(const struct host_recorder *recorder, struct strvec *out)
+{
+    out->failed |= recorder->reached.failed;
+    for (size_t i = 0; i < recorder->reached.count; i++) {
+        char host[ENDPOINT_TEXT_SIZE];
+        text_copy(host, sizeof host, recorder->reached.items[i]);
+        host[strcspn(host, " ")] = '\0';
+        if (!strvec_has(out, host))
+            strvec_add(out, host);
+    }
 }
 
 void host_recorder_free(struct host_recorder *recorder)
 {
-    strvec_free(&recorder->hosts);
+    strvec_free(&recorder->reached);
+    strvec_free(&recorder->asked);
 }

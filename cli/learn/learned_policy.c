@@ -38,18 +38,19 @@ static void add_entries(struct buffer *out, const char *comment, const struct st
 
 static void add_network(const struct learned_policy *learned, struct buffer *out)
 {
-    if (!learned->hosts->count && !learned->given_ports->count)
+    bool has_hosts = learned->hosts->count || learned->given_hosts->count;
+    if (!has_hosts && !learned->given_ports->count)
         return;
     buffer_add_text(out, "  \"network\": {\n");
-    if (learned->hosts->count) {
+    if (has_hosts) {
         buffer_add_text(out, "    \"allowedDomains\": [\n");
         add_entries(out, "It connected to these. Each can receive whatever it can read.",
                     learned->hosts, true);
+        add_entries(out, "Given by --allow-local.", learned->given_hosts, true);
         close_with(out, "    ],\n");
     }
     if (learned->given_ports->count) {
-        buffer_add_text(out, "    \"allowLocalOutbound\": true,\n"
-                             "    \"allowLocalOutboundPorts\": [\n");
+        buffer_add_text(out, "    \"allowLocalOutboundPorts\": [\n");
         add_entries(out, "Given by --allow-local.", learned->given_ports, false);
         close_with(out, "    ],\n");
     }

@@ -14,6 +14,7 @@ struct learned_policy {
     const char *extends; /* may be NULL */
     struct strvec *hosts, *written;
     const struct strvec *given_writes, *given_ports; /* from --allow-write and --allow-local */
+    const struct strvec *given_hosts; /* from --allow-local, where listed ports are switched off */
     const struct denial_counts *denied;
 };
 

@@ -159,6 +159,11 @@ static bool add_denied_address(struct net_rules *rules, const struct rule *rule,
     return address_set_add(&rules->denied_addresses, rule, error);
 }
 
+bool net_listed_ports_are_off(const struct policy_network *network)
+{
+    return network->allow_local_outbound.set && !network->allow_local_outbound.on;
+}
+
 /* Listing a port is enough to allow it. `"allowLocalOutbound": false` cancels the ports from policy
  * files, but not those from flags. */
 static bool add_local_port(struct net_rules *rules, const struct rule *rule, struct error *error)
@@ -166,9 +171,7 @@ static bool add_local_port(struct net_rules *rules, const struct rule *rule, str
     uint64_t port;
     if (!text_number(rule->text, strlen(rule->text), UINT16_MAX, &port) || port == 0)
         return fail(error, "\"%.80s\" is not a port from 1 to 65535", rule->text);
-    const struct opt_bool *outbound = &rules->network->allow_local_outbound;
-    bool from_flag = rule->origin.file && rule->origin.line == 0;
-    bool off = outbound->set && !outbound->on && !from_flag;
+    bool off = net_listed_ports_are_off(rules->network) && !origin_is_flag(&rule->origin);
     if (off || rules->role == NET_FOR_SERVICE)
         return true;
     return add_number(rules, &rules->local_ports, (uint32_t)port, rule, error) &&

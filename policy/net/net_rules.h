@@ -33,6 +33,9 @@ bool net_address_rule_valid(const char *text, struct error *error);
 bool net_proxy_url_valid(const char *text, struct error *error);
 bool net_country_rule_valid(const char *text, struct error *error);
 
+/* Whether `"allowLocalOutbound": false` closes the ports that files list. */
+bool net_listed_ports_are_off(const struct policy_network *network);
+
 /* Returns the effective mode, which `"allowedDomains": ["*"]` can turn into NET_HOST. */
 enum net_mode net_rules_mode(const struct net_rules *rules);
 /* Whether the command is on the host's network although there are rules, which a client could then

@@ -6,21 +6,25 @@
 #include "base/json/jsonc_edit.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/templates.h"
+#include "policy/net/net_rules.h"
 #include "policy/project.h"
 #include "policy/sensitive.h"
+#include "policy/suggest.h"
+#include "policy/tools/collateral.h"
+#include "policy/tools/draft_trust.h"
 #include "policy/tools/grant_value.h"
-#include "policy/trust/trust.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 
-#define MAX_STEPS 6
+#define MAX_STEPS 8
 #define LOCK_TRIES 1000
 #define LOCK_PAUSE_MS 10
 
@@ -76,13 +80,6 @@ static bool append_entry(struct allow_edit *edit, const char *name, const char *
                         json.data, edit->error);
 }
 
-static bool switch_local_on(struct allow_edit *edit)
-{
-    static const char *const keys[] = {"network", "allowLocalOutbound", NULL};
-    report_line(edit, "Turned on ", "", "", "network.allowLocalOutbound");
-    return jsonc_set(&edit->draft, keys, jsonc_member_any_case, "true", edit->error);
-}
-
 /* Host rules have no exceptions, but a deny of exactly this host can be removed. */
 static bool denies_exact_host(const struct verdict *verdict, const struct grant_value *value)
 {
@@ -93,10 +90,17 @@ static bool denies_exact_host(const struct verdict *verdict, const struct grant_
            rule_set_find(&deny, value->entry.data);
 }
 
-static bool drop_denied_host(struct allow_edit *edit, const struct verdict *verdict)
+/* Deletes the deny that gave the verdict or, if it is inherited, lists it under `remove`. */
+static bool drop_deny(struct allow_edit *edit, const struct verdict *verdict)
 {
-    const struct jsonc_node *network = jsonc_member_any_case(edit->draft.root, "network");
-    const struct jsonc_node *list = jsonc_member_any_case(network, "deniedDomains");
+    AUTO_STRVEC struct strvec keys = {0};
+    char removal[64];
+    const struct jsonc_node *list = edit->draft.root;
+    add_keys(&keys, verdict->rule);
+    if (keys.failed)
+        return fail_memory(edit->error);
+    for (size_t i = 0; i < keys.count; i++)
+        list = jsonc_member_any_case(list, keys.items[i]);
     for (const struct jsonc_node *node = list ? list->first : NULL; node; node = node->next) {
         if (text_equal(verdict->origin.file, edit->result->path) &&
             node->at.line == verdict->origin.line && node->at.column == verdict->origin.column) {
@@ -104,29 +108,21 @@ static bool drop_denied_host(struct allow_edit *edit, const struct verdict *verd
             return jsonc_delete(&edit->draft, list, node, edit->error);
         }
     }
-    return append_entry(edit, "remove.network.deniedDomains", verdict->pattern);
+    text_format(removal, sizeof removal, "remove.%s", verdict->rule);
+    return append_entry(edit, removal, verdict->pattern);
 }
 
 static bool fail_still_denied(struct allow_edit *edit, const struct verdict *verdict)
 {
     AUTO_BUFFER struct buffer rule = {0};
-    const char *advice = verdict->advice ? verdict->advice : "edit the policy by hand";
+    const char *advice = suggest_advice(verdict);
+    if (!advice)
+        advice = "edit the policy by hand";
     verdict_describe(verdict, &rule);
     if (text_equal(verdict->rule, "protected"))
         return fail(edit->error, "it is protected (%s); %s", verdict->pattern, advice);
     return fail(edit->error, "%s%s; %s", verdict->pattern ? "it is denied by " : "",
                 buffer_text(&rule), advice);
-}
-
-/* Returns the list in which an entry would lift this denial, or NULL. */
-static const char *list_to_extend(const struct verdict *verdict, const struct grant_value *value)
-{
-    if (verdict->grant == GRANT_NONE || text_equal(verdict->rule, "protected"))
-        return NULL;
-    if (text_equal(verdict->rule, "filesystem.denyRead"))
-        return "filesystem.exceptRead";
-    return text_equal(verdict->rule, "filesystem.denyWrite") ? "filesystem.exceptWrite"
-                                                             : value->field;
 }
 
 static bool has_entry(const struct allow_edit *edit, const char *name, const char *entry)
@@ -139,19 +135,176 @@ static bool has_entry(const struct allow_edit *edit, const char *name, const cha
     return false;
 }
 
-static bool lift_denial(struct allow_edit *edit, const struct verdict *verdict,
+static bool add_once(struct allow_edit *edit, const struct verdict *verdict, const char *list,
+                     const char *entry)
+{
+    return has_entry(edit, list, entry) ? fail_still_denied(edit, verdict)
+                                        : append_entry(edit, list, entry);
+}
+
+static bool is_drafted(const struct allow_edit *edit, const struct fs_rule *rule,
+                       const struct grant_value *value)
+{
+    return text_equal(rule->source.text, value->entry.data) &&
+           text_equal(rule->source.origin.file, edit->result->path);
+}
+
+/* An entry that a symlink redirects would be left out of every run. */
+static bool check_followed(struct allow_edit *edit, const struct grant_value *value)
+{
+    const struct fs_rules *rules = edit->ruleset->filesystem;
+    for (size_t i = 0; i < rules->redirect_count; i++) {
+        const struct fs_redirect *redirect = &rules->redirects[i];
+        if (!redirect->followed && is_drafted(edit, &redirect->rule, value))
+            return fail(edit->error,
+                        "it leads to %s, through the symlink %s; if you mean that, name the "
+                        "target itself",
+                        redirect->rule.base, redirect->link);
+    }
+    return true;
+}
+
+/* Whether the denyWrite that gave the verdict covers nothing beyond `path`. */
+static bool denies_path_alone(const struct allow_edit *edit, const struct verdict *verdict,
+                              const char *path)
+{
+    FS_EACH (deny, edit->ruleset->filesystem, FS_DENY_WRITE, FS_DENY_WRITE)
+        if (!(deny->flags & FS_IMPLIED) && text_equal(deny->source.text, verdict->pattern) &&
+            !path_within(deny->base, path))
+            return false;
+    return true;
+}
+
+/* Writes the denies that the new exception lifts inside its path beside it, where they stand. */
+static bool keep_inner_denies(struct allow_edit *edit, const struct grant_value *value,
+                              enum fs_effect effect)
+{
+    AUTO_STRVEC struct strvec globs = {0};
+    const struct fs_rules *rules = edit->ruleset->filesystem;
+    const char *list = effect == FS_EXCEPT_READ ? "filesystem.denyRead" : "filesystem.denyWrite";
+    bool whole = text_ends(value->entry.data, "/**");
+    FS_EACH (exception, rules, effect, effect) {
+        struct stat status;
+        if (exception->link_length || !is_drafted(edit, exception, value))
+            continue;
+        bool is_folder = whole || (stat(exception->base, &status) == 0 && S_ISDIR(status.st_mode));
+        collateral_paths(rules, exception, is_folder, &globs);
+        if (globs.count && exception->glob.count)
+            return fail(edit->error, "an exception with a wildcard could lift other denies and "
+                                     "protected names too; name each file or folder");
+    }
+    for (size_t i = 0; i < globs.count; i++) {
+        AUTO_BUFFER struct buffer entry = {0};
+        buffer_add(&entry, value->entry.data, value->entry.size - (whole ? strlen("/**") : 0));
+        buffer_printf(&entry, "/%s", globs.items[i]);
+        if (entry.failed)
+            return fail_memory(edit->error);
+        if (!has_entry(edit, list, entry.data) && !append_entry(edit, list, entry.data))
+            return false;
+    }
+    return !globs.failed || fail_memory(edit->error);
+}
+
+static bool add_exception(struct allow_edit *edit, const struct verdict *verdict,
+                          const struct grant_value *value, const char *list)
+{
+    return add_once(edit, verdict, list, value->entry.data) && load_draft(edit) &&
+           check_followed(edit, value) && keep_inner_denies(edit, value, field_find(list)->effect);
+}
+
+/* A denyRead denies writing too, and that part must stay. */
+static bool lift_read_deny(struct allow_edit *edit, const struct query_result *result,
+                           const struct grant_value *value)
+{
+    char path[PATH_MAX];
+    if (value->kind == KIND_WRITE)
+        return fail_still_denied(edit, &result->verdict);
+    text_copy(path, sizeof path, result->subject);
+    if (!add_exception(edit, &result->verdict, value, "filesystem.exceptRead") ||
+        (!has_entry(edit, "filesystem.denyWrite", value->entry.data) &&
+         !append_entry(edit, "filesystem.denyWrite", value->entry.data)) ||
+        !load_draft(edit))
+        return false;
+    FS_EACH (exception, edit->ruleset->filesystem, FS_EXCEPT_WRITE, FS_EXCEPT_WRITE)
+        FS_EACH (deny, edit->ruleset->filesystem, FS_DENY_WRITE, FS_DENY_WRITE)
+            if (is_drafted(edit, deny, value) && fs_lifts(exception, deny) &&
+                fs_covers(exception, path))
+                return fail(edit->error,
+                            "filesystem.exceptWrite \"%s\" would make it writable too; edit the "
+                            "policy by hand",
+                            exception->source.text);
+    return true;
+}
+
+/* The verdict names only the deny of the highest rank, which may hide a protection. */
+static bool lift_write_deny(struct allow_edit *edit, const struct query_result *result,
+                            const struct grant_value *value)
+{
+    struct arena arena = {0};
+    struct verdict beneath;
+    bool liftable =
+        collateral_protection(edit->ruleset, value->subject.data, &arena, &beneath, edit->error) &&
+        (!text_equal(beneath.rule, "protected") || fail_still_denied(edit, &beneath));
+    arena_free(&arena);
+    if (!liftable)
+        return false;
+    if (denies_path_alone(edit, &result->verdict, result->subject))
+        return drop_deny(edit, &result->verdict);
+    return add_exception(edit, &result->verdict, value, "filesystem.exceptWrite");
+}
+
+/* An allow beats every deny, also a narrower one. Taking the deny out, if it is this very command,
+ * leaves the narrower one in force. */
+static bool lift_command_deny(struct allow_edit *edit, const struct verdict *verdict,
+                              const struct grant_value *value)
+{
+    AUTO_BUFFER struct buffer problem = {0};
+    AUTO_BUFFER struct buffer question = {0};
+    const struct rule *narrower;
+    if (!collateral_command(edit->ruleset, value->entry.data, &narrower, edit->error))
+        return false;
+    if (!narrower)
+        return add_once(edit, verdict, value->field, value->entry.data);
+    if (text_equal(verdict->rule, "command.deny") &&
+        text_equal(verdict->pattern, value->entry.data))
+        return drop_deny(edit, verdict);
+    buffer_printf(&problem, "with more arguments it would also lift command.deny \"%s\" at ",
+                  narrower->text);
+    origin_describe(&narrower->origin, &problem);
+    buffer_add_text(&question, "Careful: ");
+    text_add_printable(&question, buffer_text(&problem));
+    buffer_add_text(&question, ". Allow that too?");
+    if (problem.failed || question.failed)
+        return fail_memory(edit->error);
+    if (!edit->request->confirm || !edit->request->confirm(question.data))
+        return fail(edit->error, "%s; if you mean that, add it to command.allow by hand",
+                    problem.data);
+    return add_once(edit, verdict, value->field, value->entry.data);
+}
+
+static bool lift_denial(struct allow_edit *edit, const struct query_result *result,
                         const struct grant_value *value)
 {
-    const char *list = list_to_extend(verdict, value);
+    const struct verdict *verdict = &result->verdict;
     if (verdict->origin.managed)
         return fail_still_denied(edit, verdict);
-    if (text_equal(verdict->rule, "network.allowLocalOutbound"))
-        return switch_local_on(edit);
+    /* Turning the switch on would open every other listed port too. */
+    if (text_equal(verdict->rule, "network.allowLocalOutbound")) {
+        const struct buffer *host =
+            edit->request->grant == GRANT_LOCAL ? &value->subject : &value->entry;
+        return add_once(edit, verdict, "network.allowedDomains", host->data);
+    }
     if (denies_exact_host(verdict, value))
-        return drop_denied_host(edit, verdict);
-    if (!list || has_entry(edit, list, value->entry.data))
+        return drop_deny(edit, verdict);
+    if (verdict->grant == GRANT_NONE || text_equal(verdict->rule, "protected"))
         return fail_still_denied(edit, verdict);
-    return append_entry(edit, list, value->entry.data);
+    if (text_equal(verdict->rule, "filesystem.denyRead"))
+        return lift_read_deny(edit, result, value);
+    if (text_equal(verdict->rule, "filesystem.denyWrite"))
+        return lift_write_deny(edit, result, value);
+    if (value->kind == KIND_COMMAND)
+        return lift_command_deny(edit, verdict, value);
+    return add_once(edit, verdict, value->field, value->entry.data);
 }
 
 /* The sandbox-private /tmp is always writable, but a user who names a path there means the
@@ -166,13 +319,15 @@ static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_
 
 /* The user may have pasted this `picket allow` from a run's summary, in which case the sandboxed
  * command chose the path. */
-static void warn_if_sensitive(struct allow_edit *edit, const struct grant_value *value,
-                              const char *path)
+static void describe_target(struct allow_edit *edit, const struct grant_value *value,
+                            const char *path)
 {
     if (value->kind != KIND_READ && value->kind != KIND_WRITE)
         return;
     enum fs_access access = value->kind == KIND_WRITE ? FS_WRITE : FS_READ;
     const char *holds = sensitive_at(edit->context, path, access, true);
+    if (!text_equal(path, value->subject.data) && !strpbrk(value->entry.data, "*?"))
+        report_line(edit, "Through a symlink, ", value->entry.data, " leads to ", path);
     if (holds)
         report_line(edit, "Careful: ", value->entry.data, " is a place for ", holds);
 }
@@ -189,27 +344,48 @@ static bool edit_until_allowed(struct allow_edit *edit, const struct grant_value
             if (!steps)
                 report_line(edit, "Already allowed: ", value->entry.data, "", "");
             else
-                warn_if_sensitive(edit, value, result.subject);
-            return true;
+                describe_target(edit, value, result.subject);
+            return !steps || check_followed(edit, value);
         }
+        if (!check_followed(edit, value))
+            return false;
         if (steps == MAX_STEPS)
             return fail_still_denied(edit, &result.verdict);
         edit->result->changed = true;
         bool stepped = allowed ? append_entry(edit, value->field, value->entry.data)
-                               : lift_denial(edit, &result.verdict, value);
+                               : lift_denial(edit, &result, value);
         if (!stepped || !load_draft(edit))
             return false;
     }
 }
 
-/* A relative path depends on the working directory, so one is stored only if that is the policy's
- * own folder. */
+/* "*" with no restriction beside it gives the host's own network, with no address guarded. So if a
+ * grant adds the one or removes the last of the other, the mode is written down. */
+static bool keep_network_mode(struct allow_edit *edit, enum net_mode before)
+{
+    static const char *const keys[] = {"network", "mode", NULL};
+    const char *mode = fs_platform.shares_loopback ? "\"proxy\"" : "\"transparent\"";
+    if (before == NET_HOST)
+        return fail(edit->error,
+                    "with network.mode \"host\" and \"*\", that would leave no address "
+                    "guarded; edit the policy by hand");
+    report_line(edit, "Set network.mode to ", mode, ", so that \"*\" stays filtered", "");
+    return jsonc_set(&edit->draft, keys, jsonc_member_any_case, mode, edit->error) &&
+           load_draft(edit);
+}
+
+/* A relative path is stored only if it starts at the policy's own folder. */
 static bool add_value(struct allow_edit *edit, const char *text)
 {
     struct grant_value value = {0};
-    bool added = grant_value_parse(&value, edit->request->grant, text, edit->context,
-                                   text_equal(edit->folder, edit->context->cwd), edit->error) &&
-                 edit_until_allowed(edit, &value);
+    enum net_mode mode = net_rules_mode(edit->ruleset->network);
+    bool was_open = net_rules_open_by(edit->ruleset->network) != NULL;
+    bool relative = text_equal(edit->folder, ruleset_path_start(edit->ruleset));
+    bool added =
+        grant_value_parse(&value, edit->request->grant, text, edit->context,
+                          relative ? edit->folder : "", edit->error) &&
+        edit_until_allowed(edit, &value) &&
+        (was_open || !net_rules_open_by(edit->ruleset->network) || keep_network_mode(edit, mode));
     grant_value_free(&value);
     return added || fail_within(edit->error, "can't allow %.300s", text);
 }
@@ -284,39 +460,39 @@ static bool open_draft(struct allow_edit *edit)
                : jsonc_parse(&edit->draft, path, text.data, text.size, edit->error);
 }
 
-/* Whether all that was in force before the edit had the user's consent. */
-static bool was_trusted(const struct allow_edit *edit)
+static const char *remedy_for_drops(const struct allow_edit *edit)
 {
-    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
-    struct error ignored;
-    struct ruleset *old = NULL;
     if (edit->result->created && edit->request->policy.template_name)
-        return true;
-    if (edit->result->created &&
-        !(old = ruleset_load(&(struct policy_request){0}, edit->context, &ignored)))
-        return false;
-    bool trusted =
-        trust_pending(old ? old : edit->ruleset, &findings, &ignored) && !findings.notes.count;
-    ruleset_free(old);
-    return trusted;
+        return "to keep them, leave out -t; to drop them, run this on a terminal";
+    if (edit->result->created)
+        return "read the enclosing policy and run `picket trust`, or run this on a terminal";
+    return "to keep them, add \"extends\": \"@base\" to it; to drop them, run `picket trust`";
+}
+
+static struct draft current_draft(const struct allow_edit *edit)
+{
+    return (struct draft){edit->context, edit->result->path, buffer_text(&edit->draft.text)};
 }
 
 static bool edit_file(struct allow_edit *edit)
 {
     AUTO_BUFFER struct buffer bytes = {0};
+    AUTO_DRAFT_TRUST struct draft_trust trust = {0};
     if (!open_draft(edit) || !load_draft(edit))
         return false;
-    bool trusted = was_trusted(edit);
+    bool named = edit->result->created && edit->request->policy.template_name;
+    if (!draft_trust_review(&trust, current_draft(edit), named, edit->error))
+        return false;
     for (size_t i = 0; i < edit->request->value_count; i++)
         if (!add_value(edit, edit->request->values[i]))
             return false;
     if (!edit->result->changed)
         return true;
     jsonc_encode(&edit->draft, &bytes);
-    if (!project_save(edit->result->path, &bytes, edit->error))
+    if (!draft_trust_confirm(&trust, edit->request->confirm, remedy_for_drops(edit), edit->error) ||
+        !project_save(edit->result->path, &bytes, edit->error))
         return false;
-    if (trusted && !trust_accept_if_risky(edit->ruleset, edit->error))
-        report_line(edit, "The change is not recorded as trusted: ", edit->error->text, "", "");
+    draft_trust_record(&trust, current_draft(edit), true, &edit->result->report);
     return true;
 }
 

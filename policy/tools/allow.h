@@ -9,6 +9,7 @@ struct allow_request {
     enum verdict_grant grant;
     const char *const *values; /* hosts, ports, paths or commands */
     size_t value_count;
+    bool (*confirm)(const char *question); /* NULL if there is nobody to ask */
 };
 
 /* Free `report` afterwards, also on failure. */
@@ -19,6 +20,6 @@ struct allow_result {
 };
 
 /* Stores all of the values or none. The old file is kept as PATH.bak. A policy that was trusted
- * stays trusted. */
+ * stays trusted. One that drops restrictions without being trusted is edited only after a yes. */
 bool allow_store(const struct context *context, const struct allow_request *request,
                  struct allow_result *result, struct error *error) MUST_USE;

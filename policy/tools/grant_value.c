@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "policy/load/field_parse.h"
 #include "policy/net/domain_set.h"
+#include "policy/net/net_rules.h"
 #include "policy/sensitive.h"
 #include <string.h>
 
@@ -93,10 +94,10 @@ static bool covers_home(const char *resolved, const char *home)
     return text_equal(base, "/") || (*home && path_within(home, base));
 }
 
-static void add_shortest(struct buffer *out, const char *path, const char *cwd, const char *home,
+static void add_shortest(struct buffer *out, const char *path, const char *start, const char *home,
                          const char *real_home)
 {
-    const char *const folders[] = {cwd, home, real_home};
+    const char *const folders[] = {start, home, real_home};
     for (size_t i = 0; i < COUNT_OF(folders); i++) {
         if (strlen(folders[i]) > 1 && path_within(path, folders[i])) {
             buffer_add_char(out, i ? '~' : '.');
@@ -108,7 +109,7 @@ static void add_shortest(struct buffer *out, const char *path, const char *cwd, 
 }
 
 static bool parse_path(struct grant_value *value, const char *text, const struct context *context,
-                       bool may_be_relative, struct error *error)
+                       const char *start, struct error *error)
 {
     char marked[PATH_MAX], path[PATH_MAX], resolved[PATH_MAX], home[PATH_MAX];
     if (strpbrk(text, MARKS) || !mark_wildcards(text, marked))
@@ -125,7 +126,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
     if (strstr(path, "/.."))
         text_copy(path, sizeof path, resolved);
     path_clean(path);
-    add_shortest(&value->entry, path, may_be_relative ? context->cwd : "", context->home, home);
+    add_shortest(&value->entry, path, start, context->home, home);
     if (text_ends(text, "/**"))
         buffer_add_text(&value->entry, "/**");
     buffer_add_text(&value->subject, path);
@@ -133,7 +134,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
 }
 
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
-                       const struct context *context, bool may_be_relative, struct error *error)
+                       const struct context *context, const char *start, struct error *error)
 {
     static const struct grant_value blanks[] = {
         [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
@@ -152,7 +153,7 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
     } else if (value->kind == KIND_URL) {
         parsed = (grant == GRANT_DOMAIN ? parse_domain : parse_port)(value, text, error);
     } else {
-        parsed = parse_path(value, text, context, may_be_relative, error);
+        parsed = parse_path(value, text, context, start, error);
     }
     return parsed && (!(value->entry.failed || value->subject.failed) || fail_memory(error));
 }
@@ -161,4 +162,21 @@ void grant_value_free(struct grant_value *value)
 {
     buffer_free(&value->entry);
     buffer_free(&value->subject);
+}
+
+void grant_add_local_port(struct buffer *grants, struct arena *arena, const struct policy *policy,
+                          const char *port, const char *flag)
+{
+    AUTO_BUFFER struct buffer host = {0};
+    struct policy_grant grant = {"network.allowLocalOutboundPorts", port, flag};
+    buffer_add(grants, &grant, sizeof grant);
+    if (!net_listed_ports_are_off(&policy->network) ||
+        !policy->network.allow_local_outbound_ports.count)
+        return;
+    /* If a file lists the port too, the loader keeps only that entry, which is switched off. */
+    buffer_printf(&host, "localhost:%s", port);
+    grant.field = "network.allowedDomains";
+    grant.value = arena_text(arena, buffer_text(&host));
+    grants->failed |= host.failed || !grant.value;
+    buffer_add(grants, &grant, sizeof grant);
 }

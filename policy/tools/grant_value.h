@@ -12,7 +12,12 @@ struct grant_value {
 };
 
 void grant_value_free(struct grant_value *value);
-/* A path is stored relative to the working directory only if `may_be_relative`. */
+/* A path is stored relative to the folder `start` if it lies there. "" is for no such folder. */
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
-                       const struct context *context, bool may_be_relative, struct error *error)
+                       const struct context *context, const char *start, struct error *error)
     MUST_USE;
+
+/* Appends the `struct policy_grant`s that open one port of the host's loopback for a run, and no
+ * other. `policy` is the run's, without them. They borrow `port`, `flag` and text in `arena`. */
+void grant_add_local_port(struct buffer *grants, struct arena *arena, const struct policy *policy,
+                          const char *port, const char *flag);

@@ -110,10 +110,11 @@ not_allowed() {
 
 @test "a deny in the way gets an exception for that path alone" {
     policy '{"extends": "code", "filesystem": {"denyRead": ["secrets"]}}'
+    allow read secrets/a
     allow write .env secrets/a
     allow read '~/.aws/config'
-    run jq -c .filesystem fence.json
-    assert_output '{"denyRead":["secrets"],"exceptWrite":["./.env"],"exceptRead":["./secrets/a","~/.aws/config"]}'
+    run jq -cS .filesystem fence.json
+    assert_output '{"denyRead":["secrets"],"denyWrite":["~/.aws/config"],"exceptRead":["./secrets/a","~/.aws/config"],"exceptWrite":["./.env"]}'
     picket check write .env
     run ! picket check write .env.local
     run ! picket check read secrets/b
@@ -127,7 +128,7 @@ not_allowed() {
     not_allowed 'denied by network.deniedDomains "*.b.test"' domain x.b.test
 }
 
-@test "a local port switches the loopback on if need be" {
+@test "a local port is opened although the loopback is switched off" {
     policy '{"network": {"allowLocalOutbound": false}}'
     allow local 5432
     picket check url localhost:5432
