@@ -139,6 +139,7 @@ static bool describe_policy(const struct learn_run *session, struct learned_poli
     AUTO_STRVEC struct strvec ports = {0};
     AUTO_STRVEC struct strvec hosts = {0};
     AUTO_BUFFER struct buffer here = {0};
+    AUTO_BUFFER struct buffer parents = {0};
     const struct learn_flags *options = session->options;
     bool off = net_listed_ports_are_off(&session->ruleset->policy->network);
     spell_path(session, session->ruleset->context.cwd, &here);
@@ -152,12 +153,19 @@ static bool describe_policy(const struct learn_run *session, struct learned_poli
     for (size_t i = 0; i < options->local_ports.count; i++)
         strvec_printf(off ? &hosts : &ports, "%s%s", off ? "localhost:" : "",
                       options->local_ports.items[i]);
-    learned.extends = session->output.extends[0] ? session->output.extends : NULL;
+    if (options->policy.template_name) {
+        if (!grant_add_templates(&parents, options->policy.template_name, error))
+            return false;
+    } else if (session->output.extends[0]) {
+        text_add_json(&parents, session->output.extends);
+    }
+    learned.extends = parents.size ? parents.data : NULL;
     learned.given_writes = &writes;
     learned.given_ports = &ports;
     learned.given_hosts = &hosts;
     learned_policy_describe(&learned, out);
-    return !(writes.failed || ports.failed || hosts.failed || here.failed || out->failed) ||
+    return !(writes.failed || ports.failed || hosts.failed || here.failed || parents.failed ||
+             out->failed) ||
            fail_memory(error);
 }
 

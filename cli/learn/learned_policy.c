@@ -94,7 +94,7 @@ void learned_policy_describe(const struct learned_policy *learned, struct buffer
     buffer_add_text(out, "{\n");
     if (learned->extends) {
         buffer_add_text(out, "  \"extends\": ");
-        text_add_json(out, learned->extends);
+        buffer_add_text(out, learned->extends);
         buffer_add_text(out, ",\n");
     }
     add_network(learned, out);

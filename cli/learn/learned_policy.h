@@ -11,7 +11,7 @@
 struct learned_policy {
     const char *program; /* the command's first word; the rest may hold secrets */
     int status;
-    const char *extends; /* may be NULL */
+    const char *extends; /* as JSON; may be NULL */
     struct strvec *hosts, *written;
     const struct strvec *given_writes, *given_ports; /* from --allow-write and --allow-local */
     const struct strvec *given_hosts; /* from --allow-local, where listed ports are switched off */

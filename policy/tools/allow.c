@@ -10,7 +10,6 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/templates.h"
 #include "policy/net/net_rules.h"
 #include "policy/project.h"
 #include "policy/sensitive.h"
@@ -187,7 +186,8 @@ static bool keep_inner_denies(struct allow_edit *edit, const struct grant_value 
         struct stat status;
         if (exception->link_length || !is_drafted(edit, exception, value))
             continue;
-        bool is_folder = whole || (stat(exception->base, &status) == 0 && S_ISDIR(status.st_mode));
+        bool is_folder = whole || exception->glob.count ||
+                         (stat(exception->base, &status) == 0 && S_ISDIR(status.st_mode));
         collateral_paths(rules, exception, is_folder, &globs);
         if (globs.count && exception->glob.count)
             return fail(edit->error, "an exception with a wildcard could lift other denies and "
@@ -427,15 +427,17 @@ static bool add_parent(const struct allow_edit *edit, struct buffer *out)
 {
     char path[PATH_MAX], folder[PATH_MAX];
     const char *name = edit->request->policy.template_name;
-    const struct policy_template *template = name ? template_find(name, edit->error) : NULL;
-    if (name || !discover_project(edit->context->cwd, path)) {
-        buffer_add_text(out, template ? template->name : "@base");
-        return template || !name;
+    if (name)
+        return grant_add_templates(out, name, edit->error);
+    if (!discover_project(edit->context->cwd, path)) {
+        text_add_json(out, "@base");
+        return true;
     }
+    buffer_add_char(out, '"');
     text_copy(folder, sizeof folder, edit->folder);
     while (!path_within(path, folder) && path_up(folder))
         buffer_add_text(out, "../");
-    buffer_add_text(out, path_base(path));
+    buffer_printf(out, "%s\"", path_base(path));
     return true;
 }
 
@@ -454,7 +456,7 @@ static bool open_draft(struct allow_edit *edit)
     }
     if (!add_parent(edit, &parent))
         return false;
-    buffer_printf(&text, "{\n  \"extends\": \"%s\"\n}\n", buffer_text(&parent));
+    buffer_printf(&text, "{\n  \"extends\": %s\n}\n", buffer_text(&parent));
     return text.failed || parent.failed
                ? fail_memory(edit->error)
                : jsonc_parse(&edit->draft, path, text.data, text.size, edit->error);

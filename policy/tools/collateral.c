@@ -26,8 +26,7 @@ static void add_glob(struct strvec *out, const char *literal, const struct fs_gl
 }
 
 /* Adds what is left of a deny's glob after the components that lead down to `folder`. */
-static void add_remainders(const struct fs_rule *deny, const char *folder, bool any_depth,
-                           struct strvec *out)
+static void add_remainders(const struct fs_rule *deny, const char *folder, struct strvec *out)
 {
     const struct fs_glob *glob = &deny->glob;
     glob_state state = glob_start(glob);
@@ -39,24 +38,38 @@ static void add_remainders(const struct fs_rule *deny, const char *folder, bool 
     for (size_t i = 0; i < glob->count; i++) {
         if (!(state >> i & 1))
             continue;
-        bool deep = glob_part_is_deep(glob->parts[i]);
-        if (any_depth || !deep)
-            add_glob(out, "", glob, i);
-        i += deep; /* the next position only says that `**` may match nothing */
+        add_glob(out, "", glob, i);
+        /* The position after a `**` only says that it may match nothing. */
+        i += glob_part_is_deep(glob->parts[i]);
     }
+}
+
+/* Whether an exception of the deny's own source already lifts it in all of that place. */
+static bool was_lifted(const struct fs_rules *rules, const struct fs_rule *deny,
+                       const struct fs_rule *place)
+{
+    FS_EACH (other, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
+        if (other->rank < place->rank && other->rank == deny->rank && fs_lifts(other, deny) &&
+            fs_contains(other, place))
+            return true;
+    return false;
 }
 
 void collateral_paths(const struct fs_rules *rules, const struct fs_rule *exception, bool is_folder,
                       struct strvec *out)
 {
     FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE) {
+        /* It guards against a spoilt .git beside it, and any .git in the folder stays denied. */
+        if (deny->flags & FS_BESIDE_GIT)
+            continue;
         bool named = !(deny->flags & FS_IMPLIED) && fs_contains(deny, exception);
-        if (named || !fs_lifts(exception, deny) || !fs_may_overlap(exception, deny))
+        if (named || !fs_lifts(exception, deny) || !fs_may_overlap(exception, deny) ||
+            was_lifted(rules, deny, exception))
             continue;
         if (deny->base_length > exception->base_length)
             add_glob(out, deny->base + exception->base_length + 1, &deny->glob, 0);
-        else
-            add_remainders(deny, exception->base, is_folder, out);
+        else if (is_folder)
+            add_remainders(deny, exception->base, out);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "policy/ruleset.h"
 
 /* Adds a glob, relative to the exception's base, for each deny that it lifts on something inside.
- * Unless `is_folder`, only denies that name a path there count, not those that match at any depth.
+ * Unless `is_folder`, only denies that name a path there count, not globs that reach into it.
  * Written beside the exception, these globs keep the denies in force. */
 void collateral_paths(const struct fs_rules *rules, const struct fs_rule *exception, bool is_folder,
                       struct strvec *out);

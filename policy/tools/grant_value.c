@@ -4,6 +4,7 @@
 #include "base/path_resolve.h"
 #include "base/text.h"
 #include "policy/load/field_parse.h"
+#include "policy/load/templates.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
 #include "policy/sensitive.h"
@@ -179,4 +180,25 @@ void grant_add_local_port(struct buffer *grants, struct arena *arena, const stru
     grant.value = arena_text(arena, buffer_text(&host));
     grants->failed |= host.failed || !grant.value;
     buffer_add(grants, &grant, sizeof grant);
+}
+
+bool grant_add_templates(struct buffer *out, const char *names, struct error *error)
+{
+    bool several = strchr(names, ',') != NULL;
+    buffer_add_text(out, several ? "[" : "");
+    for (const char *at = names;; at++) {
+        char name[128];
+        size_t length = strcspn(at, ",");
+        text_format(name, sizeof name, "%.*s", (int)length, at);
+        const struct policy_template *template = template_find(name, error);
+        if (!template)
+            return false;
+        text_add_json(out, template->name);
+        at += length;
+        if (!*at)
+            break;
+        buffer_add_text(out, ", ");
+    }
+    buffer_add_text(out, several ? "]" : "");
+    return true;
 }

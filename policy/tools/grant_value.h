@@ -21,3 +21,5 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
  * other. `policy` is the run's, without them. They borrow `port`, `flag` and text in `arena`. */
 void grant_add_local_port(struct buffer *grants, struct arena *arena, const struct policy *policy,
                           const char *port, const char *flag);
+/* Appends the JSON value of `extends` for the argument of --template: one name, or a list. */
+bool grant_add_templates(struct buffer *out, const char *names, struct error *error) MUST_USE;

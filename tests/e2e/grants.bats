@@ -70,7 +70,7 @@ learned_hosts() {
         run -1 picket allow write .git/hooks/pre-commit
         assert_contains 'it is protected'
         picket allow write .git
-        run -0 picket touch .git/note
+        run -0 picket git -c user.name=me -c user.email=me@git.test commit -q --allow-empty -m x
         run ! picket touch .git/hooks/pre-commit
         run ! picket touch .git/config
     done
