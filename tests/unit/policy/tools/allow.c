@@ -1,6 +1,7 @@
 /* Over random policies, a grant changes the verdicts that it names and no others. SEED in the
  * environment chooses other policies. */
 #include "policy/tools/allow.h"
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -8,6 +9,8 @@
 #include "policy/query.h"
 #include "policy/tools/grant_value.h"
 #include "tests/support/unit.h"
+#include <fcntl.h>
+#include <unistd.h>
 
 #define ROUNDS 300
 
@@ -94,7 +97,6 @@ static void save_random_policy(const char *path, const char *start)
     static const char *const switches[] = {"", "\"allowLocalOutbound\": false",
                                            "\"allowLocalOutbound\": true"};
     AUTO_BUFFER struct buffer text = {0};
-    struct error error;
     buffer_printf(&text, "{%s \"filesystem\": {", start);
     add_some(&text, "allowWrite", (const char *const[]){".", "data"}, 2, 2);
     add_some(&text, "denyRead", path_denies, COUNT_OF(path_denies), 9);
@@ -106,7 +108,10 @@ static void save_random_policy(const char *path, const char *start)
     add_some(&text, "deniedDomains", hosts, 2, 5);
     add_some(&text, "allowLocalOutboundPorts", (const char *const[]){"8201", "8202"}, 2, 2);
     buffer_printf(&text, "%s}}\n", switches[below(COUNT_OF(switches))]);
-    assert_true(file_replace(path, text.data, text.size, 0600, &error));
+    /* Not file_replace, whose fsync would take most of the test's time. */
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    assert_true(fd >= 0 && fd_write_all(fd, text.data, text.size));
+    assert_int_equal(ftruncate(fd, (off_t)text.size), 0);
     buffer_add_text(&policies, text.data);
 }
 
