@@ -69,7 +69,7 @@ struct policy_choice {
     {"settings", 's', OPTION_TEXT, offsetof(type, member) + offsetof(struct policy_choice, settings), \
      "FILE", HINT_FILE, "Use this policy file instead of looking for one"},                        \
     {"template", 't', OPTION_TEXT, offsetof(type, member) + offsetof(struct policy_choice, template_name), \
-     "NAME", HINT_TEMPLATE, "Use this built-in policy; a --settings file goes on top of it"}
+     "NAME", HINT_TEMPLATE, "Use this built-in policy, or several as a,b; a --settings file goes on top"}
 #define TRUSTED_ONLY_OPTION(offset)                                                                \
     {"trusted-only", 0, OPTION_FLAG, offset,                                                       \
      .help = "Take only the restrictions of a project's policy that is not trusted"}

@@ -182,6 +182,10 @@ static int run_subcommand(const char *program, const struct subcommand *subcomma
     } else if (parsed.help) {
         status = print_help(program, subcommand);
     } else {
+        if (parsed.dropped_template && !options_quiet(subcommand, &parsed))
+            cli_warn("only the last --template counts, so \"%s\" is ignored; to merge several, "
+                     "join their names with commas",
+                     parsed.dropped_template);
         status = subcommand->run(&(struct invocation){program, subcommand, parsed.values,
                                                       parsed.operands, parsed.operand_count});
     }

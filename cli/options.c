@@ -55,6 +55,8 @@ static bool set_option(struct parser *parser, const struct option_spec *option,
     if (!is_accepted(option->value, value))
         return fail(parser->error, "%s takes %s, not \"%s\"", spelling, option->value, value);
     if (option->type == OPTION_TEXT) {
+        if (option->hint == HINT_TEMPLATE && *(const char **)member)
+            parser->parsed->dropped_template = *(const char **)member;
         *(const char **)member = value;
         return true;
     }
@@ -124,6 +126,12 @@ bool options_parse(const struct subcommand *subcommand, char *const *words,
     if (parsed->operand_count && !subcommand->operands)
         return fail(error, "unexpected argument \"%s\"", parsed->operands[0]);
     return true;
+}
+
+bool options_quiet(const struct subcommand *subcommand, const struct parsed_options *parsed)
+{
+    const struct option_spec *quiet = find_option(subcommand, 0, "quiet", strlen("quiet"));
+    return quiet && *(const bool *)((const char *)parsed->values + quiet->offset);
 }
 
 void options_free(const struct subcommand *subcommand, struct parsed_options *parsed)

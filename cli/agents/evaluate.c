@@ -497,7 +497,8 @@ bool evaluate_call(const struct tool_call *call, struct policy_choice choice, bo
         return true;
     evaluation.ruleset = trust_gate_load(
         &(struct trust_gate){cli_sink(true), .trusted_only = true},
-        &(struct policy_request){choice.settings, choice.template_name}, &call->context, error);
+        &(struct policy_request){choice.settings, choice.template_name, .strict = true},
+        &call->context, error);
     if (!evaluation.ruleset)
         return false;
     audit_writer_init(&evaluation.audit_writer, evaluation.ruleset);

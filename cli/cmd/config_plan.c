@@ -38,7 +38,10 @@ static void describe_sources(const struct ruleset *ruleset, struct buffer *out)
     const struct policy *policy = ruleset->policy;
     buffer_add_text(out, "Policy\n");
     for (size_t i = 0; i < policy->source_count; i++)
-        add_line(out, policy->sources[i].kind == SOURCE_TEMPLATE ? "template " : "file ",
+        add_line(out,
+                 policy->sources[i].kind == SOURCE_TEMPLATE     ? "template "
+                 : policy_source_is_always(&policy->sources[i]) ? "\"always\" of "
+                                                                : "file ",
                  policy->sources[i].name);
     if (!policy->source_count)
         add_line(out, "", "none was found: no network and no writes");

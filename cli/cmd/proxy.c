@@ -52,7 +52,7 @@ static int proxy(const struct invocation *invocation)
     const struct service_options service = {
         .program = invocation->program,
         .request = {options->policy.settings, options->policy.template_name, &audit,
-                    options->audit != NULL},
+                    options->audit != NULL, .strict = options->strict},
         .listen = &options->listen,
         .metrics = options->metrics,
         .console = cli_sink(options->quiet),

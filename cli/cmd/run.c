@@ -143,9 +143,10 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
     add_grant(&grants, "audit.file", options->audit, "--audit");
     if (grants.failed)
         return fail_memory(error);
-    struct policy_request request = {options->policy.settings, options->policy.template_name,
-                                     (const void *)grants.data,
-                                     grants.size / sizeof(struct policy_grant)};
+    struct policy_request request = {
+        options->policy.settings,  options->policy.template_name,
+        (const void *)grants.data, grants.size / sizeof(struct policy_grant),
+        .strict = options->strict, .warn_dropped = true};
     struct context workspace;
     if (!context_init(&session->here, NULL, NULL, error) ||
         (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))

@@ -12,7 +12,10 @@ static void add_spellings(const struct option_spec *option, const char *separato
 
 static const char *action(enum option_hint hint)
 {
-    return hint == HINT_FILE ? "file" : hint == HINT_COMMAND ? "command" : "";
+    return hint == HINT_FILE       ? "file"
+           : hint == HINT_COMMAND  ? "command"
+           : hint == HINT_TEMPLATE ? "list"
+                                   : "";
 }
 
 static void add_node(const struct completion_node *node, struct buffer *out)
@@ -43,6 +46,13 @@ static void add_node(const struct completion_node *node, struct buffer *out)
 static const char driver[] =
     "_picket_offer() {\n"
     "    local word\n"
+    "    if [[ $2 == list ]]; then\n"
+    "        local last=${current##*,}\n"
+    "        while IFS= read -r word; do COMPREPLY+=(\"${current%\"$last\"}$word\"); done < <(\n"
+    "            compgen -W \"$1\" -- \"$last\"\n"
+    "        )\n"
+    "        return\n"
+    "    fi\n"
     "    [[ $2 != file ]] || compopt -o filenames 2>/dev/null\n"
     "    while IFS= read -r word; do COMPREPLY+=(\"$word\"); done < <(\n"
     "        compgen -W \"$1\" -- \"$current\"\n"

@@ -41,7 +41,13 @@ static void add_option(const struct completion_node *node, const struct option_s
         buffer_printf(out, " -l %s", option->name);
     if (option->type != OPTION_FLAG) {
         buffer_add_text(out, option->hint == HINT_FILE ? " -r -F -a '" : " -x -a '");
+        /* What has been typed up to the last comma goes before each name. */
+        if (option->hint == HINT_TEMPLATE)
+            buffer_add_text(out, "(string replace -r -- \"^(--template=|-t)?(.*,)?.*\" \"\\$2\" "
+                                 "\"$(commandline -ct)\")(printf \"%s\\n\" ");
         completion_add_values(option, out);
+        if (option->hint == HINT_TEMPLATE)
+            buffer_add_char(out, ')');
         buffer_add_char(out, '\'');
     }
     buffer_add_text(out, " -d ");

@@ -23,7 +23,9 @@ static void add_description(const struct option_spec *option, struct buffer *out
         buffer_add_char(out, ':');
         add_quoted(option->value, out);
         if (completion_add_values(option, &values))
-            buffer_printf(out, ":(%s)", buffer_text(&values));
+            buffer_printf(
+                out, option->hint == HINT_TEMPLATE ? ":{compset -P \"*,\"; compadd %s}" : ":(%s)",
+                buffer_text(&values));
         else
             buffer_add_text(out, option->hint == HINT_FILE ? ":_files" : ": ");
     }

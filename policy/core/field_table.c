@@ -258,7 +258,9 @@ const struct field policy_fields[] = {
      "Globs of the names of variables to hide.", SYNTAX_VARIABLE_GLOB},
     {"env.except", FIELD_LIST, AT(env.except), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "passes variables that env.deny hides"},
-     "Globs of the names of variables that pass although `env.deny` matches them.",
+     "Globs of the names of variables that pass although `env.deny` matches them. As with "
+     "paths, a template's exception lifts no file's deny, nor a parent's its child's. It never "
+     "passes `LD_*`, `DYLD_*`, a proxy's password, or what `env.allow` leaves out.",
      SYNTAX_VARIABLE_GLOB, .needs = "deny"},
     {"env.set", FIELD_VARIABLES, AT(env.set), MANAGED_FIXED,
      {LOOSER_IF_REMOVED, "gives the variable another value"},

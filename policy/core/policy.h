@@ -7,7 +7,8 @@
 #include "policy/core/context.h"
 #include <stdint.h>
 
-/* Where something was written. `file` is a path, "template:NAME" or a flag; NULL for a default. */
+/* Where something was written. `file` is a path, "template:NAME", "always:PATH" or a flag; NULL for
+ * a default. */
 struct origin {
     const char *file;
     unsigned line; /* 0 for a flag */
@@ -18,7 +19,12 @@ struct origin {
 
 /* The prefix of origin.file for anything that comes from a template. */
 #define TEMPLATE_ORIGIN "template:"
+/* The prefix for what stands under `always` in the user's policy. Such an origin is managed. */
+#define ALWAYS_ORIGIN "always:"
 
+bool origin_is_always(const struct origin *origin);
+/* origin.file without ALWAYS_ORIGIN. */
+const char *origin_file(const struct origin *origin);
 bool origin_is_template(const struct origin *origin);
 bool origin_is_flag(const struct origin *origin);
 
@@ -57,6 +63,7 @@ struct policy_network {
     struct rule_list geoip_databases, allowed_countries, denied_countries;
     struct rule_list denied_asns; /* in decimal */
     bool managed_addresses;       /* the managed policy has a rule that needs a host's address */
+    const char *always_addresses; /* NULL, or a file whose `always` has such a rule */
 };
 
 struct policy_filesystem {
@@ -122,7 +129,7 @@ enum policy_source_kind {
     SOURCE_SETTINGS, /* named by --settings */
     SOURCE_EXTENDED, /* a file that another extends */
     SOURCE_TEMPLATE,
-    SOURCE_MANAGED,
+    SOURCE_MANAGED, /* with `of_user`, the `always` of one of the user's files */
 };
 
 struct policy_source {
@@ -153,6 +160,7 @@ struct policy {
      * file that is named there but is missing or broken is listed too. */
     struct rule_list other_files;
     struct rule_list warnings; /* each text is a whole message, with file:line in it */
+    const char *unenforced;    /* NULL, or the first warning that means a rule has no effect */
     struct rule_list idle;     /* likewise, shown only by `config lint`: settings with no effect */
     struct rule_list unhidden; /* the entries of denyRead that `remove` names */
     struct rule_list unhidden_variables, unlisted_variables; /* likewise: env.deny, env.allow */
@@ -161,6 +169,10 @@ struct policy {
 };
 
 #define POLICY_MAX_EXTENDS 10
+#define POLICY_MAX_PARENTS 16
+/* The files and templates of one chain. Four chains can meet in a policy (an untrusted project's,
+ * its baseline, `always` and the managed one), and enum fs_rank has room for 99 sources. */
+#define POLICY_MAX_SOURCES 24
 #define POLICY_MAX_CLIENTS 1000
 #define AUDIT_DEFAULT_KEEP_DAYS 7
 /* When picket edits a policy, it keeps the old one under a name with this suffix. */
@@ -175,21 +187,26 @@ struct policy_grant {
 
 struct policy_request {
     const char *settings;      /* NULL, or a file */
-    const char *template_name; /* NULL, or a template; with neither, discovery */
+    const char *template_name; /* NULL, or templates joined by commas; with neither, discovery */
     const struct policy_grant *grants;
     size_t grant_count;
     const char *draft; /* NULL, or text to read in place of `settings`, as a project's policy */
     /* NULL, or the folder from which discovery looks for a project's policy. "" finds none. */
     const char *search_from;
     bool strict; /* a warning that a rule is not enforced, as for an unknown key, is an error */
+    bool warn_dropped; /* warn if the named policy lacks a denyRead of the user's own files */
 };
 
-/* In each list the managed entries come first. */
+/* In each list the managed entries come first, then those of `always`. */
 struct policy *policy_load(const struct policy_request *request, const struct context *context,
                            struct error *error);
 void policy_free(struct policy *policy);
 /* The project's policy, or NULL if none is in use. */
 const struct policy_source *policy_project(const struct policy *policy);
+/* The position of an origin in the order of precedence: templates, then files, each with parents
+ * first, then flags, then what is managed. */
+size_t policy_precedence(const struct policy *policy, const struct origin *origin);
+bool policy_source_is_always(const struct policy_source *source);
 /* The last source that the origin names, or NULL, as for a flag or a default. */
 const struct policy_source *policy_source_of(const struct policy *policy,
                                              const struct origin *origin);

@@ -15,7 +15,9 @@ struct verdict verdict_of_rule(enum verdict_outcome outcome, enum verdict_kind k
     if (outcome != VERDICT_DENY)
         return verdict;
     verdict.reason = "a rule denies it";
-    if (rule->origin.managed)
+    if (origin_is_always(&rule->origin))
+        verdict.advice = "edit \"always\" in your own policy";
+    else if (rule->origin.managed)
         verdict.advice = "ask whoever manages " MANAGED_POLICY;
     else
         verdict.grant = grant;
@@ -52,7 +54,7 @@ const char *verdict_grant_name(enum verdict_grant grant)
 
 void origin_describe(const struct origin *origin, struct buffer *out)
 {
-    buffer_add_text(out, origin->file ? origin->file : "default");
+    buffer_add_text(out, origin->file ? origin_file(origin) : "default");
     if (!origin->file || !origin->line)
         return;
     buffer_add_char(out, ':');

@@ -48,7 +48,10 @@ static bool valid_device(const char *text, struct error *error)
 static bool valid_mach_service(const char *text, struct error *error)
 {
     const char *star = strchr(text, '*');
-    if ((star && star[1]) || has_space_or_control(text, strlen(text)))
+    bool malformed = (star && star[1]) || *text == ' ' || text_ends(text, " ");
+    for (const char *at = text; *at; at++)
+        malformed |= *at != ' ' && has_space_or_control(at, 1);
+    if (malformed)
         return fail(error, "\"%.300s\" is not a service's name, a prefix that ends in *, or *",
                     text);
     return true;
@@ -206,30 +209,4 @@ bool field_accept_number(const struct field *field, const char *text, uint64_t *
     return (text_number(text, digits, field->most, value) && *value >= least) ||
            fail(error, "%.100s is not a whole number from %" PRIu64 " to %" PRIu64, text, least,
                 field->most);
-}
-
-/* Web frameworks have files like `$slug.tsx`, so only a name in capitals or braces counts as a
- * variable. */
-static bool holds_variable(const char *text)
-{
-    for (const char *at = text; (at = strchr(at, '$')); at++) {
-        size_t length = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
-        if (at[1] == '{' || (length > 1 && (!at[1 + length] || at[1 + length] == '/')))
-            return true;
-    }
-    return false;
-}
-
-const char *path_doubt(const char *text)
-{
-    size_t user = *text == '~' ? strspn(text + 1, "abcdefghijklmnopqrstuvwxyz0123456789._-") : 0;
-    if (holds_variable(text))
-        return "variables are not expanded, but ~ is";
-    if (user && text[1 + user] == '/')
-        return "only ~/ is expanded, so write that or the whole path";
-    if (text_starts(text, "~\\"))
-        return "separate folders with /, not a backslash";
-    if (*text == ' ' || text_ends(text, " "))
-        return "the space at its start or end is part of the name";
-    return NULL;
 }

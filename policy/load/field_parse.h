@@ -10,5 +10,3 @@ const char *field_accept_text(const struct field *field, const char *text, struc
 /* Likewise for a number or a size. */
 bool field_accept_number(const struct field *field, const char *text, uint64_t *value,
                          struct error *error) MUST_USE;
-/* Why a well-formed path probably isn't the one that its author meant, or NULL. */
-const char *path_doubt(const char *text);

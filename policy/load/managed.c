@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/load/rule_list.h"
+#include <string.h>
 
 /* Values that would leave a managed list unenforced. */
 static const struct bypass {
@@ -31,15 +32,31 @@ static bool warn_about_field(struct policy *policy, const struct field *field, s
            rule_list_note(&policy->warnings, &policy->arena, origin, "%s %s", field->name, what);
 }
 
-static bool warn_overridden(struct policy *policy, const struct field *field, struct origin origin)
+/* Names what holds a managed value, for a message. */
+static void add_holder(const struct origin *managed, struct buffer *out)
 {
-    return warn_about_field(policy, field, origin, "is overridden by " MANAGED_POLICY);
+    if (origin_is_always(managed))
+        buffer_printf(out, "\"always\" in %s", origin_file(managed));
+    else
+        buffer_add_text(out, MANAGED_POLICY);
+}
+
+static bool warn_overridden(struct policy *policy, const struct field *field, struct origin origin,
+                            const struct origin *managed)
+{
+    AUTO_BUFFER struct buffer what = {0};
+    buffer_add_text(&what, "is overridden by ");
+    add_holder(managed, &what);
+    return !what.failed && warn_about_field(policy, field, origin, what.data);
 }
 
 static bool warn_meaningless(struct policy *policy, const struct field *field, struct origin origin)
 {
-    return warn_about_field(policy, field, origin,
-                            "is ignored here: the managed policy holds only denies and limits");
+    return warn_about_field(
+        policy, field, origin,
+        origin_is_always(&origin)
+            ? "is ignored here: \"always\" holds only denies and limits"
+            : "is ignored here: the managed policy holds only denies and limits");
 }
 
 /* Keeps only the entries that the managed list also has. If none is left, the whole managed list is
@@ -53,7 +70,7 @@ static bool narrow_list(struct policy *policy, const struct field *field,
         return false;
     for (size_t i = 0; i < list->count; i++)
         if (!rule_set_find(&allowed, list->items[i].text) &&
-            !warn_overridden(policy, field, list->items[i].origin))
+            !warn_overridden(policy, field, list->items[i].origin, &limit->items->origin))
             return false;
     rule_list_filter(list, &allowed, true);
     if (field->managed == MANAGED_FIXED)
@@ -88,7 +105,21 @@ static bool impose_bool(struct policy *policy, const struct field *field,
         return (field->type == FIELD_SWITCH && !managed->on) ||
                warn_meaningless(policy, field, managed->origin);
     *setting = *managed;
-    return !was.set || was.on == managed->on || warn_overridden(policy, field, was.origin);
+    return !was.set || was.on == managed->on ||
+           warn_overridden(policy, field, was.origin, &managed->origin);
+}
+
+/* The position of a word on its field's scale, from the strictest. NULL is the default. */
+static size_t looseness(const struct field *field, const char *word)
+{
+    const char *at = field->loosening.scale;
+    size_t position = 0;
+    for (word = word ? word : field->loosening.fallback; strchr(at, '|'); position++) {
+        if (text_starts(at, word) && at[strlen(word)] == '|')
+            break;
+        at = strchr(at, '|') + 1;
+    }
+    return position;
 }
 
 static bool impose_text(struct policy *policy, const struct field *field,
@@ -99,9 +130,16 @@ static bool impose_text(struct policy *policy, const struct field *field,
         return true;
     if (field->managed == MANAGED_IGNORED)
         return warn_meaningless(policy, field, managed->origin);
+    /* Under `always` a word on a scale is a ceiling, since a final value could loosen. */
+    if (origin_is_always(&managed->origin) && field->loosening.scale) {
+        if (text_equal(managed->text, strrchr(field->loosening.scale, '|') + 1))
+            return warn_meaningless(policy, field, managed->origin);
+        if (looseness(field, was.text) < looseness(field, managed->text))
+            return true;
+    }
     *rule = *managed;
     return !was.text || text_equal(was.text, managed->text) ||
-           warn_overridden(policy, field, was.origin);
+           warn_overridden(policy, field, was.origin, &managed->origin);
 }
 
 static bool impose_number(struct policy *policy, const struct field *field,
@@ -114,8 +152,12 @@ static bool impose_number(struct policy *policy, const struct field *field,
         return warn_meaningless(policy, field, managed->origin);
     if (field->managed == MANAGED_CEILING && was.value && was.value < managed->value)
         return true;
+    if (origin_is_always(&managed->origin) && field->loosening.direction == LOOSER_IF_LOWERED &&
+        was.value > managed->value)
+        return true;
     *number = *managed;
-    return !was.value || was.value == managed->value || warn_overridden(policy, field, was.origin);
+    return !was.value || was.value == managed->value ||
+           warn_overridden(policy, field, was.origin, &managed->origin);
 }
 
 static bool impose_clients(struct policy *policy, const struct field *field,
@@ -157,13 +199,36 @@ static bool close_bypass(struct policy *policy, const struct policy *managed,
 {
     const struct field *field = field_find(bypass->field);
     struct rule *rule = field_slot(field, policy), was = *rule;
-    if (!text_equal(was.text, bypass->value) || was.origin.managed ||
-        !restricts(field_find(bypass->of), managed))
+    const struct field *of = field_find(bypass->of);
+    AUTO_BUFFER struct buffer holder = {0};
+    struct rule held;
+    if (!text_equal(was.text, bypass->value) || was.origin.managed || !restricts(of, managed))
         return true;
     *rule = (struct rule){0};
-    return rule_list_note(&policy->warnings, &policy->arena, was.origin,
-                          "%s \"%s\" is ignored, since it would lift %s of " MANAGED_POLICY,
-                          field->name, was.text, bypass->of);
+    /* A switch that is off has no entry. */
+    if (!field_entry(of, managed, 0, &held))
+        held.origin = ((const struct opt_bool *)field_value(of, managed))->origin;
+    add_holder(&held.origin, &holder);
+    return !holder.failed && rule_list_note(&policy->warnings, &policy->arena, was.origin,
+                                            "%s \"%s\" is ignored, since it would lift %s of %s",
+                                            field->name, was.text, bypass->of, holder.data);
+}
+
+/* A proxy looks names up itself, so beside such rules only one that their holder names is used. */
+static void note_address_rules(struct policy_network *network, const struct policy_network *managed)
+{
+    const struct rule_list *lists[] = {&managed->denied_addresses, &managed->allowed_countries,
+                                       &managed->denied_countries, &managed->denied_asns};
+    struct origin *proxies[] = {&network->parent_proxy.origin, &network->upstream_proxy.origin};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (lists[i]->count && origin_is_always(&lists[i]->items->origin))
+            network->always_addresses = origin_file(&lists[i]->items->origin);
+        else if (lists[i]->count)
+            network->managed_addresses = true;
+    }
+    for (size_t i = 0; network->managed_addresses && i < COUNT_OF(proxies); i++)
+        if (origin_is_always(proxies[i]))
+            proxies[i]->managed = false;
 }
 
 bool managed_impose(struct policy *policy, const struct policy *managed)
@@ -175,9 +240,8 @@ bool managed_impose(struct policy *policy, const struct policy *managed)
     for (size_t i = 0; i < COUNT_OF(bypasses); i++)
         if (!close_bypass(policy, managed, &bypasses[i]))
             return false;
-    const struct policy_network *network = &managed->network;
-    policy->network.managed_addresses =
-        network->denied_addresses.count || network->allowed_countries.count ||
-        network->denied_countries.count || network->denied_asns.count;
+    note_address_rules(&policy->network, &managed->network);
+    if (!policy->unenforced)
+        policy->unenforced = managed->unenforced;
     return rule_list_append(&policy->warnings, &policy->arena, &managed->warnings);
 }

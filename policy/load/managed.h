@@ -1,4 +1,4 @@
-/* Enforces the managed policy on top of any other. */
+/* Enforces the managed policy, or the user's `always`, on top of any other. */
 #pragma once
 
 #include "policy/core/policy.h"

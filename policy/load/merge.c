@@ -1,6 +1,7 @@
 #include "policy/load/merge.h"
 
 #include "base/text.h"
+#include "policy/load/doubt.h"
 #include "policy/load/field_parse.h"
 #include "policy/load/rule_list.h"
 #include <inttypes.h>
@@ -10,6 +11,11 @@
 #define NOTE(merge, list, at, ...)                                                                 \
     (rule_list_note(&(merge)->policy->list, &(merge)->policy->arena, at, __VA_ARGS__) ||           \
      fail_memory((merge)->error))
+
+#define UNENFORCED(merge, at, ...)                                                                 \
+    (rule_warn_unenforced((merge)->policy, at, __VA_ARGS__) || fail_memory((merge)->error))
+
+static const char *const directives[] = {"extends", "remove", "always"};
 
 typedef bool member_action(const struct merge *merge, const struct field *field,
                            const struct jsonc_node *node);
@@ -65,15 +71,24 @@ static bool add_entry(struct policy *policy, const struct field *field, struct r
     return rule.text && (rule_list_add(list, &policy->arena, rule) || fail_memory(error));
 }
 
-/* A path that matches nothing is not an error, so without this warning a mistyped deny would fail
+/* An entry that matches nothing is not an error, so without this warning a mistyped deny would fail
  * silently. */
 static bool warn_doubtful(const struct merge *merge, const struct field *field, struct rule rule)
 {
-    bool is_agent = text_equal(field->name, "network.allowUnixSockets") &&
-                    text_equal(rule.text, "$SSH_AUTH_SOCK");
-    const char *doubt = field->syntax == SYNTAX_PATH && !is_agent ? path_doubt(rule.text) : NULL;
-    return !doubt || NOTE(merge, warnings, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
+    const char *doubt =
+        origin_is_template(&rule.origin) ? NULL : doubt_about(field, rule.text, merge->context);
+    if (doubt && field->managed == MANAGED_DENIES)
+        return UNENFORCED(merge, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
                           field->name, rule.text, doubt);
+    if (doubt)
+        return NOTE(merge, warnings, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
+                    field->name, rule.text, doubt);
+    if (field->syntax == SYNTAX_COMMAND && field->managed == MANAGED_DENIES &&
+        strstr(rule.text, "\u00a0"))
+        return NOTE(merge, warnings, rule.origin,
+                    "%s \"%.300s\" holds a no-break space, which is read as a space; type it again",
+                    field->name, rule.text);
+    return true;
 }
 
 static bool read_entry(const struct merge *merge, const struct field *field,
@@ -149,7 +164,10 @@ static bool set_scalar(struct policy *policy, const struct field *field, void *s
 
 static bool is_directive(const char *key)
 {
-    return strcasecmp(key, "extends") == 0 || strcasecmp(key, "remove") == 0;
+    for (size_t i = 0; i < COUNT_OF(directives); i++)
+        if (strcasecmp(key, directives[i]) == 0)
+            return true;
+    return false;
 }
 
 /* Guesses what an unknown key of a policy was meant to be. */
@@ -232,7 +250,7 @@ static const struct field *nearest_field(const struct field *section, const char
 static void list_keys(const struct field *section, struct buffer *out)
 {
     buffer_printf(out, "; the keys %s are", section ? "here" : "at the top level");
-    const char *separator = section ? " " : " extends, remove, ";
+    const char *separator = section ? " " : " extends, remove, always, ";
     for (const struct field *field = NULL; (field = field_next(section, field)); separator = ", ")
         buffer_printf(out, "%s%s", separator, field_key(field));
 }
@@ -240,7 +258,6 @@ static void list_keys(const struct field *section, struct buffer *out)
 /* Appends "; did you mean ...?" or the like, or nothing. A NULL section is the top level. */
 static void key_hint(const struct field *section, const char *key, struct buffer *out)
 {
-    static const char *const directives[] = {"extends", "remove"};
     for (size_t i = 0; i < COUNT_OF(directives); i++) {
         if (distance(key, directives[i]) != TOO_FAR) {
             buffer_printf(out, "; did you mean \"%s\" at the top level?", directives[i]);
@@ -273,9 +290,9 @@ static bool warn_unknown(const struct merge *merge, const struct field *section,
                   buffer_text(&hint));
         return jsonc_fail_at(merge->document, member->key_at, merge->error);
     }
-    return NOTE(merge, warnings, origin_at(merge, member->key_at),
-                "unknown key \"%s%s%.100s\" is ignored%s", section ? section->name : "",
-                section ? "." : "", member->key, buffer_text(&hint));
+    return UNENFORCED(merge, origin_at(merge, member->key_at),
+                      "unknown key \"%s%s%.100s\" is ignored%s", section ? section->name : "",
+                      section ? "." : "", member->key, buffer_text(&hint));
 }
 
 /* The parser has refused exact duplicates; these differ in letter case. */
@@ -373,6 +390,12 @@ static bool set_member(const struct merge *merge, const struct field *field,
            fail_at_field(merge, field, node);
 }
 
+static const struct rule_list *binding_list(const struct field *field, const struct policy *managed)
+{
+    static const struct rule_list none = {0};
+    return managed && field->managed != MANAGED_IGNORED ? field_value(field, managed) : &none;
+}
+
 /* Warns about each entry of `remove` that removes nothing. It may leave a grant in force that its
  * author believes is gone. */
 static bool warn_unremoved(const struct merge *merge, const struct field *field,
@@ -380,20 +403,26 @@ static bool warn_unremoved(const struct merge *merge, const struct field *field,
 {
     AUTO_RULE_SET struct rule_set inherited = {0};
     AUTO_RULE_SET struct rule_set managed = {0};
-    bool binds = merge->managed && field->managed != MANAGED_IGNORED;
+    AUTO_RULE_SET struct rule_set always = {0};
     if (!rule_set_init(&inherited, field, field_value(field, merge->policy)) ||
-        !rule_set_init(&managed, field,
-                       binds ? field_value(field, merge->managed) : &(struct rule_list){0}))
+        !rule_set_init(&managed, field, binding_list(field, merge->managed)) ||
+        !rule_set_init(&always, field, binding_list(field, merge->always)))
         return fail_memory(merge->error);
     for (size_t i = 0; i < unwanted->count; i++) {
         const struct rule *rule = &unwanted->items[i];
-        const char *why = NULL;
+        const char *why = "no inherited entry is spelled so; see `picket config show`";
+        char text[1024];
         if (rule_set_find(&managed, rule->text))
             why = "the managed policy holds it";
-        else if (!rule_set_find(&inherited, rule->text))
-            why = "no inherited entry is spelled so; see `picket config show`";
-        if (why && !NOTE(merge, warnings, rule->origin, "\"%.300s\" is not removed from %s: %s",
-                         rule->text, field->name, why))
+        else if (rule_set_find(&always, rule->text))
+            why = "\"always\" in your own policy holds it";
+        else if (rule_set_find(&inherited, rule->text))
+            continue;
+        text_format(text, sizeof text, "\"%.300s\" is not removed from %s: %s", rule->text,
+                    field->name, why);
+        if (!(field->loosening.direction == LOOSER_IF_ADDED
+                  ? UNENFORCED(merge, rule->origin, "%s", text)
+                  : NOTE(merge, warnings, rule->origin, "%s", text)))
             return false;
     }
     return true;
@@ -459,6 +488,23 @@ bool merge_document(const struct merge *merge)
           each_member(merge, NULL, remove, remove_member)))
         return false;
     return each_member(merge, NULL, root, set_member);
+}
+
+bool merge_always(const struct merge *merge)
+{
+    const struct jsonc_node *always = jsonc_member_any_case(merge->document->root, "always");
+    return has_type(merge, &(struct field){.name = "always"}, always, JSONC_OBJECT) &&
+           each_member(merge, NULL, always, set_member);
+}
+
+bool merge_warn_near_always(const struct merge *merge)
+{
+    const struct jsonc_node *root = merge->document->root;
+    for (const struct jsonc_node *member = root ? root->first : NULL; member; member = member->next)
+        if (!is_directive(member->key) && distance(member->key, "always") != TOO_FAR &&
+            !warn_unknown(merge, NULL, member))
+            return false;
+    return true;
 }
 
 bool merge_grant(struct policy *policy, const struct policy_grant *grant, struct error *error)

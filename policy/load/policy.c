@@ -1,117 +1,200 @@
-/* The order of loading: the chosen policy, the flags' grants, then the managed policy over both. */
+/* The order of loading: the chosen policy, the flags' grants, the user's `always` over both, and
+ * the managed policy over all. */
 #include "policy/core/policy.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/load/discover.h"
+#include "policy/load/dropped.h"
 #include "policy/load/extends.h"
 #include "policy/load/managed.h"
 #include "policy/load/merge.h"
+#include "policy/load/project_proxy.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/rule_path.h"
 #include <errno.h>
 
+/* One load. The arena of `policy` ends up with the strings of all the others. */
+struct loading {
+    struct policy *policy;
+    const struct policy_request *request;
+    const struct context *context;
+    struct error *error;
+    struct policy managed;
+    struct always always;
+    struct policy unused_user; /* the user's files, if the chosen policy doesn't extend them */
+    char user[PATH_MAX];       /* the path of the user's policy, or "" */
+};
+
+static struct extends loader_of(struct loading *loading, struct policy *policy)
+{
+    return (struct extends){policy, &loading->managed, loading->context, &loading->always,
+                            .error = loading->error};
+}
+
+static struct policy_source user_source(const struct loading *loading)
+{
+    return (struct policy_source){SOURCE_USER, loading->user, .of_user = true};
+}
+
 /* A managed folder that can't be searched may hold a policy, so that is an error too. */
-static bool load_managed(struct policy *managed, const struct context *context, struct error *error)
+static bool load_managed(struct loading *loading)
 {
     struct stat status;
     if (lstat(MANAGED_POLICY, &status) != 0 && (errno == ENOENT || errno == ENOTDIR))
         return true;
-    struct extends loader = {
-        .policy = managed, .context = context, .is_managed = true, .error = error};
-    return extends_load_file(&loader, MANAGED_POLICY, SOURCE_MANAGED, NULL);
+    struct extends loader = loader_of(loading, &loading->managed);
+    loader.managed = NULL;
+    loader.is_managed = true;
+    bool loaded =
+        extends_load_file(&loader, (struct policy_source){SOURCE_MANAGED, MANAGED_POLICY});
+    loading->policy->arena = loading->managed.arena;
+    return loaded;
 }
 
-static bool load_named(const struct extends *loader, const struct policy_request *request)
+static bool load_named(struct loading *loading)
 {
+    const struct policy_request *request = loading->request;
+    const struct extends loader = loader_of(loading, loading->policy);
     char path[PATH_MAX];
-    if (request->template_name && !extends_load_template(loader, request->template_name))
+    if (request->template_name && !extends_load_templates(&loader, request->template_name))
         return false;
     if (!request->settings)
         return true;
     if (!*request->settings)
-        return fail(loader->error, "the name of the settings file is empty");
-    if (!context_expand(loader->context, request->settings, path, loader->error))
+        return fail(loading->error, "the name of the settings file is empty");
+    if (!context_expand(loading->context, request->settings, path, loading->error))
         return false;
     path_clean(path);
-    return extends_load_file(loader, path, request->draft ? SOURCE_PROJECT : SOURCE_SETTINGS,
-                             request->draft);
+    const struct policy_source file = {request->draft ? SOURCE_PROJECT : SOURCE_SETTINGS, path,
+                                       request->draft, .of_user = text_equal(path, loading->user)};
+    return extends_load_file(&loader, file);
 }
 
-/* A project's policy replaces the user's, but that must not switch off the user's requireTrust. */
-static bool inherit_require_trust(const struct extends *loader, const char *user_path)
+static bool load_discovered(struct loading *loading)
 {
-    struct policy user = {.arena = loader->policy->arena};
-    struct extends user_loader = {&user, .context = loader->context, .skip_templates = true,
-                                  .error = loader->error};
-    bool loaded = extends_load_file(&user_loader, user_path, SOURCE_USER, NULL);
-    loader->policy->arena = user.arena;
-    if (user.require_trust.on)
-        loader->policy->require_trust = user.require_trust;
+    const struct extends loader = loader_of(loading, loading->policy);
+    const char *from = loading->request->search_from;
+    char project[PATH_MAX];
+    if (discover_project(from ? from : loading->context->cwd, project) &&
+        !text_equal(project, loading->user))
+        return extends_load_file(&loader, (struct policy_source){SOURCE_PROJECT, project});
+    return !*loading->user || extends_load_file(&loader, user_source(loading));
+}
+
+static bool has_users_file(const struct policy *policy, const char *path)
+{
+    for (size_t i = 0; i < policy->source_count; i++)
+        if (policy->sources[i].of_user && text_equal(policy->sources[i].name, path))
+            return true;
+    return false;
+}
+
+/* Another policy replaces the user's, but not the user's `always`. */
+static bool load_unused_user(struct loading *loading)
+{
+    struct extends loader = loader_of(loading, &loading->unused_user);
+    if (!*loading->user || has_users_file(loading->policy, loading->user))
+        return true;
+    loader.skip_templates = true;
+    loading->unused_user.arena = loading->policy->arena;
+    bool loaded = extends_load_file(&loader, user_source(loading));
+    loading->policy->arena = loading->unused_user.arena;
+    if (!loaded && (loading->request->settings || loading->request->template_name))
+        error_set(loading->error, "%s; mend it, since your own policy is read for every run",
+                  loading->error->text);
     return loaded;
 }
 
-static bool load_discovered(const struct extends *loader, const char *search_from)
+/* A project's policy must not switch off the user's requireTrust, even by `remove`. */
+static void inherit_require_trust(struct loading *loading)
 {
-    char project[PATH_MAX], user[PATH_MAX];
-    bool has_user = discover_user(loader->context, user);
-    if (!discover_project(search_from ? search_from : loader->context->cwd, project) ||
-        (has_user && text_equal(project, user)))
-        return !has_user || extends_load_file(loader, user, SOURCE_USER, NULL);
-    return extends_load_file(loader, project, SOURCE_PROJECT, NULL) &&
-           (!has_user || inherit_require_trust(loader, user));
+    if (!loading->request->settings && policy_project(loading->policy) &&
+        loading->always.require_trust.on)
+        loading->policy->require_trust = loading->always.require_trust;
 }
 
-static bool is_listed(const struct policy *policy, const char *path)
+static bool is_same_file(const char *path, const char *other)
 {
-    for (size_t i = 0; i < policy->other_files.count; i++)
-        if (text_equal(policy->other_files.items[i].text, path))
-            return true;
-    return policy_source_of(policy, &(struct origin){path}) != NULL;
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
-/* This run doesn't use the file, so it is no error if the file doesn't load. */
-static bool list_chain(struct policy *policy, const char *path, const struct context *context)
+/* One of the user's files may also have been reached by another way. */
+static bool warn_misplaced_always(struct loading *loading)
 {
+    const struct always *always = &loading->always;
+    for (size_t i = 0; i < always->misplaced.count; i++) {
+        const struct rule *file = &always->misplaced.items[i];
+        bool in_force = false;
+        for (size_t j = 0; j < always->rules.source_count; j++)
+            in_force = in_force || is_same_file(file->text, always->rules.sources[j].name);
+        if (!in_force && !rule_warn_unenforced(
+                             loading->policy, file->origin,
+                             "\"always\" is ignored here: it counts only in your own policy and "
+                             "the files that it extends; move its rules to the top level"))
+            return false;
+    }
+    return true;
+}
+
+static bool add_other_file(struct policy *policy, const char *path)
+{
+    return policy_source_of(policy, &(struct origin){path}) ||
+           rule_list_has(&policy->other_files, path) ||
+           rule_list_add(&policy->other_files, &policy->arena, (struct rule){path});
+}
+
+/* This run doesn't use the project's policy, so it is no error if that doesn't load. */
+static bool list_chain(struct loading *loading, const char *path)
+{
+    struct policy *policy = loading->policy;
+    struct extends loader = loader_of(loading, policy);
     struct rule_list files = {0};
-    struct error error;
-    struct extends loader = {.policy = policy,
-                             .context = context,
-                             .skip_templates = true,
-                             .skip_fields = true,
-                             .files = &files,
-                             .error = &error};
-    if (!is_listed(policy, path) && !extends_load_file(&loader, path, SOURCE_PROJECT, NULL) &&
-        error.code == ENOMEM)
+    const struct policy_source *used = policy_source_of(policy, &(struct origin){path});
+    if (used && !(loading->request->draft && used->kind == SOURCE_PROJECT))
+        return true;
+    loader.skip_templates = true;
+    loader.files = &files;
+    if (!extends_load_file(&loader, (struct policy_source){SOURCE_PROJECT, path}))
         return false;
     for (size_t i = 0; i < files.count; i++)
-        if (!is_listed(policy, files.items[i].text) &&
-            !rule_list_add(&policy->other_files, &policy->arena, files.items[i]))
+        if (!add_other_file(policy, files.items[i].text))
             return false;
     return true;
 }
 
-static bool list_other_files(struct policy *policy, const struct context *context)
+static bool list_other_files(struct loading *loading)
 {
+    const struct policy_request *request = loading->request;
+    const struct policy_source *project = policy_project(loading->policy);
     char folder[PATH_MAX], path[PATH_MAX];
-    if (discover_user(context, path) && !list_chain(policy, path, context))
-        return false;
-    for (size_t i = 0; i < policy->proxy.client_count; i++) {
-        const struct rule *file = &policy->proxy.clients[i].policy;
+    for (size_t i = 0; i < loading->unused_user.source_count; i++)
+        if (!add_other_file(loading->policy, loading->unused_user.sources[i].name))
+            return false;
+    for (size_t i = 0; i < loading->policy->proxy.client_count; i++) {
+        const struct rule *file = &loading->policy->proxy.clients[i].policy;
         struct error ignored;
-        if (rule_names_file(file) && rule_path(file, context, path, &ignored) &&
-            !list_chain(policy, path, context))
+        if (rule_names_file(file) && rule_path(file, loading->context, path, &ignored) &&
+            !list_chain(loading, path))
             return false;
     }
-    text_copy(folder, sizeof folder, context->cwd);
+    text_copy(folder, sizeof folder, loading->context->cwd);
+    /* Discovery has searched the folders up to the project's. */
+    if (project && !request->settings && !request->search_from) {
+        text_copy(folder, sizeof folder, project->name);
+        if (!path_up(folder) || !path_up(folder))
+            return true;
+    }
     do {
-        if (discover_in(folder, path) && !list_chain(policy, path, context))
+        if (discover_in(folder, path) && !list_chain(loading, path))
             return false;
     } while (path_up(folder));
     return true;
 }
 
-static bool add_managed(struct policy *policy, const struct policy *managed)
+static bool impose(struct policy *policy, const struct policy *managed)
 {
     for (size_t i = 0; i < managed->source_count; i++) {
         struct policy_source *sources =
@@ -121,24 +204,34 @@ static bool add_managed(struct policy *policy, const struct policy *managed)
         sources[policy->source_count++] = managed->sources[i];
         policy->sources = sources;
     }
-    return !managed->source_count || managed_impose(policy, managed);
+    return !(managed->source_count || managed->warnings.count) || managed_impose(policy, managed);
 }
 
-static bool load_all_sources(struct policy *policy, const struct policy_request *request,
-                             const struct context *context, struct error *error)
+static bool load_all_sources(struct loading *loading)
 {
-    struct policy managed = {0};
-    bool loaded = load_managed(&managed, context, error);
-    policy->arena = managed.arena;
-    struct extends loader = {policy, &managed, context, .error = error};
+    struct policy *policy = loading->policy;
+    const struct policy_request *request = loading->request;
+    struct error *error = loading->error;
     bool named = request->settings || request->template_name;
-    loaded = loaded && (named ? load_named(&loader, request)
-                              : load_discovered(&loader, request->search_from));
-    for (size_t i = 0; loaded && i < request->grant_count; i++)
-        loaded = merge_grant(policy, &request->grants[i], error);
-    return loaded && ((add_managed(policy, &managed) && rule_lists_unique(policy) &&
-                       list_other_files(policy, context)) ||
-                      fail_memory(error));
+    if (!discover_user(loading->context, loading->user))
+        loading->user[0] = '\0';
+    if (!load_managed(loading) || !(named ? load_named(loading) : load_discovered(loading)) ||
+        !load_unused_user(loading))
+        return false;
+    inherit_require_trust(loading);
+    for (size_t i = 0; i < request->grant_count; i++)
+        if (!merge_grant(policy, &request->grants[i], error))
+            return false;
+    if (!warn_misplaced_always(loading) || !impose(policy, &loading->always.rules) ||
+        !impose(policy, &loading->managed) || !rule_lists_unique(policy) ||
+        !list_other_files(loading))
+        return fail_memory(error);
+    if (request->strict && policy->unenforced)
+        return fail(error, "%s (under --strict or a hook, this is an error)", policy->unenforced);
+    if (named && request->warn_dropped &&
+        !dropped_warn(policy, &loading->unused_user, loading->context))
+        return fail_memory(error);
+    return named || project_proxy_check(policy, loading->context, error);
 }
 
 struct policy *policy_load(const struct policy_request *request, const struct context *context,
@@ -147,7 +240,7 @@ struct policy *policy_load(const struct policy_request *request, const struct co
     struct policy *policy = allocate(sizeof *policy, error);
     if (!policy)
         return NULL;
-    if (load_all_sources(policy, request, context, error))
+    if (load_all_sources(&(struct loading){policy, request, context, error}))
         return policy;
     policy_free(policy);
     return NULL;

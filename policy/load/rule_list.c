@@ -25,6 +25,14 @@ bool rule_list_append(struct rule_list *list, struct arena *arena, const struct 
     return true;
 }
 
+bool rule_list_has(const struct rule_list *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i].text, text))
+            return true;
+    return false;
+}
+
 bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin origin,
                     const char *format, ...)
 {
@@ -39,6 +47,25 @@ bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin 
     va_end(list);
     const char *text = note.failed ? NULL : arena_text(arena, note.data);
     return text && rule_list_add(notes, arena, (struct rule){text, origin});
+}
+
+bool rule_warn_unenforced(struct policy *policy, struct origin origin, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct rule_list first = {0};
+    va_list list;
+    va_start(list, format);
+    buffer_vprintf(&text, format, list);
+    va_end(list);
+    if (text.failed)
+        return false;
+    /* It is kept apart, since the list of warnings may be full. */
+    if (!policy->unenforced) {
+        if (!rule_list_note(&first, &policy->arena, origin, "%s", text.data))
+            return false;
+        policy->unenforced = first.items->text;
+    }
+    return rule_list_note(&policy->warnings, &policy->arena, origin, "%s", text.data);
 }
 
 bool rule_words_lead(const char *words, const char *text)
@@ -128,13 +155,20 @@ void rule_list_filter(struct rule_list *list, const struct rule_set *set, bool k
     list->count = kept;
 }
 
+/* The managed policy binds more firmly than `always`, and that more firmly than the rest. */
+static unsigned firmness(const struct origin *origin)
+{
+    return origin_is_always(origin) ? 1 : origin->managed ? 2 : 0;
+}
+
 /* The file that a deny or an exception comes from sets its precedence, so the child's copy counts.
  */
 static bool replaces(const struct field *field, const struct rule *later, const struct rule *first)
 {
-    bool ranked = field->syntax == SYNTAX_PATH && field->effect <= FS_EXCEPT_WRITE;
+    bool ranked = (field->syntax == SYNTAX_PATH && field->effect <= FS_EXCEPT_WRITE) ||
+                  (field->syntax == SYNTAX_VARIABLE_GLOB && field->managed != MANAGED_CEILING);
     return (field->type == FIELD_VARIABLES || ranked) &&
-           (later->origin.managed || !first->origin.managed);
+           firmness(&later->origin) >= firmness(&first->origin);
 }
 
 static bool drop_duplicates(struct rule_list *list, const struct field *field)

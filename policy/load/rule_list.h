@@ -10,13 +10,18 @@
 bool rule_list_add(struct rule_list *list, struct arena *arena, struct rule rule) MUST_USE;
 bool rule_list_append(struct rule_list *list, struct arena *arena, const struct rule_list *more)
     MUST_USE;
+/* Whether an entry is spelled exactly so. */
+bool rule_list_has(const struct rule_list *list, const char *text);
 /* Adds "FILE:LINE: message". Past the limit, one last line says that there are more. */
 bool rule_list_note(struct rule_list *notes, struct arena *arena, struct origin origin,
                     const char *format, ...) PRINTF_LIKE(4, 5) MUST_USE;
+/* Adds a warning which means that a rule has no effect. A strict load fails on it. */
+bool rule_warn_unenforced(struct policy *policy, struct origin origin, const char *format, ...)
+    PRINTF_LIKE(3, 4) MUST_USE;
 /* A printable line for each message, after `indent`. */
 void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out);
 /* Removes duplicates from every list, keeping the first. For variables, and for denies and
- * exceptions of paths, the last duplicate is kept, in the position of the first. */
+ * exceptions of paths and variables, the last duplicate is kept, in the position of the first. */
 bool rule_lists_unique(struct policy *policy) MUST_USE;
 
 /* Whether the command rule `words` is a prefix of `text`, in whole words as they are spelled. */

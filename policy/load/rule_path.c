@@ -7,7 +7,7 @@
 bool rule_path(const struct rule *rule, const struct context *context, char out[PATH_MAX],
                struct error *error)
 {
-    const char *file = rule->origin.file;
+    const char *file = origin_file(&rule->origin);
     if (!file || *file != '/')
         return context_expand(context, rule->text, out, error);
     text_copy(out, PATH_MAX, file);

@@ -187,17 +187,20 @@ void proxy_url_redact(const char *text, struct buffer *out)
     buffer_printf(out, "***@%s", parts.rest.at);
 }
 
+void proxy_url_variables(const char *text, struct strvec *names)
+{
+    struct url_parts parts = split_text(text ? text : "");
+    const struct url_part spans[] = {parts.whole, parts.user, parts.password};
+    char name[NAME_SIZE];
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        if (is_variable_reference(spans[i], name) && !strvec_has(names, name))
+            strvec_add(names, name);
+}
+
 void proxy_secret_variables(const struct policy *policy, struct strvec *names)
 {
-    const char *urls[] = {policy->network.parent_proxy.text, policy->network.upstream_proxy.text};
-    for (size_t i = 0; i < COUNT_OF(urls); i++) {
-        struct url_parts parts = split_text(urls[i] ? urls[i] : "");
-        const struct url_part spans[] = {parts.whole, parts.user, parts.password};
-        char name[NAME_SIZE];
-        for (size_t j = 0; j < COUNT_OF(spans); j++)
-            if (is_variable_reference(spans[j], name) && !strvec_has(names, name))
-                strvec_add(names, name);
-    }
+    proxy_url_variables(policy->network.parent_proxy.text, names);
+    proxy_url_variables(policy->network.upstream_proxy.text, names);
 }
 
 /* Searches the file's raw text, since a URL that was overridden or commented out is as secret as
@@ -219,7 +222,7 @@ static bool text_holds_secret(const char *text, const char *key)
 static bool rule_holds_secret(const struct rule *rule, const char *file)
 {
     struct url_parts parts = split_text(rule->text ? rule->text : "");
-    return text_equal(rule->origin.file, file) && holds_secret(&parts);
+    return text_equal(origin_file(&rule->origin), file) && holds_secret(&parts);
 }
 
 static bool file_holds_secret(const char *text)

@@ -32,6 +32,8 @@ bool proxy_url_is_set(const char *text); /* neither empty nor "none" */
 
 /* Writes the URL with `***` in place of any literal credentials. */
 void proxy_url_redact(const char *text, struct buffer *out);
+/* Lists the variables that one URL refers to. `text` may be NULL. */
+void proxy_url_variables(const char *text, struct strvec *names);
 /* Lists the variables that the policy's proxy URLs refer to. The command must not inherit them. */
 void proxy_secret_variables(const struct policy *policy, struct strvec *names);
 /* Lists the policy files and backups that hold a URL with literal credentials, whether it is in use

@@ -68,9 +68,16 @@ static void add_introduction(struct buffer *out)
          "`picket config show` prints the policy in force."},
         {".SH INHERITANCE\n",
          "`extends` names a template, a path relative to the file, or `@base`, the user's policy. "
+         "A list names several, which are merged from left to right. "
          "Lists are appended. A switch is on if any file turns it on. For other fields the child "
          "wins, unless its value is empty or 0. `remove` has the shape of a policy, and drops "
          "inherited list entries and switches."},
+        {".SH ALWAYS\n",
+         "`always`, in the user's policy alone, has the shape of a policy and can only restrict. "
+         "It "
+         "holds under every template, settings file and project's policy. Its fields mean what "
+         "they "
+         "do in the managed policy, except that a stricter value than its own is kept."},
         {".SH MANAGED POLICY\n",
          "`" MANAGED_POLICY "` sets denies and limits that no other file or flag lifts. Each field "
          "below says what it means there. A ceiling may be lowered or narrowed."},

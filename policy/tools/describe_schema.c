@@ -52,17 +52,28 @@ static bool is_removable(const struct field *field)
     return member != NULL;
 }
 
+static bool can_restrict(const struct field *field)
+{
+    if (field->type != FIELD_SECTION)
+        return field->managed != MANAGED_IGNORED;
+    const struct field *member = field_next(field, NULL);
+    while (member && !can_restrict(member))
+        member = field_next(field, member);
+    return member != NULL;
+}
+
 static void open_object(struct buffer *out)
 {
     buffer_add_text(out, "\"type\": [\"object\", \"null\"], \"additionalProperties\": false, "
                          "\"properties\": {");
 }
 
-static void add_properties(const struct field *section, bool removal, int depth, struct buffer *out)
+static void add_properties(const struct field *section, bool (*wanted)(const struct field *field),
+                           int depth, struct buffer *out)
 {
     const char *separator = "";
     for (const struct field *field = NULL; (field = field_next(section, field));) {
-        if (removal && !is_removable(field))
+        if (wanted && !wanted(field))
             continue;
         buffer_printf(out, "%s\n%*s\"%s\": {\"description\": ", separator, depth * 2, "",
                       field_key(field));
@@ -70,12 +81,12 @@ static void add_properties(const struct field *section, bool removal, int depth,
         buffer_add_text(out, ", ");
         if (field->type == FIELD_SECTION) {
             open_object(out);
-            add_properties(field, removal, depth + 1, out);
+            add_properties(field, wanted, depth + 1, out);
         } else if (field->type == FIELD_CLIENTS) {
             buffer_add_text(
                 out, "\"type\": [\"array\", \"null\"], \"items\": {\"required\": [\"name\"], ");
             open_object(out);
-            add_properties(field, removal, depth + 1, out);
+            add_properties(field, wanted, depth + 1, out);
             buffer_add_char(out, '}');
         } else {
             add_type(field, out);
@@ -88,22 +99,28 @@ static void add_properties(const struct field *section, bool removal, int depth,
 
 void describe_schema(struct buffer *out)
 {
-    buffer_add_text(out,
-                    "{\n  \"$schema\": \"http://json-schema.org/draft-07/schema#\",\n"
-                    "  \"title\": \"picket policy\",\n"
-                    "  \"allowComments\": true,\n  \"allowTrailingCommas\": true,\n"
-                    "  \"type\": \"object\",\n  \"additionalProperties\": false,\n"
-                    "  \"properties\": {\n"
-                    "    \"$schema\": {\"description\": \"Ignored.\"},\n"
-                    "    \"extends\": {\"description\": \"A template, a path, or @base for the "
-                    "user's policy.\", \"type\": [\"string\", \"null\"], \"examples\": [\"@base\"");
+    buffer_add_text(
+        out, "{\n  \"$schema\": \"http://json-schema.org/draft-07/schema#\",\n"
+             "  \"title\": \"picket policy\",\n"
+             "  \"allowComments\": true,\n  \"allowTrailingCommas\": true,\n"
+             "  \"type\": \"object\",\n  \"additionalProperties\": false,\n"
+             "  \"properties\": {\n"
+             "    \"$schema\": {\"description\": \"Ignored.\"},\n"
+             "    \"extends\": {\"description\": \"A template, a path, or @base for the "
+             "user's policy; or a list of them.\", \"type\": [\"string\", \"array\", \"null\"], "
+             "\"items\": {\"type\": \"string\", \"minLength\": 1}, \"examples\": [\"@base\"");
     for (size_t i = 0; i < policy_template_count; i++)
         buffer_printf(out, ", \"%s\"", policy_templates[i].name);
-    buffer_add_text(out, "]},\n    \"remove\": {\"description\": \"Inherited list entries and "
+    buffer_printf(out, "], \"maxItems\": %d},", POLICY_MAX_PARENTS);
+    buffer_add_text(out, "\n    \"remove\": {\"description\": \"Inherited list entries and "
                          "switches to drop.\", ");
     open_object(out);
-    add_properties(NULL, true, 3, out);
+    add_properties(NULL, is_removable, 3, out);
+    buffer_add_text(out, "},\n    \"always\": {\"description\": \"In the user's policy alone: "
+                         "denies and limits that hold under every other policy.\", ");
+    open_object(out);
+    add_properties(NULL, can_restrict, 3, out);
     buffer_add_text(out, "},");
-    add_properties(NULL, false, 2, out);
+    add_properties(NULL, NULL, 2, out);
     buffer_add_text(out, "\n}\n");
 }

@@ -91,6 +91,14 @@ static void convert_path(const struct permission *rule, const char *allow, const
                (!slash || (!slash[1] && *text != '~' && !text_equal(text, "./")))) {
         buffer_add_text(&path, "**/");
     }
+    /* A leading `**` would also bind every writable path, such as the caches. Only the user's own
+     * settings are meant to reach that far. */
+    bool deep = text_starts(path.size ? buffer_text(&path) : text, "**/");
+    if (deep && !rule->allows && !is_user_settings(rule->import) && *rule->specifier != '/') {
+        bool bare = path.size;
+        buffer_truncate(&path, 0);
+        buffer_add_text(&path, bare ? "./**/" : "./");
+    }
     buffer_add_text(&path, text);
     rule->import->failed |= path.failed;
     add_allow_or_deny(rule, allow, deny, buffer_text(&path));

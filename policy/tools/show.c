@@ -142,7 +142,12 @@ void show_sources(const struct policy *policy, struct buffer *out)
     if (!policy->source_count)
         buffer_add_text(out, "  builtin default: no network and no writes\n");
     for (size_t i = 0; i < policy->source_count; i++) {
-        buffer_printf(out, "  %s: ", labels[policy->sources[i].kind]);
-        text_add_line(out, "", policy->sources[i].name);
+        const struct policy_source *source = &policy->sources[i];
+        if (source->kind == SOURCE_TEMPLATE && strchr(source->name, ','))
+            continue; /* each of the list has a line of its own */
+        buffer_printf(out, "  %s: ",
+                      policy_source_is_always(source) ? "\"always\" of user config"
+                                                      : labels[source->kind]);
+        text_add_line(out, "", source->name);
     }
 }

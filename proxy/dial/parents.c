@@ -74,19 +74,34 @@ bool parents_upstream_wanted(const struct policy_network *network)
     return text_equal(network->default_action.text, "proxy");
 }
 
+/* A proxy looks names up itself, and so would get around a rule on addresses. */
+static bool check_always(const struct parents *parents, const struct policy_network *network,
+                         struct error *error)
+{
+    for (size_t i = 0; network->always_addresses && i < PARENT_ROLES; i++) {
+        const struct parent *parent = parents->roles[i];
+        if (parent && !parent->origin.managed &&
+            (i != PARENT_UPSTREAM || parents_upstream_wanted(network)))
+            return fail(error,
+                        "the proxy in %s would lift the address rules of \"always\" in %s, since "
+                        "it looks names up itself; unset it, or name it there",
+                        parent->setting, network->always_addresses);
+    }
+    return true;
+}
+
 bool parents_load_upstream(struct parents *parents, const struct policy_network *network,
                            const struct context *context, struct error *error)
 {
     struct parent **slot = &parents->roles[PARENT_UPSTREAM];
-    return *slot || !parents_upstream_wanted(network) ||
-           from_policy(slot, "network.upstreamProxy", &network->upstream_proxy, context, error);
+    return (*slot || !parents_upstream_wanted(network) ||
+            from_policy(slot, "network.upstreamProxy", &network->upstream_proxy, context, error)) &&
+           check_always(parents, network, error);
 }
 
-bool parents_load(struct parents *parents, const struct policy_network *network,
-                  const struct context *context, struct error *error)
+static bool load_parents(struct parents *parents, const struct policy_network *network,
+                         const struct context *context, struct error *error)
 {
-    if (!parents_load_upstream(parents, network, context, error))
-        return false;
     if (network->parent_proxy.text && network->parent_proxy.text[0])
         return from_policy(&parents->roles[PARENT_FIXED], "network.parentProxy",
                            &network->parent_proxy, context, error);
@@ -97,6 +112,13 @@ bool parents_load(struct parents *parents, const struct policy_network *network,
                           error) &&
            from_variables(&parents->roles[PARENT_PLAIN], "http_proxy", "HTTP_PROXY", context,
                           error);
+}
+
+bool parents_load(struct parents *parents, const struct policy_network *network,
+                  const struct context *context, struct error *error)
+{
+    return load_parents(parents, network, context, error) &&
+           parents_load_upstream(parents, network, context, error);
 }
 
 static void free_parent(struct parent **slot)

@@ -155,7 +155,7 @@ load "$TESTS/lib/policy"
 {"proxy": {"clients": [{"name": "a", "passwordHash": ""}]}}|54: proxy.clients.passwordHash: it is empty
 {"proxy": {"clients": [{"name": "a"}, {"name": "a"}]}}|39: proxy.clients: two clients are named "a"
 {"proxy": {"clients": [{}]}}|24: proxy.clients: this client has no "name"
-{"extends": ["code"]}|13: extends: expected one string
+{"extends": [["code"]]}|14: extends: expected a template
 {"extends": "./none.json"}|13: extends: file not found
 {"remove": {"network": {"sni": "off"}}}|32: network.sni: only entries of plain lists
 END

@@ -354,6 +354,15 @@ static void services_are_allowed_by_name_or_prefix(void **unused)
     assert_false(MAY("mach-register", .name = "org.b.x"));
 }
 
+static void a_service_with_spaces_and_brackets_stays_text(void **unused)
+{
+    GIVEN(
+        "{\"macos\": {\"mach\": {\"lookup\": [\"A b (c) [d]\", \"e\\\") (global-name \\\"f\"]}}}");
+    (void)unused;
+    assert_true(MAY("mach-lookup", .name = "A b (c) [d]"));
+    assert_false(MAY("mach-lookup", .name = "A b (c) d") || MAY("mach-lookup", .name = "f"));
+}
+
 static void a_denied_program_is_denied_in_every_folder(void **unused)
 {
     GIVEN("{\"command\": {\"deny\": [\"curl\", \"g++\", \"git push\"]}}");
@@ -440,6 +449,7 @@ int main(void)
         cmocka_unit_test(any_host_gives_the_hosts_network_but_not_its_sockets),
         cmocka_unit_test(all_sockets_leave_out_the_resolver_and_what_is_hidden),
         cmocka_unit_test(services_are_allowed_by_name_or_prefix),
+        cmocka_unit_test(a_service_with_spaces_and_brackets_stays_text),
         cmocka_unit_test(a_denied_program_is_denied_in_every_folder),
         cmocka_unit_test(what_macos_cannot_enforce_is_refused_under_strict),
         cmocka_unit_test(only_the_kernels_reports_for_this_run_become_records),

@@ -60,7 +60,7 @@ static void merge_text(struct policy *policy, const char *text, bool managed)
 {
     AUTO_JSONC struct jsonc document = {0};
     struct error error;
-    struct merge merge = {policy, NULL, &document, {.file = "f", .managed = managed}, &error};
+    struct merge merge = {policy, &document, {.file = "f", .managed = managed}, &error};
     if (!jsonc_parse(&document, "f", text, strlen(text), &error) || !merge_document(&merge))
         fail_msg("%s", error.text);
 }
