@@ -27,7 +27,8 @@ import() {
         assert_contains "fence.json:1: $message"
         assert_status 1
     done <<'END'
-{"filesystem": {"allowWrite": ["~"]}}|filesystem.allowWrite "~" lets credentials be written
+{"filesystem": {"allowWrite": ["~"]}}|filesystem.allowWrite "~" lets an agent's settings be written
+{"filesystem": {"allowWrite": ["~/.aws"]}}|filesystem.allowWrite "~/.aws" lets credentials be written
 {"filesystem": {"allowWrite": ["~/.config/fish/conf.d"]}}|filesystem.allowWrite "~/.config/fish/conf.d" lets start-up settings
 {"filesystem": {"allowWrite": ["~/.bashrc"]}}|filesystem.allowWrite "~/.bashrc" has no effect
 {"filesystem": {"allowRead": ["~"], "defaultDenyRead": true}}|filesystem.allowRead "~" lets credentials be read
