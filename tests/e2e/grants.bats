@@ -174,3 +174,23 @@ learned_hosts() {
     assert_contains "--allow-write '~/.tool/**'"
     assert_lacks .ssh "$(grep -e --allow-write <<<"$output")"
 }
+
+@test "a deny under always is not lifted, and the message names the user's file" {
+    user_policy '{"filesystem": {"denyRead": ["~/notes"]},
+        "always": {"filesystem": {"denyRead": ["~/diary"]}}}'
+    run -1 picket allow read '~/diary'
+    assert_contains "$HOME/.config/fence/fence.json"
+    assert_contains '"always"'
+    picket allow read '~/notes'
+    picket check read ~/notes
+}
+
+@test "several templates all go into a suggestion and into a new policy" {
+    run -1 picket check -t code-strict,git-readonly url ok.test
+    assert_contains 'picket allow -t code-strict,git-readonly domain ok.test'
+    picket allow -t code-strict,git-readonly domain ok.test
+    assert_equal "$(jq -c .extends fence.jsonc)" '["code-strict","git-readonly"]'
+    rm fence.jsonc
+    run -0 picket learn -t code,git-readonly true
+    assert_equal "$(sed 's|//.*||' fence.jsonc | jq -c .extends)" '["code","git-readonly"]'
+}
