@@ -214,40 +214,13 @@ static void add_flag(struct buffer *out, const char *flag, const char *value)
     text_add_shell(out, value);
 }
 
-static bool is_parent_of_later(const struct policy_source *template,
-                               const struct policy_source *last)
-{
-    char parent[128];
-    text_format(parent, sizeof parent, "\"extends\": \"%s\"", template->name);
-    for (const struct policy_source *later = template + 1; later <= last; later++)
-        if (strstr(later->text, parent))
-            return true;
-    return false;
-}
-
-/* The argument of --template, given the last template that it named. */
-static void add_templates(const struct policy *policy, const char *name, struct buffer *out)
-{
-    const struct policy_source *last = policy->sources;
-    while (last->name != name)
-        last++;
-    for (const struct policy_source *source = policy->sources; source < last; source++)
-        if (source->kind == SOURCE_TEMPLATE && !is_parent_of_later(source, last))
-            buffer_printf(out, "%s,", source->name);
-    buffer_add_text(out, name);
-}
-
 void suggest_add_policy_flags(const struct ruleset *ruleset, struct buffer *out)
 {
-    AUTO_BUFFER struct buffer templates = {0};
     struct policy_request request = suggest_request(ruleset);
     const char *here =
         request.settings ? rest_within(request.settings, ruleset->context.cwd) : NULL;
     add_flag(out, "-s", here && *here ? here + 1 : request.settings);
-    if (request.template_name)
-        add_templates(ruleset->policy, request.template_name, &templates);
-    out->failed |= templates.failed;
-    add_flag(out, "-t", templates.size ? templates.data : NULL);
+    add_flag(out, "-t", request.template_name);
 }
 
 void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, const char *value,

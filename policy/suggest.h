@@ -25,7 +25,7 @@ void suggest_for_denial(const struct ruleset *ruleset, const struct record *reco
 
 /* The file or template that was chosen, as opposed to those that it extends; NULL if none was. */
 const struct policy_source *suggest_source(const struct ruleset *ruleset);
-/* The --settings and --template that chose it. Of several templates, it has the last. */
+/* The --settings and --template that chose it. */
 struct policy_request suggest_request(const struct ruleset *ruleset);
 /* Adds those flags, each after a space and quoted for a shell. */
 void suggest_add_policy_flags(const struct ruleset *ruleset, struct buffer *out);
