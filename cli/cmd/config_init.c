@@ -1,11 +1,11 @@
 /* `picket config init`: a first policy, for the user or for a project. */
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/policy_output.h"
 #include "policy/load/discover.h"
 #include "policy/project.h"
 #include "policy/tools/scaffold.h"
-#include "policy/tools/show.h"
 #include "policy/trust/trust.h"
 
 struct config_init_flags {
@@ -18,7 +18,8 @@ struct config_init_flags {
 static const struct option_spec option_table[] = {
     {"template", 't', OPTION_TEXT, AT(template_name), "NAME", HINT_TEMPLATE,
      "Extend this instead of code, or with --project instead of @base"},
-    {"minimal", 0, OPTION_FLAG, AT(minimal), .help = "Extend nothing"},
+    {"minimal", 0, OPTION_FLAG, AT(minimal),
+     .help = "Extend nothing, and put nothing under always"},
     {"scaffold", 0, OPTION_FLAG, AT(scaffold), .help = "Add empty lists to fill in"},
     {"project", 0, OPTION_FLAG, AT(project),
      .help = "Write this project's policy, for the toolchains found in it"},
@@ -67,15 +68,31 @@ static int init_project(const struct config_init_flags *options, const struct co
     return status;
 }
 
+/* `always` counts only in the user's own policy, which --output may or may not name. */
+static bool is_for_user(const struct config_init_flags *options, const struct context *context)
+{
+    char output[PATH_MAX], own[PATH_MAX];
+    struct error ignored;
+    if (!options->output)
+        return true;
+    if (!context_expand(context, options->output, output, &ignored) ||
+        !policy_output_user_path(context, own, &ignored))
+        return false;
+    path_clean(output);
+    return text_equal(output, own);
+}
+
 static int init_user(const struct config_init_flags *options, const struct context *context)
 {
     AUTO_BUFFER struct buffer text = {0};
     char path[PATH_MAX];
     struct error error;
-    if (options->scaffold)
-        scaffold_empty(parent(options), &text);
-    else
-        show_child_policy(&(struct policy){0}, parent(options), &text);
+    struct scaffold_choice choice = {
+        .extends = parent(options),
+        .always = !options->minimal && is_for_user(options, context),
+        .empty_lists = options->scaffold,
+    };
+    scaffold_user(context, &choice, &text);
     if (options->print)
         return policy_output_print(context, &text);
     if (!options->output && !policy_output_user_path(context, path, &error))

@@ -28,7 +28,7 @@ static bool expand_entry(const char *entry, const char *prefix, const char *fold
 
 bool credential_path(const struct credential *credential, const char *home, char out[PATH_MAX])
 {
-    return credential->class != CREDENTIAL_PUBLIC &&
+    return credential->class != CREDENTIAL_PUBLIC && credential->class != CREDENTIAL_KEY &&
            expand_entry(credential->entry, IN_HOME, home, out);
 }
 

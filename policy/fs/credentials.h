@@ -9,6 +9,7 @@
 enum credential_class {
     CREDENTIAL_SECRET,
     CREDENTIAL_PUBLIC, /* not a credential, but an exception to one */
+    CREDENTIAL_KEY,
     CREDENTIAL_TOOL,
     CREDENTIAL_LOGIN,
     CREDENTIAL_KEYCHAIN,
@@ -25,7 +26,7 @@ extern const size_t credential_count;
 
 /* In the rest, `home` has its symlinks resolved, or is "" if there is none. */
 
-/* The path of a credential in the home folder. False for a public entry, or without a home. */
+/* The path of a credential in the home folder. False for a glob, or without a home. */
 bool credential_path(const struct credential *credential, const char *home, char out[PATH_MAX]);
 /* Its path in $XDG_CONFIG_HOME. False unless it belongs in ~/.config and that variable is set to
  * another folder. */

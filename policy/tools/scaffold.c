@@ -4,7 +4,11 @@
 #include "base/text.h"
 #include "policy/core/field.h"
 #include "policy/fs/credentials.h"
+#include "policy/fs/fs_glob.h"
 #include "policy/load/discover.h"
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define MAX_MARKERS 5
 
@@ -48,44 +52,109 @@ static const struct toolchain {
      "\"~/.cache/composer/**\""},
 };
 
-static void add_extends(const char *extends, struct buffer *out)
+/* Starts a line for the next item of the list or object that `out` ends in. */
+static void start_item(int indent, struct buffer *out)
 {
-    if (extends) {
-        buffer_add_text(out, "  \"extends\": ");
-        text_add_json(out, extends);
-        buffer_add_text(out, ",\n");
-    }
+    const char *text = buffer_text(out);
+    bool first = text_ends(text, "[") || text_ends(text, "{");
+    buffer_printf(out, "%s\n%*s", first ? "" : ",", indent, "");
 }
 
-/* Adds the credentials of one class to a JSON list, one on each line. */
-static void add_credentials(enum credential_class class, const char *indent, struct buffer *out)
+static void add_credentials(enum credential_class class, int indent, struct buffer *out)
 {
     for (const struct credential *row = credentials; row < credentials + credential_count; row++) {
-        if (row->class != class)
-            continue;
-        buffer_printf(out, "%s\n%s", text_ends(buffer_text(out), "[") ? "" : ",", indent);
-        text_add_json(out, row->entry);
+        if (row->class == class) {
+            start_item(indent, out);
+            text_add_json(out, row->entry);
+        }
     }
 }
 
-void scaffold_empty(const char *extends, struct buffer *out)
+static void add_literal_path(const char *prefix, const char *path, int indent, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer entry = {0};
+    buffer_add_text(&entry, prefix);
+    glob_escape(&entry, path);
+    out->failed |= entry.failed;
+    start_item(indent, out);
+    text_add_json(out, buffer_text(&entry));
+}
+
+/* A key may have any name, but ssh-keygen leaves NAME.pub beside it. */
+static void add_present_ssh_keys(const char *home, int indent, struct buffer *out)
+{
+    char path[PATH_MAX], name[NAME_MAX + 1];
+    struct dirent **entries = NULL;
+    int count =
+        *home && path_join(path, home, ".ssh") ? scandir(path, &entries, NULL, alphasort) : 0;
+    for (int i = 0; i < count; i++) {
+        if (text_copy(name, sizeof name, entries[i]->d_name) && *name != '.' &&
+            text_ends(name, ".pub") && !text_ends(name, "-cert.pub")) {
+            *strrchr(name, '.') = '\0';
+            add_literal_path("~/.ssh/", name, indent, out);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* What `code` hides. Nothing lifts a deny under `always`, so ~/.ssh can't be hidden whole, or
+ * public keys and known_hosts would go with it. */
+static void add_always(const struct context *context, struct buffer *out)
+{
+    const int indent = 8;
+    char moved[PATH_MAX];
+    start_item(2, out);
+    buffer_add_text(out, "\"always\": {\n    \"filesystem\": {\n      \"denyRead\": [");
+    add_credentials(CREDENTIAL_KEY, indent, out);
+    add_present_ssh_keys(context->home, indent, out);
+    for (const struct credential *row = credentials; row < credentials + credential_count; row++) {
+        if (row->class != CREDENTIAL_SECRET || text_starts(row->entry, "~/.ssh/"))
+            continue;
+        start_item(indent, out);
+        text_add_json(out, row->entry);
+        if (credential_moved_path(row, context, moved))
+            add_literal_path("", moved, indent, out);
+    }
+    buffer_add_text(out, "\n      ]\n    }\n  }");
+}
+
+static void add_empty_lists(struct buffer *out)
 {
     static const char *const sections[] = {"network", "filesystem", "command", "ssh"};
-    buffer_add_text(out, "{\n");
-    add_extends(extends, out);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         const struct field *section = field_find(sections[i]);
-        const char *separator = "";
-        buffer_printf(out, "%s  \"%s\": {", i ? ",\n" : "", sections[i]);
+        start_item(2, out);
+        buffer_printf(out, "\"%s\": {", sections[i]);
         for (const struct field *field = NULL; (field = field_next(section, field));) {
             if (field_is_list(field)) {
-                buffer_printf(out, "%s\n    \"%s\": []", separator, field_key(field));
-                separator = ",";
+                start_item(4, out);
+                buffer_printf(out, "\"%s\": []", field_key(field));
             }
         }
         buffer_add_text(out, "\n  }");
     }
-    buffer_add_text(out, "\n}\n");
+}
+
+static void add_extends(const char *extends, struct buffer *out)
+{
+    if (extends) {
+        start_item(2, out);
+        buffer_add_text(out, "\"extends\": ");
+        text_add_json(out, extends);
+    }
+}
+
+void scaffold_user(const struct context *context, const struct scaffold_choice *choice,
+                   struct buffer *out)
+{
+    buffer_add_char(out, '{');
+    add_extends(choice->extends, out);
+    if (choice->empty_lists)
+        add_empty_lists(out);
+    if (choice->always)
+        add_always(context, out);
+    buffer_add_text(out, text_ends(buffer_text(out), "{") ? "}\n" : "\n}\n");
 }
 
 /* The name of the file that shows the toolchain to be in use, or NULL. */
@@ -113,9 +182,10 @@ void scaffold_project(const char *folder, const char *extends, struct buffer *ou
 {
     buffer_add_text(
         out, "// What picket lets a command do in this project. Add to it with `picket allow`,\n"
-             "// and check it with `picket config lint`.\n{\n");
+             "// and check it with `picket config lint`.\n{");
     add_extends(extends, out);
-    buffer_add_text(out, "  // Paths start at this folder, wherever in it picket is run.\n"
+    start_item(2, out);
+    buffer_add_text(out, "// Paths start at this folder, wherever in it picket is run.\n"
                          "  \"workspace\": \"project\",\n");
     buffer_add_text(
         out, "  \"network\": {\n    // No other host can be reached.\n    \"allowedDomains\": [\n");
@@ -124,7 +194,7 @@ void scaffold_project(const char *folder, const char *extends, struct buffer *ou
                          "    \"allowWrite\": [\n      \".\",\n");
     add_entries(folder, false, out);
     buffer_add_text(out, "    ],\n    // Everything else can be read.\n    \"denyRead\": [");
-    add_credentials(CREDENTIAL_SECRET, "      ", out);
-    add_credentials(CREDENTIAL_TOOL, "      ", out);
+    add_credentials(CREDENTIAL_SECRET, 6, out);
+    add_credentials(CREDENTIAL_TOOL, 6, out);
     buffer_add_text(out, ",\n    ],\n  },\n}\n");
 }

@@ -67,13 +67,14 @@ END
 @test "init writes the user's policy, and asks before replacing it" {
     local file=$HOME/.config/fence/fence.json
     picket config init
-    assert_equal "$(jq -c . "$file")" '{"extends":"code"}'
+    assert_equal "$(jq -c 'del(.always)' "$file")" '{"extends":"code"}'
     run picket config init --minimal </dev/null
     assert_status 1
-    assert_equal "$(jq -c . "$file")" '{"extends":"code"}'
+    assert_equal "$(jq -c 'del(.always)' "$file")" '{"extends":"code"}'
     picket config init --template hermes <<<y
     picket config init --minimal -y
-    assert_equal "$(jq -c . "$file" "$file.bak")" $'{}\n{"extends":"hermes"}'
+    assert_equal "$(jq -c . "$file")" '{}'
+    assert_equal "$(jq -c 'del(.always)' "$file.bak")" '{"extends":"hermes"}'
 }
 
 @test "init prints, scaffolds, writes elsewhere, and refuses an unknown template" {

@@ -147,3 +147,40 @@ END
     picket trust --show
     assert_reads '' ~/.ssh/work_key ~/.vault-token ~/.config/gh/hosts.yml -- ~/.npmrc
 }
+
+@test "init hides the credentials under every template, but not public keys or the tools' logins" {
+    make_files ~/.ssh/{work_key,'odd[1]{a,b}'}{,.pub}
+    picket config init
+    assert_reads git-readonly ~/.ssh/{work_key,'odd[1]{a,b}',id_ed25519} ~/.aws/credentials \
+        -- ~/.ssh/{work_key.pub,id_ed25519.pub,known_hosts} ~/.config/gh/hosts.yml ~/.npmrc
+    assert_equal "$stderr" ''
+    assert_reads '' ~/.ssh/{work_key,later_key} -- ~/.ssh/{work_key.pub,known_hosts}
+    run -0 picket config lint
+    assert_output ''
+    picket config init --project --print >fence.jsonc
+    picket trust --show
+    run -0 picket config lint
+    assert_output ''
+}
+
+@test "init follows XDG_CONFIG_HOME, and writes always only into the user's own policy" {
+    export XDG_CONFIG_HOME=$OUTSIDE
+    picket config init
+    assert_reads git-readonly "$OUTSIDE/git/credentials" -- "$OUTSIDE/git/config"
+    picket config init -o other.json
+    assert_equal "$(jq -c . other.json)" '{"extends":"code"}'
+}
+
+@test "agent hides secret variables, and passes the models' keys" {
+    GH_TOKEN=1 DB_PASS=2 ANTHROPIC_API_KEY=model \
+        run -0 picket -t agent -- sh -c 'echo "$GH_TOKEN$DB_PASS$ANTHROPIC_API_KEY"'
+    assert_output model
+}
+
+@test "agent grants the whole project from a folder in it, and still hides its .env" {
+    git init -q
+    mkdir src
+    cd src
+    assert_reads agent ../.env -- ../.env.example
+    assert_writes agent ../.claude/settings.json -- ../README.md
+}
