@@ -63,8 +63,7 @@ bool sensitive_find(const struct fs_rules *rules, const struct fs_rule *rule, en
         return true;
     if (access != FS_WRITE)
         return false;
-    AUTORUN_EACH(row)
-    {
+    AUTORUN_EACH (row) {
         found->holds = row->holds;
         if (!is_granted_on_purpose(row, rule) && autorun_path(row, home, found->path) &&
             reaches(rules, rule, access, found->path))
@@ -97,8 +96,7 @@ const char *sensitive_at(const struct context *context, const char *path, enum f
     if (inside && credentials_is_public(home, path))
         return HOLDS_CREDENTIALS;
     bool in_project = inside && !path_within(home, context->cwd);
-    AUTORUN_EACH(row)
-    {
+    AUTORUN_EACH (row) {
         if (autorun_path(row, home, known) &&
             (path_within(known, path) || (inside && path_within(path, known))))
             return row->holds;

@@ -27,8 +27,7 @@ static void check_template(const char *name, bool runs_agents)
     assert_non_null(policy);
     struct fs_rules *rules = fs_rules_build(policy, &context, &error);
     assert_non_null(rules);
-    AUTORUN_EACH(row)
-    {
+    AUTORUN_EACH (row) {
         bool needs_deny = row->guard == AUTORUN_IF_HOOKED || row->guard == AUTORUN_BY_POLICY;
         if (needs_deny && row->places & AUTORUN_PROJECT &&
             (!is_denied(rules, context.cwd, "a/b/", row->path) ||
