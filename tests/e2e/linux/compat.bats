@@ -111,7 +111,8 @@ call_stored() {
     event="{\"tool_name\": \"$tool\", \"tool_input\": {\"command\": \"$3\"}, \"cwd\": \"$PWD\"}"
     [[ $1 != windsurf ]] ||
         event="{\"agent_action_name\": \"pre_run_command\", \"tool_info\": {\"command_line\": \"$3\"}}"
-    hook=$(grep -om 1 '/tmp/compat/bin/picket [^"]*' "$2" | head -n 1)
+    hook=$(grep -om 1 -e '/tmp/compat/bin/picket [^"]*' \
+        -e "$(realpath /tmp/compat/bin/picket) [^\"]*" "$2" | head -n 1)
     run --separate-stderr sh -c "${hook:?}" <<<"$event"
 }
 
