@@ -124,7 +124,8 @@ const struct field policy_fields[] = {
 
     SECTION("filesystem",
             "What the command may read and write. Paths are absolute, `~/...` or relative to the "
-            "working directory, with the globs `*`, `?`, `[...]`, `**` and `{a,b}`. A rule on a "
+            "working directory (see `workspace`), with the globs `*`, `?`, `[...]`, `**` and "
+            "`{a,b}`. A relative deny also applies at the project's root. A rule on a "
             "folder covers what is in it.", .scope = SCOPE_SANDBOX),
     {"filesystem.allowWrite", FIELD_LIST, AT(filesystem.allow_write), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "allows writing to"},
@@ -132,8 +133,8 @@ const struct field policy_fields[] = {
      .effect = FS_ALLOW_WRITE},
     {"filesystem.denyWrite", FIELD_LIST, AT(filesystem.deny_write), MANAGED_DENIES,
      {LOOSER_IF_REMOVED, "makes it writable"},
-     "Paths that may not be written. A deny wins. One that starts with `**/` applies under the "
-     "working directory and every writable path; `./**/` under the working directory alone.",
+     "Paths that may not be written. A deny wins. One that starts with `**/` applies in the "
+     "whole project and under every writable path; `./**/` in the project alone.",
      SYNTAX_PATH, .effect = FS_DENY_WRITE},
     {"filesystem.exceptWrite", FIELD_LIST, AT(filesystem.except_write), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "lifts protection in"},

@@ -55,6 +55,16 @@ only_diary_is_hidden() {
     assert_equal "$(grep -c "\"always\" of user config: $HOME/team.json" <<<"$stderr")" 1
 }
 
+@test "a hook obeys it under a template" {
+    local call='{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}'
+    run picket --claude-pre-tool-use -t code,install <<<"$call"
+    assert_lacks '"deny"'
+    user_policy '{"always": {"command": {"deny": ["ls"]}}}'
+    run picket --claude-pre-tool-use -t code,install <<<"$call"
+    assert_contains '"deny"'
+    assert_contains "$USER_FILE"
+}
+
 @test "anywhere else it draws a warning, and fails a strict run" {
     policy '{"always": {"command": {"deny": ["true"]}}}'
     run picket true

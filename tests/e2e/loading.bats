@@ -34,6 +34,9 @@ load "$TESTS/lib/policy"
     refused 'template "" not found' -t code,
     run picket check url -t git-readonly,local-dev-server https://a.test
     assert_contains 'git-readonly,local-dev-server'
+    picket allow -t git-readonly,local-dev-server domain a.test
+    show
+    assert_field '[.network.allowLocalBinding, (.command.deny | length > 0)]' '[true,true]'
 }
 
 # passed [FLAG...]: the names that start with MY_ or LD_MY and reach the command.

@@ -137,10 +137,14 @@ def policies():
 
 def check_policies():
     for place, text in policies():
-        Path("example.jsonc").write_text(text)
+        is_users = text.startswith("// ~/.config/fence/fence.jsonc")
+        file = Path.home() / ".config/fence/fence.jsonc" if is_users else Path("example.jsonc")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
         for parent in re.findall(r'"extends": *"(\./[^"]+)"', text):
             Path(parent).write_text("{}")
-        result = picket("check", "-s", "example.jsonc", "read", ".")
+        result = picket("check", "-s", str(file), "read", ".")
+        file.unlink()
         clean = result.returncode in (0, 1) and not result.stderr
         yield None if clean else f"{place}: {result.stderr}"
 
