@@ -184,7 +184,8 @@ static bool list_other_files(struct loading *loading)
     /* Discovery has searched the folders up to the project's. */
     if (project && !request->settings && !request->search_from) {
         text_copy(folder, sizeof folder, project->name);
-        if (!path_up(folder) || !path_up(folder))
+        path_up(folder); /* to the folder that holds the file */
+        if (!path_up(folder))
             return true;
     }
     do {
