@@ -307,6 +307,21 @@ static bool redirects(const struct fs_rules *rules, const struct fs_rule *rule, 
     return fs_leads_through(rules, rule, path);
 }
 
+/* A template hides .env in each folder of a project, so its deny leads through every name there. A
+ * new symlink can only make it hide more. One that was there at the start has a rule of its own,
+ * which hides nothing if it leads to a file. A real folder still counts, so that it gets pinned. */
+static bool is_harmless_link(const struct fs_rule *rule, const char *path)
+{
+    struct stat status;
+    if (rule->effect != FS_DENY_READ || !rule->glob.count ||
+        !origin_is_template(&rule->source.origin))
+        return false;
+    if (rule->link_length)
+        return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    return text_equal(rule->glob.parts[0], "*") && !path_within(rule->base, path) &&
+           !(lstat(path, &status) == 0 && S_ISDIR(status.st_mode));
+}
+
 struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
                              const struct fs_history *history)
 {
@@ -314,7 +329,7 @@ struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
     if (!verdict_allows(&verdict))
         return verdict;
     FS_EACH (rule, rules, FS_DENY_READ, FS_ALLOW_SOCKET) {
-        if (!redirects(rules, rule, path))
+        if (!redirects(rules, rule, path) || is_harmless_link(rule, path))
             continue;
         verdict = verdict_of_rule(VERDICT_DENY, KIND_WRITE, rule->field, &rule->source, GRANT_NONE);
         verdict.reason = "a link here decides where a rule leads";

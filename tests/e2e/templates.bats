@@ -184,3 +184,17 @@ END
     assert_reads agent ../.env -- ../.env.example
     assert_writes agent ../.claude/settings.json -- ../README.md
 }
+
+@test "symlinks can be made in the project's root, but one that leads to a hidden .env stays" {
+    make_files deep/er/api/.env notes.md
+    ln -s deep/er/api api
+    ln -s notes.md old.md
+    picket -t install -- sh -c 'ln -s notes.md new.md && ln -s deep lib && rm lib old.md'
+    run ! picket -t install -- rm api
+    assert_reads install deep/er/api/.env -- notes.md
+}
+
+@test "the templates follow XDG_CONFIG_HOME" {
+    export XDG_CONFIG_HOME=$OUTSIDE
+    assert_reads code "$OUTSIDE/git/credentials" ~/.config/git/credentials -- "$OUTSIDE/git/config"
+}
