@@ -34,6 +34,7 @@ typedef struct picket_options picket_options;
 picket_options *picket_options_new(picket_error **error);
 void picket_options_free(picket_options *options);
 void picket_options_set_settings(picket_options *options, const char *path);
+/* Several names may be joined by commas. */
 void picket_options_set_template(picket_options *options, const char *name);
 /* Where relative paths start and commands run. By default the process's working directory. */
 void picket_options_set_directory(picket_options *options, const char *path);
@@ -102,7 +103,8 @@ void picket_command_free(picket_command *command);
 void picket_command_set_streams(picket_command *command, int input, int output, int errors);
 /* As `picket --port`: "3000", "8080:3000", "0.0.0.0:3000" or "3000-3005". */
 void picket_command_expose_port(picket_command *command, const char *port);
-/* As `picket --strict`: picket_spawn fails where it would have warned of a fallback. */
+/* As `picket --strict`: picket_spawn fails where it would have warned of a fallback, or if the
+ * policy has a rule that is not enforced, such as an unknown key. */
 void picket_command_set_strict(picket_command *command, bool strict);
 /* These two callbacks run on a thread of the library's, one call at a time for each process, from
  * picket_spawn until the process has ended. The sandbox's network is stalled while they run. They

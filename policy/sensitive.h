@@ -1,5 +1,5 @@
 /* Whether a path or a grant reaches credentials (fs/credentials.list), or something that runs by
- * itself later (fs/autorun.h). It serves warnings and the trust review, never enforcement. */
+ * itself later (fs/autorun.h). It serves warnings, the trust review and the choice of logs. */
 #pragma once
 
 #include "policy/fs/fs_rules.h"

@@ -37,8 +37,7 @@ static bool is_denied(const struct net_rules *rules, uint16_t port)
     return false;
 }
 
-/* `--allow-local` and `picket allow local` switch allowLocalOutbound on in order to list a port. So
- * if there is a list, the setting opens no other ports. */
+/* If ports are listed, the setting opens no others. */
 static bool loopback_is_open(const struct policy_network *network)
 {
     const struct opt_bool *outbound = &network->allow_local_outbound;

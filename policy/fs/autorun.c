@@ -134,6 +134,7 @@ const struct autorun autorun_list[] = {
      .takes_hook = true},
     {"opencode.json", PROJECT, AUTORUN_IF_HOOKED, AGENT, "opencode"},
     {"opencode.jsonc", PROJECT, AUTORUN_IF_HOOKED, AGENT, "opencode"},
+    {".opencode/bin", HOME, AUTORUN_IF_HOOKED, AGENT, "opencode"},
     {".opencode/plugins", HOME | PROJECT, AUTORUN_IF_HOOKED, AGENT, "opencode"},
     {".opencode/plugin", HOME | PROJECT, AUTORUN_IF_HOOKED, AGENT, "opencode"},
     {".opencode/opencode.json", HOME | PROJECT, AUTORUN_IF_HOOKED, AGENT, "opencode"},

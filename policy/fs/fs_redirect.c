@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/credentials.h"
 #include "policy/fs/fs_platform.h"
 #include <errno.h>
 #include <sys/stat.h>
@@ -108,7 +109,8 @@ static bool needs_consent(const struct fs_build *build, const char *link,
     if (path_within(link, target->base))
         return true;
     if (!project && is_safe_in_home(build, folder))
-        return false;
+        return credentials_at(build->context, build->home, target->base, true) &&
+               !credentials_at(build->context, build->home, link, true);
     /* An exception matters inside the place too, where it could be led to .git/hooks or a key. */
     return target->effect <= FS_EXCEPT_WRITE ||
            !path_within(target->base, project ? project : folder);

@@ -719,17 +719,28 @@ static bool is_outside_countries(const struct table *countries, const char *coun
     return countries->count > 0 && !number_rule(countries, country_number(country));
 }
 
+/* An entry of allowedCountries from the managed policy or from `always`. There must be one. */
+static const struct rule *managed_country(const struct net_rules *rules)
+{
+    const struct rule *rule = rules->network->allowed_countries.items;
+    while (!rule->origin.managed)
+        rule++;
+    return rule;
+}
+
 static struct verdict check_country(const struct net_rules *rules, const char *country)
 {
     bool managed = is_outside_countries(&rules->managed_countries, country);
     if (!managed && !is_outside_countries(&rules->allowed_countries, country))
         return allowed_without_rule(ALLOWED_ADDRESSES);
-    return denial("network.allowedCountries",
-                  country[0] ? "its address is not in an allowed country"
-                             : "the country of its address is unknown",
-                  managed ? "ask whoever manages " MANAGED_POLICY
-                          : "add the country to network.allowedCountries, or use a database in "
-                            "network.geoipDatabases that has the address");
+    return denial(
+        "network.allowedCountries",
+        country[0] ? "its address is not in an allowed country"
+                   : "the country of its address is unknown",
+        managed ? verdict_of_rule(VERDICT_DENY, KIND_URL, NULL, managed_country(rules), GRANT_NONE)
+                      .advice
+                : "add the country to network.allowedCountries, or use a database in "
+                  "network.geoipDatabases that has the address");
 }
 
 /* Whether the hosts file or a rule shows that this name is meant to lead to this special

@@ -125,6 +125,13 @@ static bool lifts_no_command_deny(const struct review *review, const struct rule
     return true;
 }
 
+/* The `agent` template passes the models' keys, which it would otherwise hide itself. */
+static bool passes_models_key(const struct review *review, const struct rule *entry)
+{
+    return text_equal(entry->origin.file, TEMPLATE_ORIGIN "agent") &&
+           !review->baseline->env.deny.count;
+}
+
 static const struct exemption {
     const char *field;
     bool (*is_safe)(const struct review *review, const struct rule *entry);
@@ -135,6 +142,7 @@ static const struct exemption {
     {"command.allow", lifts_no_command_deny},
     {"command.runtimeExecPolicy", without_command_denies},
     {"command.acceptSharedBinaryCannotRuntimeDeny", without_command_denies},
+    {"env.except", passes_models_key},
     {"ssh.allowedCommands", without_ssh_rules},
     {"ssh.allowAllCommands", without_ssh_rules},
 };
@@ -203,9 +211,15 @@ static void review_added(const struct review *review, const struct field *field)
     struct rule entry;
     review->findings->failed |=
         !rule_set_init(&before, field, field_value(field, review->baseline));
-    for (size_t i = 0; field_entry(field, review->project->policy, i, &entry); i++)
-        if (!rule_set_find(&before, entry.text) && !is_exempt(review, field, &entry))
+    for (size_t i = 0; field_entry(field, review->project->policy, i, &entry); i++) {
+        const struct rule *same = rule_set_find(&before, entry.text);
+        /* An exception that is repeated in a later file lifts more denies. */
+        if (same && field == field_find("env.except") &&
+            !text_equal(same->origin.file, entry.origin.file))
+            same = NULL;
+        if (!same && !is_exempt(review, field, &entry))
             findings_add(review->findings, field->name, &entry, field->loosening.gain, NULL);
+    }
 }
 
 static void review_list(const struct review *review, const struct field *field)

@@ -142,6 +142,14 @@ static bool check_databases(const struct service_config *config, const struct co
     return true;
 }
 
+static bool check_strictly(const struct client_policy *entry, struct error *error)
+{
+    for (; entry; entry = entry->next)
+        if (entry->own && entry->own->unenforced)
+            return fail(error, "%s (under --strict, this is an error)", entry->own->unenforced);
+    return true;
+}
+
 struct service_config *config_load(const struct policy_request *request,
                                    const struct context *context, const struct sink *sink,
                                    struct error *error)
@@ -153,6 +161,7 @@ struct service_config *config_load(const struct policy_request *request,
     if (config->policy)
         sink_warn_each(sink, &config->policy->warnings);
     if (!config->policy || !read_limits(config, error) || !read_clients(config, context, error) ||
+        (request->strict && !check_strictly(config->loaded_policies, error)) ||
         !read_tls(config, context, error) || !check_databases(config, context, error)) {
         config_free(config);
         return NULL;

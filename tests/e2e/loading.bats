@@ -65,6 +65,14 @@ passed() {
     assert_equal "$(passed -s child.json)" MY_B
 }
 
+@test "an unknown key in a client's policy is an error under --strict" {
+    echo '{"network": {"denied_domains": ["a.test"]}}' >client.json
+    policy '{"proxy": {"clients": [{"name": "a", "sources": ["127.0.0.1"], "policy": "./client.json"}]}}'
+    run -1 timeout 20 picket proxy --strict --listen 127.0.0.1:8080
+    assert_contains 'unknown key "network.denied_domains"'
+    assert_contains 'this is an error'
+}
+
 @test "an unknown key is an error under --strict and under a hook" {
     local call='{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "ls"}}'
     policy '{"filesystem": {"denyRead": ["a"]}}'

@@ -76,6 +76,8 @@ assert_not_followed() {
     user_policy '{"filesystem": {"allowWrite": ["build", "~/.cache/**", "~/.config/tool"]}}'
     run -0 picket touch build/a ~/.cache/a ~/.config/tool/a
     assert_output ''
+    ln -sfn ~/.ssh ~/.config/tool
+    assert_not_followed "$HOME/.config/tool"
 }
 
 @test "a target in a trust record of release 0.1.0 counts as consent" {

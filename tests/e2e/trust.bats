@@ -218,6 +218,7 @@ END
 {"forceNewSession": true}|{"extends": "@base", "forceNewSession": false}|share your terminal
 {"allowPty": false}|{"extends": "@base", "allowPty": true}|open terminals
 {"command": {"deny": ["git push"]}}|{"extends": "@base", "command": {"allow": ["git"]}}|lets a denied command run
+{"extends": "agent", "env": {"deny": ["ANTHROPIC_*"]}}|{"extends": "@base", "env": {"except": ["ANTHROPIC_*"]}}|passes variables
 {"limits": {"memory": "1G"}}|{"extends": "@base", "limits": {"memory": "2G"}}|raises a limit
 END
 }
@@ -250,7 +251,7 @@ END
     local own template
     for own in '{}' '{"extends": "code"}' '{"extends": "code", "requireTrust": true}'; do
         user_policy "$own"
-        for template in code install code-strict @base; do
+        for template in code install agent code-strict @base; do
             shipped '{"extends": "'"$template"'", "network": {"allowedDomains": ["a.test", "*.b.test"]}}'
             mkdir -p src
             assert_nothing_to_trust
