@@ -25,6 +25,7 @@ struct review {
     const struct policy *baseline;
     const struct fs_rules *baseline_paths; /* without the built-in protections */
     struct trust_findings *findings;
+    bool skips_users; /* the rules from the user's own files are known to be the baseline's */
 };
 
 /* Notes `FILE:LINE: FIELD "ENTRY" GAIN TARGET`. The entry's text and the target may be NULL. */

@@ -155,7 +155,9 @@ static bool exception_is_safe(const struct path_review *paths, const struct fs_r
 static void review_grants_and_exceptions(struct path_review *paths)
 {
     FS_EACH (rule, paths->now, FS_EXCEPT_READ, FS_ALLOW_SOCKET) {
-        if (!is_written(rule))
+        const struct policy_source *source =
+            policy_source_of(paths->review->project->policy, &rule->source.origin);
+        if (!is_written(rule) || (paths->review->skips_users && source && source->of_user))
             continue;
         bool safe = rule->effect == FS_ALLOW_WRITE    ? write_is_safe(paths, rule)
                     : rule->effect == FS_ALLOW_SOCKET ? socket_is_safe(paths, rule)

@@ -36,25 +36,70 @@ static void review_clients(const struct review *review)
         findings_add_dropped(review, field, &review->baseline->proxy.clients->name);
 }
 
+/* Whether the policy starts with the user's own, has all of its entries for paths as they were
+ * written there, and adds no exception. Then each of the user's denies holds as it did. */
+static bool keeps_users_paths(const struct policy *policy, const struct policy *baseline)
+{
+    for (size_t i = 0; i < baseline->source_count; i++)
+        if (baseline->sources[i].kind != SOURCE_MANAGED &&
+            (i >= policy->source_count || !policy->sources[i].of_user ||
+             !text_equal(policy->sources[i].name, baseline->sources[i].name)))
+            return false;
+    FIELD_EACH (field) {
+        struct rule old, now;
+        size_t i = 0;
+        if (field->syntax != SYNTAX_PATH || field->effect > FS_EXCEPT_WRITE)
+            continue;
+        for (; field_entry(field, baseline, i, &old); i++)
+            if (!field_entry(field, policy, i, &now) || !text_equal(old.text, now.text) ||
+                !text_equal(old.origin.file, now.origin.file))
+                return false;
+        if (field->effect >= FS_EXCEPT_READ && field_entry(field, policy, i, &now))
+            return false;
+    }
+    return true;
+}
+
+/* Most projects extend the user's policy and only add grants that are safe by themselves. Showing
+ * that takes a fraction of the time of compiling the baseline, which every start would pay. */
+static bool only_adds_safe_paths(const struct ruleset *ruleset, const struct policy *baseline)
+{
+    AUTO_TRUST_FINDINGS struct trust_findings findings = {0};
+    struct fs_rule none = {0};
+    const struct fs_rules nothing = {.items = &none, .reads_need_grant = true};
+    if (!keeps_users_paths(ruleset->policy, baseline))
+        return false;
+    review_paths(&(struct review){ruleset, baseline, &nothing, &findings, .skips_users = true});
+    return !findings.notes.count && !findings.failed;
+}
+
+static bool compare_paths(struct review review, struct error *error)
+{
+    /* With `workspace`, a run from a subfolder stands for one from the root, and is compared so. */
+    struct context context = review.project->context;
+    text_copy(context.cwd, sizeof context.cwd, ruleset_path_start(review.project));
+    struct fs_rules *paths = fs_rules_build_unprotected(review.baseline, &context, error);
+    if (!paths)
+        return false;
+    review.baseline_paths = paths;
+    review_paths(&review);
+    fs_rules_free(paths);
+    return true;
+}
+
 bool trust_review_run(const struct ruleset *ruleset, const struct policy *baseline,
                       struct trust_findings *findings, struct error *error)
 {
     const struct policy *policy = ruleset->policy;
-    /* With `workspace`, a run from a subfolder stands for one from the root, and is compared so. */
-    struct context context = ruleset->context;
-    text_copy(context.cwd, sizeof context.cwd, ruleset_path_start(ruleset));
-    struct fs_rules *paths = fs_rules_build_unprotected(baseline, &context, error);
-    const struct review review = {ruleset, baseline, paths, findings};
-    if (!paths)
+    const struct review review = {ruleset, baseline, .findings = findings};
+    if (!only_adds_safe_paths(ruleset, baseline) && !compare_paths(review, error))
         return false;
-    review_paths(&review);
     review_fields(&review);
     review_uncovered(&review, "remove.filesystem.denyRead", &policy->unhidden, "makes it readable");
     review_uncovered(&review, "remove.env.deny", &policy->unhidden_variables, "makes it readable");
     review_uncovered(&review, "remove.env.allow", &policy->unlisted_variables,
                      "may let every variable pass");
     review_clients(&review);
-    fs_rules_free(paths);
     return !(findings->failed || findings->targets.failed) || fail_memory(error);
 }
 
