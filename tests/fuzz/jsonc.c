@@ -16,9 +16,12 @@ static void require(bool condition)
 
 static bool show(const struct jsonc *document, struct buffer *out)
 {
+    static const char *const no_variables[] = {NULL};
+    static const struct context context = {.cwd = "/nonexistent", .environment = no_variables};
     struct policy policy = {0};
     struct error error;
-    bool loaded = merge_document(&(struct merge){&policy, NULL, document, {.file = "f"}, &error});
+    bool loaded =
+        merge_document(&(struct merge){&policy, document, {.file = "f"}, &error, &context});
     if (loaded)
         show_policy(&policy, out);
     arena_free(&policy.arena);
