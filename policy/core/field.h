@@ -68,6 +68,7 @@ enum field_syntax {
     SYNTAX_VARIABLE_GLOB,
     SYNTAX_VARIABLE, /* NAME=value */
     SYNTAX_CLIENT_NAME,
+    SYNTAX_GIT_KEY,
     SYNTAX_COUNT
 };
 

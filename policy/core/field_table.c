@@ -165,6 +165,11 @@ const struct field policy_fields[] = {
     {"filesystem.allowGitConfig", FIELD_SWITCH, AT(filesystem.allow_git_config), MANAGED_OFF,
      {LOOSER_IF_ON, "lets git be made to run any program later"},
      "Let `.git/config` be written. Through it, git can be made to run any program."},
+    {"filesystem.allowGitConfigKeys", FIELD_LIST, AT(filesystem.allow_git_config_keys),
+     MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "lets git be made to run any program later, through"},
+     "Keys that may be set in `.git/config` beside the harmless ones, such as `core.hooksPath`. "
+     "`*` stands for any characters, as in `filter.lfs.*`.", SYNTAX_GIT_KEY},
     {"filesystem.wslInterop", FIELD_TRISTATE, AT(filesystem.wsl_interop), MANAGED_OFF,
      {LOOSER_IF_ON, "lets the command start Windows programs", "true"},
      "Let WSL's `/init` run, which starts Windows programs. Detected by default."},

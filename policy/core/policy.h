@@ -68,7 +68,7 @@ struct policy_network {
 
 struct policy_filesystem {
     struct rule_list allow_read, allow_execute, deny_read, except_read;
-    struct rule_list allow_write, deny_write, except_write;
+    struct rule_list allow_write, deny_write, except_write, allow_git_config_keys;
     struct opt_bool default_deny_read, strict_deny_read, allow_git_config, wsl_interop, share_tmp;
     struct rule_list expose, expose_writable; /* from flags alone */
 };

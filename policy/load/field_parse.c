@@ -81,6 +81,17 @@ static bool valid_client_name(const char *text, struct error *error)
                 text);
 }
 
+static bool valid_git_key(const char *text, struct error *error)
+{
+    bool malformed = !strpbrk(text, ".*") || *text == '.' || text_ends(text, ".");
+    for (const char *at = text; *at; at++)
+        malformed |= *at != ' ' && has_space_or_control(at, 1);
+    if (malformed)
+        return fail(error, "\"%.300s\" is not a key of git's config, like \"core.hooksPath\"",
+                    text);
+    return true;
+}
+
 static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *error) = {
     [SYNTAX_PATH] = fs_pattern_valid,           [SYNTAX_DOMAIN] = net_domain_rule_valid,
     [SYNTAX_ADDRESS] = net_address_rule_valid,  [SYNTAX_COUNTRY] = net_country_rule_valid,
@@ -88,6 +99,7 @@ static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *er
     [SYNTAX_SSH_HOST] = valid_ssh_host,         [SYNTAX_DEVICE] = valid_device,
     [SYNTAX_MACH_SERVICE] = valid_mach_service, [SYNTAX_VARIABLE_GLOB] = valid_variable_glob,
     [SYNTAX_VARIABLE] = valid_variable,         [SYNTAX_CLIENT_NAME] = valid_client_name,
+    [SYNTAX_GIT_KEY] = valid_git_key,
 };
 
 static const char *copy_to_arena(struct arena *arena, const char *text, size_t length,

@@ -30,6 +30,7 @@ static const char *sample_of(const struct field *field)
         [SYNTAX_DEVICE] = "\"/dev/dri\"",
         [SYNTAX_MACH_SERVICE] = "\"com.example\"",
         [SYNTAX_VARIABLE_GLOB] = "\"X\"",
+        [SYNTAX_GIT_KEY] = "\"core.hooksPath\"",
         [SYNTAX_VARIABLE] = "\"X\": \"1\"",
     };
     if (field->type == FIELD_CLIENTS)
