@@ -161,7 +161,7 @@ static void on_record(void *context, const struct record *record)
     struct error error;
     if (!audit_writer_record(&process->audit_writer, record, &error))
         warn_of_audit(process, &error);
-    if (record->verdict.outcome == VERDICT_DENY && process->command->on_denial)
+    if (record->verdict.outcome == VERDICT_DENY && !record->notice && process->command->on_denial)
         call_on_denial(process, record);
 }
 

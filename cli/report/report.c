@@ -46,6 +46,8 @@ static void on_record(void *context, const struct record *record)
     struct report *report = context;
     struct error error;
     bool denied = record->verdict.outcome == VERDICT_DENY;
+    if (record->notice)
+        return;
     if (report->options.debug || (denied && report->options.monitor))
         monitor_record(report->monitor, record);
     if (!audit_writer_record(&report->audit_writer, record, &error))

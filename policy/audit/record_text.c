@@ -82,6 +82,7 @@ static void add_details(const struct record *record, struct buffer *out)
     verdict_add_member(out, "address", record->address);
     verdict_add_member(out, "country", record->country);
     add_number(out, "asn", record->asn, record->asn);
+    verdict_add_member(out, "program", record->program);
     add_number(out, "sandboxPid", record->pid, record->pid);
     buffer_add_text(out, record->report_only ? ",\"reportOnly\":true" : "");
     add_number(out, "bytesSent", record->bytes_sent, record->finished);

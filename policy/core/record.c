@@ -11,6 +11,7 @@ static const size_t strings[] = {
     offsetof(struct record, subject),
     offsetof(struct record, value),
     offsetof(struct record, action),
+    offsetof(struct record, program),
     offsetof(struct record, host),
     offsetof(struct record, address),
     offsetof(struct record, country),
@@ -59,6 +60,7 @@ void record_encode(const struct record *record, struct buffer *out)
 {
     const struct verdict *verdict = &record->verdict;
     buffer_add_u8(out, (uint8_t)record->layer);
+    buffer_add_u8(out, (uint8_t)record->notice);
     buffer_add_u8(out, (uint8_t)verdict->outcome);
     buffer_add_u8(out, (uint8_t)verdict->kind);
     buffer_add_u8(out, (uint8_t)verdict->grant);
@@ -89,9 +91,10 @@ bool record_decode(struct record *record, struct cursor *in)
 {
     struct verdict *verdict = &record->verdict;
     *record = (struct record){.layer = read_choice(in, LAYER_EXEC)};
+    record->notice = read_choice(in, NOTICE_LAST);
     verdict->outcome = read_choice(in, VERDICT_UPSTREAM);
     verdict->kind = read_choice(in, KIND_COMMAND);
-    verdict->grant = read_choice(in, GRANT_COMMAND);
+    verdict->grant = read_choice(in, GRANT_LAST);
     verdict->origin.line = cursor_u32(in);
     verdict->origin.column = cursor_u32(in);
     verdict->origin.managed = cursor_u8(in);
@@ -113,6 +116,12 @@ void sink_record(const struct sink *sink, const struct record *record)
 {
     if (sink->record && (sink->wants_allowed || record->verdict.outcome == VERDICT_DENY))
         sink->record(sink->context, record);
+}
+
+void sink_notice(const struct sink *sink, enum record_notice notice, const char *subject,
+                 const char *program)
+{
+    sink_record(sink, &(struct record){.notice = notice, .subject = subject, .program = program});
 }
 
 void sink_suggest(const struct sink *sink, const struct record *record, struct buffer *out)

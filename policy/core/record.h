@@ -15,6 +15,19 @@ enum record_layer {
     LAYER_EXEC
 };
 
+/* Something for the summary and the monitor that is not a decision on a URL, a path or a command.
+ * The audit log and libpicket's callback never see one. Each comment says what the subject is. */
+enum record_notice {
+    NOTICE_NONE,
+    NOTICE_SOCKET,     /* a refused Unix socket: its absolute path, or "" if that is unknown */
+    NOTICE_NAMESPACE,  /* a refused user namespace: the system call */
+    NOTICE_UNEXPOSED,  /* a server that the host can't reach: its port, in decimal */
+    NOTICE_BACKGROUND, /* a process that was ended when the command exited: its name */
+    NOTICE_LIVE_HOOKS, /* a new repository with hooks that git will run: its absolute path */
+    NOTICE_CUT,        /* a transfer that the end of the run cut short: its host:port */
+    NOTICE_LAST = NOTICE_CUT
+};
+
 /* Any string but `subject` may be NULL. None holds credentials or a query string. */
 struct record {
     enum record_layer layer;
@@ -22,6 +35,7 @@ struct record {
     const char *subject; /* a URL, host:port, name, absolute path or command line */
     const char *value;   /* for verdict_suggest, if it isn't the subject */
     const char *action;  /* "CONNECT", "GET", "open", "rename" */
+    const char *program; /* the name of the program that tried it, as that program reports it */
     const char *host;
     uint16_t port;
     unsigned status; /* the HTTP status or SOCKS5 code that the client got */
@@ -33,6 +47,7 @@ struct record {
     bool report_only;   /* a denial that was not enforced */
     bool finished;      /* the next three are known */
     uint64_t bytes_sent, bytes_received, duration_ms;
+    enum record_notice notice; /* if set, the verdict means nothing */
 };
 
 const char *record_layer_name(enum record_layer layer);
@@ -75,6 +90,9 @@ struct sink {
 
 /* Drops what the sink doesn't want. */
 void sink_record(const struct sink *sink, const struct record *record);
+/* Sends a notice. Repeats are harmless. `program` may be NULL. */
+void sink_notice(const struct sink *sink, enum record_notice notice, const char *subject,
+                 const char *program);
 /* Appends a suggestion for how to allow what was denied, if there is one. */
 void sink_suggest(const struct sink *sink, const struct record *record, struct buffer *out);
 void sink_debug(const struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);

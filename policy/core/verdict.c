@@ -46,8 +46,9 @@ bool verdict_kind_parse(const char *name, enum verdict_kind *kind)
 const char *verdict_grant_name(enum verdict_grant grant)
 {
     static const char *const words[] = {
-        [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",     [GRANT_READ] = "read",
-        [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",
+        [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",           [GRANT_READ] = "read",
+        [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
+        [GRANT_SOCKET] = "socket", [GRANT_GIT_CONFIG] = "git-config",
     };
     return words[grant];
 }

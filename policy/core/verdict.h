@@ -26,7 +26,11 @@ enum verdict_grant {
     GRANT_LOCAL,
     GRANT_READ,
     GRANT_WRITE,
-    GRANT_COMMAND
+    GRANT_COMMAND,
+    GRANT_ENV,        /* the value is a variable's name */
+    GRANT_SOCKET,     /* the path of a Unix socket */
+    GRANT_GIT_CONFIG, /* a key, for a refused write of .git/config */
+    GRANT_LAST = GRANT_GIT_CONFIG
 };
 
 struct verdict {

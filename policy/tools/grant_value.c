@@ -137,7 +137,7 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
                        const struct context *context, const char *start, struct error *error)
 {
-    static const struct grant_value blanks[] = {
+    static const struct grant_value blanks[GRANT_LAST + 1] = {
         [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
         [GRANT_LOCAL] = {"network.allowLocalOutboundPorts", .kind = KIND_URL},
         [GRANT_READ] = {"filesystem.allowRead", .kind = KIND_READ},
