@@ -63,6 +63,14 @@ enum fs_flag {
     FS_SANDBOX_PRIVATE = 8,  /* grants a sandbox-private path, never the host's */
     FS_IMPLIED = 16,         /* no entry of the policy names it */
     FS_BESIDE_GIT = 32,      /* applies only in a folder whose .git predates the run */
+    /* fs_lapse.h says when the broker sets a deny with one of these aside. */
+    FS_SECRET = 64,      /* a template's pattern for secrets */
+    FS_GIT_CONFIG = 128, /* a repository's config, or its lock */
+    FS_GIT_HOOK = 256,
+    FS_IN_GITDIR = 512,  /* another file that tells git what to obey */
+    FS_REMOVABLE = 1024, /* goes with a nested checkout that is removed */
+    /* The broker must remember that the run created a file which such a deny matches. */
+    FS_AGE_MATTERS = FS_GITFILE | FS_SECRET | FS_GIT_CONFIG,
 };
 
 /* Covers each path that `glob` matches under `base`, and all that is in it. */

@@ -164,7 +164,7 @@ static void encode_rule(const struct fs_rule *rule, struct buffer *out)
     buffer_add_string(out, rule->base);
     buffer_add_u16(out, (uint16_t)rule->link_length);
     buffer_add_u16(out, (uint16_t)rule->rank);
-    buffer_add_u8(out, (uint8_t)rule->flags);
+    buffer_add_u16(out, (uint16_t)rule->flags);
     buffer_add_u8(out, (uint8_t)rule->anchor);
     buffer_add_u64(out, rule->spares);
     buffer_add_string(out, rule->field);
@@ -193,7 +193,7 @@ static bool decode_rule(struct fs_rules *rules, struct cursor *in, struct error 
     rule.base = cursor_string(in);
     rule.link_length = cursor_u16(in);
     rule.rank = cursor_u16(in);
-    rule.flags = cursor_u8(in);
+    rule.flags = cursor_u16(in);
     rule.anchor = cursor_u8(in);
     rule.spares = cursor_u64(in);
     rule.field = cursor_string(in);
