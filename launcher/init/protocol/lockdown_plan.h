@@ -3,6 +3,9 @@
  * the filesystem rules, and then steps, each a kind (8) and a path, up to STEP_END. */
 #pragma once
 
+/* The command's XDG_RUNTIME_DIR, unless it may write to the user's. */
+#define LOCKDOWN_RUNTIME_FOLDER "/dev/shm/runtime"
+
 enum lockdown_flag {
     /* The command's mounts are all read-only, and the broker carries out its writes. */
     LOCKDOWN_BROKERS = 1 << 0,
@@ -23,12 +26,22 @@ enum lockdown_flag {
 
 enum lockdown_step {
     STEP_END,
-    /* Mounts that the init makes, where there are too many for bubblewrap. */
-    STEP_HIDE_FILE,
-    STEP_HIDE_FOLDER,
+    /* Mounts that the init makes (launcher/init/late_mounts.h). */
+    STEP_HIDE,
+    STEP_HIDE_FILE,   /* as STEP_HIDE */
+    STEP_HIDE_FOLDER, /* likewise */
+    STEP_HIDE_AROUND, /* a folder in which STEP_SHOW will show something */
+    STEP_SOURCE,      /* the folder, as it is before it is hidden, from which STEP_SHOW takes */
+    STEP_SOURCE_ROOT, /* likewise, for a folder that shows the host's root */
+    STEP_SHOW,
+    STEP_SEAL,        /* makes a tmpfs read-only, now that its mount points are there */
+    STEP_SEAL_HIDDEN, /* likewise, and unlistable */
     STEP_READ_ONLY,
     STEP_PIN,
-    STEP_KEEP_HIDDEN, /* for the mask keeper: a mask whose path no rule spells out */
+    STEP_LAST_MOUNT = STEP_PIN,
+    /* For the mask keeper. */
+    STEP_KEEP_HIDDEN, /* a mask whose path no rule spells out */
+    STEP_KEEP_SHOWN,  /* a file of the host's that is mounted by itself, in a tmpfs */
     /* What Landlock lets the command do at a path, and beneath it. */
     STEP_LET_WRITE,
     STEP_LET_WRITE_EXISTING,
