@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/exec/command_options.h"
 #include "policy/exec/shell/wrappers.h"
 #include "policy/exec/ssh/ssh_check.h"
 #include <string.h>
@@ -98,9 +99,53 @@ static bool is_internal_step(const struct command_check *check, const struct com
     return step == STEP_OF_GIT || (step == STEP_OF_TOOL && !managed);
 }
 
-static bool is_allowed(const struct command_rules *rules, const struct command_view *view)
+static bool is_built_in(const struct command_pattern *deny)
 {
-    return patterns_find(&rules->allow, view, MATCH_ALLOW) || patterns_everything(&rules->allow);
+    return text_equal(deny->field, DEFAULTS_FIELD) || origin_is_template(&deny->rule.origin);
+}
+
+/* Whether the deny matches the allow's own words, so that the allow is an exception to it. */
+static bool is_exception_to(const struct command_pattern *allow, const struct command_pattern *deny,
+                            struct arena *arena)
+{
+    const struct pattern_stage *stage = allow->stages;
+    struct shell_word *words = arena_alloc(arena, stage->count, sizeof *words);
+    if (!words)
+        return false;
+    for (size_t i = 0; i < stage->count; i++)
+        words[i] = (struct shell_word){stage->words[i].text};
+    return stage_match(deny->stages, &(struct command_view){words->text, words, stage->count},
+                       MATCH_DENY);
+}
+
+/* Whether an allow lifts `deny` for this command. `--allow-command 'git push origin'` is not meant
+ * to lift a policy file's narrower deny of `git push origin main`. */
+static bool is_allowed(const struct command_check *check, const struct command_pattern *deny,
+                       const struct command_view *view)
+{
+    const struct pattern_list *allows = &check->context->commands->allow;
+    for (const struct command_pattern *allow = allows->items; allow < allows->items + allows->count;
+         allow++) {
+        if (allow->everything)
+            return true;
+        if (allow->stage_count != 1 || !stage_match(allow->stages, view, MATCH_ALLOW))
+            continue;
+        if (!origin_is_flag(&allow->rule.origin) || is_built_in(deny) ||
+            is_exception_to(allow, deny, &check->script->arena))
+            return true;
+    }
+    return false;
+}
+
+/* The defaults and the templates' denies spare some harmless uses. A user's own deny does not. */
+static bool is_spared(const struct command_check *check, const struct command_pattern *deny,
+                      const struct command_view *view)
+{
+    if (text_equal(deny->field, DEFAULTS_FIELD))
+        return check->exec && text_equal(deny->rule.text, DEFAULT_DD) &&
+               !options_dd_writes_disk(view, check->context->cwd);
+    return origin_is_template(&deny->rule.origin) && !deny->rule.origin.managed &&
+           options_make_harmless(deny->stages, view);
 }
 
 /* Fills in a denial. The suggested grant is the command itself, unless a rule with that text would
@@ -119,13 +164,13 @@ static bool deny_command(const struct command_check *check, const struct command
 
 /* If python3 is a symlink to python3.12, an allow of `python3 x` lifts a deny of `python*` under
  * both names. */
-static bool is_lifted(const struct command_rules *rules, const struct command_pattern *pattern,
+static bool is_lifted(const struct command_check *check, const struct command_pattern *pattern,
                       const struct command_views *views, const struct command_view *view)
 {
     const struct command_view *called = views->items;
-    return is_allowed(rules, view) ||
+    return is_allowed(check, pattern, view) ||
            (view->words == called->words && stage_match(pattern->stages, called, MATCH_DENY) &&
-            is_allowed(rules, called));
+            is_allowed(check, pattern, called));
 }
 
 static bool check_denies(const struct command_check *check, const struct command_views *views,
@@ -137,8 +182,8 @@ static bool check_denies(const struct command_check *check, const struct command
         if (!pattern)
             break;
         bool managed = pattern->rule.origin.managed;
-        if ((managed || !is_lifted(rules, pattern, views, view)) &&
-            !is_internal_step(check, view, managed))
+        if ((managed || !is_lifted(check, pattern, views, view)) &&
+            !is_spared(check, pattern, view) && !is_internal_step(check, view, managed))
             return deny_command(check, pattern, view);
         rest.count -= (size_t)(pattern + 1 - rest.items);
         rest.items += pattern + 1 - rest.items;
@@ -167,8 +212,9 @@ static bool check_everything(const struct command_check *check, const struct com
     const struct command_pattern *everything = patterns_everything(&rules->deny);
     for (size_t i = 0; everything && i < views->count; i++) {
         const struct command_view *view = &views->items[i];
-        if (view->vouches && ((!everything->rule.origin.managed && is_allowed(rules, view)) ||
-                              (!view->offset && needs_no_allow(check, view))))
+        if (view->vouches &&
+            ((!everything->rule.origin.managed && is_allowed(check, everything, view)) ||
+             (!view->offset && needs_no_allow(check, view))))
             return true;
     }
     return !everything || deny_command(check, everything, views->items);

@@ -4,6 +4,7 @@
 #include "policy/exec/command_views.h"
 
 #define DEFAULTS_FIELD "command.useDefaults"
+#define DEFAULT_DD "dd if="
 
 struct command_rules {
     struct policy_command section;

@@ -2,6 +2,7 @@
 #include "policy/exec/command_pattern.h"
 
 #include "base/text.h"
+#include "policy/exec/command_options.h"
 #include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
@@ -204,8 +205,15 @@ static size_t match_to_allow(struct word_match *match, size_t next, size_t at)
         if (!is_value && word_matches(wanted, word->text) &&
             !(word->unknown && wanted->kind == WORD_ANY))
             return match_from(match, next + 1, at + 1);
-        if (word->unknown || next > 1 || !program)
+        if (word->unknown || !program)
             return 0;
+        if (next > 1) {
+            size_t span = options_harmless_span(match->view, at);
+            if (!span)
+                return 0;
+            at += span - 1;
+            continue;
+        }
         if (is_value) {
             is_value = false;
             continue;

@@ -21,7 +21,7 @@ static const char *const defaults[] = {
     "mkfs.*",
     "fdisk",
     "parted",
-    "dd if=",
+    DEFAULT_DD,
     "docker run -v /:/",
     "docker run --privileged",
     "chroot",

@@ -167,7 +167,10 @@ static bool replaces(const struct field *field, const struct rule *later, const 
 {
     bool ranked = (field->syntax == SYNTAX_PATH && field->effect <= FS_EXCEPT_WRITE) ||
                   (field->syntax == SYNTAX_VARIABLE_GLOB && field->managed != MANAGED_CEILING);
-    return (field->type == FIELD_VARIABLES || ranked) &&
+    /* A template's deny of a command spares harmless uses, and a file's does not. */
+    bool stricter = text_equal(field->name, "command.deny") && origin_is_template(&first->origin) &&
+                    !origin_is_template(&later->origin);
+    return (field->type == FIELD_VARIABLES || ranked || stricter) &&
            firmness(&later->origin) >= firmness(&first->origin);
 }
 

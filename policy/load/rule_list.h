@@ -21,7 +21,8 @@ bool rule_warn_unenforced(struct policy *policy, struct origin origin, const cha
 /* A printable line for each message, after `indent`. */
 void rule_list_print(const struct rule_list *notes, const char *indent, struct buffer *out);
 /* Removes duplicates from every list, keeping the first. For variables, and for denies and
- * exceptions of paths and variables, the last duplicate is kept, in the position of the first. */
+ * exceptions of paths and variables, the last duplicate is kept, in the position of the first. So
+ * is a file's copy of a template's command deny. */
 bool rule_lists_unique(struct policy *policy) MUST_USE;
 
 /* Whether the command rule `words` is a prefix of `text`, in whole words as they are spelled. */

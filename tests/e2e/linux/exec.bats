@@ -117,6 +117,7 @@ END
 }
 
 @test "a very long argument list is judged to its end" {
+    deny '"dd if="'
     inside 'dd $(seq -f bs=%g 60000) if=/dev/null; /bin/echo $(seq 100000) | wc -w'
     assert_contains 'matches "dd if="'
     assert_equal "${lines[-1]}" 100000
