@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "policy/load/discover.h"
 #include "policy/load/merge.h"
+#include "policy/load/rule_index.h"
 #include "policy/load/rule_list.h"
 
 /* Maps each sandbox setting to a picket field, or to advice if there is no equivalent. */
@@ -163,17 +164,18 @@ bool import_finish(struct import *import, struct error *error)
            fail_memory(error);
 }
 
-static void note_lifted(struct import *import, const char *allow, const struct rule_list *denies)
+static void note_lifted(struct import *import, const char *allow, const struct rule_index *denies)
 {
+    AUTO_BUFFER struct buffer lifted = {0};
+    size_t at = 0;
+    for (const struct rule *deny; (deny = rule_index_next_wider(denies, allow, &at));)
+        buffer_printf(&lifted, " \"%.200s\"", deny->text);
+    for (const struct rule_chain *link = rule_index_within(denies, allow); link; link = link->next)
+        buffer_printf(&lifted, " \"%.200s\"", link->rule.text);
     AUTO_BUFFER struct buffer note = {0};
-    for (const struct rule *deny = denies->items; deny < denies->items + denies->count; deny++) {
-        if (!rule_words_lead(allow, deny->text) && !rule_words_lead(deny->text, allow))
-            continue;
-        if (!note.size)
-            buffer_printf(&note, "%s: command.allow \"%.200s\" lifts the inherited deny of",
-                          import->document->name, allow);
-        buffer_printf(&note, " \"%.200s\"", deny->text);
-    }
+    if (lifted.size)
+        buffer_printf(&note, "%s: command.allow \"%.200s\" lifts the inherited deny of%s",
+                      import->document->name, allow, buffer_text(&lifted));
     text_add_printable(&import->notes, buffer_text(&note));
     buffer_add_text(&import->notes, note.size ? "\n" : "");
 }
@@ -185,8 +187,10 @@ void import_note_lifted(struct import *import, const char *text)
     const struct rule_list *allows = &import->policy.command.allow;
     struct policy *whole = policy_load(&(struct policy_request){POLICY_NAME, .draft = text},
                                        import->context, &ignored);
-    for (size_t i = 0; whole && i < allows->count; i++)
-        note_lifted(import, allows->items[i].text, &whole->command.deny);
+    AUTO_RULE_INDEX struct rule_index denies = {0};
+    import->failed |= whole && !rule_index_add(&denies, &whole->command.deny);
+    for (size_t i = 0; i < allows->count; i++)
+        note_lifted(import, allows->items[i].text, &denies);
     policy_free(whole);
 }
 

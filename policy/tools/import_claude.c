@@ -1,7 +1,7 @@
 /* Claude Code's permission rules, such as Bash(git push:*), Read(./.env) and WebFetch(domain:x). */
 #include "base/path.h"
 #include "base/text.h"
-#include "policy/load/rule_list.h"
+#include "policy/load/rule_index.h"
 #include "policy/tools/import.h"
 #include <string.h>
 
@@ -9,7 +9,8 @@ struct permission {
     struct import *import;
     const struct jsonc_node *node;
     bool allows;
-    char *specifier; /* what stood in the brackets; "" for the whole tool */
+    const struct rule_index *denied; /* commands; only set if `allows` */
+    char *specifier;                 /* what stood in the brackets; "" for the whole tool */
 };
 
 static void note_skipped(const struct permission *rule, const char *why)
@@ -25,14 +26,10 @@ static void add_allow_or_deny(const struct permission *rule, const char *allow, 
 
 /* In Claude Code a deny wins, but in picket an allow does. So an allow that overlaps a deny must be
  * dropped. */
-static const char *overlapping_deny(const struct policy *policy, const char *allow)
+static bool overlaps_deny(const struct rule_index *denied, const char *allow)
 {
-    for (size_t i = 0; i < policy->command.deny.count; i++) {
-        const char *deny = policy->command.deny.items[i].text;
-        if (rule_words_lead(deny, allow) || rule_words_lead(allow, deny))
-            return deny;
-    }
-    return NULL;
+    size_t at = 0;
+    return rule_index_within(denied, allow) || rule_index_next_wider(denied, allow, &at);
 }
 
 static void convert_command(const struct permission *rule)
@@ -49,7 +46,7 @@ static void convert_command(const struct permission *rule)
         note_skipped(rule, "a command rule is a prefix of words, with no * inside");
     else if (rule->allows && !length)
         note_skipped(rule, "commands are allowed unless denied");
-    else if (rule->allows && overlapping_deny(&rule->import->policy, words))
+    else if (rule->allows && overlaps_deny(rule->denied, words))
         note_skipped(rule, "here it would lift a deny; commands are allowed unless denied");
     else
         add_allow_or_deny(rule, "command.allow", "command.deny", length ? words : "*");
@@ -163,11 +160,13 @@ static void convert_rule(struct permission *rule)
 
 static void convert_list(struct import *import, const struct jsonc_node *list, bool allows)
 {
+    AUTO_RULE_INDEX struct rule_index denied = {0};
     if (!list || !import_expect(import, list, JSONC_ARRAY))
         return;
+    import->failed |= allows && !rule_index_add(&denied, &import->policy.command.deny);
     for (const struct jsonc_node *node = list->first; node; node = node->next)
         if (import_expect(import, node, JSONC_STRING))
-            convert_rule(&(struct permission){import, node, allows});
+            convert_rule(&(struct permission){import, node, allows, &denied});
 }
 
 /* Denies come first, since each allow is checked against them. */

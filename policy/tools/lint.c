@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/load/rule_index.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
@@ -142,15 +143,17 @@ static void lint_hosts(struct lint *lint, const char *field, const char *prefix,
  * for. */
 static void lint_commands(struct lint *lint)
 {
-    const struct rule_list *denies = &lint->ruleset->policy->command.deny;
+    AUTO_RULE_INDEX struct rule_index denies = {0};
     const struct rule_list *allows = &lint->ruleset->policy->command.allow;
+    lint->failed |= !rule_index_add(&denies, &lint->ruleset->policy->command.deny);
     for (size_t i = 0; i < allows->count && lint->findings->count <= RULE_MAX_NOTES; i++) {
         const struct rule *allow = &allows->items[i];
-        for (const struct rule *deny = denies->items; deny < denies->items + denies->count;
-             deny++) {
+        for (const struct rule_chain *link = rule_index_within(&denies, allow->text); link;
+             link = link->next) {
+            const struct rule *deny = &link->rule;
             bool meant = text_equal(deny->text, allow->text) &&
                          !text_equal(deny->origin.file, allow->origin.file);
-            if (rule_words_lead(allow->text, deny->text) && !meant && !deny->origin.managed)
+            if (!meant && !deny->origin.managed)
                 add_finding(lint, "command.allow", allow, "lifts all of command.deny \"%.200s\"",
                             deny->text);
         }
