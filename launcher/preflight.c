@@ -1,5 +1,6 @@
 #include "launcher/preflight.h"
 
+#include "launcher/npm_registry.h"
 #include "policy/exec/command_check.h"
 #include "policy/fs/fs_rules.h"
 #include <unistd.h>
@@ -36,6 +37,7 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
     AUTO_BUFFER struct buffer message = {0};
     struct command_finding finding;
     warn_of_unused_ssh_rules(ruleset, sink);
+    npm_registry_warn_if_hidden(ruleset, sink);
     if (fs_home_is_granted(ruleset->filesystem))
         sink_warn(sink, "the command may write your whole home folder, except keys, start-up files "
                         "and folders of programs; work in a project's folder, or grant less");
