@@ -215,7 +215,7 @@ static bool needs_no_authorization(const struct notification *call, const struct
 static bool age_matters(const struct fs_rules *rules, const char *path)
 {
     FS_EACH (deny, rules, FS_DENY_WRITE, FS_DENY_WRITE)
-        if (deny->flags & FS_GITFILE && fs_matches_exactly(deny, path))
+        if (deny->flags & FS_AGE_MATTERS && fs_matches_exactly(deny, path))
             return true;
     return false;
 }
