@@ -3,7 +3,8 @@
 
 #include "policy/core/record.h"
 
-/* Makes `sink` send its records and notes on the channel, which must last. */
+/* Makes `sink` send its records and notes on the channel, which must last. A record that has a
+ * `pid` is given its program's name. */
 void host_channel_attach(struct sink *sink, int *channel);
 /* Says why the command didn't run, and ends the process with `status`. */
 _Noreturn void host_channel_fail(int channel, int status, const struct error *error);

@@ -74,7 +74,7 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
     struct lockdown *lockdown = allocate(sizeof *lockdown, error);
     if (!lockdown)
         return NULL;
-    lockdown->broker.sink = sink;
+    broker_init(&lockdown->broker, sink);
     if (prepare_lockdown(lockdown, encoded, error))
         return lockdown;
     fs_rules_free(lockdown->rules);
@@ -85,6 +85,11 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
 bool lockdown_keeps_masks(const struct lockdown *lockdown)
 {
     return lockdown->broker.flags & LOCKDOWN_KEEPS_MASKS;
+}
+
+struct broker *lockdown_broker(struct lockdown *lockdown)
+{
+    return &lockdown->broker;
 }
 
 bool lockdown_enter(struct lockdown *lockdown, struct error *error)

@@ -15,3 +15,5 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error) MUST_USE;
 bool lockdown_serve(struct lockdown *lockdown, struct error *error) MUST_USE;
 /* Whether the plan asks for a mask keeper. */
 bool lockdown_keeps_masks(const struct lockdown *lockdown);
+/* For the init's main loop, which does a part of the broker's work. */
+struct broker *lockdown_broker(struct lockdown *lockdown);

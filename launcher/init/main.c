@@ -184,7 +184,8 @@ static bool init_run(struct init *init, struct error *error)
     if (!lockdown_serve(init->lockdown, error))
         return false;
     release_streams(init);
-    return supervise_command(&init->launch, command, init->channel, init->keeper, error);
+    return supervise_command(&init->launch, lockdown_broker(init->lockdown), command, init->channel,
+                             init->keeper, error);
 }
 
 int main(int argc, char **argv)

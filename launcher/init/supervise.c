@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launcher/init/broker/broker.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/protocol/supervisor.h"
 #include "netns/channel.h"
@@ -18,6 +19,15 @@
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* Tracees can stop faster than they are resumed, and must not keep the loop from its other work. */
+#define MOST_WAITS_IN_A_ROW 64
+#define CONTINUED_STATUS 0xffff
+
+struct init_supervisor {
+    struct supervisor shared; /* first, so that its callbacks can find the rest */
+    struct broker *broker;
+};
 
 static bool consume_pending_signal(const sigset_t *signals)
 {
@@ -62,16 +72,17 @@ static enum proc_state read_state(pid_t pid)
     if (!file_read(path, 4096, &line, &error))
         return PROC_STOPPED;
     const char *name_end = strrchr(buffer_text(&line), ')');
-    if (!name_end || !name_end[1] || strchr("TtX", name_end[2]))
+    if (!name_end || !name_end[1] || strchr("TX", name_end[2]))
         return PROC_STOPPED;
+    if (name_end[2] == 't')
+        return tracer_holds(pid) ? PROC_RUNNING : PROC_STOPPED;
     return strchr("DZ", name_end[2]) ? PROC_BLOCKED : PROC_RUNNING;
 }
 
 /* Visits every process but the init, in order of PID. Returns false if any visit does, or if /proc
  * can't be read. */
-static bool each_process(const struct supervisor *supervisor, proc_visitor *visit, void *context)
+static bool visit_processes(proc_visitor *visit, void *context)
 {
-    (void)supervisor;
     DIR *folder = opendir("/proc");
     if (!folder)
         return false;
@@ -83,6 +94,24 @@ static bool each_process(const struct supervisor *supervisor, proc_visitor *visi
     }
     closedir(folder);
     return all;
+}
+
+/* Takes one change in a child or a tracee, of the kinds in `options`. */
+static bool take_change(int options, siginfo_t *change)
+{
+    change->si_pid = 0;
+    return waitid(P_ALL, 0, change, options | WNOHANG) == 0 && change->si_pid != 0;
+}
+
+/* For freezing. A tracee only gets its SIGSTOP once the init has passed that on. */
+static bool each_process(const struct supervisor *supervisor, proc_visitor *visit, void *context)
+{
+    struct broker *broker = ((const struct init_supervisor *)supervisor)->broker;
+    siginfo_t change;
+    for (unsigned i = 0; i < MOST_WAITS_IN_A_ROW && take_change(WSTOPPED, &change); i++)
+        if (change.si_code == CLD_TRAPPED)
+            tracer_handle_stop(broker, change.si_pid, change.si_status);
+    return visit_processes(visit, context);
 }
 
 /* The link count of /proc/PID/task is 2 plus the number of threads. */
@@ -101,7 +130,7 @@ static bool add_tasks(void *context, pid_t pid, enum proc_state state)
 static uint64_t count_tasks(void)
 {
     uint64_t count = 0;
-    each_process(NULL, add_tasks, &count);
+    visit_processes(add_tasks, &count);
     return count;
 }
 
@@ -120,22 +149,55 @@ static uint32_t limits_reached(const struct launch_limits *limits)
     return (full ? LAUNCH_REACHED_TMP : 0) | (at_process_limit ? LAUNCH_REACHED_PROCESSES : 0);
 }
 
+/* Tells the tracer of a change. Returns the status that waitpid would give a parent, or -1 if a
+ * parent would see nothing. */
+static int status_of_change(struct broker *broker, const siginfo_t *change)
+{
+    switch (change->si_code) {
+    case CLD_TRAPPED:
+        return tracer_handle_stop(broker, change->si_pid, change->si_status)
+                   ? W_STOPCODE(change->si_status & 0xff)
+                   : -1;
+    case CLD_STOPPED:
+        return W_STOPCODE(change->si_status);
+    case CLD_CONTINUED:
+        return CONTINUED_STATUS;
+    default:
+        tracer_handle_exit(broker, change->si_pid);
+        return change->si_code == CLD_EXITED
+                   ? W_EXITCODE(change->si_status, 0)
+                   : change->si_status | (change->si_code == CLD_DUMPED ? WCOREFLAG : 0);
+    }
+}
+
 /* Returns false once the command has ended. */
-static bool reap_children(struct supervisor *supervisor, int children,
+static bool reap_children(struct init_supervisor *init, int children,
                           const struct launch_limits *limits)
 {
+    struct supervisor *supervisor = &init->shared;
     struct signalfd_siginfo info;
-    int status;
+    siginfo_t change;
     if (read(children, &info, sizeof info) < 0)
         return true;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0;) {
-        if (pid != supervisor->command || !supervisor_handle_status(supervisor, status))
+    for (unsigned i = 0; i < MOST_WAITS_IN_A_ROW; i++) {
+        if (!take_change(WEXITED | WSTOPPED | WCONTINUED, &change))
+            return true;
+        int status = status_of_change(init->broker, &change);
+        if (status < 0 || change.si_pid != supervisor->command ||
+            !supervisor_handle_status(supervisor, status))
             continue;
         launch_send(supervisor->channel, LAUNCH_EXITED, (uint32_t)status,
                     status ? limits_reached(limits) : 0);
         return false;
     }
+    broker_wake_main_thread();
     return true;
+}
+
+/* Either timeout may be -1, for none. */
+static int sooner(int a, int b)
+{
+    return a < 0 || (b >= 0 && b < a) ? b : a;
 }
 
 /* Returns false once the host has closed the channel. */
@@ -149,15 +211,17 @@ static bool read_request(struct supervisor *supervisor)
     return status == CHANNEL_MESSAGE || status == CHANNEL_EMPTY;
 }
 
-bool supervise_command(const struct launch *launch, pid_t command, int channel, int keeper,
-                       struct error *error)
+bool supervise_command(const struct launch *launch, struct broker *broker, pid_t command,
+                       int channel, int keeper, struct error *error)
 {
     static const struct supervisor_ops ops = {each_process, signal_many, forward_signal,
                                               .send = launch_send, .refreeze_ms = 10};
-    struct supervisor supervisor = {&ops, .session = launch->session, .command = command,
+    struct init_supervisor init = {{&ops, .session = launch->session, .command = command,
                                     .channel = channel,
-                                    .terminal = launch->fds[LAUNCH_FD_TERMINAL]};
-    supervisor_set_time_limit(&supervisor, launch->limits.wall_seconds);
+                                    .terminal = launch->fds[LAUNCH_FD_TERMINAL]},
+                                   broker};
+    struct supervisor *supervisor = &init.shared;
+    supervisor_set_time_limit(supervisor, launch->limits.wall_seconds);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -169,14 +233,15 @@ bool supervise_command(const struct launch *launch, pid_t command, int channel, 
                              {launch->fds[LAUNCH_FD_BRIDGE], POLLIN},
                              {keeper, POLLIN}};
     for (;;) {
-        if (poll(waits, COUNT_OF(waits), supervisor_timeout_ms(&supervisor)) < 0 && errno != EINTR)
+        int timeout = sooner(broker_tick(broker), supervisor_timeout_ms(supervisor));
+        if (poll(waits, COUNT_OF(waits), timeout) < 0 && errno != EINTR)
             return fail_errno(error, "can't watch the command");
-        supervisor_tick(&supervisor);
+        supervisor_tick(supervisor);
         if (waits[3].revents && !keeper_link_serve(launch, &waits[3].fd, error))
             return false;
-        if (waits[0].revents && !reap_children(&supervisor, children, &launch->limits))
+        if (waits[0].revents && !reap_children(&init, children, &launch->limits))
             break;
-        if (waits[1].revents && !read_request(&supervisor))
+        if (waits[1].revents && !read_request(supervisor))
             break;
         if (waits[2].revents && !socket_server_serve(waits[2].fd))
             waits[2].fd = -1;

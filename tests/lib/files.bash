@@ -98,3 +98,9 @@ needs_landlock() {
 needs_broker() {
     needs_kernel 'this kernel has no seccomp listener that the broker can use' broker
 }
+
+# Before Linux 7.4 it takes the init's tracer to restart an interrupted call.
+needs_restarted_calls() {
+    [[ $(uname -m) == x86_64 ]] || printf '7.4\n%s\n' "$(uname -r)" | sort -CV ||
+        skip "the tracer works only on x86-64"
+}

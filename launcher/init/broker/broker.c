@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -29,6 +30,15 @@ enum locking {
 static int handle_landlock(struct notification *call)
 {
     return call->broker->flags & LOCKDOWN_BROKERS ? EOPNOTSUPP : NOTIFY_CONTINUE;
+}
+
+/* The filter could refuse it alone, but then the user would not be told. */
+static int handle_user_namespace(struct notification *call)
+{
+    sink_record(call->broker->sink, &(struct record){.notice = NOTICE_NAMESPACE,
+                                                     .subject = call->trap->name,
+                                                     .pid = (uint32_t)call->thread});
+    return EPERM;
 }
 
 static int read_for_exec(void *call, uint64_t address, void *out, size_t size)
@@ -54,38 +64,28 @@ static const struct handler {
     notify_handler *handle;
     enum locking locking;
 } handlers[OP_COUNT] = {
-    [OP_OPEN] = {handle_open, LOCK_SHARED},          [OP_OPEN_HOW] = {handle_open_how, LOCK_SHARED},
-    [OP_MKDIR] = {handle_mkdir, LOCK_SHARED},        [OP_MKNOD] = {handle_mknod, LOCK_SHARED},
-    [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},    [OP_BIND] = {handle_bind, LOCK_EXCLUSIVE},
-    [OP_UNLINK] = {handle_unlink, LOCK_SHARED},      [OP_RENAME] = {handle_rename, LOCK_EXCLUSIVE},
-    [OP_LINK] = {handle_link, LOCK_EXCLUSIVE},       [OP_CHMOD] = {handle_chmod, LOCK_SHARED},
-    [OP_CHOWN] = {handle_chown, LOCK_SHARED},        [OP_TRUNCATE] = {handle_truncate, LOCK_SHARED},
-    [OP_TIMES] = {handle_times, LOCK_SHARED},        [OP_SET_XATTR] = {handle_xattr, LOCK_SHARED},
-    [OP_REMOVE_XATTR] = {handle_xattr, LOCK_SHARED}, [OP_ACCESS] = {handle_access, LOCK_NONE},
-    [OP_LANDLOCK] = {handle_landlock, LOCK_NONE},    [OP_EXEC] = {handle_exec, LOCK_NONE},
+    [OP_OPEN] = {handle_open, LOCK_SHARED},
+    [OP_OPEN_HOW] = {handle_open_how, LOCK_SHARED},
+    [OP_MKDIR] = {handle_mkdir, LOCK_SHARED},
+    [OP_MKNOD] = {handle_mknod, LOCK_SHARED},
+    [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},
+    [OP_BIND] = {handle_bind, LOCK_EXCLUSIVE},
+    [OP_UNLINK] = {handle_unlink, LOCK_SHARED},
+    [OP_RENAME] = {handle_rename, LOCK_EXCLUSIVE},
+    [OP_LINK] = {handle_link, LOCK_EXCLUSIVE},
+    [OP_CHMOD] = {handle_chmod, LOCK_SHARED},
+    [OP_CHOWN] = {handle_chown, LOCK_SHARED},
+    [OP_TRUNCATE] = {handle_truncate, LOCK_SHARED},
+    [OP_TIMES] = {handle_times, LOCK_SHARED},
+    [OP_SET_XATTR] = {handle_xattr, LOCK_SHARED},
+    [OP_REMOVE_XATTR] = {handle_xattr, LOCK_SHARED},
+    [OP_ACCESS] = {handle_access, LOCK_NONE},
+    [OP_LANDLOCK] = {handle_landlock, LOCK_NONE},
+    [OP_EXEC] = {handle_exec, LOCK_NONE},
+    [OP_USER_NAMESPACE] = {handle_user_namespace, LOCK_NONE},
+    [OP_SIGACTION] = {handle_sigaction, LOCK_NONE},
+    [OP_PTRACE] = {handle_ptrace, LOCK_NONE},
 };
-
-static void decode_arguments(struct notification *call, const struct seccomp_data *data)
-{
-    size_t values = 0;
-    call->architecture = data->arch;
-    call->narrow = !(data->arch & __AUDIT_ARCH_64BIT);
-    call->x32 = data->arch == AUDIT_ARCH_X86_64 && (unsigned)data->nr & X32_BIT;
-    call->flags = call->trap->flags;
-    call->names[0].folder = call->names[1].folder = AT_FDCWD;
-    for (size_t i = 0; call->trap->layout[i]; i++) {
-        uint64_t value = call->narrow ? (uint32_t)data->args[i] : data->args[i];
-        char letter = call->trap->layout[i];
-        if (letter == 'd' || letter == 'D')
-            call->names[letter == 'D'].folder = (int)value;
-        else if (letter == 'p' || letter == 'P')
-            call->names[letter == 'P'].address = value;
-        else if (letter == 'f')
-            call->flags |= (int)value;
-        else
-            call->values[values++] = value;
-    }
-}
 
 static int dispatch_call(struct notification *call)
 {
@@ -114,8 +114,8 @@ static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
     call.thread = (pid_t)request.pid;
     call.trap = filter_trap(request.data.arch, (uint32_t)request.data.nr);
     if (call.trap)
-        decode_arguments(&call, &request.data);
-    notify_answer(&call, call.trap ? dispatch_call(&call) : NOTIFY_CONTINUE);
+        notify_decode(&call, &request.data);
+    notify_answer(&call, call.trap ? dispatch_call(&call) : ENOSYS);
     return true;
 }
 
@@ -155,6 +155,13 @@ static bool make_lock(pthread_rwlock_t *lock)
            (errno = pthread_rwlock_init(lock, &attributes)) == 0;
 }
 
+void broker_init(struct broker *broker, const struct sink *sink)
+{
+    *broker = (struct broker){.sink = sink,
+                              .tracer = {.lock = PTHREAD_MUTEX_INITIALIZER},
+                              .waiting = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+}
+
 bool broker_start(struct broker *broker, struct error *error)
 {
     ioctl(broker->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
@@ -163,4 +170,16 @@ bool broker_start(struct broker *broker, struct error *error)
                                 broker->host_root) &&
             make_lock(&broker->names) && notify_start_thread(broker_thread, broker)) ||
            fail_errno(error, "can't start the write broker");
+}
+
+int broker_tick(struct broker *broker)
+{
+    tracer_serve_requests(broker);
+    return waiting_opens_tick(&broker->waiting);
+}
+
+/* The main thread already waits for this signal, so a run needs no descriptor for it. */
+void broker_wake_main_thread(void)
+{
+    kill(getpid(), SIGCHLD);
 }

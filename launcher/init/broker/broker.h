@@ -8,6 +8,8 @@
 #pragma once
 
 #include "launcher/init/broker/created_files.h"
+#include "launcher/init/broker/tracer.h"
+#include "launcher/init/broker/waiting_opens.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "policy/core/record.h"
 #include <stdatomic.h>
@@ -23,7 +25,15 @@ struct broker {
     /* Renames and links take this exclusively, so no path changes its meaning during a call. */
     pthread_rwlock_t names;
     atomic_uint threads;
+    struct tracer tracer;
+    struct waiting_opens waiting;
 };
 
+void broker_init(struct broker *broker, const struct sink *sink);
 /* The caller has filled in the members up to `sink`. The broker lasts as long as the init. */
 bool broker_start(struct broker *broker, struct error *error) MUST_USE;
+/* The init's main thread calls this after each SIGCHLD, and again within the milliseconds that it
+ * returns, unless that is -1. */
+int broker_tick(struct broker *broker);
+/* Makes the main thread call broker_tick. */
+void broker_wake_main_thread(void);

@@ -110,6 +110,15 @@ static int open_file(const struct notification *call, bool locks_out, int *file,
     return protect_kernel_files(call, *file, status);
 }
 
+/* A removed file that is open only for reading can be reached through no writable mount. Nobody
+ * else can find it either, so the change is reported as made. */
+static int excuse_removed_file(int result, const struct stat *status)
+{
+    if (result != EROFS || status->st_nlink != 0)
+        return result;
+    return status->st_uid == geteuid() ? 0 : EPERM;
+}
+
 int handle_chmod(struct notification *call)
 {
     AUTO_FD int file = -1;
@@ -123,7 +132,7 @@ int handle_chmod(struct notification *call)
                                         : fchmod(file, mode) == 0)
         return 0;
     struct descriptor_name name = own_descriptor_name(file);
-    return errno_of(chmod(name.text, mode));
+    return excuse_removed_file(errno_of(chmod(name.text, mode)), &status);
 }
 
 /* The oldest calls of 32-bit machines take ids of 16 bits. */
@@ -133,14 +142,22 @@ static uint32_t id_argument(const struct notification *call, size_t index)
                                                              : (uint32_t)call->values[index];
 }
 
+/* The user namespace maps only the user's own IDs, and the kernel calls any other invalid. Outside
+ * it would be EPERM, which programs such as fakeroot, cp and tar know to ignore. */
 int handle_chown(struct notification *call)
 {
     AUTO_FD int file = -1;
-    struct stat status;
+    struct stat status = {0};
+    uid_t user = id_argument(call, 0);
+    gid_t group = id_argument(call, 1);
     int result = open_file(call, false, &file, &status);
     if (result != 0)
         return result;
-    return errno_of(fchownat(file, "", id_argument(call, 0), id_argument(call, 1), AT_EMPTY_PATH));
+    result = errno_of(fchownat(file, "", user, group, AT_EMPTY_PATH));
+    if (result == EROFS && (user == (uid_t)-1 || user == geteuid()) &&
+        (group == (gid_t)-1 || group == getegid()))
+        return excuse_removed_file(result, &status);
+    return result == EINVAL || result == EROFS ? EPERM : result;
 }
 
 /* truncate64 takes the length in two halves, which on ARM start at an even register. */
@@ -202,13 +219,15 @@ static int read_times(const struct notification *call, struct timespec times[2])
 int handle_times(struct notification *call)
 {
     AUTO_FD int file = -1;
-    struct stat status;
+    struct stat status = {0};
     struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
     int result = call->values[0] ? read_times(call, times) : 0;
     if (result != 0 || (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT))
         return result;
     result = open_file(call, false, &file, &status);
-    return result != 0 ? result : errno_of(utimensat(file, "", times, AT_EMPTY_PATH));
+    if (result != 0)
+        return result;
+    return excuse_removed_file(errno_of(utimensat(file, "", times, AT_EMPTY_PATH)), &status);
 }
 
 static bool acl_locks_out(const char *key, const unsigned char *value, size_t size)

@@ -118,6 +118,8 @@ int handle_bind(struct notification *call)
     if (size > sizeof address || notify_read(call, call->values[1], &address, size) != 0 ||
         address.sun_family != AF_UNIX || !address.sun_path[0])
         return NOTIFY_CONTINUE;
+    if (!notify_has_descriptor(call, (int)call->values[0]))
+        return EBADF;
     memcpy(binding.text, address.sun_path, sizeof address.sun_path);
     int result = target_of_text(&target, call, AT_FDCWD, binding.text, 0);
     if (result != 0 || target.exists || target.slash)

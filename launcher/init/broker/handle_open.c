@@ -9,32 +9,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define LONGEST_PAUSE_MS 20
 #define MOST_LINKS 40
-/* open ignores any other flag, but openat2 would refuse it. */
-#define KNOWN_FLAGS                                                                                \
-    (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC | O_APPEND | O_SYNC | O_DIRECT | O_NOFOLLOW |          \
-     O_NOATIME | O_TMPFILE)
-
-struct opening {
-    int flags;
-    mode_t mode;
-    uint64_t resolve;
-    int file; /* an O_PATH descriptor, for an open that has to wait */
-};
 
 static bool is_temporary(int flags)
 {
     return (flags & O_TMPFILE) == O_TMPFILE;
-}
-
-static bool creates(int flags)
-{
-    return flags & O_CREAT || is_temporary(flags);
 }
 
 static bool follows(int flags)
@@ -73,102 +55,28 @@ static int watch_read(const struct notification *call, int folder, const char *t
     return NOTIFY_CONTINUE;
 }
 
-static int open_with(int folder, const char *name, const struct opening *opening, int more)
-{
-    int flags = (opening->flags & KNOWN_FLAGS) | more | O_LARGEFILE | O_NOCTTY | O_CLOEXEC;
-    struct open_how how = {.flags = (unsigned)flags,
-                           .mode = creates(flags) ? opening->mode & ALLPERMS : 0,
-                           .resolve = opening->resolve};
-    return (int)syscall(SYS_openat2, folder, name, &how, sizeof how);
-}
-
-/* O_EXCL always opens a new regular file, so the checks in open_and_answer aren't needed. */
-static int create_and_answer(const struct notification *call, int folder, const char *name,
-                             const struct opening *opening)
-{
-    int fd = open_with(folder, name, opening, O_EXCL | (opening->flags & O_NONBLOCK));
-    return fd < 0 ? errno : notify_answer_with(call, fd, opening->flags & O_CLOEXEC);
-}
-
-/* The open never blocks. The caller is never given a folder or a device, because the descriptor
- * belongs to the host's mounts, which are writable. */
-static int open_and_answer(const struct notification *call, int folder, const char *name,
-                           const struct opening *opening)
-{
-    struct stat status;
-    int flags = opening->flags;
-    AUTO_FD int fd = open_with(folder, name, opening, O_NONBLOCK);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return errno;
-    if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
-        return EACCES;
-    if (!(flags & O_NONBLOCK) && fcntl(fd, F_SETFL, flags & KNOWN_FLAGS) != 0)
-        return errno;
-    return notify_answer_with(call, fd_take(&fd), flags & O_CLOEXEC);
-}
-
-static bool would_block(int result, int flags)
-{
-    return (result == ENXIO || result == EWOULDBLOCK) && !(flags & O_NONBLOCK);
-}
-
-/* A signal for the whole process may go to another thread, and then must not restart this one. */
-static bool signal_is_due(const struct notification *call)
-{
-    uint64_t own, shared, blocked, threads;
-    return notify_status(call, "\nSigPnd:", 16, &own) == 0 &&
-           notify_status(call, "\nShdPnd:", 16, &shared) == 0 &&
-           notify_status(call, "\nSigBlk:", 16, &blocked) == 0 &&
-           notify_status(call, "\nThreads:", 10, &threads) == 0 &&
-           ((own | (threads == 1 ? shared : 0)) & ~blocked) != 0;
-}
-
-/* Opening a FIFO waits for its reader, and a leased file for the lease's holder. This polls,
- * because a blocking open would outlive a killed caller, and would delay a live caller's
- * signals. */
-static int retry_blocking_open(struct notification *call, void *argument)
-{
-    AUTO_FREE struct opening *opening = argument;
-    AUTO_FD int file = opening->file;
-    struct descriptor_name name = own_descriptor_name(file);
-    for (int pause = 1; notify_is_waiting(call); pause += pause < LONGEST_PAUSE_MS) {
-        int result = open_and_answer(call, AT_FDCWD, name.text, opening);
-        if (!would_block(result, opening->flags))
-            return result;
-        if (signal_is_due(call))
-            return NOTIFY_RESTART;
-        poll(NULL, 0, pause);
-    }
-    return NOTIFY_ANSWERED;
-}
-
 static int open_or_wait(const struct notification *call, int folder, const char *name,
-                        const struct opening *opening)
+                        struct opening *opening)
 {
     struct stat status;
-    int result = open_and_answer(call, folder, name, opening);
-    if (!would_block(result, opening->flags))
+    int fd, result = opening_try(folder, name, opening, &fd);
+    if (result == 0 && opening->is_fifo)
+        waiting_opens_retry(&call->broker->waiting);
+    if (result == 0)
+        return opening_hand_over(call, opening, fd);
+    if (!opening_would_block(opening, result))
         return result;
     AUTO_FD int file =
         openat(folder, name, O_PATH | O_CLOEXEC | (opening->resolve ? O_NOFOLLOW : 0));
     if (file < 0 || fstat(file, &status) != 0 ||
         !(S_ISFIFO(status.st_mode) || result == EWOULDBLOCK))
         return result;
-    struct opening *later = malloc(sizeof *later);
-    if (!later)
-        return ENOMEM;
-    *later = (struct opening){opening->flags & ~(O_NOFOLLOW | O_CREAT), .file = file};
-    result = notify_defer(call, retry_blocking_open, later);
-    if (result == NOTIFY_ANSWERED)
-        fd_take(&file);
-    else
-        free(later);
-    return result;
+    return waiting_opens_add(call, fd_take(&file), opening);
 }
 
 /* The command's Landlock rules don't cover files that the broker opened, so it reopens them. */
 static int reopen_held(const struct notification *call, const struct target *target,
-                       const struct opening *opening)
+                       struct opening *opening)
 {
     struct descriptor_name name = own_descriptor_name(target->held);
     bool file = S_ISREG(target->status.st_mode) || S_ISFIFO(target->status.st_mode);
@@ -220,8 +128,25 @@ static bool age_matters(const struct fs_rules *rules, const char *path)
     return false;
 }
 
-static int open_target(const struct notification *call, const struct target *target, int flags,
-                       mode_t mode)
+/* Returns EEXIST if another process has made the file meanwhile. */
+static int create_and_answer(const struct notification *call, const struct target *target,
+                             int parent, const struct opening *opening)
+{
+    int fd, result = opening_create(parent, target->name, opening, &fd);
+    if (result != 0)
+        return result;
+    /* The file must be recorded as created by the run before the caller can use it again. */
+    if (age_matters(call->broker->rules, target->path))
+        created_files_add(&call->broker->created, parent, target->name);
+    result = opening_hand_over(call, opening, fd);
+    /* Another thread took the last descriptor. */
+    if (result == EMFILE)
+        unlinkat(parent, target->name, 0);
+    return result;
+}
+
+static int open_target(const struct notification *call, const struct target *target,
+                       struct opening *opening)
 {
     AUTO_FD int parent = -1;
     int result = authorize(call, target, target->exists ? CHANGE_CONTENTS : CHANGE_ENTRY, &parent);
@@ -229,20 +154,13 @@ static int open_target(const struct notification *call, const struct target *tar
         return result;
     if (target->exists && (S_ISCHR(target->status.st_mode) || S_ISBLK(target->status.st_mode)))
         return NOTIFY_CONTINUE;
-    if (creates(flags) && (result = notify_adopt_umask(call)) != 0)
+    if (open_flags_create(opening->flags) && (result = notify_adopt_umask(call)) != 0)
         return result;
-    bool recorded =
-        !target->exists && flags & O_CREAT && age_matters(call->broker->rules, target->path);
-    /* The file must be recorded as created by the run before the caller can use it again. */
-    if (recorded && mknodat(parent, target->name, S_IFREG | (mode & ALLPERMS), 0) == 0) {
-        created_files_add(&call->broker->created, parent, target->name);
-        flags &= ~O_EXCL;
-    }
-    struct opening opening = {flags, mode, RESOLVE_NO_SYMLINKS};
-    if (!target->exists && flags & O_CREAT &&
-        (result = create_and_answer(call, parent, target->name, &opening)) != EEXIST)
+    opening->resolve = RESOLVE_NO_SYMLINKS;
+    if (!target->exists && opening->flags & O_CREAT &&
+        (result = create_and_answer(call, target, parent, opening)) != EEXIST)
         return result;
-    return open_or_wait(call, parent, target->name, &opening);
+    return open_or_wait(call, parent, target->name, opening);
 }
 
 static int open_text(const struct notification *call, int folder, const char *text, int flags,
@@ -251,7 +169,14 @@ static int open_text(const struct notification *call, int folder, const char *te
     TARGET(target);
     if (!may_write(flags))
         return watch_read(call, folder, text, flags);
-    int result = target_of_text(&target, call, folder, text, follows(flags) ? TARGET_FOLLOWS : 0);
+    struct opening opening = {flags, mode};
+    int result = *text ? opening_check_room(call, &opening) : ENOENT;
+    if (result != 0)
+        return result;
+    result = target_of_text(&target, call, folder, text, follows(flags) ? TARGET_FOLLOWS : 0);
+    /* With O_CREAT the kernel stops at a trailing slash, even in a symlink, and gives EISDIR. */
+    if (result != 0 && result != EACCES && target.slash && flags & O_CREAT)
+        return NOTIFY_CONTINUE;
     if (result != 0)
         return authorize_obstacle(call, &target, result);
     if ((result = open_precheck(&target, flags)) != 0)
@@ -259,8 +184,8 @@ static int open_text(const struct notification *call, int folder, const char *te
     if (needs_no_authorization(call, &target, flags))
         return NOTIFY_CONTINUE;
     if (target.held >= 0)
-        return reopen_held(call, &target, &(struct opening){flags, mode});
-    return open_target(call, &target, flags, mode);
+        return reopen_held(call, &target, &opening);
+    return open_target(call, &target, &opening);
 }
 
 int handle_open(struct notification *call)
@@ -323,7 +248,8 @@ int handle_open_how(struct notification *call)
         /* The kernel checks the flags before it sees that the path is empty. */
         if (syscall(SYS_openat2, -1, "", &how, sizeof how) < 0 && errno != ENOENT)
             return errno;
-        if (how.resolve && apply_resolve_flags(call, &how, text) != 0)
+        if ((how.flags & O_CREAT && text_ends(text, "/")) ||
+            (how.resolve && apply_resolve_flags(call, &how, text) != 0))
             return NOTIFY_CONTINUE;
     }
     return open_text(call, call->names[0].folder, text, (int)how.flags, (mode_t)how.mode);

@@ -5,6 +5,8 @@
 #include "launcher/init/broker/broker.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/audit.h>
+#include <linux/kcmp.h>
 #include <linux/seccomp.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -18,6 +20,28 @@
 #define STATUS_SIZE 4096
 #define THREAD_STACK ((size_t)1 << 20)
 #define PIDFD_OF_THREAD O_EXCL /* Linux 6.9 */
+
+void notify_decode(struct notification *call, const struct seccomp_data *data)
+{
+    size_t values = 0;
+    call->architecture = data->arch;
+    call->narrow = !(data->arch & __AUDIT_ARCH_64BIT);
+    call->x32 = data->arch == AUDIT_ARCH_X86_64 && (unsigned)data->nr & X32_BIT;
+    call->flags = call->trap->flags;
+    call->names[0].folder = call->names[1].folder = AT_FDCWD;
+    for (size_t i = 0; call->trap->layout[i]; i++) {
+        uint64_t value = call->narrow ? (uint32_t)data->args[i] : data->args[i];
+        char letter = call->trap->layout[i];
+        if (letter == 'd' || letter == 'D')
+            call->names[letter == 'D'].folder = (int)value;
+        else if (letter == 'p' || letter == 'P')
+            call->names[letter == 'P'].address = value;
+        else if (letter == 'f')
+            call->flags |= (int)value;
+        else
+            call->values[values++] = value;
+    }
+}
 
 bool notify_is_waiting(const struct notification *call)
 {
@@ -57,6 +81,12 @@ static void forget_caller(struct caller *caller)
     fd_close(&caller->pidfd);
 }
 
+void notify_forget_callers(struct caller_cache *cache)
+{
+    for (size_t i = 0; i < CACHED_CALLERS; i++)
+        forget_caller(&cache->callers[i]);
+}
+
 static struct caller *caller_of(const struct notification *call)
 {
     struct caller *caller = &call->cache->callers[(size_t)call->thread % CACHED_CALLERS];
@@ -80,6 +110,14 @@ static ssize_t read_status(const struct notification *call, char text[STATUS_SIZ
     return caller->status < 0 ? -1 : pread(caller->status, text, STATUS_SIZE - 1, 0);
 }
 
+static bool find_number(const char *text, const char *key, int base, uint64_t *value)
+{
+    const char *line = strstr(text, key);
+    if (line)
+        *value = strtoull(line + strlen(key), NULL, base);
+    return line != NULL;
+}
+
 int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
 {
     char text[STATUS_SIZE];
@@ -87,10 +125,24 @@ int notify_status(const struct notification *call, const char *key, int base, ui
     if (size < 0)
         return errno;
     text[size] = '\0';
-    const char *line = strstr(text, key);
-    if (!line)
+    return find_number(text, key, base, value) ? 0 : ESRCH;
+}
+
+int notify_signals(const struct notification *call, struct caller_signals *signals)
+{
+    char text[STATUS_SIZE];
+    uint64_t own, shared, blocked, threads, leader;
+    ssize_t size = read_status(call, text);
+    if (size < 0)
+        return errno;
+    text[size] = '\0';
+    if (!find_number(text, "\nSigPnd:", 16, &own) || !find_number(text, "\nShdPnd:", 16, &shared) ||
+        !find_number(text, "\nSigBlk:", 16, &blocked) ||
+        !find_number(text, "\nThreads:", 10, &threads) ||
+        !find_number(text, "\nTgid:", 10, &leader))
         return ESRCH;
-    *value = strtoull(line + strlen(key), NULL, base);
+    *signals = (struct caller_signals){own & ~blocked, shared & ~blocked, threads == 1,
+                                       leader == (uint64_t)call->thread};
     return 0;
 }
 
@@ -150,17 +202,33 @@ static int copy_descriptor(const struct notification *call, int fd)
     return copy_through(process, fd);
 }
 
-int notify_descriptor(const struct notification *call, int fd)
+int notify_reopen_descriptor(const struct notification *call, int fd)
 {
     char link[64];
-    int copy = fd == AT_FDCWD ? -1 : copy_descriptor(call, fd);
-    if (copy >= 0)
-        return copy;
     name_descriptor(call, fd, link, sizeof link);
-    copy = open(link, O_PATH | O_CLOEXEC);
+    int copy = open(link, O_PATH | O_CLOEXEC);
     if (copy < 0 && errno == ENOENT)
         errno = EBADF;
     return copy;
+}
+
+int notify_descriptor(const struct notification *call, int fd)
+{
+    int copy = fd == AT_FDCWD ? -1 : copy_descriptor(call, fd);
+    return copy >= 0 ? copy : notify_reopen_descriptor(call, fd);
+}
+
+/* kcmp is much faster than /proc, but a kernel or a container may lack it. */
+bool notify_has_descriptor(const struct notification *call, int fd)
+{
+    char link[64];
+    struct stat status;
+    if (syscall(SYS_kcmp, call->thread, call->thread, KCMP_FILE, (long)fd, (long)fd) >= 0)
+        return true;
+    if (errno == EBADF)
+        return false;
+    name_descriptor(call, fd, link, sizeof link);
+    return lstat(link, &status) == 0;
 }
 
 /* The ioctl fails only if the caller has died, so its result is ignored. */
@@ -176,49 +244,18 @@ void notify_answer(const struct notification *call, int result)
     ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-/* The broker closes its own copy before it answers. While that is open, the file can't be executed,
- * its locks outlast the caller's close, and a FIFO has an extra reader or writer. */
-int notify_answer_with(const struct notification *call, int fd, bool close_on_exec)
+int notify_answer_value(const struct notification *call, int value)
 {
-    struct seccomp_notif_addfd request = {
-        .id = call->id, .srcfd = (uint32_t)fd, .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
-    struct seccomp_notif_resp response = {.id = call->id};
-    response.val = ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-    fd_close(&fd);
-    if (response.val < 0)
-        return errno;
+    struct seccomp_notif_resp response = {.id = call->id, .val = value};
     ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
     return NOTIFY_ANSWERED;
 }
 
-struct deferred {
-    struct notification call;
-    int (*handler)(struct notification *call, void *argument);
-    void *argument;
-};
-
-static void *run_deferred(void *argument)
+int notify_install_descriptor(const struct notification *call, int fd, bool close_on_exec)
 {
-    AUTO_FREE struct deferred *deferred = argument;
-    struct caller_cache cache = {0};
-    deferred->call.cache = &cache;
-    notify_answer(&deferred->call, deferred->handler(&deferred->call, deferred->argument));
-    for (size_t i = 0; i < CACHED_CALLERS; i++)
-        forget_caller(&cache.callers[i]);
-    return NULL;
-}
-
-int notify_defer(const struct notification *call,
-                 int (*handler)(struct notification *call, void *argument), void *argument)
-{
-    struct deferred *deferred = malloc(sizeof *deferred);
-    if (!deferred)
-        return ENOMEM;
-    *deferred = (struct deferred){*call, handler, argument};
-    if (notify_start_thread(run_deferred, deferred))
-        return NOTIFY_ANSWERED;
-    free(deferred);
-    return ENOMEM;
+    struct seccomp_notif_addfd request = {
+        .id = call->id, .srcfd = (uint32_t)fd, .newfd_flags = close_on_exec ? O_CLOEXEC : 0};
+    return ioctl(call->broker->listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
 }
 
 bool notify_start_thread(void *(*run)(void *), void *argument)

@@ -11,7 +11,8 @@
 enum {
     NOTIFY_CONTINUE = -1, /* the kernel makes the call, reading its arguments afresh */
     NOTIFY_ANSWERED = -2,
-    NOTIFY_RESTART = 512, /* as if a signal that is pending had interrupted it */
+    NOTIFY_RESTART = 512,        /* as if a signal that is pending had interrupted it */
+    NOTIFY_RESTART_ALWAYS = 513, /* the same, as if its handler had SA_RESTART */
 };
 
 #define CACHED_CALLERS 8
@@ -48,7 +49,19 @@ struct notification {
     uint64_t values[4];
 };
 
+/* The signals that are pending and that the caller doesn't block, as bit masks. */
+struct caller_signals {
+    uint64_t thread, process;
+    bool alone, leader; /* it is its process's only thread, or its first */
+};
+
 typedef int notify_handler(struct notification *call);
+struct seccomp_data;
+
+/* Fills in the members after `trap`. */
+void notify_decode(struct notification *call, const struct seccomp_data *data);
+/* Closes the cache's descriptors. */
+void notify_forget_callers(struct caller_cache *cache);
 
 int notify_read(const struct notification *call, uint64_t address, void *out, size_t size) MUST_USE;
 /* ENAMETOOLONG if the string and its terminator don't fit. */
@@ -57,21 +70,22 @@ int notify_read_text(const struct notification *call, uint64_t address, char *ou
 /* Reads the number after `key`, such as "\nTgid:", in the caller's /proc status. */
 int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
     MUST_USE;
+int notify_signals(const struct notification *call, struct caller_signals *signals) MUST_USE;
 /* Gives the broker's thread the caller's umask. */
 int notify_adopt_umask(const struct notification *call) MUST_USE;
 /* The path of the caller's descriptor or, for AT_FDCWD, its working directory. */
 int notify_descriptor_path(const struct notification *call, int fd, char out[PATH_MAX]) MUST_USE;
 /* The broker's own copy of a descriptor, at least as good as O_PATH; or -1 and errno. */
 int notify_descriptor(const struct notification *call, int fd);
+/* The same, but always with O_PATH, and without using the cache. */
+int notify_reopen_descriptor(const struct notification *call, int fd);
+bool notify_has_descriptor(const struct notification *call, int fd);
 bool notify_is_waiting(const struct notification *call);
 
 void notify_answer(const struct notification *call, int result);
-/* Makes `fd` the call's result and closes it. Returns the handler's result. */
-int notify_answer_with(const struct notification *call, int fd, bool close_on_exec) MUST_USE;
-/* For a call that would block: runs `handler` on a new thread, with a copy of the call. Returns the
- * calling handler's result. Unless that is NOTIFY_ANSWERED, the caller still owns `argument`. */
-int notify_defer(const struct notification *call,
-                 int (*handler)(struct notification *call, void *argument), void *argument)
-    MUST_USE;
+/* Makes the call return `value`. Returns NOTIFY_ANSWERED. */
+int notify_answer_value(const struct notification *call, int value) MUST_USE;
+/* Gives the caller a copy of `fd`. Returns its number there, or -1 and errno. */
+int notify_install_descriptor(const struct notification *call, int fd, bool close_on_exec) MUST_USE;
 /* Starts a detached thread. On failure the cause is in errno. */
 bool notify_start_thread(void *(*run)(void *), void *argument);

@@ -2,7 +2,8 @@
 
 #include <fcntl.h>
 
-/* A write call that is missing from this table fails on the read-only mounts, so a gap is safe. */
+/* A write call that is missing from this table fails on the read-only mounts, so a gap is safe.
+ * The filter itself refuses a user namespace unless a row here has it trapped. */
 const struct trap syscall_table[] = {
     {"openat", "dpfv", OP_OPEN},
     {"open", "pfv", OP_OPEN},
@@ -53,6 +54,10 @@ const struct trap syscall_table[] = {
     {"landlock_create_ruleset", "", OP_LANDLOCK},
     {"execve", "pvv", OP_EXEC},
     {"execveat", "dpvvf", OP_EXEC},
+    {"clone", "f", OP_USER_NAMESPACE},
+    {"unshare", "f", OP_USER_NAMESPACE},
+    {"rt_sigaction", "vv", OP_SIGACTION},
+    {"ptrace", "vv", OP_PTRACE},
 };
 
 const size_t syscall_table_size = sizeof syscall_table / sizeof syscall_table[0];

@@ -28,6 +28,9 @@ enum operation {
     OP_ACCESS,
     OP_LANDLOCK,
     OP_EXEC,
+    OP_USER_NAMESPACE,
+    OP_SIGACTION,
+    OP_PTRACE,
     OP_COUNT
 };
 
@@ -57,6 +60,9 @@ enum filter_variant {
     FILTER_PLAIN, /* refuses calls, and traps none */
     FILTER_WRITES,
     FILTER_READS_TOO,
+    /* The same two, with the calls that the tracer needs. */
+    FILTER_WRITES_TRACED,
+    FILTER_READS_TOO_TRACED,
     FILTER_VARIANTS
 };
 

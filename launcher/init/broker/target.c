@@ -40,7 +40,7 @@ int own_descriptor_path(int fd, char out[PATH_MAX])
     return length < 0 ? errno : length == PATH_MAX - 1 ? ENAMETOOLONG : 0;
 }
 
-int open_without_links(int root, const char *path, size_t length)
+static int open_short_path(int root, const char *path, size_t length)
 {
     char copy[PATH_MAX] = "/";
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
@@ -51,6 +51,26 @@ int open_without_links(int root, const char *path, size_t length)
     }
     const char *name = root == AT_FDCWD ? copy : copy[1] ? copy + 1 : ".";
     return (int)syscall(SYS_openat2, root, name, &how, sizeof how);
+}
+
+/* A long path is opened in pieces, each from the folder that the one before it reached. */
+int open_without_links(int root, const char *path, size_t length)
+{
+    AUTO_FD int reached = -1;
+    while (length >= PATH_MAX) {
+        const char *cut = memrchr(path + 1, '/', PATH_MAX - 1);
+        if (!cut) {
+            errno = ENAMETOOLONG;
+            return -1;
+        }
+        if ((root = open_short_path(root, path, (size_t)(cut - path))) < 0)
+            return -1;
+        fd_close(&reached);
+        reached = root;
+        length -= (size_t)(cut - path);
+        path = cut;
+    }
+    return open_short_path(root, path, length);
 }
 
 /* Returns ELOOP if a parent folder is a symlink. */
@@ -139,6 +159,37 @@ static void target_reset(struct target *target)
     target->denial = NULL;
 }
 
+/* For a relative path whose absolute form is too long for path_resolve. The kernel finds its
+ * folder. No symlink is followed, since the rules on symlinks' names would go unchecked. */
+static int resolve_long_path(struct target *target, const struct notification *call, int folder,
+                             const char *text, unsigned options)
+{
+    char way[PATH_MAX];
+    size_t end = strlen(text);
+    while (text[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (!target->dots && start && text[start - 1] != '/')
+        start--;
+    text_format(way, sizeof way, "%.*s", (int)start, text);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_NO_SYMLINKS};
+    AUTO_FD int from = notify_descriptor(call, folder);
+    AUTO_FD int parent = (int)syscall(SYS_openat2, from, start ? way : ".", &how, sizeof how);
+    int result = parent < 0 ? errno : long_path_of_folder(parent, target->path);
+    size_t length = result == 0 ? strlen(target->path) : 0;
+    if (result != 0 || !notify_is_waiting(call) ||
+        !text_format(target->path + length, sizeof target->path - length, "/%.*s",
+                     (int)(end - start), text + start)) {
+        target->path[0] = '\0';
+        return result && result != ELOOP ? result : ENAMETOOLONG;
+    }
+    path_clean(target->path);
+    result = look_up(target);
+    bool at_link = target->exists && S_ISLNK(target->status.st_mode);
+    return at_link && options & TARGET_FOLLOWS ? ENAMETOOLONG : result;
+}
+
 int target_of_text(struct target *target, const struct notification *call, int folder,
                    const char *text, unsigned options)
 {
@@ -146,10 +197,12 @@ int target_of_text(struct target *target, const struct notification *call, int f
     target_reset(target);
     note_ending(target, text);
     int result = !*text ? ENOENT : *text == '/' ? 0 : notify_descriptor_path(call, folder, whole);
-    if (result != 0 || whole[0] != '/')
-        return result ? result : ENOTDIR;
-    if (!path_join(whole, whole, text))
-        return ENAMETOOLONG;
+    if (result == 0 && whole[0] != '/')
+        return ENOTDIR;
+    if (result == ENAMETOOLONG || (result == 0 && !path_join(whole, whole, text)))
+        return resolve_long_path(target, call, folder, text, options);
+    if (result != 0)
+        return result;
     /* If the caller has died and its PID been reused, what we read may be another process's. */
     if (!notify_is_waiting(call))
         return ESRCH;
@@ -201,8 +254,12 @@ int target_of_descriptor(struct target *target, const struct notification *call,
         return errno;
     bool writes = (flags & O_ACCMODE) == O_WRONLY || (flags & O_ACCMODE) == O_RDWR;
     int result = writes ? 0 : own_descriptor_path(copy, target->path);
-    if (result != 0)
+    if (result == ENAMETOOLONG && S_ISDIR(status.st_mode))
+        result = long_path_of_folder(copy, target->path);
+    if (result != 0) {
+        target->path[0] = '\0';
         return result;
+    }
     if (writes || target->path[0] != '/' || status.st_nlink == 0) {
         target->held = fd_take(&copy);
         target->exists = true;

@@ -2,14 +2,16 @@
  * same mounts and the same root, so only /proc/self differs between them. */
 #pragma once
 
+#include "launcher/init/broker/long_path.h"
 #include "launcher/init/broker/seccomp_notify.h"
 #include "policy/fs/fs_rules.h"
 #include <sys/stat.h>
 
 struct target {
-    char path[PATH_MAX]; /* with symlinks resolved; on failure, as far as they could be */
-    const char *name;    /* its last component; "." for the root */
-    int parent;          /* the folder that holds it, in the sandbox's mounts */
+    /* With symlinks resolved; on failure, as far as they could be. It may not fit in PATH_MAX. */
+    char path[LONG_PATH_MAX];
+    const char *name; /* its last component; "." for the root */
+    int parent;       /* the folder that holds it, in the sandbox's mounts */
     /* Used instead of `parent` if the path named a descriptor that is already open for writing, or
      * whose file has no name. */
     int held;

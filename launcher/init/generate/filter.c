@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -116,7 +117,16 @@ static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t val
     return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, mask, value};
 }
 
-static void add_refusals(scmp_filter_ctx filter)
+static bool is_trapped(const char *name, enum filter_variant variant)
+{
+    for (size_t i = 0; variant != FILTER_PLAIN && i < syscall_table_size; i++)
+        if (strcmp(syscall_table[i].name, name) == 0 &&
+            syscall_table[i].operation == OP_USER_NAMESPACE)
+            return true;
+    return false;
+}
+
+static void add_refusals(scmp_filter_ctx filter, enum filter_variant variant)
 {
     for (size_t i = 0; i < COUNT_OF(forbidden); i++)
         add_rule(filter, SCMP_ACT_ERRNO(EPERM), forbidden[i], 0, NULL);
@@ -125,7 +135,8 @@ static void add_refusals(scmp_filter_ctx filter)
     for (size_t i = 0; i < COUNT_OF(conditionals); i++) {
         const struct conditional *row = &conditionals[i];
         struct scmp_arg_cmp condition = masked(row->argument, row->mask, row->value);
-        add_rule(filter, SCMP_ACT_ERRNO(row->error), row->name, 1, &condition);
+        if (!is_trapped(row->name, variant))
+            add_rule(filter, SCMP_ACT_ERRNO(row->error), row->name, 1, &condition);
     }
 }
 
@@ -136,12 +147,35 @@ static void trap_on_bit(scmp_filter_ctx filter, const struct trap *trap, char le
     add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &condition);
 }
 
+/* Only a call that sets a signal's action, or that starts to trace, matters to the tracer. */
+static void add_tracer_trap(scmp_filter_ctx filter, const struct trap *trap)
+{
+    static const uint32_t attaching[] = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE};
+    if (trap->operation == OP_SIGACTION) {
+        add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &SCMP_A1(SCMP_CMP_NE, 0));
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(attaching); i++) {
+        struct scmp_arg_cmp condition = masked(0, LOW_HALF, attaching[i]);
+        add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &condition);
+    }
+}
+
 static void add_trap(scmp_filter_ctx filter, const struct trap *trap, enum filter_variant variant)
 {
     static const uint32_t writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
-    if (trap->operation == OP_ACCESS)
+    bool reads = variant == FILTER_READS_TOO || variant == FILTER_READS_TOO_TRACED;
+    if (trap->operation == OP_SIGACTION || trap->operation == OP_PTRACE) {
+        /* The tracer works on x86 alone: see launcher/init/broker/interrupted_call.c. */
+        if (variant >= FILTER_WRITES_TRACED && seccomp_arch_exist(filter, SCMP_ARCH_X86_64) == 0)
+            add_tracer_trap(filter, trap);
+        return;
+    }
+    if (trap->operation == OP_USER_NAMESPACE)
+        trap_on_bit(filter, trap, 'f', CLONE_NEWUSER);
+    else if (trap->operation == OP_ACCESS)
         trap_on_bit(filter, trap, 'v', W_OK);
-    else if (trap->operation == OP_OPEN && !trap->flags && variant != FILTER_READS_TOO)
+    else if (trap->operation == OP_OPEN && !trap->flags && !reads)
         for (size_t i = 0; i < COUNT_OF(writing); i++)
             trap_on_bit(filter, trap, 'f', writing[i]);
     else
@@ -202,7 +236,7 @@ static void print_filter(const struct abis *abis, enum filter_variant variant)
     scmp_filter_ctx filter = new_filter(abis);
     FILE *file = tmpfile();
     require_success(file ? 0 : -errno, "a temporary file");
-    add_refusals(filter);
+    add_refusals(filter, variant);
     if (variant != FILTER_PLAIN)
         add_traps(filter, variant);
     require_success(seccomp_export_bpf(filter, fileno(file)), "export");

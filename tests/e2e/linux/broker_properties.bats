@@ -9,18 +9,40 @@ setup_file() {
     needs_landlock 2
 }
 
-@test "random file calls give the same results and the same tree as outside" {
-    local loop='for seed in $(seq "$1"); do
-        mkdir "$seed" && (cd "$seed" && echo "seed $seed" && "$0" "$seed" 300) || exit; done'
-    (cd "$OUTSIDE" && bash -c "$loop" "$TOOLS/file_calls" "${TEST_SEEDS:-25}" >"$ROOT/outside.txt")
-    picket -t code -- bash -c "$loop" "$TOOLS/file_calls" "${TEST_SEEDS:-25}" >"$ROOT/inside.txt"
+# same_as_outside SEEDS [CONDITION...]: the conditions are those of tools/linux/file_calls.c.
+same_as_outside() {
+    local seeds=${TEST_SEEDS:-$1} loop='for seed in $(seq "$1"); do
+        mkdir "$seed" && (cd "$seed" && echo "seed $seed" && "$0" "$seed" 300 "${@:2}") || exit; done'
+    shift
+    (cd "$OUTSIDE" && bash -c "$loop" "$TOOLS/file_calls" "$seeds" "$@" >"$ROOT/outside.txt")
+    picket -t code -- bash -c "$loop" "$TOOLS/file_calls" "$seeds" "$@" >"$ROOT/inside.txt"
     diff -U3 -F '^seed' "$ROOT/outside.txt" "$ROOT/inside.txt"
+}
+
+@test "random file calls give the same results and the same tree as outside" {
+    same_as_outside 25
     # Each kind of call has both worked and failed.
     local call
     for call in open openat2 tmpfile mkdir mkfifo symlink unlink rename link fd chmod times bind; do
         grep -q "^$call .* = done" "$ROOT/inside.txt"
         grep -q "^$call .* = E" "$ROOT/inside.txt"
     done
+}
+
+@test "so they do at the limit on descriptors" {
+    same_as_outside 10 limits
+    grep -q '^open spare 0 .* = EMFILE' "$ROOT/inside.txt"
+    grep -q '^open spare 1 .* = done' "$ROOT/inside.txt"
+}
+
+@test "so they do while a timer ticks" {
+    needs_restarted_calls
+    same_as_outside 10 signals
+}
+
+@test "so they do in several processes, with children ending, a timer and few descriptors" {
+    needs_restarted_calls
+    same_as_outside 10 children signals limits
 }
 
 @test "for random policies and trees, the verdict is what the kernel allows" {

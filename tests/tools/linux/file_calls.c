@@ -1,17 +1,25 @@
-/* file_calls SEED COUNT: makes random file calls in the working directory, which should be empty,
- * and prints each with its result, then the tree that is left. */
+/* file_calls SEED COUNT [CONDITION...]: makes random file calls in the working directory, which
+ * should be empty, and prints each with its result, then the tree that is left. The conditions:
+ *   signals   a timer ticks, and its handler doesn't restart calls
+ *   limits    some calls are made with no descriptor to spare
+ *   children  some runs of calls are made by a child, while other children end */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -19,6 +27,8 @@
 #define PICK(world, array) ((array)[below(world, COUNT_OF(array))])
 #define PATH_SIZE 512
 #define OLD_TIMES 1000000
+#define TICK_MICROSECONDS 500
+#define CALLS_IN_A_RUN 10
 
 struct path {
     int folder;
@@ -29,6 +39,7 @@ struct call_state {
     uint64_t random;
     char root[PATH_SIZE / 2];
     int folder, file; /* the last of each that was opened */
+    bool signals, limits, children;
 };
 
 static unsigned below(struct call_state *world, size_t limit)
@@ -269,6 +280,19 @@ static const struct {
     {"umask", call_umask, 1},
 };
 
+/* Lowers the limit to the first free descriptor, or to the one after it. Returns the old limit. */
+static struct rlimit limit_descriptors(struct call_state *world)
+{
+    struct rlimit old;
+    unsigned spare = below(world, 2);
+    int first_free = dup(STDOUT_FILENO);
+    if (first_free < 0 || close(first_free) != 0 || getrlimit(RLIMIT_NOFILE, &old) != 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)first_free + spare, old.rlim_max}) != 0)
+        exit(2);
+    printf(" spare %u", spare);
+    return old;
+}
+
 static void make_call(struct call_state *world)
 {
     size_t i;
@@ -276,8 +300,67 @@ static void make_call(struct call_state *world)
         i = below(world, COUNT_OF(calls));
     while (below(world, 16) >= calls[i].weight);
     printf("%s", calls[i].name);
+    bool limited = world->limits && below(world, 2);
+    struct rlimit old = limited ? limit_descriptors(world) : (struct rlimit){0};
     long result = calls[i].make(world);
     printf(" = %s\n", result < 0 ? strerrorname_np(errno) : "done");
+    if (limited && setrlimit(RLIMIT_NOFILE, &old) != 0)
+        exit(2);
+}
+
+static void on_signal(int number)
+{
+    (void)number;
+}
+
+static void catch_without_restart(int number)
+{
+    if (sigaction(number, &(struct sigaction){.sa_handler = on_signal}, NULL) != 0)
+        exit(2);
+}
+
+/* A child inherits the handler, but not the timer. */
+static void set_timer(suseconds_t period)
+{
+    if (setitimer(ITIMER_REAL, &(struct itimerval){{0, period}, {0, period}}, NULL) != 0)
+        exit(2);
+}
+
+static pid_t start_child(void)
+{
+    pid_t child = fflush(stdout) == 0 ? fork() : -1;
+    if (child < 0)
+        exit(2);
+    return child;
+}
+
+static void make_run_of_calls(struct call_state *world)
+{
+    set_timer(world->signals ? TICK_MICROSECONDS : 0);
+    if (world->children && start_child() == 0)
+        _exit(0);
+    for (int i = 0; i < CALLS_IN_A_RUN; i++)
+        make_call(world);
+    set_timer(0);
+    while (wait(NULL) > 0 || errno == EINTR)
+        continue;
+}
+
+/* The child has its own descriptors and umask, and its own random numbers. */
+static void make_run_in_child(struct call_state *world)
+{
+    int status;
+    unsigned seed = below(world, INT32_MAX);
+    if (start_child() == 0) {
+        world->random = seed;
+        make_run_of_calls(world);
+        exit(0);
+    }
+    while (wait(&status) < 0)
+        if (errno != EINTR)
+            exit(2);
+    if (status != 0)
+        exit(2);
 }
 
 static void print_tree(const char *path)
@@ -305,13 +388,26 @@ static void print_tree(const char *path)
 int main(int count, char **arguments)
 {
     struct call_state world = {0};
-    if (count != 3 || !getcwd(world.root, sizeof world.root) || mkdir("fixed", 0755) != 0)
+    if (count < 3 || !getcwd(world.root, sizeof world.root) || mkdir("fixed", 0755) != 0)
         return 2;
     world.random = strtoull(arguments[1], NULL, 10);
     world.folder = open(".", O_RDONLY | O_DIRECTORY);
     world.file = open("first", O_RDWR | O_CREAT, 0644);
-    for (long left = strtol(arguments[2], NULL, 10); left > 0; left--)
-        make_call(&world);
+    for (int i = 3; i < count; i++) {
+        world.signals |= strcmp(arguments[i], "signals") == 0;
+        world.limits |= strcmp(arguments[i], "limits") == 0;
+        world.children |= strcmp(arguments[i], "children") == 0;
+    }
+    if (world.signals)
+        catch_without_restart(SIGALRM);
+    if (world.children)
+        catch_without_restart(SIGCHLD);
+    for (long left = strtol(arguments[2], NULL, 10); left > 0; left -= CALLS_IN_A_RUN) {
+        if (world.children && below(&world, 2))
+            make_run_in_child(&world);
+        else
+            make_run_of_calls(&world);
+    }
     print_tree(".");
     return 0;
 }
