@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/file.h"
+#include "base/table.h"
 #include "base/text.h"
 #include "policy/exec/ssh/ssh_request.h"
 #include "policy/net/host.h"
@@ -132,26 +133,6 @@ static bool is_loopback(const char *host)
            (address_parse(&address, host, strlen(host)) && address_is_loopback(&address));
 }
 
-/* The user's own jump host or ProxyCommand stays in force. */
-static bool connects_directly(const char *const *arguments)
-{
-    AUTO_SHELL_SCRIPT struct shell_script script = {0};
-    char cwd[PATH_MAX], user[PATH_MAX], home[PATH_MAX];
-    find_passwd_entry(user, home, sizeof home);
-    AUTO_SSH_REQUEST struct ssh_request request = {
-        .config = {getcwd(cwd, sizeof cwd) ? cwd : "/", getenv("HOME") ? getenv("HOME") : home}};
-    shell_script_add_words(&script, arguments);
-    if (script.count)
-        ssh_request_read(&request, script.commands->words, script.commands->count, false);
-    if (!request.alias || request.local || !is_plain_host(request.alias))
-        return false;
-    struct ssh_outcome outcome = {request.alias, user};
-    ssh_request_load(&request, home);
-    ssh_config_apply(&request.config, &outcome);
-    return !ssh_setting(&outcome, SSH_PROXY_JUMP) && !ssh_setting(&outcome, SSH_PROXY_COMMAND) &&
-           !is_loopback(outcome.host);
-}
-
 static bool find_proxy_port(uint64_t *port)
 {
     static const char prefix[] = "http://127.0.0.1:";
@@ -159,17 +140,58 @@ static bool find_proxy_port(uint64_t *port)
     return url && text_starts(url, prefix) && read_port(url + strlen(prefix), port);
 }
 
+/* The user's own jump host or ProxyCommand stays in force. */
+static void add_proxy_options(const struct ssh_outcome *outcome, struct strvec *words)
+{
+    uint64_t port;
+    if (!find_proxy_port(&port) || !is_plain_host(outcome->alias) || is_loopback(outcome->host) ||
+        ssh_setting(outcome, SSH_PROXY_JUMP) || ssh_setting(outcome, SSH_PROXY_COMMAND))
+        return;
+    strvec_add(words, "-oProxyUseFdpass=yes");
+    strvec_printf(words, "-oProxyCommand=" SSH_HELPER " " CONNECT_FLAG " %u '%%h' %%p",
+                  (unsigned)port);
+}
+
+/* Two aliases of one host may log in with different keys, so each gets a socket of its own. A hash
+ * keeps the path within the length of a socket's address. */
+static void add_control_path(const struct ssh_outcome *outcome, struct strvec *words)
+{
+    if (ssh_setting(outcome, SSH_CONTROL_PATH))
+        strvec_printf(words, "-oControlPath=" SSH_HELPER_FOLDER "/%%C-%08x",
+                      (unsigned)table_hash(outcome->alias, strlen(outcome->alias)));
+}
+
+/* A ControlPath on the command line is left alone, since the caller may look for the socket. */
+static void add_options(const char *jobs, const char *const *arguments, struct strvec *words)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    char cwd[PATH_MAX], user[PATH_MAX], home[PATH_MAX];
+    find_passwd_entry(user, home, sizeof home);
+    AUTO_SSH_REQUEST struct ssh_request request = {
+        .config = {getcwd(cwd, sizeof cwd) ? cwd : "/", getenv("HOME") ? getenv("HOME") : home,
+                   .with_control_path = true}};
+    shell_script_add_words(&script, arguments);
+    if (script.count)
+        ssh_request_read(&request, script.commands->words, script.commands->count, false);
+    if (!request.alias || request.local)
+        return;
+    struct ssh_outcome given = {request.alias, user}, outcome = given;
+    ssh_config_apply(&request.config, &given);
+    bool path_given = given.settings[SSH_CONTROL_PATH] != NULL;
+    ssh_request_load(&request, home);
+    ssh_config_apply(&request.config, &outcome);
+    if (strstr(jobs, SSH_SHIM_PROXY))
+        add_proxy_options(&outcome, words);
+    if (strstr(jobs, SSH_SHIM_CONTROL) && !path_given)
+        add_control_path(&outcome, words);
+}
+
 /* argv[0] stays the shim's path, because ssh uses it to start itself for a jump host. */
-static bool run_client(const char *const *arguments, struct error *error)
+static bool run_client(const char *jobs, const char *const *arguments, struct error *error)
 {
     AUTO_STRVEC struct strvec words = {0};
-    uint64_t port;
     strvec_add(&words, arguments[0]);
-    if (find_proxy_port(&port) && connects_directly(arguments)) {
-        strvec_add(&words, "-oProxyUseFdpass=yes");
-        strvec_printf(&words, "-oProxyCommand=" SSH_HELPER " " CONNECT_FLAG " %u '%%h' %%p",
-                      (unsigned)port);
-    }
+    add_options(jobs, arguments, &words);
     strvec_add_all(&words, arguments + 1);
     if (words.failed)
         return fail_memory(error);
@@ -180,8 +202,8 @@ static bool run_client(const char *const *arguments, struct error *error)
 int ssh_helper_main(int argc, char **argv)
 {
     struct error error;
-    if (argc > 2 && text_equal(argv[1], SSH_SHIM_FLAG))
-        return run_client((const char *const *)argv + 2, &error) ? 0 : print_error(&error);
+    if (argc > 2 && text_starts(argv[1], SSH_SHIM_FLAG))
+        return run_client(argv[1], (const char *const *)argv + 2, &error) ? 0 : print_error(&error);
     if (argc == 5 && text_equal(argv[1], CONNECT_FLAG))
         return connect_through_proxy(argv + 2, &error) ? 0 : print_error(&error);
     return 2;

@@ -36,6 +36,7 @@ static const struct keyword {
     {"ClearAllForwardings", SSH_CLEAR_FORWARDS},
     {"CanonicalizeHostname", SSH_CANONICALIZE},
     {"CanonicalDomains", SSH_CANONICAL_DOMAINS},
+    {"ControlPath", SSH_CONTROL_PATH},
     {"Host", SSH_HOST},
     {"Match", SSH_MATCH},
     {"Include", SSH_INCLUDE},
@@ -188,6 +189,8 @@ static void read_line(struct ssh_config *config, char *text, struct source sourc
     if (!name[0])
         rest = read_keyword(rest, name, sizeof name);
     for (const struct keyword *known = keywords; known < keywords + COUNT_OF(keywords); known++) {
+        if (known->keyword == SSH_CONTROL_PATH && !config->with_control_path)
+            continue;
         struct ssh_line line = {known->keyword};
         if (strcasecmp(name, known->name) != 0)
             continue;

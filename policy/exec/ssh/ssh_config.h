@@ -25,6 +25,7 @@ enum ssh_keyword {
     SSH_CLEAR_FORWARDS,
     SSH_CANONICALIZE,
     SSH_CANONICAL_DOMAINS,
+    SSH_CONTROL_PATH, /* only with `with_control_path` */
     SSH_SETTING_COUNT,
     /* Structure. An included file's lines lie between SSH_INCLUDE and SSH_INCLUDE_END. */
     SSH_HOST = SSH_SETTING_COUNT,
@@ -39,10 +40,11 @@ struct ssh_line {
     size_t count;
 };
 
-/* Set the first three, and the rest to zero. It owns its lines. */
+/* Set the first four, and the rest to zero. It owns its lines. */
 struct ssh_config {
     const char *cwd, *home;             /* `home` is $HOME, for Include */
     int (*open_file)(const char *path); /* may be NULL */
+    bool with_control_path;             /* keep ControlPath, which doesn't matter to the rules */
     struct ssh_line *lines;
     size_t count;
     struct strvec files; /* those that were read, in that order */
