@@ -24,7 +24,10 @@ struct job {
     struct event *stop_soon;
     int stop_signal, stop_turns;
     bool asked_to_stop; /* picket itself got SIGTSTP */
-    bool lent;
+    bool lent, ended;
+    uint64_t ignored_before; /* as sandbox_process.ignored_signals */
+    void (*late_signal)(void *argument, int number);
+    void *argument;
 };
 
 static void block_sigcont(bool held)
@@ -49,7 +52,10 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
 {
     struct job *job = argument;
     (void)what;
-    if (number == SIGCONT) {
+    if (job->ended) {
+        if (!(job->ignored_before >> (number - 1) & 1))
+            job->late_signal(job->argument, number);
+    } else if (number == SIGCONT) {
         job_resume(job);
     } else if (number == SIGWINCH && job->pty) {
         pty_resize(job->pty);
@@ -131,6 +137,7 @@ static bool install_signal_handlers(struct job *job, struct event_base *base,
         if (sigismember(&job->mask_before, number) == 1)
             process->blocked_signals |= bit;
     }
+    job->ignored_before = process->ignored_signals;
     for (size_t i = 0; i < COUNT_OF(ignored); i++)
         sigaction(ignored[i], &(struct sigaction){.sa_handler = SIG_IGN}, &job->before[i]);
     for (size_t i = 0; i < COUNT_OF(caught); i++) {
@@ -177,6 +184,8 @@ struct job *job_new(struct event_base *base, const struct job_options *options,
     struct job *job = allocate(sizeof *job, error);
     if (!job)
         return NULL;
+    job->late_signal = options->late_signal;
+    job->argument = options->argument;
     terminal_open(&job->terminal, process->streams);
     if (!install_signal_handlers(job, base, process))
         error_set(error, "can't watch for signals");
@@ -197,6 +206,7 @@ bool job_ended(struct job *job, int status, int signal_number)
     pty_close(job->pty);
     job->pty = NULL;
     job->lent = false;
+    job->ended = true;
     terminal_recover(&job->terminal, status > 128 && status != 128 + SIGPIPE);
     return signal_number == SIGINT && job->terminal.fd >= 0 && getsid(0) != getpid();
 }

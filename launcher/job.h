@@ -9,6 +9,9 @@ struct job_options {
     const char *const *arguments;
     bool new_session;
     bool own_terminal; /* a new session gets a pseudo-terminal, which picket relays */
+    /* Gets the signals that come after job_ended, except those that the caller had ignored. */
+    void (*late_signal)(void *argument, int number);
+    void *argument;
 };
 
 /* Chooses the command's session, process group and terminal, and records them in `process`. */

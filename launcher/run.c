@@ -6,7 +6,13 @@
 #include "launcher/environment.h"
 #include "launcher/job.h"
 #include "launcher/limit_text.h"
+#include "proxy/proxy.h"
 #include <signal.h>
+
+/* After the command has ended, how long its last bytes may stand still before they are dropped. */
+#define FLUSH_STALL_MS 10000
+/* How long they get in all, once the run has been told to end. */
+#define FLUSH_HURRIED_MS 1000
 
 struct run {
     struct event_base *base;
@@ -16,7 +22,8 @@ struct run {
     struct job *job; /* NULL unless options.job_control is set */
     struct sandbox *sandbox;
     struct event *deadline;
-    uint64_t due_ms;
+    uint64_t due_ms, flush_until_ms;
+    int late_signal; /* that ended the flush, or 0 */
     bool timed_out, ended, failed;
     struct run_result result;
     struct error error;
@@ -77,11 +84,25 @@ static void on_ended(void *argument, const struct sandbox_end *end)
     else
         limits_explain_end(&run->ruleset->policy->limits, end, run->timed_out, result->limit,
                            sizeof result->limit);
+    run->flush_until_ms = run->deadline ? run->due_ms : UINT64_MAX;
+    if (end->signal || end->error || run->flush_until_ms < clock_ms() + FLUSH_HURRIED_MS)
+        run->flush_until_ms = clock_ms() + FLUSH_HURRIED_MS;
     if (run->deadline)
         event_del(run->deadline);
     if (run->job)
         result->interrupted = job_ended(run->job, end->status, end->signal);
     event_base_loopbreak(run->base);
+}
+
+/* The command has gone, so a signal that would end a process ends the wait for its last bytes. */
+static void on_late_signal(void *argument, int number)
+{
+    struct run *run = argument;
+    if (number != SIGHUP && number != SIGINT && number != SIGQUIT && number != SIGTERM &&
+        number != SIGKILL)
+        return;
+    run->late_signal = number;
+    run->flush_until_ms = 0;
 }
 
 /* The proxy needs two descriptors for each connection; the command keeps the limit that it would
@@ -108,6 +129,8 @@ static bool describe_process(struct run *run, struct sandbox_process *process, s
         .arguments = run->options.arguments,
         .new_session = run->options.new_session || policy->force_new_session.on,
         .own_terminal = policy->allow_pty.on,
+        .late_signal = on_late_signal,
+        .argument = run,
     };
     run->job = job_new(run->base, &options, process, error);
     return run->job != NULL;
@@ -163,10 +186,29 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
     return NULL;
 }
 
+/* A script must not take a run for a success if it was stopped before its data had arrived. */
+static void flush_run(struct run *run)
+{
+    struct run_result *result = &run->result;
+    if (sandbox_flush(run->sandbox, &(struct flush_limits){FLUSH_STALL_MS, &run->flush_until_ms}) ||
+        result->status)
+        return;
+    if (run->late_signal) {
+        result->status = 128 + run->late_signal;
+        result->interrupted = run->job && run->late_signal == SIGINT;
+    } else if (run->deadline && clock_ms() >= run->due_ms) {
+        result->status = RUN_STATUS_TIMED_OUT;
+        limits_explain_end(&run->ruleset->policy->limits, &(struct sandbox_end){0}, true,
+                           result->limit, sizeof result->limit);
+    }
+}
+
 bool run_wait(struct run *run, struct run_result *result, struct error *error)
 {
     while (!run->ended && event_base_dispatch(run->base) == 0)
         continue;
+    if (run->ended)
+        flush_run(run);
     *result = run->result;
     if (!run->ended)
         return fail(error, "the event loop failed");
@@ -177,7 +219,9 @@ bool run_wait(struct run *run, struct run_result *result, struct error *error)
 
 void run_signal(struct run *run, int number)
 {
-    if (number == SIGKILL)
+    if (run->ended)
+        on_late_signal(run, number);
+    else if (number == SIGKILL)
         sandbox_end_all(run->sandbox, number);
     else
         sandbox_signal(run->sandbox, number);

@@ -38,8 +38,9 @@ struct event_base *run_new_loop(struct error *error);
 struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
                       const struct run_options *options, const struct sink *sink,
                       struct error *error);
-/* Runs the loop until nothing of the sandbox is left. False if the command couldn't be started or
- * the sandbox was lost; `result` is filled in either way. */
+/* Runs the loop until nothing of the sandbox is left, and what it sent has been delivered or has
+ * stalled. False if the command couldn't be started or the sandbox was lost; `result` is filled in
+ * either way. */
 bool run_wait(struct run *run, struct run_result *result, struct error *error) MUST_USE;
 void run_signal(struct run *run, int number);
 /* Ends the sandbox if it is still running. */

@@ -6,6 +6,7 @@
 #include "policy/ruleset.h"
 
 struct event_base;
+struct flush_limits;
 
 /* The command's session and streams, and the inherited state that picket has since changed. */
 struct sandbox_process {
@@ -57,6 +58,8 @@ struct sandbox {
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error);
+/* Call after `ended`, from outside the loop. Delivers what the command sent, as proxy_flush. */
+bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits);
 void sandbox_free(struct sandbox *sandbox);
 
 /* Passes on a signal that picket got, unless it has reached the command already. */

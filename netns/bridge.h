@@ -6,8 +6,10 @@
 #include "base/strvec.h"
 #include "policy/core/record.h"
 #include "policy/ruleset.h"
+#include <sys/types.h>
 
 struct event_base;
+struct flush_limits;
 
 struct bridge_options {
     const struct strvec *ports; /* each as given to --port */
@@ -27,9 +29,9 @@ struct bridge_file {
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error);
-/* Call this after the sandbox has ended, from outside the event loop. It runs the loop until the
- * sandbox's last bytes have been relayed, or for at most `ms` milliseconds. */
-void bridge_flush(struct bridge *bridge, unsigned ms);
+/* Call this after the sandbox has ended, from outside the event loop. It reports on the ports that
+ * the command missed, and then does as proxy_flush. */
+bool bridge_flush(struct bridge *bridge, const struct flush_limits *limits);
 void bridge_free(struct bridge *bridge);
 
 /* False if the command shares the host's network. */
@@ -37,6 +39,8 @@ bool bridge_needs_namespace(const struct bridge *bridge);
 const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *count);
 /* Returns the init's end of the channel. The caller passes it to the init and then closes it. */
 int bridge_take_peer(struct bridge *bridge);
+/* Gives the ancestor of all the sandbox's processes, so that a denial can name its program. */
+void bridge_set_root_process(struct bridge *bridge, pid_t pid);
 
 /* Describes what a bridge would set up, for `picket config plan`. It binds nothing. */
 bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,

@@ -92,6 +92,7 @@ bool port_plan_make(struct port_plan *port_plan, const struct ruleset *ruleset,
     *port_plan = (struct port_plan){.mode = net_rules_mode(ruleset->network)};
     if (!ports_parse(&port_plan->exposed, options->ports, error))
         return false;
+    port_plan->exposed_elsewhere = options->ports_on_host;
     if (options->ports_on_host)
         ports_free(&port_plan->exposed);
     if (port_plan->mode != NET_HOST && !choose_local(port_plan, ruleset->network, sink, error))

@@ -9,6 +9,7 @@
 struct port_plan {
     enum net_mode mode;
     struct port_maps exposed;
+    bool exposed_elsewhere;    /* another program binds the ports, so `exposed` is empty */
     uint16_t local[PORTS_MAX]; /* the ports that are forwarded to the host's loopback */
     size_t local_count;
     uint16_t http_port, socks_port; /* 0 where the policy leaves the choice to us */

@@ -12,12 +12,13 @@ enum value {
     VALUE_DIRECT
 };
 
+/* Python prefers the lower-case names, and httpx refuses to start if all_proxy is SOCKS. */
 static const struct {
     const char *name;
     enum value value;
 } our_variables[] = {
     {"HTTP_PROXY", VALUE_HTTP},  {"http_proxy", VALUE_HTTP}, {"HTTPS_PROXY", VALUE_HTTP},
-    {"https_proxy", VALUE_HTTP}, {"ALL_PROXY", VALUE_SOCKS}, {"all_proxy", VALUE_SOCKS},
+    {"https_proxy", VALUE_HTTP}, {"ALL_PROXY", VALUE_SOCKS}, {"all_proxy", VALUE_HTTP},
     {"NO_PROXY", VALUE_DIRECT},  {"no_proxy", VALUE_DIRECT},
 };
 
@@ -104,7 +105,8 @@ void proxy_variables(const char *const *environment, const struct proxy_access *
             strvec_printf(out, "%s=socks5h://%s127.0.0.1:%u", our_variables[i].name, login,
                           access->socks_port);
         else
-            strvec_printf(out, "%s=localhost,127.0.0.1,::1", our_variables[i].name);
+            strvec_printf(out, "%s=localhost,127.0.0.1,::1,0.0.0.0%s%s", our_variables[i].name,
+                          access->own_name ? "," : "", access->own_name ? access->own_name : "");
     }
 }
 

@@ -9,7 +9,8 @@
 /* Where a command finds the proxy on 127.0.0.1. */
 struct proxy_access {
     uint16_t http_port, socks_port;
-    char password[33]; /* of PROXY_USER; "" if none is needed */
+    char password[33];    /* of PROXY_USER; "" if none is needed */
+    const char *own_name; /* the machine's, if clients are to connect to it directly; or NULL */
 };
 
 /* Gives the proxy a random password. */

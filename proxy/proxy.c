@@ -61,37 +61,6 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
     return NULL;
 }
 
-static bool is_flushed(const struct proxy *proxy)
-{
-    for (const struct session *session = proxy->sessions; session; session = session->next)
-        if (!stream_delivered(&session->client, &session->server) &&
-            !stream_delivered(&session->server, &session->client))
-            return false;
-    return true;
-}
-
-static void on_time_up(evutil_socket_t unused, short what, void *time_up)
-{
-    (void)unused;
-    (void)what;
-    *(bool *)time_up = true;
-}
-
-void proxy_flush(struct proxy *proxy, unsigned ms)
-{
-    struct event_base *base = proxy->streams.base;
-    const struct timeval delay = {ms / 1000, (suseconds_t)(ms % 1000) * 1000};
-    bool time_up = false;
-    struct event timer;
-    evtimer_assign(&timer, base, on_time_up, &time_up);
-    if (evtimer_add(&timer, &delay) != 0)
-        return;
-    int result = event_base_loop(base, EVLOOP_ONCE | EVLOOP_NONBLOCK);
-    while (result == 0 && !time_up && !is_flushed(proxy))
-        result = event_base_loop(base, EVLOOP_ONCE);
-    evtimer_del(&timer);
-}
-
 /* Ends a session at shutdown. A direction that was fully delivered is closed normally. Any other
  * gets a reset, so that a truncated transfer doesn't look complete. */
 static void terminate_session(struct session *session)
@@ -141,6 +110,12 @@ void proxy_set_translation(struct proxy *proxy, proxy_translate *translate, void
 {
     proxy->translate = translate;
     proxy->translate_argument = argument;
+}
+
+void proxy_set_naming(struct proxy *proxy, proxy_name_client *name_client, void *argument)
+{
+    proxy->name_client = name_client;
+    proxy->name_argument = argument;
 }
 
 void proxy_drain(struct proxy *proxy)
@@ -223,15 +198,16 @@ void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
     session_run(session, session_decide(session));
 }
 
-void proxy_join(struct proxy *proxy, int a, int b)
+void proxy_join(struct proxy *proxy, int client, int server)
 {
-    socket_no_delay(a);
-    socket_no_delay(b);
-    struct session *session = session_new(proxy, a, proxy);
+    socket_no_delay(client);
+    socket_no_delay(server);
+    struct session *session = session_new(proxy, client, proxy);
     if (!session) {
-        fd_close(&b);
+        fd_close(&server);
         return;
     }
-    stream_open(&session->server, &proxy->streams, b, session);
+    session->inbound = true;
+    stream_open(&session->server, &proxy->streams, server, session);
     session_run(session, tunnel_start(session));
 }

@@ -20,9 +20,16 @@ struct proxy_timeouts {
 
 struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
                         const struct sink *sink, struct error *error);
+
+struct flush_limits {
+    uint64_t stall_ms;        /* how long nothing may move */
+    const uint64_t *until_ms; /* on clock_ms; the loop's callbacks may change it. May be NULL */
+};
+
 /* Call this after the sandbox has ended, from outside the event loop. It runs the loop until the
- * sandbox's last bytes have been relayed, or for at most `ms` milliseconds. */
-void proxy_flush(struct proxy *proxy, unsigned ms);
+ * sandbox's last bytes have been relayed or a limit is reached, and sends a notice for each
+ * transfer that is then unfinished. Returns true if there was none. */
+bool proxy_flush(struct proxy *proxy, const struct flush_limits *limits);
 /* Closes every listener and connection. */
 void proxy_free(struct proxy *proxy);
 
@@ -35,6 +42,10 @@ void proxy_set_timeouts(struct proxy *proxy, struct proxy_timeouts timeouts);
  * address with a name. */
 typedef void proxy_translate(void *argument, struct host *host);
 void proxy_set_translation(struct proxy *proxy, proxy_translate *translate, void *argument);
+/* Called only for a denial or a question. Returns the name of the program at the other end of a
+ * client's connection, or NULL. The name must last until the next call. */
+typedef const char *proxy_name_client(void *argument, int client);
+void proxy_set_naming(struct proxy *proxy, proxy_name_client *name_client, void *argument);
 
 /* Serves HTTP and SOCKS5, told apart by the first byte, on a listening socket. */
 bool proxy_listen(struct proxy *proxy, int listener, struct error *error) MUST_USE;
@@ -42,5 +53,6 @@ bool proxy_listen(struct proxy *proxy, int listener, struct error *error) MUST_U
  * inspected and relayed like a tunnel, and a refusal is a TCP reset. The descriptor must be
  * non-blocking. */
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target);
-/* Relays between two connected, non-blocking sockets without checking any rule. */
-void proxy_join(struct proxy *proxy, int a, int b);
+/* Relays between two connected, non-blocking sockets without checking any rule. The server is the
+ * one in the sandbox. */
+void proxy_join(struct proxy *proxy, int client, int server);

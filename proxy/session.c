@@ -192,8 +192,11 @@ static enum step await_sent(struct session *session)
     if (!survivor->pool)
         return STEP_ABORT;
     discard_input(survivor);
-    bool sent = !stream_blocked(survivor) && !socket_unsent(survivor->fd);
-    if (sent || survivor->reset || survivor->write_failed ||
+    size_t unsent = stream_output_size(survivor) + socket_unsent(survivor->fd);
+    if (unsent != session->unsent)
+        session->active_at = clock_ms();
+    session->unsent = unsent;
+    if (!unsent || survivor->reset || survivor->write_failed ||
         clock_ms() - session->active_at > LINGER_MS)
         return STEP_ABORT;
     if (!session->timing)

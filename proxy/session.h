@@ -29,6 +29,8 @@ struct proxy {
     struct client_rules rules;
     proxy_translate *translate;
     void *translate_argument;
+    proxy_name_client *name_client;
+    void *name_argument;
     bool has_password;
     struct credentials credentials;
     struct acceptor **acceptors;
@@ -108,6 +110,8 @@ struct session {
     uint64_t active_at; /* while watching for idleness */
     bool timing, expired, watching_idle;
     bool between_requests;
+    bool inbound;  /* the server is in the sandbox, and the client outside */
+    size_t unsent; /* after a failure, what the surviving socket had yet to send */
 };
 
 /* session.c */

@@ -32,11 +32,20 @@ static void draft_record(struct record_draft *draft, const struct session *sessi
     };
 }
 
+static void name_program(struct record *record, const struct session *session)
+{
+    const struct proxy *proxy = session->proxy;
+    enum verdict_outcome outcome = record->verdict.outcome;
+    if (proxy->name_client && (outcome == VERDICT_DENY || outcome == VERDICT_ASK))
+        record->program = proxy->name_client(proxy->name_argument, session->client.fd);
+}
+
 void *session_log_ask(struct session *session, sink_answer *answer)
 {
     const struct sink *sink = session->proxy->sink;
     struct record_draft draft;
     draft_record(&draft, session, &session->request->verdict);
+    name_program(&draft.record, session);
     return sink->ask ? sink->ask(sink->context, &draft.record, answer, session) : NULL;
 }
 
@@ -65,6 +74,7 @@ void session_log_open(struct session *session, const struct dial_result *result)
         return;
     struct record_draft draft;
     draft_record(&draft, session, &session->request->verdict);
+    name_program(&draft.record, session);
     if (result) {
         draft.record.address = result->address;
         draft.record.country = result->country;
@@ -88,6 +98,7 @@ void session_log_overrule(struct session *session, const struct verdict *verdict
     struct record_draft draft;
     const struct record *earlier = session->log.record;
     draft_record(&draft, session, verdict);
+    name_program(&draft.record, session);
     draft.record.report_only = report_only;
     if (name)
         draft.record.host = draft.record.value = name->text;

@@ -181,9 +181,9 @@ bool network_announce(const struct network *network, const char *folder, struct 
     return file_replace(path, script.data, script.size, 0700, error);
 }
 
-void network_flush(struct network *network, unsigned ms)
+bool network_flush(struct network *network, const struct flush_limits *limits)
 {
-    proxy_flush(network->proxy, ms);
+    return proxy_flush(network->proxy, limits);
 }
 
 void network_free(struct network *network)

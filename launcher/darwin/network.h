@@ -14,5 +14,5 @@ const struct port_plan *network_port_plan(const struct network *network);
 bool network_announce(const struct network *network, const char *folder, struct strvec *variables,
                       struct error *error) MUST_USE;
 /* As proxy_flush. */
-void network_flush(struct network *network, unsigned ms);
+bool network_flush(struct network *network, const struct flush_limits *limits);
 void network_free(struct network *network);

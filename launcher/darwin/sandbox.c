@@ -19,9 +19,6 @@
 #include <sys/random.h>
 #include <sys/wait.h>
 
-/* How long the proxy gets to deliver what the command sent just before it ended. */
-#define FLUSH_MS 1000
-
 struct darwin_sandbox {
     struct sandbox common;
     char tag[32];
@@ -193,11 +190,14 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
     return NULL;
 }
 
+bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
+{
+    return network_flush(darwin_sandbox_of(sandbox)->network, limits);
+}
+
 void sandbox_free(struct sandbox *common)
 {
     struct darwin_sandbox *sandbox = darwin_sandbox_of(common);
-    if (sandbox->common.ended)
-        network_flush(sandbox->network, FLUSH_MS);
     event_release(&sandbox->reports);
     fd_close(&sandbox->channel);
     if (sandbox->supervisor > 0)

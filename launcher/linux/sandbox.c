@@ -11,9 +11,6 @@
 #include "policy/net/net_rules.h"
 #include <unistd.h>
 
-/* How long the proxy gets to deliver what the command sent just before it ended. */
-#define FLUSH_MS 1000
-
 static void on_bridge_failed(void *argument, const struct error *error)
 {
     const struct linux_sandbox *sandbox = argument;
@@ -171,6 +168,7 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     struct control_options control = {&sandbox->common, &sandbox->cgroup, launch.ignored_signals};
     if (!spawn_bubblewrap(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
         return false;
+    bridge_set_root_process(sandbox->bridge, control.bubblewrap.pid);
     control.channel = fd_take(&ours);
     sandbox->control = control_new(&control, error);
     /* Our copy of the init's end keeps the send from failing if bubblewrap has already exited. */
@@ -191,11 +189,14 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
     return NULL;
 }
 
+bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
+{
+    return bridge_flush(linux_sandbox_of(sandbox)->bridge, limits);
+}
+
 void sandbox_free(struct sandbox *common)
 {
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
-    if (sandbox->common.ended)
-        bridge_flush(sandbox->bridge, FLUSH_MS);
     /* The bridge is freed before the control, so that an init that is waiting on it exits. */
     confine_free(sandbox->confine);
     bridge_free(sandbox->bridge);

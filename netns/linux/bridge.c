@@ -3,13 +3,17 @@
 #include "base/fd.h"
 #include "netns/binding.h"
 #include "netns/channel.h"
+#include "netns/linux/client_names.h"
 #include "netns/linux/expose.h"
 #include "netns/linux/low_ports.h"
+#include "netns/linux/port_watch.h"
 #include "netns/linux/resolver_files.h"
 #include "netns/linux/transparent.h"
 #include "netns/variables.h"
 #include "proxy/io/acceptor.h"
 #include <errno.h>
+#include <string.h>
+#include <strings.h>
 
 struct bridge {
     struct services services;
@@ -21,7 +25,8 @@ struct bridge {
     struct transparent *transparent;
     struct resolver_files files;
     struct proxy_access access;
-    int peer;
+    struct client_names client_names;
+    int peer, diag;
 };
 
 static void on_failed(void *argument, const struct error *error)
@@ -31,12 +36,40 @@ static void on_failed(void *argument, const struct error *error)
     socket_client_stop(bridge->services.socket_client);
 }
 
+/* Clients take a name in NO_PROXY to cover the names under it. In proxy mode those would then be
+ * out of reach, as pkg.go.dev would be on a machine called "dev". */
+static bool hides_allowed_domain(const struct bridge *bridge, const char *name)
+{
+    const struct rule_list *allowed = &bridge->services.ruleset->policy->network.allowed_domains;
+    size_t length = strlen(name);
+    for (size_t i = 0; bridge->port_plan.mode == NET_PROXY && i < allowed->count; i++) {
+        const char *domain = allowed->items[i].text;
+        size_t end = strcspn(domain, ":");
+        if (end > length && domain[end - length - 1] == '.' &&
+            strncasecmp(domain + end - length, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A rule that names the machine itself is meant for the host, which only the proxy reaches. */
+static bool is_named_by_rule(const struct bridge *bridge, const struct host *name)
+{
+    struct verdict verdict = net_check_name(bridge->services.ruleset->network, name);
+    return verdict_allows(&verdict) && verdict.pattern && !strchr(verdict.pattern, '*');
+}
+
 static void on_set_up(void *argument)
 {
     const struct bridge *bridge = argument;
+    struct proxy_access access = bridge->access;
+    struct host own;
+    if (machine_name(&own) && !is_named_by_rule(bridge, &own) &&
+        !hides_allowed_domain(bridge, own.text))
+        access.own_name = own.text;
     AUTO_STRVEC struct strvec variables = {0};
     struct error error;
-    proxy_variables(bridge->services.ruleset->context.environment, &bridge->access, &variables);
+    proxy_variables(bridge->services.ruleset->context.environment, &access, &variables);
     sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
                bridge->access.http_port, bridge->access.socks_port);
     /* If the sandbox has already ended, the failed send is not a network error. */
@@ -103,8 +136,25 @@ static bool add_transparent_steps(struct bridge *bridge, struct error *error)
     if (bridge->port_plan.mode != NET_TRANSPARENT)
         return true;
     bridge->transparent = transparent_new(&bridge->port_plan, &bridge->services, error);
-    return bridge->transparent && transparent_start(bridge->transparent, error) &&
-           resolver_files_make(&bridge->files, error);
+    return bridge->transparent && transparent_start(bridge->transparent, error);
+}
+
+static const char *name_client(void *names, int client)
+{
+    return client_name_of_connection(names, client);
+}
+
+/* The socket serves only to explain denials, so a kernel without sock_diag is no error. */
+static bool start_watching(void *argument, int fd, struct error *error)
+{
+    struct bridge *bridge = argument;
+    struct services *services = &bridge->services;
+    bridge->diag = bridge->client_names.diag = fd;
+    proxy_set_naming(services->proxy, name_client, &bridge->client_names);
+    if (fd < 0 || !bridge_needs_namespace(bridge))
+        return true;
+    services->port_watch = port_watch_new(services, &bridge->port_plan, fd);
+    return services->port_watch || fail_memory(error);
 }
 
 static bool open_services(struct bridge *bridge, struct error *error)
@@ -200,7 +250,9 @@ static bool build_bridge(struct bridge *bridge, struct error *error)
         return false;
     bridge->local_ports = local_ports_new(services, &bridge->port_plan, error);
     return bridge->local_ports && add_proxy_steps(bridge, error) &&
-           add_transparent_steps(bridge, error);
+           setup_add(&services->setup, SOCKET_DIAG, start_watching, bridge, error) &&
+           add_transparent_steps(bridge, error) &&
+           resolver_files_make(&bridge->files, bridge->port_plan.mode, error);
 }
 
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
@@ -212,16 +264,19 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
         return NULL;
     bridge->services = (struct services){.base = base, .ruleset = ruleset, .sink = sink};
     bridge->options = *options;
-    bridge->peer = -1;
+    bridge->services.client_names = &bridge->client_names;
+    bridge->peer = bridge->diag = bridge->client_names.diag = -1;
     if (build_bridge(bridge, error))
         return bridge;
     bridge_free(bridge);
     return NULL;
 }
 
-void bridge_flush(struct bridge *bridge, unsigned ms)
+bool bridge_flush(struct bridge *bridge, const struct flush_limits *limits)
 {
-    proxy_flush(bridge->services.proxy, ms);
+    transparent_finish(bridge->transparent);
+    port_watch_finish(bridge->services.port_watch);
+    return proxy_flush(bridge->services.proxy, limits);
 }
 
 void bridge_free(struct bridge *bridge)
@@ -234,6 +289,8 @@ void bridge_free(struct bridge *bridge)
     local_ports_free(bridge->local_ports);
     exposure_free(bridge->exposure);
     proxy_free(bridge->services.proxy);
+    port_watch_free(bridge->services.port_watch);
+    fd_close(&bridge->diag);
     port_plan_free(&bridge->port_plan);
     fd_close(&bridge->peer);
     free(bridge);
@@ -253,4 +310,9 @@ const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *coun
 int bridge_take_peer(struct bridge *bridge)
 {
     return fd_take(&bridge->peer);
+}
+
+void bridge_set_root_process(struct bridge *bridge, pid_t pid)
+{
+    bridge->client_names.root = pid;
 }

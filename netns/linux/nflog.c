@@ -1,9 +1,12 @@
 #include "netns/linux/nflog.h"
 
 #include "base/event.h"
+#include "netns/binding.h"
 #include "netns/dedup.h"
 #include "netns/linux/netlink.h"
+#include "netns/linux/port_watch.h"
 #include "netns/linux/redirect.h"
+#include <errno.h>
 #include <netinet/in.h>
 #include <string.h>
 
@@ -25,23 +28,30 @@ struct nflog {
     struct dedup dedup;
 };
 
+struct packet {
+    uint8_t protocol;
+    struct address source, destination;
+    uint16_t source_port, destination_port;
+};
+
 /* Returns false if the packet is truncated, or is neither TCP nor UDP. */
-static bool packet_destination(struct cursor packet, uint8_t *protocol, struct address *address,
-                               uint16_t *port)
+static bool parse_packet(struct cursor in, struct packet *packet)
 {
-    const uint8_t *header = packet.at;
-    if (packet.left == 0)
+    const uint8_t *header = in.at;
+    if (in.left == 0)
         return false;
     bool four = header[0] >> 4 == 4;
     size_t size = four ? (size_t)(header[0] & 0xf) * 4 : 40;
-    cursor_bytes(&packet, size + sizeof *port);
-    *port = cursor_u16(&packet);
-    if (packet.failed || size < 20)
+    cursor_bytes(&in, size);
+    packet->source_port = cursor_u16(&in);
+    packet->destination_port = cursor_u16(&in);
+    if (in.failed || size < 20)
         return false;
-    *protocol = header[four ? 9 : 6];
-    *address = (struct address){.family = four ? AF_INET : AF_INET6};
-    memcpy(address->bytes, header + (four ? 16 : 24), four ? 4 : 16);
-    return *protocol == IPPROTO_TCP || *protocol == IPPROTO_UDP;
+    packet->protocol = header[four ? 9 : 6];
+    packet->source = packet->destination = (struct address){.family = four ? AF_INET : AF_INET6};
+    memcpy(packet->source.bytes, header + (four ? 12 : 8), four ? 4 : 16);
+    memcpy(packet->destination.bytes, header + (four ? 16 : 24), four ? 4 : 16);
+    return packet->protocol == IPPROTO_TCP || packet->protocol == IPPROTO_UDP;
 }
 
 /* Service discovery sends such packets on its own, and no rule could allow them, so they aren't
@@ -51,22 +61,17 @@ static bool is_multicast_or_broadcast(const struct address *address)
     return address->bytes[0] >= (address->family == AF_INET ? 224 : 0xff);
 }
 
-static void report_packet(struct nflog *nflog, struct cursor packet)
+static void report_rejected(struct nflog *nflog, const struct packet *packet)
 {
     static const struct verdict no_udp = {
         .rule = "network.mode",
         .reason = "only TCP leaves the sandbox",
         .advice = "UDP needs network.mode \"host\", which gives up the filter"};
-    uint8_t protocol;
-    struct address address;
-    struct endpoint target;
+    struct endpoint target = {.port = packet->destination_port};
     char subject[ENDPOINT_TEXT_SIZE];
-    if (!packet_destination(packet, &protocol, &address, &target.port) ||
-        is_multicast_or_broadcast(&address))
-        return;
-    fake_ip_host_at(nflog->fake_ips, &address, &target.host);
+    fake_ip_host_at(nflog->fake_ips, &packet->destination, &target.host);
     endpoint_format(&target, subject);
-    bool tcp = protocol == IPPROTO_TCP;
+    bool tcp = packet->protocol == IPPROTO_TCP;
     struct record record = {.layer = LAYER_TCP,
                             .verdict = tcp ? net_check(nflog->services->ruleset->network, &target)
                                            : no_udp,
@@ -77,6 +82,20 @@ static void report_packet(struct nflog *nflog, struct cursor packet)
                             .port = target.port};
     if (record.verdict.outcome == VERDICT_DENY && (tcp || !dedup_seen(&nflog->dedup, subject)))
         sink_record(nflog->services->sink, &record);
+}
+
+/* The only loopback packets that are logged are refusals. The rest of 127.0.0.0/8 can't be led to
+ * the host, so its refusals need no explanation. */
+static void report_packet(struct nflog *nflog, struct cursor bytes)
+{
+    struct packet packet;
+    if (!parse_packet(bytes, &packet) || is_multicast_or_broadcast(&packet.destination))
+        return;
+    struct address localhost = loopback_address(packet.source.family);
+    if (!address_is_loopback(&packet.destination))
+        report_rejected(nflog, &packet);
+    else if (address_equal(&packet.source, &localhost))
+        port_watch_refused(nflog->services->port_watch, packet.source_port);
 }
 
 /* Unlike netfilter's own numbers, those of netlink's framing are in the host's order. */
@@ -126,6 +145,13 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     (void)what;
     for (int i = 0; i < BATCH && read_one(argument); i++)
         continue;
+}
+
+/* A queue that has overflowed fails one read, with ENOBUFS. */
+void nflog_drain(struct nflog *nflog)
+{
+    while (read_one(nflog) || errno == ENOBUFS)
+        errno = 0;
 }
 
 static bool subscribe(int fd)

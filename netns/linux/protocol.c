@@ -14,6 +14,7 @@ const struct socket_shape *socket_shape_of(unsigned kind)
         [SOCKET_UDP4] = {AF_INET, SOCK_DGRAM, IPPROTO_UDP},
         [SOCKET_ROUTE] = {AF_NETLINK, SOCK_RAW, NETLINK_ROUTE},
         [SOCKET_NETFILTER] = {AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER},
+        [SOCKET_DIAG] = {AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG},
     };
     return kind < SOCKET_KIND_COUNT ? &shapes[kind] : NULL;
 }

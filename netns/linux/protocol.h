@@ -21,6 +21,7 @@ enum socket_kind {
     SOCKET_UDP4,
     SOCKET_ROUTE,
     SOCKET_NETFILTER,
+    SOCKET_DIAG,
     SOCKET_KIND_COUNT
 };
 

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
+#include <netinet/tcp.h>
 
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
@@ -82,18 +83,23 @@ static void add_comparison(struct writer *writer, unsigned operation, const void
     close_expression(writer);
 }
 
+static void load_payload(struct writer *writer, uint32_t base, uint32_t offset, uint32_t size)
+{
+    open_expression(writer, "payload");
+    attribute_add_u32(writer->out, NFTA_PAYLOAD_DREG, NFT_REG_1);
+    attribute_add_u32(writer->out, NFTA_PAYLOAD_BASE, base);
+    attribute_add_u32(writer->out, NFTA_PAYLOAD_OFFSET, offset);
+    attribute_add_u32(writer->out, NFTA_PAYLOAD_LEN, size);
+    close_expression(writer);
+}
+
 /* In both families' headers the destination comes right behind the source. */
 static void load_address(struct writer *writer, enum packet_end end, uint32_t size)
 {
     uint32_t offset = writer->family == AF_INET
                           ? (uint32_t)offsetof(struct iphdr, saddr) + 4 * end
                           : (uint32_t)offsetof(struct ip6_hdr, ip6_src) + 16 * end;
-    open_expression(writer, "payload");
-    attribute_add_u32(writer->out, NFTA_PAYLOAD_DREG, NFT_REG_1);
-    attribute_add_u32(writer->out, NFTA_PAYLOAD_BASE, NFT_PAYLOAD_NETWORK_HEADER);
-    attribute_add_u32(writer->out, NFTA_PAYLOAD_OFFSET, offset);
-    attribute_add_u32(writer->out, NFTA_PAYLOAD_LEN, size);
-    close_expression(writer);
+    load_payload(writer, NFT_PAYLOAD_NETWORK_HEADER, offset, size);
 }
 
 static void match_fake_ips(struct writer *writer)
@@ -106,7 +112,7 @@ static void match_fake_ips(struct writer *writer)
     add_comparison(writer, NFT_CMP_LTE, last, sizeof last);
 }
 
-static void redirect_tcp(struct writer *writer, uint16_t port)
+static void match_tcp(struct writer *writer)
 {
     uint8_t tcp = IPPROTO_TCP;
     open_expression(writer, "meta");
@@ -114,7 +120,11 @@ static void redirect_tcp(struct writer *writer, uint16_t port)
     attribute_add_u32(writer->out, NFTA_META_KEY, NFT_META_L4PROTO);
     close_expression(writer);
     add_comparison(writer, NFT_CMP_EQ, &tcp, sizeof tcp);
+}
 
+static void redirect_tcp(struct writer *writer, uint16_t port)
+{
+    match_tcp(writer);
     port = htons(port);
     open_expression(writer, "immediate");
     attribute_add_u32(writer->out, NFTA_IMMEDIATE_DREG, NFT_REG_1);
@@ -158,13 +168,18 @@ static void add_redirect_rule(struct writer *writer, uint16_t redirect_port, boo
     close_rule(writer);
 }
 
-static void add_log_rule(struct writer *writer)
+static void add_log(struct writer *writer)
 {
     uint16_t group = htons(REDIRECT_LOG_GROUP);
-    open_rule(writer);
     open_expression(writer, "log");
     attribute_add(writer->out, NFTA_LOG_GROUP, &group, sizeof group);
     close_expression(writer);
+}
+
+static void add_log_rule(struct writer *writer)
+{
+    open_rule(writer);
+    add_log(writer);
     close_rule(writer);
 }
 
@@ -230,30 +245,60 @@ bool redirect_install(int fd, const struct redirect *redirect)
     return netlink_commit(fd, &out);
 }
 
+/* Loads bytes of the TCP header. */
+static void load_tcp_field(struct writer *writer, uint32_t offset, uint32_t size)
+{
+    load_payload(writer, NFT_PAYLOAD_TRANSPORT_HEADER, offset, size);
+}
+
+static void match_loopback(struct writer *writer)
+{
+    struct address loopback = loopback_address(writer->family);
+    uint32_t size = writer->family == AF_INET ? 1 : 16;
+    for (enum packet_end end = SOURCE; end <= DESTINATION; end++) {
+        load_address(writer, end, size);
+        add_comparison(writer, NFT_CMP_EQ, loopback.bytes, size);
+    }
+}
+
+/* A closed port answers a SYN with RST and ACK, and a sequence number of 0. Any other packet leaves
+ * the rule at its first comparison. */
+static void add_closed_port_rule(struct writer *writer)
+{
+    const uint8_t flags = TH_RST | TH_ACK;
+    const uint32_t sequence = 0;
+    open_rule(writer);
+    load_tcp_field(writer, offsetof(struct tcphdr, th_flags), sizeof flags);
+    add_comparison(writer, NFT_CMP_EQ, &flags, sizeof flags);
+    match_tcp(writer);
+    load_tcp_field(writer, offsetof(struct tcphdr, th_seq), sizeof sequence);
+    add_comparison(writer, NFT_CMP_EQ, &sequence, sizeof sequence);
+    match_loopback(writer);
+    add_log(writer);
+    close_rule(writer);
+}
+
 /* A redirected connection has the sandbox's own address at one end, so it stays tracked. */
-static void add_untracked(struct buffer *out, sa_family_t family)
+static void add_untracked(struct buffer *out, sa_family_t family, bool log)
 {
     struct writer writer = {.out = out, .family = family, .chain = "filter"};
-    struct address loopback = loopback_address(family);
-    uint32_t size = family == AF_INET ? 1 : 16;
     add_chain(&writer, NF_IP_PRI_RAW);
+    if (log)
+        add_closed_port_rule(&writer);
     open_rule(&writer);
-    for (enum packet_end end = SOURCE; end <= DESTINATION; end++) {
-        load_address(&writer, end, size);
-        add_comparison(&writer, NFT_CMP_EQ, loopback.bytes, size);
-    }
+    match_loopback(&writer);
     open_expression(&writer, "notrack");
     close_expression(&writer);
     close_rule(&writer);
 }
 
-bool redirect_untrack_loopback(int fd, bool ipv6)
+bool redirect_untrack_loopback(int fd, bool ipv6, bool log)
 {
     AUTO_BUFFER struct buffer out = {0};
     add_batch_mark(&out, NFNL_MSG_BATCH_BEGIN);
-    add_untracked(&out, AF_INET);
+    add_untracked(&out, AF_INET, log);
     if (ipv6)
-        add_untracked(&out, AF_INET6);
+        add_untracked(&out, AF_INET6, log);
     add_batch_mark(&out, NFNL_MSG_BATCH_END);
     return netlink_commit(fd, &out);
 }

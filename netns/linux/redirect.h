@@ -25,8 +25,9 @@ struct redirect {
  * sets errno. */
 bool redirect_install(int fd, const struct redirect *redirect) MUST_USE;
 /* Exempts loopback traffic from the connection tracking that the redirect turns on. This is a
- * separate batch because it needs a kernel module that the redirect doesn't. */
-bool redirect_untrack_loopback(int fd, bool ipv6) MUST_USE;
+ * separate batch because it needs a kernel module that the redirect doesn't. With `log`, the resets
+ * by which loopback refuses connections go to NFLOG. */
+bool redirect_untrack_loopback(int fd, bool ipv6, bool log) MUST_USE;
 /* Gets the original destination of a redirected connection. */
 bool redirect_origin(int client, sa_family_t family, struct address *address, uint16_t *port)
     MUST_USE;

@@ -45,12 +45,23 @@ static void compose_resolv(const char *original, struct buffer *out)
     buffer_add_text(out, "nameserver 127.0.0.1\nsearch .\noptions ndots:0\n");
 }
 
-static bool has_ipv6_localhost(const char *hosts)
+bool machine_name(struct host *host)
 {
-    char words[256];
+    char name[HOST_TEXT_SIZE] = "";
+    struct error ignored;
+    return gethostname(name, sizeof name - 1) == 0 &&
+           host_parse(host, name, strlen(name), &ignored) && !host->is_address &&
+           !host_is_loopback(host);
+}
+
+/* Whether a line gives the name an address that starts with `prefix`, which starts with a space. */
+static bool has_entry(const char *hosts, const char *prefix, const char *name)
+{
+    char words[1024], wanted[HOST_TEXT_SIZE + 2];
+    text_format(wanted, sizeof wanted, " %s ", name);
     for (const char *line = hosts; *line; line = next_line(line)) {
         normalize_line(line, words, sizeof words);
-        if (text_starts(words, " ::1 ") && strstr(words, " localhost "))
+        if (text_starts(words, prefix) && strcasestr(words, wanted))
             return true;
     }
     return false;
@@ -60,15 +71,22 @@ static bool has_ipv6_localhost(const char *hosts)
  * Whether localhost is also ::1 affects where servers listen, so that is copied from the host. */
 static void compose_hosts(const char *original, struct buffer *out)
 {
-    char name[HOST_TEXT_SIZE] = "";
-    struct host host;
-    struct error ignored;
+    struct host own;
     buffer_printf(out, "127.0.0.1 localhost localhost.localdomain\n::1 %s\n",
-                  has_ipv6_localhost(original) ? "localhost ip6-localhost ip6-loopback"
-                                               : "ip6-localhost ip6-loopback");
-    if (gethostname(name, sizeof name - 1) == 0 &&
-        host_parse(&host, name, strlen(name), &ignored) && !host_is_loopback(&host))
-        buffer_printf(out, "127.0.1.1 %s\n", host.text);
+                  has_entry(original, " ::1 ", "localhost") ? "localhost ip6-localhost ip6-loopback"
+                                                            : "ip6-localhost ip6-loopback");
+    if (machine_name(&own))
+        buffer_printf(out, "%s %s\n",
+                      has_entry(original, " 127.0.0.1 ", own.text) ? "127.0.0.1" : "127.0.1.1",
+                      own.text);
+}
+
+/* In proxy mode only the loopback can be reached, so the machine's name must lead there. */
+static void compose_hosts_for_proxy(const char *original, struct buffer *out)
+{
+    struct host own;
+    if (*original && machine_name(&own) && !has_entry(original, " 127.", own.text))
+        buffer_printf(out, "127.0.1.1 %s\n%s", own.text, original);
 }
 
 /* Modules such as resolve and mdns would end the search before it came to DNS. */
@@ -109,8 +127,12 @@ static bool add_file(struct resolver_files *files, const char *path, composer *c
     return (file->path && file->contents && !ours.failed) || fail_memory(error);
 }
 
-bool resolver_files_make(struct resolver_files *files, struct error *error)
+bool resolver_files_make(struct resolver_files *files, enum net_mode mode, struct error *error)
 {
+    if (mode == NET_HOST)
+        return true;
+    if (mode == NET_PROXY)
+        return add_file(files, "/etc/hosts", compose_hosts_for_proxy, error);
     return add_file(files, "/etc/resolv.conf", compose_resolv, error) &&
            add_file(files, "/etc/hosts", compose_hosts, error) &&
            add_file(files, "/etc/nsswitch.conf", compose_nsswitch, error);

@@ -11,5 +11,7 @@ struct services {
     const struct sink *sink;
     struct proxy *proxy;
     struct socket_client *socket_client;
+    struct port_watch *port_watch; /* may be NULL */
+    struct client_names *client_names;
     struct setup setup;
 };

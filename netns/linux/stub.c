@@ -5,6 +5,7 @@
 #include "netns/binding.h"
 #include "netns/dedup.h"
 #include "netns/dns.h"
+#include "netns/linux/client_names.h"
 
 enum {
     DNS_PORT = 53,
@@ -50,8 +51,11 @@ static void report_denial(struct stub *stub, const struct host *name, const stru
                             .subject = name->text,
                             .action = "LOOKUP",
                             .host = name->text};
-    if (!dedup_seen(&stub->dedup, name->text))
-        sink_record(stub->services->sink, &record);
+    if (dedup_seen(&stub->dedup, name->text))
+        return;
+    record.program = client_name_of_datagram(stub->services->client_names, stub->fd,
+                                             (const struct sockaddr *)&stub->client);
+    sink_record(stub->services->sink, &record);
 }
 
 /* Returns the response code. `address` is left unchanged if the reply has no address. */

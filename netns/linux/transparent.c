@@ -33,7 +33,7 @@ struct transparent {
     struct redirect_port four, six;
     int netfilter;
     int redirect_error; /* why there is no redirect, or 0 */
-    bool redirects_six;
+    bool redirects_six, logs;
     struct nflog *nflog;
     struct stub *stub;
     struct fallback_listeners *fallback;
@@ -115,6 +115,7 @@ static bool install_rules(struct transparent *transparent)
                                         .every_address = addresses || !log,
                                         .log = log};
             transparent->redirects_six = six;
+            transparent->logs = log;
             if (redirect_install(transparent->netfilter, &redirect))
                 return true;
         }
@@ -133,7 +134,8 @@ static bool set_up_redirect(void *argument, int fd, struct error *error)
     }
     transparent->nflog = nflog_new(transparent->services, &transparent->fake_ips, fd);
     transparent->redirect_error = install_rules(transparent) ? 0 : errno;
-    if (!transparent->redirect_error && !redirect_untrack_loopback(fd, transparent->redirects_six))
+    if (!transparent->redirect_error &&
+        !redirect_untrack_loopback(fd, transparent->redirects_six, transparent->logs))
         sink_debug(transparent->services->sink, "loopback connections stay tracked: %s",
                    strerror(errno));
     return true;
@@ -250,6 +252,12 @@ bool transparent_start(struct transparent *transparent, struct error *error)
            setup_add(setup, SOCKET_UDP4, open_stub, transparent, error) &&
            setup_add(setup, SOCKET_NETFILTER, set_up_redirect, transparent, error) &&
            setup_add(setup, SOCKET_ROUTE, set_up_routes, transparent, error);
+}
+
+void transparent_finish(struct transparent *transparent)
+{
+    if (transparent && transparent->nflog)
+        nflog_drain(transparent->nflog);
 }
 
 void transparent_free(struct transparent *transparent)

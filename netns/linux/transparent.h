@@ -9,4 +9,6 @@ struct transparent *transparent_new(const struct port_plan *port_plan, struct se
                                     struct error *error);
 /* Adds its steps to the set-up. */
 bool transparent_start(struct transparent *transparent, struct error *error) MUST_USE;
+/* Reads the last of the kernel's log, once the sandbox has ended. `transparent` may be NULL. */
+void transparent_finish(struct transparent *transparent);
 void transparent_free(struct transparent *transparent);

@@ -128,6 +128,11 @@ bool outbound_busy(const struct outbound *outbound)
     return tls_pumps_count(outbound->pumps) > 0;
 }
 
+bool outbound_unsent(const struct outbound *outbound, uint64_t *position)
+{
+    return tls_pumps_unsent(outbound->pumps, position);
+}
+
 bool outbound_preload(struct outbound *outbound, struct error *error)
 {
     for (size_t i = 0; i < PARENT_ROLES && !outbound->tls; i++) {

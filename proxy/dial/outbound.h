@@ -53,6 +53,8 @@ bool outbound_add_policy(struct outbound *outbound, const struct policy *policy,
 void outbound_free(struct outbound *outbound);
 /* Whether a connection through an https parent is open, or still flushing after it was closed. */
 bool outbound_busy(const struct outbound *outbound);
+/* As tls_pumps_unsent, for the connections to parent proxies that speak TLS. */
+bool outbound_unsent(const struct outbound *outbound, uint64_t *position);
 /* Loads now what would be loaded on first use, for a process that is about to confine itself. It
  * must still be able to read /etc/hosts and /etc/resolv.conf. */
 bool outbound_preload(struct outbound *outbound, struct error *error) MUST_USE;

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 /* Returns a non-blocking, close-on-exec descriptor, or -1 with errno set. */
@@ -20,6 +21,13 @@ void socket_stop_pacing(int fd);
 /* Tunes a listener whose clients speak first; accepted sockets inherit the options. `local` says
  * that all its clients are on this host. Failures are ignored, since they cost only speed. */
 void socket_tune_listener(int fd, bool local);
+
+/* Returns how many received bytes are waiting to be read, or 0 if that is unknown. */
+static inline size_t socket_unread(int fd)
+{
+    int size = 0;
+    return ioctl(fd, FIONREAD, &size) == 0 && size > 0 ? (size_t)size : 0;
+}
 
 /* Turns Nagle's algorithm off. The relay writes what it reads, so batching would only add latency.
  * It fails, harmlessly, on a socket that isn't TCP. */

@@ -228,6 +228,11 @@ bool stream_blocked(const struct stream *stream)
     return stream->pipe || stream->out.bytes.size;
 }
 
+size_t stream_output_size(const struct stream *stream)
+{
+    return (stream->pipe ? stream->pipe->held : 0) + backlog_left(&stream->out).left;
+}
+
 bool stream_delivered(const struct stream *from, const struct stream *to)
 {
     return stream_exhausted(from) && !stream_blocked(to);

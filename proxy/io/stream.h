@@ -81,6 +81,8 @@ bool stream_exhausted(const struct stream *stream);
 /* Sends the bytes, and buffers those that the socket won't take now. */
 void stream_write(struct stream *stream, const void *bytes, size_t size);
 bool stream_blocked(const struct stream *stream);
+/* Counts the bytes that were written but that the socket has not taken yet. */
+size_t stream_output_size(const struct stream *stream);
 /* Whether all that `from` will ever receive has been written to the socket of `to`. */
 bool stream_delivered(const struct stream *from, const struct stream *to);
 /* Half-closes the socket. The stream must not be blocked. */

@@ -40,6 +40,9 @@ void tls_pumps_limit_stalls(struct tls_pumps *pumps, uint64_t ms);
 void tls_pumps_free(struct tls_pumps *pumps);
 /* Counts the open connections. A pump outlives its plain socket until it has flushed its data. */
 size_t tls_pumps_count(const struct tls_pumps *pumps);
+/* Whether any pump has bytes left to send. Adds to `position` a number that changes as they move.
+ */
+bool tls_pumps_unsent(const struct tls_pumps *pumps, uint64_t *position);
 
 /* The strings are valid only during the callback. */
 struct tls_result {

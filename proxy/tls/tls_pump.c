@@ -382,3 +382,19 @@ size_t tls_pumps_count(const struct tls_pumps *pumps)
 {
     return pumps->count;
 }
+
+bool tls_pumps_unsent(const struct tls_pumps *pumps, uint64_t *position)
+{
+    bool any = false;
+    for (const struct tls_pump *pump = LIST_FIRST(&pumps->all); pump;
+         pump = LIST_NEXT(pump, link)) {
+        if (pump->done)
+            continue;
+        size_t size = socket_unread(pump->plain) + (pump->outward.end - pump->outward.start) +
+                      socket_unsent(pump->wire);
+        if (size)
+            *position += size + pump->active_ms;
+        any |= size != 0;
+    }
+    return any;
+}

@@ -43,15 +43,16 @@ setup() {
 }
 
 @test "the proxy variables are set in both letter cases" {
-    run picket -c 'env | grep -i _proxy= | sed -E "s/:[0-9]{2,}$/:PORT/" | LC_ALL=C sort'
+    run picket -c 'env | grep -i _proxy= | sed -E "s/:[0-9]{2,}$/:PORT/; s/(0.0.0.0),.*/\1/" |
+        LC_ALL=C sort'
     assert_output 'ALL_PROXY=socks5h://127.0.0.1:PORT
 HTTPS_PROXY=http://127.0.0.1:PORT
 HTTP_PROXY=http://127.0.0.1:PORT
-NO_PROXY=localhost,127.0.0.1,::1
-all_proxy=socks5h://127.0.0.1:PORT
+NO_PROXY=localhost,127.0.0.1,::1,0.0.0.0
+all_proxy=http://127.0.0.1:PORT
 http_proxy=http://127.0.0.1:PORT
 https_proxy=http://127.0.0.1:PORT
-no_proxy=localhost,127.0.0.1,::1'
+no_proxy=localhost,127.0.0.1,::1,0.0.0.0'
 }
 
 @test "the host's proxy variables, with their passwords, are nowhere in the sandbox" {

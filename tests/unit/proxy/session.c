@@ -186,7 +186,7 @@ static void bytes_written_before_the_sandbox_ends_are_delivered(void **state)
     int near = rig_request(rig, "127.0.0.1", "");
     rig_send(near, BYTES("last"));
     assert_int_equal(shutdown(near, SHUT_WR), 0);
-    proxy_flush(rig->proxy, 30000);
+    assert_true(proxy_flush(rig->proxy, &(struct flush_limits){.stall_ms = 30000}));
     proxy_free(rig->proxy);
     rig->proxy = NULL;
     int far = rig_accept(rig);
