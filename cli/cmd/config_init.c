@@ -54,7 +54,7 @@ static int init_project(const struct config_init_flags *options, const struct co
     struct error error;
     if (!project_folder(context, folder, &error) && !options->print && !options->output)
         return cli_fail(&error);
-    scaffold_project(folder, parent(options), &text);
+    scaffold_project(context, folder, parent(options), &text);
     if (options->print)
         return policy_output_print(context, &text);
     if (!discover_in(folder, path) && !path_join(path, folder, POLICY_NAME))

@@ -6,6 +6,7 @@
 #include "policy/fs/credentials.h"
 #include "policy/fs/fs_glob.h"
 #include "policy/load/discover.h"
+#include "policy/load/rule_list.h"
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -178,7 +179,19 @@ static void add_entries(const char *folder, bool hosts, struct buffer *out)
     }
 }
 
-void scaffold_project(const char *folder, const char *extends, struct buffer *out)
+static bool parent_hides_ssh(const struct context *context, const char *extends)
+{
+    struct error ignored;
+    const struct policy_request request = {
+        .template_name = text_equal(extends, "@base") ? NULL : extends, .search_from = ""};
+    struct policy *parent = extends ? policy_load(&request, context, &ignored) : NULL;
+    bool hides = parent && rule_list_has(&parent->filesystem.deny_read, "~/.ssh/**");
+    policy_free(parent);
+    return hides;
+}
+
+void scaffold_project(const struct context *context, const char *folder, const char *extends,
+                      struct buffer *out)
 {
     buffer_add_text(
         out, "// What picket lets a command do in this project. Add to it with `picket allow`,\n"
@@ -187,14 +200,25 @@ void scaffold_project(const char *folder, const char *extends, struct buffer *ou
     start_item(2, out);
     buffer_add_text(out, "// Paths start at this folder, wherever in it picket is run.\n"
                          "  \"workspace\": \"project\",\n");
-    buffer_add_text(
-        out, "  \"network\": {\n    // No other host can be reached.\n    \"allowedDomains\": [\n");
+    buffer_add_text(out, "  \"network\": {\n    // Hosts that can be reached, beside inherited "
+                         "ones.\n    \"allowedDomains\": [\n");
     add_entries(folder, true, out);
-    buffer_add_text(out, "    ],\n  },\n  \"filesystem\": {\n    // Nothing else can be written.\n"
+    buffer_add_text(out, "    ],\n  },\n  \"filesystem\": {\n    // Paths that can be written, "
+                         "beside inherited ones.\n"
                          "    \"allowWrite\": [\n      \".\",\n");
     add_entries(folder, false, out);
-    buffer_add_text(out, "    ],\n    // Everything else can be read.\n    \"denyRead\": [");
-    add_credentials(CREDENTIAL_SECRET, 6, out);
+    buffer_add_text(out, "    ],\n    // Credentials to hide.\n    \"denyRead\": [");
+    /* Repeating a template's deny of ~/.ssh would outrank its exceptions for public keys. */
+    bool keys_alone = parent_hides_ssh(context, extends);
+    if (keys_alone)
+        add_credentials(CREDENTIAL_KEY, 6, out);
+    for (const struct credential *row = credentials; row < credentials + credential_count; row++) {
+        if (row->class == CREDENTIAL_SECRET &&
+            !(keys_alone && text_starts(row->entry, "~/.ssh/"))) {
+            start_item(6, out);
+            text_add_json(out, row->entry);
+        }
+    }
     add_credentials(CREDENTIAL_TOOL, 6, out);
     buffer_add_text(out, ",\n    ],\n  },\n}\n");
 }

@@ -14,4 +14,5 @@ struct scaffold_choice {
 void scaffold_user(const struct context *context, const struct scaffold_choice *choice,
                    struct buffer *out);
 /* A commented policy with the hosts and caches of the toolchains whose files lie in the folder. */
-void scaffold_project(const char *folder, const char *extends, struct buffer *out);
+void scaffold_project(const struct context *context, const char *folder, const char *extends,
+                      struct buffer *out);

@@ -76,3 +76,10 @@ bool origin_is_usual(const struct origin *origin)
     return text_equal(origin->file, TEMPLATE_ORIGIN "code") ||
            text_equal(origin->file, TEMPLATE_ORIGIN "install");
 }
+
+bool replaces_code(const struct review *review)
+{
+    const struct policy *policy = review->project->policy;
+    return policy_source_of(policy, &(struct origin){TEMPLATE_ORIGIN "install"}) &&
+           !policy_source_of(policy, &(struct origin){TEMPLATE_ORIGIN "code"});
+}

@@ -35,8 +35,11 @@ void findings_add(struct trust_findings *findings, const char *field, const stru
 void findings_add_dropped(const struct review *review, const struct field *field,
                           const struct rule *entry);
 
-/* Whether a restriction must outlast a project's policy. Nearly every user's policy extends `code`,
- * and a project may extend `install` instead, so of the former only the hidden files count. */
+/* Whether a restriction must outlast any project's policy. Nearly every user's policy extends
+ * `code`, and a project may extend `install` instead, so of the former only the hidden files count.
+ */
 bool restriction_counts(const struct field *field, const struct origin *origin);
 /* Whether this is said by one of the templates that a project may extend unasked. */
 bool origin_is_usual(const struct origin *origin);
+/* Whether the project extends `install` in place of `code`. */
+bool replaces_code(const struct review *review);

@@ -119,8 +119,7 @@ static bool lifts_no_command_deny(const struct review *review, const struct rule
     const struct field *field = field_find("command.deny");
     struct rule deny;
     for (size_t i = 0; field_entry(field, review->baseline, i, &deny); i++)
-        if (restriction_counts(field, &deny.origin) &&
-            may_name_same_program(entry->text, deny.text))
+        if (may_name_same_program(entry->text, deny.text))
             return false;
     return true;
 }
@@ -199,7 +198,7 @@ static void review_removed(const struct review *review, const struct field *fiel
         const struct rule *same = rule_set_find(&kept, entry.text);
         bool holds = same && (field->type != FIELD_VARIABLES || origin_is_flag(&same->origin) ||
                               text_equal(same->text, entry.text));
-        if (!holds && restriction_counts(field, &entry.origin) &&
+        if (!holds && (restriction_counts(field, &entry.origin) || !replaces_code(review)) &&
             !is_superseded(field, list, entry.text))
             findings_add_dropped(review, field, &entry);
     }

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/load/rule_list.h"
 #include "policy/sensitive.h"
@@ -103,11 +104,24 @@ static bool write_is_safe(struct path_review *paths, const struct fs_rule *rule)
            is_usual_cache(paths, rule);
 }
 
+static bool is_in_scratch(const struct fs_rules *rules, const char *path)
+{
+    for (const char *const *folder = fs_platform.scratch_folders; *folder; folder++)
+        if (path_within(path, *folder))
+            return fs_is_sandbox_private(rules, path);
+    return false;
+}
+
 static bool read_is_safe(const struct path_review *paths, const struct fs_rule *rule)
 {
     struct sensitive found;
     enum fs_effect weakest = rule->effect; /* listing a folder is more than running what is in it */
-    if (!paths->now->reads_need_grant || in_project(paths, rule) || is_sandboxes_own(paths, rule))
+    if (in_project(paths, rule) || is_sandboxes_own(paths, rule))
+        return true;
+    /* In /tmp even a grant to read brings in the host's files. */
+    if (is_in_scratch(paths->before, rule->base))
+        return is_granted_by(paths->before, FS_ALLOW_WRITE, weakest, rule);
+    if (!paths->now->reads_need_grant)
         return true;
     if (paths->before->reads_need_grant)
         return is_granted_by(paths->before, FS_ALLOW_WRITE, weakest, rule);
@@ -140,7 +154,11 @@ static bool exception_is_safe(const struct path_review *paths, const struct fs_r
             return true;
     if (rule->effect == FS_EXCEPT_READ)
         return in_project(paths, rule);
-    if (!glob->count && stat(rule->base, &status) == 0 && S_ISDIR(status.st_mode))
+    /* What is missing could be made as a folder, unless its name shows that a file is meant. */
+    bool exists = !glob->count && stat(rule->base, &status) == 0;
+    if (exists ? S_ISDIR(status.st_mode) : !strchr(name, '.'))
+        return false;
+    if (!in_project(paths, rule) && !text_starts(rule->source.text, "**"))
         return false;
     const struct fs_rule *deny = NULL;
     FS_EACH (other, paths->now, FS_DENY_WRITE, FS_DENY_WRITE)
@@ -148,8 +166,7 @@ static bool exception_is_safe(const struct path_review *paths, const struct fs_r
             deny = other;
     bool secret = text_equal(name, ".env") || text_starts(name, ".env.") ||
                   text_ends(name, ".pem") || text_ends(name, ".key");
-    return !deny && (secret || (in_project(paths, rule) && !glob->count &&
-                                !strstr(rule->base + strlen(paths->folder), "/.")));
+    return !deny && (secret || (!glob->count && !strstr(rule->base + strlen(paths->folder), "/.")));
 }
 
 static void review_grants_and_exceptions(struct path_review *paths)
@@ -165,6 +182,18 @@ static void review_grants_and_exceptions(struct path_review *paths)
                                                       : exception_is_safe(paths, rule);
         if (!safe)
             report_rule(paths, rule);
+    }
+}
+
+/* A glob that starts above /tmp can bring in the host's files there too. */
+static void review_shown(const struct path_review *paths)
+{
+    FS_EACH (shown, paths->now, FS_SHOW, FS_SHOW) {
+        if (in_project(paths, shown) || !is_in_scratch(paths->before, shown->base))
+            continue;
+        FS_EACH (grant, paths->now, FS_ALLOW_WRITE, FS_ALLOW_SOCKET)
+            if (is_written(grant) && grant->glob.count && fs_covers(grant, shown->base))
+                report_rule(paths, grant);
     }
 }
 
@@ -227,6 +256,14 @@ static bool is_kept_wide_deny(const struct rule_set *kept, const struct path_rev
            !in_project(paths, old) && !fs_reaches_into(paths->now, FS_ALLOW_WRITE, old->base);
 }
 
+/* A project may make exceptions to the write denies of `code`, but not remove one unasked. */
+static bool needs_keeping(const struct rule_set *kept, const struct path_review *paths,
+                          const struct fs_rule *old)
+{
+    return restriction_counts(kept->field, &old->source.origin) ||
+           (!replaces_code(paths->review) && !rule_set_find(kept, old->source.text));
+}
+
 static void review_denies(const struct path_review *paths, const char *name)
 {
     AUTO_RULE_SET struct rule_set kept = {0};
@@ -237,7 +274,7 @@ static void review_denies(const struct path_review *paths, const char *name)
         !rule_set_init(&kept, field, field_value(field, paths->review->project->policy));
     FS_EACH (old, paths->before, field->effect, field->effect)
         if (findings->notes.count <= RULE_MAX_NOTES && is_written(old) &&
-            restriction_counts(field, &old->source.origin) && !is_kept_wide_deny(&kept, paths, old))
+            needs_keeping(&kept, paths, old) && !is_kept_wide_deny(&kept, paths, old))
             review_deny(paths, old, &next);
 }
 
@@ -251,6 +288,7 @@ void review_paths(const struct review *review)
     path_up(folder);
     path_resolve(folder, NULL, paths.folder);
     review_grants_and_exceptions(&paths);
+    review_shown(&paths);
     review_denies(&paths, "filesystem.denyRead");
     review_denies(&paths, "filesystem.denyWrite");
     fs_rules_free(paths.code_paths);

@@ -193,7 +193,7 @@ struct ruleset *trust_load_baseline(const struct ruleset *ruleset,
 static bool is_granted_anyway(const struct fs_rules *rules, const struct fs_rule *rule)
 {
     bool reads = rule->effect == FS_ALLOW_READ || rule->effect == FS_ALLOW_EXECUTE;
-    if (reads && !rules->reads_need_grant)
+    if (reads && !rules->reads_need_grant && !fs_is_sandbox_private(rules, rule->base))
         return true;
     FS_EACH (other, rules, reads ? FS_ALLOW_WRITE : rule->effect, rule->effect)
         if (!(other->flags & FS_SANDBOX_PRIVATE) && !fs_is_sandbox_private(rules, other->base) &&

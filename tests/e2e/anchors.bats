@@ -110,7 +110,7 @@ needs_no_trust() {
     policy '{"filesystem": {"denyRead": ["secrets", "**/.env"], "exceptRead": ["secrets/public"],
         "exceptWrite": [".vscode/tasks.json"]}}'
     for own in '' '"secrets"'; do
-        echo '{"extends": "../fence.json", "filesystem": {"denyRead": ['$own']}}' >"$PROJECT/web/fence.json"
+        echo '{"extends": "../fence.json", "filesystem": {"denyRead": ['"$own"']}}' >"$PROJECT/web/fence.json"
         needs_no_trust web web/lib
         hidden ../../secrets/key ../../.env ../secrets/key
         readable ../../README

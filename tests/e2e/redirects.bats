@@ -93,3 +93,10 @@ assert_not_followed() {
     ln -sfn "$HOME" dist
     assert_not_followed "$PROJECT/dist"
 }
+
+@test "a wildcard among the dotfiles grants files there, but no symlink" {
+    ! on_macos || skip 'Seatbelt refuses symlinks only where a rule of the same policy leads'
+    picket -t code touch ~/.claude.other
+    run ! picket -t code ln -s ~/.local/bin ~/.claude.json
+    [[ ! -L ~/.claude.json ]]
+}

@@ -159,6 +159,7 @@ END
     assert_output ''
     picket config init --project --print >fence.jsonc
     picket trust --show
+    assert_reads '' ~/.ssh/{work_key,later_key} -- ~/.ssh/{work_key.pub,known_hosts}
     run -0 picket config lint
     assert_output ''
 }

@@ -219,6 +219,9 @@ END
 {"allowPty": false}|{"extends": "@base", "allowPty": true}|open terminals
 {"command": {"deny": ["git push"]}}|{"extends": "@base", "command": {"allow": ["git"]}}|lets a denied command run
 {"extends": "agent", "env": {"deny": ["ANTHROPIC_*"]}}|{"extends": "@base", "env": {"except": ["ANTHROPIC_*"]}}|passes variables
+{"extends": "code"}|{"extends": "@base", "command": {"allow": ["git push"]}}|lets a denied command run
+{"extends": "code"}|{"extends": "code", "remove": {"command": {"deny": ["git reset"]}}}|"git reset" is dropped
+{"extends": "code"}|{"extends": "code", "remove": {"filesystem": {"denyWrite": ["./**/.env"]}}}|is dropped
 {"limits": {"memory": "1G"}}|{"extends": "@base", "limits": {"memory": "2G"}}|raises a limit
 END
 }
@@ -240,6 +243,9 @@ END
     done <<END
 {"filesystem": {"allowWrite": ["/tmp/*"]}}|allows writing to /tmp
 {"filesystem": {"allowWrite": ["~/.claude/settings.json"]}}|allows writing to $HOME/.claude
+{"filesystem": {"allowRead": ["/tmp/*"]}}|allows reading /tmp
+{"filesystem": {"exceptWrite": ["missing"]}}|lifts protection
+{"filesystem": {"exceptWrite": ["~/notes/a.key"]}}|lifts protection
 {"extends": "hermes"}|allows writing to $HOME/.hermes
 {"filesystem": {"exceptWrite": [".envrc*"]}}|lifts protection
 {"network": {"allowedDomains": ["alias-of-mine.test"]}}|opens this machine's loopback
@@ -326,4 +332,19 @@ END
     picket trust
     run ask_hook Write "{\"file_path\": \"$OUTSIDE/a\"}"
     assert_lacks deny
+}
+
+@test "a grant to read that brings in a file of the host's /tmp needs trust" {
+    ! on_macos || skip 'macOS has no private /tmp'
+    local file pattern
+    file=$(mktemp /tmp/made-up.XXXXXX)
+    PROJECT=$(mktemp -d /tmp/project.XXXXXX)
+    cd "$PROJECT"
+    for pattern in "\"$file\"" '"/tmp/missing", "/t*/made-up.*"'; do
+        shipped '{"filesystem": {"allowRead": ['"$pattern"']}}'
+        assert_untrusted 'allows reading'
+    done
+    rm "$file"
+    shipped '{"filesystem": {"allowRead": ["/tmp", "/opt"]}}'
+    assert_nothing_to_trust
 }
