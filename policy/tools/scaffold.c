@@ -46,7 +46,7 @@ static const struct toolchain {
     {"Gradle",
      {"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
      "\"repo.maven.apache.org\", \"*.gradle.org\"",
-     "\"~/.gradle/{caches,daemon,native,wrapper,.tmp}/**\""},
+     "\"~/.gradle/{caches,daemon,native,notifications,workers,wrapper,.tmp}/**\""},
     {"PHP",
      {"composer.json"},
      "\"repo.packagist.org\", \"api.github.com\", \"codeload.github.com\"",
