@@ -107,15 +107,16 @@ static bool add_in_home(struct fs_build *build, const struct fs_rule *model, add
     return !*home || add(build, model, home, relative);
 }
 
-/* What a template hides in ~/.config, it also hides where XDG_CONFIG_HOME has moved that folder. */
+/* What a template hides or shows in ~/.config, it also does where XDG_CONFIG_HOME has moved it. */
 static bool add_in_moved_config(struct fs_build *build, const struct fs_rule *model, add_at *add,
                                 const char *text)
 {
     static const char prefix[] = "~/.config/";
     const struct context *context = build->context;
     char usual[PATH_MAX], relative[PATH_MAX + 2];
-    if (model->effect != FS_DENY_READ || !origin_is_template(&model->source.origin) ||
-        !text_starts(text, prefix) || !context->config_home[0] ||
+    if ((model->effect != FS_DENY_READ && model->effect != FS_ALLOW_READ) ||
+        !origin_is_template(&model->source.origin) || !text_starts(text, prefix) ||
+        !context->config_home[0] ||
         (path_join(usual, context->home, ".config") && text_equal(usual, context->config_home)))
         return true;
     text_format(relative, sizeof relative, "./%s", text + strlen(prefix));

@@ -19,8 +19,9 @@ struct path_review {
 
 /* The parts of the home folder that `code` grants for caches, as opposed to agents' settings. */
 static const char *const cache_folders[] = {
-    ".cache", ".npm", ".bun",       ".yarn",          ".local/share/pnpm", ".local/state/pnpm",
-    ".cargo", "go",   ".config/go", "Library/Caches", "Library/pnpm",      ".config/configstore",
+    ".cache", ".npm",    ".bun",       ".yarn",          ".local/share/pnpm", ".local/state/pnpm",
+    ".cargo", "go",      ".config/go", "Library/Caches", "Library/pnpm",      ".config/configstore",
+    ".m2",    ".gradle",
 };
 
 /* Whether a file or a template wrote this rule, and it is not just a spelling of another. */
