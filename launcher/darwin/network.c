@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "netns/binding.h"
+#include "netns/java_proxy.h"
 #include "netns/variables.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/proxy.h"
@@ -172,6 +173,7 @@ bool network_announce(const struct network *network, const char *folder, struct 
     proxy_variables(context->environment, &network->access, variables);
     if (network->port_plan.mode == NET_HOST)
         return true;
+    java_proxy_variable(network->ruleset, &network->access, variables);
     buffer_printf(&script, ssh_proxy, network->access.socks_port, network->access.password);
     if (script.failed || !path_join(path, folder, "ssh-proxy"))
         return fail_memory(error);

@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "netns/binding.h"
 #include "netns/channel.h"
+#include "netns/java_proxy.h"
 #include "netns/linux/client_names.h"
 #include "netns/linux/expose.h"
 #include "netns/linux/low_ports.h"
@@ -70,6 +71,8 @@ static void on_set_up(void *argument)
     AUTO_STRVEC struct strvec variables = {0};
     struct error error;
     proxy_variables(bridge->services.ruleset->context.environment, &access, &variables);
+    if (bridge->port_plan.mode == NET_PROXY)
+        java_proxy_variable(bridge->services.ruleset, &access, &variables);
     sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
                bridge->access.http_port, bridge->access.socks_port);
     /* If the sandbox has already ended, the failed send is not a network error. */
