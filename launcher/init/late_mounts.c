@@ -121,8 +121,6 @@ static bool take_step(struct late_mounts *late, enum lockdown_step step, const c
 {
     switch (step) {
     case STEP_HIDE:
-    case STEP_HIDE_FILE:
-    case STEP_HIDE_FOLDER:
     case STEP_HIDE_AROUND:
         return hide_path(late, path, step == STEP_HIDE_AROUND);
     case STEP_SOURCE:

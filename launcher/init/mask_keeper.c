@@ -32,7 +32,8 @@ struct mask_keeper {
     struct sandbox_view view;
     struct folder_watch watch;
     struct strvec queue; /* the folders to look at */
-    bool warned;
+    struct strvec shown; /* the granted files that are mounted by themselves */
+    bool warned, warned_of_stale;
 };
 
 /* A deny that may match something in the folder at hand. */
@@ -215,11 +216,65 @@ static bool check_folder(struct mask_keeper *keeper, const char *path, struct er
     return !count || list_folder(keeper, path, globs, count, error);
 }
 
+/* The sandbox doesn't see the host's folders above a granted file. They are watched through the
+ * descriptor of the host's root, by paths that start at /proc/self/fd and so not with a slash. */
+static size_t host_prefix(const struct mask_keeper *keeper, char out[PATH_MAX])
+{
+    text_format(out, PATH_MAX, "%d/.", keeper->view.host_root);
+    return strlen(out);
+}
+
+static void warn_of_stale(struct mask_keeper *keeper, const struct error *cause)
+{
+    if (!keeper->warned_of_stale)
+        sink_warn(&keeper->launch.sink, "%s", cause->text);
+    keeper->warned_of_stale = true;
+}
+
+/* Watches a folder of the host's, and queues it. */
+static void enter_host_folder(struct mask_keeper *keeper, const char *path, const char *file)
+{
+    struct error cause;
+    if (folder_watch_has(&keeper->watch, path))
+        return;
+    if (folder_watch_add(&keeper->watch, path) || errno == EACCES) {
+        strvec_add(&keeper->queue, path);
+    } else if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
+        error_set_errno(&cause, "the command won't see it if %s is replaced", file);
+        warn_of_stale(keeper, &cause);
+    }
+}
+
+/* Shows the new version of each granted file in a folder, and enters those that lead to more. */
+static void check_host_folder(struct mask_keeper *keeper, const char *path)
+{
+    char next[PATH_MAX], entered[PATH_MAX] = "";
+    const char *folder = path + host_prefix(keeper, next);
+    size_t length = strlen(folder);
+    struct error cause;
+    folder_watch_prune(&keeper->watch, path);
+    for (size_t i = 0; i < keeper->shown.count; i++) {
+        const char *file = keeper->shown.items[i];
+        if (!text_starts(file, folder) || file[length] != '/')
+            continue;
+        const char *name = file + length + 1, *slash = strchr(name, '/');
+        if (!slash && !sandbox_view_refresh(&keeper->view, file, &cause))
+            warn_of_stale(keeper, &cause);
+        if (slash && text_format(next, sizeof next, "%s/%.*s", path, (int)(slash - name), name) &&
+            !text_equal(next, entered)) {
+            text_copy(entered, sizeof entered, next);
+            enter_host_folder(keeper, next, file);
+        }
+    }
+}
+
 /* Works breadth first, so the limit on `**` favours the folders nearest the top. */
 static bool check_queue(struct mask_keeper *keeper, struct error *error)
 {
     for (size_t i = 0; i < keeper->queue.count; i++) {
-        if (!check_folder(keeper, keeper->queue.items[i], error))
+        if (keeper->queue.items[i][0] != '/')
+            check_host_folder(keeper, keeper->queue.items[i]);
+        else if (!check_folder(keeper, keeper->queue.items[i], error))
             return false;
         if (i + 1 < keeper->queue.count || !keeper->pending.count)
             continue;
@@ -245,12 +300,16 @@ static bool read_rules(struct mask_keeper *keeper, struct cursor *plan, struct e
         return false;
     for (enum lockdown_step step; (step = cursor_u8(plan)) != STEP_END;) {
         const char *path = cursor_string(plan);
+        if (path && step == STEP_KEEP_SHOWN)
+            strvec_add(&keeper->shown, path);
         if (!path || step != STEP_KEEP_HIDDEN)
             continue;
         const struct fs_rule *deny = fs_denial(keeper->rules, FS_READ, path, NULL);
         if (!fs_set_add(&keeper->pending, deny ? deny : &unruled, path, (struct fs_glob){0}, error))
             return false;
     }
+    if (keeper->shown.failed)
+        return fail_memory(error);
     if (plan->failed)
         return fail(error, "the sandbox's plan arrived damaged");
     return !keeper->pending.count || adopt_pending(keeper, error);
@@ -287,6 +346,12 @@ static bool keep_masks(struct mask_keeper *keeper, struct error *error)
         return report_gap(keeper, &cause, error) &&
                launch_send(keeper->channel, LAUNCH_KEEPER_READY, false, 0);
     if (!enter_folder(keeper, "/", error) || !check_queue(keeper, error))
+        return false;
+    char root[PATH_MAX];
+    host_prefix(keeper, root);
+    if (keeper->shown.count)
+        enter_host_folder(keeper, root, keeper->shown.items[0]);
+    if (!check_queue(keeper, error))
         return false;
     launch_send(keeper->channel, LAUNCH_KEEPER_READY, true, 0);
     /* The init sends nothing more, so its channel is readable only once it has ended. */

@@ -8,12 +8,15 @@
 #include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"
+#include "launcher/linux/account_files.h"
 #include "launcher/linux/exec_masks.h"
 #include "launcher/linux/host_sockets.h"
 #include "launcher/linux/kernel.h"
 #include "launcher/linux/memfd.h"
+#include "launcher/linux/mount_plan.h"
 #include "launcher/linux/mount_table.h"
 #include "launcher/linux/ssh_files.h"
+#include "launcher/linux/tracked_masks.h"
 #include "launcher/preflight.h"
 #include "policy/exec/command_rules.h"
 #include "policy/exec/ssh/ssh_rules.h"
@@ -26,12 +29,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RUNTIME_FOLDER "/dev/shm/runtime"
 #define BIT(effect) (1U << (effect))
-
-/* bubblewrap rereads the whole mount table for each bind, and accepts at most 9,000 arguments. */
-#define FEW_MOUNTS 16
-#define MOST_ARGUMENTS 8800
 
 struct confine {
     const struct ruleset *ruleset;
@@ -49,8 +47,7 @@ struct confine {
 
 static void add_step(struct confine *confine, enum lockdown_step step, const char *path)
 {
-    buffer_add_u8(&confine->steps, (uint8_t)step);
-    buffer_add_string(&confine->steps, path);
+    mount_plan_add_step(&confine->steps, step, path);
 }
 
 static bool is_folder(const char *path)
@@ -535,6 +532,27 @@ static void add_indirect_grants(struct confine *confine)
     }
 }
 
+static bool on_symlink_in_run(void *context, const struct path_link *link)
+{
+    if (text_starts(link->spelling, "/run/"))
+        add_symlink(context, MOUNT_BY_RULES, link->spelling, link->length);
+    return true;
+}
+
+/* fnm, for one, puts a symlink under /run on PATH. The folders where servers will make their
+ * sockets stay private even if PATH names them. */
+static void add_programs_in_run(struct confine *confine)
+{
+    const char *list = context_variable(&confine->ruleset->context, "PATH");
+    const struct path_resolver resolver = {.visit = on_symlink_in_run, .context = confine};
+    char folder[PATH_MAX], resolved[PATH_MAX], runtime[32];
+    text_format(runtime, sizeof runtime, "/run/user/%u", getuid());
+    while (confine->private_run && path_list_next_absolute(&list, "", folder))
+        if (path_resolve(folder, &resolver, resolved) == 0 && text_starts(resolved, "/run/") &&
+            !path_within(runtime, resolved))
+            mounts_add(&confine->mounts, MOUNT_BY_RULES, resolved);
+}
+
 /* Decides what the sandbox sees. Each step adds the paths at which its view may have to differ from
  * the parent folder's, and the last turns them into the mounts that are really needed. */
 static bool build_file_view(struct confine *confine, struct error *error)
@@ -562,6 +580,7 @@ static bool build_file_view(struct confine *confine, struct error *error)
 
     /* 5. Keep granted paths reachable where they lie behind a symlink or in the private /run. */
     add_indirect_grants(confine);
+    add_programs_in_run(confine);
 
     /* 6. Ask the rules about each path, and keep the mounts that change something. */
     return mounts_resolve(&confine->mounts, error);
@@ -580,50 +599,14 @@ static bool add_bridge_file(struct confine *confine, const struct bridge_file *f
     return mount_args_add_file(&confine->handoff.mounts, fd, "0644", file->path, error);
 }
 
-static bool init_should_mount(const struct mounts *mounts)
+/* A mount of a single file goes on showing the old one when the host saves by rename. A file in the
+ * private /tmp is left alone, because the command may have moved its folder, and so is one
+ * that picket replaces, which is all that bubblewrap's words name so far. */
+static bool can_go_stale(const struct confine *confine, const struct mount *mount)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < mounts->count; i++)
-        count += mount_can_be_late(&mounts->items[i]);
-    return count > FEW_MOUNTS && kernel_lets_init_mount();
-}
-
-/* Gives each mount to bubblewrap, or to the init if there are many. */
-static bool write_mounts(struct confine *confine, struct error *error)
-{
-    static const enum lockdown_step late_steps[] = {
-        [MOUNT_HIDE_FILE] = STEP_HIDE_FILE,
-        [MOUNT_HIDE_FOLDER] = STEP_HIDE_FOLDER,
-        [MOUNT_READ_ONLY] = STEP_READ_ONLY,
-        [MOUNT_PIN] = STEP_PIN,
-    };
-    const struct mounts *mounts = &confine->mounts;
-    struct mount_args *args = &confine->handoff.mounts;
-    uint64_t tmp_size =
-        confine->options.unsized ? 0 : confine->ruleset->policy->limits.tmp_size.value;
-    bool late = init_should_mount(mounts);
-    if (late)
-        strvec_add_each(&args->words, "--cap-add", "CAP_SYS_ADMIN");
-    for (const struct mount *mount = mounts->items; mount < mounts->items + mounts->count;
-         mount++) {
-        if (late && mount_can_be_late(mount))
-            add_step(confine, late_steps[mount->kind], mount->path);
-        else
-            mount_args_add(args, mount, tmp_size);
-    }
-    strvec_add_each(&args->words, "--perms", "0700", "--dir", RUNTIME_FOLDER);
-    for (size_t i = 0; i < confine->options.file_count; i++)
-        if (!add_bridge_file(confine, &confine->options.files[i], error))
-            return false;
-    if (!ssh_files_add(confine->ruleset, mounts, args, error))
-        return false;
-    mount_args_seal(args, mounts, late);
-    if (args->words.count > MOST_ARGUMENTS)
-        return fail(error,
-                    "the filesystem rules need %zu mounts, more than bubblewrap can make; write "
-                    "rules for folders in place of the files in them",
-                    mounts->count);
-    return true;
+    return mount->kind == MOUNT_READ_ONLY && S_ISREG(mount->type) &&
+           mount_is_sealed(&confine->mounts.items[mount->parent]) &&
+           !strvec_has(&confine->handoff.mounts.words, mount->path);
 }
 
 /* The mask keeper finds a deny's path by itself, but must be told of a glob's matches, which may
@@ -635,6 +618,10 @@ static void plan_mask_keeper(struct confine *confine)
         confine->flags |= LOCKDOWN_KEEPS_MASKS;
     for (size_t i = 0; i < confine->mounts.count; i++) {
         const struct mount *mount = &confine->mounts.items[i];
+        if (can_go_stale(confine, mount)) {
+            confine->flags |= LOCKDOWN_KEEPS_MASKS;
+            add_step(confine, STEP_KEEP_SHOWN, mount->path);
+        }
         if (mount->kind != MOUNT_HIDE_FILE && mount->kind != MOUNT_HIDE_FOLDER)
             continue;
         const struct fs_rule *deny = fs_denial(rules, FS_READ, mount->path, NULL);
@@ -643,6 +630,24 @@ static void plan_mask_keeper(struct confine *confine)
             add_step(confine, STEP_KEEP_HIDDEN, mount->path);
         }
     }
+}
+
+static bool write_mounts(struct confine *confine, struct error *error)
+{
+    const struct mounts *mounts = &confine->mounts;
+    struct mount_args *args = &confine->handoff.mounts;
+    uint64_t tmp_size =
+        confine->options.unsized ? 0 : confine->ruleset->policy->limits.tmp_size.value;
+    strvec_add_each(&args->words, "--perms", "0700", "--dir", LOCKDOWN_RUNTIME_FOLDER);
+    for (size_t i = 0; i < confine->options.file_count; i++)
+        if (!add_bridge_file(confine, &confine->options.files[i], error))
+            return false;
+    if (!ssh_files_add(confine->ruleset, mounts, args, error) ||
+        !account_files_add(mounts, args, error))
+        return false;
+    plan_mask_keeper(confine);
+    return mount_plan_write(mounts, confine->ruleset->context.cwd, tmp_size, args, &confine->steps,
+                            error);
 }
 
 /* Landlock attaches a rule to an existing folder, so a grant of something that may be created or
@@ -707,17 +712,25 @@ static bool add_landlock_steps(struct confine *confine, struct error *error)
     return limit_listing(confine, error);
 }
 
-/* The user's TMPDIR is kept if the sandbox can write there, since the private /tmp uses memory. */
-static void set_variables(struct confine *confine)
+/* The user's folder is kept if the sandbox can write there, since a private one uses memory and is
+ * lost at the end. */
+static void set_folder_variable(struct confine *confine, const char *name, const char *otherwise)
 {
-    const char *given = context_variable(&confine->ruleset->context, "TMPDIR");
+    const char *given = context_variable(&confine->ruleset->context, name);
     char resolved[PATH_MAX];
     struct verdict verdict = {0};
     if (given && given[0] == '/' && is_folder(given) && access(given, W_OK) == 0)
         verdict = fs_check(confine->rules, FS_WRITE, given, resolved);
-    bool kept = verdict_allows(&verdict) && !fs_is_sandbox_private(confine->rules, resolved);
-    strvec_printf(&confine->handoff.variables, "TMPDIR=%s", kept ? resolved : "/tmp");
-    strvec_add(&confine->handoff.variables, "XDG_RUNTIME_DIR=" RUNTIME_FOLDER);
+    bool kept = verdict_allows(&verdict) && !fs_is_sandbox_private(confine->rules, resolved) &&
+                mounts_show(&confine->mounts, resolved);
+    strvec_printf(&confine->handoff.variables, "%s=%s", name, kept ? resolved : otherwise);
+}
+
+static void set_variables(struct confine *confine)
+{
+    set_folder_variable(confine, "TMPDIR", "/tmp");
+    set_folder_variable(confine, "XDG_RUNTIME_DIR", LOCKDOWN_RUNTIME_FOLDER);
+    tracked_masks_set_variables(confine->ruleset, &confine->mounts, &confine->handoff.variables);
 }
 
 static bool encode_lockdown(struct confine *confine, struct error *error)
@@ -750,7 +763,6 @@ static bool confine_build(struct confine *confine, struct error *error)
         return false;
     if (!write_mounts(confine, error) || !add_landlock_steps(confine, error))
         return false;
-    plan_mask_keeper(confine);
     set_variables(confine);
     return encode_lockdown(confine, error);
 }

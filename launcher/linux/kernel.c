@@ -9,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -83,9 +84,15 @@ struct kernel kernel_probe(void)
     };
 }
 
-/* Ubuntu's AppArmor profile removes the capability from whatever bubblewrap starts. */
+/* Ubuntu's AppArmor profile removes the capability from whatever bubblewrap starts, even with the
+ * sysctl off, and a setuid bubblewrap refuses to give it. */
 bool kernel_lets_init_mount(void)
 {
+    struct stat bubblewrap;
     return read_sysctl_digit("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == 0 &&
-           syscall(SYS_mount_setattr, -1, "", 0, NULL, 0) < 0 && errno == EINVAL;
+           access("/etc/apparmor.d/bwrap-userns-restrict", F_OK) != 0 &&
+           !(stat("/usr/bin/bwrap", &bubblewrap) == 0 && bubblewrap.st_mode & S_ISUID) &&
+           syscall(SYS_mount_setattr, -1, "", 0, NULL, 0) < 0 && errno == EINVAL &&
+           syscall(SYS_open_tree, -1, "", 0) < 0 && errno == ENOENT &&
+           syscall(SYS_openat2, AT_FDCWD, "", NULL, 0) < 0 && errno == EINVAL;
 }

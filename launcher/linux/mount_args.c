@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include <fcntl.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -9,7 +10,7 @@ static const struct form {
     const char *label;
     const char *option;
     bool binds;
-    bool sealed; /* made read-only, once all that goes into it is there */
+    bool sealed;
 } forms[] = {
     [MOUNT_DEV] = {"minimal devices", "--dev"},
     [MOUNT_HOST_DEV] = {"host devices", "--dev-bind", .binds = true},
@@ -26,15 +27,19 @@ static const struct form {
     [MOUNT_PIN] = {"pinned", "--bind", .binds = true},
 };
 
-bool mount_can_be_late(const struct mount *mount)
+bool mount_is_sealed(const struct mount *mount)
 {
-    return mount->narrows && !mount->holds_others;
+    return forms[mount->kind].sealed;
 }
 
-static void add_options(struct strvec *arguments, const struct mount *mount, uint64_t size)
+static void add_options(struct strvec *arguments, const struct mount *mount, uint64_t size,
+                        bool init_seals)
 {
     if (mount->kind == MOUNT_HIDE_FOLDER)
-        strvec_add_each(arguments, "--perms", mount->holds_others ? "0111" : "0000");
+        strvec_add_each(arguments, "--perms",
+                        !mount->holds_others ? "0000"
+                        : init_seals         ? "0711"
+                                             : "0111");
     if (mount->kind != MOUNT_SCRATCH)
         return;
     strvec_add_each(arguments, "--perms", "1777");
@@ -44,13 +49,32 @@ static void add_options(struct strvec *arguments, const struct mount *mount, uin
     }
 }
 
-/* A hidden file is /dev/null on a nodev mount, which even root can't open. */
-void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t tmp_size)
+/* An empty file that nobody may open. bubblewrap uses up a descriptor for each. */
+static bool add_empty_mask(struct mount_args *args, const char *path)
+{
+    struct error ignored;
+    if (args->mask_count == MOUNT_ARGS_MAX_MASKS)
+        return false;
+    int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || (uint64_t)fd > fd_limit() / 2) {
+        fd_close(&fd);
+        return false;
+    }
+    args->mask_count++;
+    args->words.failed |= !mount_args_add_file(args, fd, "0000", path, &ignored);
+    return true;
+}
+
+/* The last resort for a hidden file is /dev/null on a nodev mount, which even root can't open. */
+void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t tmp_size,
+                    bool init_seals)
 {
     struct strvec *arguments = &args->words;
     const struct form *form = &forms[mount->kind];
     char target[PATH_MAX] = "/dev/null";
     if (mount->kind == MOUNT_EMPTY && text_equal(mount->path, "/"))
+        return;
+    if (mount->kind == MOUNT_HIDE_FILE && add_empty_mask(args, mount->path))
         return;
     if (mount->kind == MOUNT_LINK) {
         ssize_t length = readlink(mount->path, target, sizeof target - 1);
@@ -58,8 +82,10 @@ void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t
             return;
         target[length] = '\0';
     }
-    add_options(arguments, mount, tmp_size);
-    strvec_add(arguments, form->option);
+    add_options(arguments, mount, tmp_size, init_seals);
+    /* A grant may have gone by the time bubblewrap looks. */
+    bool optional = mount->kind == MOUNT_READ_ONLY && !mount->narrows;
+    strvec_add(arguments, optional ? "--ro-bind-try" : form->option);
     if (form->binds || mount->kind == MOUNT_LINK || mount->kind == MOUNT_HIDE_FILE)
         strvec_add(arguments, form->binds ? mount->path : target);
     strvec_add(arguments, mount->path);
@@ -67,7 +93,7 @@ void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t
 
 bool mount_args_pass_fd(struct mount_args *args, int fd, struct error *error)
 {
-    if (args->fd_count == MOUNT_ARGS_MAX_FDS) {
+    if (args->fd_count == MOUNT_ARGS_MAX_FDS + args->mask_count) {
         close(fd);
         return fail(error, "the sandbox needs more than %d descriptors", MOUNT_ARGS_MAX_FDS);
     }
@@ -85,14 +111,12 @@ bool mount_args_add_file(struct mount_args *args, int fd, const char *mode, cons
 }
 
 /* If /dev/shm is a separate mount, /dev is made read-only so as not to be an unlimited tmpfs. */
-void mount_args_seal(struct mount_args *args, const struct mounts *mounts, bool init_mounts)
+void mount_args_seal_dev(struct mount_args *args, const struct mounts *mounts)
 {
     bool minimal_dev = false;
     for (const struct mount *mount = mounts->items; mount < mounts->items + mounts->count;
          mount++) {
         minimal_dev |= mount->kind == MOUNT_DEV;
-        if (forms[mount->kind].sealed && !(init_mounts && mount_can_be_late(mount)))
-            strvec_add_each(&args->words, "--remount-ro", mount->path);
         if (minimal_dev && mount->kind == MOUNT_SCRATCH && text_equal(mount->path, "/dev/shm"))
             strvec_add_each(&args->words, "--remount-ro", "/dev");
     }

@@ -78,6 +78,8 @@ static void emit_mount(struct resolution *resolution, enum mount_kind kind, cons
     if (mounts->failed)
         return;
     mounts->items[mounts->count - 1].narrows = narrows;
+    if (resolution->depth)
+        mounts->items[mounts->count - 1].parent = resolution->above[resolution->depth - 1];
     for (size_t i = 0; !narrows && i < resolution->depth; i++)
         mounts->items[resolution->above[i]].holds_others = true;
     resolution->above[resolution->depth++] = mounts->count - 1;
@@ -142,6 +144,8 @@ static void mount_by_rules(struct resolution *resolution, const struct mount *ca
         hide_path(resolution, candidate->path, status.st_mode);
     else if (!fs_is_sandbox_private(rules, candidate->path))
         show_path(resolution, candidate->path);
+    if (resolution->depth && text_equal(innermost(resolution)->path, candidate->path))
+        innermost(resolution)->type = status.st_mode & S_IFMT;
     if (candidate->kind == MOUNT_FOLDER && inherited_view(resolution) == VIEW_NOTHING) {
         /* The command must be able to enter this folder, so a hidden parent stays searchable. */
         emit_mount(resolution, MOUNT_FOLDER, candidate->path, false);

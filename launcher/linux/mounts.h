@@ -4,6 +4,7 @@
 #pragma once
 
 #include "policy/fs/fs_rules.h"
+#include <sys/types.h>
 
 /* If one path is added twice, the kind that comes first here wins. */
 enum mount_kind {
@@ -27,6 +28,8 @@ enum mount_kind {
 struct mount {
     enum mount_kind kind;
     const char *path;
+    size_t parent;     /* the index of the mount that it lies in; the first mount is the root */
+    mode_t type;       /* of the host's file, for a mount that the rules called for */
     bool holds_others; /* a later mount brings something of the host's into it */
     bool narrows;      /* it only restricts what is already visible */
 };

@@ -28,8 +28,6 @@ enum lockdown_step {
     STEP_END,
     /* Mounts that the init makes (launcher/init/late_mounts.h). */
     STEP_HIDE,
-    STEP_HIDE_FILE,   /* as STEP_HIDE */
-    STEP_HIDE_FOLDER, /* likewise */
     STEP_HIDE_AROUND, /* a folder in which STEP_SHOW will show something */
     STEP_SOURCE,      /* the folder, as it is before it is hidden, from which STEP_SHOW takes */
     STEP_SOURCE_ROOT, /* likewise, for a folder that shows the host's root */

@@ -3,42 +3,8 @@
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/files"
+load "$TESTS/lib/live_sandbox"
 load "$TESTS/lib/process"
-
-# open_sandbox [PREFIX...]: starts a sandbox that runs each command that `inside` gives it.
-open_sandbox() {
-    mkfifo "$ROOT"/{requests,replies}
-    exec {REQUESTS}<>"$ROOT/requests" {REPLIES}<>"$ROOT/replies"
-    start bash -c 'exec "${@:2}" <"$1/requests" >"$1/replies" 2>"$1/errors"' - "$ROOT" "$@" \
-        picket -- bash -c 'while read -r c; do (eval "$c") &>/dev/null </dev/null; echo $?; done'
-    SANDBOX=$STARTED_PID
-    inside true
-}
-
-inside() {
-    local reply
-    echo "$1" >&"$REQUESTS"
-    read -r -t 30 -u "$REPLIES" reply || fail "no reply to $1: $(<"$ROOT/errors")" || return
-    return "$reply"
-}
-
-# hidden PATH...: each exists on the host, and soon can't be read in the sandbox.
-hidden() {
-    local path
-    for path; do
-        [[ -e $path ]] || fail "the host has no $path" || return
-        eventually inside "! cat $path" || return
-    done
-}
-
-# save PATH...: replaces each by a rename, as editors and git do.
-save() {
-    local path
-    for path; do
-        put "$path.new"
-        mv "$path.new" "$path"
-    done
-}
 
 keeper() {
     pgrep -x -P "$SANDBOX" sandbox-masks
@@ -227,9 +193,9 @@ hides_saved_file() {
     host_socket "$OUTSIDE/socket"
     put "$OUTSIDE/public"
     open_sandbox "$TOOLS/refuse" landlock --
-    inside "[[ -c $OUTSIDE/socket ]]"
+    inside "$TOOLS/try_call connect $OUTSIDE/socket | grep EACCES"
     rm "$OUTSIDE/socket"
     host_socket "$OUTSIDE/socket"
-    eventually inside "[[ -c $OUTSIDE/socket ]]"
+    eventually inside "$TOOLS/try_call connect $OUTSIDE/socket | grep EACCES"
     inside "cat $OUTSIDE/public"
 }
