@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/env_rules.h"
 #include "policy/exec/command_check.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
@@ -137,6 +138,53 @@ static bool query_command(const struct ruleset *ruleset, const struct query *que
     return fill_result(ruleset, &record, result, error);
 }
 
+static bool query_env(const struct ruleset *ruleset, const struct query *query,
+                      struct query_result *result, struct error *error)
+{
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    if (!env_name_valid(query->subject, error) || !env_rules_build(&rules, ruleset->policy, error))
+        return false;
+    struct record record = {.verdict = env_check(&rules, query->subject),
+                            .subject = query->subject};
+    return fill_result(ruleset, &record, result, error);
+}
+
+struct verdict query_socket_verdict(const struct ruleset *ruleset, const char *path)
+{
+    const struct fs_rule *grant = fs_find(ruleset->filesystem, FS_ALLOW_SOCKET, path);
+    const struct fs_rule *deny = fs_denial(ruleset->filesystem, FS_READ, path, NULL);
+    if (deny) {
+        struct verdict verdict =
+            verdict_of_rule(VERDICT_DENY, KIND_SOCKET, deny->field, &deny->source, GRANT_NONE);
+        if (!verdict.advice)
+            verdict.advice =
+                "it is hidden, so it takes `picket allow read` before `picket allow socket`";
+        return verdict;
+    }
+    if (grant)
+        return verdict_of_rule(VERDICT_ALLOW, KIND_SOCKET, grant->field, &grant->source,
+                               GRANT_NONE);
+    if (ruleset->policy->network.allow_all_unix_sockets.on)
+        return (struct verdict){VERDICT_ALLOW, KIND_SOCKET, "network.allowAllUnixSockets"};
+    return (struct verdict){.kind = KIND_SOCKET,
+                            .rule = "network.allowUnixSockets",
+                            .reason = "no rule allows this socket",
+                            .grant = GRANT_SOCKET};
+}
+
+static bool query_socket(const struct ruleset *ruleset, const struct query *query,
+                         struct query_result *result, struct error *error)
+{
+    char path[PATH_MAX], resolved[PATH_MAX];
+    if (!find_folder(ruleset, query, path, error) ||
+        !context_expand_from(&ruleset->context, path, query->subject, path, error))
+        return false;
+    path_resolve(path, NULL, resolved);
+    struct record record = {.verdict = query_socket_verdict(ruleset, resolved),
+                            .subject = resolved};
+    return fill_result(ruleset, &record, result, error);
+}
+
 bool query_run(const struct ruleset *ruleset, const struct query *query,
                struct query_result *result, struct error *error)
 {
@@ -150,6 +198,10 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
         return query_url(ruleset, query, result, error);
     if (query->kind == KIND_COMMAND)
         return query_command(ruleset, query, result, error);
+    if (query->kind == KIND_ENV)
+        return query_env(ruleset, query, result, error);
+    if (query->kind == KIND_SOCKET)
+        return query_socket(ruleset, query, result, error);
     return query_path(ruleset, query, result, error);
 }
 

@@ -10,7 +10,7 @@
 
 struct query {
     enum verdict_kind kind;
-    const char *subject; /* a path, which may start with ~; a shell command; a URL or host[:port] */
+    const char *subject; /* a path or ~/path; a shell command; a URL or host[:port]; a variable */
     const char *cwd;     /* where a relative path starts; NULL for the ruleset's own folder */
     bool final;          /* the command will run unsandboxed, so nothing checks it later */
     bool unsandboxed;    /* a program outside any sandbox will open the path */
@@ -31,6 +31,9 @@ void query_result_free(struct query_result *result);
  * overwrites `result`, which must be freed either way. */
 bool query_run(const struct ruleset *ruleset, const struct query *query,
                struct query_result *result, struct error *error) MUST_USE;
+
+/* Whether a Unix socket of the host may be reached. The path has its symlinks resolved. */
+struct verdict query_socket_verdict(const struct ruleset *ruleset, const char *path);
 
 /* One JSON object, with no line break. */
 void query_result_add_json(const struct query_result *result, struct buffer *out);

@@ -136,6 +136,10 @@ static bool is_hidden_write(const struct verdict *verdict)
  * exception. */
 static bool can_be_granted(const struct ruleset *ruleset, const struct verdict *verdict)
 {
+    if (verdict->grant == GRANT_ENV)
+        return true; /* its flag does add an exception */
+    if (verdict->grant == GRANT_GIT_CONFIG)
+        return suggest_can_store(ruleset);
     return verdict->grant != GRANT_NONE && !verdict_allows(verdict) && !is_protected(verdict) &&
            !is_hidden_write(verdict) && (!verdict->pattern || suggest_can_store(ruleset));
 }
@@ -158,6 +162,23 @@ static void add_path_value(const struct ruleset *ruleset, const struct record *r
         buffer_add_text(out, "/**"); /* makes picket create the folder before the run */
 }
 
+bool suggest_is_agent(const struct context *context, const char *path)
+{
+    char resolved[PATH_MAX];
+    const char *agent = context_variable(context, "SSH_AUTH_SOCK");
+    return agent &&
+           (text_equal(agent, path) || (realpath(agent, resolved) && text_equal(resolved, path)));
+}
+
+/* The SSH agent's socket has a new path at each login, so it is named by its variable. */
+static void add_socket_value(const struct context *context, const char *path, struct buffer *out)
+{
+    if (suggest_is_agent(context, path))
+        buffer_add_text(out, SUGGEST_AGENT);
+    else if (*path == '/' && is_printable(path))
+        suggest_spell_path(context, path, out);
+}
+
 void suggest_value(const struct ruleset *ruleset, const struct record *record, struct buffer *out)
 {
     enum verdict_grant grant = record->verdict.grant;
@@ -165,10 +186,30 @@ void suggest_value(const struct ruleset *ruleset, const struct record *record, s
         return;
     if (grant == GRANT_READ || grant == GRANT_WRITE)
         add_path_value(ruleset, record, out);
+    else if (grant == GRANT_SOCKET)
+        add_socket_value(&ruleset->context, record_value(record), out);
     else if (grant == GRANT_LOCAL && record->port)
         buffer_printf(out, "%u", record->port);
     else if (is_printable(record_value(record)))
         buffer_add_text(out, record_value(record));
+}
+
+bool suggest_workspace(const struct ruleset *ruleset, const struct record *record)
+{
+    const struct fs_rules *rules = ruleset->filesystem;
+    char moved[PATH_MAX];
+    if (record->verdict.grant != GRANT_WRITE || record->verdict.pattern ||
+        text_equal(rules->start, rules->project) || !path_within(record->subject, rules->project))
+        return false;
+    /* The path that is to the working directory as the subject is to the project's root. */
+    if (!text_format(moved, sizeof moved, "%s%s", rules->start,
+                     record->subject + strlen(rules->project)))
+        return false;
+    FS_EACH (grant, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        if (grant->source.origin.line && !strchr("/~$", grant->source.text[0]) &&
+            fs_covers(grant, moved))
+            return true;
+    return false;
 }
 
 const struct policy_source *suggest_source(const struct ruleset *ruleset)
@@ -242,6 +283,8 @@ const char *suggest_advice(const struct verdict *verdict)
         return NULL;
     if (verdict->advice)
         return verdict->advice;
+    if (verdict->grant == GRANT_GIT_CONFIG)
+        return "set it from outside the sandbox, or list it in filesystem.allowGitConfigKeys";
     if (is_protected(verdict))
         return "change it from outside the sandbox, or list it in filesystem.exceptWrite by hand";
     if (is_hidden_write(verdict))

@@ -5,6 +5,13 @@
 #include "policy/core/record.h"
 #include "policy/ruleset.h"
 
+/* How network.allowUnixSockets names the SSH agent's socket. */
+#define SUGGEST_AGENT "$SSH_AUTH_SOCK"
+
+/* Whether the path is that of the SSH agent's socket. */
+bool suggest_is_agent(const struct context *context, const char *path);
+/* Whether a refused write would be granted if relative paths started at the project's root. */
+bool suggest_workspace(const struct ruleset *ruleset, const struct record *record);
 /* The absolute path that a grant should name for a refused read or write. False if there is none
  * that `picket allow` would take. */
 bool suggest_path(const struct ruleset *ruleset, const struct record *record, char out[PATH_MAX]);

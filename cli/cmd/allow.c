@@ -3,8 +3,9 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/confirm.h"
+#include "policy/tools/grant_value.h"
 
-#define KINDS "domain|read|write|command|local"
+#define KINDS "domain|read|write|command|local|env|socket|git-config"
 
 struct allow_flags {
     struct policy_choice policy;
@@ -19,7 +20,7 @@ static const struct option_spec options[] = {
 
 static enum verdict_grant grant_named(const char *word)
 {
-    for (enum verdict_grant grant = GRANT_DOMAIN; grant <= GRANT_COMMAND; grant++)
+    for (enum verdict_grant grant = GRANT_DOMAIN; grant <= GRANT_LAST; grant++)
         if (text_equal(word, verdict_grant_name(grant)))
             return grant;
     return GRANT_NONE;
@@ -48,10 +49,19 @@ static int allow_main(const struct invocation *invocation)
     if (grant == GRANT_COMMAND && invocation->operand_count > 2)
         return cli_error("give one command, in quotes: `%s allow command 'git push'`",
                          invocation->program);
+    AUTO_STRVEC struct strvec values = {0};
+    for (size_t i = 1; i < invocation->operand_count; i++) {
+        if (grant != GRANT_LOCAL)
+            strvec_add(&values, invocation->operands[i]);
+        else if (!grant_expand_ports(invocation->operands[i], &values, &error))
+            return cli_fail(&error);
+    }
+    if (values.failed)
+        return cli_error("out of memory");
     struct allow_request request = {{choice->settings, choice->template_name},
                                     grant,
-                                    (const char *const *)invocation->operands + 1,
-                                    invocation->operand_count - 1,
+                                    (const char *const *)values.items,
+                                    values.count,
                                     confirm_on_terminal()};
     bool stored = context_init(&context, NULL, NULL, &error) &&
                   allow_store(&context, &request, &result, &error);

@@ -1,6 +1,7 @@
 /* `picket check`: the policy's verdict on one query, or on a stream of them. */
 #include "base/json/jsonc.h"
 #include "cli/cli.h"
+#include "cli/grant_flags.h"
 #include "cli/report/lines.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KINDS "read|write|command|url"
+#define KINDS "read|write|command|url|env|socket"
 /* JSON may escape each byte of a subject as six bytes. */
 #define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
@@ -20,11 +21,13 @@ enum {
 
 struct check_flags {
     struct policy_choice policy;
+    struct grant_flags grants;
     bool json, stream, unsandboxed, trusted_only;
 };
 
 static const struct option_spec option_table[] = {
     POLICY_OPTIONS(struct check_flags, policy),
+    GRANT_OPTIONS(struct check_flags, grants),
     {"json", 0, OPTION_FLAG, offsetof(struct check_flags, json),
      .help = "Print the verdict as JSON"},
     {"stdin", 0, OPTION_FLAG, offsetof(struct check_flags, stream),
@@ -37,7 +40,7 @@ static const struct option_spec option_table[] = {
 static bool parse_kind(const char *name, struct query *query, struct error *error)
 {
     return verdict_kind_parse(name, &query->kind) ||
-           fail(error, "the kind must be read, write, command or url");
+           fail(error, "the kind must be read, write, command, url, env or socket");
 }
 
 static bool parse_operands(const struct invocation *invocation, struct query *query,
@@ -81,8 +84,10 @@ static bool parse_line(const struct lines *lines, struct jsonc *document, struct
         return false;
     const struct jsonc_node *cwd = jsonc_member(document->root, "cwd");
     query->subject = jsonc_string(jsonc_member(document->root, "subject"));
-    query->cwd = jsonc_string(cwd);
-    if (!query->subject || (cwd && !query->cwd && cwd->type != JSONC_NULL))
+    const char *folder = jsonc_string(cwd);
+    if (folder && *folder)
+        query->cwd = folder;
+    if (!query->subject || (cwd && !folder && cwd->type != JSONC_NULL))
         return fail(error,
                     "a question is an object with the strings kind, subject and perhaps cwd");
     return parse_kind(jsonc_string(jsonc_member(document->root, "kind")), query, error);
@@ -129,20 +134,22 @@ static int answer_stream(const struct ruleset *ruleset, const struct query *mode
 static int check(const struct invocation *invocation)
 {
     const struct check_flags *options = invocation->options;
-    struct policy_request request = {options->policy.settings, options->policy.template_name};
+    AUTO_FLAGGED_REQUEST struct flagged_request flagged = {
+        .request = {options->policy.settings, options->policy.template_name}};
     struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
-    struct context context;
     const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT,
                                     .trusted_only = options->trusted_only};
-    bool ready =
-        parse_operands(invocation, &query, &error) && context_init(&context, NULL, NULL, &error);
-    struct ruleset *ruleset = ready ? trust_gate_load(&gate, &request, &context, &error) : NULL;
+    bool ready = parse_operands(invocation, &query, &error) &&
+                 grant_flags_apply(&options->grants, &flagged, &error);
+    struct ruleset *ruleset =
+        ready ? trust_gate_load(&gate, &flagged.request, &flagged.context, &error) : NULL;
     if (!ruleset || (options->unsandboxed && !host_view_take(ruleset, &error))) {
         ruleset_free(ruleset);
         cli_fail(&error);
         return STATUS_ERROR;
     }
+    query.cwd = grant_flags_folder(&ruleset->context);
     int status = options->stream ? answer_stream(ruleset, &query)
                                  : answer_one(ruleset, &query, options->json);
     ruleset_free(ruleset);

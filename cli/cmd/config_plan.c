@@ -1,6 +1,7 @@
 /* `picket config plan`: what a run would enforce, for a person to check. It changes nothing. */
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/grant_flags.h"
 #include "launcher/environment.h"
 #include "launcher/features.h"
 #include "launcher/sandbox.h"
@@ -12,11 +13,13 @@
 
 struct config_plan_flags {
     struct policy_choice policy;
+    struct grant_flags grants;
     const char *platform;
 };
 
 static const struct option_spec option_table[] = {
     POLICY_OPTIONS(struct config_plan_flags, policy),
+    GRANT_OPTIONS(struct config_plan_flags, grants),
     {"platform", 0, OPTION_TEXT, offsetof(struct config_plan_flags, platform), "linux|macos",
      HINT_NONE, "With macos, print the Seatbelt profile"},
 };
@@ -177,14 +180,21 @@ static bool plan_print(const struct ruleset *ruleset, struct buffer *out, struct
 static int config_plan(const struct invocation *invocation)
 {
     const struct config_plan_flags *options = invocation->options;
-    struct policy_request request = {options->policy.settings, options->policy.template_name};
+    AUTO_FLAGGED_REQUEST struct flagged_request flagged = {
+        .request = {options->policy.settings, options->policy.template_name}};
     AUTO_BUFFER struct buffer out = {0};
     struct error error;
     bool profile = text_equal(options->platform, "macos");
     if (options->platform && !profile && !text_equal(options->platform, features_platform))
         return cli_error("a plan for Linux depends on its kernel, so it can be made only there");
-    struct ruleset *ruleset = cli_load_ruleset(&request, false, &error);
-    bool described = ruleset && (profile ? seatbelt_preview : plan_print)(ruleset, &out, &error);
+    if (!grant_flags_apply(&options->grants, &flagged, &error))
+        return cli_fail(&error);
+    struct ruleset *ruleset = ruleset_load(&flagged.request, &flagged.context, &error);
+    if (!ruleset)
+        return cli_fail(&error);
+    sink_warn_each(cli_sink(false), &ruleset->policy->warnings);
+    bool described = grant_flags_verify(&options->grants, ruleset, &error) &&
+                     (profile ? seatbelt_preview : plan_print)(ruleset, &out, &error);
     ruleset_free(ruleset);
     return described ? cli_print(&out) : cli_fail(&error);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/confirm.h"
+#include "cli/grant_flags.h"
 #include "cli/report/report.h"
 #include "launcher/descriptors.h"
 #include "launcher/features.h"
@@ -10,7 +11,6 @@
 #include "launcher/shell.h"
 #include "policy/load/templates.h"
 #include "policy/net/net_rules.h"
-#include "policy/tools/grant_value.h"
 #include "policy/trust/trust_gate.h"
 #include <event2/event.h>
 #include <signal.h>
@@ -18,10 +18,10 @@
 
 struct run_flags {
     struct policy_choice policy;
-    const char *script, *shell, *service_model, *log_file, *audit, *workspace;
-    struct strvec ports, domains, writable, readable, local_ports, commands, exposed,
-        exposed_writable;
-    bool monitor, debug, quiet, strict, ask, login, new_session, trusted_only;
+    struct grant_flags grants;
+    const char *script, *shell, *service_model, *log_file, *audit;
+    struct strvec ports, exposed, exposed_writable;
+    bool monitor, debug, quiet, strict, fail_on_denial, ask, login, new_session, trusted_only;
     bool list_templates, features, version;
 };
 
@@ -30,17 +30,7 @@ struct run_flags {
 static const struct option_spec option_table[] = {
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
     POLICY_OPTIONS(struct run_flags, policy),
-    {"workspace", 0, OPTION_TEXT, AT(workspace), "FOLDER", HINT_FILE,
-     "Find the policy, and resolve relative paths, from this folder"},
-    {"allow-domain", 0, OPTION_LIST, AT(domains), "DOMAIN", HINT_NONE, "Allow a host for this run"},
-    {"allow-write", 0, OPTION_LIST, AT(writable), "PATH", HINT_FILE,
-     "Allow writing there for this run"},
-    {"allow-read", 0, OPTION_LIST, AT(readable), "PATH", HINT_FILE,
-     "Allow reading there for this run"},
-    {"allow-command", 0, OPTION_LIST, AT(commands), "COMMAND", HINT_NONE,
-     "Allow a denied command for this run"},
-    {"allow-local", 0, OPTION_LIST, AT(local_ports), "PORT", HINT_NONE,
-     "Allow a port of the host's loopback for this run"},
+    GRANT_OPTIONS(struct run_flags, grants),
     {"ask", 0, OPTION_FLAG, AT(ask), .help = "Ask about hosts that the policy doesn't list"},
     {"port", 'p', OPTION_LIST, AT(ports), "[ADDR:]PORT", HINT_NONE,
      "Expose a port to the host; also OUTER:INNER or FIRST-LAST"},
@@ -57,6 +47,8 @@ static const struct option_spec option_table[] = {
     {"audit", 0, OPTION_TEXT, AT(audit), "FILE", HINT_FILE, "Write the audit log there"},
     {"strict", 0, OPTION_FLAG, AT(strict),
      .help = "Refuse to run if some of the policy can't be enforced"},
+    {"fail-on-denial", 0, OPTION_FLAG, AT(fail_on_denial),
+     .help = "Exit with 125 if the command succeeded although something was denied"},
     TRUSTED_ONLY_OPTION(AT(trusted_only)),
     {"quiet", 0, OPTION_FLAG, AT(quiet), .help = "Print no warnings and no summary"},
     {"shell", 0, OPTION_TEXT, AT(shell), "default|user", HINT_NONE,
@@ -69,57 +61,17 @@ static const struct option_spec option_table[] = {
     {"version", 'v', OPTION_FLAG, AT(version), .help = "Print the version"},
 };
 
-static const struct {
-    size_t offset;
-    const char *field, *flag;
-} grant_lists[] = {
-    {AT(domains), "network.allowedDomains", "--allow-domain"},
-    {AT(commands), "command.allow", "--allow-command"},
-    {AT(writable), "filesystem.allowWrite", "--allow-write"},
-    {AT(readable), "filesystem.allowRead", "--allow-read"},
-    {AT(exposed), "filesystem.expose", "--expose-host-path"},
-    {AT(exposed_writable), "filesystem.exposeWritable", "--expose-host-path-rw"},
-};
-
 /* The state of one run from the command line. */
 struct cli_run {
     const struct invocation *invocation;
     const struct run_flags *options;
     struct descriptors passed;
     struct strvec arguments;
-    struct context here; /* with --workspace, the ruleset's context differs */
-    struct arena grant_texts;
     struct ruleset *ruleset;
     struct event_base *base;
     struct report *report;
     struct run *run;
 };
-
-static void add_grant(struct buffer *grants, const char *field, const char *value, const char *flag)
-{
-    if (value)
-        buffer_add(grants, &(struct policy_grant){field, value, flag}, sizeof(struct policy_grant));
-}
-
-/* Adds the grants of --allow-local to those that the request has in `grants`. */
-static bool add_local_ports(struct cli_run *session, struct policy_request *request,
-                            const struct context *context, struct buffer *grants,
-                            struct error *error)
-{
-    const struct strvec *ports = &session->options->local_ports;
-    if (!ports->count)
-        return true;
-    struct policy *policy = policy_load(request, context, error);
-    if (!policy)
-        return false;
-    for (size_t i = 0; i < ports->count; i++)
-        grant_add_local_port(grants, &session->grant_texts, policy, ports->items[i],
-                             "--allow-local");
-    policy_free(policy);
-    request->grants = (const void *)grants->data;
-    request->grant_count = grants->size / sizeof(struct policy_grant);
-    return !grants->failed || fail_memory(error);
-}
 
 /* The one grant that can change the network mode. */
 static void warn_if_flag_opens_network(const struct cli_run *session)
@@ -133,34 +85,26 @@ static void warn_if_flag_opens_network(const struct cli_run *session)
 static bool load_ruleset(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
-    AUTO_BUFFER struct buffer grants = {0};
-    for (size_t i = 0; i < COUNT_OF(grant_lists); i++) {
-        const struct strvec *values = (const void *)((const char *)options + grant_lists[i].offset);
-        for (size_t j = 0; j < values->count; j++)
-            add_grant(&grants, grant_lists[i].field, values->items[j], grant_lists[i].flag);
-    }
-    add_grant(&grants, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
-    add_grant(&grants, "audit.file", options->audit, "--audit");
-    if (grants.failed)
-        return fail_memory(error);
-    struct policy_request request = {
-        options->policy.settings,  options->policy.template_name,
-        (const void *)grants.data, grants.size / sizeof(struct policy_grant),
-        .strict = options->strict, .warn_dropped = true};
-    struct context workspace;
-    if (!context_init(&session->here, NULL, NULL, error) ||
-        (options->workspace && !context_init(&workspace, options->workspace, NULL, error)))
+    AUTO_FLAGGED_REQUEST struct flagged_request flagged = {
+        .request = {options->policy.settings, options->policy.template_name,
+                    .strict = options->strict, .warn_dropped = true}};
+    for (size_t i = 0; i < options->exposed.count; i++)
+        flagged_request_add(&flagged, "filesystem.expose", options->exposed.items[i],
+                            "--expose-host-path");
+    for (size_t i = 0; i < options->exposed_writable.count; i++)
+        flagged_request_add(&flagged, "filesystem.exposeWritable",
+                            options->exposed_writable.items[i], "--expose-host-path-rw");
+    flagged_request_add(&flagged, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
+    flagged_request_add(&flagged, "audit.file", options->audit, "--audit");
+    if (!grant_flags_apply(&options->grants, &flagged, error))
         return false;
-    text_copy(workspace.caller_cwd, PATH_MAX, session->here.cwd);
     const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
                                     .trusted_only = options->trusted_only};
-    const struct context *context = options->workspace ? &workspace : &session->here;
-    if (!add_local_ports(session, &request, context, &grants, error))
+    session->ruleset = trust_gate_load(&gate, &flagged.request, &flagged.context, error);
+    if (!session->ruleset)
         return false;
-    session->ruleset = trust_gate_load(&gate, &request, context, error);
-    if (session->ruleset)
-        warn_if_flag_opens_network(session);
-    return session->ruleset != NULL;
+    warn_if_flag_opens_network(session);
+    return grant_flags_verify(&options->grants, session->ruleset, error);
 }
 
 static bool build_arguments(struct cli_run *session, struct error *error)
@@ -180,7 +124,9 @@ static bool open_report(struct cli_run *session, struct error *error)
                                     .monitor = options->monitor,
                                     .debug = options->debug,
                                     .quiet = options->quiet,
-                                    .strict = options->strict};
+                                    .strict = options->strict,
+                                    .fail_on_denial = options->fail_on_denial,
+                                    .command = (const char *const *)session->arguments.items};
     session->base = run_new_loop(error);
     if (session->base)
         session->report = report_open(session->base, session->ruleset, &report, error);
@@ -191,7 +137,7 @@ static bool start_run(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
     struct run_options run = {.arguments = (const char *const *)session->arguments.items,
-                              .directory = session->here.cwd,
+                              .directory = grant_flags_folder(&session->ruleset->context),
                               .passed = session->passed.fds,
                               .passed_count = session->passed.count,
                               .ports = &options->ports,
@@ -211,14 +157,11 @@ static bool start_run(struct cli_run *session, struct error *error)
     return true;
 }
 
-static void cli_run_free(struct cli_run *session, int status)
+static void cli_run_free(struct cli_run *session)
 {
-    if (session->report)
-        report_close(session->report, status);
     if (session->base)
         event_base_free(session->base);
     ruleset_free(session->ruleset);
-    arena_free(&session->grant_texts);
     strvec_free(&session->arguments);
 }
 
@@ -237,7 +180,9 @@ static int run_sandboxed(const struct invocation *invocation)
         cli_fail(&error);
     else if (result.limit[0] && !session.options->quiet)
         cli_warn("%s", result.limit);
-    cli_run_free(&session, result.status);
+    if (session.report)
+        result.status = report_close(session.report, result.status);
+    cli_run_free(&session);
     if (result.interrupted)
         (void)raise(SIGINT);
     return result.status;

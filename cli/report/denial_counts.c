@@ -2,11 +2,15 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/report/temporary_name.h"
 #include "policy/audit/record_text.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/query.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"
 #include <fnmatch.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define SUBJECT_SHOWN_BYTES 200
 #define MAX_SIBLINGS 3
@@ -16,15 +20,80 @@ static const char *const needless_files[] = {
     "*/.wget-hsts",  "*/.zcompdump*",   "*/.DS_Store",   "*/.npm/_logs*", "*/_update-notifier-*",
 };
 
+/* A command may fail for want of these, but if it succeeds it has only been slower. */
+static const char *const caches[] = {
+    "*/.cache",
+    "*/.cache/*",
+    "*/Library/Caches/*",
+    "*/.*_cache",
+    "*/.*_cache/*",
+    "*/.npm",
+    "*/.npm/*",
+    "*/.cargo/.*-cache*",
+    "*/.git/index.lock",
+    "*/.config/go",
+    "*/.config/go/telemetry*",
+    "*/hsperfdata_*",
+    "/var/cache/*",
+    "/dev/*",
+    "/proc/*",
+    "/sys/*",
+};
+
+/* libc and most programs try these first, and do without. */
+static const char *const needless_sockets[] = {"*/nscd/*", "*/run/systemd/*", "*/dbus/*",
+                                               "*/avahi-daemon/*", "/dev/log"};
+
+static bool matches_any(const char *const *globs, size_t count, const char *path)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(globs[i], path, 0) == 0)
+            return true;
+    return false;
+}
+
 static enum denial_relevance relevance_of(const struct record *record)
 {
     const struct verdict *verdict = &record->verdict;
     if (text_equal(verdict->origin.file, "template:disable-telemetry"))
         return DENIAL_NOISE;
-    for (size_t i = 0; verdict->kind == KIND_WRITE && i < COUNT_OF(needless_files); i++)
-        if (fnmatch(needless_files[i], record->subject, 0) == 0)
-            return DENIAL_NOISE;
-    return verdict->pattern ? DENIAL_DELIBERATE : DENIAL_UNLISTED;
+    if (verdict->kind == KIND_WRITE &&
+        matches_any(needless_files, COUNT_OF(needless_files), record->subject))
+        return DENIAL_NOISE;
+    if (verdict->kind == KIND_SOCKET &&
+        matches_any(needless_sockets, COUNT_OF(needless_sockets), record->subject))
+        return DENIAL_NOISE;
+    bool opens_much = verdict->grant == GRANT_GIT_CONFIG || verdict->kind == KIND_ENV;
+    return verdict->pattern || opens_much ? DENIAL_DELIBERATE : DENIAL_UNLISTED;
+}
+
+static enum denial_weight weight_of(const struct ruleset *ruleset, const struct record *record)
+{
+    const struct verdict *verdict = &record->verdict;
+    enum denial_relevance relevance = relevance_of(record);
+    if (relevance == DENIAL_NOISE || verdict->kind == KIND_READ)
+        return DENIAL_ROUTINE;
+    if (verdict->kind == KIND_SOCKET || verdict->grant == GRANT_LOCAL)
+        return DENIAL_NOTABLE;
+    /* Programs look up their own machine's name, and the likes of wpad. */
+    if (record->layer == LAYER_DNS && !strchr(record->subject, '.'))
+        return DENIAL_ROUTINE;
+    if (verdict->kind != KIND_WRITE || relevance == DENIAL_DELIBERATE)
+        return DENIAL_ALARMING;
+    if (matches_any(caches, COUNT_OF(caches), record->subject))
+        return DENIAL_ROUTINE;
+    return sensitive_at(&ruleset->context, record->subject, FS_WRITE, true) ? DENIAL_ALARMING
+                                                                            : DENIAL_NOTABLE;
+}
+
+/* git replaces a file by removing it and creating it anew. A name that git would take for a
+ * pattern is left out, since the summary prints a `git restore` for it. */
+static bool is_left_by_git(const struct record *record)
+{
+    return record->verdict.kind == KIND_WRITE && record->verdict.pattern &&
+           text_equal(record->program, "git") && !strstr(record->subject, "/.git/") &&
+           !text_ends(record->subject, "/.git") && !text_ends(record->subject, ".lock") &&
+           !strpbrk(record->subject, "*?[:\\");
 }
 
 static bool is_path(enum verdict_kind kind)
@@ -35,6 +104,8 @@ static bool is_path(enum verdict_kind kind)
 static const char *identity_of(const struct ruleset *ruleset, const struct record *record,
                                char storage[PATH_MAX])
 {
+    if (record->verdict.grant == GRANT_GIT_CONFIG)
+        return record_value(record);
     if (is_path(record->verdict.kind))
         return record->verdict.grant && suggest_path(ruleset, record, storage) ? storage
                                                                                : record->subject;
@@ -56,7 +127,11 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
                              struct buffer *out)
 {
     AUTO_BUFFER struct buffer whole = {0};
-    if (is_path(record->verdict.kind))
+    if (record->verdict.grant == GRANT_GIT_CONFIG)
+        buffer_printf(&whole, "%s in git's config", record_value(record));
+    else if (record->verdict.kind == KIND_ENV)
+        buffer_printf(&whole, "$%s", record->subject);
+    else if (is_path(record->verdict.kind) || record->verdict.kind == KIND_SOCKET)
         suggest_show_path(&ruleset->context, record->subject, &whole);
     else if (record->verdict.kind == KIND_URL && record->host && record->port)
         buffer_printf(&whole, strchr(record->host, ':') ? "[%s]:%u" : "%s:%u", record->host,
@@ -89,7 +164,7 @@ static void denial_free(struct denial *denial)
 }
 
 static bool describe_denial(struct denial *denial, const struct ruleset *ruleset,
-                            const struct record *record)
+                            const struct record *record, const char *why)
 {
     AUTO_BUFFER struct buffer text = {0};
     const struct verdict *verdict = &record->verdict;
@@ -97,11 +172,16 @@ static bool describe_denial(struct denial *denial, const struct ruleset *ruleset
     denial->subject = take_printable(&text);
     verdict_describe(verdict, &text);
     add_caution(ruleset, denial, &text);
+    if (why)
+        buffer_printf(&text, "; %s", why);
     denial->rule = take_printable(&text);
     suggest_value(ruleset, record, &text);
     denial->value = take_printable(&text);
     buffer_add_text(&text, suggest_advice(verdict) ? suggest_advice(verdict) : "");
     denial->advice = take_printable(&text);
+    denial->needs_workspace = suggest_workspace(ruleset, record);
+    denial->left_by_git =
+        is_left_by_git(record) && path_within(record->subject, ruleset->filesystem->project);
     return !text.failed && denial->subject && denial->rule && denial->value && denial->advice;
 }
 
@@ -142,6 +222,7 @@ static bool count_again(struct denial_counts *counts, const struct denial *again
     for (struct denial *known = counts->items; known < counts->items + counts->count; known++) {
         if (covers(known, again)) {
             known->count++;
+            known->weight = again->weight > known->weight ? again->weight : known->weight;
             known->latest = counts->clock;
             return true;
         }
@@ -162,14 +243,17 @@ static bool is_one_of_many(const struct denial_counts *counts, const struct reco
 }
 
 static void add_denial(struct denial_counts *counts, const struct ruleset *ruleset,
-                       const struct record *record)
+                       const struct record *record, const char *why)
 {
     char storage[PATH_MAX];
     struct denial denial = {relevance_of(record), record->verdict.kind, record->verdict.grant,
-                            strdup(identity_of(ruleset, record, storage))};
+                            strdup(identity_of(ruleset, record, storage)),
+                            .weight = weight_of(ruleset, record)};
+    if (denial.weight > counts->heaviest)
+        counts->heaviest = denial.weight;
     counts->clock++;
     if (!denial.identity || count_again(counts, &denial) ||
-        !describe_denial(&denial, ruleset, record)) {
+        !describe_denial(&denial, ruleset, record, why)) {
         denial_free(&denial);
         return;
     }
@@ -178,6 +262,8 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
     for (size_t i = counts->count; i-- > 0;) {
         if (covers(&denial, &counts->items[i])) {
             denial.count += counts->items[i].count;
+            if (counts->items[i].weight > denial.weight)
+                denial.weight = counts->items[i].weight;
             remove_denial(counts, i);
         }
     }
@@ -186,13 +272,84 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
     counts->items[counts->count++] = denial;
 }
 
+/* Keeps a one-off name out of the grant. It becomes the file that it was to replace, followed by a
+ * star; or else its folder; or, in a folder that is too much to grant, only advice. */
+static void avoid_temporary_name(const struct ruleset *ruleset, struct record *record,
+                                 char value[PATH_MAX])
+{
+    char granted[PATH_MAX];
+    struct stat status;
+    const char *path = record->subject, *name = path_base(path);
+    if (record->verdict.grant != GRANT_WRITE || record->verdict.pattern || record->value ||
+        lstat(path, &status) == 0)
+        return;
+    bool random = temporary_name_is_random(name);
+    if (random)
+        record->action = "rename";
+    if (!suggest_path(ruleset, record, granted) || !text_equal(granted, path))
+        return;
+    size_t stem = temporary_name_stem(name);
+    if (stem &&
+        text_format(value, PATH_MAX - 1, "%.*s", (int)((size_t)(name - path) + stem), path)) {
+        /* The star must not turn a short stem, such as ~/.s, into a grant of much else. */
+        bool is_file = lstat(value, &status) == 0 ? S_ISREG(status.st_mode)
+                                                  : memchr(name + 1, '.', stem - 1) != NULL;
+        if (is_file && !sensitive_at(&ruleset->context, value, FS_WRITE, true)) {
+            memcpy(value + strlen(value), "*", sizeof "*");
+            record->value = value;
+            return;
+        }
+        random |= is_file;
+    }
+    if (!random)
+        return;
+    record->verdict.grant = GRANT_NONE;
+    record->verdict.advice = "that is a temporary name in a folder too wide to grant; make the "
+                             "change from outside the sandbox";
+}
+
+static bool is_private_key(const struct record *record)
+{
+    return record->verdict.kind == KIND_READ && fnmatch("*/.ssh/id_*", record->subject, 0) == 0 &&
+           !text_ends(record->subject, ".pub");
+}
+
+/* An agent signs without giving the key away, so it is offered in the key's place. */
+static void offer_agent(struct denial_counts *counts, const struct ruleset *ruleset)
+{
+    char socket[PATH_MAX];
+    const char *agent = context_variable(&ruleset->context, "SSH_AUTH_SOCK");
+    if (!agent || !realpath(agent, socket))
+        return;
+    struct record use = {.verdict = query_socket_verdict(ruleset, socket), .subject = socket};
+    if (!verdict_allows(&use.verdict))
+        denial_counts_add_suspect(counts, ruleset, &use, "it is the SSH agent's");
+}
+
 void denial_counts_add(struct denial_counts *counts, const struct ruleset *ruleset,
                        const struct record *record)
 {
+    char value[PATH_MAX];
     struct record adjusted = *record;
     if (is_one_of_many(counts, record))
         adjusted.action = "rename"; /* a rename makes the suggestion name the folder */
-    add_denial(counts, ruleset, &adjusted);
+    avoid_temporary_name(ruleset, &adjusted, value);
+    if (is_private_key(record)) {
+        adjusted.verdict.grant = GRANT_NONE;
+        adjusted.verdict.advice =
+            "keep the key hidden: load it with ssh-add, and allow the agent's socket";
+        offer_agent(counts, ruleset);
+    }
+    add_denial(counts, ruleset, &adjusted, NULL);
+}
+
+void denial_counts_add_suspect(struct denial_counts *counts, const struct ruleset *ruleset,
+                               const struct record *record, const char *why)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        if (text_equal(counts->items[i].identity, record->subject))
+            return;
+    add_denial(counts, ruleset, record, why);
 }
 
 void denial_counts_free(struct denial_counts *counts)

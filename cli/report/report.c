@@ -5,11 +5,13 @@
 #include "cli/cli.h"
 #include "cli/report/denial_counts.h"
 #include "cli/report/monitor.h"
+#include "cli/report/notices.h"
+#include "cli/report/summary.h"
+#include "cli/report/suspects.h"
 #include "policy/audit/audit_writer.h"
 #include "policy/fs/fs_set.h"
-#include "policy/load/discover.h"
+#include "policy/query.h"
 #include "policy/suggest.h"
-#include <inttypes.h>
 #include <signal.h>
 
 struct report {
@@ -21,6 +23,8 @@ struct report {
     struct approval_queue *approvals;
     struct audit_writer audit_writer;
     struct denial_counts counts;
+    struct notices notices;
+    bool started;
 };
 
 static void on_note(void *context, enum note_level level, const char *text)
@@ -41,13 +45,34 @@ static void warn_of_audit(const struct report *report, const struct error *error
     sink_warn(&report->sink, "the audit log is incomplete: %s", error->text);
 }
 
+/* A refused socket has a rule and a grant, so it is counted and shown as a denial. */
+static void on_notice(struct report *report, const struct record *notice)
+{
+    if (notice->notice != NOTICE_SOCKET) {
+        notices_add(&report->notices, notice);
+        return;
+    }
+    struct record denial = {.layer = LAYER_FS,
+                            .verdict = query_socket_verdict(report->ruleset, notice->subject),
+                            .subject = notice->subject,
+                            .action = "connect",
+                            .program = notice->program};
+    if (*denial.subject != '/' || verdict_allows(&denial.verdict))
+        return;
+    if (report->options.monitor || report->options.debug)
+        monitor_record(report->monitor, &denial);
+    denial_counts_add(&report->counts, report->ruleset, &denial);
+}
+
 static void on_record(void *context, const struct record *record)
 {
     struct report *report = context;
     struct error error;
     bool denied = record->verdict.outcome == VERDICT_DENY;
-    if (record->notice)
+    if (record->notice) {
+        on_notice(report, record);
         return;
+    }
     if (report->options.debug || (denied && report->options.monitor))
         monitor_record(report->monitor, record);
     if (!audit_writer_record(&report->audit_writer, record, &error))
@@ -142,6 +167,7 @@ const struct sink *report_sink(const struct report *report)
 
 void report_attach(struct report *report, struct run *run)
 {
+    report->started = true;
     if (report->prompt)
         prompt_attach(report->prompt, run);
 }
@@ -158,130 +184,30 @@ static bool is_failure(int status)
            status != 128 + SIGPIPE;
 }
 
-/* The summary after a failed run: what was denied, by which rule, and the command that allows
- * it. */
-
-#define MAX_SHOWN 6
-
-struct summary {
-    const struct ruleset *ruleset;
-    const struct denial *shown[MAX_SHOWN];
-    size_t count;
-    struct buffer *out;
-};
-
-static bool outranks(const struct denial *a, const struct denial *b)
+/* Returns the run's exit status. */
+static int conclude(struct report *report, int status, struct buffer *out)
 {
-    return a->relevance != b->relevance ? a->relevance > b->relevance : a->latest > b->latest;
-}
-
-/* Noise is shown only when there is nothing else. */
-static void choose_denials(struct summary *summary, const struct denial_counts *counts)
-{
-    const struct denial *end = counts->items + counts->count;
-    for (const struct denial *denial = counts->items; denial < end; denial++) {
-        size_t ahead = 0;
-        bool hidden = false;
-        for (const struct denial *other = counts->items; other < end; other++) {
-            ahead += outranks(other, denial);
-            hidden |= denial->relevance == DENIAL_NOISE && other->relevance != DENIAL_NOISE;
-        }
-        if (!hidden && ahead < MAX_SHOWN && summary->count < MAX_SHOWN)
-            summary->shown[summary->count++] = denial;
+    const struct report_options *options = &report->options;
+    struct denial_counts *counts = &report->counts;
+    bool shown_already = (options->monitor || options->debug) && !options->log_file;
+    if (is_failure(status)) {
+        if (report->started && !options->quiet && !notices_has(&report->notices, NOTICE_NAMESPACE))
+            suspects_add(counts, report->ruleset, options->command, status);
+        summary_describe(counts, report->ruleset, options->program, out);
+    } else if (!status && options->fail_on_denial && counts->heaviest > DENIAL_ROUTINE) {
+        status = REPORT_STATUS_DENIED;
+        summary_describe(counts, report->ruleset, options->program, out);
+        text_add_printable(out, options->program);
+        buffer_printf(out, ": the command succeeded, but --fail-on-denial makes the status %d\n",
+                      status);
+    } else if (!status && !shown_already) {
+        summary_describe_briefly(counts, report->ruleset, options->program, out);
     }
+    notices_describe(&report->notices, report->ruleset, options->program, is_failure(status), out);
+    return status;
 }
 
-static void list_denials(const struct summary *summary)
-{
-    static const char *const verbs[] = {
-        [KIND_URL] = "reach", [KIND_READ] = "read", [KIND_WRITE] = "write", [KIND_COMMAND] = "run"};
-    for (size_t i = 0; i < summary->count; i++) {
-        const struct denial *denial = summary->shown[i];
-        buffer_printf(summary->out, "  %-5s %s (%s)", verbs[denial->kind], denial->subject,
-                      denial->rule);
-        if (denial->count > 1)
-            buffer_printf(summary->out, ", and %" PRIu64 " more like it", denial->count - 1);
-        buffer_add_char(summary->out, '\n');
-        if (!denial->value[0] && denial->advice[0] && denial->relevance != DENIAL_NOISE)
-            buffer_printf(summary->out, "        %s\n", denial->advice);
-    }
-}
-
-static void name_writable(const struct summary *summary)
-{
-    for (size_t i = 0; i < summary->count; i++) {
-        if (summary->shown[i]->kind == KIND_WRITE && summary->shown[i]->relevance != DENIAL_NOISE) {
-            suggest_describe_writable(summary->ruleset, summary->out);
-            buffer_add_char(summary->out, '\n');
-            return;
-        }
-    }
-}
-
-static bool list_commands(const struct summary *summary, enum denial_relevance relevance,
-                          const char *heading)
-{
-    bool any = false;
-    for (size_t i = 0; i < summary->count; i++) {
-        AUTO_BUFFER struct buffer command = {0};
-        const struct denial *denial = summary->shown[i];
-        if (denial->relevance != relevance || !denial->value[0])
-            continue;
-        suggest_command(summary->ruleset, denial->grant, denial->value, &command);
-        buffer_printf(summary->out, "%s  ", any ? "" : heading);
-        text_add_line(summary->out, "", buffer_text(&command));
-        any = true;
-    }
-    return any;
-}
-
-/* `picket allow` stores its grant in the project's policy, which a run with -t doesn't read. */
-static void explain_template(const struct ruleset *ruleset, struct buffer *out)
-{
-    char path[PATH_MAX];
-    const struct policy_source *source = suggest_source(ruleset);
-    if (!source || source->kind != SOURCE_TEMPLATE || !suggest_can_store(ruleset))
-        return;
-    if (!discover_project(ruleset->context.cwd, path)) {
-        buffer_printf(out, "Then run it without `-t %s`: the new policy file extends that.\n",
-                      source->name);
-        return;
-    }
-    AUTO_BUFFER struct buffer word = {0};
-    text_add_shell(&word, path);
-    buffer_add_text(out, "Then add `-s ");
-    text_add_printable(out, buffer_text(&word));
-    buffer_printf(out, "`: `-t %s` alone skips that file.\n", source->name);
-}
-
-/* Adds whole, printable lines; none if nothing was denied. */
-static void summary_describe(const struct denial_counts *counts, const struct ruleset *ruleset,
-                             const char *program, struct buffer *out)
-{
-    struct summary summary = {.ruleset = ruleset, .out = out};
-    choose_denials(&summary, counts);
-    if (!summary.count)
-        return;
-    text_add_printable(out, program);
-    buffer_add_text(out, summary.shown[0]->relevance == DENIAL_NOISE
-                             ? ": probably not the cause, but the sandbox didn't let the command\n"
-                             : ": the sandbox didn't let the command\n");
-    list_denials(&summary);
-    if (counts->count + counts->evicted > summary.count)
-        buffer_printf(out, "  and %" PRIu64 " more; -m shows all\n",
-                      counts->count + counts->evicted - summary.count);
-    name_writable(&summary);
-    bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow what you expected of it:\n");
-    any |= list_commands(&summary, DENIAL_DELIBERATE,
-                         "To make an exception to a rule, if you trust the command with it:\n");
-    if (any)
-        explain_template(ruleset, out);
-    if (any && !suggest_source(ruleset) && suggest_can_store(ruleset))
-        buffer_add_text(out, "Or start from a policy for this project's tools: "
-                             "picket config init --project\n");
-}
-
-void report_close(struct report *report, int status)
+int report_close(struct report *report, int status)
 {
     AUTO_BUFFER struct buffer summary = {0};
     struct error error;
@@ -290,10 +216,12 @@ void report_close(struct report *report, int status)
     if (!audit_writer_close(&report->audit_writer, &error))
         warn_of_audit(report, &error);
     bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
-    if (is_failure(status) && !report->options.quiet && !stderr_stuck)
-        summary_describe(&report->counts, report->ruleset, report->options.program, &summary);
-    if (!summary.failed)
+    if (report->options.command)
+        status = conclude(report, status, &summary);
+    if (summary.size && !summary.failed && !report->options.quiet && !stderr_stuck)
         cli_print_stderr(&summary);
     denial_counts_free(&report->counts);
+    notices_free(&report->notices);
     free(report);
+    return status;
 }

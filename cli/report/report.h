@@ -4,6 +4,8 @@
 #include "policy/core/record.h"
 #include "policy/ruleset.h"
 
+#define REPORT_STATUS_DENIED 125
+
 struct event_base;
 struct run;
 struct denial_counts;
@@ -11,7 +13,8 @@ struct denial_counts;
 struct report_options {
     const char *program; /* the name that picket was called by */
     const char *log_file;
-    bool monitor, debug, quiet, strict;
+    const char *const *command; /* its arguments; NULL if there is to be no summary */
+    bool monitor, debug, quiet, strict, fail_on_denial;
 };
 
 /* Borrows the loop and the ruleset. It adds a deny for the log file to the ruleset's path rules, so
@@ -23,5 +26,6 @@ const struct sink *report_sink(const struct report *report);
 void report_attach(struct report *report, struct run *run);
 /* What has been denied so far. */
 const struct denial_counts *report_denials(const struct report *report);
-/* Flushes the logs, prints the summary if `status` is a failure, and frees the report. */
-void report_close(struct report *report, int status);
+/* Flushes the logs, prints the summary and frees the report. Returns the status to exit with,
+ * which only `fail_on_denial` changes. */
+int report_close(struct report *report, int status);

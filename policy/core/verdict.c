@@ -27,17 +27,15 @@ struct verdict verdict_of_rule(enum verdict_outcome outcome, enum verdict_kind k
 const char *verdict_kind_name(enum verdict_kind kind)
 {
     static const char *const names[] = {
-        [KIND_URL] = "url",
-        [KIND_READ] = "read",
-        [KIND_WRITE] = "write",
-        [KIND_COMMAND] = "command",
+        [KIND_URL] = "url",         [KIND_READ] = "read", [KIND_WRITE] = "write",
+        [KIND_COMMAND] = "command", [KIND_ENV] = "env",   [KIND_SOCKET] = "socket",
     };
     return names[kind];
 }
 
 bool verdict_kind_parse(const char *name, enum verdict_kind *kind)
 {
-    for (*kind = KIND_URL; *kind <= KIND_COMMAND; (*kind)++)
+    for (*kind = KIND_URL; *kind <= KIND_LAST; (*kind)++)
         if (text_equal(name, verdict_kind_name(*kind)))
             return true;
     return false;

@@ -16,7 +16,11 @@ enum verdict_kind {
     KIND_URL,
     KIND_READ,
     KIND_WRITE,
-    KIND_COMMAND
+    KIND_COMMAND,
+    /* Only queries and the summary have the rest. They reach neither the audit log nor picket.h. */
+    KIND_ENV,
+    KIND_SOCKET,
+    KIND_LAST = KIND_SOCKET
 };
 
 /* Which kind of `picket allow` would lift a denial. */

@@ -298,6 +298,8 @@ static bool lift_denial(struct allow_edit *edit, const struct query_result *resu
         return drop_deny(edit, verdict);
     if (verdict->grant == GRANT_NONE || text_equal(verdict->rule, "protected"))
         return fail_still_denied(edit, verdict);
+    if (text_equal(verdict->rule, "env.allow"))
+        return add_once(edit, verdict, "env.allow", value->entry.data);
     if (text_equal(verdict->rule, "filesystem.denyRead"))
         return lift_read_deny(edit, result, value);
     if (text_equal(verdict->rule, "filesystem.denyWrite"))
@@ -322,6 +324,9 @@ static bool is_in_private_tmp(const struct allow_edit *edit, const struct grant_
 static void describe_target(struct allow_edit *edit, const struct grant_value *value,
                             const char *path)
 {
+    if (value->kind == KIND_SOCKET)
+        report_line(edit, "Careful: whatever serves ", value->entry.data,
+                    " acts for the command outside the sandbox", "");
     if (value->kind != KIND_READ && value->kind != KIND_WRITE)
         return;
     enum fs_access access = value->kind == KIND_WRITE ? FS_WRITE : FS_READ;
@@ -359,6 +364,26 @@ static bool edit_until_allowed(struct allow_edit *edit, const struct grant_value
     }
 }
 
+/* For a grant that no query can test. */
+static bool edit_until_listed(struct allow_edit *edit, const struct grant_value *value)
+{
+    const struct opt_bool *git_config = &edit->ruleset->policy->filesystem.allow_git_config;
+    bool is_key = edit->request->grant == GRANT_GIT_CONFIG;
+    if (is_key && git_config->origin.managed && !git_config->on)
+        return fail(edit->error, "%s keeps git's config closed", origin_file(&git_config->origin));
+    if (has_entry(edit, value->field, value->entry.data)) {
+        report_line(edit, "Already allowed: ", value->entry.data, "", "");
+        return true;
+    }
+    edit->result->changed = true;
+    if (!append_entry(edit, value->field, value->entry.data))
+        return false;
+    if (is_key)
+        report_line(edit, "Careful: through ", value->entry.data,
+                    " git may be made to run a program later, outside the sandbox", "");
+    return load_draft(edit);
+}
+
 /* "*" with no restriction beside it gives the host's own network, with no address guarded. So if a
  * grant adds the one or removes the last of the other, the mode is written down. */
 static bool keep_network_mode(struct allow_edit *edit, enum net_mode before)
@@ -384,9 +409,11 @@ static bool add_value(struct allow_edit *edit, const char *text)
     bool added =
         grant_value_parse(&value, edit->request->grant, text, edit->context,
                           relative ? edit->folder : "", edit->error) &&
-        edit_until_allowed(edit, &value) &&
+        (value.subject.size ? edit_until_allowed : edit_until_listed)(edit, &value) &&
         (was_open || !net_rules_open_by(edit->ruleset->network) || keep_network_mode(edit, mode));
     grant_value_free(&value);
+    if (!added && edit->request->grant == GRANT_ENV)
+        return fail_within(edit->error, "can't allow the variable"); /* the text may be its value */
     return added || fail_within(edit->error, "can't allow %.300s", text);
 }
 

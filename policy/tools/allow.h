@@ -7,7 +7,7 @@ struct allow_request {
     struct policy_request
         policy; /* `settings` is the file to edit; a template is what a new file extends */
     enum verdict_grant grant;
-    const char *const *values; /* hosts, ports, paths or commands */
+    const char *const *values; /* hosts, ports, paths, commands, variables or git keys */
     size_t value_count;
     bool (*confirm)(const char *question); /* NULL if there is nobody to ask */
 };

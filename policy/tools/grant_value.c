@@ -3,11 +3,13 @@
 #include "base/path.h"
 #include "base/path_resolve.h"
 #include "base/text.h"
+#include "policy/env_rules.h"
 #include "policy/load/field_parse.h"
 #include "policy/load/templates.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
 #include "policy/sensitive.h"
+#include "policy/suggest.h"
 #include <string.h>
 
 /* While a path is cleaned and resolved, these stand for the wildcards * and ?. */
@@ -134,6 +136,29 @@ static bool parse_path(struct grant_value *value, const char *text, const struct
     return true;
 }
 
+static bool parse_socket(struct grant_value *value, const char *text, const struct context *context,
+                         const char *start, struct error *error)
+{
+    const char *agent = context_variable(context, "SSH_AUTH_SOCK");
+    if (!text_equal(text, SUGGEST_AGENT) && !suggest_is_agent(context, text))
+        return parse_path(value, text, context, start, error);
+    buffer_add_text(&value->entry, SUGGEST_AGENT);
+    buffer_add_text(&value->subject, agent ? agent : "");
+    return true;
+}
+
+/* The summary's suggestions come from the sandbox, and a wildcard would open other keys too. */
+static bool parse_git_key(struct grant_value *value, const char *text, struct error *error)
+{
+    struct arena arena = {0};
+    if (strchr(text, '*'))
+        return fail(error, "name one key; write a wildcard in %s by hand", value->field);
+    bool valid = field_accept_text(field_find(value->field), text, &arena, error) != NULL;
+    arena_free(&arena);
+    buffer_add_text(&value->entry, text);
+    return valid;
+}
+
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
                        const struct context *context, const char *start, struct error *error)
 {
@@ -143,14 +168,22 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         [GRANT_READ] = {"filesystem.allowRead", .kind = KIND_READ},
         [GRANT_WRITE] = {"filesystem.allowWrite", .kind = KIND_WRITE},
         [GRANT_COMMAND] = {"command.allow", .kind = KIND_COMMAND},
+        [GRANT_ENV] = {"env.except", .kind = KIND_ENV},
+        [GRANT_SOCKET] = {"network.allowUnixSockets", .kind = KIND_SOCKET},
+        [GRANT_GIT_CONFIG] = {"filesystem.allowGitConfigKeys", .kind = KIND_WRITE},
     };
     bool parsed = true;
     *value = blanks[grant];
     if (!value->field || !*text)
         return fail(error, "there is nothing to allow");
-    if (grant == GRANT_COMMAND) {
+    if (grant == GRANT_COMMAND || grant == GRANT_ENV) {
+        parsed = grant == GRANT_COMMAND || env_name_valid(text, error);
         buffer_add_text(&value->entry, text);
         buffer_add_text(&value->subject, text);
+    } else if (grant == GRANT_SOCKET) {
+        parsed = parse_socket(value, text, context, start, error);
+    } else if (grant == GRANT_GIT_CONFIG) {
+        parsed = parse_git_key(value, text, error);
     } else if (value->kind == KIND_URL) {
         parsed = (grant == GRANT_DOMAIN ? parse_domain : parse_port)(value, text, error);
     } else {
@@ -163,6 +196,43 @@ void grant_value_free(struct grant_value *value)
 {
     buffer_free(&value->entry);
     buffer_free(&value->subject);
+}
+
+bool grant_expand_ports(const char *text, struct strvec *ports, struct error *error)
+{
+    uint64_t first, last;
+    const char *dash = strchr(text, '-');
+    if (!dash || dash == text) {
+        strvec_add(ports, text);
+        return !ports->failed || fail_memory(error);
+    }
+    if (!text_number(text, (size_t)(dash - text), UINT16_MAX, &first) ||
+        !text_number(dash + 1, strlen(dash + 1), UINT16_MAX, &last) || !first || last < first)
+        return fail(error, "\"%.100s\" is not a range of ports, like 8000-8010", text);
+    if (last - first >= GRANT_MAX_RANGE)
+        return fail(error,
+                    "a range may have at most %d ports; to open them all, set "
+                    "network.allowLocalOutbound",
+                    GRANT_MAX_RANGE);
+    for (uint64_t port = first; port <= last; port++)
+        strvec_printf(ports, "%u", (unsigned)port);
+    return !ports->failed || fail_memory(error);
+}
+
+bool grant_add_variable(struct buffer *grants, const struct policy *policy, const char *name,
+                        const char *flag, struct error *error)
+{
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    if (!env_name_valid(name, error) || !env_rules_build(&rules, policy, error))
+        return false;
+    if (env_check(&rules, name).pattern)
+        buffer_add(grants, &(struct policy_grant){"env.except", name, flag},
+                   sizeof(struct policy_grant));
+    /* The first entry of an empty env.allow would hide every other variable. */
+    if (!env_is_listed(&rules, name))
+        buffer_add(grants, &(struct policy_grant){"env.allow", name, flag},
+                   sizeof(struct policy_grant));
+    return true;
 }
 
 void grant_add_local_port(struct buffer *grants, struct arena *arena, const struct policy *policy,

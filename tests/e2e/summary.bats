@@ -19,8 +19,8 @@ setup_file() {
     assert_equal "$(node -p 'require("left-pad")')" 'left-pad works'
 }
 
-@test "a run that succeeds, a failure with no denial and --quiet print nothing" {
-    run -0 picket -c 'curl -s -o /dev/null http://bad.test/'
+@test "a run with no denial, and one with --quiet, print nothing" {
+    run -0 picket true
     assert_output ''
     run -1 picket false
     assert_output ''

@@ -12,7 +12,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define ROUNDS 300
+#define ROUNDS 420
 
 /* A subject that ends in a slash is a folder. */
 static const char *const paths[] = {
@@ -32,15 +32,19 @@ static const char *const commands[] = {
 static const char *const command_denies[] = {"git", "git push", "git push --force", "git reset",
                                              "git reset --hard"};
 
+static const char *const variables[] = {"A_TOKEN", "a_token", "A_TOKEN_2",
+                                        "B_TOKEN", "PLAIN",   "PATH"};
+static const char *const variable_globs[] = {"*_TOKEN", "A_*", "A_TOKEN", "PLAIN"};
+static const char *const sockets[] = {"run/a.sock", "run/a.sock2", "run/b.sock", "data/out/c.sock"};
+
 static const struct pool {
     enum verdict_kind kind;
     const char *const *subjects;
     size_t count;
 } pools[] = {
-    {KIND_READ, paths, COUNT_OF(paths)},
-    {KIND_WRITE, paths, COUNT_OF(paths)},
-    {KIND_URL, hosts, COUNT_OF(hosts)},
-    {KIND_COMMAND, commands, COUNT_OF(commands)},
+    {KIND_READ, paths, COUNT_OF(paths)},        {KIND_WRITE, paths, COUNT_OF(paths)},
+    {KIND_URL, hosts, COUNT_OF(hosts)},         {KIND_COMMAND, commands, COUNT_OF(commands)},
+    {KIND_ENV, variables, COUNT_OF(variables)}, {KIND_SOCKET, sockets, COUNT_OF(sockets)},
 };
 
 struct grant {
@@ -103,7 +107,11 @@ static void save_random_policy(const char *path, const char *start)
     add_some(&text, "denyWrite", path_denies, COUNT_OF(path_denies), 5);
     buffer_add_text(&text, "}, \"command\": {");
     add_some(&text, "deny", command_denies, COUNT_OF(command_denies), 4);
+    buffer_add_text(&text, "}, \"env\": {");
+    add_some(&text, "deny", variable_globs, COUNT_OF(variable_globs), 3);
+    add_some(&text, "allow", variable_globs, COUNT_OF(variable_globs), 8);
     buffer_add_text(&text, "}, \"network\": {");
+    add_some(&text, "allowUnixSockets", sockets, COUNT_OF(sockets), 6);
     add_some(&text, "allowedDomains", (const char *const[]){"*", "*.b.test"}, 2, 3);
     add_some(&text, "deniedDomains", hosts, 2, 5);
     add_some(&text, "allowLocalOutboundPorts", (const char *const[]){"8201", "8202"}, 2, 2);
@@ -120,13 +128,19 @@ static struct grant start_round(void)
     buffer_truncate(&policies, 0);
     save_random_policy(parent_file, "");
     save_random_policy(project_file, "\"extends\": \"./parent.json\",");
-    switch (below(7)) {
+    switch (below(10)) {
     case 0:
         return (struct grant){GRANT_DOMAIN, hosts[below(3)]};
     case 1:
         return (struct grant){GRANT_LOCAL, below(2) ? "8201" : "8203"};
     case 2:
         return (struct grant){GRANT_COMMAND, commands[below(COUNT_OF(commands))]};
+    case 3:
+        return (struct grant){GRANT_ENV, variables[below(COUNT_OF(variables))]};
+    case 4:
+        return (struct grant){GRANT_SOCKET, sockets[below(COUNT_OF(sockets))]};
+    case 5:
+        return (struct grant){GRANT_GIT_CONFIG, "core.hooksPath"};
     default:
         return (struct grant){below(3) ? GRANT_WRITE : GRANT_READ, paths[below(COUNT_OF(paths))]};
     }
@@ -134,6 +148,11 @@ static struct grant start_round(void)
 
 static bool names(struct grant grant, enum verdict_kind kind, const char *subject)
 {
+    if (grant.kind == GRANT_GIT_CONFIG)
+        return false; /* not even .git/config becomes writable */
+    if (grant.kind == GRANT_ENV || grant.kind == GRANT_SOCKET)
+        return kind == (grant.kind == GRANT_ENV ? KIND_ENV : KIND_SOCKET) &&
+               text_equal(subject, grant.value);
     if (grant.kind == GRANT_DOMAIN)
         return kind == KIND_URL && text_equal(subject, grant.value);
     if (grant.kind == GRANT_LOCAL)
@@ -198,7 +217,7 @@ static bool compare(const struct ruleset *before, const struct ruleset *after, s
 static void a_stored_grant_changes_only_what_it_names(void **state)
 {
     (void)state;
-    size_t effective[GRANT_COMMAND + 1] = {0};
+    size_t effective[GRANT_LAST + 1] = {0};
     for (size_t round = 0; round < ROUNDS; round++) {
         struct grant grant = start_round();
         struct allow_request request = {{0}, grant.kind, &grant.value, 1};
@@ -214,7 +233,7 @@ static void a_stored_grant_changes_only_what_it_names(void **state)
         ruleset_free(before);
         ruleset_free(after);
     }
-    for (size_t kind = GRANT_DOMAIN; kind <= GRANT_COMMAND; kind++)
+    for (size_t kind = GRANT_DOMAIN; kind <= GRANT_SOCKET; kind++)
         assert_true(effective[kind] > 0);
 }
 
@@ -233,6 +252,8 @@ static void a_flag_changes_only_what_it_names(void **state)
         assert_true(grant_value_parse(&value, grant.kind, grant.value, &context, "", &error));
         if (grant.kind == GRANT_LOCAL)
             grant_add_local_port(&grants, &arena, before->policy, grant.value, "--flag");
+        else if (grant.kind == GRANT_ENV)
+            assert_true(grant_add_variable(&grants, before->policy, grant.value, "--flag", &error));
         else
             buffer_add(&grants, &(struct policy_grant){value.field, grant.value, "--flag"},
                        sizeof(struct policy_grant));
@@ -242,6 +263,7 @@ static void a_flag_changes_only_what_it_names(void **state)
         effective += compare(before, after, grant, false);
         text_format(local, sizeof local, "localhost:%s", grant.value);
         assert_true(grant.kind != GRANT_LOCAL || allows(after, KIND_URL, local));
+        assert_true(grant.kind != GRANT_ENV || allows(after, KIND_ENV, grant.value));
         grant_value_free(&value);
         arena_free(&arena);
         ruleset_free(before);

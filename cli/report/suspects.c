@@ -1,0 +1,256 @@
+#include "cli/report/suspects.h"
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/grant_flags.h"
+#include "policy/env_rules.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/query.h"
+#include "policy/suggest.h"
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAX_WORDS 64
+#define FILE_MAX_BYTES ((size_t)256 << 10)
+#define SHORTEST_NAME 3
+#define WORD_BREAKS " \t\n;&|()<>`'\""
+
+/* What well-known programs read without being told to. */
+static const struct {
+    const char *program, *variables, *file;
+} habits[] = {
+    {"npm", NULL, "package.json"},
+    {"npm", NULL, ".npmrc"},
+    {"npm", NULL, "~/.npmrc"},
+    {"npx", NULL, ".npmrc"},
+    {"npx", NULL, "~/.npmrc"},
+    {"pnpm", NULL, "package.json"},
+    {"pnpm", NULL, ".npmrc"},
+    {"pnpm", NULL, "~/.npmrc"},
+    {"yarn", NULL, "package.json"},
+    {"yarn", NULL, ".npmrc"},
+    {"yarn", NULL, ".yarnrc.yml"},
+    {"make", NULL, "Makefile"},
+    {"mvn", NULL, "~/.m2/settings.xml"},
+    {"gh", "GH_TOKEN"},
+    {"gh", "GITHUB_TOKEN"},
+    {"glab", "GITLAB_TOKEN"},
+    {"aws", "AWS_*"},
+    {"az", "AZURE_*"},
+    {"psql", "PGPASSWORD"},
+    {"mysql", "MYSQL_PWD"},
+    {"twine", "TWINE_*"},
+    {"vault", "VAULT_TOKEN"},
+    {"claude", "ANTHROPIC_API_KEY"},
+    {"codex", "OPENAI_API_KEY"},
+};
+
+struct search {
+    struct denial_counts *counts;
+    const struct ruleset *ruleset;
+    struct env_rules variables;
+    struct strvec words; /* the first of the command line, with a script split into its own */
+};
+
+static void split_words(const char *const *command, struct strvec *words)
+{
+    for (; *command; command++) {
+        for (const char *at = *command;
+             words->count < MAX_WORDS && *(at += strspn(at, WORD_BREAKS));) {
+            size_t length = strcspn(at, WORD_BREAKS);
+            strvec_add_n(words, at, length);
+            at += length;
+        }
+    }
+}
+
+static bool has_word(const struct search *search, const char *name)
+{
+    for (size_t i = 0; i < search->words.count; i++)
+        if (text_equal(path_base(search->words.items[i]), name))
+            return true;
+    return false;
+}
+
+static bool is_name_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* An assignment, as in `NAME=x make`, doesn't count. */
+static bool mentions(const char *text, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = text; (at = strstr(at, name)); at += length)
+        if ((at == text || !is_name_character(at[-1])) && !is_name_character(at[length]) &&
+            at[length] != '=')
+            return true;
+    return false;
+}
+
+static void suspect_variable(struct search *search, const char *name, const char *why)
+{
+    struct record record = {.verdict = env_check(&search->variables, name), .subject = name};
+    struct error error;
+    if (record.verdict.grant && env_name_valid(name, &error))
+        denial_counts_add_suspect(search->counts, search->ruleset, &record, why);
+}
+
+/* Suspects each hidden variable that `text` mentions or, without a text, that `glob` matches. */
+static void suspect_variables(struct search *search, const char *text, const char *glob,
+                              const char *source)
+{
+    char why[PATH_MAX];
+    text_format(why, sizeof why, "%s %s it", source, text ? "mentions" : "reads");
+    for (const char *const *entry = search->ruleset->context.environment; *entry; entry++) {
+        AUTO_FREE char *name = strndup(*entry, strcspn(*entry, "="));
+        if (name && strlen(name) >= SHORTEST_NAME &&
+            (text ? mentions(text, name) : fnmatch(glob, name, 0) == 0))
+            suspect_variable(search, name, why);
+    }
+}
+
+/* Reads a small regular file that the command could read too. */
+static bool read_text(const struct search *search, const char *name, struct buffer *text)
+{
+    const struct context *context = &search->ruleset->context;
+    char path[PATH_MAX], resolved[PATH_MAX];
+    struct stat status;
+    struct error error;
+    return context_expand_from(context, grant_flags_folder(context), name, path, &error) &&
+           stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+           fs_check(search->ruleset->filesystem, FS_READ, path, resolved).outcome ==
+               VERDICT_ALLOW &&
+           file_read(resolved, FILE_MAX_BYTES, text, &error);
+}
+
+static void search_file(struct search *search, const char *name)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (read_text(search, name, &text))
+        suspect_variables(search, buffer_text(&text), NULL, name);
+}
+
+static void search_variables(struct search *search)
+{
+    for (size_t i = 0; i < search->words.count; i++) {
+        suspect_variables(search, search->words.items[i], NULL, "the command line");
+        search_file(search, search->words.items[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(habits); i++) {
+        if (!has_word(search, habits[i].program))
+            continue;
+        if (habits[i].file)
+            search_file(search, habits[i].file);
+        else
+            suspect_variables(search, NULL, habits[i].variables, habits[i].program);
+    }
+}
+
+/* Returns whether there is such a socket. */
+static bool suspect_socket(struct search *search, const char *path, const char *why)
+{
+    char resolved[PATH_MAX];
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISSOCK(status.st_mode) || !realpath(path, resolved))
+        return false;
+    struct record record = {.verdict = query_socket_verdict(search->ruleset, resolved),
+                            .subject = resolved};
+    if (!verdict_allows(&record.verdict))
+        denial_counts_add_suspect(search->counts, search->ruleset, &record, why);
+    return true;
+}
+
+static bool has_ssh_url(const char *text)
+{
+    return strstr(text, "git@") || strstr(text, "ssh://");
+}
+
+static bool git_uses_ssh(const struct search *search)
+{
+    AUTO_BUFFER struct buffer config = {0};
+    char path[PATH_MAX];
+    for (size_t i = 0; i < search->words.count; i++)
+        if (has_ssh_url(search->words.items[i]))
+            return true;
+    return (has_word(search, "fetch") || has_word(search, "pull") || has_word(search, "push")) &&
+           path_join(path, search->ruleset->filesystem->project, ".git/config") &&
+           read_text(search, path, &config) && has_ssh_url(buffer_text(&config));
+}
+
+static void search_sockets(struct search *search)
+{
+    static const char *const ssh_clients[] = {"ssh", "ssh-add", "scp", "sftp"};
+    const struct context *context = &search->ruleset->context;
+    const char *docker = context_variable(context, "DOCKER_HOST");
+    bool uses_agent = has_word(search, "git") && git_uses_ssh(search);
+    for (size_t i = 0; i < COUNT_OF(ssh_clients); i++)
+        uses_agent |= has_word(search, ssh_clients[i]);
+    if (uses_agent && suspect_socket(search, context_variable(context, "SSH_AUTH_SOCK"),
+                                     "ssh asks the agent for keys"))
+        suspect_variable(search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
+    if (has_word(search, "docker") && (!docker || text_starts(docker, "unix://")))
+        suspect_socket(search, docker ? docker + strlen("unix://") : "/var/run/docker.sock",
+                       "careful: Docker's socket gives root on the host");
+    for (size_t i = 0; i < search->words.count; i++)
+        suspect_socket(search, search->words.items[i], "the command line names it");
+}
+
+static bool find_program(const struct context *context, const char *word, char path[PATH_MAX])
+{
+    struct stat status;
+    const char *list =
+        strchr(word, '/') ? grant_flags_folder(context) : context_variable(context, "PATH");
+    while (path_list_next_absolute(&list, word, path))
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return true;
+    return false;
+}
+
+static void search_programs(struct search *search)
+{
+    char path[PATH_MAX], resolved[PATH_MAX];
+    for (size_t i = 0; i < search->words.count; i++) {
+        if (!find_program(&search->ruleset->context, search->words.items[i], path))
+            continue;
+        struct record record = {.verdict =
+                                    fs_check(search->ruleset->filesystem, FS_READ, path, resolved),
+                                .subject = resolved};
+        if (!verdict_allows(&record.verdict))
+            denial_counts_add_suspect(search->counts, search->ruleset, &record,
+                                      "a program must be readable to run");
+    }
+}
+
+static bool names_agent(const struct denial_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        if (text_equal(counts->items[i].value, SUGGEST_AGENT))
+            return true;
+    return false;
+}
+
+void suspects_add(struct denial_counts *counts, const struct ruleset *ruleset,
+                  const char *const *command, int status)
+{
+    struct search search = {counts, ruleset};
+    struct error error;
+    bool explained = counts->heaviest > DENIAL_ROUTINE;
+    split_words(command, &search.words);
+    if (status == 126 || status == 127)
+        search_programs(&search);
+    if (env_rules_build(&search.variables, ruleset->policy, &error)) {
+        if (names_agent(counts))
+            suspect_variable(&search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
+        if (!explained) {
+            search_sockets(&search);
+            search_variables(&search);
+        }
+    }
+    env_rules_free(&search.variables);
+    strvec_free(&search.words);
+}

@@ -1,0 +1,35 @@
+/* Which of the host's variables a command sees, by the policy's env section. The caller owns the
+ * struct, which borrows from the policy; `{0}` is an empty one. */
+#pragma once
+
+#include "base/strvec.h"
+#include "policy/core/verdict.h"
+
+/* One alternative of an entry's braces. */
+struct name_glob {
+    const char *text;
+    size_t precedence;
+    const struct rule *source;
+};
+
+struct name_globs {
+    struct name_glob *items;
+    size_t count;
+};
+
+struct env_rules {
+    struct name_globs allow, deny, except;
+    struct strvec secrets; /* the variables that hold a proxy's password */
+    struct arena arena;
+};
+
+void env_rules_free(struct env_rules *rules);
+#define AUTO_ENV_RULES __attribute__((cleanup(env_rules_free)))
+bool env_rules_build(struct env_rules *rules, const struct policy *policy, struct error *error)
+    MUST_USE;
+/* The verdict borrows only from the policy. */
+struct verdict env_check(const struct env_rules *rules, const char *name);
+/* Whether env.allow lets the name through, as an empty list does for all. Denies are ignored. */
+bool env_is_listed(const struct env_rules *rules, const char *name);
+/* Whether this is one name, which as an entry of a list would match no other. */
+bool env_name_valid(const char *name, struct error *error) MUST_USE;
