@@ -112,6 +112,19 @@ static bool can_stop(pid_t thread)
     return readlink(path, target, sizeof target) >= 0 || errno != ENOENT;
 }
 
+/* A tracee may never stop, and debuggers that were killed meanwhile must not pile up. */
+static void forget_dead_debuggers(struct tracer *tracer)
+{
+    for (struct trace_request **link = &tracer->detaching, *request; (request = *link);) {
+        if (request->call.thread == request->wanted || notify_is_waiting(&request->call)) {
+            link = &request->next;
+            continue;
+        }
+        *link = request->next;
+        free(request);
+    }
+}
+
 /* A tracee can only be detached while it is stopped. */
 static void serve_request(struct tracer *tracer, struct trace_request *request)
 {
@@ -121,6 +134,7 @@ static void serve_request(struct tracer *tracer, struct trace_request *request)
         /* The caller can't stop while it waits for the answer, so it makes its call again. */
         if (request->wanted == request->call.thread)
             notify_answer(&request->call, NOTIFY_RESTART_ALWAYS);
+        forget_dead_debuggers(tracer);
         request->next = tracer->detaching;
         tracer->detaching = request;
         return;
@@ -170,8 +184,13 @@ bool tracer_handle_stop(struct broker *broker, pid_t thread, int status)
     int event = status >> 8, number = status & 0xff;
     bool job_stop = event == PTRACE_EVENT_STOP && number != SIGTRAP;
     uintptr_t delivered = event ? 0 : (uintptr_t)number;
+    unsigned long former = 0;
     if (delivered)
         interrupted_call_restart(thread);
+    /* A thread that calls exec takes its leader's ID, and its own ends without a report. */
+    if (event == PTRACE_EVENT_EXEC && trace(PTRACE_GETEVENTMSG, thread, (uintptr_t)&former) &&
+        (pid_t)former != thread)
+        answer_debuggers(&broker->tracer, (pid_t)former);
     /* exec resets every handler. */
     if (event == PTRACE_EVENT_EXEC || is_wanted(&broker->tracer, thread)) {
         trace(PTRACE_DETACH, thread, delivered);

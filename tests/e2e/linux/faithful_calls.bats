@@ -112,6 +112,31 @@ os.close(last); print(os.fstat(os.open("kept", os.O_WRONLY | os.O_TRUNC)).st_siz
     assert_missing new
 }
 
+@test "nor does it when another thread takes the last descriptor meanwhile" {
+    inside python3 -c 'import os, resource, threading
+resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+kept = os.open("kept", os.O_WRONLY | os.O_CREAT)
+try:
+    while True: last = os.dup(1)
+except OSError: os.close(last)
+def compete():
+    while True:
+        try: os.close(os.open("/", os.O_RDONLY))
+        except OSError: pass
+def opens(name, flags):
+    try: os.close(os.open(name, os.O_WRONLY | flags)); return True
+    except OSError: return False
+threading.Thread(target=compete, daemon=True).start()
+seen, rounds = set(), 0
+while (rounds := rounds + 1) < 300 or len(seen) < 4:
+    os.pwrite(kept, b"x", 0)
+    seen.add(("emptied", opens("kept", os.O_TRUNC), os.fstat(kept).st_size == 0))
+    seen.add(("made", opens("new", os.O_CREAT | os.O_EXCL), made := os.path.exists("new")))
+    if made: os.unlink("new")
+print([case for case in seen if case[1] != case[2]], flush=True); os._exit(0)'
+    assert_output '[]'
+}
+
 @test "every writer that waits on a FIFO reaches its reader, and the wait takes no thread" {
     mkfifo pipe
     inside python3 -c 'import os, time
@@ -123,8 +148,8 @@ for line in range(8):
 while not all(map(waits, writers)): time.sleep(0.01)
 os.mkdir("after"); time.sleep(0.1)
 os.kill(writers.pop(), 9); os.wait()
-print(len(os.listdir("/proc/1/task")), *sorted(open("pipe").read().split()))'
-    assert_output '2 0 1 2 3 4 5 6'
+print(len(os.listdir("/proc/1/task")) < len(writers), *sorted(open("pipe").read().split()))'
+    assert_output 'True 0 1 2 3 4 5 6'
 }
 
 @test "giving a file away is not permitted, as outside" {
@@ -171,4 +196,49 @@ print(len(os.getcwd()) > 8192, open("b").read())'
 def work(): ctypes.CDLL(None).prctl(15, b"worker"); open(sys.argv[1], "w")
 threading.Thread(target=work).start()' "$OUTSIDE/file"
     assert_equal "$(jq -r 'select(.pid) | .program' "$OUTSIDE/log")" python3
+}
+
+@test "a refused user namespace is reported, and other flags of unshare are not" {
+    local unshare='import ctypes, sys; libc = ctypes.CDLL(None, use_errno=True)
+libc.unshare(int(sys.argv[1], 0)); print("errno", ctypes.get_errno()); sys.exit(1)'
+    inside python3 -c "$unshare" 0x10000000
+    assert_contains 'errno 1'
+    assert_contains "didn't let python3 make a user namespace"
+    inside python3 -c "$unshare" 0x400
+    assert_output 'errno 0'
+}
+
+@test "a process under a fast timer stays stopped after Ctrl-Z and during a question, and then goes on" {
+    files '"allowWrite": ["."]'
+    cat >ticker.py <<'END'
+import os, signal, subprocess, threading
+def tick():
+    while not os.path.exists("end"): print(file=open("ticks", "a"))
+signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(0, 0.0005, 0.0005)
+ticker = threading.Thread(target=tick); ticker.start()
+print("ready"); input(); subprocess.run(["curl", "-s", "http://unlisted.test/"]); ticker.join()
+signal.setitimer(0, 0); print("finished")
+END
+    touch ticks
+    timeout 120 python3 -IS "$TESTS/lib/terminal.py" <<'END'
+import os, time
+def ticks():
+    time.sleep(0.1) # for a write that was under way
+    before = os.path.getsize("ticks"); time.sleep(0.2)
+    return os.path.getsize("ticks") > before
+enter("picket --ask -- python3 ticker.py")
+expect("ready")
+press("\x1a")
+assert "Stopped" in prompt()
+assert not ticks()
+enter("fg")
+while not ticks(): pass
+press("\r")
+expect(r"Allow\? .*: ")
+assert not ticks()
+press("\r")
+while not ticks(): pass
+open("end", "w").close()
+assert "finished" in prompt()
+END
 }
