@@ -160,7 +160,7 @@ static void explain_checkout(const struct denial_counts *counts, const struct ru
     buffer_printf(out,
                   "To finish, read the change and take it, outside the sandbox (or remove what git "
                   "no longer tracks):\n"
-                  "  git diff -R --%s\n  git restore --%s\n",
+                  "  git diff -aR --%s\n  git restore --%s\n",
                   buffer_text(&paths), buffer_text(&paths));
     out->failed |= paths.failed;
 }

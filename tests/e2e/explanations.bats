@@ -193,3 +193,30 @@ start_agent() {
     eventually grep -q two.test "$OUTSIDE/seen"
     assert_equal "$(grep -c . "$OUTSIDE/seen")" 2
 }
+
+@test "a checkout that leaves a protected file says how to finish, and that works" {
+    git init -q -b main
+    git config user.name Tester
+    git config user.email tester@example.test
+    mkdir .vscode
+    echo old | tee .vscode/settings.json >plain
+    git add -A
+    git commit -qm old
+    git switch -qc next
+    echo new | tee .vscode/settings.json >plain
+    git commit -qam new
+    git switch -q main
+    run -0 picket -t code git switch next
+    assert_contains "git couldn't update .vscode/settings.json;"
+    assert_equal "$(cat plain .vscode/settings.json)" $'new\nold'
+    assert_contains +new "$(bash -c "$(grep '^  git ' <<<"$output")")"
+    assert_equal "$(git status --porcelain)" ''
+}
+
+@test "check agrees with a run on a listed socket in a hidden folder" {
+    start_agent
+    policy "{\"filesystem\": {\"denyRead\": [\"$OUTSIDE\"]}}"
+    run -1 picket check --allow-socket "$SSH_AUTH_SOCK" socket "$SSH_AUTH_SOCK"
+    run -2 picket --allow-socket "$SSH_AUTH_SOCK" ssh-add -l
+    assert_contains 'it is hidden'
+}

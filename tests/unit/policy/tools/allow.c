@@ -202,6 +202,11 @@ static bool compare(const struct ruleset *before, const struct ruleset *after, s
             if (allows(before, pool->kind, subject) == allows(after, pool->kind, subject))
                 continue;
             changed = true;
+            /* Lifting a denyRead uncovers the sockets in it that the policy already lists. */
+            if (grant.kind == GRANT_READ && pool->kind == KIND_SOCKET &&
+                path_within(subject, grant.value) &&
+                lists(&before->policy->network.allow_unix_sockets, subject))
+                continue;
             /* A flag's command beats every deny, as an entry of command.allow does. */
             bool narrower_denies_hold = stored || pool->kind != KIND_COMMAND;
             if (!names(grant, pool->kind, subject) || !allows(after, pool->kind, subject) ||
