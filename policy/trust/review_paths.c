@@ -186,18 +186,6 @@ static void review_grants_and_exceptions(struct path_review *paths)
     }
 }
 
-/* A glob that starts above /tmp can bring in the host's files there too. */
-static void review_shown(const struct path_review *paths)
-{
-    FS_EACH (shown, paths->now, FS_SHOW, FS_SHOW) {
-        if (in_project(paths, shown) || !is_in_scratch(paths->before, shown->base))
-            continue;
-        FS_EACH (grant, paths->now, FS_ALLOW_WRITE, FS_ALLOW_SOCKET)
-            if (is_written(grant) && grant->glob.count && fs_covers(grant, shown->base))
-                report_rule(paths, grant);
-    }
-}
-
 /* An exception that lifts `deny` somewhere that the baseline's deny `old` holds, or NULL. */
 static const struct fs_rule *new_hole(const struct path_review *paths, const struct fs_rule *deny,
                                       const struct fs_rule *old)
@@ -289,7 +277,6 @@ void review_paths(const struct review *review)
     path_up(folder);
     path_resolve(folder, NULL, paths.folder);
     review_grants_and_exceptions(&paths);
-    review_shown(&paths);
     review_denies(&paths, "filesystem.denyRead");
     review_denies(&paths, "filesystem.denyWrite");
     fs_rules_free(paths.code_paths);

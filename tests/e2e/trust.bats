@@ -336,14 +336,13 @@ END
 
 @test "a grant to read that brings in a file of the host's /tmp needs trust" {
     ! on_macos || skip 'macOS has no private /tmp'
-    local file pattern
+    local file
     file=$(mktemp /tmp/made-up.XXXXXX)
-    PROJECT=$(mktemp -d /tmp/project.XXXXXX)
-    cd "$PROJECT"
-    for pattern in "\"$file\"" '"/tmp/missing", "/t*/made-up.*"'; do
-        shipped '{"filesystem": {"allowRead": ['"$pattern"']}}'
-        assert_untrusted 'allows reading'
-    done
+    shipped '{"filesystem": {"allowRead": ["'"$file"'"]}}'
+    assert_untrusted 'allows reading'
+    # A glob that starts above /tmp doesn't reach into it.
+    shipped '{"filesystem": {"allowRead": ["/tmp/missing", "/t*/made-up.*"]}}'
+    run ! picket cat "$file"
     rm "$file"
     shipped '{"filesystem": {"allowRead": ["/tmp", "/opt"]}}'
     assert_nothing_to_trust
