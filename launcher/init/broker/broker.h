@@ -24,6 +24,7 @@ struct broker {
     struct created_files created;
     /* Renames and links take this exclusively, so no path changes its meaning during a call. */
     pthread_rwlock_t names;
+    struct move_watch *moves; /* the folders being checked for a rename; guarded by `names` */
     atomic_uint threads;
     struct tracer tracer;
     struct waiting_opens waiting;
