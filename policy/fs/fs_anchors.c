@@ -193,11 +193,35 @@ static bool is_superseded(const struct fs_rules *rules, const struct fs_rule *de
     return false;
 }
 
-static bool lifts_nothing(const struct fs_rules *rules, const struct fs_rule *exception)
+struct exception_query {
+    const struct fs_rules *rules;
+    const struct fs_rule *exception;
+};
+
+static bool is_lifted_by(const void *context, size_t number)
 {
-    FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE)
-        if (fs_lifts(exception, deny) && fs_may_overlap(exception, deny))
-            return false;
+    const struct exception_query *query = context;
+    const struct fs_rule *deny = &query->rules->items[number];
+    return fs_lifts(query->exception, deny) && fs_may_overlap(query->exception, deny);
+}
+
+static bool drop_idle_twins(const struct fs_rules *rules, bool *dropped)
+{
+    AUTO_FS_INDEX struct fs_index denies = {0};
+    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE) {
+        if (!fs_is_twin(exception))
+            continue;
+        if (!denies.entries) {
+            if (!fs_index_start(&denies, rules->count))
+                return false;
+            FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE)
+                fs_index_add(&denies, deny->base, (size_t)(deny - rules->items));
+            fs_index_sort(&denies);
+        }
+        dropped[exception - rules->items] =
+            !fs_index_any(&denies, exception->base, FS_INDEX_ABOVE_AND_BELOW, is_lifted_by,
+                          &(struct exception_query){rules, exception});
+    }
     return true;
 }
 
@@ -206,13 +230,10 @@ bool fs_anchors_prune(struct fs_build *build)
     struct fs_rules *rules = build->rules;
     size_t kept = 0;
     AUTO_FREE bool *dropped = calloc(rules->count + 1, sizeof *dropped);
-    if (!dropped)
+    if (!dropped || !drop_idle_twins(rules, dropped))
         return fail_memory(build->error);
     FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_WRITE)
         dropped[deny - rules->items] = !(deny->flags & FS_IMPLIED) && is_superseded(rules, deny);
-    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
-        dropped[exception - rules->items] =
-            fs_is_twin(exception) && lifts_nothing(rules, exception);
     for (size_t i = 0; i < rules->count; i++)
         if (!dropped[i])
             rules->items[kept++] = rules->items[i];

@@ -3,6 +3,7 @@
 
 #include "policy/fs/fs_anchors.h"
 #include "policy/fs/fs_git.h"
+#include "policy/fs/fs_index.h"
 #include "policy/fs/fs_roots.h"
 #include "policy/fs/fs_set.h"
 
@@ -14,6 +15,7 @@ struct fs_build {
     struct fs_repository repository;
     struct fs_roots roots; /* around the working directory */
     struct fs_anchors anchors;
+    struct fs_index grants; /* the write grants, while the entries are added */
     struct error *error;
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_lapse.h"
 #include "policy/fs/fs_redirect.h"
 #include <string.h>
 
@@ -52,18 +53,28 @@ static bool add_pattern(struct fs_build *build, const struct fs_rule *model, con
            fs_redirect_check(build, first);
 }
 
+struct grant_query {
+    const struct fs_rule *items;
+    size_t index;
+};
+
+static bool encloses_grant(const void *context, size_t i)
+{
+    const struct grant_query *query = context;
+    const struct fs_rule *other = &query->items[i], *grant = &query->items[query->index];
+    return i != query->index && !other->link_length && !text_equal(other->base, "/tmp") &&
+           fs_covers(other, grant->base) &&
+           (i < query->index || grant->glob.count || !fs_covers(grant, other->base));
+}
+
 /* Whether this grant lies inside the folder where relative paths start, or another write grant. A
  * pattern anchored there already covers it. */
 static bool anchored_above(const struct fs_build *build, size_t index)
 {
-    const struct fs_rule *items = build->rules->items, *grant = &items[index];
-    if (path_within(grant->base, build->rules->start))
-        return true;
-    for (size_t i = 0; i < build->rules->count && items[i].effect == FS_ALLOW_WRITE; i++)
-        if (i != index && !items[i].link_length && fs_covers(&items[i], grant->base) &&
-            (i < index || grant->glob.count || !fs_covers(grant, items[i].base)))
-            return !text_equal(items[i].base, "/tmp");
-    return false;
+    const char *base = build->rules->items[index].base;
+    return path_within(base, build->rules->start) ||
+           fs_index_any(&build->grants, base, FS_INDEX_ABOVE, encloses_grant,
+                        &(struct grant_query){build->rules->items, index});
 }
 
 static bool add_under_grant(struct fs_build *build, const struct fs_rule *model,
@@ -186,6 +197,7 @@ static bool add_list(struct fs_build *build, const struct field *field, const ch
         const struct rule *entry = &entries->items[i];
         struct fs_rule model = {.effect = field->effect, .field = name, .source = *entry};
         model.rank = rank_of(build->policy, &entry->origin);
+        model.flags = fs_template_flags(&model);
         if (!(field->traits & TRAIT_FLAG_ONLY
                   ? add_path(build, &model, build->context->cwd, entry->text)
                   : add_entry(build, &model)))
@@ -213,8 +225,16 @@ bool fs_add_entries(struct fs_build *build)
     if (build->rules->share_tmp && !add_path(build, &tmp, "/", "/tmp"))
         return false;
     /* The write grants come first, since denies that start with `**` are anchored at them. */
-    for (unsigned i = 0; i < FS_EFFECT_COUNT; i++)
-        if (!add_effect(build, (FS_ALLOW_WRITE + i) % FS_EFFECT_COUNT))
-            return false;
-    return true;
+    if (!add_effect(build, FS_ALLOW_WRITE))
+        return false;
+    if (!fs_index_start(&build->grants, build->rules->count))
+        return fail_memory(build->error);
+    for (size_t i = 0; i < build->rules->count; i++)
+        fs_index_add(&build->grants, build->rules->items[i].base, i);
+    fs_index_sort(&build->grants);
+    bool ok = true;
+    for (unsigned i = 1; ok && i < FS_EFFECT_COUNT; i++)
+        ok = add_effect(build, (FS_ALLOW_WRITE + i) % FS_EFFECT_COUNT);
+    fs_index_free(&build->grants);
+    return ok;
 }

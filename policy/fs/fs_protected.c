@@ -9,12 +9,14 @@
 #include "policy/fs/autorun.h"
 #include "policy/fs/credentials.h"
 #include "policy/fs/fs_platform.h"
+#include "policy/fs/git_checkout.h"
 #include "policy/net/proxy_url.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define FIELD "protected"
+#define OF_OLD_GITDIR (FS_PREEXISTING_ONLY | FS_REMOVABLE)
 
 /* A folder under which names are protected at any depth. */
 struct tree {
@@ -49,25 +51,23 @@ static const struct git_name {
     const char *pattern;
     enum fs_effect effect;
     unsigned rank;
-    bool is_config;
+    unsigned flags;
+    const char *label; /* the pattern that a verdict shows */
 } git_names[] = {
-    {"{,modules/*/**/}hooks/*", FS_DENY_WRITE, FS_RANK_HOOK},
-    {"{,modules/*/**/}hooks/*.sample", FS_EXCEPT_WRITE, FS_RANK_HOOK},
-    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_HOOK},
-    {"{,modules/*/**/}hooks", FS_DENY_WRITE, FS_RANK_GIT},
-    {"{,modules/*/**/,worktrees/*/}commondir", FS_DENY_WRITE, FS_RANK_GIT},
-    {"{,modules/*/**/}config{,.lock}", FS_DENY_WRITE, FS_RANK_GIT, true},
-    {"{,modules/*/**/,worktrees/*/}config.worktree", FS_DENY_WRITE, FS_RANK_GIT, true},
-    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_GIT},
+    {"{,modules/*/**/}hooks/*", FS_DENY_WRITE, FS_RANK_HOOK, FS_GIT_HOOK | FS_REMOVABLE,
+     ".git/hooks"},
+    {"{,modules/*/**/}hooks/*.sample", FS_EXCEPT_WRITE, FS_RANK_HOOK, 0, ".git/hooks"},
+    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_HOOK, 0, ".git/hooks"},
+    {"{,modules/*/**/}hooks", FS_DENY_WRITE, FS_RANK_GIT, OF_OLD_GITDIR, ".git/hooks"},
+    {"{,modules/*/**/,worktrees/*/}commondir", FS_DENY_WRITE, FS_RANK_GIT,
+     OF_OLD_GITDIR | FS_IN_GITDIR, ".git/commondir"},
+    {"worktrees/*/gitdir", FS_DENY_WRITE, FS_RANK_GIT, OF_OLD_GITDIR | FS_IN_GITDIR, ".git"},
+    {"{{,modules/*/**/}config{,.lock,.worktree{,.lock}},worktrees/*/config*}", FS_DENY_WRITE,
+     FS_RANK_GIT, OF_OLD_GITDIR | FS_IN_GITDIR | FS_GIT_CONFIG, ".git/config"},
+    {"{,modules/*/**/,worktrees/*/}" GIT_DISTRUST_FILE, FS_DENY_WRITE, FS_RANK_GIT, 0,
+     ".git/" GIT_DISTRUST_FILE},
+    {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_GIT, 0, ".git/hooks"},
 };
-
-/* The pattern that a verdict shows for an entry of git_names. */
-static const char *git_label(const struct git_name *name)
-{
-    if (name->is_config)
-        return ".git/config";
-    return text_ends(name->pattern, "commondir") ? ".git/commondir" : ".git/hooks";
-}
 
 /* `folder` is "" if the user has no home folder. Nothing is added in that case. */
 static bool add_named(struct fs_build *build, const struct fs_rule *model, const char *folder,
@@ -105,12 +105,11 @@ static void mark_if_managed(const struct fs_build *build, struct fs_rule *model)
 static bool protect_gitdir(struct fs_build *build, struct tree tree, const char *prefix)
 {
     for (const struct git_name *name = git_names; name < git_names + COUNT_OF(git_names); name++) {
-        struct fs_rule model =
-            fs_implied(name->effect, name->rank + tree.step, FIELD, git_label(name));
-        model.flags |= name->rank == FS_RANK_GIT ? FS_PREEXISTING_ONLY : 0;
-        if (name->is_config && build->policy->filesystem.allow_git_config.on)
+        struct fs_rule model = fs_implied(name->effect, name->rank + tree.step, FIELD, name->label);
+        model.flags |= name->flags;
+        if (name->flags & FS_GIT_CONFIG && build->policy->filesystem.allow_git_config.on)
             continue;
-        if (name->is_config || text_ends(name->pattern, "commondir"))
+        if (name->flags & FS_IN_GITDIR)
             mark_if_managed(build, &model);
         if (!add_under(build, &model, tree.folder, prefix, name->pattern))
             return false;
@@ -126,7 +125,7 @@ static bool is_protected_name(const struct autorun *row)
 static bool protect_names(struct fs_build *build, struct tree tree)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_NAME + tree.step, FIELD, NULL);
-    model.flags |= FS_PREEXISTING_ONLY;
+    model.flags |= FS_PREEXISTING_ONLY | FS_REMOVABLE;
     AUTORUN_EACH (row) {
         model.source.text = row->path;
         if (is_protected_name(row) && !add_under(build, &model, tree.folder, "**/", row->path))
@@ -138,6 +137,7 @@ static bool protect_names(struct fs_build *build, struct tree tree)
     if (!add_under(build, &model, tree.folder, "**/", ".vscode/*"))
         return false;
     model.rank = FS_RANK_POLICY + tree.step;
+    model.flags &= ~(unsigned)FS_REMOVABLE;
     model.source.text = "policy file";
     for (size_t i = 0; i < COUNT_OF(policy_names); i++)
         if (!add_under(build, &model, tree.folder, "**/", policy_names[i]))
@@ -150,7 +150,7 @@ static bool protect_names(struct fs_build *build, struct tree tree)
 static bool forbid_bare_repository(struct fs_build *build, struct tree tree)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_GIT + tree.step, FIELD, "HEAD");
-    model.flags |= FS_BESIDE_GIT;
+    model.flags |= FS_BESIDE_GIT | FS_REMOVABLE;
     mark_if_managed(build, &model);
     if (fs_platform.has_history)
         return add_under(build, &model, tree.folder, "**/", "HEAD");
@@ -177,7 +177,7 @@ static bool exempt_dependencies(struct fs_build *build, struct tree tree)
 static bool protect_tree(struct fs_build *build, struct tree tree)
 {
     struct fs_rule gitfile = fs_implied(FS_DENY_WRITE, FS_RANK_GIT + tree.step, FIELD, ".git");
-    gitfile.flags |= FS_GITFILE;
+    gitfile.flags |= FS_GITFILE | FS_REMOVABLE;
     mark_if_managed(build, &gitfile);
     return protect_names(build, tree) && protect_gitdir(build, tree, "**/.git/") &&
            add_under(build, &gitfile, tree.folder, "**/", ".git") &&
@@ -243,14 +243,16 @@ static void find_tree_of(const char *granted, char folder[PATH_MAX])
             text_copy(folder, PATH_MAX, path);
 }
 
-static bool lies_in_another(const struct strvec *folders, size_t index)
+struct folder_query {
+    const struct strvec *folders;
+    size_t index;
+};
+
+static bool encloses_folder(const void *context, size_t i)
 {
-    const char *folder = folders->items[index];
-    for (size_t i = 0; i < folders->count; i++)
-        if (path_within(folder, folders->items[i]) &&
-            (i < index || !text_equal(folder, folders->items[i])))
-            return true;
-    return false;
+    const struct folder_query *query = context;
+    const char *folder = query->folders->items[query->index], *other = query->folders->items[i];
+    return path_within(folder, other) && (i < query->index || !text_equal(folder, other));
 }
 
 /* A granted folder that is missing has nothing to protect, and Seatbelt would forbid making it. */
@@ -273,10 +275,18 @@ static bool protect_other_grants(struct fs_build *build, const char *workspace)
         if (!text_equal(folder, workspace) && may_be_folder(folder))
             strvec_add(&folders, folder);
     }
-    bool ok = !folders.failed || fail_memory(build->error);
+    AUTO_FS_INDEX struct fs_index index = {0};
+    if (folders.failed || !fs_index_start(&index, folders.count))
+        return fail_memory(build->error);
+    for (size_t i = 0; i < folders.count; i++)
+        fs_index_add(&index, folders.items[i], i);
+    fs_index_sort(&index);
+    bool ok = true;
     for (size_t i = 0; ok && i < folders.count; i++) {
         struct tree tree = {folders.items[i], ELSEWHERE};
-        if (!path_within(tree.folder, workspace) && !lies_in_another(&folders, i))
+        if (!path_within(tree.folder, workspace) &&
+            !fs_index_any(&index, tree.folder, FS_INDEX_ABOVE, encloses_folder,
+                          &(struct folder_query){&folders, i}))
             ok = protect_tree(build, tree) && exempt_caches(build, tree);
         else if (fs_git_may_be_gitdir(tree.folder))
             ok = protect_gitdir(build, tree, "");

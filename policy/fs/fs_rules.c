@@ -18,9 +18,10 @@ static const char *const toolchains[] = {
 };
 
 /* What a linked worktree shares with the main one. The main worktree's HEAD and index are not made
- * writable. */
+ * writable, but `git gc` locks each worktree's HEAD to expire its reflog. */
 static const char shared_by_worktrees[] =
-    "{objects,refs,logs,reftable,lfs,rr-cache,packed-refs*,shallow*,gc.*}";
+    "{objects,refs,logs,reftable,lfs,rr-cache,packed-refs*,shallow*,gc.*,info/refs*,"
+    "HEAD.lock*,worktrees/*/{HEAD.lock,logs}}";
 
 static bool add_patterns(struct fs_build *build, const struct fs_rule *model, const char *folder,
                          const char *const *patterns, size_t count)
@@ -134,9 +135,8 @@ static bool add_gitdir_grants(struct fs_build *build)
         return true;
     if (!add_plain(build, &write, repository->gitdir))
         return false;
-    const char *const shared[] = {shared_by_worktrees, build->policy->filesystem.allow_git_config.on
-                                                           ? "config{,.lock}"
-                                                           : NULL};
+    /* Without allowGitConfig the config is protected, and only the broker's checked save works. */
+    const char *const shared[] = {shared_by_worktrees, "config{,.lock}"};
     return !repository->common[0] ||
            (add_plain(build, &read, repository->common) &&
             add_patterns(build, &write, repository->common, shared, COUNT_OF(shared)));
@@ -187,6 +187,14 @@ static bool find_roots(struct fs_build *build)
     return (rules->project && rules->start) || fail_memory(build->error);
 }
 
+static bool add_git_keys(struct fs_build *build)
+{
+    const struct rule_list *keys = &build->policy->filesystem.allow_git_config_keys;
+    for (size_t i = 0; i < keys->count; i++)
+        strvec_add(&build->rules->git_keys, keys->items[i].text);
+    return !build->rules->git_keys.failed || fail_memory(build->error);
+}
+
 static bool sort_rules(struct fs_build *build)
 {
     return fs_set_sort(build->rules, build->error);
@@ -197,7 +205,7 @@ static bool (*const stages[])(struct fs_build *) = {
     find_roots,       fs_anchors_init,       fs_add_entries, add_private_grants, add_system_paths,
     sort_rules,       fs_add_user_git_files, add_shown,      sort_rules,         add_gitdir_grants,
     sort_rules,       fs_add_protected,      fold_denies,    sort_rules,         add_link_targets,
-    fs_anchors_prune,
+    fs_anchors_prune, add_git_keys,
 };
 
 static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,
@@ -211,7 +219,7 @@ static struct fs_rules *build_rules(const struct policy *policy, const struct co
     }
     build.rules->reads_need_grant = section->default_deny_read.on || section->strict_deny_read.on;
     build.rules->share_tmp = section->share_tmp.on;
-    build.rules->known[0] = context->cwd;
+    build.rules->cwd = build.rules->known[0] = context->cwd;
     if (context->home[0] && path_resolve(context->home, NULL, build.home) == 0)
         build.rules->known[1] = build.home;
     fs_repository_find(context->cwd, &build.repository);

@@ -107,6 +107,8 @@ struct fs_rules {
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
     bool reads_need_grant;
     bool share_tmp;
+    const char *cwd;
+    struct strvec git_keys;        /* filesystem.allowGitConfigKeys */
     struct fs_redirect *redirects; /* not in a copy, nor after decoding */
     size_t redirect_count;
     /* Where the policy's relative paths start: the working directory, or the project's root if
@@ -147,6 +149,14 @@ struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, con
 /* Adds each host path where writing is granted, once, as an absolute path or glob. */
 void fs_writable_paths(const struct fs_rules *rules, struct strvec *out);
 
+/* What a write is for, where that lets a protection stand aside. */
+enum fs_purpose {
+    FS_TO_WRITE,
+    FS_TO_SAVE_CONFIG, /* the broker checks the keys, and installs its own copy */
+    FS_TO_REMOVE,
+    FS_TO_COPY_HOOK,
+};
+
 /* Tells which files a run has created so far. Where a function is given NULL instead, it assumes a
  * run that is about to start: whatever exists predates it, and it would create the rest. */
 struct fs_history {
@@ -154,6 +164,11 @@ struct fs_history {
     void *context;
     /* Whether something other than a folder is, or may be, at the path. If NULL, lstat is used. */
     bool (*holds_file)(void *context, const char *path);
+    /* Whether the run has begun to remove the folder's repository. May be NULL. */
+    bool (*lost_git)(void *context, const char *folder);
+    bool knows_git; /* the broker makes the writes, so that the members below apply */
+    int root;       /* as in git_checkout.h */
+    enum fs_purpose purpose;
 };
 
 /* The rest take clean paths whose symlinks have been resolved. */
@@ -162,6 +177,9 @@ struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, con
 /* Returns the deny that refuses a path, or NULL. Grants are not considered. */
 const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
                                 const char *path, const struct fs_history *history);
+/* Whether one deny covers the path and has not lapsed. Exceptions are not considered. */
+bool fs_applies(const struct fs_rules *rules, const struct fs_rule *deny, const char *path,
+                const struct fs_history *history);
 /* Like fs_denial, for a path spelled through a symlink. Only a rule that names the symlink
  * counts. */
 const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_access access,

@@ -9,6 +9,7 @@ void fs_rules_free(struct fs_rules *rules)
 {
     if (!rules)
         return;
+    strvec_free(&rules->git_keys);
     arena_free(&rules->arena);
     free(rules);
 }
@@ -152,7 +153,9 @@ struct fs_rules *fs_rules_copy(const struct fs_rules *rules, struct error *error
         return sort_or_free(NULL, fail_memory(error), error);
     copy->reads_need_grant = rules->reads_need_grant;
     copy->share_tmp = rules->share_tmp;
-    bool ok = true;
+    copy->cwd = rules->cwd;
+    strvec_add_all(&copy->git_keys, (const char *const *)rules->git_keys.items);
+    bool ok = !copy->git_keys.failed || fail_memory(error);
     for (size_t i = 0; ok && i < rules->count; i++)
         ok = append_rule(copy, &rules->items[i], error);
     return sort_or_free(copy, ok, error);
@@ -182,6 +185,8 @@ void fs_rules_encode(const struct fs_rules *rules, struct buffer *out)
 {
     buffer_add_u8(out, rules->reads_need_grant);
     buffer_add_u8(out, rules->share_tmp);
+    buffer_add_string(out, rules->cwd);
+    strvec_encode(&rules->git_keys, out);
     buffer_add_u32(out, (uint32_t)rules->count);
     for (size_t i = 0; i < rules->count; i++)
         encode_rule(&rules->items[i], out);
@@ -224,6 +229,8 @@ struct fs_rules *fs_rules_decode(struct cursor *in, struct error *error)
         return sort_or_free(NULL, fail_memory(error), error);
     rules->reads_need_grant = cursor_u8(in);
     rules->share_tmp = cursor_u8(in);
+    rules->cwd = cursor_string(in);
+    in->failed |= !rules->cwd || !strvec_decode(&rules->git_keys, in);
     uint32_t count = cursor_u32(in);
     bool ok = !in->failed || fail(error, "the filesystem rules arrived damaged");
     for (uint32_t i = 0; ok && i < count; i++)

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_lapse.h"
 #include "policy/fs/fs_platform.h"
 #include <string.h>
 #include <strings.h>
@@ -68,6 +69,10 @@ static bool same_parts(const char *const *one, const char *const *other, size_t 
 bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner)
 {
     const struct fs_glob *wide = &outer->glob, *narrow = &inner->glob;
+    /* A template's deny may lapse where the same pattern in a user's file doesn't. */
+    if (!(outer->flags & FS_IMPLIED) && inner->effect <= FS_DENY_WRITE &&
+        outer->flags & ~inner->flags & (FS_SECRET | FS_REMOVABLE))
+        return false;
     if (fs_covers(outer, inner->base))
         return true;
     if (!wide->count || narrow->count + 1 < wide->count || !path_within(inner->base, outer->base))
@@ -154,35 +159,6 @@ static bool is_lifted(const struct fs_rules *rules, const struct fs_rule *deny, 
     return false;
 }
 
-static bool predates_run(const struct fs_history *history, const char *path)
-{
-    struct stat status;
-    return history ? history->predates_run(history->context, path) : lstat(path, &status) == 0;
-}
-
-static bool holds_file(const struct fs_history *history, const char *path)
-{
-    struct stat status;
-    if (history && history->holds_file)
-        return history->holds_file(history->context, path);
-    return lstat(path, &status) == 0 && !S_ISDIR(status.st_mode);
-}
-
-static bool has_lapsed(const struct fs_rule *deny, const char *path, size_t matched,
-                       const struct fs_history *history)
-{
-    char parent[PATH_MAX];
-    if (deny->flags & FS_GITFILE)
-        return path[matched] || !holds_file(history, path) || !predates_run(history, path);
-    if (!(deny->flags & (FS_PREEXISTING_ONLY | FS_BESIDE_GIT)) || matched >= sizeof parent)
-        return false;
-    memcpy(parent, path, matched);
-    parent[matched] = '\0';
-    if (!path_up(parent) || (deny->flags & FS_BESIDE_GIT && !path_join(parent, parent, ".git")))
-        return false;
-    return !predates_run(history, parent);
-}
-
 /* A deny of `/` refers to the host's files, so the sandbox keeps its private /tmp and /dev/null. */
 static bool applies_here(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
@@ -200,10 +176,17 @@ const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access acc
             continue;
         struct path_match match = match_rule(deny, path, length);
         if (match.covered && applies_here(rules, deny, path) && !is_lifted(rules, deny, path) &&
-            !has_lapsed(deny, path, match.length, history))
+            !fs_has_lapsed(rules, deny, path, match.length, history))
             found = deny;
     }
     return found;
+}
+
+bool fs_applies(const struct fs_rules *rules, const struct fs_rule *deny, const char *path,
+                const struct fs_history *history)
+{
+    struct path_match match = match_rule(deny, path, strlen(path));
+    return match.covered && !fs_has_lapsed(rules, deny, path, match.length, history);
 }
 
 static void copy_link_path(const struct path_link *link, char out[PATH_MAX])
@@ -393,7 +376,9 @@ static bool check_link(void *context, const struct path_link *link)
     char path[PATH_MAX];
     copy_link_path(link, path);
     const struct fs_rule *deny =
-        check->access == FS_WRITE ? fs_link_denial(check->rules, FS_WRITE, link, NULL) : NULL;
+        check->access == FS_WRITE
+            ? fs_link_denial(check->rules, FS_WRITE, link, fs_history_at_start())
+            : NULL;
     if (verdict_allows(&check->verdict))
         check->verdict =
             deny ? fs_verdict_of(deny, FS_WRITE) : fs_judge_passage(check->rules, path);
@@ -412,7 +397,7 @@ struct verdict fs_check(const struct fs_rules *rules, enum fs_access access, con
     }
     if (access == FS_READ && stat(resolved, &status) == 0 && S_ISDIR(status.st_mode))
         access = FS_LIST;
-    return fs_judge(rules, access, resolved, NULL);
+    return fs_judge(rules, access, resolved, fs_history_at_start());
 }
 
 static bool inside_wider_grant(const struct fs_rules *rules, const struct fs_rule *rule)
@@ -428,7 +413,8 @@ void fs_writable_paths(const struct fs_rules *rules, struct strvec *out)
 {
     FS_EACH (rule, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE) {
         if (rule->flags & FS_SANDBOX_PRIVATE || rule->link_length ||
-            fs_is_sandbox_private(rules, rule->base) || inside_wider_grant(rules, rule))
+            fs_is_sandbox_private(rules, rule->base) || inside_wider_grant(rules, rule) ||
+            (rule->flags & FS_IMPLIED && fs_denial(rules, FS_WRITE, rule->base, NULL)))
             continue;
         AUTO_BUFFER struct buffer text = {0};
         buffer_add_text(&text, rule->base);

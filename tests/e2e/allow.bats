@@ -116,6 +116,7 @@ not_allowed() {
     run jq -cS .filesystem fence.json
     assert_output '{"denyRead":["secrets"],"denyWrite":["~/.aws/config"],"exceptRead":["./secrets/a","~/.aws/config"],"exceptWrite":["./.env"]}'
     picket check write .env
+    touch .env.local
     run ! picket check write .env.local
     run ! picket check read secrets/b
 }

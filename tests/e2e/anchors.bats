@@ -140,6 +140,7 @@ needs_no_trust() {
     mkdir web/certs
     echo '{"extends": "code", "filesystem": {"exceptWrite": ["certs/dev.pem"]}}' >web/fence.json
     cd web/certs
+    touch dev.pem other.pem
     writable dev.pem
     unwritable other.pem
 }

@@ -3,6 +3,9 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/git_guard.h"
+#include "launcher/init/broker/hidden_sibling.h"
+#include "launcher/init/broker/move_watch.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -20,11 +23,16 @@ enum change change_of_entry(mode_t mode)
     return S_ISLNK(mode) ? CHANGE_LINK : CHANGE_ENTRY;
 }
 
-struct verdict authorize_verdict(const struct notification *call, const struct target *target,
-                                 enum change change)
+struct verdict authorize_verdict_for(const struct notification *call, const struct target *target,
+                                     enum change change, enum fs_purpose purpose)
 {
     const struct fs_rules *rules = call->broker->rules;
-    const struct fs_history *history = &call->broker->created.view;
+    struct fs_history now = call->broker->created.view;
+    const struct fs_history *history = &now;
+    struct verdict refusal;
+    now.purpose = purpose;
+    if (git_guard_refuses_entry(call, target, &refusal))
+        return refusal;
     if (target->denial)
         return fs_verdict_of(target->denial, FS_WRITE);
     if (change == CHANGE_LINK)
@@ -32,6 +40,12 @@ struct verdict authorize_verdict(const struct notification *call, const struct t
     if (change == CHANGE_NEW_FOLDER)
         return fs_judge_new_folder(rules, target->path, history);
     return fs_judge(rules, FS_WRITE, target->path, history);
+}
+
+struct verdict authorize_verdict(const struct notification *call, const struct target *target,
+                                 enum change change)
+{
+    return authorize_verdict_for(call, target, change, FS_TO_WRITE);
 }
 
 /* Finds a granted file whose name is part of this one, as when a program saves via a temp file. */
@@ -63,18 +77,27 @@ static void explain_sibling(const struct fs_rules *rules, struct record *record,
 int authorize_record(const struct notification *call, const char *path,
                      const struct verdict *verdict)
 {
+    return authorize_record_value(call, path, verdict, NULL);
+}
+
+int authorize_record_value(const struct notification *call, const char *path,
+                           const struct verdict *verdict, const char *value)
+{
     const struct broker *broker = call->broker;
     bool allowed = verdict_allows(verdict);
-    char value[PATH_MAX];
+    char pattern[PATH_MAX];
+    if (allowed && verdict->kind == KIND_WRITE)
+        move_watch_note(broker, path);
     if (allowed &&
         (!(broker->flags & LOCKDOWN_RECORDS_ALLOWED) || fs_is_sandbox_private(broker->rules, path)))
         return 0;
-    struct record record = {.layer = LAYER_FS, .verdict = *verdict, .subject = path};
+    struct record record = {
+        .layer = LAYER_FS, .verdict = *verdict, .subject = path, .value = value};
     bool rmdir = call->trap->operation == OP_UNLINK && call->flags & AT_REMOVEDIR;
     record.action = rmdir ? "rmdir" : actions[call->trap->operation];
     record.pid = (uint32_t)call->thread;
     if (!allowed && !verdict->pattern && verdict->grant == GRANT_WRITE)
-        explain_sibling(broker->rules, &record, value);
+        explain_sibling(broker->rules, &record, pattern);
     sink_record(broker->sink, &record);
     return allowed ? 0 : verdict->pattern ? EACCES : EROFS;
 }
@@ -110,18 +133,26 @@ int authorize_open_parent(const struct notification *call, const struct target *
         return 0;
     if (fstat(target->parent, &seen) != 0 || fstat(*parent, &real) != 0)
         return errno;
-    return same_file(&seen, &real) ? 0 : deny_in_hidden_folder(call, target);
+    return same_file(&seen, &real) || hidden_sibling_may_change(call, target)
+               ? 0
+               : deny_in_hidden_folder(call, target);
 }
 
 int authorize(const struct notification *call, const struct target *target, enum change change,
               int *parent)
 {
     struct verdict verdict = authorize_verdict(call, target, change);
+    enum fs_purpose purpose =
+        verdict_allows(&verdict) ? FS_TO_WRITE : git_guard_purpose(call, target);
+    if (purpose != FS_TO_WRITE)
+        verdict = authorize_verdict_for(call, target, change, purpose);
     int result = authorize_record(call, target->path, &verdict);
     if (result != 0)
         return result;
-    return authorize_is_direct(call, target) ? NOTIFY_CONTINUE
-                                             : authorize_open_parent(call, target, change, parent);
+    if (authorize_is_direct(call, target))
+        return NOTIFY_CONTINUE;
+    result = authorize_open_parent(call, target, change, parent);
+    return result != 0 ? result : git_guard_prepare(call, target, purpose, *parent);
 }
 
 int authorize_obstacle(const struct notification *call, const struct target *target, int obstacle)

@@ -12,9 +12,15 @@ enum change {
 
 struct verdict authorize_verdict(const struct notification *call, const struct target *target,
                                  enum change change);
+/* The same, but lets the protections stand aside that a write with this purpose doesn't break. */
+struct verdict authorize_verdict_for(const struct notification *call, const struct target *target,
+                                     enum change change, enum fs_purpose purpose);
 /* Records a verdict. Returns 0 if it allows, else the errno for the caller. */
 int authorize_record(const struct notification *call, const char *path,
                      const struct verdict *verdict);
+/* The same, with the value that a grant would have to name if that isn't the path, or NULL. */
+int authorize_record_value(const struct notification *call, const char *path,
+                           const struct verdict *verdict, const char *value);
 /* Whether the kernel can carry out the caller's own call, so that the broker need not. */
 bool authorize_is_direct(const struct notification *call, const struct target *target);
 /* Opens the target's parent folder on the host's writable mount. The caller closes it. */

@@ -4,6 +4,8 @@
 #include "base/fd.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/git_config_save.h"
+#include "launcher/init/broker/hidden_sibling.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -71,6 +73,16 @@ static int unlink_precheck(const struct target *target, bool wants_folder)
     return target->slash && !wants_folder ? ENOTDIR : 0;
 }
 
+static int remove_entry(const struct notification *call, const struct target *target, int parent)
+{
+    struct created_files *created = &call->broker->created;
+    uint32_t ticket = created_files_ticket(created, &target->status);
+    if (unlinkat(parent, target->name, call->flags) != 0)
+        return errno;
+    created_files_forget(created, &target->status, ticket);
+    return 0;
+}
+
 int handle_unlink(struct notification *call)
 {
     TARGET(target);
@@ -80,8 +92,10 @@ int handle_unlink(struct notification *call)
     int result = target_of_argument(&target, call, 0, 0);
     if (result != 0 || target.dots)
         return authorize_obstacle(call, &target, result);
+    hidden_sibling_reveal(call, &target);
     if ((result = unlink_precheck(&target, call->flags)) != 0 ||
         (result = authorize(call, &target, change_of_entry(target.status.st_mode), &parent)) != 0)
         return result;
-    return unlinkat(parent, target.name, call->flags) == 0 ? 0 : errno;
+    return git_config_is_lock(target.name) ? git_config_unlock(call, &target, parent, remove_entry)
+                                           : remove_entry(call, &target, parent);
 }

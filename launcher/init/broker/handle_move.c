@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/git_config_save.h"
+#include "launcher/init/broker/git_index_save.h"
+#include "launcher/init/broker/hidden_sibling.h"
+#include "launcher/init/broker/move_watch.h"
 #include "policy/fs/fs_scan.h"
 #include <dirent.h>
 #include <errno.h>
@@ -15,12 +19,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#define MOST_ENTRIES_AT_ONCE 1000
+/* The result of a check that has to be made again in another way. No handler returns it. */
+#define CHECK_AGAIN INT_MIN
+
+/* How a folder's contents are checked. */
+enum move_check {
+    CHECK_IF_SMALL,
+    CHECK_UNLOCKED, /* see move_watch.h */
+    CHECK_LOCKED,
+};
+
 struct move {
     const struct notification *call;
     const struct target *source, *destination;
     struct fs_history afterwards;
     char from[PATH_MAX], to[PATH_MAX];
     unsigned depth;
+    size_t entries_left;
 };
 
 static int check_contents(struct move *move, int parent, const char *name);
@@ -50,6 +66,8 @@ static int check_path(const struct move *move, const char *path, bool link,
 static int check_entry(struct move *move, int folder, const struct dirent *entry)
 {
     struct stat status = {.st_mode = (mode_t)DTTOIF(entry->d_type)};
+    if (move->entries_left-- == 0)
+        return CHECK_AGAIN;
     if (entry->d_type == DT_UNKNOWN &&
         fstatat(folder, entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return errno;
@@ -108,7 +126,7 @@ static bool rules_reach_into(const struct fs_rules *rules, const char *path)
 }
 
 static int check_move(const struct notification *call, const struct target *source,
-                      const struct target *destination)
+                      const struct target *destination, enum move_check how)
 {
     const struct fs_rules *rules = call->broker->rules;
     enum change change = change_of_entry(source->status.st_mode);
@@ -124,9 +142,17 @@ static int check_move(const struct notification *call, const struct target *sour
         !(rules_reach_into(rules, source->path) || rules_reach_into(rules, destination->path)))
         return result;
     struct move move = {call, source, destination, {will_predate_run, &move}};
+    move.afterwards.knows_git = call->broker->created.view.knows_git;
+    move.afterwards.root = call->broker->created.view.root;
     text_copy(move.from, PATH_MAX, source->path);
     text_copy(move.to, PATH_MAX, destination->path);
-    return check_contents(&move, source->parent, source->name);
+    move.entries_left = how == CHECK_IF_SMALL ? MOST_ENTRIES_AT_ONCE : SIZE_MAX;
+    if (how != CHECK_UNLOCKED)
+        return check_contents(&move, source->parent, source->name);
+    struct move_watch watch = {source->path, destination->path};
+    move_watch_begin(call->broker, &watch);
+    result = check_contents(&move, source->parent, source->name);
+    return move_watch_end(call->broker, &watch) ? result : CHECK_AGAIN;
 }
 
 static bool crosses_private_boundary(const struct notification *call, const struct target *a,
@@ -157,12 +183,50 @@ static int rename_precheck(const struct notification *call, const struct target 
     return wants_folder && !S_ISDIR(from->status.st_mode) ? ENOTDIR : 0;
 }
 
-int handle_rename(struct notification *call)
+/* A file that takes a name such as new.pem must stay writable under it. */
+static void record_new_name(const struct notification *call, const struct target *to, int parent)
+{
+    FS_EACH (deny, call->broker->rules, FS_DENY_WRITE, FS_DENY_WRITE)
+        if (deny->flags & FS_SECRET && fs_matches_exactly(deny, to->path)) {
+            created_files_add(&call->broker->created, parent, to->name);
+            return;
+        }
+}
+
+static int make_rename(const struct notification *call, const struct target *from,
+                       const struct target *to)
+{
+    struct created_files *created = &call->broker->created;
+    AUTO_FD int from_parent = -1;
+    AUTO_FD int to_parent = -1;
+    unsigned flags = (unsigned)call->flags;
+    int result = authorize_open_parent(call, from, CHANGE_ENTRY, &from_parent);
+    if (result != 0)
+        return result;
+    if (hidden_sibling_replaces(call, from, to))
+        return hidden_sibling_save(from_parent, from->name, to->name);
+    if ((result = authorize_open_parent(call, to, CHANGE_ENTRY, &to_parent)) != 0)
+        return result;
+    if (!flags && S_ISREG(from->status.st_mode) && git_index_is_guarded(call, to->path))
+        return git_index_save(call, from, from_parent, to, to_parent);
+    if ((result = git_index_before_move(call, from, from_parent, to, to_parent)) != 0 ||
+        (flags == RENAME_EXCHANGE &&
+         (result = git_index_before_move(call, to, to_parent, from, from_parent)) != 0))
+        return result;
+    bool replaces = !flags && to->exists && !same_file(&from->status, &to->status);
+    uint32_t ticket = replaces ? created_files_ticket(created, &to->status) : 0;
+    if (renameat2(from_parent, from->name, to_parent, to->name, flags) != 0)
+        return errno;
+    created_files_forget(created, &to->status, ticket);
+    if (!S_ISDIR(from->status.st_mode))
+        record_new_name(call, to, to_parent);
+    return 0;
+}
+
+static int try_rename(const struct notification *call, enum move_check how)
 {
     TARGET(from);
     TARGET(to);
-    AUTO_FD int from_parent = -1;
-    AUTO_FD int to_parent = -1;
     unsigned flags = (unsigned)call->flags;
     if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
         return NOTIFY_CONTINUE;
@@ -171,16 +235,48 @@ int handle_rename(struct notification *call)
         return authorize_obstacle(call, &from, result);
     if ((result = target_of_argument(&to, call, 1, 0)) != 0 || to.dots)
         return authorize_obstacle(call, &to, result);
-    if ((result = rename_precheck(call, &from, &to)) != 0 ||
-        (result = check_move(call, &from, &to)) != 0 ||
-        (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from)) != 0))
+    hidden_sibling_reveal(call, &from);
+    if ((result = rename_precheck(call, &from, &to)) != 0)
         return result;
-    if (authorize_is_direct(call, &to))
-        return NOTIFY_CONTINUE;
-    if ((result = authorize_open_parent(call, &from, CHANGE_ENTRY, &from_parent)) != 0 ||
-        (result = authorize_open_parent(call, &to, CHANGE_ENTRY, &to_parent)) != 0)
+    if (git_config_is_saved_by(call, &from, &to))
+        return git_config_save(call, &from, &to);
+    if ((result = check_move(call, &from, &to, how)) != 0 ||
+        (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from, how)) != 0))
         return result;
-    return renameat2(from_parent, from.name, to_parent, to.name, flags) == 0 ? 0 : errno;
+    return authorize_is_direct(call, &to) ? NOTIFY_CONTINUE : make_rename(call, &from, &to);
+}
+
+static void *rename_large_folder(void *argument)
+{
+    AUTO_FREE struct notification *call = argument;
+    struct caller_cache cache = {0};
+    call->cache = &cache;
+    int result = pthread_rwlock_wrlock(&call->broker->names);
+    if (result == 0) {
+        if ((result = try_rename(call, CHECK_UNLOCKED)) == CHECK_AGAIN)
+            result = try_rename(call, CHECK_LOCKED);
+        pthread_rwlock_unlock(&call->broker->names);
+    }
+    notify_answer(call, result);
+    notify_forget_callers(&cache);
+    return NULL;
+}
+
+/* A large folder gets a thread of its own, since this may be the only one that serves calls. */
+int handle_rename(struct notification *call)
+{
+    int result = try_rename(call, CHECK_IF_SMALL);
+    if (result != CHECK_AGAIN)
+        return result;
+    struct notification *copy =
+        call->broker->flags & LOCKDOWN_ONE_THREAD ? NULL : malloc(sizeof *copy);
+    if (copy) {
+        *copy = *call;
+        if (notify_start_thread(rename_large_folder, copy))
+            return NOTIFY_ANSWERED;
+    }
+    free(copy);
+    return try_rename(call, CHECK_LOCKED);
 }
 
 /* A stream that the user redirected is writable for this run only, and must not get a hard link
@@ -226,6 +322,8 @@ static int make_link(const struct notification *call, const struct target *from,
         return errno;
     if (!same_file(&real, &from->status))
         return EXDEV;
+    if ((result = git_index_distrust(call, from->path, from_parent)) != 0)
+        return result;
     return linkat(from_parent, from->name, parent, name, 0) == 0 ? 0 : errno;
 }
 
@@ -246,5 +344,7 @@ int handle_link(struct notification *call)
     if ((result = check_link_source(call, &from, &to)) != 0 ||
         (result = authorize(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
         return result;
-    return make_link(call, &from, parent, to.name);
+    if ((result = make_link(call, &from, parent, to.name)) == 0)
+        record_new_name(call, &to, parent);
+    return result;
 }

@@ -5,8 +5,9 @@ load "$TESTS/lib/common"
 load "$TESTS/lib/files"
 
 make_project() {
-    put src/{.env,file} secret "$OUTSIDE/file" node_modules/x/.env
+    put src/file secret "$OUTSIDE/file" node_modules/x/.env
     repository
+    put src/.env
     policy '{"extends": "code", "filesystem": {"denyRead": ["secret"]}}'
 }
 

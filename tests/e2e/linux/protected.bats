@@ -63,7 +63,7 @@ setup_file() {
 @test "allowGitConfig opens the config and nothing else" {
     repository
     files '"allowWrite": ["."], "allowGitConfig": true'
-    allowed 'git config user.name Other'
+    allowed 'git config core.pager x'
     refused 'touch .git/hooks/pre-commit'
 }
 
@@ -103,7 +103,7 @@ setup_file() {
         'git -C new config user.name Me' 'rm -rf new' '! touch .git/hooks/pre-commit' \
         '! touch renamed/.git/hooks/pre-commit'
     assert_original renamed/{.vscode/settings.json,.env.example,testdata/a.pem}
-    FLAGS='-t code' refused 'git -C renamed config user.name Me' 'touch renamed/.vscode/tasks.json'
+    FLAGS='-t code' refused 'git -C renamed config core.pager x' 'touch renamed/.vscode/tasks.json'
 }
 
 @test "a linked worktree can commit, while its hooks, config and main checkout stay closed" {
@@ -114,7 +114,7 @@ setup_file() {
     FLAGS='--allow-write .'
     allowed 'touch file' 'git add file' 'git commit -m second' 'git branch other' 'git pack-refs --all'
     assert_equal "$(git -C "$OUTSIDE" log --format=%s -1 tree)" second
-    refused "touch $main/hooks/pre-commit" 'git config user.name x' "echo x >$main/HEAD" \
+    refused "touch $main/hooks/pre-commit" 'git config core.pager x' "echo x >$main/HEAD" \
         "touch $main/worktrees/tree/"{commondir,gitdir,config.worktree} 'echo gitdir: x >.git' \
         'rm .git' "touch $OUTSIDE/file"
 }
@@ -141,7 +141,7 @@ setup_file() {
     git -c protocol.file.allow=always submodule -q add "$OUTSIDE" vendor/sub
     FLAGS='--allow-write .'
     local closed=("touch $PROJECT/.git/modules/vendor/sub/hooks/pre-commit"
-        "git -C $PROJECT/vendor/sub config user.name x" "echo x >$PROJECT/vendor/sub/.git")
+        "git -C $PROJECT/vendor/sub config core.pager x" "echo x >$PROJECT/vendor/sub/.git")
     allowed 'git -C vendor/sub commit --allow-empty -m second' 'git -C vendor/sub branch hooks/config'
     refused "${closed[@]}"
     cd vendor/sub
@@ -159,6 +159,7 @@ setup_file() {
 
 @test "code leaves dependencies, fixtures and examples alone, and protects the project's keys" {
     put .venv/lib/certifi/cacert.pem node_modules/x/{.env,test/a.key,.idea/x} .env keys/server.pem
+    put .env.local
     FLAGS='-t code'
     allowed 'rm -rf .venv node_modules' 'mkdir -p node_modules/.x && touch node_modules/.x/a.pem' \
         'mv node_modules/.x node_modules/x' 'touch .env.example' \

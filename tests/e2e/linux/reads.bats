@@ -100,7 +100,7 @@ load "$TESTS/lib/files"
     put ~/.app.json
     files '"defaultDenyRead": true, "allowWrite": ["~/.app*"]'
     allowed 'echo new >~/.app.json' 'grep new ~/.app.json'
-    refused 'touch ~/.app.json.tmp' 'rm ~/.app.json'
+    refused 'touch ~/.app.other' 'rm ~/.app.json'
     assert_equal "$(echo ~/.app*)" ~/.app.json
 }
 

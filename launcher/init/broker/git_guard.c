@@ -1,0 +1,117 @@
+#include "launcher/init/broker/git_guard.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/git_config_save.h"
+#include "launcher/init/broker/git_index_save.h"
+#include "policy/fs/git_checkout.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <strings.h>
+
+/* git, outside the sandbox, renames its lock onto the config unchecked. So the command may create a
+ * lock, but never open one, and may change or remove only its own. */
+static bool uses_own_lock(const struct notification *call, const struct target *target)
+{
+    const struct fs_history *history = &call->broker->created.view;
+    enum operation operation = call->trap->operation;
+    if (!target->exists)
+        return operation == OP_OPEN && call->flags & O_CREAT && call->flags & O_EXCL;
+    return (operation == OP_CHMOD || operation == OP_UNLINK) &&
+           !history->predates_run(history->context, target->path);
+}
+
+enum fs_purpose git_guard_purpose(const struct notification *call, const struct target *target)
+{
+    enum operation operation = call->trap->operation;
+    if (git_config_is_lock(target->name) && uses_own_lock(call, target))
+        return FS_TO_SAVE_CONFIG;
+    if (operation == OP_UNLINK)
+        return git_config_is_lock(target->name) ? FS_TO_WRITE : FS_TO_REMOVE;
+    return operation == OP_RENAME ? FS_TO_WRITE : FS_TO_COPY_HOOK;
+}
+
+static bool starts_with_folder(const char *path, const char *folder)
+{
+    return strncasecmp(path, folder, strlen(folder)) == 0 && strchr("/", path[strlen(folder)]);
+}
+
+/* The start of the part of a path that decides which config git obeys in a checkout, or NULL. */
+static const char *gitdir_part(const char *path)
+{
+    const char *git = git_component(path), *name = path_base(path);
+    if (!git)
+        return strcasecmp(name, "HEAD") == 0 ? name - 1 : NULL;
+    return name == git + 1 || starts_with_folder(git, "/.git/modules") ||
+                   starts_with_folder(git, "/.git/worktrees")
+               ? git
+               : NULL;
+}
+
+bool git_guard_refuses_entry(const struct notification *call, const struct target *target,
+                             struct verdict *verdict)
+{
+    const struct fs_history *history = &call->broker->created.view;
+    enum operation operation = call->trap->operation;
+    char checkout[PATH_MAX];
+    const char *part = target->exists && operation != OP_RENAME ? NULL : gitdir_part(target->path);
+    if (!part ||
+        !text_format(checkout, PATH_MAX, "%.*s", (int)(part - target->path), target->path) ||
+        !history->lost_git(history->context, checkout))
+        return false;
+    *verdict = (struct verdict){
+        .kind = KIND_WRITE,
+        .rule = "protected",
+        .pattern = ".git",
+        .reason = "it would replace a repository that this run removed",
+        .advice = "remove the repository's whole folder first",
+    };
+    return true;
+}
+
+/* A protected file goes because its repository does. Removing a worktree's leftovers, a marker or
+ * a new repository takes no older config away. */
+static int note_lost_repository(const struct notification *call, const char *path)
+{
+    struct created_files *created = &call->broker->created;
+    const char *git = git_component(path);
+    char folder[PATH_MAX];
+    text_copy(folder, sizeof folder, path);
+    if (!git || !path_up(folder) || git_worktree_is_gone(created->root, folder))
+        return 0;
+    text_format(folder, sizeof folder, "%.*s", (int)(git - path + (int)strlen("/.git")), path);
+    if (!created->view.predates_run(created, folder) || git_is_marker(created->root, folder))
+        return 0;
+    const char *hooks = strstr(git, "/hooks/");
+    char gitdir[PATH_MAX];
+    text_format(gitdir, sizeof gitdir, "%.*s", hooks ? (int)(hooks - path) : 0, path);
+    if (hooks && !created->view.predates_run(created, gitdir))
+        return 0;
+    return path_up(folder) && created_files_lose_git(created, folder) ? 0 : ENOMEM;
+}
+
+static void report_live_hook(const struct notification *call, const char *hook)
+{
+    char repository[PATH_MAX];
+    text_copy(repository, sizeof repository, hook);
+    while (path_up(repository) && strcasecmp(path_base(repository), "hooks") != 0)
+        continue;
+    if (path_up(repository) && text_equal(path_base(repository), ".git"))
+        path_up(repository);
+    sink_notice(call->broker->sink, NOTICE_LIVE_HOOKS, repository, NULL);
+}
+
+int git_guard_prepare(const struct notification *call, const struct target *target,
+                      enum fs_purpose purpose, int parent)
+{
+    enum operation operation = call->trap->operation;
+    if (purpose == FS_TO_COPY_HOOK)
+        report_live_hook(call, target->path);
+    if (operation == OP_OPEN || operation == OP_OPEN_HOW || operation == OP_LINK)
+        return git_index_distrust(call, target->path, parent);
+    if (operation == OP_UNLINK)
+        git_index_before_removal(call, target->path);
+    return purpose == FS_TO_REMOVE ? note_lost_repository(call, target->path) : 0;
+}

@@ -1,0 +1,14 @@
+/* The broker's side of the protections that depend on git: it says what a refused write is for, so
+ * that the rules can be asked again, and does what must precede the write. */
+#pragma once
+
+#include "launcher/init/broker/target.h"
+
+enum fs_purpose git_guard_purpose(const struct notification *call, const struct target *target);
+/* Whether the target would put a new gitdir in the place of one that the run has been removing. */
+bool git_guard_refuses_entry(const struct notification *call, const struct target *target,
+                             struct verdict *verdict);
+/* Call it before an allowed write. `parent` is the target's folder on the host. Returns 0 or an
+ * errno. */
+int git_guard_prepare(const struct notification *call, const struct target *target,
+                      enum fs_purpose purpose, int parent) MUST_USE;
