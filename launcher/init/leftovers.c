@@ -5,15 +5,16 @@
 #include "base/text.h"
 #include "netns/sock_diag.h"
 #include "netns/socket_owner.h"
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 
 enum {
     MOST_PROCESSES = 64,
     MOST_DESCRIPTORS = 256, /* of each */
+    MOST_WAIT_MS = 50,      /* for all together */
     /* The numbers that proc_pid_stat(5) gives its fields, and two of the kernel's task flags. */
     FIELD_STATE = 3,
-    FIELD_PARENT = 4,
     FIELD_FLAGS = 9,
     FIELD_PENDING = 31,
     FIELD_IGNORED = 33,
@@ -57,14 +58,38 @@ static bool is_dying(const struct process_facts *facts)
            facts->fields[FIELD_PENDING] >> (SIGKILL - 1) & 1;
 }
 
-/* A server that was started a moment ago doesn't listen yet. But a script's `&` makes it ignore
- * SIGINT and SIGQUIT, unless it hasn't got even that far. A `sleep` is a script's watchdog. */
-static bool is_background_job(const struct process_facts *facts)
+static bool has_own_program(const struct process_facts *facts)
+{
+    return !(facts->fields[FIELD_FLAGS] & PF_FORKNOEXEC);
+}
+
+/* A script's `&` makes a process ignore SIGINT and SIGQUIT. */
+static bool was_put_in_background(const struct process_facts *facts)
 {
     const uint64_t marks = 1U << (SIGINT - 1) | 1U << (SIGQUIT - 1);
-    bool just_forked = facts->state == 'R' && facts->fields[FIELD_FLAGS] & PF_FORKNOEXEC;
-    return facts->fields[FIELD_PARENT] == 1 && !text_equal(facts->name, "sleep") &&
-           (just_forked || (facts->fields[FIELD_IGNORED] & marks) == marks);
+    return (facts->fields[FIELD_IGNORED] & marks) == marks;
+}
+
+/* After `nohup server &` as a script's last line, the child may be on its way to its last exec. */
+static bool read_settled_facts(struct leftovers *leftovers, pid_t pid, struct process_facts *facts)
+{
+    while (read_facts(pid, facts) && !is_dying(facts)) {
+        bool may_be_starting =
+            strchr("RD", facts->state) && (!has_own_program(facts) || was_put_in_background(facts));
+        if (!may_be_starting || leftovers->waited_ms == MOST_WAIT_MS)
+            return true;
+        leftovers->waited_ms++;
+        poll(NULL, 0, 1);
+    }
+    return false;
+}
+
+/* A server that was started a moment ago doesn't listen yet, so any background job counts. But a
+ * subshell with a `sleep` is a script's watchdog. */
+static bool is_background_job(const struct process_facts *facts)
+{
+    return was_put_in_background(facts) && has_own_program(facts) &&
+           !text_equal(facts->name, "sleep");
 }
 
 static void add_listener(void *context, const struct tcp_socket *socket)
@@ -94,7 +119,7 @@ void leftovers_examine(struct leftovers *leftovers, pid_t pid)
 {
     struct process_facts facts;
     unsigned budget = MOST_DESCRIPTORS;
-    if (leftovers->examined == MOST_PROCESSES || !read_facts(pid, &facts) || is_dying(&facts))
+    if (leftovers->examined == MOST_PROCESSES || !read_settled_facts(leftovers, pid, &facts))
         return;
     if (!leftovers->examined++)
         list_listeners(leftovers);

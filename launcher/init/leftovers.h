@@ -9,7 +9,7 @@ struct leftovers {
     /* The members below start as zeros. */
     uint32_t listeners[256]; /* the inodes of listening TCP sockets */
     size_t listener_count;
-    unsigned examined;
+    unsigned examined, waited_ms;
 };
 
 /* Sends a notice if the process is a TCP server, or a shell's background job. Helpers that their

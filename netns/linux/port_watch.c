@@ -10,7 +10,8 @@
 enum {
     MOST_PORTS = 64,
     POLL_MS = 500,
-    HOST_LIST_MS = 200, /* how long a list of the host's listeners is used */
+    HOST_LIST_MS = 200,     /* how long a list of the host's listeners is used */
+    CONNECTIONS_MS = 30000, /* between lists of connections; half of TIME_WAIT */
     MONITOR_DELAY_MS = 2000,
     /* Picket's own listeners are below this range, and ports that the kernel chose are above. */
     FIRST_SERVER_PORT = 1024,
@@ -32,7 +33,7 @@ struct port_watch {
     struct event *timer;
     struct watched_port ports[MOST_PORTS];
     size_t count;
-    uint64_t host_listed_ms;
+    uint64_t host_listed_ms, connections_due_ms;
     uint8_t host_ports[(UINT16_MAX + 1) / 8]; /* a bit for each that has a listener */
 };
 
@@ -62,6 +63,7 @@ static struct watched_port *add_port(struct port_watch *watch, uint16_t number)
         return port;
     port = &watch->ports[watch->count++];
     *port = (struct watched_port){.number = number, .since_ms = clock_ms()};
+    watch->connections_due_ms = 0;
     return port;
 }
 
@@ -120,12 +122,20 @@ static bool is_due(const struct watched_port *port, uint64_t age_ms)
 
 /* A closed connection stays listed for a minute, which shows the servers that came and went between
  * two polls. */
-static void report_ports(struct port_watch *watch, uint64_t age_ms)
+static bool list_connections_if_due(struct port_watch *watch, uint64_t age_ms)
 {
     bool any = false;
     for (size_t i = 0; i < watch->count; i++)
         any |= is_due(&watch->ports[i], age_ms);
-    if (!any || !sock_diag_each(watch->diag, TCP_ALL, note_connection, watch))
+    if (!any)
+        return false;
+    watch->connections_due_ms = clock_ms() + CONNECTIONS_MS;
+    return sock_diag_each(watch->diag, TCP_ALL, note_connection, watch);
+}
+
+static void report_ports(struct port_watch *watch, uint64_t age_ms)
+{
+    if (!list_connections_if_due(watch, age_ms))
         return;
     for (size_t i = 0; i < watch->count; i++) {
         struct watched_port *port = &watch->ports[i];
@@ -147,9 +157,13 @@ static void on_poll(evutil_socket_t unused, short what, void *argument)
     (void)unused, (void)what;
     for (size_t i = 0; i < watch->count; i++)
         watch->ports[i].listening = false;
-    if (!sock_diag_each(watch->diag, TCP_LISTENERS, note_listener, watch))
+    if (!sock_diag_each(watch->diag, TCP_LISTENERS, note_listener, watch)) {
         event_del(watch->timer);
-    else if (watch->services->sink->watch_reads)
+        return;
+    }
+    if (clock_ms() >= watch->connections_due_ms)
+        list_connections_if_due(watch, 0);
+    if (watch->services->sink->watch_reads)
         report_ports(watch, MONITOR_DELAY_MS);
 }
 
