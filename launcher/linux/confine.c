@@ -730,7 +730,8 @@ static void set_variables(struct confine *confine)
 {
     set_folder_variable(confine, "TMPDIR", "/tmp");
     set_folder_variable(confine, "XDG_RUNTIME_DIR", LOCKDOWN_RUNTIME_FOLDER);
-    tracked_masks_set_variables(confine->ruleset, &confine->mounts, &confine->handoff.variables);
+    tracked_masks_prepare(confine->ruleset, &confine->mounts, confine->options.base != NULL,
+                          &confine->handoff.variables);
 }
 
 static bool encode_lockdown(struct confine *confine, struct error *error)

@@ -7,6 +7,7 @@
 #include "launcher/linux/mounts.h"
 #include "policy/ruleset.h"
 
-/* Adds NAME=value for the command if a masked file in the project may be tracked. */
-void tracked_masks_set_variables(const struct ruleset *ruleset, const struct mounts *mounts,
-                                 struct strvec *variables);
+/* Adds NAME=value for the command if a masked file in the project is tracked. With `may_change`, it
+ * may also wait up to a second and advance the time of an index that the command could write. */
+void tracked_masks_prepare(const struct ruleset *ruleset, const struct mounts *mounts,
+                           bool may_change, struct strvec *variables);

@@ -8,11 +8,9 @@ load "$TESTS/lib/live_sandbox"
 # As under Ubuntu's AppArmor profile, bubblewrap makes every mount.
 NO_INIT_MOUNTS=mount_setattr:ENOSYS
 
-# git reads a file again, whatever its status, if it is as young as the index.
 tracked_secret() {
     put config/secret tool notes
     chmod +x tool
-    touch -d '1 hour ago' config/secret tool
     repository
     files '"allowWrite": ["."], "denyRead": ["config/secret", "tool"]'
 }
@@ -44,6 +42,19 @@ tracked_secret() {
     refused 'echo one >>notes; git commit -am one'
     allowed 'git commit -m one notes'
     assert_equal "$(git show HEAD:config/secret)" original
+}
+
+@test "an edit in the same second as the index is not hidden from git" {
+    put secret notes
+    touch -d @1000000000.1 secret notes
+    repository
+    git config core.trustCtime false
+    echo ORIGINAL >notes
+    touch -d @1000000000.1 notes
+    touch -d @1000000000.2 .git/index
+    files '"allowWrite": ["."], "denyRead": ["secret"]'
+    picket true
+    assert_equal "$(git status --porcelain -uno)" ' M notes'
 }
 
 @test "git compares files as usual unless a denied one is tracked" {
