@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/keeper_link.h"
+#include "launcher/init/leftovers.h"
 #include "launcher/init/protocol/supervisor.h"
 #include "netns/channel.h"
 #include "netns/socket_server.h"
@@ -211,6 +212,20 @@ static bool read_request(struct supervisor *supervisor)
     return status == CHANNEL_MESSAGE || status == CHANNEL_EMPTY;
 }
 
+static bool examine_leftover(void *leftovers, pid_t pid, enum proc_state state)
+{
+    (void)state;
+    leftovers_examine(leftovers, pid);
+    return true;
+}
+
+/* Most commands leave nothing behind, and then this costs one call. */
+static void report_leftovers(const struct supervisor *supervisor, const struct sink *sink)
+{
+    if (kill(-1, 0) == 0)
+        each_process(supervisor, examine_leftover, &(struct leftovers){.sink = sink});
+}
+
 bool supervise_command(const struct launch *launch, struct broker *broker, pid_t command,
                        int channel, int keeper, struct error *error)
 {
@@ -239,8 +254,10 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
         supervisor_tick(supervisor);
         if (waits[3].revents && !keeper_link_serve(launch, &waits[3].fd, error))
             return false;
-        if (waits[0].revents && !reap_children(&init, children, &launch->limits))
+        if (waits[0].revents && !reap_children(&init, children, &launch->limits)) {
+            report_leftovers(supervisor, &launch->sink);
             break;
+        }
         if (waits[1].revents && !read_request(supervisor))
             break;
         if (waits[2].revents && !socket_server_serve(waits[2].fd))

@@ -111,6 +111,19 @@ os.kill(os.getpid(), signal.SIGINT)'
     assert_output ''
 }
 
+@test "a background server that is ended at exit is named, unless the command ended it" {
+    local serve='read -r < <(exec python3 -S "$TESTS/servers/echo.py" 127.0.0.1:40000)'
+    run picket -- bash -c "$serve"
+    assert_success
+    assert_contains python3
+    run picket -- bash -c "$serve; kill \$!"
+    assert_output ''
+    run picket -c 'tail -f /dev/null & until grep -qx tail /proc/$!/comm; do :; done'
+    assert_contains tail
+    run picket -c 'sleep 100 &'
+    assert_output ''
+}
+
 @test "a denied connection or look-up is recorded with its program" {
     network '"allowedDomains": ["ok.test:80"]'
     run picket -c 'curl -s http://bad.test; getent hosts worse.test
