@@ -103,8 +103,7 @@ void picket_command_free(picket_command *command);
 void picket_command_set_streams(picket_command *command, int input, int output, int errors);
 /* As `picket --port`: "3000", "8080:3000", "0.0.0.0:3000" or "3000-3005". */
 void picket_command_expose_port(picket_command *command, const char *port);
-/* As `picket --strict`: picket_spawn fails where it would have warned of a fallback, or if the
- * policy has a rule that is not enforced, such as an unknown key. */
+/* As `picket --strict`: picket_spawn fails where it would have warned of a fallback. */
 void picket_command_set_strict(picket_command *command, bool strict);
 /* These two callbacks run on a thread of the library's, one call at a time for each process, from
  * picket_spawn until the process has ended. The sandbox's network is stalled while they run. They

@@ -232,8 +232,6 @@ picket_process *picket_spawn(const picket_policy *policy, const picket_command *
     struct error cause;
     if (!policy || !command)
         return library_fail_text(error, "picket_spawn needs a policy and a command");
-    if (command->strict && policy->ruleset->policy->unenforced)
-        return library_fail_text(error, policy->ruleset->policy->unenforced);
     picket_process *process = malloc(sizeof *process);
     if (!process)
         return library_fail_memory(error);
