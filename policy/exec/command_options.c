@@ -5,7 +5,7 @@
 #include "policy/exec/shell/wrappers.h"
 #include <string.h>
 
-static const struct subcommand {
+static const struct known_subcommand {
     const char *programs, *name;
     const char *plain, *valued; /* options that change neither the target nor the harm */
     const char *disarming;      /* with one of these, the command does none of its usual work */
@@ -23,7 +23,7 @@ static const struct subcommand {
      "-p --package", "-n --dry-run"},
 };
 
-static const struct subcommand *subcommand_of(const struct command_view *view)
+static const struct known_subcommand *subcommand_of(const struct command_view *view)
 {
     const char *name = view_subcommand(view);
     for (size_t i = 0; i < COUNT_OF(subcommands); i++)
@@ -34,7 +34,7 @@ static const struct subcommand *subcommand_of(const struct command_view *view)
 }
 
 /* Reads one-letter options that take no value, such as git's `-ndx`. */
-static bool read_cluster(const struct subcommand *known, const char *letters, bool *disarmed)
+static bool read_cluster(const struct known_subcommand *known, const char *letters, bool *disarmed)
 {
     for (; *letters; letters++) {
         const char option[] = {'-', *letters, '\0'};
@@ -47,7 +47,7 @@ static bool read_cluster(const struct subcommand *known, const char *letters, bo
 }
 
 /* Returns the number of words read, or 0 if the option is not known. */
-static size_t read_option(const struct subcommand *known, const struct command_view *view,
+static size_t read_option(const struct known_subcommand *known, const struct command_view *view,
                           size_t at, bool *disarmed)
 {
     const char *word = view->words[at].text;
@@ -70,14 +70,14 @@ static size_t read_option(const struct subcommand *known, const struct command_v
 
 size_t options_harmless_span(const struct command_view *view, size_t at)
 {
-    const struct subcommand *known = subcommand_of(view);
+    const struct known_subcommand *known = subcommand_of(view);
     bool disarmed = false;
     return known ? read_option(known, view, at, &disarmed) : 0;
 }
 
 static bool is_disarmed(const struct command_view *view, size_t at)
 {
-    const struct subcommand *known = subcommand_of(view);
+    const struct known_subcommand *known = subcommand_of(view);
     /* npm would read the operand in `--dry-run false` as the option's value. */
     bool takes_operands = text_equal(view->name, "git"), disarmed = false;
     while (known && at < view->count) {
