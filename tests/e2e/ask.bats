@@ -37,7 +37,7 @@ statuses() {
 @test "once, this run and deny each last as long as they say" {
     approver o r ''
     run -0 statuses ok.test ok.test ok.test:8080 other.test other.test
-    assert_output '200 200 200 403 403 '
+    assert_output "200 200 200 403 403 picket: the command succeeded, but the sandbox didn't let it reach other.test:80"
     assert_equal "$(questions)" 3
     [[ ! -e fence.jsonc ]]
 }
@@ -46,7 +46,7 @@ statuses() {
     policy '{"network": {"deniedDomains": ["bad.test"]}}'
     approver always
     run -0 statuses bad.test ok.test
-    assert_output '403 200 '
+    assert_output "403 200 picket: the command succeeded, but the sandbox didn't let it reach bad.test:80"
     run -0 picket curl -sf http://ok.test/
 }
 

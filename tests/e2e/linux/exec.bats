@@ -99,7 +99,8 @@ END
     echo changed >part/file
     inside 'git submodule -q foreach git checkout -- .; git submodule -q foreach git status -s'
     assert_equal "$(denials)" 1
-    assert_equal "${lines[-1]}" ' M file'
+    assert_equal "${lines[-2]}" ' M file'
+    assert_contains "didn't let it run" "${lines[-1]}"
 }
 
 @test "a star denies every program that is not allowed" {
@@ -112,7 +113,8 @@ END
 @test "the line goes to the caller's standard error, and a missing program is still not found" {
     deny '"git push", "no-such-program"'
     inside 'git push 2>errors; env no-such-program 2>/dev/null; echo $?'
-    assert_output 127
+    assert_output "127
+picket: the command succeeded, but the sandbox didn't let it run git push"
     assert_contains 'matches "git push"' "$(<errors)"
 }
 
@@ -120,7 +122,8 @@ END
     deny '"dd if="'
     inside 'dd $(seq -f bs=%g 60000) if=/dev/null; /bin/echo $(seq 100000) | wc -w'
     assert_contains 'matches "dd if="'
-    assert_equal "${lines[-1]}" 100000
+    assert_equal "${lines[-2]}" 100000
+    assert_contains "didn't let it run dd" "${lines[-1]}"
 }
 
 @test "an exec denial is monitored, and its suggestion works" {

@@ -24,7 +24,7 @@ setup_file() {
 @test "picket's program and the audit log can't be changed" {
     cp "$(command -v picket)" copy
     policy '{"filesystem": {"allowWrite": ["."]}, "audit": {"file": "log.jsonl"}}'
-    run ./copy -c 'for name in copy log.jsonl log.jsonl.2030-01-01 other; do
+    run ./copy --quiet -c 'for name in copy log.jsonl log.jsonl.2030-01-01 other; do
         echo x >new && mv new $name 2>/dev/null && echo $name; done'
     assert_output other
 }

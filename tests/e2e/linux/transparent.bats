@@ -100,7 +100,7 @@ while True:
 }
 
 @test "a SOCKS5 client that resolves names itself reaches them, and no unassigned stand-in" {
-    run picket -c 'export ALL_PROXY=${ALL_PROXY/5h/5}
+    run picket --quiet -c 'export ALL_PROXY=${ALL_PROXY/5h/5}
         curl -sS -x "$ALL_PROXY" https://ok.test; curl -s -x "$ALL_PROXY" http://198.18.0.9; echo $?'
     assert_lines 'hello from ok.test' 97
 }
