@@ -5,7 +5,8 @@ CC_FOR_BUILD ?= $(CC)
 PKG_CONFIG_FOR_BUILD ?= $(PKG_CONFIG)
 FILTER_SOURCES := launcher/init/generate/filter.c launcher/init/broker/syscall_table.c
 
-$(BUILD)/generate-filter: $(FILTER_SOURCES) launcher/init/broker/syscall_table.h | check-packages
+$(BUILD)/generate-filter: $(FILTER_SOURCES) launcher/init/broker/syscall_table.h \
+		launcher/init/broker/filter_variant.h | check-packages
 	@mkdir -p $(@D)
 	$(CC_FOR_BUILD) -std=c11 -I. -D_GNU_SOURCE $(WARNINGS) -o $@ $(FILTER_SOURCES) \
 		$(shell $(PKG_CONFIG_FOR_BUILD) --cflags --libs libseccomp 2>/dev/null)

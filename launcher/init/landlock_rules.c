@@ -42,6 +42,11 @@ bool landlock_rules_open(struct landlock_rules *landlock, unsigned abi, unsigned
     /* The command may share a process group with its caller, whom `kill 0` would reach. */
     uint64_t scopes = (abi >= LANDLOCK_ABI_WITH_SCOPES ? SCOPE_SIGNAL : 0) |
                       (flags & LOCKDOWN_LIMITS_ABSTRACT_SOCKETS ? SCOPE_ABSTRACT_UNIX_SOCKET : 0);
+    if (flags & LOCKDOWN_NESTS) {
+        landlock->command = scopes ? landlock_create(0, scopes) : -1;
+        return !scopes || landlock->command >= 0 ||
+               fail_errno(error, "can't make a Landlock ruleset");
+    }
     landlock->broker = landlock_create(landlock->writes, 0);
     landlock->command = landlock_create(landlock->writes | more, scopes);
     return (landlock->broker >= 0 && landlock->command >= 0 && let_streams_reopen(landlock)) ||
@@ -65,7 +70,7 @@ static uint64_t rights_of(const struct landlock_rules *landlock, enum lockdown_s
 bool landlock_rules_add(const struct landlock_rules *landlock, enum lockdown_step step, int root,
                         const char *path, struct error *error)
 {
-    if (landlock->command < 0)
+    if (landlock->broker < 0)
         return true;
     const char *name = root == AT_FDCWD ? path : path[1] ? path + 1 : ".";
     AUTO_FD int fd = openat(root, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);

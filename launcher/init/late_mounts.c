@@ -132,6 +132,8 @@ static bool take_step(struct late_mounts *late, enum lockdown_step step, const c
     case STEP_SEAL:
     case STEP_SEAL_HIDDEN:
         return seal_folder(late, path, step == STEP_SEAL_HIDDEN);
+    case STEP_SHARE:
+        return mount(NULL, path, NULL, MS_REC | MS_SHARED, NULL) == 0;
     default:
         return bind_on_itself(path, step == STEP_READ_ONLY);
     }

@@ -1,5 +1,6 @@
 #include "launcher/init/broker/filter.h"
 
+#include "launcher/init/broker/filter_variant.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include <errno.h>
 #include <linux/filter.h>
@@ -7,43 +8,52 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "filter.inc"
-
 #define PROGRAM(code)                                                                              \
     {                                                                                              \
         COUNT_OF(code), (struct sock_filter *)(code)                                               \
     }
 
+#include "filter.inc"
+
 #define RESTART_BEFORE_RECV (1U << 6) /* Linux 7.4 */
 
 /* Before Linux 5.16 a filter also turns on Spectre mitigations, which slow a build and protect
  * nothing here. */
-static int install_filter(enum filter_variant variant, unsigned options)
+static int install_filter(const struct sock_fprog *program, unsigned options)
 {
-    const struct sock_fprog programs[FILTER_VARIANTS] = {PROGRAM(filter_0), PROGRAM(filter_1),
-                                                         PROGRAM(filter_2), PROGRAM(filter_3),
-                                                         PROGRAM(filter_4)};
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                        options | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &programs[variant]);
+                        options | SECCOMP_FILTER_FLAG_SPEC_ALLOW, program);
+}
+
+static enum filter_traps traps_for(unsigned flags)
+{
+    if (!(flags & LOCKDOWN_LISTENS))
+        return TRAPS_NOTHING;
+    if (flags & LOCKDOWN_NATIVE_WRITES)
+        return TRAPS_EXEC;
+    return flags & LOCKDOWN_TRAPS_READS ? TRAPS_READS_TOO : TRAPS_WRITES;
 }
 
 /* The tracer is only for kernels that can't restart an interrupted call themselves. */
-static int install_listening_filter(unsigned flags)
+static int install_listening_filter(unsigned variant, unsigned flags)
 {
-    bool reads = flags & LOCKDOWN_TRAPS_READS;
     unsigned options = SECCOMP_FILTER_FLAG_NEW_LISTENER |
                        (flags & LOCKDOWN_WAITS_KILLABLY ? SECCOMP_WAIT_KILLABLE_RECV : 0);
-    int listener =
-        install_filter(reads ? FILTER_READS_TOO : FILTER_WRITES, options | RESTART_BEFORE_RECV);
+    int listener = install_filter(&variants[variant], options | RESTART_BEFORE_RECV);
     if (listener >= 0 || errno != EINVAL)
         return listener;
-    return install_filter(reads ? FILTER_READS_TOO_TRACED : FILTER_WRITES_TRACED, options);
+    return install_filter(&variants[variant | VARIANT_TRACED], options);
 }
 
 bool filter_enter(unsigned flags, int *listener, struct error *error)
 {
+    static const struct sock_fprog cgroup_filter = PROGRAM(no_cgroup_namespace);
+    unsigned variant = traps_for(flags) | (flags & LOCKDOWN_NESTS ? VARIANT_NESTS : 0);
     bool listens = flags & LOCKDOWN_LISTENS;
-    int result = listens ? install_listening_filter(flags) : install_filter(FILTER_PLAIN, 0);
+    int result = flags & LOCKDOWN_KEEPS_CGROUP ? install_filter(&cgroup_filter, 0) : 0;
+    if (result >= 0)
+        result = listens ? install_listening_filter(variant, flags)
+                         : install_filter(&variants[variant], 0);
     *listener = listens ? result : -1;
     return result >= 0 ||
            fail_errno(error, "can't install the system-call filter; picket needs a kernel with "

@@ -1,6 +1,7 @@
 /* generate [ARCHITECTURE]: prints the system-call filters as C. It runs during the build, because
  * libseccomp takes longer to compile a filter than the rest of a sandbox takes to start. */
 #include "base/compiler.h"
+#include "launcher/init/broker/filter_variant.h"
 #include "launcher/init/broker/syscall_table.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -33,19 +34,6 @@ static const char *const forbidden[] = {
     "bpf",
     "perf_event_open",
     "userfaultfd",
-    "mount",
-    "umount",
-    "umount2",
-    "pivot_root",
-    "chroot",
-    "setns",
-    "mount_setattr",
-    "fsopen",
-    "fsconfig",
-    "fsmount",
-    "fspick",
-    "open_tree",
-    "move_mount",
     "open_by_handle_at",
     "swapon",
     "swapoff",
@@ -63,6 +51,15 @@ static const char *const forbidden[] = {
     "lookup_dcookie",
 };
 
+/* Without a user namespace of its own, the command lacks the capability for these anyway. */
+static const char *const for_nesting[] = {
+    "mount",  "umount",   "umount2", "pivot_root", "chroot",    "setns",      "mount_setattr",
+    "fsopen", "fsconfig", "fsmount", "fspick",     "open_tree", "move_mount",
+};
+
+/* Their first argument can ask for new namespaces. */
+static const char *const unsharing[] = {"clone", "unshare"};
+
 /* A filter can't inspect these calls' arguments. On ENOSYS, programs fall back to older calls. */
 static const char *const absent[] = {"io_uring_setup", "io_uring_enter", "io_uring_register",
                                      "clone3"};
@@ -74,8 +71,6 @@ static const struct conditional {
     uint32_t mask, value;
     unsigned error;
 } conditionals[] = {
-    {"clone", 0, CLONE_NEWUSER, CLONE_NEWUSER, EPERM},
-    {"unshare", 0, CLONE_NEWUSER, CLONE_NEWUSER, EPERM},
     {"ioctl", 1, LOW_HALF, TIOCSTI, EPERM},
     {"ioctl", 1, LOW_HALF, TIOCLINUX, EPERM},
     {"ioctl", 1, LOW_HALF, TIOCSETD, EPERM},
@@ -117,16 +112,42 @@ static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t val
     return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, mask, value};
 }
 
-static bool is_trapped(const char *name, enum filter_variant variant)
+static bool is_trapped(const struct trap *trap, unsigned variant)
 {
-    for (size_t i = 0; variant != FILTER_PLAIN && i < syscall_table_size; i++)
-        if (strcmp(syscall_table[i].name, name) == 0 &&
-            syscall_table[i].operation == OP_USER_NAMESPACE)
-            return true;
-    return false;
+    if ((variant & VARIANT_TRAPS) == TRAPS_NOTHING)
+        return false;
+    switch (trap->operation) {
+    case OP_EXEC:
+        return true;
+    case OP_SIGACTION:
+    case OP_PTRACE:
+        return variant & VARIANT_TRACED;
+    case OP_USER_NAMESPACE:
+        return !(variant & VARIANT_NESTS);
+    case OP_UNLINK: /* launcher/init/broker/nested.h says why nesting needs these */
+    case OP_RENAME:
+    case OP_LANDLOCK:
+        return variant & VARIANT_NESTS || (variant & VARIANT_TRAPS) != TRAPS_EXEC;
+    default:
+        return (variant & VARIANT_TRAPS) != TRAPS_EXEC;
+    }
 }
 
-static void add_refusals(scmp_filter_ctx filter, enum filter_variant variant)
+/* Refuses a kind of namespace, unless the variant leaves that to the broker. */
+static void refuse_namespace(scmp_filter_ctx filter, uint32_t kind, unsigned variant)
+{
+    struct scmp_arg_cmp condition = masked(0, kind, kind);
+    for (size_t i = 0; i < COUNT_OF(unsharing); i++) {
+        bool trapped = false;
+        for (const struct trap *trap = syscall_table; trap < syscall_table + syscall_table_size;
+             trap++)
+            trapped |= strcmp(trap->name, unsharing[i]) == 0 && is_trapped(trap, variant);
+        if (!trapped)
+            add_rule(filter, SCMP_ACT_ERRNO(EPERM), unsharing[i], 1, &condition);
+    }
+}
+
+static void add_refusals(scmp_filter_ctx filter, unsigned variant)
 {
     for (size_t i = 0; i < COUNT_OF(forbidden); i++)
         add_rule(filter, SCMP_ACT_ERRNO(EPERM), forbidden[i], 0, NULL);
@@ -135,9 +156,13 @@ static void add_refusals(scmp_filter_ctx filter, enum filter_variant variant)
     for (size_t i = 0; i < COUNT_OF(conditionals); i++) {
         const struct conditional *row = &conditionals[i];
         struct scmp_arg_cmp condition = masked(row->argument, row->mask, row->value);
-        if (!is_trapped(row->name, variant))
-            add_rule(filter, SCMP_ACT_ERRNO(row->error), row->name, 1, &condition);
+        add_rule(filter, SCMP_ACT_ERRNO(row->error), row->name, 1, &condition);
     }
+    if (variant & VARIANT_NESTS)
+        return;
+    for (size_t i = 0; i < COUNT_OF(for_nesting); i++)
+        add_rule(filter, SCMP_ACT_ERRNO(EPERM), for_nesting[i], 0, NULL);
+    refuse_namespace(filter, CLONE_NEWUSER, variant);
 }
 
 static void trap_on_bit(scmp_filter_ctx filter, const struct trap *trap, char letter, uint32_t bit)
@@ -161,13 +186,13 @@ static void add_tracer_trap(scmp_filter_ctx filter, const struct trap *trap)
     }
 }
 
-static void add_trap(scmp_filter_ctx filter, const struct trap *trap, enum filter_variant variant)
+static void add_trap(scmp_filter_ctx filter, const struct trap *trap, unsigned variant)
 {
     static const uint32_t writing[] = {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC};
-    bool reads = variant == FILTER_READS_TOO || variant == FILTER_READS_TOO_TRACED;
+    bool reads = (variant & VARIANT_TRAPS) == TRAPS_READS_TOO;
     if (trap->operation == OP_SIGACTION || trap->operation == OP_PTRACE) {
         /* The tracer works on x86 alone: see launcher/init/broker/interrupted_call.c. */
-        if (variant >= FILTER_WRITES_TRACED && seccomp_arch_exist(filter, SCMP_ARCH_X86_64) == 0)
+        if (seccomp_arch_exist(filter, SCMP_ARCH_X86_64) == 0)
             add_tracer_trap(filter, trap);
         return;
     }
@@ -184,13 +209,13 @@ static void add_trap(scmp_filter_ctx filter, const struct trap *trap, enum filte
 
 /* The broker can't read the memory of a caller that is not dumpable, so PR_SET_DUMPABLE 0 succeeds
  * and does nothing. It would only hide the process from others in the same sandbox. */
-static void add_traps(scmp_filter_ctx filter, enum filter_variant variant)
+static void add_traps(scmp_filter_ctx filter, unsigned variant)
 {
     struct scmp_arg_cmp undumpable[] = {masked(0, LOW_HALF, PR_SET_DUMPABLE),
                                         masked(1, LOW_HALF, 0)};
     add_rule(filter, SCMP_ACT_ERRNO(0), "prctl", COUNT_OF(undumpable), undumpable);
     for (size_t i = 0; i < syscall_table_size; i++)
-        if (!syscall_table[i].number)
+        if (!syscall_table[i].number && is_trapped(&syscall_table[i], variant))
             add_trap(filter, &syscall_table[i], variant);
 }
 
@@ -207,14 +232,14 @@ static void print_range(uint32_t first, uint32_t end, uint32_t action)
 }
 
 /* libseccomp accepts only calls that it knows by name, so newer ones get hand-written BPF. */
-static void print_prologue(enum filter_variant variant)
+static void print_prologue(unsigned variant)
 {
     print_instruction(
         (struct sock_filter)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)));
     print_instruction((struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~X32_BIT));
     print_range(FIRST_UNKNOWN, FIRST_OF_X32, SCMP_ACT_ERRNO(ENOSYS));
-    for (size_t i = 0; variant != FILTER_PLAIN && i < syscall_table_size; i++)
-        if (syscall_table[i].number)
+    for (size_t i = 0; i < syscall_table_size; i++)
+        if (syscall_table[i].number && is_trapped(&syscall_table[i], variant))
             print_range(syscall_table[i].number, syscall_table[i].number + 1, SCMP_ACT_NOTIFY);
 }
 
@@ -231,23 +256,56 @@ static scmp_filter_ctx new_filter(const struct abis *abis)
     return filter;
 }
 
-static void print_filter(const struct abis *abis, enum filter_variant variant)
+/* Prints the filter's instructions and the end of their array, and releases it. */
+static void finish_filter(scmp_filter_ctx filter)
 {
-    scmp_filter_ctx filter = new_filter(abis);
     FILE *file = tmpfile();
     require_success(file ? 0 : -errno, "a temporary file");
-    add_refusals(filter, variant);
-    if (variant != FILTER_PLAIN)
-        add_traps(filter, variant);
     require_success(seccomp_export_bpf(filter, fileno(file)), "export");
     require_success(fseek(file, 0, SEEK_SET) == 0 ? 0 : -errno, "a temporary file");
-    printf("static const struct sock_filter filter_%d[] = {\n", variant);
-    print_prologue(variant);
     for (struct sock_filter code; fread(&code, sizeof code, 1, file) == 1;)
         print_instruction(code);
     printf("};\n\n");
     require_success(ferror(file) || fclose(file) != 0 ? -EIO : 0, "a temporary file");
     seccomp_release(filter);
+}
+
+static void print_variant(const struct abis *abis, unsigned variant)
+{
+    scmp_filter_ctx filter = new_filter(abis);
+    add_refusals(filter, variant);
+    if ((variant & VARIANT_TRAPS) != TRAPS_NOTHING)
+        add_traps(filter, variant);
+    printf("static const struct sock_filter filter_%u[] = {\n", variant);
+    print_prologue(variant);
+    finish_filter(filter);
+}
+
+/* There is no tracer without a listener. */
+static bool is_used(unsigned variant)
+{
+    return (variant & VARIANT_TRAPS) != TRAPS_NOTHING || !(variant & VARIANT_TRACED);
+}
+
+static void print_variants(const struct abis *abis)
+{
+    for (unsigned variant = 0; variant < VARIANT_COUNT; variant++)
+        if (is_used(variant))
+            print_variant(abis, variant);
+    printf("static const struct sock_fprog variants[VARIANT_COUNT] = {\n");
+    for (unsigned variant = 0; variant < VARIANT_COUNT; variant++)
+        if (is_used(variant))
+            printf("    [%u] = PROGRAM(filter_%u),\n", variant, variant);
+    printf("};\n\n");
+}
+
+/* A second filter, to go on top of a variant that nests. */
+static void print_cgroup_filter(const struct abis *abis)
+{
+    scmp_filter_ctx filter = new_filter(abis);
+    refuse_namespace(filter, CLONE_NEWCGROUP, TRAPS_NOTHING);
+    printf("static const struct sock_filter no_cgroup_namespace[] = {\n");
+    finish_filter(filter);
 }
 
 /* x32's calls arrive as x86-64's, with a bit set in the number. */
@@ -273,8 +331,8 @@ int main(int count, char **arguments)
     for (size_t i = 0; i < COUNT_OF(compat_abis); i++)
         if (compat_abis[i][0] == abis.items[0])
             abis.items[abis.count++] = compat_abis[i][1];
-    for (enum filter_variant variant = 0; variant < FILTER_VARIANTS; variant++)
-        print_filter(&abis, variant);
+    print_variants(&abis);
+    print_cgroup_filter(&abis);
     printf("static const struct trap_number trap_numbers[] = {\n");
     for (size_t i = 0; i < abis.count; i++)
         print_numbers(abis.items[i]);

@@ -22,6 +22,12 @@ enum lockdown_flag {
     LOCKDOWN_LIMITS_LISTING = 1 << 8,
     LOCKDOWN_TRAPS_EXEC = 1 << 9,   /* the command rules follow STEP_END; needs LOCKDOWN_LISTENS */
     LOCKDOWN_KEEPS_MASKS = 1 << 10, /* the run needs a mask keeper */
+    LOCKDOWN_NATIVE_WRITES = 1 << 11, /* the broker is not notified of writes */
+    /* The command may make user namespaces and mounts. Landlock then has no rules on files, since
+     * any such rule forbids mounting. */
+    LOCKDOWN_NESTS = 1 << 12,
+    /* No cgroup namespace, in which the command could mount its cgroup and raise the limits. */
+    LOCKDOWN_KEEPS_CGROUP = 1 << 13,
 };
 
 enum lockdown_step {
@@ -36,7 +42,8 @@ enum lockdown_step {
     STEP_SEAL_HIDDEN, /* likewise, and unlistable */
     STEP_READ_ONLY,
     STEP_PIN,
-    STEP_LAST_MOUNT = STEP_PIN,
+    STEP_SHARE, /* lets the keeper's masks propagate to nested mount namespaces */
+    STEP_LAST_MOUNT = STEP_SHARE,
     /* For the mask keeper. */
     STEP_KEEP_HIDDEN, /* a mask whose path no rule spells out */
     STEP_KEEP_SHOWN,  /* a file of the host's that is mounted by itself, in a tmpfs */
