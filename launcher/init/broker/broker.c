@@ -102,6 +102,14 @@ static int dispatch_call(struct notification *call)
     return result;
 }
 
+void broker_serve_again(struct notification call)
+{
+    struct caller_cache cache = {0};
+    call.cache = &cache;
+    notify_answer(&call, dispatch_call(&call));
+    notify_forget_callers(&cache);
+}
+
 /* Returns false once no process uses the filter any more. */
 static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
 {

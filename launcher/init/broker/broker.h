@@ -28,6 +28,7 @@ struct broker {
     atomic_uint threads;
     struct tracer tracer;
     struct waiting_opens waiting;
+    struct questions *questions; /* NULL without --ask */
 };
 
 void broker_init(struct broker *broker, const struct sink *sink);
@@ -36,5 +37,7 @@ bool broker_start(struct broker *broker, struct error *error) MUST_USE;
 /* The init's main thread calls this after each SIGCHLD, and again within the milliseconds that it
  * returns, unless that is -1. */
 int broker_tick(struct broker *broker);
+/* Handles and answers a call that was put aside, as if it had just come. Hold no lock. */
+void broker_serve_again(struct notification call);
 /* Makes the main thread call broker_tick. */
 void broker_wake_main_thread(void);
