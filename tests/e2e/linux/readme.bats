@@ -38,6 +38,15 @@ try_example() {
         assert_contains blocked
         assert_equal "$(sshd_logins)" "$logins"
         ;;
+    *' claude '*)
+        # A fake agent, which edits the project and looks for credentials.
+        mkdir -p "$OUTSIDE/bin" ~/.aws
+        echo made-up >~/.aws/credentials
+        printf '#!/bin/sh\ntouch edited && ! cat ~/.aws/credentials\n' >"$OUTSIDE/bin/claude"
+        chmod +x "$OUTSIDE/bin/claude"
+        PATH=$OUTSIDE/bin:$PATH run -0 bash -c "$1"
+        [[ -e edited ]]
+        ;;
     *'npm run dev'*)
         start bash -c "$1" >"$OUTSIDE/dev.log" 2>&1
         eventually curl -fs -o "$OUTSIDE/page" http://127.0.0.1:5173/
