@@ -2,9 +2,9 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "cli/report/temporary_name.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/fs/temporary_name.h"
 #include "policy/query.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"

@@ -1,4 +1,4 @@
-#include "cli/report/temporary_name.h"
+#include "policy/fs/temporary_name.h"
 
 #include "base/text.h"
 #include <ctype.h>
