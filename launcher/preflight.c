@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 static bool check_command(const struct ruleset *ruleset, const char *script,
-                          const char *const *words, int input, struct command_finding *finding)
+                          const char *const *words, int input, bool will_ask,
+                          struct command_finding *finding)
 {
     struct command_context command_context = {
         .commands = ruleset->commands,
@@ -14,6 +15,7 @@ static bool check_command(const struct ruleset *ruleset, const char *script,
         .cwd = ruleset->context.cwd,
         .home = ruleset->context.home,
         .final = !preflight_is_followed(ruleset),
+        .user_agrees = will_ask,
     };
     /* A script can redirect any command's input, so that is left for the check at exec to see. */
     if (!script || command_context.final)
@@ -31,6 +33,20 @@ static void warn_of_unused_ssh_rules(const struct ruleset *ruleset, const struct
                         "ssh.allowedHosts, to [\"*\"] for every host");
 }
 
+/* Returns whether a denied command will be put to the user when it is executed. */
+static bool prepare_to_ask(const struct ruleset *ruleset, const struct sink *sink)
+{
+    if (!sink->asks)
+        return false;
+    const char *obstacle = preflight_why_not_ask();
+    if (obstacle)
+        sink_warn(sink, "--ask asks only about hosts, because %s", obstacle);
+    else if (!preflight_is_followed(ruleset) && command_rules_deny_any(ruleset->commands))
+        sink_warn(sink, "--ask doesn't ask about commands, because they are not checked at exec; "
+                        "see command.runtimeExecPolicy");
+    return !obstacle && preflight_is_followed(ruleset) && sink->has_user(sink->context);
+}
+
 bool preflight_check(const struct ruleset *ruleset, const char *script, const char *const *words,
                      int input, const struct sink *sink, struct error *error)
 {
@@ -41,7 +57,7 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
     if (fs_home_is_granted(ruleset->filesystem))
         sink_warn(sink, "the command may write your whole home folder, except keys, start-up files "
                         "and folders of programs; work in a project's folder, or grant less");
-    if (check_command(ruleset, script, words, input, &finding))
+    if (check_command(ruleset, script, words, input, prepare_to_ask(ruleset, sink), &finding))
         return true;
     sink_record(sink, &(struct record){.layer = LAYER_EXEC,
                                        .verdict = finding.verdict,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/strvec.h"
+#include "base/text.h"
 #include "policy/suggest.h"
 #include "policy/tools/allow.h"
 #include <event2/event.h>
@@ -18,7 +19,8 @@
 
 struct approval_waiter {
     TAILQ_ENTRY(approval_waiter) link;
-    struct endpoint target;
+    struct question question;
+    char *topic;
     sink_answer *answer;
     void *argument;
     enum choice choice;
@@ -32,8 +34,9 @@ struct approval_queue {
     TAILQ_HEAD(, approval_waiter) undecided, decided;
     size_t waiting;
     bool asking;
-    struct endpoint current;
-    struct strvec allowed, denied; /* hosts that the user has decided on for this run */
+    struct question current;
+    struct buffer current_topic;
+    struct strvec allowed, denied; /* topics that the user has decided on for this run */
     uint64_t window_began;
     unsigned spent;
     bool warned_of_budget;
@@ -47,48 +50,57 @@ static void decide_waiter(struct approval_queue *approvals, struct approval_wait
     TAILQ_INSERT_TAIL(&approvals->decided, waiter, link);
 }
 
-static enum choice remembered_choice(const struct approval_queue *approvals,
-                                     const struct host *host)
+static bool has_topic(const struct strvec *answered, const char *topic)
 {
-    if (strvec_has(&approvals->allowed, host->text))
-        return CHOICE_RUN;
-    return strvec_has(&approvals->denied, host->text) ? CHOICE_DENY : CHOICE_NONE;
+    for (size_t i = 0; i < answered->count; i++)
+        if (question_topic_covers(answered->items[i], topic))
+            return true;
+    return false;
 }
 
+static enum choice remembered_choice(const struct approval_queue *approvals, const char *topic)
+{
+    if (has_topic(&approvals->denied, topic))
+        return CHOICE_DENY;
+    return has_topic(&approvals->allowed, topic) ? CHOICE_RUN : CHOICE_NONE;
+}
+
+/* A host's topic leaves out the port, which its subject has. */
 static bool is_current(const struct approval_queue *approvals, const struct approval_waiter *waiter)
 {
-    return waiter->target.port == approvals->current.port &&
-           host_equal(&waiter->target.host, &approvals->current.host);
+    return text_equal(waiter->topic, buffer_text(&approvals->current_topic)) &&
+           text_equal(waiter->question.subject, approvals->current.subject);
 }
 
-static void store_grant(const struct approval_queue *approvals, const char *host)
+static void store_grant(const struct approval_queue *approvals)
 {
-    struct allow_request request = {suggest_request(approvals->ruleset), GRANT_DOMAIN, &host, 1};
+    const char *value = approvals->current.value;
+    struct allow_request request = {suggest_request(approvals->ruleset), approvals->current.grant,
+                                    &value, 1};
     struct allow_result result = {0};
     struct error error;
     if (!allow_store(&approvals->ruleset->context, &request, &result, &error))
-        sink_warn(approvals->sink, "%s is allowed for this run only: %s", host, error.text);
+        sink_warn(approvals->sink, "%s is allowed for this run only: %s", value, error.text);
     else if (request.policy.template_name && !request.policy.settings)
-        sink_warn(approvals->sink, "%s is now allowed in %s, which a run with -t alone skips", host,
-                  result.path);
+        sink_warn(approvals->sink, "%s is now allowed in %s, which a run with -t alone skips",
+                  value, result.path);
     buffer_free(&result.report);
 }
 
 static void finish_question(struct approval_queue *approvals, enum choice choice, bool answered)
 {
-    const char *host = approvals->current.host.text;
     approvals->asking = false;
     approvals->spent += choice == CHOICE_DENY ? REFUSAL_COST : 1;
     if (answered && choice != CHOICE_ONCE)
-        strvec_add(choice == CHOICE_DENY ? &approvals->denied : &approvals->allowed, host);
-    if (choice == CHOICE_ALWAYS)
-        store_grant(approvals, host);
+        strvec_add(choice == CHOICE_DENY ? &approvals->denied : &approvals->allowed,
+                   buffer_text(&approvals->current_topic));
+    if (choice == CHOICE_ALWAYS && question_offers_always(&approvals->current))
+        store_grant(approvals);
     for (struct approval_waiter *waiter = TAILQ_FIRST(&approvals->undecided), *next; waiter;
          waiter = next) {
         next = TAILQ_NEXT(waiter, link);
-        enum choice its_choice = is_current(approvals, waiter)
-                                     ? choice
-                                     : remembered_choice(approvals, &waiter->target.host);
+        enum choice its_choice =
+            is_current(approvals, waiter) ? choice : remembered_choice(approvals, waiter->topic);
         if (its_choice != CHOICE_NONE)
             decide_waiter(approvals, waiter, its_choice);
     }
@@ -120,7 +132,7 @@ static bool may_ask(struct approval_queue *approvals)
         return prompt_has_user(approvals->prompt);
     if (!approvals->warned_of_budget)
         sink_warn(approvals->sink,
-                  "too many questions; for up to a minute, unlisted hosts are denied");
+                  "too many questions; for up to a minute, what would be asked about is denied");
     approvals->warned_of_budget = true;
     return false;
 }
@@ -130,9 +142,12 @@ static void begin_next(struct approval_queue *approvals)
     for (struct approval_waiter *first;
          !approvals->asking && (first = TAILQ_FIRST(&approvals->undecided));) {
         approvals->asking = may_ask(approvals);
-        approvals->current = first->target;
+        approvals->current = first->question;
+        buffer_truncate(&approvals->current_topic, 0);
+        buffer_add_text(&approvals->current_topic, first->topic);
+        approvals->asking &= !approvals->current_topic.failed;
         if (approvals->asking)
-            prompt_begin(approvals->prompt, &first->target);
+            prompt_begin(approvals->prompt, &approvals->current);
         else
             decide_waiter(approvals, first, CHOICE_DENY);
     }
@@ -180,18 +195,21 @@ struct approval_queue *approval_queue_new(struct event_base *base, const struct 
 void *approval_queue_ask(struct approval_queue *approvals, const struct record *record,
                          sink_answer *answer, void *argument)
 {
-    struct approval_waiter new = {
-        .target.port = record->port, .answer = answer, .argument = argument};
-    struct error error;
-    if (!record->host || !host_parse(&new.target.host, record->host, strlen(record->host), &error))
+    struct approval_waiter new = {.answer = answer, .argument = argument};
+    AUTO_BUFFER struct buffer topic = {0};
+    if (!question_of_record(&new.question, approvals->ruleset, record))
         return NULL;
-    enum choice known = remembered_choice(approvals, &new.target.host);
+    question_add_topic(&new.question, record, &topic);
+    if (topic.failed)
+        return NULL;
+    enum choice known = remembered_choice(approvals, buffer_text(&topic));
     if (known == CHOICE_NONE && (approvals->waiting >= MAX_WAITING || !may_ask(approvals)))
         return NULL;
     struct approval_waiter *waiter = malloc(sizeof *waiter);
     if (!waiter)
         return NULL;
     *waiter = new;
+    waiter->topic = buffer_take(&topic);
     TAILQ_INSERT_TAIL(&approvals->undecided, waiter, link);
     approvals->waiting++;
     if (known != CHOICE_NONE)
@@ -208,15 +226,17 @@ void approval_queue_withdraw(struct approval_queue *approvals, void *handle)
     else
         TAILQ_REMOVE(&approvals->decided, waiter, link);
     approvals->waiting--;
+    free(waiter->topic);
     free(waiter);
 }
 
-/* Every connection has ended by now and withdrawn its question, so both lists are empty. */
+/* The run has ended by now and withdrawn its questions, so both lists are empty. */
 void approval_queue_free(struct approval_queue *approvals)
 {
     if (!approvals)
         return;
     event_free(approvals->tick);
+    buffer_free(&approvals->current_topic);
     strvec_free(&approvals->allowed);
     strvec_free(&approvals->denied);
     free(approvals);

@@ -1,6 +1,6 @@
-/* The connections that are waiting for the user's approval. The queue merges questions about the
- * same target, limits how often the user is asked, and remembers the answers for the rest of the
- * run. It borrows its arguments. */
+/* The connections, writes and commands that are waiting for the user's approval. The queue merges
+ * questions about the same target, limits how often the user is asked, and remembers the answers
+ * for the rest of the run. It borrows its arguments. */
 #pragma once
 
 #include "cli/ask/prompt.h"

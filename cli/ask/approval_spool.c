@@ -15,8 +15,8 @@
 #define DRAFT ".draft"
 #define QUESTION ".question"
 #define ANSWER ".answer"
-#define FORMAT_VERSION 1
-#define FILE_MAX_BYTES ((size_t)2 * PATH_MAX)
+#define FORMAT_VERSION 2
+#define FILE_MAX_BYTES (sizeof(struct pending_question) * 2)
 #define MAX_NAME_BYTES 32
 
 bool approval_spool_open(struct approval_spool *spool, const struct context *context,
@@ -71,14 +71,13 @@ int approval_spool_lock_approver(const struct approval_spool *spool, struct erro
     return fd;
 }
 
-bool approval_spool_post(const struct approval_spool *spool, const struct endpoint *target,
+bool approval_spool_post(const struct approval_spool *spool, const struct question *question,
                          const char *cwd, struct posted_question *posted, struct error *error)
 {
     AUTO_BUFFER struct buffer body = {0};
-    char endpoint[ENDPOINT_TEXT_SIZE], draft[PATH_MAX], path[PATH_MAX];
-    endpoint_format(target, endpoint);
+    char draft[PATH_MAX], path[PATH_MAX];
     buffer_add_u8(&body, FORMAT_VERSION);
-    buffer_add_string(&body, endpoint);
+    question_encode(question, &body);
     buffer_add_string(&body, cwd);
     buffer_add_u32(&body, (uint32_t)getpid());
     audit_new_session(posted->name);
@@ -134,12 +133,11 @@ static bool read_question(const struct approval_spool *spool, struct pending_que
         !file_read(path_of(spool, question->name, QUESTION, path), FILE_MAX_BYTES, &body, &error))
         return false;
     struct cursor in = cursor_over(body.data, body.size);
-    uint8_t version = cursor_u8(&in);
-    const char *endpoint = cursor_string(&in), *cwd = cursor_string(&in);
+    if (cursor_u8(&in) != FORMAT_VERSION || !question_decode(&question->asked, &in))
+        return false;
+    const char *cwd = cursor_string(&in);
     question->pid = cursor_u32(&in);
-    return !in.failed && version == FORMAT_VERSION && endpoint && cwd &&
-           text_copy(question->cwd, sizeof question->cwd, cwd) &&
-           endpoint_parse(&question->target, endpoint, strlen(endpoint), 0, &error);
+    return !in.failed && cwd && text_copy(question->cwd, sizeof question->cwd, cwd);
 }
 
 bool approval_spool_next(const struct approval_spool *spool, struct pending_question *question)

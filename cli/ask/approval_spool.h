@@ -7,9 +7,9 @@
 #pragma once
 
 #include "cli/ask/choice.h"
+#include "cli/ask/question.h"
 #include "policy/audit/record_text.h"
 #include "policy/core/context.h"
-#include "policy/net/host.h"
 
 struct approval_spool {
     char folder[PATH_MAX];
@@ -26,7 +26,7 @@ struct posted_question {
 };
 
 bool approval_spool_has_approver(const struct approval_spool *spool);
-bool approval_spool_post(const struct approval_spool *spool, const struct endpoint *target,
+bool approval_spool_post(const struct approval_spool *spool, const struct question *question,
                          const char *cwd, struct posted_question *posted, struct error *error)
     MUST_USE;
 enum choice approval_spool_collect(const struct approval_spool *spool,
@@ -36,7 +36,7 @@ void approval_spool_withdraw(const struct approval_spool *spool, struct posted_q
 /* The approver's side of a question. */
 struct pending_question {
     char name[AUDIT_SESSION_SIZE];
-    struct endpoint target;
+    struct question asked;
     char cwd[PATH_MAX];
     uint32_t pid;
 };

@@ -1,4 +1,4 @@
-/* The answers that a person can give to a question about a host. */
+/* The answers that a person can give to a question. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,8 +10,6 @@ enum choice {
     CHOICE_RUN,
     CHOICE_ALWAYS
 };
-
-#define CHOICE_PROMPT "Allow? [d]eny (default), [o]nce, this [r]un, [a]lways: "
 
 /* Accepts a choice's name or its first letter, in any case and with space around it. An empty line
  * means deny. */

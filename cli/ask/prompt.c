@@ -43,7 +43,7 @@ struct prompt {
     struct event *signals[COUNT_OF(interrupts)];
     enum prompt_stage stage;
     uint64_t since;
-    char endpoint[ENDPOINT_TEXT_SIZE];
+    struct question question;
     struct posted_question posted;
     int terminal; /* the run's terminal while it is borrowed, or -1 */
     struct buffer typed;
@@ -157,39 +157,40 @@ static void call_for_approver(struct prompt *prompt)
     if (!prompt->hinted) {
         buffer_add_text(&text, "\r\n");
         text_add_printable(&text, prompt->program);
-        buffer_printf(&text,
-                      ": %s waits for an answer; run `picket approve` in another terminal\r\n",
-                      prompt->endpoint);
+        buffer_add_text(&text, ": ");
+        text_add_printable(&text, prompt->question.subject);
+        buffer_add_text(&text,
+                        " waits for an answer; run `picket approve` in another terminal\r\n");
     }
     prompt->hinted |= write(terminal, text.data, text.size) > 0;
 }
 
-void prompt_begin(struct prompt *prompt, const struct endpoint *target)
+void prompt_begin(struct prompt *prompt, const struct question *question)
 {
     struct error error;
     bool approver_running = has_approver(prompt);
-    endpoint_format(target, prompt->endpoint);
+    prompt->question = *question;
     prompt->interrupted = false;
     buffer_truncate(&prompt->typed, 0);
     if (!approver_running && borrow_terminal(prompt))
         return;
     if (!prompt->has_spool ||
-        !approval_spool_post(&prompt->spool, target, prompt->ruleset->context.cwd, &prompt->posted,
-                             &error))
+        !approval_spool_post(&prompt->spool, &prompt->question, prompt->ruleset->context.cwd,
+                             &prompt->posted, &error))
         return;
     if (!approver_running)
         call_for_approver(prompt);
     set_stage(prompt, STAGE_POSTED);
 }
 
-/* An endpoint is canonical ASCII with no space in it, so it can't pass for picket's own words. */
 static void show_question(struct prompt *prompt)
 {
     AUTO_BUFFER struct buffer text = {0};
     buffer_add_text(&text, plain_screen);
     text_add_printable(&text, prompt->program);
-    buffer_printf(&text, ": the command, now paused, wants to reach\n    %s\n" CHOICE_PROMPT,
-                  prompt->endpoint);
+    buffer_add_text(&text, ": the command, now paused, ");
+    question_describe(&prompt->question, &text);
+    prompt->interrupted |= text.failed;
     tcflush(prompt->terminal, TCIFLUSH);
     write_terminal(prompt, buffer_text(&text));
     set_stage(prompt, STAGE_SHOWN);
@@ -200,8 +201,10 @@ static enum choice poll_terminal(struct prompt *prompt)
     enum choice choice = CHOICE_NONE;
     enum input_status input = choice_read(prompt->terminal, &prompt->typed, &choice);
     prompt->interrupted |= input == INPUT_CLOSED;
+    if (choice == CHOICE_ALWAYS && !question_offers_always(&prompt->question))
+        choice = CHOICE_NONE;
     if (input == INPUT_LINE && choice == CHOICE_NONE)
-        write_terminal(prompt, CHOICE_PROMPT);
+        write_terminal(prompt, question_prompt(&prompt->question));
     return choice;
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "cli/ask/choice.h"
-#include "policy/net/host.h"
+#include "cli/ask/question.h"
 #include "policy/ruleset.h"
 
 struct event_base;
@@ -23,8 +23,8 @@ void prompt_free(struct prompt *prompt);
 
 /* Whether there is anybody who could answer. */
 bool prompt_has_user(const struct prompt *prompt);
-void prompt_begin(struct prompt *prompt, const struct endpoint *target);
-/* Returns CHOICE_NONE until the question is over. `wanted` is false once no connection waits for
+void prompt_begin(struct prompt *prompt, const struct question *question);
+/* Returns CHOICE_NONE until the question is over. `wanted` is false once nothing waits for
  * the answer: a posted question is then withdrawn, but one on the terminal stays. `answered` is set
  * if the user made the choice, and cleared if it is a denial by default. */
 enum choice prompt_poll(struct prompt *prompt, bool wanted, bool *answered);

@@ -26,12 +26,10 @@ static bool print_text(const char *text)
 static bool show_question(const struct pending_question *question)
 {
     AUTO_BUFFER struct buffer out = {0};
-    char endpoint[ENDPOINT_TEXT_SIZE];
-    endpoint_format(&question->target, endpoint);
     buffer_printf(&out, "%s\nThe run in ", isatty(STDOUT_FILENO) ? "\a" : "");
     text_add_printable(&out, question->cwd);
-    buffer_printf(&out, " (process %u) wants to reach\n    %s\n" CHOICE_PROMPT, question->pid,
-                  endpoint);
+    buffer_printf(&out, " (process %u) ", question->pid);
+    question_describe(&question->asked, &out);
     tcflush(STDIN_FILENO, TCIFLUSH);
     return cli_print(&out) == 0;
 }
@@ -44,9 +42,11 @@ static enum input_status await_choice(const struct approval_spool *spool,
     AUTO_BUFFER struct buffer typed = {0};
     for (bool gone = false;; pause_briefly()) {
         enum input_status input = choice_read(STDIN_FILENO, &typed, choice);
+        if (*choice == CHOICE_ALWAYS && !question_offers_always(&question->asked))
+            *choice = CHOICE_NONE;
         if (input == INPUT_CLOSED || (input == INPUT_LINE && (gone || *choice)))
             return input;
-        if (input == INPUT_LINE && !print_text(CHOICE_PROMPT))
+        if (input == INPUT_LINE && !print_text(question_prompt(&question->asked)))
             return INPUT_CLOSED;
         if (!gone && !approval_spool_is_waiting(spool, question)) {
             gone = true;

@@ -67,7 +67,7 @@ static enum denial_relevance relevance_of(const struct record *record)
     return verdict->pattern || opens_much ? DENIAL_DELIBERATE : DENIAL_UNLISTED;
 }
 
-static enum denial_weight weight_of(const struct ruleset *ruleset, const struct record *record)
+enum denial_weight denial_weight_of(const struct ruleset *ruleset, const struct record *record)
 {
     const struct verdict *verdict = &record->verdict;
     enum denial_relevance relevance = relevance_of(record);
@@ -248,7 +248,7 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
     char storage[PATH_MAX];
     struct denial denial = {relevance_of(record), record->verdict.kind, record->verdict.grant,
                             strdup(identity_of(ruleset, record, storage)),
-                            .weight = weight_of(ruleset, record)};
+                            .weight = denial_weight_of(ruleset, record)};
     if (denial.weight > counts->heaviest)
         counts->heaviest = denial.weight;
     counts->clock++;

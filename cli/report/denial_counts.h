@@ -46,6 +46,7 @@ struct denial_counts {
     enum denial_weight heaviest; /* of all, the evicted too */
 };
 
+enum denial_weight denial_weight_of(const struct ruleset *ruleset, const struct record *record);
 void denial_counts_add(struct denial_counts *counts, const struct ruleset *ruleset,
                        const struct record *record);
 /* Adds a denial that was inferred rather than seen. `why` is shown after the rule. */

@@ -19,7 +19,7 @@ struct report {
     struct report_options options;
     struct sink sink;
     struct monitor *monitor; /* NULL without -m, -d or a log file */
-    struct prompt *prompt;   /* this and `approvals` are NULL unless the policy asks */
+    struct prompt *prompt;   /* this and `approvals` are NULL unless the run asks */
     struct approval_queue *approvals;
     struct audit_writer audit_writer;
     struct denial_counts counts;
@@ -90,8 +90,17 @@ static void on_suggest(void *context, const struct record *record, struct buffer
 static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
 {
     const struct report *report = context;
+    if (record->verdict.kind == KIND_WRITE &&
+        denial_weight_of(report->ruleset, record) == DENIAL_ROUTINE)
+        return NULL;
     return report->approvals ? approval_queue_ask(report->approvals, record, answer, argument)
                              : NULL;
+}
+
+static bool on_has_user(void *context)
+{
+    const struct report *report = context;
+    return report->prompt && prompt_has_user(report->prompt);
 }
 
 static void on_withdraw(void *context, void *question)
@@ -125,7 +134,7 @@ static bool open_parts(struct report *report, struct event_base *base, struct er
             !protect_log(report->ruleset->filesystem, monitor_file(report->monitor), error))
             return false;
     }
-    if (!text_equal(report->ruleset->policy->network.default_action.text, "ask"))
+    if (!options->ask && !text_equal(report->ruleset->policy->network.default_action.text, "ask"))
         return true;
     report->prompt = prompt_new(base, report->ruleset, options->program, on_hold_output, report);
     if (report->prompt)
@@ -148,6 +157,8 @@ struct report *report_open(struct event_base *base, const struct ruleset *rulese
                       .note = on_note,
                       .ask = on_ask,
                       .withdraw = on_withdraw,
+                      .has_user = on_has_user,
+                      .asks = options->ask,
                       .suggest = on_suggest,
                       .context = report,
                       .strict = options->strict,

@@ -15,6 +15,7 @@ struct report_options {
     const char *log_file;
     const char *const *command; /* its arguments; NULL if there is to be no summary */
     bool monitor, debug, quiet, strict, fail_on_denial;
+    bool ask; /* about writes and commands; the policy says whether to ask about hosts */
 };
 
 /* Borrows the loop and the ruleset. It adds a deny for the log file to the ruleset's path rules, so

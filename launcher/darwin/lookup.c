@@ -15,6 +15,11 @@ bool preflight_is_followed(const struct ruleset *ruleset)
     return false;
 }
 
+const char *preflight_why_not_ask(void)
+{
+    return "macOS can't make a call wait for an answer";
+}
+
 /* The symlinks in a rule's base are already resolved, so realpath changes only its spelling. */
 static bool respell(const char *base, char out[PATH_MAX])
 {

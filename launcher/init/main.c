@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "launcher/init/broker/questions.h"
 #include "launcher/init/close_fds.h"
 #include "launcher/init/host_channel.h"
 #include "launcher/init/keeper_link.h"
@@ -106,6 +107,9 @@ static bool init_prepare(struct init *init, struct error *error)
     host_channel_attach(&launch->sink, &init->channel);
     init->lockdown = lockdown_prepare(&launch->lockdown, &launch->sink, error);
     if (!init->lockdown || !join_network(launch, error))
+        return false;
+    if (launch->sink.asks &&
+        !questions_start(lockdown_broker(init->lockdown), init->channel, error))
         return false;
     if (lockdown_keeps_masks(init->lockdown) &&
         !keeper_link_open(launch, init->channel, &init->keeper, error))

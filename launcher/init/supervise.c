@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/questions.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/leftovers.h"
 #include "launcher/init/protocol/supervisor.h"
@@ -202,14 +203,19 @@ static int sooner(int a, int b)
 }
 
 /* Returns false once the host has closed the channel. */
-static bool read_request(struct supervisor *supervisor)
+static bool read_request(struct supervisor *supervisor, struct questions *questions)
 {
     struct message message;
     struct error error;
     enum channel_status status = channel_receive(supervisor->channel, false, &message, &error);
-    if (status == CHANNEL_MESSAGE)
-        supervisor_handle_request(supervisor, message.type, cursor_u32(&message.body));
-    return status == CHANNEL_MESSAGE || status == CHANNEL_EMPTY;
+    if (status != CHANNEL_MESSAGE)
+        return status == CHANNEL_EMPTY;
+    uint32_t value = cursor_u32(&message.body);
+    if (message.type == LAUNCH_ANSWER)
+        questions_answer(questions, value, cursor_u32(&message.body));
+    else
+        supervisor_handle_request(supervisor, message.type, value);
+    return true;
 }
 
 static bool examine_leftover(void *leftovers, pid_t pid, enum proc_state state)
@@ -249,6 +255,7 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
                              {keeper, POLLIN}};
     for (;;) {
         int timeout = sooner(broker_tick(broker), supervisor_timeout_ms(supervisor));
+        timeout = sooner(timeout, questions_tick(broker->questions));
         if (poll(waits, COUNT_OF(waits), timeout) < 0 && errno != EINTR)
             return fail_errno(error, "can't watch the command");
         supervisor_tick(supervisor);
@@ -258,7 +265,7 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
             report_leftovers(supervisor, &launch->sink);
             break;
         }
-        if (waits[1].revents && !read_request(supervisor))
+        if (waits[1].revents && !read_request(supervisor, broker->questions))
             break;
         if (waits[2].revents && !socket_server_serve(waits[2].fd))
             waits[2].fd = -1;

@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/fd.h"
 #include "launcher/linux/diagnosis.h"
+#include "launcher/linux/init_questions.h"
 #include "launcher/linux/keeper_process.h"
 #include "netns/channel.h"
 #include <errno.h>
@@ -27,6 +28,7 @@ struct control {
     struct buffer stderr_text; /* what bubblewrap printed */
     bool started, freeze_answered, frozen, has_terminal, closed, decided;
     struct keeper_process *keeper;
+    struct init_questions questions;
     uint32_t resumes;
     struct sandbox_end end; /* final once `decided` */
     struct error error;
@@ -103,6 +105,16 @@ static void on_note(struct control *control, struct cursor *body)
         sink_debug(control->options.sandbox->sink, "%s", text);
 }
 
+static void on_ask(struct control *control, struct cursor *body)
+{
+    init_questions_ask(&control->questions, body);
+}
+
+static void on_withdraw(struct control *control, struct cursor *body)
+{
+    init_questions_withdraw(&control->questions, body);
+}
+
 /* The init names a program to run on the host, so it is heeded only before the command starts. */
 static void on_start_keeper(struct control *control, struct cursor *body)
 {
@@ -124,6 +136,7 @@ static void (*const handlers[])(struct control *control, struct cursor *body) = 
     [LAUNCH_FROZEN] = on_frozen,   [LAUNCH_EXITED] = on_exited,
     [LAUNCH_FAILED] = on_failed,   [LAUNCH_RECORD] = on_record,
     [LAUNCH_NOTE] = on_note,       [LAUNCH_START_KEEPER] = on_start_keeper,
+    [LAUNCH_ASK] = on_ask,         [LAUNCH_WITHDRAW] = on_withdraw,
 };
 
 /* Handles one message. Returns false if there was none to read. */
@@ -217,6 +230,7 @@ static void on_bubblewrap_ended(struct control *control)
     for (uint64_t deadline = clock_ms() + REPLY_TIMEOUT_MS; await_init(control, deadline);)
         continue;
     event_del(control->from_init);
+    init_questions_withdraw_all(&control->questions);
     if (!control->decided)
         explain_unexpected_end(control, status);
     control->options.sandbox->ended = true;
@@ -247,6 +261,8 @@ struct control *control_new(const struct control_options *options, struct error 
     }
     control->options = *options;
     control->events = options->sandbox->events;
+    control->questions.sink = options->sandbox->sink;
+    control->questions.channel = options->channel;
     control->stderr_text.limit = sizeof error->text;
     control->from_init = event_new(options->sandbox->base, options->channel, EV_READ | EV_PERSIST,
                                    on_init_readable, control);
@@ -266,6 +282,7 @@ void control_free(struct control *control)
 {
     if (!control)
         return;
+    init_questions_withdraw_all(&control->questions);
     event_release(&control->from_init);
     event_release(&control->from_bubblewrap);
     event_release(&control->kill_timer);

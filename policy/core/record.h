@@ -75,10 +75,13 @@ typedef void sink_answer(void *argument, bool allowed);
 struct sink {
     void (*record)(void *context, const struct record *record);
     void (*note)(void *context, enum note_level level, const char *text);
-    /* Asks the user about a VERDICT_ASK record. Returns a handle for `withdraw`, or NULL if nobody
-     * can be asked. The event loop later calls `answer` once, unless the question is withdrawn. */
+    /* Asks the user about a VERDICT_ASK record or, if `asks` is set, a denial. Returns a handle for
+     * `withdraw`, or NULL if nobody can be asked. The event loop later calls `answer` once, unless
+     * the question is withdrawn. */
     void *(*ask)(void *context, const struct record *record, sink_answer *answer, void *argument);
     void (*withdraw)(void *context, void *question);
+    /* Whether anybody could answer now. It is set if `asks` is. */
+    bool (*has_user)(void *context);
     /* Like verdict_suggest, but takes the run's policy file and folder into account. */
     void (*suggest)(void *context, const struct record *record, struct buffer *out);
     void *context;
@@ -86,6 +89,7 @@ struct sink {
     bool debug;         /* NOTE_DEBUG is wanted */
     bool wants_allowed; /* records of allowed operations are wanted too */
     bool watch_reads;   /* denied reads are wanted, even if detecting them is slow */
+    bool asks;          /* refused writes and commands are put to the user */
 };
 
 /* Drops what the sink doesn't want. */

@@ -13,6 +13,11 @@
     "getopts hash local popd printf pushd pwd read readonly return set shift shopt test trap "     \
     "true type typeset ulimit umask unalias unset wait"
 
+/* The rest of bash's builtins. A deny of one can only be applied before the start. */
+#define OTHER_BUILTINS                                                                             \
+    ". bg bind caller compgen complete compopt dirs disown enable fc fg help history jobs kill "   \
+    "let logout mapfile readarray source suspend time times"
+
 struct command_check {
     const struct command_context *context;
     struct shell_script *script;
@@ -124,6 +129,10 @@ static bool is_allowed(const struct command_check *check, const struct command_p
                        const struct command_view *view)
 {
     const struct pattern_list *allows = &check->context->commands->allow;
+    if (check->context->user_agrees &&
+        (check->exec || !(word_listed(SHELL_BUILTINS, view->words->text) ||
+                          word_listed(OTHER_BUILTINS, view->words->text))))
+        return true;
     for (const struct command_pattern *allow = allows->items; allow < allows->items + allows->count;
          allow++) {
         if (allow->everything)

@@ -20,6 +20,9 @@ struct command_context {
     enum command_input input;
     bool final;     /* no check at exec follows, so refuse an ssh command that is in doubt */
     bool under_ssh; /* it is started by an ssh client, to reach a jump host */
+    /* Lifts the denies that a person may lift at exec: not a managed one, nor one that only the
+     * check before the start can see. */
+    bool user_agrees;
     int (*open_file)(
         const char *path); /* replaces open(); must open for reading without blocking */
 };

@@ -1,6 +1,7 @@
 #include "launcher/init/exec/exec_check.h"
 
 #include "base/fd.h"
+#include "base/path.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "launcher/init/exec/exec_facts.h"
@@ -120,6 +121,51 @@ static bool is_own_helper(const struct command_exec *exec, const struct verdict 
             text_equal(exec->caller[0], SSH_HELPER));
 }
 
+/* Spells the exec as a shell command, with all that decides what it does: a yes is for this text.
+ */
+static void describe_exec(struct exec_facts *facts, struct buffer *out)
+{
+    const struct command_exec *exec = &facts->exec;
+    const char *cwd = exec_facts_cwd(facts), *name = exec->arguments[0];
+    char start[PATH_MAX];
+    if (!getcwd(start, sizeof start) || !text_equal(cwd, start)) {
+        buffer_add_text(out, "cd ");
+        text_add_shell(out, cwd);
+        buffer_add_text(out, " && ");
+    }
+    if (name && !text_equal(path_base(name), path_base(exec->real_path))) {
+        buffer_add_text(out, "exec -a ");
+        text_add_shell(out, name);
+        buffer_add_char(out, ' ');
+    }
+    text_add_shell(out, exec->real_path);
+    for (size_t i = 1; name && exec->arguments[i]; i++) {
+        buffer_add_char(out, ' ');
+        text_add_shell(out, exec->arguments[i]);
+    }
+}
+
+/* Asks only if a yes would be enough: a managed deny or an ssh rule may lie beneath this one. */
+static int ask_user(struct exec_checker *checker, struct exec_facts *facts,
+                    struct command_context context, const struct command_finding *finding)
+{
+    AUTO_BUFFER struct buffer command = {.limit = PATH_MAX};
+    const struct exec_call *call = facts->call;
+    struct command_finding beneath;
+    context.user_agrees = true;
+    if (!call->ask || !command_check_exec(&context, &facts->exec, &beneath))
+        return EACCES;
+    describe_exec(facts, &command);
+    struct record record = {LAYER_EXEC,     finding->verdict, buffer_text(&command),
+                            finding->value, "exec",           .pid = (uint32_t)call->pid};
+    int result = command.failed ? EACCES : call->ask(call->context, &record);
+    if (result != 0)
+        return result;
+    record.verdict = (struct verdict){VERDICT_ALLOW, KIND_COMMAND, .rule = "--ask"};
+    sink_record(checker->sink, &record);
+    return 0;
+}
+
 static int check_exec(struct exec_checker *checker, struct exec_facts *facts)
 {
     struct command_finding finding;
@@ -139,7 +185,8 @@ static int check_exec(struct exec_checker *checker, struct exec_facts *facts)
     if (command_check_exec(&context, &facts->exec, &finding) ||
         is_own_helper(&facts->exec, &finding.verdict))
         return 0;
-    return deny_exec(checker, facts->call->pid, &finding);
+    int result = ask_user(checker, facts, context, &finding);
+    return result == EACCES ? deny_exec(checker, facts->call->pid, &finding) : result;
 }
 
 int exec_checker_check(struct exec_checker *checker, const struct exec_call *call)

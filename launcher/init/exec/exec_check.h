@@ -12,11 +12,15 @@ struct exec_call {
     unsigned pointer_size;    /* 8, or 4 for a 32-bit caller */
     /* Reads bytes that lie within one page of the caller's memory. Returns 0 or an errno. */
     int (*read)(void *context, uint64_t address, void *out, size_t size);
+    /* Puts a denial to the user; NULL without --ask. Returns 0 if the user has agreed to its
+     * subject, EACCES if the denial stands, or a negative number if the call now waits. */
+    int (*ask)(void *context, const struct record *denial);
     void *context;
 };
 
 /* Decodes the rules at the end of the lockdown plan. The cursor's bytes and the sink must last. */
 struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
                                       struct error *error);
-/* Returns 0 if the exec may proceed, or else the errno to fail it with. It is thread-safe. */
+/* Returns 0 if the exec may proceed, the errno to fail it with, or the negative result of `ask`. It
+ * is thread-safe. */
 int exec_checker_check(struct exec_checker *checker, const struct exec_call *call);

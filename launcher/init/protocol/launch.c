@@ -13,7 +13,7 @@ static const size_t numbers[] = {
 static const size_t flags[] = {
     offsetof(struct launch, foreground),       offsetof(struct launch, sink.strict),
     offsetof(struct launch, sink.debug),       offsetof(struct launch, sink.wants_allowed),
-    offsetof(struct launch, sink.watch_reads),
+    offsetof(struct launch, sink.watch_reads), offsetof(struct launch, sink.asks),
 };
 
 void launch_encode(const struct launch *launch, struct buffer *out)

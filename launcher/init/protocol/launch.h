@@ -50,6 +50,7 @@ enum launch_message {
     LAUNCH_FREEZE,
     LAUNCH_THAW,
     LAUNCH_END_ALL, /* u32: a signal for every process */
+    LAUNCH_ANSWER,  /* u32: a question's number; u32: whether the user allows it */
     /* From the init. */
     LAUNCH_STARTED,
     LAUNCH_STOPPED,      /* u32: the signal; u32: how many LAUNCH_RESUME came before */
@@ -59,6 +60,8 @@ enum launch_message {
     LAUNCH_RECORD,       /* record_encode */
     LAUNCH_NOTE,         /* u32: enum note_level; string */
     LAUNCH_START_KEEPER, /* descriptors: the init's program, and the keeper's channel to the init */
+    LAUNCH_ASK,          /* u32: a number for the question, not 0; record_encode */
+    LAUNCH_WITHDRAW,     /* u32: a question's number */
     /* From the mask keeper to the init, as are LAUNCH_NOTE and LAUNCH_FAILED. */
     LAUNCH_KEEPER_READY, /* u32: whether it is watching; if not, it exits */
 };
@@ -80,6 +83,8 @@ enum launch_fd {
 };
 
 #define LAUNCH_MAX_INHERITED 512
+/* How many calls may wait for the user at once. Any more are denied. */
+#define LAUNCH_MAX_QUESTIONS 128
 
 /* Resource limits for the command; 0 leaves one alone. */
 struct launch_limits {
