@@ -62,10 +62,9 @@ static const struct git_name {
     {"{,modules/*/**/,worktrees/*/}commondir", FS_DENY_WRITE, FS_RANK_GIT,
      OF_OLD_GITDIR | FS_IN_GITDIR, ".git/commondir"},
     {"worktrees/*/gitdir", FS_DENY_WRITE, FS_RANK_GIT, OF_OLD_GITDIR | FS_IN_GITDIR, ".git"},
-    {"{{,modules/*/**/}config{,.lock,.worktree{,.lock}},worktrees/*/config*}", FS_DENY_WRITE,
-     FS_RANK_GIT, OF_OLD_GITDIR | FS_IN_GITDIR | FS_GIT_CONFIG, ".git/config"},
-    {"{,modules/*/**/,worktrees/*/}" GIT_DISTRUST_FILE, FS_DENY_WRITE, FS_RANK_GIT, 0,
-     ".git/" GIT_DISTRUST_FILE},
+    {"{{,modules/*/**/}config{,.lock,.worktree*},worktrees/*/config*}", FS_DENY_WRITE, FS_RANK_GIT,
+     OF_OLD_GITDIR | FS_IN_GITDIR | FS_GIT_CONFIG, ".git/config"},
+    {"**/" GIT_DISTRUST_FILE, FS_DENY_WRITE, FS_RANK_GIT, 0, ".git/" GIT_DISTRUST_FILE},
     {"modules/*/**/refs/{heads,remotes,tags}", FS_EXCEPT_WRITE, FS_RANK_GIT, 0, ".git/hooks"},
 };
 
