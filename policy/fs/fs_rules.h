@@ -102,7 +102,7 @@ struct fs_redirect {
 };
 
 struct fs_rules {
-    struct fs_rule *items; /* by effect, and within one the highest rank first; FS_SHOW by path */
+    struct fs_rule *items; /* by effect, and within one the highest rank first */
     size_t count;
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
     bool reads_need_grant;

@@ -112,8 +112,6 @@ static int by_precedence(const void *left, const void *right)
     const struct fs_rule *b = *(const struct fs_rule *const *)right;
     if (a->effect != b->effect)
         return a->effect < b->effect ? -1 : 1;
-    if (a->effect == FS_SHOW && !text_equal(a->base, b->base))
-        return strcmp(a->base, b->base);
     if (a->rank != b->rank)
         return a->rank > b->rank ? -1 : 1;
     return (a > b) - (a < b);

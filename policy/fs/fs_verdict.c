@@ -118,35 +118,10 @@ static bool within_any(const char *path, const char *const *folders)
     return false;
 }
 
-struct path_prefix {
-    const char *path;
-    size_t length;
-};
-
-static int compare_with_base(const void *key, const void *item)
-{
-    const struct path_prefix *prefix = key;
-    const struct fs_rule *rule = item;
-    int order = strncmp(prefix->path, rule->base, prefix->length);
-    return order ? order : -(rule->base_length > prefix->length);
-}
-
-/* There is such a rule for each grant under /tmp, and none has a glob. */
-static bool is_shown(const struct fs_rules *rules, const char *path)
-{
-    size_t first = rules->first[FS_SHOW], count = rules->first[FS_SHOW + 1] - first;
-    for (size_t length = 1; count && path[length - 1]; length++)
-        if ((path[length] == '/' || !path[length]) &&
-            bsearch(&(struct path_prefix){path, length}, rules->items + first, count,
-                    sizeof *rules->items, compare_with_base))
-            return true;
-    return false;
-}
-
 bool fs_is_sandbox_private(const struct fs_rules *rules, const char *path)
 {
     if (within_any(path, fs_platform.scratch_folders))
-        return !is_shown(rules, path);
+        return !fs_find(rules, FS_SHOW, path);
     return within_any(path, fs_platform.kernel_folders);
 }
 
