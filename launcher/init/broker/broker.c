@@ -19,6 +19,7 @@
 
 #define MOST_THREADS 4
 #define CALLS_BETWEEN_LOAD_CHECKS 32
+#define SPARE_TURNS_BEFORE_REST 16
 
 enum locking {
     LOCK_NONE,
@@ -110,14 +111,49 @@ void broker_serve_again(struct notification call)
     notify_forget_callers(&cache);
 }
 
+static void *broker_thread(void *argument);
+
+/* Call this while a caller waits for its answer. Afterwards, that caller's next call would look
+ * like a second caller's. Most runs never have two calls waiting, and so keep to one thread. */
+static void add_thread_if_busy(struct broker *broker)
+{
+    struct pollfd waiting = {.fd = broker->listener, .events = POLLIN};
+    unsigned threads = atomic_load(&broker->threads), resting = atomic_load(&broker->resting);
+    if ((threads == MOST_THREADS && !resting) || poll(&waiting, 1, 0) != 1)
+        return;
+    if (resting && atomic_compare_exchange_strong(&broker->resting, &resting, resting - 1))
+        sem_post(&broker->wanted);
+    else if (threads < MOST_THREADS &&
+             atomic_compare_exchange_strong(&broker->threads, &threads, threads + 1))
+        notify_start_thread(broker_thread, broker);
+}
+
+/* The kernel wakes every receiving thread for each call, so one too many slows them all. A thread
+ * rests only when it has just seen another receiving, so the last one never does. */
+static void rest_if_spare(struct broker *broker, unsigned *spare_turns)
+{
+    *spare_turns = atomic_load(&broker->receiving) ? *spare_turns + 1 : 0;
+    if (*spare_turns < SPARE_TURNS_BEFORE_REST)
+        return;
+    *spare_turns = 0;
+    atomic_fetch_add(&broker->resting, 1);
+    while (sem_wait(&broker->wanted) != 0 && errno == EINTR)
+        continue;
+}
+
 /* Returns false once no process uses the filter any more. */
-static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
+static bool serve_one_call(struct broker *broker, struct caller_cache *cache, bool checks_load)
 {
     struct seccomp_notif request = {0};
-    if (ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
+    atomic_fetch_add(&broker->receiving, 1);
+    int result = ioctl(broker->listener, SECCOMP_IOCTL_NOTIF_RECV, &request);
+    atomic_fetch_sub(&broker->receiving, 1);
+    if (result != 0) {
         struct pollfd state = {.fd = broker->listener};
         return (errno == ENOENT || errno == EINTR) && poll(&state, 1, 0) == 0;
     }
+    if (checks_load)
+        add_thread_if_busy(broker);
     struct notification call = {.broker = broker, .cache = cache, .id = request.id};
     call.thread = (pid_t)request.pid;
     call.trap = filter_trap(request.data.arch, (uint32_t)request.data.nr);
@@ -125,19 +161,6 @@ static bool serve_one_call(struct broker *broker, struct caller_cache *cache)
         notify_decode(&call, &request.data);
     notify_answer(&call, call.trap ? dispatch_call(&call) : ENOSYS);
     return true;
-}
-
-static void *broker_thread(void *argument);
-
-/* Most runs never have two calls waiting, and so never pay for a second thread. */
-static void add_thread_if_busy(struct broker *broker)
-{
-    struct pollfd waiting = {.fd = broker->listener, .events = POLLIN};
-    unsigned threads = atomic_load(&broker->threads);
-    if (threads < MOST_THREADS && !(broker->flags & LOCKDOWN_ONE_THREAD) &&
-        poll(&waiting, 1, 0) == 1 &&
-        atomic_compare_exchange_strong(&broker->threads, &threads, threads + 1))
-        notify_start_thread(broker_thread, broker);
 }
 
 /* Each thread adopts its caller's umask, so it must not share one with the other threads. */
@@ -148,9 +171,10 @@ static void *broker_thread(void *argument)
     bool shares_umask = unshare(CLONE_FS) != 0;
     if (shares_umask && atomic_load(&broker->threads) > 1)
         return NULL;
-    for (unsigned calls = 1; serve_one_call(broker, &cache); calls++)
-        if (calls % CALLS_BETWEEN_LOAD_CHECKS == 0 && !shares_umask)
-            add_thread_if_busy(broker);
+    bool may_add = !shares_umask && !(broker->flags & LOCKDOWN_ONE_THREAD);
+    for (unsigned calls = 1, spare_turns = 0;
+         serve_one_call(broker, &cache, may_add && calls % CALLS_BETWEEN_LOAD_CHECKS == 0); calls++)
+        rest_if_spare(broker, &spare_turns);
     return NULL;
 }
 
@@ -176,7 +200,7 @@ bool broker_start(struct broker *broker, struct error *error)
     atomic_init(&broker->threads, 1);
     return (created_files_start(&broker->created, broker->flags & LOCKDOWN_BROKERS,
                                 broker->host_root) &&
-            make_lock(&broker->names) && notify_start_thread(broker_thread, broker)) ||
+            sem_init(&broker->wanted, 0, 0) == 0 && make_lock(&broker->names) && notify_start_thread(broker_thread, broker)) ||
            fail_errno(error, "can't start the write broker");
 }
 

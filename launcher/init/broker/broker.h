@@ -12,6 +12,7 @@
 #include "launcher/init/broker/waiting_opens.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "policy/core/record.h"
+#include <semaphore.h>
 #include <stdatomic.h>
 
 struct broker {
@@ -26,6 +27,8 @@ struct broker {
     pthread_rwlock_t names;
     struct move_watch *moves; /* the folders being checked for a rename; guarded by `names` */
     atomic_uint threads;
+    atomic_uint receiving, resting; /* those of them that wait for a call, and for `wanted` */
+    sem_t wanted;
     struct tracer tracer;
     struct waiting_opens waiting;
     struct questions *questions; /* NULL without --ask */

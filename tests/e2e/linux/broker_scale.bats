@@ -23,6 +23,33 @@ print(churn(12000) - before)' "$folder"
     ((output < 300))
 }
 
+@test "one caller is served by one thread, also after several callers have needed more" {
+    run -0 picket --allow-write . -- /usr/bin/python3 -c 'import glob, os, re
+def write(count):
+    for _ in range(count):
+        os.close(os.open(f"file{os.getpid()}", os.O_WRONLY | os.O_CREAT))
+def switches():
+    return {path: sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", open(path).read())))
+            for path in glob.glob("/proc/1/task/*/status")}
+def threads_at_work():
+    before = switches()
+    write(500)
+    return sum(count - before.get(path, 0) > 100 for path, count in switches().items())
+def crowd():
+    for _ in range(8):
+        if not os.fork():
+            write(500); os._exit(0)
+    assert not any(os.wait()[1] for _ in range(8))
+at_first = len(switches())
+write(2000)
+print(len(switches()) - at_first, end=" ")
+for _ in range(2):
+    crowd()
+    write(2000)
+    print(len(switches()) > at_first, threads_at_work(), end=" ")'
+    assert_output '0 True 1 True 1 '
+}
+
 @test "folders stay the run's own while others around them are removed" {
     FLAGS='--allow-write .' allowed 'mkdir d{1..600} && rmdir d{1..600..2} && touch d{2..600..2}/.mcp.json'
 }
