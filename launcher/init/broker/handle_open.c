@@ -122,8 +122,10 @@ static bool needs_no_authorization(const struct notification *call, const struct
 /* Whether a rule would deny this file if it predated the run. */
 static bool age_matters(const struct fs_rules *rules, const char *path)
 {
+    struct fs_bloom bloom = fs_bloom_of_path(path);
     FS_EACH (deny, rules, FS_DENY_WRITE, FS_DENY_WRITE)
-        if (deny->flags & FS_AGE_MATTERS && fs_matches_exactly(deny, path))
+        if (deny->flags & FS_AGE_MATTERS && fs_bloom_holds(bloom, deny->bloom) &&
+            fs_matches_exactly(deny, path))
             return true;
     return false;
 }
