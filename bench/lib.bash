@@ -15,6 +15,14 @@ report() {
         }'
 }
 
+# report_amount NAME VALUE UNIT MOST: prints a figure whose target is not a ratio.
+report_amount() {
+    awk -v name="$1" -v value="$2" -v unit="$3" -v most="$4" 'BEGIN {
+        printf "%-52s %6.1f %s  at most %s: %s\n", name, value, unit, most,
+            value <= most ? "met" : "MISSED"
+    }'
+}
+
 # median_ms ROUNDS [--prepare COMMAND] COMMAND...: each command's median wall time, one to a line.
 # The commands take turns, so that a change in the machine's load falls on all alike. Each is split
 # into words as a shell would, but run without one; --prepare runs, untimed, before every run.
