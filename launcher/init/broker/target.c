@@ -5,6 +5,7 @@
 #include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/hidden_sibling.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -238,6 +239,8 @@ int target_of_file(struct target *target, const struct notification *call, bool 
     int result = target_of_argument(target, call, 0, follows ? TARGET_FOLLOWS : 0);
     if (result == 0 && !follows && target->slash)
         result = target_of_argument(target, call, 0, TARGET_FOLLOWS);
+    if (result == 0)
+        hidden_sibling_reveal(call, target);
     if (result != 0 || !target->exists)
         return result ? result : ENOENT;
     return (target->slash || target->dots) && !S_ISDIR(target->status.st_mode) ? ENOTDIR : 0;

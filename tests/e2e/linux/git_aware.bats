@@ -238,6 +238,7 @@ cloned() {
 name = os.path.expanduser("~/.app.json")
 for text in "a longer text", "new":
     with open(name + ".tmp", "x") as file: file.write(text)
+    os.chmod(name + ".tmp", 0o600)
     os.replace(name + ".tmp", name)
     assert open(name).read() == text
 open(name + ".lock", "x").close()
