@@ -2,6 +2,7 @@
 
 #include "launcher/init/broker/filter.h"
 #include "launcher/init/broker/handlers.h"
+#include "launcher/init/broker/nested.h"
 #include "launcher/init/exec/exec_check.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -57,6 +58,8 @@ static int handle_exec(struct notification *call)
                              .pointer_size = call->narrow || call->x32 ? 4 : 8,
                              .read = read_for_exec,
                              .context = call};
+    if (call->broker->flags & LOCKDOWN_NESTS)
+        exec.open_nested = nested_open;
     int result = call->broker->exec ? exec_checker_check(call->broker->exec, &exec) : 0;
     return result != 0 ? result : NOTIFY_CONTINUE;
 }
@@ -92,6 +95,9 @@ static int dispatch_call(struct notification *call)
 {
     const struct handler *handler = &handlers[call->trap->operation];
     pthread_rwlock_t *lock = &call->broker->names;
+    int nested_result;
+    if (nested_handle(call, &nested_result))
+        return nested_result;
     if (handler->locking == LOCK_NONE)
         return handler->handle(call);
     int result = handler->locking == LOCK_EXCLUSIVE ? pthread_rwlock_wrlock(lock)

@@ -56,16 +56,6 @@ struct trap {
 extern const struct trap syscall_table[];
 extern const size_t syscall_table_size;
 
-enum filter_variant {
-    FILTER_PLAIN, /* refuses calls, and traps none */
-    FILTER_WRITES,
-    FILTER_READS_TOO,
-    /* The same two, with the calls that the tracer needs. */
-    FILTER_WRITES_TRACED,
-    FILTER_READS_TOO_TRACED,
-    FILTER_VARIANTS
-};
-
 /* A call as one ABI numbers it. */
 struct trap_number {
     uint32_t architecture, number;

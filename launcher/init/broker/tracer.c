@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/interrupted_call.h"
+#include "launcher/init/broker/nested.h"
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
@@ -68,12 +69,14 @@ int handle_sigaction(struct notification *call)
     uint64_t flags = narrow ? action.narrow[1] : action.wide[1];
     if (handler == (uintptr_t)SIG_DFL || handler == (uintptr_t)SIG_IGN || flags & SA_RESTART)
         return NOTIFY_CONTINUE;
-    return queue_request(call, 0);
+    /* A debugger could not ask for a tracee whose ID the init can't translate. */
+    return nested_pid(call, 1) > 0 ? queue_request(call, 0) : NOTIFY_CONTINUE;
 }
 
 int handle_ptrace(struct notification *call)
 {
-    pid_t wanted = call->values[0] == PTRACE_TRACEME ? call->thread : (pid_t)call->values[1];
+    pid_t wanted =
+        call->values[0] == PTRACE_TRACEME ? call->thread : nested_pid(call, (pid_t)call->values[1]);
     return wanted > 0 ? queue_request(call, wanted) : NOTIFY_CONTINUE;
 }
 

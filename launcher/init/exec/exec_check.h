@@ -16,6 +16,8 @@ struct exec_call {
      * subject, EACCES if the denial stands, or a negative number if the call now waits. */
     int (*ask)(void *context, const struct record *denial);
     void *context;
+    /* NULL unless the caller may have a root of its own. Opens a path there, with O_PATH. */
+    int (*open_nested)(pid_t pid, int folder, const char *path);
 };
 
 /* Decodes the rules at the end of the lockdown plan. The cursor's bytes and the sink must last. */

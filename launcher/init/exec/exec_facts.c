@@ -175,6 +175,16 @@ int exec_facts_read(struct exec_facts *facts)
     const char *path = problem ? NULL : path_as_init(facts);
     if (!path)
         return problem ? problem : ENOMEM;
+    /* Under another root, only what lies in /proc can be named for the init. */
+    char link[PROC_PATH_SIZE];
+    const struct exec_call *call = facts->call;
+    bool nested = call->open_nested && !text_starts(facts->exec.path, "/proc/");
+    AUTO_FD int program =
+        nested ? call->open_nested(call->pid, call->folder, facts->exec.path) : -1;
+    if (program >= 0) {
+        text_format(link, sizeof link, "/proc/self/fd/%d", program);
+        path = link;
+    }
     if (lstat(path, &status) != 0 ||
         (S_ISLNK(status.st_mode) && !follow_link(facts, path, &status)))
         facts->kernel_errno = errno;
