@@ -101,10 +101,11 @@ bool cgroup_available(const struct policy_limits *limits, char parent[PATH_MAX])
 
 bool cgroup_is_exposed(const struct fs_rules *rules)
 {
-    bool denied = fs_denial(rules, FS_WRITE, CGROUP_HIERARCHY, NULL) != NULL;
-    enum fs_effect opening = denied ? FS_EXCEPT_WRITE : FS_ALLOW_WRITE;
+    const struct fs_rule *deny = fs_denial(rules, FS_WRITE, CGROUP_HIERARCHY, NULL);
+    enum fs_effect opening = deny ? FS_EXCEPT_WRITE : FS_ALLOW_WRITE;
     FS_EACH (rule, rules, opening, opening)
-        if (path_within(rule->base, CGROUP_HIERARCHY) || path_within(CGROUP_HIERARCHY, rule->base))
+        if ((!deny || fs_lifts(rule, deny)) && (path_within(rule->base, CGROUP_HIERARCHY) ||
+                                                path_within(CGROUP_HIERARCHY, rule->base)))
             return true;
     return false;
 }
