@@ -35,7 +35,7 @@ day() {
     deny_once
     assert_equal "$(stat -c %a "$(audit_log)")" 600
     assert_equal "$(jq -c 'del(.ts, .session, .pid)' "$(audit_log)")" \
-        '{"v":1,"allowed":false,"kind":"url","subject":"http://bad.test/","rule":"network.allowedDomains","suggestion":"picket allow domain bad.test","reason":"no rule allows it","layer":"http","action":"GET","host":"bad.test","port":80,"status":403,"cwd":"'"$PROJECT"'"}'
+        '{"v":1,"allowed":false,"kind":"url","subject":"http://bad.test/","rule":"network.allowedDomains","suggestion":"picket allow domain bad.test","reason":"no rule allows it","layer":"http","action":"GET","host":"bad.test","port":80,"status":403,"program":"curl","cwd":"'"$PROJECT"'"}'
     jq -e '.pid > 0 and (.session | length) == 16 and (.ts | test("^[0-9-]{10}T[0-9:.]{12}Z$"))' "$(audit_log)"
 }
 
@@ -94,7 +94,7 @@ day() {
     rm "$OUTSIDE/log.$(day 9)"
     run -0 picket log --audit "$OUTSIDE/log"
     assert_contains kept "${lines[0]}"
-    assert_contains "✗ url http://bad.test/ (no rule allows it) in $PROJECT" "${lines[1]}"
+    assert_contains "✗ url http://bad.test/ (no rule allows it) by curl in $PROJECT" "${lines[1]}"
 }
 
 @test "a run under another policy keeps the days that the user's policy keeps" {

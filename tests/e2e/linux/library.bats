@@ -42,7 +42,7 @@ compile() {
 }
 
 @test "a credential that the host stores during the run is hidden" {
-    start "$SCRATCH/shared" 'touch ready; until [ -c ~/.netrc ]; do sleep 0.02; done
+    start "$SCRATCH/shared" 'touch ready; until [ -e ~/.netrc ] && [ ! -r ~/.netrc ]; do sleep 0.02; done
         cat ~/.netrc ~/public >got; touch finished' >/dev/null 2>&1
     eventually test -e ready
     echo public >~/public

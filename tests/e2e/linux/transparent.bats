@@ -117,7 +117,7 @@ while True:
 }
 
 @test "the sandbox's own servers answer on its host name and address, and *.localhost is loopback" {
-    run picket -- bash -c 'read -r < <(python3 -S "$TESTS/servers/echo.py" 0.0.0.0:7000) && "$@"' - \
+    run picket --quiet -- bash -c 'read -r < <(python3 -S "$TESTS/servers/echo.py" 0.0.0.0:7000) && "$@"' - \
         "${DIAL[@]}" "tcp:$HOSTNAME:7000" tcp:198.18.0.1:7000
     assert_lines '0.0.0.0:7000 ping' '0.0.0.0:7000 ping'
     run picket -- getent ahostsv4 app.localhost
