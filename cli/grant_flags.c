@@ -76,6 +76,9 @@ bool grant_flags_apply(const struct grant_flags *flags, struct flagged_request *
             flagged_request_add(flagged, plain_lists[i].field, values->items[j],
                                 plain_lists[i].flag);
     }
+    flagged_request_add(flagged, "allowNestedSandboxes", flags->nested ? "true" : NULL,
+                        "--allow-nested");
+    flagged_request_add(flagged, "filesystem.enforcement", flags->enforcement, "--enforcement");
     if (!update_request(flagged, error) ||
         !find_context(flags->workspace, &flagged->context, error))
         return false;

@@ -1,11 +1,12 @@
-/* --workspace and the --allow flags, which a run, `check` and `config plan` share, so that all
- * three see the same policy. */
+/* --workspace, --enforcement and the --allow flags, which a run, `check` and `config plan` share,
+ * so that all three see the same policy. */
 #pragma once
 
 #include "cli/cli.h"
 
 struct grant_flags {
-    const char *workspace;
+    const char *workspace, *enforcement;
+    bool nested;
     struct strvec domains, writable, readable, commands, local_ports, variables, sockets;
 };
 
@@ -28,7 +29,11 @@ struct grant_flags {
     {"allow-env", 0, OPTION_LIST, GRANT_AT(type, member, variables), "NAME", HINT_NONE,            \
      "Pass a hidden variable for this run"},                                                       \
     {"allow-socket", 0, OPTION_LIST, GRANT_AT(type, member, sockets), "PATH", HINT_FILE,           \
-     "Allow a Unix socket of the host for this run"}
+     "Allow a Unix socket of the host for this run"},                                              \
+    {"allow-nested", 0, OPTION_FLAG, GRANT_AT(type, member, nested),                               \
+     .help = "Let the command start sandboxes of its own"},                                        \
+    {"enforcement", 0, OPTION_TEXT, GRANT_AT(type, member, enforcement), "broker|mounts",          \
+     HINT_NONE, "With mounts, writes are native, and denies cover only what exists"}
 // clang-format on
 
 /* What to load a ruleset from. The caller sets `request`, but for its grants, and zeroes the rest.

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "launcher/linux/account_files.h"
+#include "launcher/linux/enforcement.h"
 #include "launcher/linux/exec_masks.h"
 #include "launcher/linux/host_sockets.h"
 #include "launcher/linux/kernel.h"
@@ -36,6 +37,7 @@ struct confine {
     struct confine_options options;
     const struct sink *sink;
     struct kernel kernel;
+    struct enforcement chosen;
     unsigned flags;         /* of enum lockdown_flag */
     struct fs_rules *rules; /* the ruleset's, plus rules for the targets of symlinks on disk */
     struct mounts mounts;
@@ -70,7 +72,13 @@ static bool grants_writes(const struct fs_rules *rules)
 static bool warn_of_write_fallback(const struct confine *confine, struct error *error)
 {
     const struct kernel *kernel = &confine->kernel;
-    if (confine->mounts.writable)
+    if (confine->chosen.nests)
+        return !confine->mounts.writable || !kernel->no_listener ||
+               sink_fallback(confine->sink, error,
+                             "a nested sandbox can remove or replace denied and protected files, "
+                             "because %s",
+                             kernel->no_listener);
+    if (confine->mounts.writable && !confine->chosen.native_writes)
         return sink_fallback(confine->sink, error,
                              "denyWrite and the protected names hold only for files that exist "
                              "now, because %s",
@@ -84,10 +92,25 @@ static bool warn_of_write_fallback(const struct confine *confine, struct error *
     return true;
 }
 
+static unsigned flags_of_choices(const struct confine *confine)
+{
+    const struct policy_limits *limits = &confine->ruleset->policy->limits;
+    /* The monitor and a full audit log need to see each write, at the broker's price. */
+    bool watched = confine->sink->watch_reads || confine->sink->wants_allowed;
+    unsigned flags = confine->chosen.native_writes && !watched ? LOCKDOWN_NATIVE_WRITES : 0;
+    if (!confine->chosen.nests)
+        return flags;
+    return flags | LOCKDOWN_NESTS |
+           (limits->memory.value || limits->processes.value ? LOCKDOWN_KEEPS_CGROUP : 0);
+}
+
 static bool choose_write_mechanism(struct confine *confine, struct error *error)
 {
     const struct kernel *kernel = &confine->kernel;
     bool writes = grants_writes(confine->rules);
+    if (!enforcement_choose(confine->ruleset, confine->sink, &confine->chosen, error))
+        return false;
+    confine->flags |= flags_of_choices(confine);
     if (!kernel->no_listener) {
         confine->flags |= LOCKDOWN_LISTENS;
         confine->flags |=
@@ -97,7 +120,10 @@ static bool choose_write_mechanism(struct confine *confine, struct error *error)
         confine->flags |= confine->sink->watch_reads ? LOCKDOWN_TRAPS_READS : 0;
         confine->flags |= confine->sink->wants_allowed ? LOCKDOWN_RECORDS_ALLOWED : 0;
     }
+    if (confine->chosen.native_writes || confine->chosen.nests)
+        confine->flags &= ~(unsigned)LOCKDOWN_BROKERS;
     confine->mounts.writable = writes && !(confine->flags & LOCKDOWN_BROKERS);
+    confine->mounts.nests = confine->chosen.nests;
     if (!warn_of_write_fallback(confine, error))
         return false;
     if (!(confine->flags & (LOCKDOWN_BROKERS | LOCKDOWN_TRAPS_READS)))
@@ -248,7 +274,8 @@ static void add_private_folders(struct confine *confine)
     bool host_devices = text_equal(policy->devices.mode.text, "host");
     mounts_add(mounts, host_devices ? MOUNT_HOST_DEV : MOUNT_DEV, "/dev");
     mounts_add(mounts, MOUNT_PROC, "/proc");
-    if (host_devices || policy->limits.tmp_size.value || !confine->kernel.landlock_abi)
+    if (host_devices || policy->limits.tmp_size.value || !confine->kernel.landlock_abi ||
+        confine->chosen.nests)
         mounts_add(mounts, MOUNT_SCRATCH, "/dev/shm");
     if (!confine->rules->share_tmp)
         mounts_add(mounts, MOUNT_SCRATCH, "/tmp");
@@ -395,7 +422,7 @@ static bool restrict_sockets(struct confine *confine, struct error *error)
 {
     bool all = confine->ruleset->policy->network.allow_all_unix_sockets.on;
     unsigned abi = confine->kernel.landlock_abi;
-    if (!all && abi >= LANDLOCK_ABI_WITH_SOCKETS)
+    if (!all && abi >= LANDLOCK_ABI_WITH_SOCKETS && !confine->chosen.nests)
         confine->flags |= LOCKDOWN_LIMITS_SOCKETS;
     if (!all && abi >= LANDLOCK_ABI_WITH_SCOPES)
         confine->flags |= LOCKDOWN_LIMITS_ABSTRACT_SOCKETS;
@@ -674,7 +701,7 @@ static bool limit_listing(struct confine *confine, struct error *error)
         if (!verdict_allows(&verdict) && is_folder(rule->base))
             unlisted = rule;
     }
-    if (!unlisted || !rules->reads_need_grant)
+    if (!unlisted || !rules->reads_need_grant || confine->chosen.nests)
         return true;
     if (!confine->kernel.landlock_abi)
         return sink_fallback(confine->sink, error,
@@ -829,8 +856,10 @@ void confine_describe(const struct confine *confine, struct buffer *out)
                       confine->flags & LOCKDOWN_BROKERS ? "the broker" : "those mounts");
     for (size_t i = 0; i < paths.count; i++)
         text_add_line(out, "  ", paths.items[i]);
+    enforcement_describe(confine->chosen, out);
     if (confine->kernel.landlock_abi)
-        buffer_printf(out, "Landlock: ABI %u\n", confine->kernel.landlock_abi);
+        buffer_printf(out, "Landlock: ABI %u%s\n", confine->kernel.landlock_abi,
+                      confine->chosen.nests ? ", with no rules on files" : "");
     else
         buffer_add_text(out, "Landlock: none\n");
     buffer_printf(out, "Host sockets: %s\n",

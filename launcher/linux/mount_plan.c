@@ -8,6 +8,8 @@
  * The view can't be unmounted there, so it is then hidden like any denied folder. */
 #define FEW_GRANTS 32
 #define HOST_VIEW "/dev/shm/.host"
+/* Holds the files that picket supplies, at their own paths, until the init has mounted them. */
+#define SUPPLIED_FILES "/dev/shm/.supplied"
 /* bubblewrap accepts at most 9,000. */
 #define MOST_ARGUMENTS 8800
 
@@ -110,6 +112,26 @@ static void seal_folders(const struct mount_plan *plan, struct mount_args *args,
     mount_args_seal_dev(args, plan->mounts);
 }
 
+/* bubblewrap deletes the file behind --ro-bind-data, and the kernel mounts nothing from or on a
+ * deleted file. A nested sandbox often does both, with /etc/resolv.conf. */
+static void add_files_for_nesting(const struct strvec *files, struct mount_args *args,
+                                  struct buffer *steps)
+{
+    strvec_add_each(&args->words, "--tmpfs", SUPPLIED_FILES);
+    mount_plan_add_step(steps, STEP_SOURCE_ROOT, SUPPLIED_FILES);
+    mount_plan_add_step(steps, STEP_HIDE, SUPPLIED_FILES);
+    for (size_t i = 0; i < files->count; i++) {
+        if (!text_equal(files->items[i], "--ro-bind-data")) {
+            strvec_add(&args->words, files->items[i]);
+            continue;
+        }
+        const char *fd = files->items[++i], *path = files->items[++i];
+        strvec_add_each(&args->words, "--file", fd);
+        strvec_printf(&args->words, SUPPLIED_FILES "%s", path);
+        mount_plan_add_step(steps, STEP_SHOW, path);
+    }
+}
+
 bool mount_plan_write(const struct mounts *mounts, const char *cwd, uint64_t tmp_size,
                       struct mount_args *args, struct buffer *steps, struct error *error)
 {
@@ -119,9 +141,11 @@ bool mount_plan_write(const struct mounts *mounts, const char *cwd, uint64_t tmp
     args->words = (struct strvec){0};
     if (!late || files.failed)
         return fail_memory(error);
-    if (kernel_lets_init_mount())
+    bool init_mounts = kernel_lets_init_mount(), nests = init_mounts && mounts->nests;
+    if (init_mounts)
         choose_late_mounts(&plan, cwd, &files);
     plan.needs_host_view &= plan.any_late;
+    plan.any_late |= nests;
     if (plan.any_late)
         strvec_add_each(&args->words, "--cap-add", "CAP_SYS_ADMIN");
     for (size_t i = 0; i < mounts->count; i++)
@@ -129,10 +153,14 @@ bool mount_plan_write(const struct mounts *mounts, const char *cwd, uint64_t tmp
             mount_args_add(args, &mounts->items[i], tmp_size, plan.any_late);
     if (plan.needs_host_view)
         strvec_add_each(&args->words, "--ro-bind", "/", HOST_VIEW);
-    for (size_t i = 0; i < files.count; i++)
+    if (nests)
+        add_files_for_nesting(&files, args, steps);
+    for (size_t i = 0; !nests && i < files.count; i++)
         strvec_add(&args->words, files.items[i]);
     add_late_steps(&plan, steps);
     seal_folders(&plan, args, steps);
+    if (nests)
+        mount_plan_add_step(steps, STEP_SHARE, "/");
     return args->words.count <= MOST_ARGUMENTS ||
            fail(error,
                 "the filesystem rules need %zu mounts, more than bubblewrap can make; write "

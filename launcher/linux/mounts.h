@@ -36,7 +36,8 @@ struct mount {
 
 struct mounts {
     const struct fs_rules *rules;
-    bool writable; /* grants are mounted writable, because there is no broker */
+    bool writable; /* grants are mounted writable, because the broker makes no writes */
+    bool nests;    /* the command may make mount namespaces */
     struct mount *items;
     size_t count;
     struct arena arena;

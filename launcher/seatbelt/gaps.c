@@ -25,6 +25,9 @@ static bool report_fields(const struct policy *policy, const struct sink *sink, 
         {text_equal(policy->network.mode.text, "transparent"),
          "network.mode can't be \"transparent\" on macOS: only clients that obey the proxy "
          "variables get out"},
+        {policy->allow_nested_sandboxes.on,
+         "allowNestedSandboxes has no effect: macOS lets no sandbox start inside another, so "
+         "switch the command's own off"},
         {text_equal(level, "all"), "audit.level is \"all\", but macOS doesn't report the files "
                                    "and programs that it allows"},
         {text_equal(level, "denied") && !sink->watch_reads,

@@ -20,6 +20,10 @@ const struct field policy_fields[] = {
      {LOOSER_IF_ON, "lets the command open terminals"},
      "On macOS, let the command open pseudo-terminals. On Linux it always has its own.",
      .scope = SCOPE_SANDBOX, .traits = TRAIT_USUAL},
+    {"allowNestedSandboxes", FIELD_SWITCH, AT(allow_nested_sandboxes), MANAGED_OFF,
+     {LOOSER_IF_ON, "lets the command make namespaces, and create protected files"},
+     "On Linux, let the command make user namespaces and mounts, as bubblewrap and Chromium do. "
+     "Writes are then confined by mounts, without Landlock.", .scope = SCOPE_SANDBOX},
     {"forceNewSession", FIELD_TRISTATE, AT(force_new_session), MANAGED_ON,
      {LOOSER_IF_OFF, "lets the command share your terminal session"},
      "Always start the command in a new terminal session.", .scope = SCOPE_SANDBOX},
@@ -176,6 +180,12 @@ const struct field policy_fields[] = {
     {"filesystem.shareTmp", FIELD_SWITCH, AT(filesystem.share_tmp), MANAGED_OFF,
      {LOOSER_IF_ON, "opens other programs' temporary files"},
      "Use the host's `/tmp`. Otherwise, on Linux, it is private, even when `allowWrite` lists it."},
+    {"filesystem.enforcement", FIELD_TEXT, AT(filesystem.enforcement), MANAGED_FIXED,
+     {LOOSER_IF_LATER, "lets the command create denied and protected files", "broker",
+      "broker|mounts"},
+     "How writes are confined on Linux. `broker` (the default): each is checked. `mounts`: they "
+     "run at native speed, and denies cover only what exists at the start.",
+     .choices = "broker|mounts"},
     {"filesystem.expose", FIELD_LIST, AT(filesystem.expose), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "allows reading"},
      "From `--expose-host-path`.", SYNTAX_PATH, .traits = TRAIT_FLAG_ONLY, .effect = FS_ALLOW_READ},

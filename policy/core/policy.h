@@ -70,6 +70,7 @@ struct policy_filesystem {
     struct rule_list allow_read, allow_execute, deny_read, except_read;
     struct rule_list allow_write, deny_write, except_write, allow_git_config_keys;
     struct opt_bool default_deny_read, strict_deny_read, allow_git_config, wsl_interop, share_tmp;
+    struct rule enforcement;
     struct rule_list expose, expose_writable; /* from flags alone */
 };
 
@@ -150,7 +151,7 @@ struct policy {
     struct policy_limits limits;
     struct policy_audit audit;
     struct policy_proxy proxy;
-    struct opt_bool allow_pty, force_new_session, require_trust;
+    struct opt_bool allow_pty, force_new_session, require_trust, allow_nested_sandboxes;
     struct rule workspace;
 
     struct policy_source *sources; /* parents first */

@@ -380,6 +380,8 @@ static void what_macos_cannot_enforce_is_refused_under_strict(void **unused)
         {"{\"limits\": {\"processes\": 10}}", "limits.processes"},
         {"{\"limits\": {\"tmpSize\": \"1G\"}}", "limits.tmpSize"},
         {"{\"network\": {\"mode\": \"transparent\"}}", "network.mode"},
+        {"{\"allowNestedSandboxes\": true}", "allowNestedSandboxes"},
+        {"{\"filesystem\": {\"enforcement\": \"mounts\"}}", NULL},
         {"{\"audit\": {\"level\": \"all\"}}", "audit.level"},
         {"{\"command\": {\"deny\": [\"git push\"]}}", "git push"},
         {"{\"command\": {\"runtimeExecPolicy\": \"argv\"}}", "runtimeExecPolicy"},
