@@ -31,7 +31,8 @@ static const struct option_spec option_table[] = {
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
     POLICY_OPTIONS(struct run_flags, policy),
     GRANT_OPTIONS(struct run_flags, grants),
-    {"ask", 0, OPTION_FLAG, AT(ask), .help = "Ask about hosts that the policy doesn't list"},
+    {"ask", 0, OPTION_FLAG, AT(ask),
+     .help = "Ask about unlisted hosts, and refused writes and commands"},
     {"port", 'p', OPTION_LIST, AT(ports), "[ADDR:]PORT", HINT_NONE,
      "Expose a port to the host; also OUTER:INNER or FIRST-LAST"},
     {"service-execution-model", 0, OPTION_TEXT, AT(service_model), "in-sandbox|on-host", HINT_NONE,
@@ -126,6 +127,7 @@ static bool open_report(struct cli_run *session, struct error *error)
                                     .quiet = options->quiet,
                                     .strict = options->strict,
                                     .fail_on_denial = options->fail_on_denial,
+                                    .ask = options->ask,
                                     .command = (const char *const *)session->arguments.items};
     session->base = run_new_loop(error);
     if (session->base)

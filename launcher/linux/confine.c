@@ -116,7 +116,8 @@ static bool choose_write_mechanism(struct confine *confine, struct error *error)
         confine->flags |=
             confine->ruleset->policy->limits.processes.value ? LOCKDOWN_ONE_THREAD : 0;
         confine->flags |= kernel->waits_killably ? LOCKDOWN_WAITS_KILLABLY : 0;
-        confine->flags |= kernel->waits_killably && writes ? LOCKDOWN_BROKERS : 0;
+        confine->flags |=
+            kernel->waits_killably && (writes || confine->sink->asks) ? LOCKDOWN_BROKERS : 0;
         confine->flags |= confine->sink->watch_reads ? LOCKDOWN_TRAPS_READS : 0;
         confine->flags |= confine->sink->wants_allowed ? LOCKDOWN_RECORDS_ALLOWED : 0;
     }
@@ -736,6 +737,12 @@ static bool add_landlock_steps(struct confine *confine, struct error *error)
             !rule->link_length &&
             (rule->glob.count || !fs_is_sandbox_private(confine->rules, rule->base)))
             add_broker_step(confine, rule);
+    /* The user may agree to a write anywhere, and a Landlock ruleset can't be widened later. */
+    if (confine->sink->asks && confine->flags & LOCKDOWN_BROKERS)
+        add_step(confine, STEP_LET_BROKER, "/");
+    else if (confine->sink->asks && confine->flags & LOCKDOWN_WAITS_KILLABLY)
+        sink_warn(confine->sink,
+                  "--ask doesn't ask about writes, because this run has no write broker");
     return limit_listing(confine, error);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/init/broker/ask_write.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/git_guard.h"
 #include "launcher/init/broker/hidden_sibling.h"
@@ -74,6 +75,12 @@ static void explain_sibling(const struct fs_rules *rules, struct record *record,
         record->value = value;
 }
 
+static const char *action_of(const struct notification *call)
+{
+    bool rmdir = call->trap->operation == OP_UNLINK && call->flags & AT_REMOVEDIR;
+    return rmdir ? "rmdir" : actions[call->trap->operation];
+}
+
 int authorize_record(const struct notification *call, const char *path,
                      const struct verdict *verdict)
 {
@@ -93,13 +100,26 @@ int authorize_record_value(const struct notification *call, const char *path,
         return 0;
     struct record record = {
         .layer = LAYER_FS, .verdict = *verdict, .subject = path, .value = value};
-    bool rmdir = call->trap->operation == OP_UNLINK && call->flags & AT_REMOVEDIR;
-    record.action = rmdir ? "rmdir" : actions[call->trap->operation];
+    record.action = action_of(call);
     record.pid = (uint32_t)call->thread;
     if (!allowed && !verdict->pattern && verdict->grant == GRANT_WRITE)
         explain_sibling(broker->rules, &record, pattern);
     sink_record(broker->sink, &record);
     return allowed ? 0 : verdict->pattern ? EACCES : EROFS;
+}
+
+int authorize_record_or_ask(const struct notification *call, const struct target *target,
+                            const struct target *moved, struct verdict *verdict)
+{
+    const struct broker *broker = call->broker;
+    if (!verdict_allows(verdict) && broker->questions && broker->flags & LOCKDOWN_BROKERS) {
+        /* git tries to remove the folder of each file that it deletes. */
+        if (text_equal(action_of(call), "rmdir") && ask_write_is_full_folder(target))
+            return ENOTEMPTY;
+        if (ask_write(call, target, moved, action_of(call), verdict))
+            return NOTIFY_ANSWERED;
+    }
+    return authorize_record(call, target->path, verdict);
 }
 
 bool authorize_is_direct(const struct notification *call, const struct target *target)
@@ -146,7 +166,9 @@ int authorize(const struct notification *call, const struct target *target, enum
         verdict_allows(&verdict) ? FS_TO_WRITE : git_guard_purpose(call, target);
     if (purpose != FS_TO_WRITE)
         verdict = authorize_verdict_for(call, target, change, purpose);
-    int result = authorize_record(call, target->path, &verdict);
+    if (!verdict_allows(&verdict))
+        purpose = FS_TO_WRITE; /* if it goes ahead, that is on the user's word */
+    int result = authorize_record_or_ask(call, target, NULL, &verdict);
     if (result != 0)
         return result;
     if (authorize_is_direct(call, target))

@@ -21,6 +21,10 @@ int authorize_record(const struct notification *call, const char *path,
 /* The same, with the value that a grant would have to name if that isn't the path, or NULL. */
 int authorize_record_value(const struct notification *call, const char *path,
                            const struct verdict *verdict, const char *value);
+/* Like authorize_record, but under --ask a denial may be put to the user first. Returns
+ * NOTIFY_ANSWERED if the call now waits. `moved` is as for ask_write. */
+int authorize_record_or_ask(const struct notification *call, const struct target *target,
+                            const struct target *moved, struct verdict *verdict) MUST_USE;
 /* Whether the kernel can carry out the caller's own call, so that the broker need not. */
 bool authorize_is_direct(const struct notification *call, const struct target *target);
 /* Opens the target's parent folder on the host's writable mount. The caller closes it. */

@@ -3,6 +3,7 @@
 #include "launcher/init/broker/filter.h"
 #include "launcher/init/broker/handlers.h"
 #include "launcher/init/broker/nested.h"
+#include "launcher/init/broker/questions.h"
 #include "launcher/init/exec/exec_check.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -48,6 +49,11 @@ static int read_for_exec(void *call, uint64_t address, void *out, size_t size)
     return notify_read(call, address, out, size);
 }
 
+static int ask_for_exec(void *call, const struct record *denial)
+{
+    return questions_ask_for_call(call, denial, denial->subject);
+}
+
 static int handle_exec(struct notification *call)
 {
     struct exec_call exec = {.pid = call->thread,
@@ -57,6 +63,7 @@ static int handle_exec(struct notification *call)
                              .arguments = call->values[0],
                              .pointer_size = call->narrow || call->x32 ? 4 : 8,
                              .read = read_for_exec,
+                             .ask = call->broker->questions ? ask_for_exec : NULL,
                              .context = call};
     if (call->broker->flags & LOCKDOWN_NESTS)
         exec.open_nested = nested_open;

@@ -6,11 +6,13 @@
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/own_copy.h"
+#include "launcher/init/broker/questions.h"
 #include "policy/fs/git_checkout.h"
 #include "policy/fs/git_config.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 struct config_file {
@@ -71,6 +73,51 @@ static int refuse_save(const struct notification *call, const struct target *to,
     return authorize_record_value(call, to->path, &verdict, key);
 }
 
+/* The question has every value that the key would have, so a yes is for those alone. Returns as
+ * questions_ask_for_call does. */
+static int ask_for_key(const struct notification *call, const struct target *to,
+                       const struct git_config *after, const char *key)
+{
+    AUTO_BUFFER struct buffer text = {.limit = PATH_MAX};
+    for (size_t i = 0; i < after->count; i++) {
+        const struct git_config_entry *entry = &after->entries[i];
+        if (strcasecmp(entry->key, key) != 0)
+            continue;
+        text_add_shell(&text, entry->key);
+        buffer_add_text(&text, " = ");
+        text_add_shell(&text, entry->value ? entry->value : "true");
+        buffer_add_text(&text, ", ");
+    }
+    if (!text.size) {
+        text_add_shell(&text, key);
+        buffer_add_text(&text, " removed, ");
+    }
+    buffer_add_text(&text, "in ");
+    text_add_shell(&text, to->path);
+    struct record denial = {LAYER_FS, authorize_verdict(call, to, CHANGE_ENTRY), buffer_text(&text),
+                            key, "rename"};
+    denial.verdict.grant = GRANT_GIT_CONFIG;
+    return text.failed ? EACCES : questions_ask_for_call(call, &denial, denial.subject);
+}
+
+/* Under --ask, each key that the user agrees to counts as allowed for this save. */
+static int check_keys(const struct notification *call, const struct target *to,
+                      struct git_config_change change)
+{
+    AUTO_STRVEC struct strvec keys = {0};
+    strvec_add_all(&keys, (const char *const *)change.allowed_keys->items);
+    change.allowed_keys = &keys;
+    for (const struct git_config_entry *refused; (refused = git_config_refused(&change));) {
+        bool askable = call->broker->questions && !keys.failed && !strpbrk(refused->key, "*?[\\") &&
+                       !strvec_has(&keys, refused->key);
+        int result = askable ? ask_for_key(call, to, change.after, refused->key) : EACCES;
+        if (result != 0)
+            return result == EACCES ? refuse_save(call, to, refused->key) : result;
+        strvec_add(&keys, refused->key);
+    }
+    return 0;
+}
+
 /* Only config.worktree may be missing. A run that could make a `config` anew could first remove it,
  * and so give a remote another URL. */
 static int compare_configs(const struct notification *call, const struct target *from,
@@ -83,8 +130,7 @@ static int compare_configs(const struct notification *call, const struct target 
     if ((!read_config(parent, to->name, &before) && (errno != ENOENT || !change.of_worktree)) ||
         !read_config(parent, from->name, after))
         return refuse_save(call, to, NULL);
-    const struct git_config_entry *refused = git_config_refused(&change);
-    return refused ? refuse_save(call, to, refused->key) : 0;
+    return check_keys(call, to, change);
 }
 
 int git_config_save(const struct notification *call, const struct target *from,

@@ -132,11 +132,11 @@ static int check_move(const struct notification *call, const struct target *sour
     enum change change = change_of_entry(source->status.st_mode);
     bool replaces_link = destination->exists && S_ISLNK(destination->status.st_mode);
     struct verdict verdict = authorize_verdict(call, source, change);
-    int result = authorize_record(call, source->path, &verdict);
+    int result = authorize_record_or_ask(call, source, source, &verdict);
     if (result != 0)
         return result;
     verdict = authorize_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
-    result = authorize_record(call, destination->path, &verdict);
+    result = authorize_record_or_ask(call, destination, source, &verdict);
     if (result != 0 || !S_ISDIR(source->status.st_mode) ||
         fs_is_sandbox_private(rules, source->path) ||
         !(rules_reach_into(rules, source->path) || rules_reach_into(rules, destination->path)))
