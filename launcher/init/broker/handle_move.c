@@ -175,6 +175,8 @@ static int rename_precheck(const struct notification *call, const struct target 
         return EEXIST;
     if (exchange && !to->exists)
         return ENOENT;
+    if (path_within(to->path, from->path) && !text_equal(from->path, to->path))
+        return EINVAL;
     if (path_within(from->path, to->path) && !text_equal(from->path, to->path))
         return exchange ? EINVAL : ENOTEMPTY;
     if (exchange && to->slash && !S_ISDIR(to->status.st_mode))

@@ -152,6 +152,16 @@ print(len(os.listdir("/proc/1/task")) < len(writers), *sorted(open("pipe").read(
     assert_output 'True 0 1 2 3 4 5 6'
 }
 
+@test "a folder can't be moved into itself, whatever is there" {
+    mkdir -p a/folder && touch a/file
+    run -0 picket --allow-write . -- /usr/bin/python3 -c 'import ctypes, errno
+libc, AT_FDCWD, EXCHANGE = ctypes.CDLL(None, use_errno=True), -100, 2
+for to, flags in (b"a/new", 0), (b"a/folder/", 0), (b"a/file/", EXCHANGE), (b"ab", 0):
+    failed = libc.renameat2(AT_FDCWD, b"a", AT_FDCWD, to, flags)
+    print(errno.errorcode[ctypes.get_errno()] if failed else "done")'
+    assert_output $'EINVAL\nEINVAL\nEINVAL\ndone'
+}
+
 @test "giving a file away is not permitted, as outside" {
     put file
     inside chown 0 file
