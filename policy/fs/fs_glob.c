@@ -249,12 +249,28 @@ static bool prefix_differs(const char *part, const char *name, size_t length)
     return false;
 }
 
+/* The same for its trailing literal characters, as in `*.pem`. */
+static bool suffix_differs(const char *part, const char *part_end, const char *name,
+                           const char *end)
+{
+    while (part_end > part && end > name) {
+        char last = *--part_end;
+        if (last == '*' || last == '?' || last == ']' || last == '\\')
+            return false;
+        if ((last | 0x20) != (*--end | 0x20))
+            return true;
+    }
+    return false;
+}
+
 /* Only the latest star is ever retried, so the time is at most the product of the lengths. */
 bool glob_part_matches(const char *part, const char *name, size_t length, bool fold)
 {
     if (prefix_differs(part, name, length))
         return false;
     const char *end = name + length, *part_end = part + strlen(part), *star = NULL, *retry = NULL;
+    if (suffix_differs(part, part_end, name, end))
+        return false;
     while (name < end) {
         if (*part == '*') {
             star = ++part;
