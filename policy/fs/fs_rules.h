@@ -32,8 +32,11 @@
 #include "policy/core/verdict.h"
 #include "policy/fs/fs_bloom.h"
 #include "policy/fs/fs_glob.h"
+#include "policy/fs/fs_index.h"
 
 #define FS_MAX_RULES 100000
+/* Up to this many rules of one effect, a scan costs a run less than sorting them by base would. */
+#define FS_MOST_UNINDEXED 1000
 
 enum fs_access {
     FS_READ,
@@ -105,6 +108,8 @@ struct fs_rules {
     struct fs_rule *items; /* by effect, and within one the highest rank first */
     size_t count;
     size_t first[FS_EFFECT_COUNT + 1]; /* where each effect starts */
+    /* Each effect's positions in `items`, or empty if it has no more than FS_MOST_UNINDEXED. */
+    struct fs_index by_base[FS_EFFECT_COUNT];
     bool reads_need_grant;
     bool share_tmp;
     const char *cwd;
@@ -215,6 +220,10 @@ const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effec
                               const char *path);
 /* Whether a rule with this effect may cover something in the folder. */
 bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder);
+/* Whether `test` holds for the position in `items` of a rule with this effect. It is asked at least
+ * about each whose base is the path, or lies above or below it. */
+bool fs_any_near(const struct fs_rules *rules, enum fs_effect effect, const char *path,
+                 fs_index_test *test, const void *context);
 /* Whether a write grant covers the whole home folder. */
 bool fs_home_is_granted(const struct fs_rules *rules);
 /* Whether the sandbox has its own private copy of this path, rather than the host's. */

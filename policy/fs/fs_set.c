@@ -5,12 +5,19 @@
 #include "base/text.h"
 #include <string.h>
 
+void fs_set_release(struct fs_rules *rules)
+{
+    for (size_t effect = 0; effect < FS_EFFECT_COUNT; effect++)
+        fs_index_free(&rules->by_base[effect]);
+    strvec_free(&rules->git_keys);
+    arena_free(&rules->arena);
+}
+
 void fs_rules_free(struct fs_rules *rules)
 {
     if (!rules)
         return;
-    strvec_free(&rules->git_keys);
-    arena_free(&rules->arena);
+    fs_set_release(rules);
     free(rules);
 }
 
@@ -117,6 +124,19 @@ static int by_precedence(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+/* Without memory for the index, the effect's rules are scanned. */
+static void index_effect(struct fs_rules *rules, size_t effect)
+{
+    struct fs_index *index = &rules->by_base[effect];
+    size_t first = rules->first[effect], end = rules->first[effect + 1];
+    fs_index_free(index);
+    if (end - first <= FS_MOST_UNINDEXED || !fs_index_start(index, end - first))
+        return;
+    for (size_t i = first; i < end; i++)
+        fs_index_add(index, rules->items[i].base, i);
+    fs_index_sort(index);
+}
+
 bool fs_set_sort(struct fs_rules *rules, struct error *error)
 {
     size_t count = rules->count;
@@ -135,6 +155,8 @@ bool fs_set_sort(struct fs_rules *rules, struct error *error)
         for (size_t later = order[i]->effect + 1; later <= FS_EFFECT_COUNT; later++)
             rules->first[later]++;
     }
+    for (size_t effect = 0; effect < FS_EFFECT_COUNT; effect++)
+        index_effect(rules, effect);
     return true;
 }
 

@@ -15,6 +15,8 @@ bool fs_set_add_resolved(struct fs_rules *rules, const struct fs_rule *model, co
 bool fs_set_add_pattern(struct fs_rules *rules, const struct fs_rule *model, const char *folder,
                         const char *pattern, struct error *error) MUST_USE;
 bool fs_set_sort(struct fs_rules *rules, struct error *error) MUST_USE;
+/* Frees what a set holds, but not the struct itself. */
+void fs_set_release(struct fs_rules *rules);
 /* A model for a rule that no entry of the policy names. */
 struct fs_rule fs_implied(enum fs_effect effect, unsigned rank, const char *field,
                           const char *text);

@@ -92,22 +92,81 @@ bool fs_may_overlap(const struct fs_rule *one, const struct fs_rule *other)
            match_rule(other, one->base, one->base_length).may_cover;
 }
 
-const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect, const char *path)
+/* A search for the first rule of an effect that covers a path and passes a test. */
+struct rule_search {
+    const struct fs_rules *rules;
+    const char *path;
+    size_t length;
+    /* May be NULL. `matched` is as `length` in struct path_match. */
+    bool (*accepts)(const struct rule_search *search, const struct fs_rule *rule, size_t matched);
+    const void *context;
+    struct fs_bloom bloom; /* of the path */
+    const struct fs_rule **found;
+};
+
+static struct rule_search search_for(const struct fs_rules *rules, const char *path)
 {
-    size_t length = strlen(path);
-    FS_EACH (rule, rules, effect, effect)
-        if (match_rule(rule, path, length).covered)
+    return (struct rule_search){rules, path, strlen(path), .bloom = fs_bloom_of_path(path)};
+}
+
+static bool is_sought(const struct rule_search *search, const struct fs_rule *rule)
+{
+    struct path_match match = match_rule(rule, search->path, search->length);
+    return match.covered && (!search->accepts || search->accepts(search, rule, match.length));
+}
+
+/* The index has another order than the set, so this never ends its search. */
+static bool keep_if_earlier(const void *context, size_t number)
+{
+    const struct rule_search *search = context;
+    const struct fs_rule *rule = &search->rules->items[number];
+    if ((!*search->found || rule < *search->found) && fs_bloom_holds(search->bloom, rule->bloom) &&
+        is_sought(search, rule))
+        *search->found = rule;
+    return false;
+}
+
+static const struct fs_rule *find_first(struct rule_search search, enum fs_effect effect)
+{
+    const struct fs_index *index = &search.rules->by_base[effect];
+    const struct fs_rule *found = NULL;
+    if (index->count) {
+        search.found = &found;
+        fs_index_any(index, search.path, FS_INDEX_ABOVE, keep_if_earlier, &search);
+        return found;
+    }
+    FS_EACH (rule, search.rules, effect, effect)
+        if (fs_bloom_holds(search.bloom, rule->bloom) && is_sought(&search, rule))
             return rule;
     return NULL;
 }
 
-bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder)
+const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect, const char *path)
 {
-    size_t length = strlen(folder);
-    FS_EACH (rule, rules, effect, effect)
-        if (match_rule(rule, folder, length).may_cover)
+    return find_first(search_for(rules, path), effect);
+}
+
+bool fs_any_near(const struct fs_rules *rules, enum fs_effect effect, const char *path,
+                 fs_index_test *test, const void *context)
+{
+    if (rules->by_base[effect].count)
+        return fs_index_any(&rules->by_base[effect], path, FS_INDEX_ABOVE_AND_BELOW, test, context);
+    for (size_t number = rules->first[effect]; number < rules->first[effect + 1]; number++)
+        if (test(context, number))
             return true;
     return false;
+}
+
+static bool may_cover_inside(const void *context, size_t number)
+{
+    const struct rule_search *search = context;
+    return match_rule(&search->rules->items[number], search->path, search->length).may_cover;
+}
+
+bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder)
+{
+    return fs_any_near(rules, effect, folder, may_cover_inside,
+                       &(struct rule_search){rules, folder, strlen(folder)});
 }
 
 static bool within_any(const char *path, const char *const *folders)
@@ -151,12 +210,19 @@ bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
            !deny->source.origin.managed;
 }
 
+static bool lifts_deny(const struct rule_search *search, const struct fs_rule *exception,
+                       size_t matched)
+{
+    (void)matched;
+    return fs_lifts(exception, search->context);
+}
+
 static bool is_lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
-    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
-        if (fs_lifts(exception, deny) && fs_covers(exception, path))
-            return true;
-    return false;
+    struct rule_search search = search_for(rules, path);
+    search.accepts = lifts_deny;
+    search.context = deny;
+    return find_first(search, FS_EXCEPT_READ) || find_first(search, FS_EXCEPT_WRITE);
 }
 
 /* A deny of `/` refers to the host's files, so the sandbox keeps its private /tmp and /dev/null. */
@@ -165,21 +231,23 @@ static bool applies_here(const struct fs_rules *rules, const struct fs_rule *den
     return !fs_is_sandbox_private(rules, path) || fs_is_sandbox_private(rules, deny->base);
 }
 
+static bool deny_stands(const struct rule_search *search, const struct fs_rule *deny,
+                        size_t matched)
+{
+    return applies_here(search->rules, deny, search->path) &&
+           !is_lifted(search->rules, deny, search->path) &&
+           !fs_has_lapsed(search->rules, deny, search->path, matched, search->context);
+}
+
 const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
                                 const char *path, const struct fs_history *history)
 {
-    const struct fs_rule *found = NULL;
-    size_t length = strlen(path);
-    struct fs_bloom bloom = fs_bloom_of_path(path);
-    FS_EACH (deny, rules, FS_DENY_READ, access == FS_WRITE ? FS_DENY_WRITE : FS_DENY_READ) {
-        if (!fs_bloom_holds(bloom, deny->bloom) || (found && found->rank >= deny->rank))
-            continue;
-        struct path_match match = match_rule(deny, path, length);
-        if (match.covered && applies_here(rules, deny, path) && !is_lifted(rules, deny, path) &&
-            !fs_has_lapsed(rules, deny, path, match.length, history))
-            found = deny;
-    }
-    return found;
+    struct rule_search search = search_for(rules, path);
+    search.accepts = deny_stands;
+    search.context = history;
+    const struct fs_rule *reading = find_first(search, FS_DENY_READ);
+    const struct fs_rule *writing = access == FS_WRITE ? find_first(search, FS_DENY_WRITE) : NULL;
+    return writing && (!reading || writing->rank > reading->rank) ? writing : reading;
 }
 
 bool fs_applies(const struct fs_rules *rules, const struct fs_rule *deny, const char *path,
@@ -240,17 +308,25 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
     return verdict;
 }
 
+static bool is_as_private(const struct rule_search *search, const struct fs_rule *grant,
+                          size_t matched)
+{
+    (void)matched;
+    return *(const bool *)search->context == !!(grant->flags & FS_SANDBOX_PRIVATE);
+}
+
 static const struct fs_rule *find_grant(const struct fs_rules *rules, enum fs_access access,
                                         const char *path, bool is_private)
 {
     static const enum fs_effect weakest[] = {
         [FS_READ] = FS_ALLOW_EXECUTE, [FS_WRITE] = FS_ALLOW_WRITE, [FS_LIST] = FS_ALLOW_READ};
-    size_t length = strlen(path);
-    FS_EACH (rule, rules, FS_ALLOW_WRITE, weakest[access])
-        if (is_private == !!(rule->flags & FS_SANDBOX_PRIVATE) &&
-            match_rule(rule, path, length).covered)
-            return rule;
-    return NULL;
+    struct rule_search search = search_for(rules, path);
+    const struct fs_rule *grant = NULL;
+    search.accepts = is_as_private;
+    search.context = &is_private;
+    for (enum fs_effect effect = FS_ALLOW_WRITE; !grant && effect <= weakest[access]; effect++)
+        grant = find_first(search, effect);
+    return grant;
 }
 
 struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, const char *path,

@@ -59,17 +59,28 @@ static bool is_too_deep(const struct lint *lint, const struct fs_rule *rule)
             glob_part_is_deep(rule->glob.parts[0]));
 }
 
+struct denied_grant {
+    const struct fs_rules *rules;
+    const struct fs_rule *grant, *deny;
+};
+
+static bool opens_grant(const void *context, size_t number)
+{
+    const struct denied_grant *denied = context;
+    const struct fs_rule *exception = &denied->rules->items[number];
+    return sensitive_rule_is_written(exception) && !origin_is_template(&exception->source.origin) &&
+           fs_lifts(exception, denied->deny) &&
+           (path_within(exception->base, denied->grant->base) ||
+            (exception->glob.count && path_within(denied->grant->base, exception->base)));
+}
+
 /* Whether an exception may open some of a grant that a deny covers. */
 static bool is_excepted(const struct fs_rules *rules, const struct fs_rule *grant,
                         const struct fs_rule *deny)
 {
-    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_WRITE)
-        if (sensitive_rule_is_written(exception) &&
-            !origin_is_template(&exception->source.origin) && fs_lifts(exception, deny) &&
-            (path_within(exception->base, grant->base) ||
-             (exception->glob.count && path_within(grant->base, exception->base))))
-            return true;
-    return false;
+    struct denied_grant denied = {rules, grant, deny};
+    return fs_any_near(rules, FS_EXCEPT_READ, grant->base, opens_grant, &denied) ||
+           fs_any_near(rules, FS_EXCEPT_WRITE, grant->base, opens_grant, &denied);
 }
 
 static void lint_grant(struct lint *lint, const struct fs_rule *rule, enum fs_access access)

@@ -165,6 +165,51 @@ static void each_writable_path_is_listed_once(void **state)
     assert_true(text_ends(paths.items[0], "/home/a") && text_ends(paths.items[1], "/home/c*"));
 }
 
+/* Entries that nest, repeat and differ in case alone, in an order that is not their paths'. */
+static void add_many_entries(struct buffer *policy, const char *field, unsigned step)
+{
+    static const char *const endings[] = {"",     "/a",      "/a/b", "/A",
+                                          "-a/b", "/**/*.x", "/*/b", "/a/b/c.x"};
+    buffer_printf(policy, "\"%s\": [", field);
+    for (unsigned i = 0; i <= FS_MOST_UNINDEXED; i++)
+        buffer_printf(policy, "\"~/d%u%s\",", i * step % 1499, endings[i % COUNT_OF(endings)]);
+    buffer_add_text(policy, "],");
+}
+
+static void the_index_of_a_large_set_finds_the_rule_that_a_scan_does(void **state)
+{
+    static const char *const fields[] = {"denyRead",    "denyWrite",  "exceptRead",
+                                         "exceptWrite", "allowWrite", "allowRead"};
+    static const char *const endings[] = {"", "/a", "/A/b", "-a", "/a/b/c.x"};
+    struct fixture *fixture = *state;
+    AUTO_BUFFER struct buffer policy = {0};
+    unsigned denied = 0, allowed = 0;
+    buffer_add_text(&policy, "{\"filesystem\": {");
+    for (unsigned i = 0; i < COUNT_OF(fields); i++)
+        add_many_entries(&policy, fields[i], 7 + 10 * i);
+    buffer_add_text(&policy, "}}");
+    load_policy(fixture, buffer_text(&policy));
+    const struct fs_rules *indexed = fixture->ruleset->filesystem;
+    struct fs_rules scanned = *indexed;
+    memset(scanned.by_base, 0, sizeof scanned.by_base);
+    for (unsigned i = 0; i < 1000; i++) {
+        char path[PATH_MAX];
+        assert_true(text_format(path, sizeof path, "%s/d%u%s", fixture->ruleset->context.home,
+                                i / 3, endings[i % COUNT_OF(endings)]));
+        for (enum fs_effect effect = FS_DENY_READ; effect <= FS_ALLOW_READ; effect++) {
+            assert_true(indexed->by_base[effect].count > 0);
+            assert_ptr_equal(fs_find(indexed, effect, path), fs_find(&scanned, effect, path));
+            assert_int_equal(fs_reaches_into(indexed, effect, path),
+                             fs_reaches_into(&scanned, effect, path));
+        }
+        struct verdict verdict = fs_judge(indexed, FS_WRITE, path, NULL);
+        assert_ptr_equal(verdict.pattern, fs_judge(&scanned, FS_WRITE, path, NULL).pattern);
+        allowed += verdict_allows(&verdict);
+        denied += !verdict_allows(&verdict) && verdict.pattern;
+    }
+    assert_true(allowed > 50 && denied > 50);
+}
+
 #define IN_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up_fixture, tear_down_fixture)
 
 int main(void)
@@ -178,6 +223,7 @@ int main(void)
         IN_SCENE(a_missing_folder_does_not_hide_a_later_symlink),
         IN_SCENE(rules_survive_encoding_and_damage_is_noticed),
         IN_SCENE(each_writable_path_is_listed_once),
+        IN_SCENE(the_index_of_a_large_set_finds_the_rule_that_a_scan_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
