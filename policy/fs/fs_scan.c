@@ -15,6 +15,7 @@
 struct scan_matcher {
     const struct fs_rule *rule;
     glob_state state;
+    struct fs_bloom last; /* of the glob's last part */
 };
 
 struct scan_walk {
@@ -66,7 +67,12 @@ static bool step_matchers(struct scan_walk *walk, const struct scan_matcher *mat
     const char *name = path_base(walk->path);
     size_t alive = 0, length = strlen(name);
     bool enter = type == DT_DIR;
+    /* Most entries are files, which matter only to a glob whose last part may match them. */
+    bool is_leaf = type != DT_DIR && type != DT_LNK;
+    struct fs_bloom bloom = fs_bloom_of_path(name);
     for (size_t i = 0; i < count; i++) {
+        if (is_leaf && !fs_bloom_holds(bloom, matchers[i].last))
+            continue;
         const struct fs_rule *rule = matchers[i].rule;
         glob_state advanced, state = glob_step(&rule->glob, matchers[i].state, name, length,
                                                rule->flags & FS_FOLD, &advanced);
@@ -75,7 +81,8 @@ static bool step_matchers(struct scan_walk *walk, const struct scan_matcher *mat
         if (glob_matched(&rule->glob, state))
             enter &= report_found(walk, FS_FOUND_MATCH, rule);
         else if (walk->scan->shallow ? advanced : state)
-            next[alive++] = (struct scan_matcher){rule, walk->scan->shallow ? advanced : state};
+            next[alive++] = (struct scan_matcher){rule, walk->scan->shallow ? advanced : state,
+                                                  matchers[i].last};
     }
     return !enter || !alive || walk_folder(walk, next, alive);
 }
@@ -173,6 +180,12 @@ static void visit_plain(struct scan_walk *walk, const struct fs_rule *rule)
         report_found(walk, FS_FOUND_CLOSED, rule);
 }
 
+static struct scan_matcher start_matcher(const struct fs_rule *rule)
+{
+    struct fs_glob last = {rule->glob.parts + rule->glob.count - 1, 1};
+    return (struct scan_matcher){rule, glob_start(&rule->glob), fs_bloom_of_glob("/", &last)};
+}
+
 static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size_t item_count)
 {
     AUTO_FREE struct scan_matcher *matchers = calloc(item_count + 1, sizeof *matchers);
@@ -184,7 +197,7 @@ static bool scan_rules(struct scan_walk *walk, const struct fs_rule *items, size
             rule->flags & FS_SANDBOX_PRIVATE || (rule->flags & FS_GITFILE && !walk->scan->found))
             continue;
         if (rule->glob.count)
-            matchers[count++] = (struct scan_matcher){rule, glob_start(&rule->glob)};
+            matchers[count++] = start_matcher(rule);
         else if (walk->scan->found)
             visit_plain(walk, rule);
     }
