@@ -213,7 +213,8 @@ bool broker_start(struct broker *broker, struct error *error)
     atomic_init(&broker->threads, 1);
     return (created_files_start(&broker->created, broker->flags & LOCKDOWN_BROKERS,
                                 broker->host_root) &&
-            sem_init(&broker->wanted, 0, 0) == 0 && make_lock(&broker->names) && notify_start_thread(broker_thread, broker)) ||
+            sem_init(&broker->wanted, 0, 0) == 0 && make_lock(&broker->names) &&
+            notify_start_thread(broker_thread, broker)) ||
            fail_errno(error, "can't start the write broker");
 }
 
