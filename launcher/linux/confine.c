@@ -265,7 +265,7 @@ static void add_devices(struct confine *confine, const struct rule_list *pattern
     struct fs_scan scan = {1U << FS_ALLOW_WRITE, .found = on_device, .context = confine};
     confine->mounts.failed |=
         !ok || !fs_set_sort(&set, &ignored) || !fs_scan(&set, &scan, &ignored);
-    arena_free(&set.arena);
+    fs_set_release(&set);
 }
 
 static void add_private_folders(struct confine *confine)
