@@ -105,6 +105,14 @@ static bool take_change(int options, siginfo_t *change)
     return waitid(P_ALL, 0, change, options | WNOHANG) == 0 && change->si_pid != 0;
 }
 
+/* The kernel reports a continued process once, to its parent or its tracer, whichever asks first.
+ * So the init asks only about its own child. */
+static bool take_continuation(pid_t child, siginfo_t *change)
+{
+    change->si_pid = 0;
+    return waitid(P_PID, (id_t)child, change, WCONTINUED | WNOHANG) == 0 && change->si_pid != 0;
+}
+
 /* For freezing. A tracee only gets its SIGSTOP once the init has passed that on. */
 static bool each_process(const struct supervisor *supervisor, proc_visitor *visit, void *context)
 {
@@ -182,7 +190,8 @@ static bool reap_children(struct init_supervisor *init, int children,
     if (read(children, &info, sizeof info) < 0)
         return true;
     for (unsigned i = 0; i < MOST_WAITS_IN_A_ROW; i++) {
-        if (!take_change(WEXITED | WSTOPPED | WCONTINUED, &change))
+        if (!take_change(WEXITED | WSTOPPED, &change) &&
+            !take_continuation(supervisor->command, &change))
             return true;
         int status = status_of_change(init->broker, &change);
         if (status < 0 || change.si_pid != supervisor->command ||

@@ -74,7 +74,9 @@ print(*[line for line in open(\"/proc/self/status\") if \"TracerPid\" in line], 
 signal.signal(signal.SIGUSR1, lambda *_: None)
 if not (child := os.fork()): time.sleep(99)
 os.kill(child, signal.SIGSTOP); print(os.WSTOPSIG(os.waitpid(child, os.WUNTRACED)[1]) == signal.SIGSTOP)
-os.kill(child, signal.SIGCONT); print(os.WIFCONTINUED(os.waitpid(child, os.WCONTINUED)[1]))
+os.kill(child, signal.SIGCONT)
+time.sleep(0.2) # the kernel reports it once, so let the init ask first
+print(os.WIFCONTINUED(os.waitpid(child, os.WCONTINUED)[1]))
 os.kill(child, signal.SIGHUP); print(os.WTERMSIG(os.waitpid(child, 0)[1]))'
     assert_output $'True\nTrue\n1'
 }
