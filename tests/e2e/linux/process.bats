@@ -139,7 +139,7 @@ kill_one() {
 }
 
 @test "a background child that holds the output doesn't hold up the exit" {
-    run timeout 30 bash -c 'picket -c "setsid sleep 988 & echo over" | cat'
+    run timeout 30 bash -c 'picket --quiet -c "setsid sleep 988 & echo over" | cat'
     assert_success
     assert_output over
     run -1 pgrep -fx 'sleep 988'
