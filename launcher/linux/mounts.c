@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_lapse.h"
 #include <ctype.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,7 +87,7 @@ static void emit_mount(struct resolution *resolution, enum mount_kind kind, cons
 }
 
 /* Renaming a folder takes the mounts in it along, and leaves their paths unprotected. A pin stops
- * that, but also breaks renames across it, so only parent folders that a rule protects get one. */
+ * that. This pins the parent folders that a rule names, and add_pins the others. */
 static void pin_parents(struct resolution *resolution, const char *path)
 {
     char parent[PATH_MAX];
@@ -152,6 +153,15 @@ static void mount_by_rules(struct resolution *resolution, const struct mount *ca
     }
 }
 
+static void pin_folder(struct resolution *resolution, const char *path)
+{
+    if (inherited_view(resolution) != VIEW_WRITABLE ||
+        text_equal(innermost(resolution)->path, path))
+        return;
+    pin_parents(resolution, path);
+    emit_mount(resolution, MOUNT_PIN, path, true);
+}
+
 static void resolve_candidate(struct resolution *resolution, const struct mount *candidate)
 {
     while (resolution->depth && !path_within(candidate->path, innermost(resolution)->path))
@@ -159,12 +169,55 @@ static void resolve_candidate(struct resolution *resolution, const struct mount 
     if (candidate->kind == MOUNT_HIDE || candidate->kind == MOUNT_FOLDER ||
         candidate->kind == MOUNT_BY_RULES)
         mount_by_rules(resolution, candidate);
+    else if (candidate->kind == MOUNT_PIN)
+        pin_folder(resolution, candidate->path);
     else if (candidate->kind != MOUNT_LINK || inherited_view(resolution) == VIEW_NOTHING)
         emit_mount(resolution, candidate->kind, candidate->path, false);
 }
 
+/* A pin breaks renames across it. That is too much to pay for a template's denyWrite, which matches
+ * a .env or a key in many a source folder. */
+static bool needs_pins(const struct fs_rules *rules, const struct mount *candidate)
+{
+    const char *path = candidate->path;
+    struct stat status;
+    if ((candidate->kind != MOUNT_HIDE && candidate->kind != MOUNT_BY_RULES) ||
+        lstat(path, &status) != 0 || S_ISLNK(status.st_mode))
+        return false;
+    if (candidate->kind == MOUNT_HIDE || fs_denial(rules, FS_READ, path, NULL))
+        return true;
+    if (!fs_denial(rules, FS_WRITE, path, NULL))
+        return false;
+    FS_EACH (deny, rules, FS_DENY_WRITE, FS_DENY_WRITE)
+        if (!fs_template_flags(deny) && fs_applies(rules, deny, path, NULL))
+            return true;
+    return false;
+}
+
+/* Pins are candidates too, since each must come before all the mounts in its folder. */
+static void add_pins(struct mounts *mounts)
+{
+    char folder[PATH_MAX];
+    for (size_t i = 0, count = mounts->count; i < count; i++) {
+        if (!needs_pins(mounts->rules, &mounts->items[i]))
+            continue;
+        text_copy(folder, sizeof folder, mounts->items[i].path);
+        while (path_up(folder) && folder[1])
+            mounts_add(mounts, MOUNT_PIN, folder);
+    }
+}
+
+/* A path may need a pin although the rules call for no mount on it. */
+static bool repeats(const struct mount *candidate, const struct mount *previous)
+{
+    return text_equal(candidate->path, previous->path) &&
+           (candidate->kind != MOUNT_PIN || previous->kind == MOUNT_PIN);
+}
+
 bool mounts_resolve(struct mounts *mounts, struct error *error)
 {
+    if (mounts->writable)
+        add_pins(mounts);
     struct mount *candidates = mounts->items;
     size_t count = mounts->count;
     AUTO_FREE size_t *above = calloc(PATH_MAX, sizeof *above);
@@ -175,7 +228,7 @@ bool mounts_resolve(struct mounts *mounts, struct error *error)
     mounts->items = NULL;
     mounts->count = 0;
     for (size_t i = 0; i < count && !mounts->failed; i++)
-        if (!i || !text_equal(candidates[i].path, candidates[i - 1].path))
+        if (!i || !repeats(&candidates[i], &candidates[i - 1]))
             resolve_candidate(&resolution, &candidates[i]);
     return !mounts->failed || fail_memory(error);
 }
