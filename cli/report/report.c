@@ -164,6 +164,7 @@ struct report *report_open(struct event_base *base, const struct ruleset *rulese
                       .strict = options->strict,
                       .debug = options->debug,
                       .wants_allowed = options->debug || report->audit_writer.wants_allowed,
+                      .watch_writes = options->fail_on_denial,
                       .watch_reads = options->monitor || options->debug};
     if (open_parts(report, base, error))
         return report;

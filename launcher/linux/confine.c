@@ -95,8 +95,9 @@ static bool warn_of_write_fallback(const struct confine *confine, struct error *
 static unsigned flags_of_choices(const struct confine *confine)
 {
     const struct policy_limits *limits = &confine->ruleset->policy->limits;
-    /* The monitor and a full audit log need to see each write, at the broker's price. */
-    bool watched = confine->sink->watch_reads || confine->sink->wants_allowed;
+    /* Whoever wants reports needs to see each write, at the broker's price. */
+    bool watched =
+        confine->sink->watch_writes || confine->sink->watch_reads || confine->sink->wants_allowed;
     unsigned flags = confine->chosen.native_writes && !watched ? LOCKDOWN_NATIVE_WRITES : 0;
     if (!confine->chosen.nests)
         return flags;
@@ -799,6 +800,7 @@ static bool confine_build(struct confine *confine, struct error *error)
     if (!write_mounts(confine, error) || !add_landlock_steps(confine, error))
         return false;
     set_variables(confine);
+    tracked_masks_warn_of_read_only(&confine->mounts, confine->sink);
     return encode_lockdown(confine, error);
 }
 

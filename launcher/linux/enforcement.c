@@ -7,6 +7,8 @@
 static const char *const lost_to_mounts[] = {
     "denies and protected names cover only what exists at the start: a missing one can be created",
     "a denyWrite file that the host replaces becomes writable, and symlinks can be replaced",
+    "a file that only a template denies can be replaced by renaming a folder above it",
+    "folders above other protected files can't be moved, and renames in or out give EXDEV",
     "what is protected is read-only as a whole, so git can set no key in .git/config",
     "a grant that is missing at the start stays unwritable",
     "a file given as standard input can have its mode and times changed",
@@ -140,7 +142,7 @@ void enforcement_describe(struct enforcement chosen, struct buffer *out)
         text_add_line(out, "  ", lost_to_mounts[i]);
     text_add_line(out, "  ",
                   chosen.native_writes
-                      ? "refused writes are reported only with -m"
+                      ? "refused writes are reported only with -m or --fail-on-denial"
                       : "new denied names are refused, and refusals reported, only outside "
                         "nested namespaces");
     for (size_t i = 0; chosen.nests && i < COUNT_OF(lost_to_nesting); i++)

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fs/fs_git.h"
+#include "policy/fs/fs_lapse.h"
 #include "policy/fs/git_checkout.h"
 #include <fcntl.h>
 #include <string.h>
@@ -130,4 +131,22 @@ void tracked_masks_prepare(const struct ruleset *ruleset, const struct mounts *m
         tracked |= prepare_checkout(mounts->rules, roots.items[i], &masks, may_change);
     if (tracked)
         relax_comparison(&ruleset->context, variables);
+}
+
+void tracked_masks_warn_of_read_only(const struct mounts *mounts, const struct sink *sink)
+{
+    for (size_t i = 0; i < mounts->count; i++) {
+        const struct mount *mount = &mounts->items[i];
+        if (mount->kind != MOUNT_READ_ONLY || !mount->narrows || !S_ISREG(mount->type))
+            continue;
+        const struct fs_rule *deny = fs_denial(mounts->rules, FS_WRITE, mount->path, NULL);
+        if (!deny || !(deny->flags & FS_SECRET) ||
+            fs_denial(mounts->rules, FS_WRITE, mount->path, fs_history_at_start()))
+            continue;
+        sink_warn(sink,
+                  "git can't update tracked files that match denyWrite \"%s\" in this run, and may "
+                  "still report success; add %s to filesystem.exceptWrite if it is no secret",
+                  deny->source.text, mount->path);
+        return;
+    }
 }

@@ -88,6 +88,7 @@ struct sink {
     bool strict;        /* a fallback is an error */
     bool debug;         /* NOTE_DEBUG is wanted */
     bool wants_allowed; /* records of allowed operations are wanted too */
+    bool watch_writes;  /* refused writes are wanted, even if detecting them is slow */
     bool watch_reads;   /* denied reads are wanted, even if detecting them is slow */
     bool asks;          /* refused writes and commands are put to the user */
 };

@@ -26,6 +26,54 @@ can_nest() {
     assert_output ''
 }
 
+@test "mounts keep a denied file from being replaced by renaming a folder above it" {
+    needs_broker
+    put a/sec/{a.pem,my.key,other} hidden/deep/token plain/file web/.env
+    repository lib
+    policy '{"extends": "code", "filesystem": {"denyWrite": ["**/*.key"], "denyRead": ["**/token"]}}'
+    FLAGS='--enforcement mounts'
+    refused 'mv a/sec a/moved' 'mv a moved' 'mv lib moved' 'mv hidden moved' 'echo x >a/sec/a.pem'
+    allowed 'mv plain moved' 'rm -r moved' 'mv a/sec/other a/sec/new' 'mv web site'
+    FLAGS=--allow-nested
+    local box='bwrap --unshare-user --dev-bind / /'
+    refused "$box mv a/sec a/moved" "$box mv a moved" "$box mv lib moved"
+    allowed "$box mv a/sec/new a/sec/other"
+    assert_original a/sec/{a.pem,my.key}
+}
+
+@test "a denied file stays read-only when the working directory is pinned" {
+    needs_broker
+    put a/sec/my.key
+    echo '{"filesystem": {"allowWrite": ["'"$PWD"'"], "denyWrite": ["'"$PWD"'/**/*.key"]}}' \
+        >"$OUTSIDE/policy.json"
+    cd a/sec
+    FLAGS="--settings $OUTSIDE/policy.json --enforcement mounts"
+    refused 'echo x >my.key' 'rm my.key' 'mv ../sec ../moved'
+    allowed 'touch other'
+}
+
+@test "mounts warn of a tracked file that git can't update, and the remedy works" {
+    needs_broker
+    put .env.test
+    repository
+    run picket -t code --enforcement mounts -- true
+    assert_contains "add $PWD/.env.test to filesystem.exceptWrite"
+    run picket -t code -- true
+    assert_output ''
+    policy '{"extends": "code", "filesystem": {"exceptWrite": ["'"$PWD"'/.env.test"]}}'
+    run picket --enforcement mounts -- rm .env.test
+    assert_success
+    assert_output ''
+}
+
+@test "under mounts, --fail-on-denial notices a refused write" {
+    needs_broker
+    put kept
+    files '"allowWrite": ["."], "denyWrite": ["kept"], "enforcement": "mounts"'
+    run -125 picket --fail-on-denial -c 'echo x >kept; true'
+    run -0 picket --fail-on-denial -c 'echo x >other'
+}
+
 @test "the flag outranks the policy, either way" {
     needs_broker
     files '"allowWrite": ["."], "denyWrite": ["one", "two"], "enforcement": "mounts"'
