@@ -22,6 +22,9 @@ static const struct {
          ". To keep a server, run it in the foreground, under a picket of its own"},
     [NOTICE_LIVE_HOOKS] = {"the command made a repository with live hooks: ",
                            ". Read them before you run git there outside the sandbox"},
+    [NOTICE_LIVE_CONFIG] =
+        {"the command made a repository whose config may run programs: ",
+         ". Read it before you run git there, or in a checkout around it, outside the sandbox"},
     [NOTICE_CUT] = {"the run ended before all that the command had sent was delivered to ", ""},
 };
 
@@ -61,7 +64,7 @@ void notices_describe(const struct notices *notices, const struct ruleset *rules
         buffer_printf(out, ": %s", wordings[kind].before);
         for (size_t i = 0; i < subjects->count; i++) {
             buffer_add_text(out, i ? ", " : "");
-            if (kind == NOTICE_LIVE_HOOKS)
+            if (kind == NOTICE_LIVE_HOOKS || kind == NOTICE_LIVE_CONFIG)
                 suggest_show_path(&ruleset->context, subjects->items[i], out);
             else
                 text_add_printable(out, subjects->items[i]);

@@ -19,12 +19,13 @@ enum record_layer {
  * The audit log and libpicket's callback never see one. Each comment says what the subject is. */
 enum record_notice {
     NOTICE_NONE,
-    NOTICE_SOCKET,     /* a refused Unix socket: its absolute path, or "" if that is unknown */
-    NOTICE_NAMESPACE,  /* a refused user namespace: the system call */
-    NOTICE_UNEXPOSED,  /* a server that the host can't reach: its port, in decimal */
-    NOTICE_BACKGROUND, /* a process that was ended when the command exited: its name */
-    NOTICE_LIVE_HOOKS, /* a new repository with hooks that git will run: its absolute path */
-    NOTICE_CUT,        /* a transfer that the end of the run cut short: its host:port */
+    NOTICE_SOCKET,      /* a refused Unix socket: its absolute path, or "" if that is unknown */
+    NOTICE_NAMESPACE,   /* a refused user namespace: the system call */
+    NOTICE_UNEXPOSED,   /* a server that the host can't reach: its port, in decimal */
+    NOTICE_BACKGROUND,  /* a process that was ended when the command exited: its name */
+    NOTICE_LIVE_HOOKS,  /* a new repository with hooks that git will run: its absolute path */
+    NOTICE_LIVE_CONFIG, /* likewise, with a config that may run a program */
+    NOTICE_CUT,         /* a transfer that the end of the run cut short: its host:port */
     NOTICE_LAST = NOTICE_CUT
 };
 

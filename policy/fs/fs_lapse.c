@@ -55,18 +55,35 @@ static bool is_no_secret(const char *path, char *match, const struct fs_history 
     return git_is_tracked(history->root, path);
 }
 
+/* A run can put a .git in any folder. But a clone or a worktree gets its .git before its files, and
+ * no checkout around it tracks them. */
+static bool belongs_to_checkout(const char *folder, const char *path,
+                                const struct fs_history *history)
+{
+    char git[PATH_MAX];
+    uint64_t born = 0;
+    bool lost = history->lost_git && history->lost_git(history->context, folder, &born);
+    if (!path_join(git, folder, ".git") || (!lost && !predates_run(history, git)))
+        return false;
+    if (path_within(path, git))
+        return true;
+    if (!lost && !git_is_checkout(history->root, folder))
+        return false;
+    if (!lost)
+        born = git_birth_time(history->root, git);
+    return git_birth_time(history->root, path) >= born &&
+           !git_is_listed_above(history->root, folder, path);
+}
+
 /* Whether the path lies in a checkout below the rule's folder, other than the one in use. */
 static bool in_nested_checkout(const struct fs_rules *rules, const struct fs_rule *deny,
                                const char *path, const struct fs_history *history)
 {
-    char folder[PATH_MAX], git[PATH_MAX];
+    char folder[PATH_MAX];
     text_copy(folder, sizeof folder, path);
     while (path_up(folder) && strlen(folder) > deny->base_length &&
            !path_within(rules->cwd, folder)) {
-        if (git_component(folder) || !path_join(git, folder, ".git"))
-            continue;
-        if (predates_run(history, git) ||
-            (history->lost_git && history->lost_git(history->context, folder)))
+        if (!git_component(folder) && belongs_to_checkout(folder, path, history))
             return true;
     }
     return false;

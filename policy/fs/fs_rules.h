@@ -169,8 +169,9 @@ struct fs_history {
     void *context;
     /* Whether something other than a folder is, or may be, at the path. If NULL, lstat is used. */
     bool (*holds_file)(void *context, const char *path);
-    /* Whether the run has begun to remove the folder's repository. May be NULL. */
-    bool (*lost_git)(void *context, const char *folder);
+    /* Whether the run has begun to remove the folder's repository, and if so the birth time of its
+     * .git. May be NULL. */
+    bool (*lost_git)(void *context, const char *folder, uint64_t *born);
     bool knows_git; /* the broker makes the writes, so that the members below apply */
     int root;       /* as in git_checkout.h */
     enum fs_purpose purpose;

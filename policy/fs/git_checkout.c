@@ -182,6 +182,31 @@ bool git_is_tracked(int root, const char *path)
            !git_distrusts(root, gitdir, search.wanted) && !predates_gitfile(root, checkout, path);
 }
 
+bool git_is_listed_above(int root, const char *folder, const char *path)
+{
+    char checkout[PATH_MAX];
+    struct index_search search = {0};
+    text_copy(checkout, sizeof checkout, folder);
+    while (!search.found && path_up(checkout)) {
+        search.wanted = path + strlen(checkout) + (checkout[1] != '\0');
+        git_each_listed(root, checkout, compare_path, &search);
+    }
+    return search.found;
+}
+
+bool git_is_checkout(int root, const char *folder)
+{
+    char gitdir[PATH_MAX];
+    struct stat status;
+    return git_gitdir_of(root, folder, gitdir) &&
+           stat_in(root, gitdir, is_of_worktree(gitdir) ? "commondir" : "config", &status);
+}
+
+uint64_t git_birth_time(int root, const char *path)
+{
+    return fs_birth_time(root, under_root(root, path));
+}
+
 bool git_worktree_is_gone(int root, const char *gitdir)
 {
     char gitfile[PATH_MAX];

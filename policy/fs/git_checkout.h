@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "policy/fs/git_index.h"
 #include <limits.h>
+#include <stdint.h>
 
 /* Holds paths relative to the checkout, one on a line. The line GIT_DISTRUST_ALL stands for all. */
 #define GIT_DISTRUST_FILE "picket-untracked"
@@ -23,6 +24,12 @@ bool git_gitdir_of(int root, const char *checkout, char gitdir[PATH_MAX]) MUST_U
 void git_each_listed(int root, const char *checkout, git_index_visitor *visit, void *context);
 /* Whether the nearest checkout around the path tracks it, and not because a run added it. */
 bool git_is_tracked(int root, const char *path);
+/* Whether the index of any checkout above `folder` lists the path, whoever added it. */
+bool git_is_listed_above(int root, const char *folder, const char *path);
+/* Whether the folder's .git is a gitdir with a config, or a file that git_gitdir_of accepts. */
+bool git_is_checkout(int root, const char *folder);
+/* A path's birth time, as in fs_times.h. */
+uint64_t git_birth_time(int root, const char *path);
 /* Whether the gitdir is that of a linked worktree whose checkout no longer exists. */
 bool git_worktree_is_gone(int root, const char *gitdir);
 /* Whether the gitdir's GIT_DISTRUST_FILE lists a path, or can't be read. */

@@ -40,3 +40,5 @@ struct git_config_change {
 
 /* Returns an entry that the change may not add, remove or reorder, or NULL if it is harmless. */
 const struct git_config_entry *git_config_refused(const struct git_config_change *change);
+/* Whether a new repository's config has only harmless and allowed keys, and those of a clone. */
+bool git_config_is_plain(const struct git_config *config, const struct strvec *allowed_keys);

@@ -19,42 +19,42 @@ enum git_value {
 
 static const struct harmless_key {
     const char *section;
-    bool has_subsection;
     const char *name;
+    bool has_subsection;
     enum git_value value;
 } harmless_keys[] = {
-    {"branch", true, "remote", VALUE_REMOTE},
-    {"branch", true, "pushremote", VALUE_REMOTE},
-    {"branch", true, "merge", VALUE_REF},
-    {"branch", true, "rebase", VALUE_WORD},
-    {"branch", true, "description", VALUE_TEXT},
-    {"branch", true, "gh-merge-base", VALUE_REF},
-    {"branch", true, "vscode-merge-base", VALUE_REF},
-    {"remote", true, "fetch", VALUE_REF},
-    {"remote", true, "tagopt", VALUE_WORD},
-    {"remote", true, "prune", VALUE_WORD},
-    {"remote", true, "gh-resolved", VALUE_REF},
-    {"remote", false, "pushdefault", VALUE_REMOTE},
-    {"submodule", true, "url", VALUE_URL},
-    {"submodule", true, "active", VALUE_WORD},
-    {"submodule", true, "branch", VALUE_REF},
-    {"submodule", true, "update", VALUE_WORD},
-    {"user", false, "name", VALUE_TEXT},
-    {"user", false, "email", VALUE_TEXT},
-    {"core", false, "sparsecheckout", VALUE_WORD},
-    {"core", false, "sparsecheckoutcone", VALUE_WORD},
-    {"core", false, "repositoryformatversion", VALUE_WORD},
-    {"core", false, "autocrlf", VALUE_WORD},
-    {"core", false, "eol", VALUE_WORD},
-    {"index", false, "sparse", VALUE_WORD},
-    {"extensions", false, "worktreeconfig", VALUE_WORD},
-    {"pull", false, "rebase", VALUE_WORD},
-    {"pull", false, "ff", VALUE_WORD},
-    {"push", false, "autosetupremote", VALUE_WORD},
-    {"fetch", false, "prune", VALUE_WORD},
-    {"rerere", false, "enabled", VALUE_WORD},
-    {"gc", false, "auto", VALUE_WORD},
-    {"lfs", false, "repositoryformatversion", VALUE_WORD},
+    {"branch", "remote", true, VALUE_REMOTE},
+    {"branch", "pushremote", true, VALUE_REMOTE},
+    {"branch", "merge", true, VALUE_REF},
+    {"branch", "rebase", true, VALUE_WORD},
+    {"branch", "description", true, VALUE_TEXT},
+    {"branch", "gh-merge-base", true, VALUE_REF},
+    {"branch", "vscode-merge-base", true, VALUE_REF},
+    {"remote", "fetch", true, VALUE_REF},
+    {"remote", "tagopt", true, VALUE_WORD},
+    {"remote", "prune", true, VALUE_WORD},
+    {"remote", "gh-resolved", true, VALUE_REF},
+    {"remote", "pushdefault", false, VALUE_REMOTE},
+    {"submodule", "url", true, VALUE_URL},
+    {"submodule", "active", true, VALUE_WORD},
+    {"submodule", "branch", true, VALUE_REF},
+    {"submodule", "update", true, VALUE_WORD},
+    {"user", "name", false, VALUE_TEXT},
+    {"user", "email", false, VALUE_TEXT},
+    {"core", "sparsecheckout", false, VALUE_WORD},
+    {"core", "sparsecheckoutcone", false, VALUE_WORD},
+    {"core", "repositoryformatversion", false, VALUE_WORD},
+    {"core", "autocrlf", false, VALUE_WORD},
+    {"core", "eol", false, VALUE_WORD},
+    {"index", "sparse", false, VALUE_WORD},
+    {"extensions", "worktreeconfig", false, VALUE_WORD},
+    {"pull", "rebase", false, VALUE_WORD},
+    {"pull", "ff", false, VALUE_WORD},
+    {"push", "autosetupremote", false, VALUE_WORD},
+    {"fetch", "prune", false, VALUE_WORD},
+    {"rerere", "enabled", false, VALUE_WORD},
+    {"gc", "auto", false, VALUE_WORD},
+    {"lfs", "repositoryformatversion", false, VALUE_WORD},
 };
 
 static bool made_of(const char *text, const char *characters)
@@ -143,13 +143,24 @@ static bool is_allowed(const struct git_config_change *change, const struct git_
     return false;
 }
 
+/* An included file may define any remote or submodule, so none is known to be new. */
+static bool has_include(const struct git_config *config)
+{
+    for (size_t i = 0; i < config->count; i++)
+        if (text_equal(config->entries[i].section, "include") ||
+            text_equal(config->entries[i].section, "includeif"))
+            return true;
+    return false;
+}
+
 static bool adds_remote(const struct git_config_change *change,
                         const struct git_config_entry *entry)
 {
     return !change->of_worktree && is_remote_address(entry) && text_equal(entry->name, "url") &&
            starts_with_one_of(entry->subsection, ALPHANUMERIC) &&
            made_of(entry->subsection, WORD_CHARACTERS) && entry->value &&
-           is_plain_url(entry->value) && !has_remote(change->before, entry->subsection, false);
+           is_plain_url(entry->value) && !has_remote(change->before, entry->subsection, false) &&
+           !has_include(change->before);
 }
 
 static bool same_entry(const struct git_config_entry *one, const struct git_config_entry *other)
@@ -187,7 +198,8 @@ const struct git_config_entry *git_config_refused(const struct git_config_change
         if (is_allowed(change, entry) || adds_remote(change, entry))
             continue;
         if (key) {
-            if (!value_is_harmless(change->after, key->value, entry->value) &&
+            if ((!value_is_harmless(change->after, key->value, entry->value) ||
+                 (key->value == VALUE_URL && has_include(change->before))) &&
                 !has_entry(change->before, entry))
                 return entry;
             continue;
@@ -197,4 +209,43 @@ const struct git_config_entry *git_config_refused(const struct git_config_change
             return fixed && has_entry(change->before, entry) ? fixed : entry;
     }
     return next_fixed(change, &index);
+}
+
+/* What git init and git clone write, beside harmless keys. */
+static bool is_initial(const struct git_config_entry *entry)
+{
+    static const char *const keys[] = {
+        "core.filemode",
+        "core.bare",
+        "core.logallrefupdates",
+        "core.ignorecase",
+        "core.symlinks",
+        "core.precomposeunicode",
+        "core.worktree",
+        "extensions.objectformat",
+        "extensions.refstorage",
+        "remote.*.url",
+        "remote.*.mirror",
+        "remote.*.promisor",
+        "remote.*.partialclonefilter",
+        "submodule.active",
+        "submodule.*.url",
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (glob_part_matches(keys[i], entry->key, strlen(entry->key), true))
+            return true;
+    return false;
+}
+
+bool git_config_is_plain(const struct git_config *config, const struct strvec *allowed_keys)
+{
+    struct git_config_change change = {.allowed_keys = allowed_keys};
+    for (size_t i = 0; i < config->count; i++) {
+        const struct git_config_entry *entry = &config->entries[i];
+        const struct harmless_key *key = find_harmless(entry);
+        if (!is_initial(entry) && !is_allowed(&change, entry) &&
+            !(key && value_is_harmless(config, key->value, entry->value)))
+            return false;
+    }
+    return true;
 }

@@ -12,6 +12,7 @@
 /* The birth time tells a file from a later one that reuses its inode. A free slot has inode 0. */
 struct identity {
     uint64_t device, inode, born;
+    uint64_t git_born; /* with `lost_git` */
     uint32_t serial;
     bool made, lost_git;
 };
@@ -161,22 +162,27 @@ static bool predates_run(void *context, const char *path)
     return identity.born && identity.born < created->start;
 }
 
-bool created_files_lose_git(struct created_files *created, const char *folder)
+bool created_files_lose_git(struct created_files *created, const char *folder, uint64_t born)
 {
     struct identity entry;
     if (!identify(created->root, name_of(created, folder), &entry))
         return false;
-    entry.made = find_file(created, &entry).made;
+    struct identity known = find_file(created, &entry);
+    entry.made = known.made;
+    entry.git_born = known.git_born > born ? known.git_born : born;
     entry.lost_git = true;
     return store_identity(created, entry);
 }
 
-static bool lost_git(void *context, const char *folder)
+static bool lost_git(void *context, const char *folder, uint64_t *born)
 {
     struct created_files *created = context;
     struct identity identity;
-    return identify(created->root, name_of(created, folder), &identity) &&
-           find_file(created, &identity).lost_git;
+    if (!identify(created->root, name_of(created, folder), &identity))
+        return false;
+    identity = find_file(created, &identity);
+    *born = identity.git_born;
+    return identity.lost_git;
 }
 
 /* The kernel takes files' timestamps from the coarse clock, so the start time must too. */

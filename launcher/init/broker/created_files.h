@@ -25,8 +25,9 @@ bool created_files_start(struct created_files *created, bool kept, int host_root
 /* Beyond a million files at one time, or without memory, a new file counts as old, and so stays
  * protected. */
 void created_files_add(struct created_files *created, int folder, const char *name);
-/* Records that the run is removing the repository in a folder, given by its path. */
-bool created_files_lose_git(struct created_files *created, const char *folder) MUST_USE;
+/* Records that the run is removing the repository in a folder, whose .git dates from `born`. */
+bool created_files_lose_git(struct created_files *created, const char *folder, uint64_t born)
+    MUST_USE;
 
 /* Call this before removing a file's name, and created_files_forget with the result once that has
  * worked. The ticket tells the file from a new one that has taken its inode in between. */

@@ -73,6 +73,23 @@ static int refuse_save(const struct notification *call, const struct target *to,
     return authorize_record_value(call, to->path, &verdict, key);
 }
 
+/* No grant is suggested, since it would also let a run set the key. */
+static int refuse_key(const struct notification *call, const struct target *to,
+                      const struct git_config *after, const char *key)
+{
+    for (size_t i = 0; i < after->count; i++)
+        if (strcasecmp(after->entries[i].key, key) == 0)
+            return refuse_save(call, to, key);
+    AUTO_BUFFER struct buffer advice = {0};
+    buffer_add_text(&advice, "remove ");
+    text_add_shell(&advice, key);
+    buffer_add_text(&advice, " from outside the sandbox");
+    struct verdict verdict = authorize_verdict(call, to, CHANGE_ENTRY);
+    verdict.reason = "it would remove a key that must stay";
+    verdict.advice = advice.failed ? NULL : buffer_text(&advice);
+    return authorize_record(call, to->path, &verdict);
+}
+
 /* The question has every value that the key would have, so a yes is for those alone. Returns as
  * questions_ask_for_call does. */
 static int ask_for_key(const struct notification *call, const struct target *to,
@@ -112,7 +129,7 @@ static int check_keys(const struct notification *call, const struct target *to,
                        !strvec_has(&keys, refused->key);
         int result = askable ? ask_for_key(call, to, change.after, refused->key) : EACCES;
         if (result != 0)
-            return result == EACCES ? refuse_save(call, to, refused->key) : result;
+            return result == EACCES ? refuse_key(call, to, change.after, refused->key) : result;
         strvec_add(&keys, refused->key);
     }
     return 0;

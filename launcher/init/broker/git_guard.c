@@ -6,6 +6,7 @@
 #include "launcher/init/broker/git_config_save.h"
 #include "launcher/init/broker/git_index_save.h"
 #include "policy/fs/git_checkout.h"
+#include "policy/fs/git_config.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -50,16 +51,80 @@ static const char *gitdir_part(const char *path)
                : NULL;
 }
 
+static bool always(void *context, const char *path)
+{
+    (void)context;
+    (void)path;
+    return true;
+}
+
+/* Whether a .git from before the run would be protected at this path. */
+static bool is_guarded(const struct notification *call, const char *git)
+{
+    static const struct fs_history all_old = {always, .holds_file = always};
+    return call->broker->created.kept && fs_denial(call->broker->rules, FS_WRITE, git, &all_old);
+}
+
+/* git enters each submodule that the index lists, and obeys the config there. It gives a submodule
+ * a .git file, never a folder. */
+static bool refuses_gitdir_in(const struct notification *call, const char *checkout,
+                              struct verdict *verdict)
+{
+    char git[PATH_MAX];
+    if (!path_join(git, checkout, ".git") || !is_guarded(call, git) ||
+        !git_is_listed_above(call->broker->created.root, checkout, checkout))
+        return false;
+    *verdict = (struct verdict){
+        .kind = KIND_WRITE,
+        .rule = "protected",
+        .pattern = ".git",
+        .reason = "it would put a new repository in a submodule's place",
+        .advice = "use git submodule update --init",
+    };
+    return true;
+}
+
+bool git_guard_refuses_move(const struct notification *call, const struct target *from,
+                            const struct target *to, struct verdict *verdict)
+{
+    const struct fs_history *history = &call->broker->created.view;
+    char path[PATH_MAX];
+    struct stat status;
+    bool is_folder = S_ISDIR(from->status.st_mode);
+    if (strcasecmp(to->name, ".git") != 0)
+        return is_folder && path_join(path, from->name, ".git") &&
+               fstatat(from->parent, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+               S_ISDIR(status.st_mode) && refuses_gitdir_in(call, to->path, verdict);
+    if (!is_guarded(call, to->path))
+        return false;
+    if (from->held < 0 && !history->predates_run(history->context, from->path))
+        return is_folder && text_copy(path, sizeof path, to->path) && path_up(path) &&
+               refuses_gitdir_in(call, path, verdict);
+    *verdict = (struct verdict){
+        .kind = KIND_WRITE,
+        .rule = "protected",
+        .pattern = ".git",
+        .reason = "an older file would pass for a repository",
+        .advice = "copy it instead",
+    };
+    return true;
+}
+
 bool git_guard_refuses_entry(const struct notification *call, const struct target *target,
                              struct verdict *verdict)
 {
     const struct fs_history *history = &call->broker->created.view;
     enum operation operation = call->trap->operation;
     char checkout[PATH_MAX];
+    uint64_t born;
+    if (operation == OP_MKDIR && text_equal(target->name, ".git") &&
+        text_copy(checkout, sizeof checkout, target->path) && path_up(checkout) &&
+        refuses_gitdir_in(call, checkout, verdict))
+        return true;
     const char *part = target->exists && operation != OP_RENAME ? NULL : gitdir_part(target->path);
     if (!part ||
         !text_format(checkout, PATH_MAX, "%.*s", (int)(part - target->path), target->path) ||
-        !history->lost_git(history->context, checkout))
+        !history->lost_git(history->context, checkout, &born))
         return false;
     *verdict = (struct verdict){
         .kind = KIND_WRITE,
@@ -89,7 +154,8 @@ static int note_lost_repository(const struct notification *call, const char *pat
     text_format(gitdir, sizeof gitdir, "%.*s", hooks ? (int)(hooks - path) : 0, path);
     if (hooks && !created->view.predates_run(created, gitdir))
         return 0;
-    return path_up(folder) && created_files_lose_git(created, folder) ? 0 : ENOMEM;
+    uint64_t born = git_birth_time(created->root, folder);
+    return path_up(folder) && created_files_lose_git(created, folder, born) ? 0 : ENOMEM;
 }
 
 static void report_live_hook(const struct notification *call, const char *hook)
@@ -101,6 +167,29 @@ static void report_live_hook(const struct notification *call, const char *hook)
     if (path_up(repository) && text_equal(path_base(repository), ".git"))
         path_up(repository);
     sink_notice(call->broker->sink, NOTICE_LIVE_HOOKS, repository, NULL);
+}
+
+void git_guard_review_config(const struct notification *call, const char *path, int parent)
+{
+    struct created_files *created = &call->broker->created;
+    const char *name = path_base(path);
+    char gitdir[PATH_MAX];
+    if (!text_equal(name, "config") && !text_equal(name, "config.worktree"))
+        return;
+    text_copy(gitdir, sizeof gitdir, path);
+    if (!path_up(gitdir) || !git_component(gitdir) || created->view.predates_run(created, gitdir) ||
+        !is_guarded(call, path))
+        return;
+    AUTO_BUFFER struct buffer text = {0};
+    struct git_config config = {0};
+    bool plain = git_read_file_at(parent, name, GIT_CONFIG_MAX_SIZE, &text) &&
+                 git_config_parse(text.data, text.size, &config) &&
+                 git_config_is_plain(&config, &call->broker->rules->git_keys);
+    git_config_free(&config);
+    if (text_equal(path_base(gitdir), ".git"))
+        path_up(gitdir);
+    if (!plain)
+        sink_notice(call->broker->sink, NOTICE_LIVE_CONFIG, gitdir, NULL);
 }
 
 int git_guard_prepare(const struct notification *call, const struct target *target,

@@ -12,3 +12,10 @@ bool git_guard_refuses_entry(const struct notification *call, const struct targe
  * errno. */
 int git_guard_prepare(const struct notification *call, const struct target *target,
                       enum fs_purpose purpose, int parent) MUST_USE;
+/* Whether a rename or a link would forge an old .git, or put a repository in a submodule's place.
+ */
+bool git_guard_refuses_move(const struct notification *call, const struct target *from,
+                            const struct target *to, struct verdict *verdict);
+/* Gives a notice if a file just renamed into `parent` is a new repository's config, with keys that
+ * are not known to be harmless. */
+void git_guard_review_config(const struct notification *call, const char *path, int parent);

@@ -8,6 +8,7 @@
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/git_config_save.h"
+#include "launcher/init/broker/git_guard.h"
 #include "launcher/init/broker/git_index_save.h"
 #include "launcher/init/broker/hidden_sibling.h"
 #include "launcher/init/broker/move_watch.h"
@@ -135,6 +136,8 @@ static int check_move(const struct notification *call, const struct target *sour
     int result = authorize_record_or_ask(call, source, source, &verdict);
     if (result != 0)
         return result;
+    if (git_guard_refuses_move(call, source, destination, &verdict))
+        return authorize_record(call, destination->path, &verdict);
     verdict = authorize_verdict(call, destination, replaces_link ? CHANGE_LINK : change);
     result = authorize_record_or_ask(call, destination, source, &verdict);
     if (result != 0 || !S_ISDIR(source->status.st_mode) ||
@@ -222,6 +225,7 @@ static int make_rename(const struct notification *call, const struct target *fro
     created_files_forget(created, &to->status, ticket);
     if (!S_ISDIR(from->status.st_mode))
         record_new_name(call, to, to_parent);
+    git_guard_review_config(call, to->path, to_parent);
     return 0;
 }
 
@@ -343,6 +347,9 @@ int handle_link(struct notification *call)
         return authorize_obstacle(call, &to, result);
     if (to.exists || to.slash)
         return to.exists ? EEXIST : ENOENT;
+    struct verdict refusal;
+    if (git_guard_refuses_move(call, &from, &to, &refusal))
+        return authorize_record(call, to.path, &refusal);
     if ((result = check_link_source(call, &from, &to)) != 0 ||
         (result = authorize(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
         return result;

@@ -245,3 +245,56 @@ open(name + ".lock", "x").close()
 os.unlink(name + ".lock")'
     assert_equal "$(<~/.app.json) $(echo ~/.app*)" "new $HOME/.app.json"
 }
+
+@test "a .git that a run plants doesn't free the protected names beside it" {
+    put README app/.mcp.json loose/.mcp.json
+    repository
+    git rm -q --cached loose/.mcp.json
+    sleep 0.05 # birth times come from a coarse clock
+    FLAGS='-t code'
+    refused 'ln README app/.git' 'mv README app/.git'
+    allowed 'git init app' 'git init loose' 'ln README app/other'
+    rm app/.mcp.json
+    put app/.mcp.json
+    refused 'rm '{app,loose}/.mcp.json 'rm -rf loose/.git && rm loose/.mcp.json'
+    assert_original app/.mcp.json
+    assert_original loose/.mcp.json
+}
+
+@test "a submodule's place can't get a new .git folder" {
+    cloned
+    git submodule -q add https://git.test/upstream sm
+    allowed 'rm -rf sm' 'git init other'
+    refused 'git init sm' 'rm -rf sm && git init new && mv new sm'
+    allowed 'git submodule update --init' 'test -e sm/src/main.c'
+}
+
+@test "the summary names a new repository whose config may run programs" {
+    cloned
+    run picket -t code -m -c 'git clone -q https://git.test/upstream a'
+    [[ $status == 0 && $output != *'may run programs'* ]] || fail "$output"
+    run picket -t code -m -c 'git init -q b && git -C b config core.fsmonitor x'
+    assert_contains 'config may run programs'
+}
+
+@test "a config with an include gets no new remote or submodule" {
+    cloned
+    allowed 'git remote add a https://git.test/a' 'git config submodule.a.url https://git.test/a'
+    git config include.path more
+    refused 'git config --add '{remote,submodule}'.b.url https://git.test/b'
+    allowed 'git config user.name Me'
+}
+
+@test "a key's removal is reported as one, and no grant is suggested" {
+    cloned
+    run picket -t code -m -c 'git remote remove origin'
+    assert_contains 'remove remote.origin.url'
+    [[ $output != *'allow git-config'* ]] || fail "$output"
+}
+
+@test "the agent template protects the project's hook folders" {
+    put .husky/{pre-commit,_/h} .githooks/pre-push
+    repository
+    FLAGS='-t agent' refused 'echo x >>'{.husky/pre-commit,.husky/_/h,.githooks/pre-push}
+    FLAGS='-t code' allowed 'echo x >>.husky/pre-commit'
+}
