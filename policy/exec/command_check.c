@@ -133,8 +133,8 @@ static bool is_allowed(const struct command_check *check, const struct command_p
         (check->exec || !(word_listed(SHELL_BUILTINS, view->words->text) ||
                           word_listed(OTHER_BUILTINS, view->words->text))))
         return true;
-    for (const struct command_pattern *allow = allows->items; allow < allows->items + allows->count;
-         allow++) {
+    for (size_t i = 0; i < allows->count; i++) {
+        const struct command_pattern *allow = &allows->items[i];
         if (allow->everything)
             return true;
         if (allow->stage_count != 1 || !stage_match(allow->stages, view, MATCH_ALLOW))

@@ -76,7 +76,8 @@ void review_hosts(const struct review *review, const struct field *field)
     struct host_review hosts = {review->findings, field};
     struct trust_findings *findings = review->findings;
     findings->failed |= !rule_set_init(&before, field, field_value(field, review->baseline));
-    for (const struct rule *entry = list->items; entry < list->items + list->count; entry++) {
+    for (size_t i = 0; i < list->count; i++) {
+        const struct rule *entry = &list->items[i];
         struct domain_pattern pattern;
         struct error ignored;
         if (origin_is_flag(&entry->origin) || origin_is_usual(&entry->origin) ||
