@@ -132,6 +132,8 @@ follows_saves() {
 }
 
 @test "3,000 granted folders are shown, and nothing beside them" {
+    [[ -z ${SANITIZED:-} ]] ||
+        skip 'the sanitized init is linked dynamically, and would have to mount its own libraries'
     mkdir "$OUTSIDE"/{1..3000}
     put "$OUTSIDE"/{1,3000,other}/file "$OUTSIDE"/1/{secret,closed/{open,shut}}
     files "\"defaultDenyRead\": true, \"allowRead\": [$(printf "\"$OUTSIDE/%s\"," {1..3000}) \".\"],
