@@ -50,15 +50,18 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
     struct proxy *proxy = proxy_new_shared(base, &one_ruleset, sink, error);
     if (!proxy)
         return NULL;
-    proxy->rules = (struct client_rules){
-        .network = ruleset->network,
-        .ssh = ruleset->ssh,
-        .outbound = outbound_new(base, ruleset->policy, &ruleset->context, sink, error),
-    };
+    proxy_set_ruleset(proxy, ruleset);
+    proxy->rules.outbound = outbound_new(base, ruleset->policy, &ruleset->context, sink, error);
     if (proxy->rules.outbound)
         return proxy;
     free(proxy);
     return NULL;
+}
+
+void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset)
+{
+    proxy->rules.network = ruleset->network;
+    proxy->rules.ssh = ruleset->ssh;
 }
 
 /* Ends a session at shutdown. A direction that was fully delivered is closed normally. Any other

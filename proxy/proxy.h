@@ -21,6 +21,11 @@ struct proxy_timeouts {
 struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
                         const struct sink *sink, struct error *error);
 
+/* Judges every later request by another ruleset. Open tunnels and requests under way keep the rules
+ * that admitted them, so the caller keeps every ruleset that it has given alive until proxy_free.
+ * Parent proxies and GeoIP databases stay those of the first ruleset. It opens no file. */
+void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset);
+
 struct flush_limits {
     uint64_t stall_ms;        /* how long nothing may move */
     const uint64_t *until_ms; /* on clock_ms; the loop's callbacks may change it. May be NULL */

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "tests/support/client_hello.h"
+#include "tests/support/net_policy.h"
 #include "tests/support/proxy_rig.h"
 #include "tests/support/unit.h"
 #include <event2/event.h>
@@ -213,6 +214,21 @@ static void without_descriptors_accepting_pauses_and_then_resumes(void **state)
     assert_int_equal(rig_status(rig, waiting), 200);
 }
 
+static void new_rules_judge_later_requests_and_leave_open_tunnels_alone(void **state)
+{
+    struct rig *rig = *state;
+    int near, far;
+    NET_POLICY(stricter, .allow = "ok.test");
+    rig_tunnel(rig, &near, &far);
+    proxy_set_ruleset(rig->proxy,
+                      &(struct ruleset){.network = stricter.rules, .ssh = rig->ruleset->ssh});
+    assert_int_equal(rig_status(rig, rig_request(rig, "127.0.0.1", "")), 403);
+    rig_send(near, BYTES("still open"));
+    rig_expect(rig, far, BYTES("still open"));
+    proxy_set_ruleset(rig->proxy, rig->ruleset);
+    rig_tunnel(rig, &near, &far);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, rig_open, rig_close)
 
 int main(void)
@@ -228,6 +244,7 @@ int main(void)
         TEST(a_password_is_required_in_both_protocols),
         TEST(an_adopted_connection_is_decided_and_inspected),
         TEST(bytes_written_before_the_sandbox_ends_are_delivered),
+        TEST(new_rules_judge_later_requests_and_leave_open_tunnels_alone),
         TEST(without_descriptors_accepting_pauses_and_then_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
