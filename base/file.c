@@ -76,10 +76,34 @@ static bool copy_permissions(int fd, const struct stat *old)
     return fchmod(fd, old->st_mode & 0777) == 0;
 }
 
+/* Writes a file beside `target` and renames it into place. `old` may be NULL. */
+static bool write_and_rename(const char *target, const void *bytes, size_t size, mode_t mode,
+                             const struct stat *old)
+{
+    char sibling[PATH_MAX];
+    AUTO_FD int fd = create_sibling(target, old ? 0600 : mode, sibling);
+    if (fd < 0)
+        return false;
+    if (fd_write_all(fd, bytes, size) && (!old || copy_permissions(fd, old)) && fsync(fd) == 0 &&
+        rename(sibling, target) == 0)
+        return true;
+    int code = errno;
+    unlink(sibling);
+    errno = code;
+    return false;
+}
+
+bool file_replace_name(const char *path, const void *bytes, size_t size, mode_t mode,
+                       struct error *error)
+{
+    return write_and_rename(path, bytes, size, mode, NULL) ||
+           fail_errno(error, "can't write %s", path);
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                   struct error *error)
 {
-    char target[PATH_MAX], sibling[PATH_MAX];
+    char target[PATH_MAX];
     struct stat old;
     if (!resolve_target(path, target))
         return fail_errno(error, "can't write %s", path);
@@ -88,15 +112,8 @@ bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
         return fail(error, "can't write %s: it is not a regular file", path);
     if (exists && access(target, W_OK) != 0)
         return fail_errno(error, "can't write %s", path);
-    AUTO_FD int fd = create_sibling(target, exists ? 0600 : mode, sibling);
-    if (fd < 0)
-        return fail_errno(error, "can't write %s", path);
-    if (fd_write_all(fd, bytes, size) && (!exists || copy_permissions(fd, &old)) &&
-        fsync(fd) == 0 && rename(sibling, target) == 0)
-        return true;
-    error_set_errno(error, "can't write %s", path);
-    unlink(sibling);
-    return false;
+    return write_and_rename(target, bytes, size, mode, exists ? &old : NULL) ||
+           fail_errno(error, "can't write %s", path);
 }
 
 static bool make_folder(const char *path, mode_t mode)

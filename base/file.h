@@ -14,5 +14,8 @@ bool file_read_fd(int fd, size_t limit, struct buffer *out, struct error *error)
  * less the umask. */
 bool file_replace(const char *path, const void *bytes, size_t size, mode_t mode,
                   struct error *error) MUST_USE;
+/* The same, but replaces whatever has that name, even a symlink, with a new file of `mode`. */
+bool file_replace_name(const char *path, const void *bytes, size_t size, mode_t mode,
+                       struct error *error) MUST_USE;
 /* Makes a folder and its missing parents. */
 bool file_make_folders(const char *path, mode_t mode, struct error *error) MUST_USE;

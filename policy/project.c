@@ -68,13 +68,8 @@ static bool back_up(const char *path, mode_t mode, struct error *error)
     char backup[PATH_MAX];
     if (!text_format(backup, sizeof backup, "%s" BACKUP_SUFFIX, path))
         return fail(error, "the path of %s is too long for a backup", path);
-    if (!file_read(path, JSONC_MAX_BYTES, &old, error))
-        return false;
-    if (unlink(backup) != 0 && errno != ENOENT)
-        return fail_errno(error, "can't replace %s", backup);
-    AUTO_FD int fd = open(backup, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    return (fd >= 0 && fd_write_all(fd, old.data, old.size) && fsync(fd) == 0) ||
-           fail_errno(error, "can't write %s", backup);
+    return file_read(path, JSONC_MAX_BYTES, &old, error) &&
+           file_replace_name(backup, old.data, old.size, mode, error);
 }
 
 bool project_save(const char *path, const struct buffer *bytes, struct error *error)

@@ -58,6 +58,17 @@ not_allowed() {
     assert_equal "$(stat -c %a fence.json fence.json.bak)" $'600\n600'
 }
 
+@test "a write that fails, as on a full disk, leaves the policy and the old backup whole" {
+    printf '{} // %02000d\n' 0 | tee before >fence.json
+    echo '{} // older' >fence.json.bak
+    run -1 bash -c 'trap "" XFSZ; ulimit -f 1; picket allow domain a.test'
+    assert_contains "can't write"
+    cmp before fence.json
+    assert_equal "$(cat fence.json.*)" '{} // older'
+    allow domain a.test
+    cmp before fence.json.bak
+}
+
 @test "a link in the backup's place is not followed" {
     policy '{}'
     echo precious >"$OUTSIDE/file"
