@@ -18,6 +18,7 @@
 #define DAY_SECONDS 86400
 #define DATE_SIZE sizeof "2000-01-01"
 #define CLAIM_SECONDS 60
+#define HEAD_SIZE 32768 /* longer than any record */
 #define TORN_RECHECK_NS 20000000
 
 static bool find_log_path(const struct policy *policy, const struct context *context,
@@ -104,17 +105,51 @@ void audit_file_earlier(const struct audit_file *file, struct strvec *out)
         qsort((void *)out->items, out->count, sizeof *out->items, compare_texts);
 }
 
-/* Returns false if the file is not an audit log. `date` is "" if it has no dated record yet. */
+/* Whether the line is a record, or the start of one that was cut short. */
+static bool starts_as_record(const char *line)
+{
+    size_t length = strcspn(line, "\r\n"), start = strlen(AUDIT_LINE_START);
+    return length && strncmp(line, AUDIT_LINE_START, length < start ? length : start) == 0;
+}
+
+/* Whether the line is what `tail -c` leaves of a record, judging by the members that end one. */
+static bool ends_as_record(const char *line)
+{
+    const char *brace = strrchr(line, '}');
+    return *line != '{' && brace && !brace[1 + strspn(brace + 1, "\r\n")] &&
+           (strstr(line, "\"cwd\":\"") || strstr(line, "\"durationMs\":") ||
+            strstr(line, "\"dropped\":"));
+}
+
+static const char *skip_blank(const char *text)
+{
+    return text + strspn(text, " \t\r\n");
+}
+
+/* Returns false if the file is not an audit log. `date` is "" if it has no dated record yet. People
+ * empty a log with `echo >` and trim it with `tail -c` or an editor, so the first record may come
+ * after a byte order mark, blank lines and the end of another record. */
 static bool read_first_date(int fd, char date[DATE_SIZE])
 {
-    const size_t start = strlen(AUDIT_LINE_START);
-    char head[sizeof AUDIT_LINE_START - 1 + DATE_SIZE] = {0};
-    if (pread(fd, head, sizeof head - 1, 0) < 0)
+    char head[HEAD_SIZE];
+    ssize_t size = pread(fd, head, sizeof head - 1, 0);
+    if (size < 0)
         return false;
-    size_t length = strcspn(head, "\n"); /* the first line may be torn */
-    text_copy(date, DATE_SIZE, is_date(head + start) ? head + start : "");
-    return strncmp(head, AUDIT_LINE_START, length < start ? length : start) == 0 &&
-           (length || !head[0]);
+    head[size] = date[0] = '\0';
+    bool is_whole = (size_t)size < sizeof head - 1 && strlen(head) == (size_t)size;
+    const char *first = skip_blank(head + (text_starts(head, "\xef\xbb\xbf") ? 3 : 0));
+    const char *second = skip_blank(first + strcspn(first, "\n"));
+    const char *record = starts_as_record(first)                 ? first
+                         : text_starts(second, AUDIT_LINE_START) ? second
+                                                                 : NULL;
+    if (!record)
+        return is_whole && (!*first || (!*second && ends_as_record(first)));
+    if (text_starts(record, AUDIT_LINE_START)) {
+        text_format(date, DATE_SIZE, "%.*s", (int)DATE_SIZE - 1, record + strlen(AUDIT_LINE_START));
+        if (!is_date(date))
+            date[0] = '\0';
+    }
+    return true;
 }
 
 /* Other programs name their files NAME.DATE too, so the content decides. */
@@ -202,6 +237,7 @@ static bool reopen_log(struct audit_file *file, const struct log_place *place, c
         return fail(error, "%s is not an audit log; move it, or choose another file", file->path);
     }
     file->torn = is_torn(file->fd);
+    file->size = 0;
     return true;
 }
 
@@ -247,21 +283,42 @@ static bool is_at_size_limit(int fd)
 static bool write_once(struct audit_file *file, const char *bytes, size_t size, struct error *error)
 {
     struct pollfd room = {.fd = file->fd, .events = POLLOUT};
-    if (file->is_stream && poll(&room, 1, 0) == 0)
+    bool waits = file->is_stream && file->waits;
+    if (file->is_stream && !waits && poll(&room, 1, 0) == 0)
         return fail(error, "can't write to %s: its reader is not keeping up", file->path);
     if (is_at_size_limit(file->fd))
         return fail(error, "can't write to %s: it is as large as `ulimit -f` allows", file->path);
+    if (waits) {
+        file->torn = false;
+        return fd_write_all(file->fd, bytes, size) ||
+               fail_errno(error, "can't write to %s", file->path);
+    }
     ssize_t written = write(file->fd, bytes, size);
-    if (written > 0)
+    if (written > 0) {
         file->torn = bytes[written - 1] != '\n';
+        file->size += written;
+    }
     if (written < 0)
         return fail_errno(error, "can't write to %s", file->path);
     return (size_t)written == size || fail(error, "can't write to %s: it is full", file->path);
 }
 
+/* A file that somebody has shortened may end anywhere in a line. */
+static void notice_truncation(struct audit_file *file)
+{
+    off_t size = lseek(file->fd, 0, SEEK_END);
+    if (size < file->size)
+        file->torn = is_torn(file->fd);
+    file->size = size;
+}
+
 bool audit_file_write(struct audit_file *file, time_t now, const char *lines, size_t size,
                       struct error *error)
 {
-    return audit_file_open(file, now, error) && (!file->torn || write_once(file, "\n", 1, error)) &&
+    if (!audit_file_open(file, now, error))
+        return false;
+    if (!file->is_stream)
+        notice_truncation(file);
+    return (!file->torn || write_once(file, "\n", 1, error)) &&
            write_once(file, lines, size, error);
 }

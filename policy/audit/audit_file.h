@@ -1,6 +1,7 @@
 /* The audit log on disk, which any number of processes share. It is opened on first use. When a new
  * day (UTC) begins, FILE is renamed to FILE.YYYY-MM-DD, and files older than keepDays are deleted.
- * Nothing here takes a lock or waits for a reader, so no other process can stall a writer. The
+ * Nothing here takes a lock or, unless `waits` is set, waits for a reader, so no other process can
+ * stall a writer. The
  * caller owns the struct, and uses it from one thread. */
 #pragma once
 
@@ -14,6 +15,8 @@ struct audit_file {
     int fd;
     bool is_stream; /* a pipe, a socket, a device or an inherited descriptor: never rotated */
     bool torn;      /* the last line lacks its line break */
+    bool waits;     /* for a stream's reader, however long; the caller may set it */
+    off_t size;     /* of a regular file after the last write, to notice that it was cut */
     time_t checked; /* when `fd` was last known to be the right file */
     struct context context;
 };

@@ -5,19 +5,17 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "policy/suggest.h"
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
 #define ONE_RECORD UINT64_C(1000)
-#define SLOW_READER_MS 1000
 
 struct rate {
     uint64_t burst, per_second;
 };
 
 static const struct rate denial_rate = {2000, 2};
-static const struct rate other_rate = {20000, 50};
+static const struct rate allowed_rate = {20000, 50};
 
 static void init_level(struct audit_writer *writer, const char *level)
 {
@@ -31,7 +29,8 @@ void audit_writer_init(struct audit_writer *writer, const struct ruleset *rulese
     init_level(writer, ruleset->policy->audit.level.text);
     writer->ruleset = ruleset;
     writer->denials = (struct audit_bucket){denial_rate.burst * ONE_RECORD, now};
-    writer->others = (struct audit_bucket){other_rate.burst * ONE_RECORD, now};
+    writer->connections = (struct audit_bucket){allowed_rate.burst * ONE_RECORD, now};
+    writer->others = writer->connections;
 }
 
 void audit_writer_init_service(struct audit_writer *writer, const struct policy *policy,
@@ -75,9 +74,6 @@ bool audit_writer_write(struct audit_writer *writer, time_t now, const char *lin
     for (size_t piece; size && writer->on; lines += piece, size -= piece) {
         bool opened = audit_file_open(file, now, error), to_stream = opened && file->is_stream;
         piece = to_stream ? fd_atomic_lines(lines, size) : size;
-        /* Only the service's master can afford to wait: its workers queue records meanwhile. */
-        if (to_stream && !writer->ruleset && !writer->failing)
-            poll(&(struct pollfd){.fd = file->fd, .events = POLLOUT}, 1, SLOW_READER_MS);
         bool written = opened && audit_file_write(file, now, lines, piece, error);
         no_new_failure &= note_outcome(writer, written);
         for (size_t i = 0; !written && i < piece; i++)
@@ -107,7 +103,10 @@ static bool within_rate_limit(struct audit_writer *writer, const struct record *
     *slot = hash;
     if (record->verdict.outcome == VERDICT_DENY)
         return take_token(&writer->denials, &denial_rate, repeat);
-    return take_token(&writer->others, &other_rate, repeat);
+    /* An install writes far more files than it makes connections, so each has its own bucket. */
+    bool is_connection = record->verdict.kind == KIND_URL;
+    return take_token(is_connection ? &writer->connections : &writer->others, &allowed_rate,
+                      repeat);
 }
 
 static bool init_file(struct audit_writer *writer, struct error *error)

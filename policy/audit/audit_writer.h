@@ -26,7 +26,7 @@ struct audit_writer {
     bool failing; /* a failure has been returned, and the next one won't be */
     struct audit_file file;
     char session[AUDIT_SESSION_SIZE];
-    struct audit_bucket denials, others;
+    struct audit_bucket denials, connections, others;
     uint64_t recent[256]; /* hashes of subjects */
     uint64_t dropped;
 };
@@ -43,7 +43,7 @@ void audit_writer_init_service(struct audit_writer *writer, const struct policy 
 /* Adds the record's line to `out`. Returns false if audit.level leaves the record out. */
 bool audit_writer_format(const struct audit_writer *writer, const struct record *record,
                          struct buffer *out);
-/* Appends whole lines, and adds the number that were lost to `lost`. The service waits up to a
- * second for a slow reader. Returns false when lines start being lost, but not while that lasts. */
+/* Appends whole lines, and adds the number that were lost to `lost`. Returns false when lines start
+ * being lost, but not while that lasts. */
 bool audit_writer_write(struct audit_writer *writer, time_t now, const char *lines, size_t size,
                         uint64_t *lost, struct error *error) MUST_USE;

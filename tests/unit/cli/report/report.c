@@ -150,6 +150,66 @@ static void a_flood_is_capped_and_hides_nothing_new(void **state)
     assert_true(count_in(&file, "", "\"dropped\":") > 0);
 }
 
+static void allowed_writes_leave_room_for_connections(void **state)
+{
+    const struct audit_file file = new_file("install");
+    struct policy policy = {.audit = {.file.text = file.path, .level.text = "all"}};
+    struct ruleset ruleset = {.policy = &policy};
+    struct audit_writer audit_writer;
+    struct error error;
+    (void)state;
+    audit_writer_init(&audit_writer, &ruleset);
+    for (int i = 0; i < 25100; i++) {
+        char subject[32];
+        struct record record = {.verdict.outcome = VERDICT_ALLOW, .subject = subject};
+        record.verdict.kind = i < 25000 ? KIND_WRITE : KIND_URL;
+        text_format(subject, sizeof subject, i < 25000 ? "/file%d" : "host%d.test", i);
+        assert_true(audit_writer_record(&audit_writer, &record, &error));
+    }
+    assert_true(audit_writer_close(&audit_writer, &error));
+    assert_in_range(count_in(&file, "", "\"/file"), 20000, 24999);
+    assert_int_equal(count_in(&file, "", ".test\""), 100);
+}
+
+static void only_an_edited_log_is_written_on(void **state)
+{
+    static const struct {
+        const char *text;
+        bool is_log;
+    } cases[] = {
+        {"\n", true},
+        {"\r\n \n" AUDIT_LINE_START "2023-11-15T\"}\r\n", true},
+        {"\xef\xbb\xbf" AUDIT_LINE_START "2023-11-15T\"}\n", true},
+        {"03}\n" AUDIT_LINE_START "2023-11-15T\"}\n", true},
+        {"st\",\"cwd\":\"/p\"}\n", true},
+        {"\nalias ll=ls\n"},
+        {"f() { :; }\n"},
+        {"{\"cwd\":\"/p\"}\n"},
+        {"one\ntwo\n" AUDIT_LINE_START "2023-11-15T\"}\n"},
+    };
+    struct audit_file file = new_file("edited");
+    struct error error;
+    (void)state;
+    assert_true(write_at(&file, NOON, 1));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        audit_file_close(&file);
+        assert_true(file_replace(file.path, cases[i].text, strlen(cases[i].text), 0600, &error));
+        assert_int_equal(write_at(&file, NOON, 7), cases[i].is_log);
+        assert_int_equal(count_in(&file, "", "\"dropped\":7}\n"), cases[i].is_log);
+    }
+}
+
+static void a_log_that_is_cut_while_open_spoils_no_later_record(void **state)
+{
+    struct audit_file file = new_file("cut");
+    (void)state;
+    assert_true(write_at(&file, NOON, 1));
+    assert_int_equal(truncate(file.path, 30), 0);
+    assert_true(write_at(&file, NOON, 2));
+    assert_int_equal(count_in(&file, "", "\n" AUDIT_LINE_START), 1);
+    audit_file_close(&file);
+}
+
 struct slow_reader {
     int fd;
     struct buffer text;
@@ -196,6 +256,9 @@ int main(void)
         cmocka_unit_test(writers_that_outlive_a_day_follow_the_rotation),
         cmocka_unit_test(a_write_cut_short_spoils_one_line),
         cmocka_unit_test(a_flood_is_capped_and_hides_nothing_new),
+        cmocka_unit_test(allowed_writes_leave_room_for_connections),
+        cmocka_unit_test(only_an_edited_log_is_written_on),
+        cmocka_unit_test(a_log_that_is_cut_while_open_spoils_no_later_record),
         cmocka_unit_test(the_monitor_drops_what_a_reader_cannot_take_and_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
