@@ -16,7 +16,7 @@ from contenders import Contender, start_all
 
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 15))
 # One round of new tunnels differs from the next by a quarter, so that measure takes more of them.
-ROUNDS_OF = {"idle": 1, "tunnels": 8 * ROUNDS}
+ROUNDS_OF = {"idle": 1, "tunnels": 8 * ROUNDS, "threads": 2 * ROUNDS}
 # The other proxies would start a thread for each idle tunnel.
 HOLDERS = "picket sandbox", "picket proxy", "squid"
 PEERS = "squid", "tinyproxy", "microsocks"
@@ -42,6 +42,16 @@ MEASURES = [
     ),
     Measure(
         "latency", 1500, "Median round trip", "µs", "at-most", ("tinyproxy", 1), ("direct", 1.5)
+    ),
+    # Whoever closes first holds the port in TIME_WAIT, which would slow any measure after this one.
+    Measure(
+        "threads",
+        0.25,
+        "New tunnels, threaded client closing first",
+        "per second",
+        "at-least",
+        ("best peer", 1),
+        ("direct", 0.6),
     ),
 ]
 
@@ -111,7 +121,7 @@ def main() -> None:
     everybody, panels = start_all(), []
     for measure in MEASURES:
         if measure.mode in os.environ.get("BENCH_ONLY", measure.mode):
-            if measure.mode == "tunnels":
+            if measure.mode in ("tunnels", "threads"):
                 wait_for_free_ports()
             medians = run(measure, everybody)
             report(measure, medians)

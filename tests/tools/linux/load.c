@@ -3,11 +3,13 @@
  *
  *   bulk SECONDS      MB/s of one stream
  *   tunnels SECONDS   tunnels per second, 16 at a time, each with one 64-byte round trip
+ *   threads SECONDS   the same from 16 threads that block, where the client closes first
  *   latency COUNT     median microseconds of a 64-byte round trip
  *   idle COUNT        opens so many tunnels, uses each once, and holds them until its input ends
  */
 #include "tests/tools/linux/load_route.h"
 #include <errno.h>
+#include <pthread.h>
 #include <sys/epoll.h>
 
 enum {
@@ -158,12 +160,59 @@ static void tunnels(const struct route *route, double duration)
     printf("%.0f %lu\n", (double)counts[SUCCEEDED] / (end - start), counts[FAILED] + going);
 }
 
+/* One thread of `threads`. */
+struct load_thread {
+    pthread_t id;
+    const struct route *route;
+    double end;
+    unsigned long succeeded, failed;
+};
+
+static void *open_and_close(void *argument)
+{
+    struct load_thread *thread = argument;
+    while (seconds() < thread->end) {
+        char bytes[MESSAGE_SIZE] = "E";
+        int fd = route_connect(thread->route);
+        if (route_handshake(thread->route, fd) == HANDSHAKE_DONE &&
+            send(fd, bytes, sizeof bytes, 0) > 0 &&
+            recv(fd, bytes, sizeof bytes, MSG_WAITALL) == sizeof bytes)
+            thread->succeeded++;
+        else
+            thread->failed++;
+        close(fd);
+    }
+    return NULL;
+}
+
+static void threads(const struct route *route, double duration)
+{
+    struct load_thread all[AT_A_TIME];
+    unsigned long succeeded = 0, failed = 0;
+    double start = seconds();
+    for (size_t i = 0; i < AT_A_TIME; i++) {
+        all[i] = (struct load_thread){.route = route, .end = start + duration};
+        if (pthread_create(&all[i].id, NULL, open_and_close, &all[i]))
+            errx(1, "can't start a thread");
+    }
+    for (size_t i = 0; i < AT_A_TIME; i++) {
+        pthread_join(all[i].id, NULL);
+        succeeded += all[i].succeeded;
+        failed += all[i].failed;
+    }
+    printf("%.0f %lu\n", (double)succeeded / (seconds() - start), failed);
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
         const char *name;
         void (*run)(const struct route *route, double amount);
-    } modes[] = {{"bulk", bulk}, {"tunnels", tunnels}, {"latency", latency}, {"idle", idle}};
+    } modes[] = {{"bulk", bulk},
+                 {"tunnels", tunnels},
+                 {"threads", threads},
+                 {"latency", latency},
+                 {"idle", idle}};
     prepare_process();
     for (size_t i = 0; count == 4 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(arguments[1], modes[i].name) == 0) {
@@ -172,5 +221,5 @@ int main(int count, char **arguments)
             return 0;
         }
     }
-    errx(2, "usage: load bulk|tunnels|latency|idle URL AMOUNT");
+    errx(2, "usage: load bulk|tunnels|threads|latency|idle URL AMOUNT");
 }
