@@ -55,7 +55,6 @@ static int proxy(const struct invocation *invocation)
                     options->audit != NULL, .strict = options->strict},
         .listen = &options->listen,
         .metrics = options->metrics,
-        .console = cli_sink(options->quiet),
         .workers = (unsigned)workers,
         .monitor = options->monitor,
         .debug = options->debug,

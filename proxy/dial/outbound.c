@@ -75,7 +75,7 @@ static bool check_address_rules_enforceable(const struct outbound *outbound,
 static bool set_up_outbound(struct outbound *outbound, const struct policy_network *network,
                             const struct context *context, struct error *error)
 {
-    outbound->context.resolver = resolver_new(outbound->base);
+    outbound->context.resolver = resolver_new(outbound->base, outbound->sink);
     outbound->pumps = tls_pumps_new(outbound->base);
     if (!outbound->context.resolver || !outbound->pumps)
         return fail_memory(error);
@@ -360,6 +360,7 @@ static void start_through_parent(struct dial *dial)
     /* The user chose the parent, so the rules don't apply to its address. */
     connect_init(&dial->connector, &dial->outbound->context, NULL, &dial->parent->url.endpoint,
                  dial->wake);
+    dial->connector.waiter.client = NULL; /* all clients share the parent's name */
     dial->stage = connect_parent_stage;
     connect_parent_stage(dial);
 }
@@ -408,6 +409,7 @@ struct dial *outbound_dial(struct outbound *outbound, const struct dial_request 
     dial->deadline = evtimer_new(outbound->base, on_deadline, dial);
     connect_init(&dial->connector, &outbound->context, request->rules, &dial->request.target,
                  dial->wake);
+    dial->connector.waiter.client = request->client;
     uint32_t ms = request->timeout_ms ? request->timeout_ms : DEFAULT_TIMEOUT_MS;
     const struct timeval timeout = {(time_t)(ms / 1000), (suseconds_t)(ms % 1000 * 1000)};
     if (!dial->wake || !dial->deadline || evtimer_add(dial->deadline, &timeout) != 0) {

@@ -24,6 +24,8 @@ struct dial_request {
     bool upstream;       /* the verdict was VERDICT_UPSTREAM */
     bool plain_http;     /* an HTTP parent may be sent the request itself, rather than a CONNECT */
     uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
+    const char
+        *client; /* who is charged for the look-ups; must outlive the outbound. May be NULL */
 };
 
 /* The strings are valid only during the callback. */

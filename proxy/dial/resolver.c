@@ -7,17 +7,26 @@
 #include <string.h>
 
 #define CACHED_MOST 4096
-#define PENDING_MOST 1024
+#define PENDING_MOST 2048
+#define WARNING_INTERVAL_MS 60000
 #define TTL_MOST 300
 #define TTL_NEGATIVE 2 /* for a name that is missing, or whose other family failed */
 
 _Static_assert(2 * DNS_ADDRESSES_MOST <= RESOLVED_MAX_ADDRESSES, "both families must fit");
+
+/* The look-ups that one client has under way. */
+struct account {
+    struct table_key key;
+    size_t pending;
+    uint64_t next_warning_ms;
+};
 
 /* A look-up is in the hash table from its first query, and joins the LRU list once it is
  * complete. */
 struct lookup {
     struct table_key key;
     struct resolver *resolver;
+    struct account *account;
     struct dns_request queries[2];
     unsigned replies;
     uint32_t ttl;
@@ -33,16 +42,18 @@ struct resolver {
      * consume the ICMP error that tells the first that the server is down. */
     struct dns *dns[2];
     struct hosts_file hosts;
-    struct table lookups;
+    const struct sink *sink;
+    struct table lookups, accounts;
     TAILQ_HEAD(, lookup) cached; /* the least recently used first */
     size_t pending;
 };
 
-struct resolver *resolver_new(struct event_base *base)
+struct resolver *resolver_new(struct event_base *base, const struct sink *sink)
 {
     struct resolver *resolver = calloc(1, sizeof *resolver);
     if (!resolver)
         return NULL;
+    resolver->sink = sink;
     resolver->hosts.path = "/etc/hosts";
     TAILQ_INIT(&resolver->cached);
     resolver->dns[0] = dns_new(base);
@@ -69,6 +80,9 @@ void resolver_free(struct resolver *resolver)
     for (size_t i = 0; i < resolver->lookups.capacity; i++)
         free(resolver->lookups.items[i]);
     table_free(&resolver->lookups);
+    for (size_t i = 0; i < resolver->accounts.capacity; i++)
+        free(resolver->accounts.items[i]);
+    table_free(&resolver->accounts);
     hosts_file_free(&resolver->hosts);
     free(resolver);
 }
@@ -128,6 +142,7 @@ static void complete_lookup(struct lookup *lookup)
     answer->complete = true;
     lookup->expires_ms = clock_ms() + (uint64_t)lookup->ttl * 1000;
     lookup->resolver->pending--;
+    lookup->account->pending--;
     TAILQ_INSERT_TAIL(&lookup->resolver->cached, lookup, link);
 }
 
@@ -152,7 +167,8 @@ static void on_reply(void *argument, const struct dns_reply *reply)
     }
 }
 
-static struct lookup *start_lookup(struct resolver *resolver, const char *name)
+static struct lookup *start_lookup(struct resolver *resolver, struct account *account,
+                                   const char *name)
 {
     static const sa_family_t families[] = {AF_INET, AF_INET6};
     if (resolver->lookups.count >= CACHED_MOST)
@@ -163,6 +179,7 @@ static struct lookup *start_lookup(struct resolver *resolver, const char *name)
     text_copy(lookup->name, sizeof lookup->name, name);
     lookup->key = (struct table_key){lookup->name, strlen(name)};
     lookup->resolver = resolver;
+    lookup->account = account;
     lookup->ttl = TTL_MOST;
     lookup->answer.source = ADDRESS_FROM_DNS;
     if (!table_add(&resolver->lookups, &lookup->key)) {
@@ -170,6 +187,7 @@ static struct lookup *start_lookup(struct resolver *resolver, const char *name)
         return NULL;
     }
     resolver->pending++;
+    account->pending++;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         lookup->queries[i] = (struct dns_request){.done = on_reply, .argument = lookup};
         dns_ask(resolver->dns[i], name, families[i], &lookup->queries[i]);
@@ -191,17 +209,46 @@ static struct lookup *find_live(struct resolver *resolver, const char *name)
     return lookup;
 }
 
+/* Returns NULL if memory ran out. */
+static struct account *find_account(struct resolver *resolver, const char *client)
+{
+    const char *name = client ? client : "";
+    struct account *account = table_find(&resolver->accounts, name, strlen(name));
+    if (account || !(account = calloc(1, sizeof *account)))
+        return account;
+    account->key = (struct table_key){name, strlen(name)};
+    if (table_add(&resolver->accounts, &account->key))
+        return account;
+    free(account);
+    return NULL;
+}
+
+static bool has_room(const struct resolver *resolver, struct account *account, const char *client)
+{
+    if (account->pending < PENDING_MOST - resolver->pending)
+        return true;
+    if (client && clock_ms() >= account->next_warning_ms) {
+        account->next_warning_ms = clock_ms() + WARNING_INTERVAL_MS;
+        sink_warn(resolver->sink,
+                  "client \"%s\" has %zu look-ups unanswered, so its next ones fail until some end",
+                  client, account->pending);
+    }
+    return false;
+}
+
 void resolver_ask(struct resolver *resolver, const struct host *name,
                   struct resolver_waiter *waiter)
 {
     struct lookup *lookup = find_live(resolver, name->text);
-    bool room = resolver->pending < PENDING_MOST;
-    if (!lookup && room)
-        lookup = start_lookup(resolver, name->text);
+    struct account *account = lookup ? NULL : find_account(resolver, waiter->client);
+    bool refused = account && !has_room(resolver, account, waiter->client);
+    if (account && !refused)
+        lookup = start_lookup(resolver, account, name->text);
     if (!lookup) {
         waiter->answer = (struct resolved){
             .complete = true,
-            .failure = room ? "out of memory" : "1024 other names are being looked up",
+            .failure =
+                refused ? "too many of your other names are being looked up" : "out of memory",
         };
         return;
     }

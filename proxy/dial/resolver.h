@@ -1,24 +1,30 @@
 /* Resolves names: first localhost and the hosts file, then DNS through a bounded cache that honours
- * TTLs. Concurrent requests for one name share a look-up. */
+ * TTLs. Concurrent requests for one name share a look-up.
+ *
+ * A query can't be withdrawn, so a look-up is charged to the client that began it until it ends,
+ * even if nobody waits for it any more. A client may begin one only while it has fewer under way
+ * than there are places free. So one alone gets half of the places, and leaves the rest. */
 #pragma once
 
+#include "policy/core/record.h"
 #include "proxy/dial/hosts_file.h"
 #include <sys/queue.h>
 
 struct event_base;
 
-/* The caller owns the struct and sets `event`. Each time a DNS reply arrives, the resolver updates
- * `answer` and activates the event. New addresses are appended, so earlier ones keep their
- * indexes. */
+/* The caller owns the struct and sets `event` and `client`. Each time a DNS reply arrives, the
+ * resolver updates `answer` and activates the event. New addresses are appended, so earlier ones
+ * keep their indexes. */
 struct resolver_waiter {
     struct event *event;
+    const char *client; /* of the service, and must outlive the resolver; NULL in a run */
     struct resolved answer;
     bool waiting;
     LIST_ENTRY(resolver_waiter) link;
 };
 
-/* NULL if memory ran out. */
-struct resolver *resolver_new(struct event_base *base);
+/* The sink is warned of a client that meets its limit. Returns NULL if memory ran out. */
+struct resolver *resolver_new(struct event_base *base, const struct sink *sink);
 /* Every waiter must have finished or been cancelled. */
 void resolver_free(struct resolver *resolver);
 

@@ -1,6 +1,5 @@
 #include "proxy/service/log.h"
 
-#include "base/fd.h"
 #include "base/text.h"
 #include "policy/audit/record_text.h"
 #include <sys/stat.h>
@@ -10,35 +9,25 @@
  * changed user. */
 #define SYSTEM_FOLDER "/var/log/picket"
 
-static void write_stderr(const struct buffer *line)
+void log_format_message(const struct service_options *options, const char *text,
+                        struct buffer *line)
 {
-    if (!fd_write_all(STDERR_FILENO, line->data, line->size))
-        return; /* there is nowhere to report this failure */
+    AUTO_BUFFER struct buffer flat = {0};
+    buffer_add_text(&flat, text);
+    for (size_t i = 0; i < flat.size; i++)
+        if (flat.data[i] == '\n')
+            flat.data[i] = ' ';
+    record_add_monitor_head(options->program, "proxy", time(NULL), line);
+    text_add_line(line, "", buffer_text(&flat));
 }
 
-void log_message(const struct service_options *options, const char *format, ...)
+bool log_format_record(const struct service_options *options, const struct record *record,
+                       struct buffer *line)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    AUTO_BUFFER struct buffer line = {0};
-    va_list list;
-    va_start(list, format);
-    buffer_vprintf(&text, format, list);
-    va_end(list);
-    for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] == '\n')
-            text.data[i] = ' ';
-    record_add_monitor_head(options->program, "proxy", time(NULL), &line);
-    text_add_line(&line, "", buffer_text(&text));
-    write_stderr(&line);
-}
-
-void log_monitor(const struct service_options *options, const struct record *record)
-{
-    AUTO_BUFFER struct buffer line = {0};
     if (!options->debug && !(options->monitor && record->verdict.outcome == VERDICT_DENY))
-        return;
-    record_add_monitor_line(record, options->program, time(NULL), &line);
-    write_stderr(&line);
+        return false;
+    record_add_monitor_line(record, options->program, time(NULL), line);
+    return true;
 }
 
 static bool uses_system_folder(const struct policy_audit *audit, const struct privdrop *privdrop)

@@ -1,4 +1,4 @@
-/* The service's messages on standard error, and the location of its audit log. */
+/* The wording of the service's messages, and the location of its audit log. */
 #pragma once
 
 #include "policy/audit/audit_writer.h"
@@ -6,10 +6,12 @@
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 
-/* Prints one line on standard error. */
-void log_message(const struct service_options *options, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Prints the record's line, if --monitor or --debug asks for it. */
-void log_monitor(const struct service_options *options, const struct record *record);
+/* Adds the text as one line for standard error. Like the next, it starts with a square bracket. */
+void log_format_message(const struct service_options *options, const char *text,
+                        struct buffer *line);
+/* Adds the record's line. Returns false if neither --monitor nor --debug asks for it. */
+bool log_format_record(const struct service_options *options, const struct record *record,
+                       struct buffer *line);
 
 /* Makes the folder of root's default log. Call it before dropping privileges. */
 void log_prepare(const struct policy_audit *audit, const struct privdrop *privdrop);

@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
+#include "base/text.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/trust/trust_gate.h"
 #include "policy/trust/trust_review.h"
 #include "proxy/service/log.h"
+#include "proxy/service/outputs.h"
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 #include "proxy/service/worker_pool.h"
@@ -19,6 +21,8 @@ enum {
     RETIRE_MS = 2000,
     RESPAWN_MS = 500, /* keeps the master from spinning if workers die at once */
     GRACE_MS = 2000,  /* added to the workers' own deadline */
+    TICK_MS = 250,
+    AUDIT_STALL_MS = 5000, /* at the end, how long the audit log may take nothing */
 };
 
 static const int signals[] = {SIGHUP, SIGTERM, SIGINT};
@@ -27,13 +31,14 @@ struct master {
     const struct service_options *options;
     struct context context;
     struct sink sink;
+    struct sink console; /* for lines that are worded as in a run */
     struct service_config *config;
     struct listeners listeners;
     struct privdrop privdrop;
-    struct audit_writer log;
+    struct outputs *outputs;
     char session[AUDIT_SESSION_SIZE];
     struct worker_pool pool;
-    struct event *signals[COUNT_OF(signals)], *timer;
+    struct event *signals[COUNT_OF(signals)], *timer, *tick;
     unsigned generation, last_generation;
     uint64_t respawn_at;
     bool reload_wanted;
@@ -44,7 +49,14 @@ static void on_note(void *context, enum note_level level, const char *text)
 {
     const struct master *master = context;
     if (level == NOTE_DEBUG || !master->options->quiet)
-        log_message(master->options, "%s", text);
+        outputs_print(master->outputs, "%s", text);
+}
+
+static void on_console_note(void *context, enum note_level level, const char *text)
+{
+    const struct master *master = context;
+    if (level == NOTE_WARNING && !master->options->quiet)
+        outputs_warn(master->outputs, text);
 }
 
 static void on_event(evutil_socket_t number, short what, void *argument)
@@ -56,38 +68,74 @@ static void on_event(evutil_socket_t number, short what, void *argument)
     }
 }
 
-static void on_records(void *context, const char *lines, size_t size)
+static void on_tick(evutil_socket_t unused, short what, void *argument)
 {
-    struct master *master = context;
-    struct error error;
-    uint64_t lost = 0;
-    if (!audit_writer_write(&master->log, time(NULL), lines, size, &lost, &error))
-        log_message(master->options, "audit records are being lost: %s", error.text);
-    master->pool.stats->lost_records += lost;
+    (void)unused;
+    (void)what;
+    struct master *master = argument;
+    size_t answering = worker_pool_check(&master->pool, master->generation, TICK_MS);
+    if (master->generation)
+        master->pool.stats->workers_down = master->options->workers - answering;
+    outputs_report_losses(master->outputs);
+}
+
+static void on_records(void *context, const char *lines, size_t size, uint64_t count)
+{
+    const struct master *master = context;
+    outputs_add_records(master->outputs, lines, size, count);
+}
+
+static void on_message(void *context, const char *line, size_t size)
+{
+    const struct master *master = context;
+    outputs_add_line(master->outputs, line, size);
+}
+
+/* A worker that dies takes with it the records that it had queued, and those that its open
+ * connections would have made. */
+static void count_lost_records(const struct master *master, const struct worker *worker)
+{
+    struct stats *stats = master->pool.stats;
+    const char *level = master->config->policy->audit.level.text;
+    uint64_t queued = stats->by_slot[worker->slot].records;
+    if (queued > worker->records)
+        stats->lost_records += queued - worker->records;
+    if (!level || text_equal(level, "all"))
+        stats->lost_records += stats->slots[worker->slot][STATS_OVERALL];
 }
 
 static void on_worker_exit(void *context, const struct worker *worker, int status)
 {
     const struct master *master = context;
     bool expected = worker->state != WORKER_STATE_SERVING || master->stop_requests;
-    if (WIFSIGNALED(status) && (!expected || WTERMSIG(status) != SIGKILL))
-        log_message(master->options, "worker %d was killed by signal %d", (int)worker->pid,
-                    WTERMSIG(status));
+    if (worker->hung)
+        outputs_print(master->outputs, "worker %d was stopped or hung, so it was killed",
+                      (int)worker->pid);
+    else if (WIFSIGNALED(status) && (!expected || WTERMSIG(status) != SIGKILL))
+        outputs_print(master->outputs, "worker %d was killed by signal %d", (int)worker->pid,
+                      WTERMSIG(status));
     else if (!expected)
-        log_message(master->options, "worker %d ended with status %d", (int)worker->pid,
-                    WEXITSTATUS(status));
+        outputs_print(master->outputs, "worker %d ended with status %d", (int)worker->pid,
+                      WEXITSTATUS(status));
     master->pool.stats->restarts += !expected;
+    count_lost_records(master, worker);
 }
 
-static void close_loop_and_log(void *context)
+static void close_loop(struct master *master)
 {
-    struct master *master = context;
     for (size_t i = 0; i < COUNT_OF(signals); i++)
         event_release(&master->signals[i]);
     event_release(&master->timer);
+    event_release(&master->tick);
     if (master->pool.base)
         event_base_free(master->pool.base);
-    audit_file_close(&master->log.file);
+}
+
+static void on_fork(void *context)
+{
+    struct master *master = context;
+    close_loop(master);
+    outputs_forget(master->outputs);
 }
 
 /* Waits for an event and handles it. Returns false if `deadline` has passed; 0 means no
@@ -114,7 +162,10 @@ static bool spawn_worker(struct master *master, const struct service_config *con
         .index = index,
         .first = generation != master->generation && index == 0,
     };
-    return worker_pool_spawn(&master->pool, start, generation, error);
+    outputs_suspend(master->outputs);
+    bool spawned = worker_pool_spawn(&master->pool, start, generation, error);
+    outputs_resume(master->outputs);
+    return spawned;
 }
 
 /* Starts the workers one at a time, so that an error that all would hit is reported once. */
@@ -171,8 +222,7 @@ static bool check_trust(const struct master *master, const struct service_config
                               .client_policies = config->client_policies};
     if (!ruleset.filesystem)
         return false;
-    bool trusted =
-        trust_gate_check(&(struct trust_gate){master->options->console}, &ruleset, error);
+    bool trusted = trust_gate_check(&(struct trust_gate){&master->console}, &ruleset, error);
     fs_rules_free(ruleset.filesystem);
     return trusted;
 }
@@ -202,29 +252,37 @@ static struct service_config *load_config(const struct master *master, struct er
     return NULL;
 }
 
-static bool open_log(const struct master *master, const struct service_config *config,
-                     struct audit_writer *log, struct error *error)
+/* Returns NULL on failure. */
+static struct audit_writer *prepare_log(const struct master *master,
+                                        const struct service_config *config, struct error *error)
 {
+    struct audit_writer *log = allocate(sizeof *log, error);
+    if (!log)
+        return NULL;
     audit_writer_init_service(log, config->policy, master->session);
-    return log_open(log, config->policy, &master->context, &master->privdrop, error);
+    if (log_open(log, config->policy, &master->context, &master->privdrop, error))
+        return log;
+    free(log);
+    return NULL;
 }
 
 static void master_reload(struct master *master)
 {
     struct error error;
-    struct audit_writer log = {.file.fd = -1};
     master->reload_wanted = false;
     struct service_config *config = load_config(master, &error);
-    bool usable = config && open_log(master, config, &log, &error);
-    audit_file_close(&log.file); /* so that workers don't inherit it; it reopens on first use */
-    if (!usable || !apply_config(master, config, &error)) {
+    struct audit_writer *log = config ? prepare_log(master, config, &error) : NULL;
+    if (log)
+        audit_file_close(
+            &log->file); /* so that workers don't inherit it; it reopens on first use */
+    if (!log || !apply_config(master, config, &error)) {
         master->pool.stats->failed_reloads++;
+        free(log);
         config_free(config);
-        log_message(master->options, "reload failed, so the old policy stays: %s", error.text);
+        outputs_print(master->outputs, "reload failed, so the old policy stays: %s", error.text);
         return;
     }
-    audit_file_close(&master->log.file);
-    master->log = log;
+    outputs_set_audit_log(master->outputs, log);
     config_free(master->config);
     master->config = config;
     master->pool.stats->reloads++;
@@ -241,7 +299,7 @@ static uint64_t respawn_missing(struct master *master)
             continue;
         missing = true;
         if (due && !spawn_worker(master, master->config, master->generation, index, &error))
-            log_message(master->options, "%s", error.text);
+            outputs_print(master->outputs, "%s", error.text);
     }
     if (missing && due)
         master->respawn_at = clock_ms() + RESPAWN_MS;
@@ -269,12 +327,33 @@ static void master_drain(struct master *master)
         continue;
 }
 
+/* Waits for the last records to be written, while the audit log takes any, until the drain's time
+ * has passed once more or another signal comes. */
+static void flush_audit_log(struct master *master)
+{
+    uint64_t moved = clock_ms(), deadline = moved + master->config->drain_ms;
+    unsigned stop_requests = master->stop_requests;
+    outputs_report_losses(master->outputs);
+    for (uint64_t left, before = 0; (left = outputs_audit_backlog(master->outputs));
+         before = left) {
+        uint64_t now = clock_ms();
+        if (left != before)
+            moved = now;
+        if (now - moved > (stop_requests > 1 ? GRACE_MS : AUDIT_STALL_MS) || now > deadline ||
+            master->stop_requests > stop_requests)
+            return;
+        run_loop_once(master, now + 10);
+    }
+}
+
 static bool open_loop(struct master *master, struct error *error)
 {
     struct event_base *base = master->pool.base = event_base_new();
     master->timer = base ? evtimer_new(base, on_event, master) : NULL;
-    bool ready =
-        master->timer && signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR;
+    master->tick = base ? event_new(base, -1, EV_PERSIST, on_tick, master) : NULL;
+    const struct timeval tick = {.tv_usec = TICK_MS * 1000L};
+    bool ready = master->timer && master->tick && event_add(master->tick, &tick) == 0 &&
+                 signal(SIGPIPE, SIG_IGN) != SIG_ERR && signal(SIGCHLD, SIG_DFL) != SIG_ERR;
     for (size_t i = 0; ready && i < COUNT_OF(signals); i++) {
         master->signals[i] = evsignal_new(base, signals[i], on_event, master);
         ready = master->signals[i] && event_add(master->signals[i], NULL) == 0;
@@ -285,9 +364,8 @@ static bool open_loop(struct master *master, struct error *error)
 static void raise_descriptor_limit(const struct master *master)
 {
     fd_raise_limit();
-    uint64_t limit = fd_limit();
-    uint64_t possible = (limit < INT32_MAX ? limit : INT32_MAX) / 2 * master->options->workers;
-    if (limit && master->config->policy->proxy.max_connections.value > possible)
+    uint64_t possible = worker_capacity() * master->options->workers;
+    if (master->config->policy->proxy.max_connections.value > possible)
         sink_warn(&master->sink,
                   "the limit on open files leaves room for about %llu connections, fewer than "
                   "proxy.maxConnections; raise it, or add workers",
@@ -316,10 +394,13 @@ static bool master_start(struct master *master, struct error *error)
     raise_descriptor_limit(master);
     audit_new_session(master->session);
     log_prepare(&master->config->policy->audit, &master->privdrop);
-    master->pool.stats = stats_new(error);
-    if (!master->pool.stats || !privdrop_apply(&master->privdrop, error) ||
-        !open_log(master, master->config, &master->log, error) ||
-        !apply_config(master, master->config, error))
+    struct audit_writer *log = privdrop_apply(&master->privdrop, error)
+                                   ? prepare_log(master, master->config, error)
+                                   : NULL;
+    if (!log)
+        return false;
+    outputs_set_audit_log(master->outputs, log);
+    if (!apply_config(master, master->config, error))
         return false;
     announce_listener(master, "metrics", &master->listeners.metrics);
     for (size_t i = 0; i < master->listeners.count; i++)
@@ -332,13 +413,16 @@ bool service_run(const struct service_options *options, struct error *error)
     struct master master = {
         .options = options,
         .sink = {.note = on_note, .context = &master, .debug = options->debug},
-        .log.file.fd = -1,
+        .console = {.note = on_console_note, .context = &master},
         .pool = {.context = &master,
                  .on_records = on_records,
+                 .on_message = on_message,
                  .on_reaped = on_worker_exit,
-                 .on_fork = close_loop_and_log},
+                 .on_fork = on_fork},
     };
-    bool started = master_start(&master, error);
+    master.pool.stats = stats_new(error);
+    master.outputs = master.pool.stats ? outputs_new(options, master.pool.stats, error) : NULL;
+    bool started = master.outputs && master_start(&master, error);
     while (started && !master.stop_requests) {
         if (master.reload_wanted)
             master_reload(&master);
@@ -348,7 +432,10 @@ bool service_run(const struct service_options *options, struct error *error)
     if (started)
         master_drain(&master);
     worker_pool_kill_all(&master.pool);
-    close_loop_and_log(&master);
+    if (started)
+        flush_audit_log(&master);
+    outputs_free(master.outputs);
+    close_loop(&master);
     listeners_close(&master.listeners);
     stats_free(master.pool.stats);
     config_free(master.config);

@@ -68,6 +68,8 @@ static const struct metric overall[] = {
     {"worker_restarts_total", "counter", "Workers that ended unasked.", OVERALL(restarts)},
     {"audit_records_lost_total", "counter", "Audit records that could not be written.",
      OVERALL(lost_records)},
+    {"messages_lost_total", "counter", "Lines that the reader of standard error was too slow for.",
+     OVERALL(lost_messages)},
 };
 
 static const struct metric per_client[] = {
@@ -151,8 +153,11 @@ static const char *write_page(const struct metrics_server *server, const struct 
         return "200 OK";
     }
     if (span_is(path, "/healthz")) {
-        buffer_add_text(body, server->draining ? "draining\n" : "ok\n");
-        return server->draining ? "503 Service Unavailable" : "200 OK";
+        const char *trouble = server->draining              ? "draining\n"
+                              : server->stats->workers_down ? "a worker is down\n"
+                                                            : NULL;
+        buffer_add_text(body, trouble ? trouble : "ok\n");
+        return trouble ? "503 Service Unavailable" : "200 OK";
     }
     buffer_add_text(body, "This port serves /metrics and /healthz\n");
     return "404 Not Found";

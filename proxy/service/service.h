@@ -14,8 +14,7 @@ struct service_options {
     const char *program;
     struct policy_request request;
     const struct strvec *listen;
-    const char *metrics;        /* may be NULL */
-    const struct sink *console; /* for lines that are worded as in a run, not as the log's */
+    const char *metrics; /* may be NULL */
     unsigned workers;
     bool monitor, debug, strict, quiet;
     /* Called in a worker that fails. It prints the error and returns the exit status. */

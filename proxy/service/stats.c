@@ -51,6 +51,8 @@ bool stats_assign_clients(struct stats *stats, struct service_config *config,
 
 void stats_clear_slot(struct stats *stats, unsigned slot)
 {
+    stats->by_slot[slot].heartbeats = 0;
+    stats->by_slot[slot].records = 0;
     for (unsigned stats_index = 0; stats_index < STATS_CLIENTS; stats_index++) {
         uint32_t *share = &stats->slots[slot][stats_index];
         if (*share) {

@@ -40,10 +40,18 @@ struct client_stats {
     counter bytes_sent, bytes_received;
 };
 
+/* What the master needs to know of a worker that hangs or dies. */
+struct worker_stats {
+    counter heartbeats;
+    counter records; /* queued for the master */
+};
+
 struct stats {
     counter accepted, refusals[REFUSAL_COUNT];
     counter durations[DURATION_BUCKETS], duration_ms;
-    counter reloads, failed_reloads, restarts, workers, lost_records;
+    counter reloads, failed_reloads, restarts, workers, lost_records, lost_messages;
+    counter workers_down; /* current workers that are missing or don't answer */
+    struct worker_stats by_slot[STATS_SLOTS];
     struct client_stats clients[STATS_CLIENTS];
     /* Each worker's share of each client's `open`, which is subtracted if the worker dies. Pages
      * that are never touched cost no memory. */

@@ -1,6 +1,7 @@
 #include "proxy/service/worker.h"
 
 #include "base/async_writer.h"
+#include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
 #include "proxy/dial/outbound.h"
@@ -16,12 +17,15 @@
 #include <unistd.h>
 
 #define MAX_QUEUED_BYTES ((size_t)16 << 20)
+#define WARNING_INTERVAL_MS 60000
 #define RESERVED_FDS 32767
+#define OWN_FDS 48 /* listeners, scrapes, the resolver's sockets and the loop's own */
 
 enum {
     ON_COMMAND,
     ON_SIGTERM,
     ON_DEADLINE,
+    ON_HEARTBEAT,
     EVENT_COUNT
 };
 
@@ -35,8 +39,26 @@ struct worker_loop {
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
     struct buffer line;
+    uint64_t capacity, next_warning_ms;
+    bool full; /* the acceptors are held */
     bool ready, draining, lingering, counting_down, time_up;
 };
+
+static struct buffer *empty_line(struct worker_loop *worker)
+{
+    if (worker->line.failed)
+        buffer_free(&worker->line);
+    buffer_truncate(&worker->line, 0);
+    return &worker->line;
+}
+
+/* Messages may fill only half of the queue, so that they can't crowd out audit records. */
+static void send_message(struct worker_loop *worker)
+{
+    if (async_writer_backlog(worker->to_master) > MAX_QUEUED_BYTES / 2 ||
+        !async_writer_put(worker->to_master, &worker->line))
+        worker->start->stats->lost_messages++;
+}
 
 static void on_record(void *context, const struct record *record)
 {
@@ -45,21 +67,71 @@ static void on_record(void *context, const struct record *record)
     const struct client *client = config_client(start->config, record->client);
     if (client && record->finished)
         stats_count(start->stats, client->stats_index, record);
-    log_monitor(start->options, record);
-    if (worker->line.failed)
-        buffer_free(&worker->line);
-    buffer_truncate(&worker->line, 0);
-    if (audit_writer_format(&worker->audit, record, &worker->line) &&
-        !async_writer_put(worker->to_master, &worker->line))
+    if (log_format_record(start->options, record, empty_line(worker)))
+        send_message(worker);
+    if (!audit_writer_format(&worker->audit, record, empty_line(worker)))
+        return;
+    if (async_writer_put(worker->to_master, &worker->line))
+        start->stats->by_slot[start->slot].records++;
+    else
         start->stats->lost_records++;
 }
 
 static void on_note(void *context, enum note_level level, const char *text)
 {
-    const struct worker_loop *worker = context;
+    struct worker_loop *worker = context;
     bool repeated = !worker->ready && !worker->start->first;
-    if (level == NOTE_DEBUG || (!repeated && !worker->start->options->quiet))
-        log_message(worker->start->options, "%s", text);
+    if (level != NOTE_DEBUG && (repeated || worker->start->options->quiet))
+        return;
+    log_format_message(worker->start->options, text, empty_line(worker));
+    send_message(worker);
+}
+
+/* A connection takes two descriptors. An eighth is left for splice's pipes and for racing
+ * connection attempts. */
+uint64_t worker_capacity(void)
+{
+    uint64_t limit = fd_limit();
+    if (!limit || limit > INT32_MAX)
+        limit = INT32_MAX;
+    uint64_t usable = limit - limit / 8;
+    return usable >= OWN_FDS + 2 ? (usable - OWN_FDS) / 2 : 1;
+}
+
+/* Accepts a connection only if there is also a descriptor for its server. Otherwise a burst would
+ * take them all, and every dial would fail. */
+static void hold_or_release_acceptors(struct worker_loop *worker)
+{
+    const struct worker_start *start = worker->start;
+    uint64_t open = start->stats->slots[start->slot][STATS_OVERALL] + worker->frontend.excess;
+    if (worker->full == (open >= worker->capacity))
+        return;
+    worker->full = !worker->full;
+    for (size_t i = 0; i < LISTENER_LIMIT; i++)
+        if (worker->acceptors[i])
+            acceptor_hold(worker->acceptors[i], worker->full);
+    if (!worker->full || clock_ms() < worker->next_warning_ms)
+        return;
+    worker->next_warning_ms = clock_ms() + WARNING_INTERVAL_MS;
+    sink_warn(&worker->sink,
+              "a worker has descriptors for only %llu connections, so new ones wait; raise the "
+              "limit on open files, or add workers",
+              (unsigned long long)worker->capacity);
+}
+
+static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
+{
+    struct worker_loop *worker = argument;
+    client_conn_accept(&worker->frontend, fd, peer);
+    hold_or_release_acceptors(worker);
+}
+
+static void on_heartbeat(evutil_socket_t unused, short what, void *argument)
+{
+    (void)unused;
+    (void)what;
+    const struct worker_loop *worker = argument;
+    worker->start->stats->by_slot[worker->start->slot].heartbeats++;
 }
 
 static void stop_accepting(struct worker_loop *worker)
@@ -127,7 +199,9 @@ static bool watch_events(struct worker_loop *worker, struct error *error)
 {
     struct event_base *base = worker->frontend.base;
     struct event **events = worker->events;
+    const struct timeval beat = {.tv_sec = WORKER_HEARTBEAT_MS / 1000};
     sigset_t none;
+    events[ON_HEARTBEAT] = event_new(base, -1, EV_PERSIST, on_heartbeat, worker);
     events[ON_COMMAND] =
         event_new(base, worker->start->channel, EV_READ | EV_PERSIST, on_command, worker);
     events[ON_SIGTERM] = evsignal_new(base, SIGTERM, on_signal_or_deadline, worker);
@@ -136,6 +210,7 @@ static bool watch_events(struct worker_loop *worker, struct error *error)
      * them. */
     bool done = signal(SIGHUP, SIG_IGN) != SIG_ERR && signal(SIGINT, SIG_IGN) != SIG_ERR &&
                 events[ON_COMMAND] && events[ON_SIGTERM] && events[ON_DEADLINE] &&
+                events[ON_HEARTBEAT] && event_add(events[ON_HEARTBEAT], &beat) == 0 &&
                 event_add(events[ON_COMMAND], NULL) == 0 &&
                 event_add(events[ON_SIGTERM], NULL) == 0 && sigemptyset(&none) == 0 &&
                 sigprocmask(SIG_SETMASK, &none, NULL) == 0;
@@ -190,7 +265,11 @@ static bool open_log(struct worker_loop *worker, struct error *error)
         return fail_errno(error, "can't copy a worker's channel");
     audit_writer_init_service(&worker->audit, start->config->policy, start->session);
     worker->to_master = async_writer_new(fd, MAX_QUEUED_BYTES, ASYNC_BATCHES);
-    return worker->to_master || fail_memory(error);
+    if (!worker->to_master)
+        return fail_memory(error);
+    async_writer_suspend(
+        worker->to_master); /* so that a warning can't start an unconfined thread */
+    return true;
 }
 
 static bool take_listeners(struct worker_loop *worker, struct error *error)
@@ -199,8 +278,7 @@ static bool take_listeners(struct worker_loop *worker, struct error *error)
     struct listeners *listeners = start->listeners;
     for (size_t i = 0; i < listeners->count; i++) {
         int fd = listener_take(&listeners->proxy[i], start->index);
-        worker->acceptors[i] =
-            acceptor_new(worker->frontend.base, fd, client_conn_accept, &worker->frontend, error);
+        worker->acceptors[i] = acceptor_new(worker->frontend.base, fd, on_accepted, worker, error);
         if (!worker->acceptors[i])
             return false;
     }
@@ -226,14 +304,17 @@ static bool worker_is_done(struct worker_loop *worker)
 
 static bool worker_serve(struct worker_loop *worker, struct error *error)
 {
-    worker->ready = true;
     /* This starts the writer's thread. It must come after platform_confine, which confines only the
      * calling thread and those that it starts later. */
+    async_writer_resume(worker->to_master);
     if (!async_writer_force(worker->to_master, WORKER_READY))
         return fail(error, "can't start a worker's thread; raise the limit on processes");
-    while (!worker_is_done(worker))
+    worker->ready = true;
+    while (!worker_is_done(worker)) {
         if (event_base_loop(worker->frontend.base, EVLOOP_ONCE) < 0)
             return fail_errno(error, "a worker's loop failed");
+        hold_or_release_acceptors(worker);
+    }
     return true;
 }
 
@@ -249,7 +330,7 @@ static void worker_tear_down(struct worker_loop *worker)
     auth_free(frontend->auth);
     if (frontend->outbound)
         outbound_free(frontend->outbound);
-    while (worker->to_master && !async_writer_drain(worker->to_master))
+    while (worker->ready && !async_writer_drain(worker->to_master))
         continue; /* until the master has taken every record, or has gone */
     async_writer_free(worker->to_master);
     for (size_t i = 0; i < EVENT_COUNT; i++)
@@ -262,6 +343,7 @@ bool worker_run(const struct worker_start *start, struct error *error)
 {
     struct worker_loop worker = {
         .start = start,
+        .capacity = worker_capacity(),
         .sink = {.record = on_record,
                  .note = on_note,
                  .context = &worker,

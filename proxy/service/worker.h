@@ -13,9 +13,13 @@ enum worker_command {
     WORKER_CMD_QUIT = 'q',   /* close and record the connections, and exit now */
 };
 
-/* A worker sends lines back: audit records, which start with a brace, and these status lines. */
+/* A worker sends lines back: audit records, which start with a brace; messages for standard error,
+ * which start with a square bracket; and these status lines. */
 #define WORKER_READY "ready\n"
 #define WORKER_RETIRED "retired\n"
+
+/* How often a worker's loop counts a heartbeat in the stats. */
+#define WORKER_HEARTBEAT_MS 1000
 
 struct worker_start {
     const struct service_options *options;
@@ -30,6 +34,8 @@ struct worker_start {
     bool first; /* only the first worker prints fallback warnings */
 };
 
+/* How many connections a worker has descriptors for, under the current limit on open files. */
+uint64_t worker_capacity(void);
 /* Runs the worker until it is done. Call it with all signals blocked; it unblocks them once its
  * handlers are in place. */
 bool worker_run(const struct worker_start *start, struct error *error) MUST_USE;

@@ -12,6 +12,9 @@
 enum {
     READ_SIZE = 64 << 10,
     LINE_LIMIT = 1 << 20,
+    LATE_MS = 3 * WORKER_HEARTBEAT_MS,
+    STOPPED_MS = 2 * WORKER_HEARTBEAT_MS,
+    HUNG_MS = 15 * WORKER_HEARTBEAT_MS, /* long, since a busy machine can starve a sound worker */
 };
 
 static void worker_free(struct worker *worker)
@@ -33,9 +36,9 @@ static void worker_reap(struct worker *worker)
     kill(worker->pid, SIGKILL);
     while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    stats_clear_slot(pool->stats, worker->slot);
     pool->stats->workers--;
     pool->on_reaped(pool->context, worker, status);
+    stats_clear_slot(pool->stats, worker->slot);
     worker_free(worker);
 }
 
@@ -47,20 +50,34 @@ static void handle_status_line(struct worker *worker, const char *line)
         worker->state = WORKER_STATE_RETIRED;
 }
 
-/* Passes on consecutive audit records in one call, handles the status lines between them, and keeps
+static void pass_records(struct worker *worker, const char *start, const char *end, uint64_t count)
+{
+    worker->records += count;
+    if (count)
+        worker->pool->on_records(worker->pool->context, start, (size_t)(end - start), count);
+}
+
+/* Passes on consecutive audit records in one call, handles the other lines between them, and keeps
  * an incomplete last line for the next read. */
 static void handle_input(struct worker *worker)
 {
     const struct worker_pool *pool = worker->pool;
     char *text = worker->input.data, *limit = text + worker->input.size, *run = text, *line = text;
+    uint64_t count = 0;
     for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
-        if (*line == '{')
+        if (*line == '{') {
+            count++;
             continue;
-        pool->on_records(pool->context, run, (size_t)(line - run));
-        handle_status_line(worker, line);
+        }
+        pass_records(worker, run, line, count);
+        if (*line == '[')
+            pool->on_message(pool->context, line, (size_t)(end + 1 - line));
+        else
+            handle_status_line(worker, line);
         run = end + 1;
+        count = 0;
     }
-    pool->on_records(pool->context, run, (size_t)(line - run));
+    pass_records(worker, run, line, count);
     memmove(text, line, (size_t)(limit - line));
     buffer_truncate(&worker->input, (size_t)(limit - line));
     if (!worker->input.size)
@@ -200,6 +217,33 @@ bool worker_pool_has_older(const struct worker_pool *pool, unsigned generation)
             return true;
     }
     return false;
+}
+
+static bool is_stopped(pid_t pid)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)pid, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid == pid;
+}
+
+/* Time is counted in calls and not by the clock, so that no worker is blamed for a pause of the
+ * whole service, as under Ctrl-Z or a frozen cgroup. */
+size_t worker_pool_check(struct worker_pool *pool, unsigned generation, uint64_t interval_ms)
+{
+    size_t answering = 0;
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        uint64_t heartbeats = pool->stats->by_slot[worker->slot].heartbeats;
+        worker->silent_ms = heartbeats == worker->heartbeats ? worker->silent_ms + interval_ms : 0;
+        worker->heartbeats = heartbeats;
+        bool stopped = is_stopped(worker->pid);
+        if (worker->silent_ms >= (stopped ? STOPPED_MS : HUNG_MS)) {
+            worker->hung = true;
+            kill(worker->pid, SIGKILL);
+        }
+        answering += worker->generation == generation && worker->state == WORKER_STATE_SERVING &&
+                     !stopped && !worker->hung && worker->silent_ms < LATE_MS;
+    }
+    return answering;
 }
 
 void worker_pool_kill_all(struct worker_pool *pool)

@@ -1,4 +1,5 @@
-/* The master's workers: forking them, reading their channels, and reaping them. */
+/* The master's workers: forking them, reading their channels, watching their heartbeats, and
+ * reaping them. */
 #pragma once
 
 #include "proxy/service/worker.h"
@@ -20,6 +21,10 @@ struct worker {
     enum worker_state state;
     int channel;
     struct event *readable;
+    uint64_t records;    /* received from it */
+    uint64_t heartbeats; /* as last seen */
+    uint64_t silent_ms;  /* since the last heartbeat, counting only while the master ran */
+    bool hung;           /* it was killed for not answering */
     struct buffer input; /* the start of a line that has not arrived whole */
 };
 
@@ -28,9 +33,11 @@ struct worker_pool {
     struct event_base *base;
     struct stats *stats;
     void *context;
-    /* Receives whole lines for the audit log. */
-    void (*on_records)(void *context, const char *lines, size_t size);
-    /* `status` is waitpid's. The worker is freed afterwards. */
+    /* Receives `count` whole lines for the audit log. */
+    void (*on_records)(void *context, const char *lines, size_t size, uint64_t count);
+    /* Receives one line for standard error. */
+    void (*on_message)(void *context, const char *line, size_t size);
+    /* `status` is waitpid's. Afterwards the worker is freed, and its slot in the stats cleared. */
     void (*on_reaped)(void *context, const struct worker *worker, int status);
     /* Called in a new worker, to free what only the master may hold, including the event loop. */
     void (*on_fork)(void *context);
@@ -49,5 +56,8 @@ size_t worker_pool_count(const struct worker_pool *pool, unsigned generation,
                          enum worker_state state);
 bool worker_pool_has(const struct worker_pool *pool, unsigned generation, unsigned index);
 bool worker_pool_has_older(const struct worker_pool *pool, unsigned generation);
+/* Call this every `interval_ms`. It kills the workers that are stopped or hang, which are then
+ * reaped like any other. Returns how many workers of the generation are serving and answer. */
+size_t worker_pool_check(struct worker_pool *pool, unsigned generation, uint64_t interval_ms);
 /* Kills and reaps the remaining workers. */
 void worker_pool_kill_all(struct worker_pool *pool);

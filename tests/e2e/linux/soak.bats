@@ -3,5 +3,5 @@
 load "$TESTS/lib/common"
 
 @test "stalls, slow readers, resets, a dead resolver and reloads corrupt and leak nothing" {
-    python3 "$TESTS/servers/soak.py" 8000 4
+    python3 -B "$TESTS/servers/soak.py" 8000 4
 }

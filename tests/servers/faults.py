@@ -1,0 +1,156 @@
+"""faults.py FAULT: strains `picket proxy` in one way, and fails unless it goes on serving.
+
+Each fault is a function of a running service, so that soak.py can cause them all in one that has
+long been at work.
+"""
+
+import json
+import os
+import signal
+import socket
+import struct
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+from strained_service import CULPRIT, Service, status_of, surroundings, wait_until
+
+
+def deny(service, count):
+    """Makes so many denials, each with a long record and a long monitor line."""
+    request = f"GET http://denied.test/{'x' * 1000} HTTP/1.1\r\nHost: denied.test\r\n\r\n".encode()
+    for _ in range(count):
+        with service.connect() as connection:
+            connection.sendall(request)
+            assert status_of(connection) == 403
+
+
+def deny_until_loss(service, metric):
+    before = service.metric(metric)
+    for _ in range(500):
+        deny(service, 500)
+        if service.metric(metric) > before:
+            return
+    raise AssertionError(f"{metric} never grew")
+
+
+def abandon(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    connection.close()
+
+
+def wait_for_loss_to_be_recorded(service):
+    def recorded():
+        return sum(json.loads(line)["dropped"] for line in service.audit.having('"dropped":'))
+
+    wait_until(lambda: recorded() == service.metric("audit_records_lost_total"), "a loss record")
+
+
+def stalled_stderr(service):
+    def told():
+        return sum(int(line.split()[2]) for line in service.messages.having("lines were dropped"))
+
+    with service.messages.paused():
+        deny_until_loss(service, "messages_lost_total")
+        assert service.status() == 200
+    wait_until(lambda: told() == service.metric("messages_lost_total"), "the loss is told")
+
+
+def signals_with_stalled_stderr(service):
+    with service.messages.paused():
+        deny(service, 500)
+        reloads = service.metric("reloads_total")
+        service.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: service.metric("reloads_total") > reloads, "the reload has ended")
+        service.process.terminate()
+        assert service.process.wait(20) == 0
+
+
+def paused_audit_reader(service):
+    before, lost = service.audit.count, service.metric("audit_records_lost_total")
+    with service.audit.paused():
+        until = time.monotonic() + 3
+        deny(service, 1000)
+        time.sleep(max(0, until - time.monotonic()))
+    wait_until(lambda: service.audit.count >= before + 1000, "every record has come")
+    assert service.metric("audit_records_lost_total") == lost
+
+
+def overflowing_audit_queue(service):
+    """It takes some 100,000 connections, so only the long soak has it."""
+    with service.audit.paused():
+        deny_until_loss(service, "audit_records_lost_total")
+    wait_until(lambda: service.messages.having("audit records are being lost"), "a warning")
+    service.settle()
+    wait_for_loss_to_be_recorded(service)
+
+
+def killed_workers(service):
+    lost, restarts = map(service.metric, ("audit_records_lost_total", "worker_restarts_total"))
+    with ExitStack() as tunnels:
+        for _ in range(5):
+            assert status_of(tunnels.enter_context(service.ask())) == 200
+        for worker in service.worker_ids():
+            os.kill(worker, signal.SIGKILL)
+        wait_until(lambda: service.metric("worker_restarts_total") == restarts + 2, "new workers")
+    assert service.metric("audit_records_lost_total") >= lost + 5
+    wait_for_loss_to_be_recorded(service)
+    assert service.status() == 200
+
+
+def stopped_worker(service):
+    wait_until(lambda: service.page("/healthz") == "ok\n", "the service is well")
+    worker = service.worker_ids()[0]
+    os.kill(worker, signal.SIGSTOP)
+    wait_until(lambda: service.page("/healthz") == "503 a worker is down\n", "/healthz tells")
+    # Some of these fall to the stopped worker, and wait for its replacement.
+    assert [service.status() for _ in range(20)] == [200] * 20
+    wait_until(lambda: service.page("/healthz") == "ok\n", "the service is well again")
+    assert worker not in service.worker_ids()
+    wait_until(lambda: service.messages.having(f"worker {worker} was stopped"), "a message")
+
+
+def burst_beyond_descriptors(_):
+    """It needs a service of its own, with a low limit."""
+    with Service(port=3129, workers=1, open_files=128) as service:
+        for connection in [service.ask() for _ in range(200)]:
+            with connection:
+                assert status_of(connection) == 200
+        wait_until(lambda: service.messages.having("so new ones wait"), "a warning")
+
+
+def abandoned_lookups(service):
+    for first in range(0, 1500 * service.workers, 100):
+        names = [f"n{number}.unresolved.test" for number in range(first, first + 100)]
+        connections = [service.ask(name, CULPRIT) for name in names]
+        assert service.status(source=CULPRIT) == 200  # by now the others have been read
+        for connection in connections:
+            abandon(connection)
+    wait_until(lambda: service.messages.having('client "culprit" has'), "the culprit is named", 5)
+    # The resolver is dead, so a look-up that was begun gets no answer yet.
+    with service.ask("other.unresolved.test") as connection:
+        connection.settimeout(0.3)
+        try:
+            raise AssertionError(f"another client got {status_of(connection)}")
+        except TimeoutError:
+            abandon(connection)
+
+
+def edited_audit_file(service):
+    log = Path("edited.jsonl").absolute()
+    service.policy["audit"]["file"] = str(log)
+    lost = service.metric("audit_records_lost_total")
+    for number, edit in enumerate((lambda _: b"", lambda _: b"\n", lambda old: old[30:])):
+        log.write_bytes(edit(log.read_bytes() if number else b""))
+        service.reload()  # which opens the file anew
+        assert service.status(f"edit{number}.test") == 403
+        wait_until(lambda mark=f"edit{number}.test": mark in log.read_text(), "recording goes on")
+    assert service.metric("audit_records_lost_total") == lost
+    service.policy["audit"]["file"] = "/dev/stdout"
+    service.reload()
+
+
+if __name__ == "__main__":
+    with surroundings(), Service() as running:
+        globals()[sys.argv[1]](running)
