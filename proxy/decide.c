@@ -92,6 +92,7 @@ enum step session_dial(struct session *session)
         .target = session->request->target,
         .upstream = session->request->verdict.outcome == VERDICT_UPSTREAM,
         .plain_http = plain_http && !session->request->needs_tunnel,
+        .client = session->request->rules.client,
     };
     forward_drop_server(session);
     session_deadline(session, 0);

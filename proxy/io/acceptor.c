@@ -15,6 +15,7 @@ struct acceptor {
     struct event *ready, *resume;
     acceptor_callback *callback;
     void *argument;
+    bool held;
     bool *freed; /* lets on_ready learn that a callback has freed the acceptor */
 };
 
@@ -40,7 +41,7 @@ static void on_ready(evutil_socket_t listener, short what, void *argument)
     struct acceptor *acceptor = argument;
     bool freed = false;
     acceptor->freed = &freed;
-    for (int i = 0; i < BATCH; i++) {
+    for (int i = 0; i < BATCH && !acceptor->held; i++) {
         struct sockaddr_storage peer = {0};
         int fd = socket_accept(listener, &peer);
         if (fd < 0) {
@@ -72,6 +73,16 @@ struct acceptor *acceptor_new(struct event_base *base, int listener, acceptor_ca
     error_set_errno(error, "can't watch a listening socket");
     acceptor_free(acceptor);
     return NULL;
+}
+
+void acceptor_hold(struct acceptor *acceptor, bool held)
+{
+    acceptor->held = held;
+    evtimer_del(acceptor->resume);
+    if (held)
+        event_del(acceptor->ready);
+    else if (event_add(acceptor->ready, NULL) != 0)
+        pause_accepting(acceptor);
 }
 
 void acceptor_free(struct acceptor *acceptor)

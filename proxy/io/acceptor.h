@@ -12,4 +12,6 @@ typedef void acceptor_callback(void *argument, int fd, const struct sockaddr *pe
 
 struct acceptor *acceptor_new(struct event_base *base, int listener, acceptor_callback *callback,
                               void *argument, struct error *error);
+/* While it is held, connections wait in the socket's backlog. The callback may call this. */
+void acceptor_hold(struct acceptor *acceptor, bool held);
 void acceptor_free(struct acceptor *acceptor);
