@@ -1,6 +1,6 @@
 /* The host's end of a sandbox's network: the proxy, the sockets that it serves inside the
- * namespace, exposed ports and host-loopback ports. It borrows what it is given, and talks to
- * netns/socket_server.h over a channel of its own. */
+ * namespace, exposed ports and host-loopback ports. These are served by a confined child
+ * process, which netns/linux/child_protocol.h describes. The bridge borrows what it is given. */
 #pragma once
 
 #include "base/strvec.h"
@@ -25,12 +25,19 @@ struct bridge_file {
     const char *contents;
 };
 
-/* Binds the exposed ports, so a busy one is an error before anything starts. */
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error);
-/* Call this after the sandbox has ended, from outside the event loop. It reports on the ports that
- * the command missed, and then does as proxy_flush. */
+/* Starts the child from `program`, an executable file that the caller keeps. `root` is the ancestor
+ * of all the sandbox's processes, so that a denial can name its program. The command starts only
+ * once the child is confined and has bound the exposed ports. */
+bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *error) MUST_USE;
+/* Gives the child a copy of these rules, for later connections and look-ups. The network's mode,
+ * parent proxies and GeoIP databases stay as they were. */
+bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)
+    MUST_USE;
+/* Call this once, after the sandbox has ended, from outside the event loop. It reports on the ports
+ * that the command missed, and then does as proxy_flush. */
 bool bridge_flush(struct bridge *bridge, const struct flush_limits *limits);
 void bridge_free(struct bridge *bridge);
 
@@ -39,8 +46,6 @@ bool bridge_needs_namespace(const struct bridge *bridge);
 const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *count);
 /* Returns the init's end of the channel. The caller passes it to the init and then closes it. */
 int bridge_take_peer(struct bridge *bridge);
-/* Gives the ancestor of all the sandbox's processes, so that a denial can name its program. */
-void bridge_set_root_process(struct bridge *bridge, pid_t pid);
 
 /* Describes what a bridge would set up, for `picket config plan`. It binds nothing. */
 bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,

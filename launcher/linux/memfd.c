@@ -14,15 +14,21 @@
 #define MFD_EXEC 0x10U
 #endif
 
-/* mk/init.mk tells the assembler where the file is. */
+/* mk/init.mk tells the assembler where the files are. */
 __asm__(".pushsection .rodata\n"
         ".balign 16\n"
         "init_image_start:\n"
         ".incbin \"picket-init\"\n"
         "init_image_end:\n"
+        ".balign 16\n"
+        "proxy_image_start:\n"
+        ".incbin \"picket-net\"\n"
+        "proxy_image_end:\n"
         ".popsection\n");
 extern const char init_image_start[] __attribute__((visibility("hidden")));
 extern const char init_image_end[] __attribute__((visibility("hidden")));
+extern const char proxy_image_start[] __attribute__((visibility("hidden")));
+extern const char proxy_image_end[] __attribute__((visibility("hidden")));
 
 static int in_memory(unsigned kind)
 {
@@ -37,9 +43,9 @@ static bool fill_and_seal(int fd, const void *bytes, size_t size)
            fcntl(fd, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE) == 0;
 }
 
-static size_t init_size(void)
+static size_t image_size(const char *start, const char *end)
 {
-    return (size_t)((uintptr_t)init_image_end - (uintptr_t)init_image_start);
+    return (size_t)((uintptr_t)end - (uintptr_t)start);
 }
 
 /* The file is reopened read-only, because one that is open for writing can't be executed. */
@@ -65,14 +71,14 @@ int memfd_from_data(const void *bytes, size_t size, struct error *error)
 }
 
 /* vm.memfd_noexec=2 forbids an executable memfd. The fallback, an O_TMPFILE, is filled at once. */
-int memfd_of_init_begin(struct error *error)
+static int begin_program(const char *start, const char *end, struct error *error)
 {
     const char *folders[] = {getenv("XDG_RUNTIME_DIR"), "/dev/shm", "/tmp", "/var/tmp",
                              getenv("HOME")};
     int fd = in_memory(MFD_EXEC);
     for (size_t i = 0; fd < 0 && i < COUNT_OF(folders); i++)
         if (folders[i])
-            fd = in_folder(folders[i], init_image_start, init_size());
+            fd = in_folder(folders[i], start, image_size(start, end));
     if (fd < 0)
         error_set(error, "the sandbox's init can't be run from memory, nor from $XDG_RUNTIME_DIR, "
                          "/dev/shm, /tmp, /var/tmp or $HOME; make one of them writable and mount "
@@ -80,12 +86,30 @@ int memfd_of_init_begin(struct error *error)
     return fd;
 }
 
-bool memfd_of_init_finish(int fd, struct error *error)
+static bool finish_program(int fd, const char *name, const char *start, const char *end,
+                           struct error *error)
 {
     struct stat status;
     return (fstat(fd, &status) == 0 &&
-            (status.st_size || fill_and_seal(fd, init_image_start, init_size()))) ||
-           fail_errno(error, "can't write the sandbox's init to memory");
+            (status.st_size || fill_and_seal(fd, start, image_size(start, end)))) ||
+           fail_errno(error, "can't write the sandbox's %s to memory", name);
+}
+
+int memfd_of_init_begin(struct error *error)
+{
+    return begin_program(init_image_start, init_image_end, error);
+}
+
+bool memfd_of_init_finish(int fd, struct error *error)
+{
+    return finish_program(fd, "init", init_image_start, init_image_end, error);
+}
+
+int memfd_of_proxy(struct error *error)
+{
+    AUTO_FD int fd = begin_program(proxy_image_start, proxy_image_end, error);
+    bool filled = fd >= 0 && finish_program(fd, "proxy", proxy_image_start, proxy_image_end, error);
+    return filled ? fd_take(&fd) : -1;
 }
 
 int memfd_of_init(struct error *error)

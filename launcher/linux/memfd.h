@@ -12,3 +12,5 @@ int memfd_of_init(struct error *error);
 /* The same in two steps, so that bubblewrap can be started between them. */
 int memfd_of_init_begin(struct error *error);
 bool memfd_of_init_finish(int fd, struct error *error) MUST_USE;
+/* Likewise the program of a run's proxy. */
+int memfd_of_proxy(struct error *error);

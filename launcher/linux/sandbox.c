@@ -168,11 +168,14 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     struct control_options control = {&sandbox->common, &sandbox->cgroup, launch.ignored_signals};
     if (!spawn_bubblewrap(sandbox, &bubblewrap, &launch, &control.bubblewrap, error))
         return false;
-    bridge_set_root_process(sandbox->bridge, control.bubblewrap.pid);
     control.channel = fd_take(&ours);
     sandbox->control = control_new(&control, error);
     /* Our copy of the init's end keeps the send from failing if bubblewrap has already exited. */
-    return sandbox->control && send_launch(sandbox, &launch, options, control.channel, error);
+    if (!sandbox->control || !send_launch(sandbox, &launch, options, control.channel, error))
+        return false;
+    /* The proxy's process starts while bubblewrap is making the namespaces. */
+    AUTO_FD int proxy = memfd_of_proxy(error);
+    return proxy >= 0 && bridge_start(sandbox->bridge, proxy, control.bubblewrap.pid, error);
 }
 
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,

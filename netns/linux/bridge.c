@@ -1,47 +1,65 @@
+/* The parent's part of a sandbox's network: whatever needs the user's files or environment. */
 #include "netns/bridge.h"
 
+#include "base/clock.h"
+#include "base/event.h"
 #include "base/fd.h"
-#include "netns/binding.h"
 #include "netns/channel.h"
 #include "netns/java_proxy.h"
-#include "netns/linux/client_names.h"
-#include "netns/linux/expose.h"
-#include "netns/linux/low_ports.h"
-#include "netns/linux/port_watch.h"
+#include "netns/linux/child_process.h"
+#include "netns/linux/child_requests.h"
+#include "netns/linux/protocol.h"
 #include "netns/linux/resolver_files.h"
-#include "netns/linux/transparent.h"
+#include "netns/port_plan.h"
 #include "netns/variables.h"
-#include "proxy/io/acceptor.h"
+#include "proxy/proxy.h"
 #include <errno.h>
 #include <string.h>
 #include <strings.h>
 
-struct bridge {
-    struct services services;
-    struct bridge_options options;
-    struct port_plan port_plan;
-    struct exposure *exposure;
-    struct low_ports low_ports;
-    struct local_ports *local_ports;
-    struct transparent *transparent;
-    struct resolver_files files;
-    struct proxy_access access;
-    struct client_names client_names;
-    int peer, diag;
+#define FLUSH_TICK_MS 100
+/* How long after the end of a flush's time the child may take to say how it went. */
+#define FLUSH_GRACE_MS 1000
+
+enum bridge_stage {
+    BRIDGE_STARTING,
+    BRIDGE_SERVING,
+    BRIDGE_OVER /* the child has finished or failed, or is lost */
 };
 
+struct bridge {
+    struct event_base *base;
+    const struct ruleset *ruleset;
+    const struct sink *sink;
+    struct bridge_options options;
+    struct port_plan port_plan;
+    struct resolver_files files;
+    struct proxy_access access;
+    struct child_process *child;
+    struct child_requests requests;
+    enum bridge_stage stage;
+    int sockets; /* the host's end of the init's channel, until the command may start */
+    int peer;
+    uint64_t heard_ms; /* when the child last sent a message */
+    bool delivered;
+};
+
+/* An init that is waiting for the command's variables gives up when its channel is shut down. */
 static void on_failed(void *argument, const struct error *error)
 {
-    const struct bridge *bridge = argument;
+    struct bridge *bridge = argument;
+    if (bridge->stage != BRIDGE_STARTING)
+        return;
+    bridge->stage = BRIDGE_OVER;
     bridge->options.failed(bridge->options.argument, error);
-    socket_client_stop(bridge->services.socket_client);
+    (void)shutdown(bridge->sockets, SHUT_RDWR);
 }
 
 /* Clients take a name in NO_PROXY to cover the names under it. In proxy mode those would then be
  * out of reach, as pkg.go.dev would be on a machine called "dev". */
 static bool hides_allowed_domain(const struct bridge *bridge, const char *name)
 {
-    const struct rule_list *allowed = &bridge->services.ruleset->policy->network.allowed_domains;
+    const struct rule_list *allowed = &bridge->ruleset->policy->network.allowed_domains;
     size_t length = strlen(name);
     for (size_t i = 0; bridge->port_plan.mode == NET_PROXY && i < allowed->count; i++) {
         const char *domain = allowed->items[i].text;
@@ -56,205 +74,102 @@ static bool hides_allowed_domain(const struct bridge *bridge, const char *name)
 /* A rule that names the machine itself is meant for the host, which only the proxy reaches. */
 static bool is_named_by_rule(const struct bridge *bridge, const struct host *name)
 {
-    struct verdict verdict = net_check_name(bridge->services.ruleset->network, name);
+    struct verdict verdict = net_check_name(bridge->ruleset->network, name);
     return verdict_allows(&verdict) && verdict.pattern && !strchr(verdict.pattern, '*');
 }
 
-static void on_set_up(void *argument)
+static void encode_variables(const struct bridge *bridge, struct buffer *out)
 {
-    const struct bridge *bridge = argument;
+    AUTO_STRVEC struct strvec variables = {0};
     struct proxy_access access = bridge->access;
     struct host own;
     if (machine_name(&own) && !is_named_by_rule(bridge, &own) &&
         !hides_allowed_domain(bridge, own.text))
         access.own_name = own.text;
-    AUTO_STRVEC struct strvec variables = {0};
-    struct error error;
-    proxy_variables(bridge->services.ruleset->context.environment, &access, &variables);
+    proxy_variables(bridge->ruleset->context.environment, &access, &variables);
     if (bridge->port_plan.mode == NET_PROXY)
-        java_proxy_variable(bridge->services.ruleset, &access, &variables);
-    sink_debug(bridge->services.sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u",
-               bridge->access.http_port, bridge->access.socks_port);
+        java_proxy_variable(bridge->ruleset, &access, &variables);
+    strvec_encode(&variables, out);
+    out->failed |= variables.failed;
+}
+
+/* Lets the command start. */
+static void on_ready(void *argument, uint16_t http_port, uint16_t socks_port)
+{
+    struct bridge *bridge = argument;
+    AUTO_BUFFER struct buffer body = {0};
+    struct error error;
+    if (bridge->stage != BRIDGE_STARTING)
+        return;
+    bridge->access.http_port = http_port;
+    bridge->access.socks_port = socks_port;
+    sink_debug(bridge->sink, "the proxy serves HTTP on port %u and SOCKS5 on port %u", http_port,
+               socks_port);
+    encode_variables(bridge, &body);
+    bool sent = body.failed ? fail_memory(&error)
+                            : channel_send(bridge->sockets, BRIDGE_READY, body.data, body.size,
+                                           NULL, 0, &error);
     /* If the sandbox has already ended, the failed send is not a network error. */
-    if (!socket_client_ready(bridge->services.socket_client, &variables, &error) &&
-        error.code != EPIPE && error.code != ECONNRESET)
-        on_failed(argument, &error);
-}
-
-/* If `*port` is 0, this chooses a port and stores it there. */
-static bool serve_proxy(struct bridge *bridge, int fd, uint16_t *port, const char *field,
-                        struct error *error)
-{
-    AUTO_FD int listener = fd;
-    struct address loopback = loopback_address(AF_INET);
-    if (listener < 0)
-        return fail_errno(error, "can't make the proxy's socket");
-    if (*port && !listen_on(listener, &loopback, *port))
-        return fail_errno(error, "the proxy can't listen on network.%s %u", field, *port);
-    if (!*port && !(*port = port_plan_listen_spare(&bridge->port_plan, listener, &loopback)))
-        return fail_errno(error, "the proxy can't listen in the sandbox");
-    return proxy_listen(bridge->services.proxy, fd_take(&listener), error);
-}
-
-static bool serve_http(void *argument, int fd, struct error *error)
-{
-    struct bridge *bridge = argument;
-    if (!serve_proxy(bridge, fd, &bridge->access.http_port, "httpProxyPort", error))
-        return false;
-    if (!bridge->access.socks_port)
-        bridge->access.socks_port = bridge->access.http_port;
-    return true;
-}
-
-static bool serve_socks(void *argument, int fd, struct error *error)
-{
-    struct bridge *bridge = argument;
-    return serve_proxy(bridge, fd, &bridge->access.socks_port, "socksProxyPort", error);
-}
-
-static bool protect_proxy(struct bridge *bridge, struct error *error)
-{
-    struct proxy_access *access = &bridge->access;
-    if (bridge_needs_namespace(bridge))
-        return true;
-    return proxy_access_protect(access, bridge->services.ruleset, error) &&
-           (!access->password[0] ||
-            proxy_require_password(bridge->services.proxy, PROXY_USER, access->password, error));
-}
-
-/* One listener serves both protocols. A second is needed only if SOCKS5 has a port of its own. */
-static bool add_proxy_steps(struct bridge *bridge, struct error *error)
-{
-    struct setup *setup = &bridge->services.setup;
-    bridge->access.http_port = bridge->port_plan.http_port;
-    bridge->access.socks_port = bridge->port_plan.socks_port;
-    bool apart = bridge->access.socks_port && bridge->access.socks_port != bridge->access.http_port;
-    return protect_proxy(bridge, error) &&
-           setup_add(setup, SOCKET_TCP4, serve_http, bridge, error) &&
-           (!apart || setup_add(setup, SOCKET_TCP4, serve_socks, bridge, error));
-}
-
-static bool add_transparent_steps(struct bridge *bridge, struct error *error)
-{
-    if (bridge->port_plan.mode != NET_TRANSPARENT)
-        return true;
-    bridge->transparent = transparent_new(&bridge->port_plan, &bridge->services, error);
-    return bridge->transparent && transparent_start(bridge->transparent, error);
-}
-
-static const char *name_client(void *names, int client)
-{
-    return client_name_of_connection(names, client);
-}
-
-/* The socket serves only to explain denials, so a kernel without sock_diag is no error. */
-static bool start_watching(void *argument, int fd, struct error *error)
-{
-    struct bridge *bridge = argument;
-    struct services *services = &bridge->services;
-    bridge->diag = bridge->client_names.diag = fd;
-    proxy_set_naming(services->proxy, name_client, &bridge->client_names);
-    if (fd < 0 || !bridge_needs_namespace(bridge))
-        return true;
-    services->port_watch = port_watch_new(services, &bridge->port_plan, fd);
-    return services->port_watch || fail_memory(error);
-}
-
-static bool open_services(struct bridge *bridge, struct error *error)
-{
-    struct services *services = &bridge->services;
-    int pair[2];
-    services->proxy = proxy_new(services->base, services->ruleset, services->sink, error);
-    if (!services->proxy || !channel_open(pair, error))
-        return false;
-    bridge->peer = pair[1];
-    services->socket_client = socket_client_new(services->base, pair[0], error);
-    services->setup = (struct setup){services->socket_client, on_set_up, on_failed, bridge};
-    return services->socket_client != NULL;
-}
-
-/* Forwards a port of the sandbox's loopback to the same port of the host's loopback, through the
- * proxy's checks. */
-struct local_port {
-    const struct services *services;
-    struct acceptor *acceptor;
-    sa_family_t family;
-    uint16_t number;
-};
-
-struct local_ports {
-    size_t count;
-    struct local_port items[];
-};
-
-/* The target is "localhost" and not an address, so the client and the host's server may use
- * different address families. */
-static void on_client(void *argument, int fd, const struct sockaddr *peer)
-{
-    (void)peer;
-    const struct local_port *port = argument;
-    struct endpoint target = {.host.text = "localhost", .port = port->number};
-    proxy_adopt(port->services->proxy, fd, &target);
-}
-
-static bool open_port(void *argument, int fd, struct error *error)
-{
-    struct local_port *port = argument;
-    struct address address = loopback_address(port->family);
-    if (fd >= 0 && listen_on(fd, &address, port->number)) {
-        port->acceptor = acceptor_new(port->services->base, fd, on_client, port, error);
-        return port->acceptor != NULL;
+    if (!sent && error.code != EPIPE && error.code != ECONNRESET) {
+        on_failed(bridge, &error);
+        return;
     }
-    fd_close(&fd);
-    bool no_ipv6 = port->family == AF_INET6 && errno != EMFILE && errno != ENFILE;
-    return no_ipv6 || fail_errno(error, "can't lead port %u to the host's", port->number);
+    bridge->stage = BRIDGE_SERVING;
+    fd_close(&bridge->sockets);
 }
 
-static struct local_ports *local_ports_new(struct services *services,
-                                           const struct port_plan *port_plan, struct error *error)
+static void on_flushed(void *argument, bool delivered)
 {
-    size_t count = port_plan->local_count * 2;
-    struct local_ports *ports = allocate(sizeof *ports + count * sizeof *ports->items, error);
-    if (!ports)
-        return NULL;
-    ports->count = count;
-    for (size_t i = 0; i < count; i++) {
-        bool six = i % 2;
-        ports->items[i] =
-            (struct local_port){services, NULL, six ? AF_INET6 : AF_INET, port_plan->local[i / 2]};
-        if (!setup_add(&services->setup, six ? SOCKET_TCP6 : SOCKET_TCP4, open_port,
-                       &ports->items[i], error)) {
-            free(ports);
-            return NULL;
-        }
-    }
-    return ports;
+    struct bridge *bridge = argument;
+    bridge->stage = BRIDGE_OVER;
+    bridge->delivered = delivered;
 }
 
-static void local_ports_free(struct local_ports *ports)
+static bool on_request(void *argument, uint8_t type, struct cursor body, struct buffer *reply)
 {
-    for (size_t i = 0; ports && i < ports->count; i++)
-        acceptor_free(ports->items[i].acceptor);
-    free(ports);
+    struct bridge *bridge = argument;
+    bridge->heard_ms = clock_ms();
+    return child_requests_handle(&bridge->requests, type, body, reply);
 }
 
-/* The requests wait in the channel, so the init finds them as soon as it starts. */
+static void on_answer(void *argument, uint64_t question, bool allowed)
+{
+    const struct bridge *bridge = argument;
+    AUTO_BUFFER struct buffer body = {0};
+    buffer_add_u64(&body, question);
+    buffer_add_u8(&body, allowed);
+    child_process_send(bridge->child, CHILD_ANSWER, &body);
+}
+
+/* The sandbox's only ways out were the child's sockets, which the kernel has closed. */
+static void on_lost(void *argument, const char *cause)
+{
+    struct bridge *bridge = argument;
+    struct error error;
+    child_requests_withdraw_all(&bridge->requests);
+    error_set(&error, "the proxy's process %s", cause);
+    if (bridge->stage == BRIDGE_STARTING)
+        on_failed(bridge, &error);
+    else if (bridge->stage == BRIDGE_OVER)
+        sink_warn(bridge->sink, "%s", error.text);
+    else
+        sink_warn(bridge->sink, "%s, so %s; run the command again", error.text,
+                  bridge_needs_namespace(bridge) ? "the sandbox has no network from now on"
+                                                 : "clients that use the proxy reach nothing");
+    bridge->stage = BRIDGE_OVER;
+}
+
 static bool build_bridge(struct bridge *bridge, struct error *error)
 {
-    struct services *services = &bridge->services;
-    if (!port_plan_make(&bridge->port_plan, services->ruleset, &bridge->options, services->sink,
+    int pair[2];
+    if (!port_plan_make(&bridge->port_plan, bridge->ruleset, &bridge->options, bridge->sink,
                         error) ||
-        !open_services(bridge, error))
+        !channel_open(pair, error))
         return false;
-    bridge->exposure =
-        exposure_new(services, &bridge->port_plan.exposed, bridge_needs_namespace(bridge), error);
-    if (!bridge->exposure ||
-        !low_ports_open(&bridge->low_ports, services, &bridge->port_plan, error))
-        return false;
-    bridge->local_ports = local_ports_new(services, &bridge->port_plan, error);
-    return bridge->local_ports && add_proxy_steps(bridge, error) &&
-           setup_add(&services->setup, SOCKET_DIAG, start_watching, bridge, error) &&
-           add_transparent_steps(bridge, error) &&
+    bridge->sockets = pair[0];
+    bridge->peer = pair[1];
+    return (bridge_needs_namespace(bridge) ||
+            proxy_access_protect(&bridge->access, bridge->ruleset, error)) &&
            resolver_files_make(&bridge->files, bridge->port_plan.mode, error);
 }
 
@@ -265,35 +180,109 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
     struct bridge *bridge = allocate(sizeof *bridge, error);
     if (!bridge)
         return NULL;
-    bridge->services = (struct services){.base = base, .ruleset = ruleset, .sink = sink};
+    bridge->base = base;
+    bridge->ruleset = ruleset;
+    bridge->sink = sink;
     bridge->options = *options;
-    bridge->services.client_names = &bridge->client_names;
-    bridge->peer = bridge->diag = bridge->client_names.diag = -1;
+    bridge->sockets = bridge->peer = -1;
+    bridge->requests = (struct child_requests){.sink = sink,
+                                               .ready = on_ready,
+                                               .failed = on_failed,
+                                               .flushed = on_flushed,
+                                               .answer = on_answer,
+                                               .argument = bridge};
     if (build_bridge(bridge, error))
         return bridge;
     bridge_free(bridge);
     return NULL;
 }
 
+bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *error)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    const struct child_process_options options = {program, bridge->sockets, on_request, on_lost,
+                                                  bridge};
+    struct child_start start = {.sink = *bridge->sink,
+                                .can_ask = bridge->sink->ask != NULL,
+                                .ports_on_host = bridge->options.ports_on_host,
+                                .password = bridge->access.password};
+    if (bridge->options.ports)
+        start.ports = *bridge->options.ports;
+    child_start_encode(&start, &body);
+    child_rules_encode(bridge->ruleset, &body);
+    if (body.failed)
+        return fail_memory(error);
+    bridge->requests.root = root;
+    bridge->child = child_process_start(bridge->base, &options, error);
+    if (bridge->child)
+        child_process_send(bridge->child, CHILD_START, &body);
+    return bridge->child != NULL;
+}
+
+bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    if (!bridge->child || bridge->stage == BRIDGE_OVER)
+        return fail(error, "the sandbox's proxy has ended");
+    child_rules_encode(ruleset, &body);
+    if (body.failed)
+        return fail_memory(error);
+    child_process_send(bridge->child, CHILD_RULES, &body);
+    return true;
+}
+
+static void on_tick(evutil_socket_t unused, short what, void *argument)
+{
+    (void)unused, (void)what, (void)argument;
+}
+
+static uint64_t flush_deadline(const struct flush_limits *limits)
+{
+    return limits->until_ms ? *limits->until_ms : UINT64_MAX;
+}
+
+/* Tells the child the limits, and waits until it is done or they change. The child keeps to them by
+ * itself, so this returns false only if it has hung. */
+static bool await_flush(struct bridge *bridge, const struct flush_limits *limits)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    const uint64_t until_ms = flush_deadline(limits), told_ms = bridge->heard_ms = clock_ms();
+    const uint64_t due_ms = until_ms > told_ms ? until_ms : told_ms;
+    buffer_add_u64(&body, limits->stall_ms);
+    buffer_add_u64(&body, until_ms);
+    child_process_send(bridge->child, CHILD_FLUSH, &body);
+    while (bridge->stage != BRIDGE_OVER && flush_deadline(limits) == until_ms) {
+        uint64_t now = clock_ms();
+        if ((now > due_ms && now - due_ms > FLUSH_GRACE_MS) ||
+            now - bridge->heard_ms > limits->stall_ms + CHILD_HEARTBEAT_MS ||
+            event_base_loop(bridge->base, EVLOOP_ONCE) != 0)
+            return false;
+    }
+    return true;
+}
+
 bool bridge_flush(struct bridge *bridge, const struct flush_limits *limits)
 {
-    transparent_finish(bridge->transparent);
-    port_watch_finish(bridge->services.port_watch);
-    return proxy_flush(bridge->services.proxy, limits);
+    struct event *tick = event_new(bridge->base, -1, EV_PERSIST, on_tick, NULL);
+    bool alive = tick && event_add(tick, &(struct timeval){.tv_usec = FLUSH_TICK_MS * 1000L}) == 0;
+    while (alive && bridge->stage != BRIDGE_OVER)
+        alive = await_flush(bridge, limits);
+    event_release(&tick);
+    if (!alive)
+        sink_warn(bridge->sink, "the proxy's process doesn't answer, so the command's last bytes "
+                                "may not have arrived");
+    return bridge->delivered;
 }
 
 void bridge_free(struct bridge *bridge)
 {
     if (!bridge)
         return;
-    socket_client_free(bridge->services.socket_client);
-    transparent_free(bridge->transparent);
+    bridge->stage = BRIDGE_OVER;
+    fd_close(&bridge->sockets);
+    child_process_free(bridge->child);
+    child_requests_withdraw_all(&bridge->requests);
     resolver_files_free(&bridge->files);
-    local_ports_free(bridge->local_ports);
-    exposure_free(bridge->exposure);
-    proxy_free(bridge->services.proxy);
-    port_watch_free(bridge->services.port_watch);
-    fd_close(&bridge->diag);
     port_plan_free(&bridge->port_plan);
     fd_close(&bridge->peer);
     free(bridge);
@@ -313,9 +302,4 @@ const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *coun
 int bridge_take_peer(struct bridge *bridge)
 {
     return fd_take(&bridge->peer);
-}
-
-void bridge_set_root_process(struct bridge *bridge, pid_t pid)
-{
-    bridge->client_names.root = pid;
 }

@@ -13,7 +13,7 @@ static bool may_search(struct client_names *names)
     if (second != names->second)
         names->searches = 0;
     names->second = second;
-    return names->diag >= 0 && names->root > 0 && names->searches++ < SEARCHES_PER_SECOND;
+    return names->diag >= 0 && names->searches++ < SEARCHES_PER_SECOND;
 }
 
 static const char *find_name(struct client_names *names, int protocol,
@@ -23,7 +23,7 @@ static const char *find_name(struct client_names *names, int protocol,
     if (!address_from_socket(&own.address, &own.port, client))
         return NULL;
     uint32_t inode = sock_diag_inode(names->diag, protocol, own, dialled);
-    return inode && socket_owner_name(names->root, inode, names->name) ? names->name : NULL;
+    return inode && names->name_owner(names->argument, inode, names->name) ? names->name : NULL;
 }
 
 const char *client_name_of_connection(struct client_names *names, int fd)

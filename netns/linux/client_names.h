@@ -5,9 +5,13 @@
 #include "netns/sock_diag.h"
 #include "netns/socket_owner.h"
 
+/* Does as socket_owner_name, for the sandbox's processes. */
+typedef bool name_owner(void *argument, uint32_t inode, char name[PROGRAM_NAME_SIZE]);
+
 struct client_names {
-    int diag;   /* a sock_diag socket in the sandbox's network, or -1; borrowed */
-    pid_t root; /* an ancestor of the sandbox's processes, or 0 */
+    int diag; /* a sock_diag socket in the sandbox's network, or -1; borrowed */
+    name_owner *name_owner;
+    void *argument;
     uint64_t second;
     unsigned searches; /* in that second */
     char name[PROGRAM_NAME_SIZE];

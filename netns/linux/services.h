@@ -1,4 +1,4 @@
-/* What the parts of a bridge share. The bridge owns it, and outlives them. */
+/* What the parts of the proxy's process share. child/server.c owns it, and outlives them. */
 #pragma once
 
 #include "netns/linux/setup.h"
@@ -11,6 +11,7 @@ struct services {
     const struct sink *sink;
     struct proxy *proxy;
     struct socket_client *socket_client;
+    struct exposure *exposure;
     struct port_watch *port_watch; /* may be NULL */
     struct client_names *client_names;
     struct setup setup;

@@ -43,7 +43,8 @@ static void hang_up(struct socket_client *client)
         complete_first(client, -1, ECANCELED);
 }
 
-void socket_client_stop(struct socket_client *client)
+/* The requests that are pending are cancelled later, from the event loop. */
+static void shut_down(struct socket_client *client)
 {
     (void)shutdown(client->channel, SHUT_RDWR);
 }
@@ -54,7 +55,7 @@ static void send_requests(struct socket_client *client)
     while (client->unsent && client->sent < BRIDGE_WINDOW) {
         if (!channel_send(client->channel, BRIDGE_MAKE, &client->unsent->kind, 1, NULL, 0,
                           &error)) {
-            socket_client_stop(client);
+            shut_down(client);
             return;
         }
         client->unsent = client->unsent->next;
@@ -161,14 +162,4 @@ bool socket_client_request(struct socket_client *client, enum socket_kind kind,
         client->unsent = request;
     send_requests(client);
     return true;
-}
-
-bool socket_client_ready(struct socket_client *client, const struct strvec *variables,
-                         struct error *error)
-{
-    AUTO_BUFFER struct buffer body = {0};
-    strvec_encode(variables, &body);
-    if (body.failed)
-        return fail_memory(error);
-    return channel_send(client->channel, BRIDGE_READY, body.data, body.size, NULL, 0, error);
 }

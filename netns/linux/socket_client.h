@@ -4,7 +4,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/strvec.h"
 #include "netns/linux/protocol.h"
 
 struct event_base;
@@ -21,9 +20,3 @@ void socket_client_free(struct socket_client *client);
 bool socket_client_request(struct socket_client *client, enum socket_kind kind,
                            socket_client_callback *callback, void *argument, struct error *error)
     MUST_USE;
-/* Shuts the channel down, so that an init which is waiting for socket_client_ready gives up.
- * Pending requests are cancelled later, from the event loop. */
-void socket_client_stop(struct socket_client *client);
-/* Lets the command start. */
-bool socket_client_ready(struct socket_client *client, const struct strvec *variables,
-                         struct error *error) MUST_USE;

@@ -23,6 +23,14 @@ descendants_of() {
     done
 }
 
+# descendant_named NAME PID
+descendant_named() {
+    local pid
+    for pid in $(descendants_of "$2"); do
+        [[ $(ps -o comm= -p "$pid") != "$1" ]] || echo "$pid"
+    done
+}
+
 has_line() {
     grep -qx -- "$1" "$2" 2>/dev/null
 }

@@ -102,7 +102,7 @@ terminate_after() {
     is_stopped() { [[ $(ps -o stat= -p "$1") == T* ]]; }
     kill -TSTP "$STARTED_PID"
     eventually is_stopped "$STARTED_PID"
-    is_stopped "$(descendants_of "$STARTED_PID" | tail -1)"
+    is_stopped "$(descendant_named signals "$STARTED_PID")"
     kill -CONT "$STARTED_PID"
     kill -USR2 "$STARTED_PID"
     finish "$STARTED_PID"

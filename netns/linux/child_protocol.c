@@ -1,0 +1,230 @@
+#include "netns/linux/child_protocol.h"
+
+#include "base/text.h"
+#include "policy/core/field.h"
+#include "policy/exec/ssh/ssh_rules.h"
+#include "policy/net/net_rules.h"
+#include "policy/net/proxy_url.h"
+
+void child_start_encode(const struct child_start *start, struct buffer *out)
+{
+    buffer_add_u8(out, start->sink.strict);
+    buffer_add_u8(out, start->sink.debug);
+    buffer_add_u8(out, start->sink.wants_allowed);
+    buffer_add_u8(out, start->sink.watch_reads);
+    buffer_add_u8(out, start->can_ask);
+    buffer_add_u8(out, start->ports_on_host);
+    buffer_add_string(out, start->password);
+    strvec_encode(&start->ports, out);
+}
+
+bool child_start_decode(struct child_start *start, struct cursor *in)
+{
+    *start = (struct child_start){0};
+    start->sink.strict = cursor_u8(in);
+    start->sink.debug = cursor_u8(in);
+    start->sink.wants_allowed = cursor_u8(in);
+    start->sink.watch_reads = cursor_u8(in);
+    start->can_ask = cursor_u8(in);
+    start->ports_on_host = cursor_u8(in);
+    start->password = cursor_string(in);
+    return start->password && strvec_decode(&start->ports, in);
+}
+
+static bool is_for_child(const struct field *field)
+{
+    return !field_has_members(field) &&
+           (text_starts(field->name, "network.") || text_starts(field->name, "ssh."));
+}
+
+static void encode_origin(const struct origin *origin, struct buffer *out)
+{
+    buffer_add_string(out, origin->file);
+    buffer_add_u32(out, origin->line);
+    buffer_add_u32(out, origin->column);
+    buffer_add_u8(out, origin->managed);
+    buffer_add_u8(out, origin->repeated);
+}
+
+static void decode_origin(struct origin *origin, struct cursor *in)
+{
+    origin->file = cursor_string(in);
+    origin->line = cursor_u32(in);
+    origin->column = cursor_u32(in);
+    origin->managed = cursor_u8(in);
+    origin->repeated = cursor_u8(in);
+}
+
+static void encode_rule(const struct rule *rule, struct buffer *out)
+{
+    buffer_add_string(out, rule->text);
+    encode_origin(&rule->origin, out);
+}
+
+static void decode_rule(struct rule *rule, struct cursor *in)
+{
+    rule->text = cursor_string(in);
+    decode_origin(&rule->origin, in);
+}
+
+/* The switch has no default, so that the compiler asks about a new type of field. */
+static void encode_field(const struct field *field, const void *value, struct buffer *out)
+{
+    const struct rule_list *list = value;
+    const struct opt_bool *flag = value;
+    const struct opt_u64 *number = value;
+    switch (field->type) {
+    case FIELD_LIST:
+    case FIELD_NUMBERS:
+    case FIELD_VARIABLES:
+        buffer_add_u32(out, (uint32_t)list->count);
+        for (size_t i = 0; i < list->count; i++)
+            encode_rule(&list->items[i], out);
+        break;
+    case FIELD_SWITCH:
+    case FIELD_TRISTATE:
+        buffer_add_u8(out, flag->on);
+        buffer_add_u8(out, flag->set);
+        encode_origin(&flag->origin, out);
+        break;
+    case FIELD_TEXT:
+        encode_rule(value, out);
+        break;
+    case FIELD_NUMBER:
+    case FIELD_SIZE:
+        buffer_add_u64(out, number->value);
+        encode_origin(&number->origin, out);
+        break;
+    case FIELD_SECTION:
+    case FIELD_CLIENTS:
+        break;
+    }
+}
+
+static void decode_list(struct rule_list *list, struct arena *arena, struct cursor *in)
+{
+    size_t count = cursor_u32(in);
+    if (count && count <= in->left)
+        list->items = arena_alloc(arena, count, sizeof *list->items);
+    in->failed |= count && !list->items;
+    for (; !in->failed && list->count < count; list->count++)
+        decode_rule(&list->items[list->count], in);
+}
+
+static void decode_field(const struct field *field, struct policy *policy, struct cursor *in)
+{
+    void *slot = field_slot(field, policy);
+    struct opt_bool *flag = slot;
+    struct opt_u64 *number = slot;
+    switch (field->type) {
+    case FIELD_LIST:
+    case FIELD_NUMBERS:
+    case FIELD_VARIABLES:
+        decode_list(slot, &policy->arena, in);
+        break;
+    case FIELD_SWITCH:
+    case FIELD_TRISTATE:
+        flag->on = cursor_u8(in);
+        flag->set = cursor_u8(in);
+        decode_origin(&flag->origin, in);
+        break;
+    case FIELD_TEXT:
+        decode_rule(slot, in);
+        break;
+    case FIELD_NUMBER:
+    case FIELD_SIZE:
+        number->value = cursor_u64(in);
+        decode_origin(&number->origin, in);
+        break;
+    case FIELD_SECTION:
+    case FIELD_CLIENTS:
+        break;
+    }
+}
+
+static void encode_context(const struct ruleset *ruleset, struct buffer *out)
+{
+    AUTO_STRVEC struct strvec names = {0};
+    AUTO_STRVEC struct strvec variables = {0};
+    strvec_add_each(&names, "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy",
+                    "ALL_PROXY", "no_proxy", "NO_PROXY");
+    proxy_secret_variables(ruleset->policy, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *value = context_variable(&ruleset->context, names.items[i]);
+        if (value)
+            strvec_printf(&variables, "%s=%s", names.items[i], value);
+    }
+    buffer_add_string(out, ruleset->context.cwd);
+    buffer_add_string(out, ruleset->context.home);
+    strvec_encode(&variables, out);
+    out->failed |= names.failed || variables.failed;
+}
+
+static bool decode_context(struct child_rules *rules, struct cursor *in)
+{
+    static const char *const no_variables[] = {NULL};
+    struct context *context = &rules->ruleset.context;
+    const char *cwd = cursor_string(in);
+    const char *home = cursor_string(in);
+    if (!cwd || !home || !strvec_decode(&rules->variables, in))
+        return false;
+    context->environment =
+        rules->variables.count ? (const char *const *)rules->variables.items : no_variables;
+    return text_copy(context->cwd, sizeof context->cwd, cwd) &&
+           text_copy(context->home, sizeof context->home, home);
+}
+
+void child_rules_encode(const struct ruleset *ruleset, struct buffer *out)
+{
+    const struct policy *policy = ruleset->policy;
+    FIELD_EACH (field)
+        if (is_for_child(field))
+            encode_field(field, field_value(field, policy), out);
+    buffer_add_u8(out, policy->network.managed_addresses);
+    buffer_add_string(out, policy->network.always_addresses);
+    encode_context(ruleset, out);
+    ssh_rules_encode(ruleset->ssh, out);
+}
+
+static bool decode_rules(struct child_rules *rules, struct error *error)
+{
+    struct cursor in = cursor_over(rules->bytes.data, rules->bytes.size);
+    struct policy *policy = rules->ruleset.policy = &rules->policy;
+    FIELD_EACH (field)
+        if (is_for_child(field))
+            decode_field(field, policy, &in);
+    policy->network.managed_addresses = cursor_u8(&in);
+    policy->network.always_addresses = cursor_string(&in);
+    if (!decode_context(rules, &in))
+        return fail(error, "the proxy can't read its rules");
+    rules->ruleset.ssh = ssh_rules_decode(&in, error);
+    if (rules->ruleset.ssh)
+        rules->ruleset.network = net_rules_build(policy, NET_FOR_SANDBOX, error);
+    return rules->ruleset.network != NULL;
+}
+
+struct child_rules *child_rules_decode(struct cursor in, struct error *error)
+{
+    struct child_rules *rules = allocate(sizeof *rules, error);
+    if (!rules)
+        return NULL;
+    buffer_add(&rules->bytes, in.at, in.left);
+    if (rules->bytes.failed ? fail_memory(error) : decode_rules(rules, error))
+        return rules;
+    child_rules_free(rules);
+    return NULL;
+}
+
+void child_rules_free(struct child_rules *rules)
+{
+    for (struct child_rules *earlier; rules; rules = earlier) {
+        earlier = rules->earlier;
+        if (rules->ruleset.network)
+            net_rules_free(rules->ruleset.network);
+        ssh_rules_free(rules->ruleset.ssh);
+        arena_free(&rules->policy.arena);
+        strvec_free(&rules->variables);
+        buffer_free(&rules->bytes);
+        free(rules);
+    }
+}
