@@ -104,6 +104,11 @@ bool proxy_require_password(struct proxy *proxy, const char *user, const char *p
     return true;
 }
 
+bool proxy_preload(struct proxy *proxy, struct error *error)
+{
+    return outbound_preload(proxy->rules.outbound, error);
+}
+
 void proxy_set_timeouts(struct proxy *proxy, struct proxy_timeouts timeouts)
 {
     proxy->timeouts = timeouts;

@@ -25,6 +25,8 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
  * that admitted them, so the caller keeps every ruleset that it has given alive until proxy_free.
  * Parent proxies and GeoIP databases stay those of the first ruleset. It opens no file. */
 void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset);
+/* Loads now what would be loaded on first use, for a process that is about to confine itself. */
+bool proxy_preload(struct proxy *proxy, struct error *error) MUST_USE;
 
 struct flush_limits {
     uint64_t stall_ms;        /* how long nothing may move */
