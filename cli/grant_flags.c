@@ -8,6 +8,7 @@ static const struct {
     const char *field, *flag;
 } plain_lists[] = {
     {offsetof(struct grant_flags, domains), "network.allowedDomains", "--allow-domain"},
+    {offsetof(struct grant_flags, requests), "network.allowedRequests", "--allow-request"},
     {offsetof(struct grant_flags, commands), "command.allow", "--allow-command"},
     {offsetof(struct grant_flags, writable), "filesystem.allowWrite", "--allow-write"},
     {offsetof(struct grant_flags, readable), "filesystem.allowRead", "--allow-read"},

@@ -7,7 +7,7 @@
 struct grant_flags {
     const char *workspace, *enforcement;
     bool nested;
-    struct strvec domains, writable, readable, commands, local_ports, variables, sockets;
+    struct strvec domains, requests, writable, readable, commands, local_ports, variables, sockets;
 };
 
 // clang-format off
@@ -18,6 +18,8 @@ struct grant_flags {
      "Find the policy, and resolve relative paths, from this folder"},                             \
     {"allow-domain", 0, OPTION_LIST, GRANT_AT(type, member, domains), "DOMAIN", HINT_NONE,         \
      "Allow a host for this run"},                                                                 \
+    {"allow-request", 0, OPTION_LIST, GRANT_AT(type, member, requests), "RULE", HINT_NONE,         \
+     "Allow 'METHODS HOST/PATH' for this run, and limit that host to such rules"},                 \
     {"allow-write", 0, OPTION_LIST, GRANT_AT(type, member, writable), "PATH", HINT_FILE,           \
      "Allow writing there for this run"},                                                          \
     {"allow-read", 0, OPTION_LIST, GRANT_AT(type, member, readable), "PATH", HINT_FILE,            \

@@ -7,6 +7,7 @@
 #include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/termination.h"
 #include "policy/net/url.h"
 #include "policy/suggest.h"
 #include <fnmatch.h>
@@ -95,27 +96,101 @@ static bool carries_ssh(const struct url *url)
            text_equal(url->scheme, "scp") || (!url->scheme[0] && url->target.port == 22);
 }
 
+static bool carries_http(const struct url *url)
+{
+    const char *plus = strrchr(url->scheme, '+');
+    const char *scheme = plus ? plus + 1 : url->scheme;
+    return text_equal(scheme, "https") || text_equal(scheme, "http") || text_equal(scheme, "wss") ||
+           text_equal(scheme, "ws");
+}
+
+static struct verdict check_connection(const struct ruleset *ruleset, const struct url *url)
+{
+    struct verdict verdict = net_check(ruleset->network, &url->target);
+    if (verdict.outcome == VERDICT_DENY)
+        return verdict;
+    struct termination termination = termination_find(ruleset->network, NULL, &url->target);
+    if (termination.reasons && (carries_ssh(url) || (url->scheme[0] && !carries_http(url))))
+        return termination_denial(&termination, TERMINATION_NOT_HTTP);
+    if (!carries_ssh(url))
+        return verdict;
+    struct verdict ssh = ssh_check_tunnel(ruleset->ssh, url->target.host.text);
+    return verdict_allows(&ssh) ? verdict : ssh;
+}
+
+/* Checks the connection that a URL needs and, if `line` has a method, the request for it. The
+ * subject has the path only where that matters, and never the query. */
+static bool query_address(const struct ruleset *ruleset, const struct url *url,
+                          struct request_line line, enum verdict_kind kind,
+                          struct query_result *result, struct error *error)
+{
+    AUTO_BUFFER struct buffer subject = {0};
+    AUTO_BUFFER struct buffer rule = {0};
+    char endpoint[ENDPOINT_TEXT_SIZE];
+    struct record record = {.verdict = check_connection(ruleset, url),
+                            .value = url->target.host.text,
+                            .port = url->target.port};
+    bool shows_path = kind == KIND_REQUEST;
+    line.path = url->path_size ? url->path : "/";
+    line.path_size = url->path_size ? url->path_size : 1;
+    if (line.method && record.verdict.outcome != VERDICT_DENY) {
+        struct verdict verdict = net_check_request(ruleset->network, &url->target, &line);
+        if (!verdict_allows(&verdict) || verdict.pattern) {
+            record.verdict = verdict;
+            request_rule_suggest(&url->target, &line, &rule);
+            record.value = buffer_text(&rule);
+            shows_path = true;
+        }
+    }
+    endpoint_format(&url->target, endpoint);
+    if (kind == KIND_REQUEST)
+        buffer_printf(&subject, "%s ", line.upgrade ? "UPGRADE" : line.method);
+    buffer_printf(&subject, "%s%s%s", url->scheme, url->scheme[0] ? "://" : "", endpoint);
+    if (shows_path)
+        buffer_add(&subject, line.path, line.path_size);
+    if (subject.failed || rule.failed)
+        return fail_memory(error);
+    record.subject = subject.data;
+    record.verdict.kind = kind;
+    return fill_result(ruleset, &record, result, error);
+}
+
+/* A host alone asks about a connection, and a web address about a GET. A tool outside any sandbox
+ * would fetch a bare host too. */
 static bool query_url(const struct ruleset *ruleset, const struct query *query,
                       struct query_result *result, struct error *error)
 {
     struct url url;
-    char endpoint[ENDPOINT_TEXT_SIZE], subject[sizeof url.scheme + sizeof "://" + sizeof endpoint];
+    struct request_line line = {0};
     if (!url_parse(&url, query->subject, error))
         return false;
-    endpoint_format(&url.target, endpoint);
-    text_format(subject, sizeof subject, "%s%s%s", url.scheme, url.scheme[0] ? "://" : "",
-                endpoint);
-    struct record record = {.verdict = net_check(ruleset->network, &url.target),
-                            .subject = subject,
-                            .value = url.target.host.text,
-                            .port = url.target.port};
-    if (record.verdict.outcome != VERDICT_DENY && carries_ssh(&url)) {
-        struct verdict verdict = ssh_check_tunnel(ruleset->ssh, url.target.host.text);
-        if (!verdict_allows(&verdict))
-            record.verdict = verdict;
-    }
-    record.verdict.kind = KIND_URL;
-    return fill_result(ruleset, &record, result, error);
+    if (carries_http(&url) || (!url.scheme[0] && (url.path_size || query->unsandboxed)))
+        line =
+            (struct request_line){"GET", strlen("GET"), .upgrade = text_starts(url.scheme, "ws")};
+    return query_address(ruleset, &url, line, KIND_URL, result, error);
+}
+
+static bool query_request(const struct ruleset *ruleset, const struct query *query,
+                          struct query_result *result, struct error *error)
+{
+    char method[32];
+    struct url url;
+    size_t length =
+        strspn(query->subject, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_");
+    if (!length || length >= sizeof method || query->subject[length] != ' ')
+        return fail(error, "give a method and a URL, like 'GET https://example.com/docs'");
+    for (size_t i = 0; i < length; i++)
+        method[i] =
+            (char)(query->subject[i] >= 'a' ? query->subject[i] & ~0x20 : query->subject[i]);
+    method[length] = '\0';
+    if (!url_parse(&url, query->subject + length, error))
+        return false;
+    if (url.scheme[0] && !carries_http(&url))
+        return fail(error, "a request's URL starts with https:// or http://");
+    bool upgrade = text_equal(method, "UPGRADE");
+    struct request_line line = {upgrade ? "GET" : method, upgrade ? strlen("GET") : length,
+                                .upgrade = upgrade || text_starts(url.scheme, "ws")};
+    return query_address(ruleset, &url, line, KIND_REQUEST, result, error);
 }
 
 static bool query_command(const struct ruleset *ruleset, const struct query *query,
@@ -196,6 +271,8 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
         return fail(error, "the subject is longer than %zu bytes", QUERY_MAX_BYTES);
     if (query->kind == KIND_URL)
         return query_url(ruleset, query, result, error);
+    if (query->kind == KIND_REQUEST)
+        return query_request(ruleset, query, result, error);
     if (query->kind == KIND_COMMAND)
         return query_command(ruleset, query, result, error);
     if (query->kind == KIND_ENV)

@@ -10,7 +10,7 @@
 
 struct query {
     enum verdict_kind kind;
-    const char *subject; /* a path or ~/path; a shell command; a URL or host[:port]; a variable */
+    const char *subject; /* a path; a shell command; a URL or host[:port]; a variable; METHOD URL */
     const char *cwd;     /* where a relative path starts; NULL for the ruleset's own folder */
     bool final;          /* the command will run unsandboxed, so nothing checks it later */
     bool unsandboxed;    /* a program outside any sandbox will open the path */
@@ -18,7 +18,7 @@ struct query {
 
 struct query_result {
     struct verdict verdict; /* test it only with verdict_allows() */
-    const char *subject;    /* a resolved path; a URL cut down to scheme, host and port */
+    const char *subject;    /* a resolved path; a URL with no query, nor a path unless it matters */
     const char *value;      /* what `picket allow` would be given; NULL if no grant would help */
     const char *suggestion; /* that whole command, else advice; NULL if there is neither */
     struct arena arena;

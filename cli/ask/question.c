@@ -35,7 +35,7 @@ static bool question_of_host(struct question *question, const struct record *rec
 static enum question_kind kind_of(const struct record *record)
 {
     if (record->verdict.kind == KIND_URL)
-        return QUESTION_HOST;
+        return record->verdict.grant == GRANT_REQUEST ? QUESTION_REQUEST : QUESTION_HOST;
     if (record->verdict.kind == KIND_COMMAND)
         return QUESTION_COMMAND;
     if (record->verdict.grant == GRANT_GIT_CONFIG)
@@ -46,6 +46,12 @@ static enum question_kind kind_of(const struct record *record)
 static bool is_about_path(const struct question *question)
 {
     return question->kind == QUESTION_WRITE || question->kind == QUESTION_NEW_FOLDER;
+}
+
+/* A request is shown, and remembered, as the rule that would allow it: with its method. */
+static const char *subject_of(const struct question *question, const struct record *record)
+{
+    return question->kind == QUESTION_REQUEST ? record_value(record) : record->subject;
 }
 
 static void add_reason(const struct question *question, const struct ruleset *ruleset,
@@ -98,7 +104,7 @@ bool question_of_record(struct question *question, const struct ruleset *ruleset
     if (is_about_path(question))
         text_add_shell(&text, record->subject);
     else
-        buffer_add_text(&text, record->subject);
+        buffer_add_text(&text, subject_of(question, record));
     bool fits = take_text(question->subject, &text);
     if (is_about_path(question) && record->value)
         text_add_shell(&text, path_base(record->value));
@@ -119,7 +125,8 @@ void question_add_topic(const struct question *question, const struct record *re
     buffer_add_char(out, (char)('0' + question->kind));
     if (is_about_path(question))
         buffer_printf(out, "%zu:%s", strlen(pattern), pattern);
-    buffer_add_text(out, question->kind == QUESTION_HOST ? question->value : record->subject);
+    buffer_add_text(out, question->kind == QUESTION_HOST ? question->value
+                                                         : subject_of(question, record));
 }
 
 bool question_topic_covers(const char *answered, const char *topic)
@@ -156,6 +163,7 @@ void question_describe(const struct question *question, struct buffer *out)
         [QUESTION_NEW_FOLDER] = "make this folder, and write in it",
         [QUESTION_GIT_KEY] = "change git's config",
         [QUESTION_COMMAND] = "run",
+        [QUESTION_REQUEST] = "send this request",
     };
     buffer_printf(out, "wants to %s\n", wishes[question->kind]);
     text_add_line(out, "    ", question->subject);

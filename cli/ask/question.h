@@ -1,5 +1,5 @@
-/* What the user is asked about: a host, a write, a key of git's config or a command. Its texts come
- * from the sandbox, and are escaped only when it is shown. */
+/* What the user is asked about: a host, a request, a write, a key of git's config or a command. Its
+ * texts come from the sandbox, and are escaped only when it is shown. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -14,7 +14,8 @@ enum question_kind {
     QUESTION_NEW_FOLDER,
     QUESTION_GIT_KEY,
     QUESTION_COMMAND,
-    QUESTION_LAST = QUESTION_COMMAND
+    QUESTION_REQUEST,
+    QUESTION_LAST = QUESTION_REQUEST
 };
 
 /* Any text but `subject` may be empty. */

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KINDS "read|write|command|url|env|socket"
+#define KINDS "read|write|command|url|request|env|socket"
 /* JSON may escape each byte of a subject as six bytes. */
 #define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
@@ -40,7 +40,7 @@ static const struct option_spec option_table[] = {
 static bool parse_kind(const char *name, struct query *query, struct error *error)
 {
     return verdict_kind_parse(name, &query->kind) ||
-           fail(error, "the kind must be read, write, command, url, env or socket");
+           fail(error, "the kind must be read, write, command, url, request, env or socket");
 }
 
 static bool parse_operands(const struct invocation *invocation, struct query *query,

@@ -186,7 +186,8 @@ static bool review_output(struct learn_run *session, struct error *error)
     static const struct denial_counts no_denials;
     AUTO_BUFFER struct buffer text = {0};
     struct strvec none = {0};
-    struct learned_policy blank = {"", .hosts = &none, .written = &none, .denied = &no_denials};
+    struct learned_policy blank = {"", .hosts = &none, .requests = &none, .written = &none,
+                                   .denied = &no_denials};
     if (!describe_policy(session, blank, &text, error))
         return false;
     struct draft draft = {&session->ruleset->context, session->output.path, text.data};
@@ -299,11 +300,13 @@ static bool write_learned_policy(struct learn_run *session, struct error *error)
         .program = path_base(session->arguments.items[0]),
         .status = session->result.status,
         .hosts = &hosts,
+        .requests = &session->recorder.requests,
         .written = &written,
         .denied = report_denials(session->report),
     };
     if (session->recorder.overflowed)
-        cli_warn("only the first %d hosts were allowed and recorded", MAX_RECORDED_HOSTS);
+        cli_warn("only the first %d hosts or requests were allowed and recorded",
+                 MAX_RECORDED_HOSTS);
     find_written(session, &written);
     host_recorder_list(&session->recorder, &hosts);
     if (written.failed || hosts.failed)

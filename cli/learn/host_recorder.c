@@ -1,6 +1,7 @@
 #include "cli/learn/host_recorder.h"
 
 #include "base/text.h"
+#include "policy/net/request_rule.h"
 #include "policy/net/url.h"
 #include <event2/event.h>
 #include <string.h>
@@ -29,23 +30,26 @@ static void on_answer_due(evutil_socket_t fd, short what, void *argument)
     reply.answer(reply.argument, true);
 }
 
-/* A host that can't be recorded is denied, so that the learned policy lists every host that was
- * reached. */
-static bool record_host(struct host_recorder *recorder, const char *host)
+/* What can't be recorded is denied, so that the learned policy lists all that was reached. */
+static bool record_once(struct host_recorder *recorder, struct strvec *list, const char *text)
 {
-    if (strvec_has(&recorder->asked, host))
-        return true;
-    recorder->overflowed |= recorder->asked.count == MAX_RECORDED_HOSTS;
+    if (!text || strvec_has(list, text))
+        return text != NULL;
+    recorder->overflowed |= list->count == MAX_RECORDED_HOSTS;
     if (!recorder->overflowed)
-        strvec_add(&recorder->asked, host);
-    return !recorder->overflowed && !recorder->asked.failed;
+        strvec_add(list, text);
+    return !recorder->overflowed && !list->failed;
 }
 
 static void *on_ask(void *context, const struct record *record, sink_answer *answer, void *argument)
 {
     struct host_recorder *recorder = context;
-    struct pending_answer *reply =
-        record->host && record_host(recorder, record->host) ? malloc(sizeof *reply) : NULL;
+    struct error ignored;
+    bool recorded = record->verdict.grant == GRANT_REQUEST
+                        ? request_rule_valid(record_value(record), &ignored) &&
+                              record_once(recorder, &recorder->requests, record_value(record))
+                        : record_once(recorder, &recorder->asked, record->host);
+    struct pending_answer *reply = recorded ? malloc(sizeof *reply) : NULL;
     if (!reply)
         return NULL;
     *reply = (struct pending_answer){evtimer_new(recorder->base, on_answer_due, reply), answer,
@@ -76,7 +80,8 @@ static void note_outcome(struct host_recorder *recorder, const struct record *re
     char endpoint[ENDPOINT_TEXT_SIZE];
     struct error ignored;
     struct url url;
-    if (record->layer > LAYER_TCP || !record->host)
+    if (record->layer > LAYER_TCP || !record->host ||
+        text_equal(record->verdict.rule, "network.deniedRequests"))
         return;
     bool allowed = verdict_allows(&record->verdict);
     const char *host = !allowed && url_parse(&url, record->subject, &ignored) ? url.target.host.text
@@ -143,4 +148,5 @@ void host_recorder_free(struct host_recorder *recorder)
 {
     strvec_free(&recorder->reached);
     strvec_free(&recorder->asked);
+    strvec_free(&recorder->requests);
 }

@@ -1,6 +1,6 @@
-/* A sink that approves every question about a host, records the hosts that are then reached, and
- * passes everything on to the next sink. Because it answers questions instead of allowing "*", deny
- * rules and the checks on addresses still apply. It borrows the loop and the next sink. */
+/* A sink that approves every question about a host or a request, records what is then reached,
+ * and passes everything on to the next sink. Because it answers questions instead of allowing "*",
+ * deny rules and the checks on addresses still apply. It borrows the loop and the next sink. */
 #pragma once
 
 #include "base/strvec.h"
@@ -14,8 +14,9 @@ struct host_recorder {
     struct sink sink;
     const struct sink *next;
     struct event_base *base;
-    struct strvec asked;   /* the hosts that no rule allowed */
-    struct strvec reached; /* "HOST PORT", for those of them that nothing refused afterwards */
+    struct strvec asked;    /* the hosts that no rule allowed */
+    struct strvec reached;  /* "HOST PORT", for those of them that nothing refused afterwards */
+    struct strvec requests; /* a rule for each request that allowedRequests lacked */
     bool overflowed;
 };
 

@@ -39,7 +39,7 @@ static void add_entries(struct buffer *out, const char *comment, const struct st
 static void add_network(const struct learned_policy *learned, struct buffer *out)
 {
     bool has_hosts = learned->hosts->count || learned->given_hosts->count;
-    if (!has_hosts && !learned->given_ports->count)
+    if (!has_hosts && !learned->requests->count && !learned->given_ports->count)
         return;
     buffer_add_text(out, "  \"network\": {\n");
     if (has_hosts) {
@@ -47,6 +47,12 @@ static void add_network(const struct learned_policy *learned, struct buffer *out
         add_entries(out, "It connected to these. Each can receive whatever it can read.",
                     learned->hosts, true);
         add_entries(out, "Given by --allow-local.", learned->given_hosts, true);
+        close_with(out, "    ],\n");
+    }
+    if (learned->requests->count) {
+        buffer_add_text(out, "    \"allowedRequests\": [\n");
+        add_entries(out, "It sent these, to hosts that are limited to such rules.",
+                    learned->requests, true);
         close_with(out, "    ],\n");
     }
     if (learned->given_ports->count) {
@@ -89,6 +95,7 @@ static void add_preamble(const struct learned_policy *learned, struct buffer *ou
 void learned_policy_describe(const struct learned_policy *learned, struct buffer *out)
 {
     sort_texts(learned->hosts);
+    sort_texts(learned->requests);
     sort_texts(learned->written);
     add_preamble(learned, out);
     buffer_add_text(out, "{\n");

@@ -5,6 +5,7 @@
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/fs/temporary_name.h"
+#include "policy/net/request_set.h"
 #include "policy/query.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"
@@ -101,9 +102,23 @@ static bool is_path(enum verdict_kind kind)
     return kind == KIND_READ || kind == KIND_WRITE;
 }
 
+/* Whether the host was within reach, and this request to it was refused. */
+static bool is_of_request(const struct record *record)
+{
+    const char *rule = record->verdict.rule;
+    return record->verdict.kind == KIND_URL && record->action &&
+           !text_equal(record->action, "CONNECT") &&
+           (text_equal(rule, ALLOWED_REQUESTS) || text_equal(rule, DENIED_REQUESTS) ||
+            text_equal(rule, "secrets"));
+}
+
 static const char *identity_of(const struct ruleset *ruleset, const struct record *record,
                                char storage[PATH_MAX])
 {
+    if (is_of_request(record) && record->verdict.pattern)
+        return record->verdict.pattern;
+    if (record->verdict.grant == GRANT_REQUEST)
+        return record_value(record);
     if (record->verdict.grant == GRANT_GIT_CONFIG)
         return record_value(record);
     if (is_path(record->verdict.kind))
@@ -129,6 +144,8 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
     AUTO_BUFFER struct buffer whole = {0};
     if (record->verdict.grant == GRANT_GIT_CONFIG)
         buffer_printf(&whole, "%s in git's config", record_value(record));
+    else if (is_of_request(record))
+        buffer_printf(&whole, "%s %s", record->action, record->subject);
     else if (record->verdict.kind == KIND_ENV)
         buffer_printf(&whole, "$%s", record->subject);
     else if (is_path(record->verdict.kind) || record->verdict.kind == KIND_SOCKET)
@@ -246,8 +263,9 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
                        const struct record *record, const char *why)
 {
     char storage[PATH_MAX];
-    struct denial denial = {relevance_of(record), record->verdict.kind, record->verdict.grant,
-                            strdup(identity_of(ruleset, record, storage)),
+    struct denial denial = {relevance_of(record),
+                            is_of_request(record) ? KIND_REQUEST : record->verdict.kind,
+                            record->verdict.grant, strdup(identity_of(ruleset, record, storage)),
                             .weight = denial_weight_of(ruleset, record)};
     if (denial.weight > counts->heaviest)
         counts->heaviest = denial.weight;

@@ -16,9 +16,9 @@
 static bool has_network(const struct ruleset *ruleset)
 {
     const struct policy_network *network = &ruleset->policy->network;
-    return network->allowed_domains.count || network->allowed_addresses.count ||
-           network->allow_local_outbound_ports.count || network->default_action.text ||
-           net_rules_mode(ruleset->network) == NET_HOST;
+    return network->allowed_domains.count || network->allowed_requests.count ||
+           network->allowed_addresses.count || network->allow_local_outbound_ports.count ||
+           network->default_action.text || net_rules_mode(ruleset->network) == NET_HOST;
 }
 
 static bool is_shown(const struct mounts *mounts, const char *path)

@@ -106,8 +106,8 @@ void seatbelt_add_network(const struct seatbelt_profile *profile, struct buffer 
     add_sockets(profile, out);
     /* Go, pip and Apple's frameworks verify certificates through this service. It can fetch URLs
      * that a certificate names, so a sandbox with no network doesn't get it. */
-    if (network->allowed_domains.count || net_rules_may_allow_addresses(rules) ||
-        profile->port_plan->mode == NET_HOST)
+    if (network->allowed_domains.count || network->allowed_requests.count ||
+        net_rules_may_allow_addresses(rules) || profile->port_plan->mode == NET_HOST)
         buffer_add_text(out, "(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n");
     if (profile->port_plan->mode == NET_HOST) {
         buffer_add_text(out, host_network);

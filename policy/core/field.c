@@ -43,7 +43,8 @@ const char *field_key(const struct field *field)
 
 bool field_has_members(const struct field *field)
 {
-    return field->type == FIELD_SECTION || field->type == FIELD_CLIENTS;
+    return field->type == FIELD_SECTION || field->type == FIELD_CLIENTS ||
+           field->type == FIELD_SECRETS;
 }
 
 bool field_is_list(const struct field *field)
@@ -93,6 +94,8 @@ bool field_is_empty(const struct field *field, const void *holder)
         return section_is_empty(field, holder);
     case FIELD_CLIENTS:
         return !((const struct policy_proxy *)value)->client_count;
+    case FIELD_SECRETS:
+        return !((const struct policy_secrets *)value)->count;
     case FIELD_SWITCH:
         return !((const struct opt_bool *)value)->on;
     case FIELD_TRISTATE:

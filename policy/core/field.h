@@ -20,6 +20,7 @@ enum field_type {
     FIELD_NUMBER,    /* opt_u64: the child wins unless 0 */
     FIELD_SIZE,      /* opt_u64, written as bytes or as "512M": likewise */
     FIELD_CLIENTS,   /* proxy.clients, a list of such objects: appended, or replaced by name */
+    FIELD_SECRETS,   /* secrets, an object of such objects: likewise */
 };
 
 /* What a field means in the managed policy. */
@@ -69,6 +70,8 @@ enum field_syntax {
     SYNTAX_VARIABLE, /* NAME=value */
     SYNTAX_CLIENT_NAME,
     SYNTAX_GIT_KEY,
+    SYNTAX_REQUEST,
+    SYNTAX_HEADER,
     SYNTAX_COUNT
 };
 
@@ -101,13 +104,15 @@ enum field_trait {
     TRAIT_CLIENT = 8,    /* its offset is in struct policy_client */
     TRAIT_USUAL = 16,    /* a project may loosen it unasked, unless the user's own file sets it */
     TRAIT_OUTSIDE = 32,  /* it acts outside the sandbox, so an untrusted policy can't set it */
+    TRAIT_SECRET = 64,   /* its offset is in struct policy_secret */
+    TRAIT_NESTED = TRAIT_CLIENT | TRAIT_SECRET, /* its offset is not in struct policy */
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
 struct field {
     const char *name; /* "network.allowedDomains" */
     enum field_type type;
-    size_t offset; /* into struct policy, or struct policy_client with TRAIT_CLIENT */
+    size_t offset; /* into struct policy, but for TRAIT_NESTED */
     enum field_managed managed;
     struct field_loosening loosening; /* before `help`, so that a row without it doesn't compile */
     const char *help;
@@ -149,7 +154,7 @@ bool field_holds_hosts(const struct field *field);
 /* The section that holds the field, or NULL at the top. */
 const struct field *field_section(const struct field *field);
 
-/* Returns a pointer to the field's value in `holder`, which is a policy or a client. Depending on
+/* Returns a pointer to the field's value in `holder`, a policy, client or secret. Depending on
  * the field's type, the value is a rule_list, opt_bool, rule or opt_u64. */
 void *field_slot(const struct field *field, void *holder);
 const void *field_value(const struct field *field, const void *holder);

@@ -29,6 +29,7 @@ const char *verdict_kind_name(enum verdict_kind kind)
     static const char *const names[] = {
         [KIND_URL] = "url",         [KIND_READ] = "read", [KIND_WRITE] = "write",
         [KIND_COMMAND] = "command", [KIND_ENV] = "env",   [KIND_SOCKET] = "socket",
+        [KIND_REQUEST] = "request",
     };
     return names[kind];
 }
@@ -46,7 +47,7 @@ const char *verdict_grant_name(enum verdict_grant grant)
     static const char *const words[] = {
         [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",           [GRANT_READ] = "read",
         [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
-        [GRANT_SOCKET] = "socket", [GRANT_GIT_CONFIG] = "git-config",
+        [GRANT_SOCKET] = "socket", [GRANT_GIT_CONFIG] = "git-config", [GRANT_REQUEST] = "request",
     };
     return words[grant];
 }
@@ -72,6 +73,9 @@ void verdict_describe(const struct verdict *verdict, struct buffer *out)
         buffer_add_text(out, verdict->origin.line ? " at " : " from ");
         origin_describe(&verdict->origin, out);
     }
+    /* A secret's name doesn't say what was wrong. */
+    if (text_equal(rule, "secrets") && verdict->reason)
+        buffer_printf(out, ": %s", verdict->reason);
 }
 
 void verdict_suggest(const struct verdict *verdict, const char *value, struct buffer *out)

@@ -17,10 +17,11 @@ enum verdict_kind {
     KIND_READ,
     KIND_WRITE,
     KIND_COMMAND,
-    /* Only queries and the summary have the rest. They reach neither the audit log nor picket.h. */
+    /* Only queries and the summary have the rest. They never reach the audit log. */
     KIND_ENV,
     KIND_SOCKET,
-    KIND_LAST = KIND_SOCKET
+    KIND_REQUEST, /* in a record, a request is of KIND_URL */
+    KIND_LAST = KIND_REQUEST
 };
 
 /* Which kind of `picket allow` would lift a denial. */
@@ -34,7 +35,8 @@ enum verdict_grant {
     GRANT_ENV,        /* the value is a variable's name */
     GRANT_SOCKET,     /* the path of a Unix socket */
     GRANT_GIT_CONFIG, /* a key, for a refused write of .git/config */
-    GRANT_LAST = GRANT_GIT_CONFIG
+    GRANT_REQUEST,    /* an entry for allowedRequests */
+    GRANT_LAST = GRANT_REQUEST
 };
 
 struct verdict {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/load/discover.h"
+#include "policy/net/request_rule.h"
 #include <string.h>
 
 #define INVISIBLE "it holds an invisible character; type it again"
@@ -118,6 +119,8 @@ static const char *pasted_doubt(const struct field *field, const char *text,
         return holds_two_paths(text, context) ? SEVERAL : NULL;
     if (field->syntax == SYNTAX_COMMAND)
         return strstr(text, ", ") && !strpbrk(text, "'\"") ? SEVERAL : NULL;
+    if (field->syntax == SYNTAX_REQUEST)
+        return NULL;
     return find_separator(text, ",;|") ? SEVERAL : NULL;
 }
 
@@ -152,6 +155,8 @@ const char *doubt_about(const struct field *field, const char *text, const struc
     bool is_path = field->syntax == SYNTAX_PATH;
     if (field->effect == FS_ALLOW_SOCKET && text_equal(text, "$SSH_AUTH_SOCK"))
         return NULL;
+    if (field->syntax == SYNTAX_REQUEST && !request_rule_has_known_methods(text))
+        return "it names a method that HTTP doesn't have; check the spelling";
     const char *doubt = is_path ? shell_doubt(text) : NULL;
     if (doubt || field->managed != MANAGED_DENIES)
         return doubt;

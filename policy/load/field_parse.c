@@ -92,14 +92,37 @@ static bool valid_git_key(const char *text, struct error *error)
     return true;
 }
 
+/* The reserved headers say where a request goes and where it ends. */
+static bool valid_header(const char *text, struct error *error)
+{
+    static const char *const reserved[] = {"host", "connection", "upgrade", "content-length",
+                                           "transfer-encoding"};
+    size_t length =
+        strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+    if (text[length] || length > 128)
+        return fail(error, "give a header's name alone, like \"X-Api-Token\"");
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (strcasecmp(text, reserved[i]) == 0)
+            return fail(error, "\"%s\" can't carry a secret", text);
+    return true;
+}
+
 static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *error) = {
-    [SYNTAX_PATH] = fs_pattern_valid,           [SYNTAX_DOMAIN] = net_domain_rule_valid,
-    [SYNTAX_ADDRESS] = net_address_rule_valid,  [SYNTAX_COUNTRY] = net_country_rule_valid,
-    [SYNTAX_PROXY_URL] = net_proxy_url_valid,   [SYNTAX_COMMAND] = valid_command,
-    [SYNTAX_SSH_HOST] = valid_ssh_host,         [SYNTAX_DEVICE] = valid_device,
-    [SYNTAX_MACH_SERVICE] = valid_mach_service, [SYNTAX_VARIABLE_GLOB] = valid_variable_glob,
-    [SYNTAX_VARIABLE] = valid_variable,         [SYNTAX_CLIENT_NAME] = valid_client_name,
+    [SYNTAX_PATH] = fs_pattern_valid,
+    [SYNTAX_DOMAIN] = net_domain_rule_valid,
+    [SYNTAX_ADDRESS] = net_address_rule_valid,
+    [SYNTAX_COUNTRY] = net_country_rule_valid,
+    [SYNTAX_PROXY_URL] = net_proxy_url_valid,
+    [SYNTAX_COMMAND] = valid_command,
+    [SYNTAX_SSH_HOST] = valid_ssh_host,
+    [SYNTAX_DEVICE] = valid_device,
+    [SYNTAX_MACH_SERVICE] = valid_mach_service,
+    [SYNTAX_VARIABLE_GLOB] = valid_variable_glob,
+    [SYNTAX_VARIABLE] = valid_variable,
+    [SYNTAX_CLIENT_NAME] = valid_client_name,
     [SYNTAX_GIT_KEY] = valid_git_key,
+    [SYNTAX_REQUEST] = request_rule_valid,
+    [SYNTAX_HEADER] = valid_header,
 };
 
 static const char *copy_to_arena(struct arena *arena, const char *text, size_t length,
@@ -145,7 +168,8 @@ static void replace_no_break_spaces(char *text)
 static char *normal_form(const struct field *field, const char *text, struct arena *arena)
 {
     size_t length = strlen(text);
-    if (field->choices || field_holds_hosts(field) || field->syntax == SYNTAX_COUNTRY) {
+    if (field->choices || field_holds_hosts(field) || field->syntax == SYNTAX_COUNTRY ||
+        field->syntax == SYNTAX_REQUEST) {
         for (; *text == ' ' || *text == '\t'; length--)
             text++;
         while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))

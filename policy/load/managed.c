@@ -9,6 +9,7 @@ static const struct bypass {
     const char *field, *value, *of;
 } bypasses[] = {
     {"network.mode", "host", "network.deniedDomains"},
+    {"network.mode", "host", "network.deniedRequests"},
     {"network.mode", "host", "network.deniedAddresses"},
     {"network.mode", "host", "network.deniedCountries"},
     {"network.mode", "host", "network.allowedCountries"},
@@ -18,6 +19,7 @@ static const struct bypass {
     {"network.mode", "host", "network.parentProxy"},
     {"network.mode", "host", "ssh.deniedHosts"},
     {"network.sni", "off", "network.deniedDomains"},
+    {"network.sni", "off", "network.deniedRequests"},
     {"command.runtimeExecPolicy", "path", "command.deny"},
     {"command.runtimeExecPolicy", "path", "command.useDefaults"},
     {"command.runtimeExecPolicy", "path", "ssh.deniedHosts"},
@@ -166,6 +168,12 @@ static bool impose_clients(struct policy *policy, const struct field *field,
     return !managed->client_count || warn_meaningless(policy, field, managed->clients->name.origin);
 }
 
+static bool impose_secrets(struct policy *policy, const struct field *field,
+                           const struct policy_secrets *managed)
+{
+    return !managed->count || warn_meaningless(policy, field, managed->items->name.origin);
+}
+
 static bool impose_field(struct policy *policy, const struct field *field, const void *managed)
 {
     switch (field->type) {
@@ -173,6 +181,8 @@ static bool impose_field(struct policy *policy, const struct field *field, const
         return true;
     case FIELD_CLIENTS:
         return impose_clients(policy, field, managed);
+    case FIELD_SECRETS:
+        return impose_secrets(policy, field, managed);
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
         return impose_bool(policy, field, managed);
@@ -234,7 +244,7 @@ static void note_address_rules(struct policy_network *network, const struct poli
 bool managed_impose(struct policy *policy, const struct policy *managed)
 {
     for (size_t i = 0; i < policy_field_count; i++)
-        if (!(policy_fields[i].traits & TRAIT_CLIENT) &&
+        if (!(policy_fields[i].traits & TRAIT_NESTED) &&
             !impose_field(policy, &policy_fields[i], field_value(&policy_fields[i], managed)))
             return false;
     for (size_t i = 0; i < COUNT_OF(bypasses); i++)

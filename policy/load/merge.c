@@ -4,6 +4,7 @@
 #include "policy/load/doubt.h"
 #include "policy/load/field_parse.h"
 #include "policy/load/rule_list.h"
+#include "policy/load/secret_entry.h"
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -27,6 +28,8 @@ static struct origin origin_at(const struct merge *merge, struct jsonc_position 
 
 static void *slot_of(const struct merge *merge, const struct field *field)
 {
+    if (merge->secret)
+        return field_slot(field, merge->secret);
     return merge->client ? field_slot(field, merge->client) : field_slot(field, merge->policy);
 }
 
@@ -125,7 +128,7 @@ static bool read_list(const struct merge *merge, const struct field *field,
 static bool set_bool(const struct merge *merge, const struct field *field,
                      const struct jsonc_node *node)
 {
-    struct opt_bool *setting = field_slot(field, merge->policy);
+    struct opt_bool *setting = slot_of(merge, field);
     struct origin origin = origin_at(merge, node->at);
     if (!has_type(merge, field, node, JSONC_BOOLEAN))
         return false;
@@ -142,7 +145,7 @@ static bool set_bool(const struct merge *merge, const struct field *field,
 static bool set_scalar(struct policy *policy, const struct field *field, void *slot,
                        struct rule given, struct error *error)
 {
-    if (!*given.text && (field->traits & TRAIT_CLIENT))
+    if (!*given.text && (field->traits & TRAIT_NESTED))
         return fail(error, "it is empty; give it a value, or delete it");
     if (!*given.text) {
         if (field->traits & TRAIT_EMPTY_SET)
@@ -282,12 +285,12 @@ static bool warn_unknown(const struct merge *merge, const struct field *section,
                          const struct jsonc_node *member)
 {
     AUTO_BUFFER struct buffer hint = {0};
-    if (merge->client || merge->policy->warnings.count < RULE_MAX_NOTES)
+    if (merge->client || merge->secret || merge->policy->warnings.count < RULE_MAX_NOTES)
         key_hint(section, member->key, &hint);
-    /* A misspelt credential would let anyone in. */
-    if (merge->client) {
-        error_set(merge->error, "unknown key \"%.100s\" in a client%s", member->key,
-                  buffer_text(&hint));
+    /* A misspelt credential would let anyone in, and a misspelt maskFiles would show a secret. */
+    if (merge->client || merge->secret) {
+        error_set(merge->error, "unknown key \"%.100s\" in a %s%s", member->key,
+                  merge->client ? "client" : "secret", buffer_text(&hint));
         return jsonc_fail_at(merge->document, member->key_at, merge->error);
     }
     return UNENFORCED(merge, origin_at(merge, member->key_at),
@@ -372,9 +375,28 @@ static bool read_clients(const struct merge *merge, const struct field *field,
     return true;
 }
 
+static bool read_secrets(const struct merge *merge, const struct field *field,
+                         const struct jsonc_node *object)
+{
+    if (!has_type(merge, field, object, JSONC_OBJECT))
+        return false;
+    for (const struct jsonc_node *node = object->first; node; node = node->next) {
+        struct policy_secret secret = {{node->key, origin_at(merge, node->key_at)}};
+        struct merge inner = *merge;
+        inner.secret = &secret;
+        if (!each_member(&inner, field, node, set_member))
+            return false;
+        if (!secret_entry_add(merge->policy, secret, merge->error))
+            return fail_at_field(merge, field, node);
+    }
+    return true;
+}
+
 static bool set_member(const struct merge *merge, const struct field *field,
                        const struct jsonc_node *node)
 {
+    if (field->type == FIELD_SECRETS)
+        return read_secrets(merge, field, node);
     if (field->type == FIELD_CLIENTS)
         return read_clients(merge, field, node);
     if (field_is_list(field))
@@ -454,9 +476,27 @@ static bool remove_entries(const struct merge *merge, const struct field *field,
     return true;
 }
 
+static bool remove_secrets(const struct merge *merge, const struct field *field,
+                           const struct jsonc_node *node)
+{
+    struct rule_list names = {0};
+    if (!read_list(merge, field, node, &names))
+        return false;
+    for (size_t i = 0; i < names.count; i++)
+        if (!secret_entry_remove(merge->policy, names.items[i].text) &&
+            !UNENFORCED(merge, names.items[i].origin,
+                        "\"%.100s\" is not removed from secrets: no inherited secret has that "
+                        "name; see `picket config show`",
+                        names.items[i].text))
+            return false;
+    return true;
+}
+
 static bool remove_member(const struct merge *merge, const struct field *field,
                           const struct jsonc_node *node)
 {
+    if (field->type == FIELD_SECRETS)
+        return remove_secrets(merge, field, node);
     if (field_is_list(field))
         return remove_entries(merge, field, node);
     if (field->type != FIELD_SWITCH) {
@@ -511,7 +551,7 @@ bool merge_grant(struct policy *policy, const struct policy_grant *grant, struct
 {
     const struct field *field = field_find(grant->field);
     struct rule rule = {grant->value, {.file = arena_text(&policy->arena, grant->flag)}};
-    if (!field || field_has_members(field) || (field->traits & TRAIT_CLIENT))
+    if (!field || field_has_members(field) || (field->traits & TRAIT_NESTED))
         return fail(error, "%s: a policy has no field %s", grant->flag, grant->field);
     if (!rule.origin.file)
         return fail_memory(error);

@@ -12,6 +12,7 @@ struct merge {
     const struct context *context;
     const struct policy *managed, *always; /* the entries that `remove` can't drop, or NULL */
     struct policy_client *client;          /* while one is being read */
+    struct policy_secret *secret;          /* likewise */
 };
 
 /* Applies `remove`, then the fields. The caller must have handled `extends` first. */

@@ -200,7 +200,7 @@ bool rule_lists_unique(struct policy *policy)
 {
     for (size_t i = 0; i < policy_field_count; i++) {
         const struct field *field = &policy_fields[i];
-        if (field_is_list(field) && !(field->traits & TRAIT_CLIENT) &&
+        if (field_is_list(field) && !(field->traits & TRAIT_NESTED) &&
             !drop_duplicates(field_slot(field, policy), field))
             return false;
     }

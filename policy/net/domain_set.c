@@ -97,6 +97,30 @@ bool domain_pattern_parse(struct domain_pattern *pattern, const char *text, stru
     return read_host(pattern, text, length, error);
 }
 
+void domain_pattern_name(const struct domain_pattern *pattern, char out[DOMAIN_TEXT_SIZE])
+{
+    static const char *const prefixes[] = {
+        [DOMAIN_EXACT] = "", [DOMAIN_BELOW] = "*.", [DOMAIN_ANY] = "*"};
+    text_format(out, DOMAIN_TEXT_SIZE, "%s%s", prefixes[pattern->reach], pattern->host.text);
+}
+
+bool domain_pattern_covers(const struct domain_pattern *pattern, const struct host *host)
+{
+    if (pattern->reach != DOMAIN_BELOW)
+        return pattern->reach == DOMAIN_ANY || host_equal(&pattern->host, host);
+    size_t length = strlen(host->text), suffix = strlen(pattern->host.text);
+    return length > suffix && host->text[length - suffix - 1] == '.' &&
+           text_ends(host->text, pattern->host.text);
+}
+
+bool domain_pattern_contains(const struct domain_pattern *wide, const struct domain_pattern *narrow)
+{
+    if (wide->port && wide->port != narrow->port)
+        return false;
+    return (wide->reach == narrow->reach && host_equal(&wide->host, &narrow->host)) ||
+           (wide->reach != DOMAIN_EXACT && domain_pattern_covers(wide, &narrow->host));
+}
+
 void domain_set_free(struct domain_set *set)
 {
     table_free(&set->table);

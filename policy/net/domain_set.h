@@ -23,6 +23,22 @@ struct domain_pattern {
 bool domain_pattern_parse(struct domain_pattern *pattern, const char *text, struct error *error)
     MUST_USE;
 
+#define DOMAIN_TEXT_SIZE (HOST_TEXT_SIZE + 2)
+
+/* Writes the pattern without its port. */
+void domain_pattern_name(const struct domain_pattern *pattern, char out[DOMAIN_TEXT_SIZE]);
+/* Ignores the pattern's port. */
+bool domain_pattern_covers(const struct domain_pattern *pattern, const struct host *host);
+/* Whether one pattern matches all that another does. */
+bool domain_pattern_contains(const struct domain_pattern *wide,
+                             const struct domain_pattern *narrow);
+
+/* Whether a rule about HTTP applies to a port. One that names no port leaves SSH's alone. */
+static inline bool domain_port_covers_http(uint16_t named, uint16_t port)
+{
+    return named ? named == port : port != 22;
+}
+
 struct domain_set {
     struct table table;
     struct arena arena;

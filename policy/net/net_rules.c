@@ -7,6 +7,7 @@
 #include "policy/net/address_range.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/proxy_url.h"
+#include "policy/net/request_set.h"
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -34,7 +35,8 @@ struct net_rules {
     bool allows_addresses;
     struct rule no_loopback; /* set by a managed `"allowLocalOutbound": false` */
 
-    struct domain_set domains;
+    struct domain_set domains; /* with the hosts of allowedRequests */
+    struct request_set requests;
     struct address_set allowed_addresses, denied_addresses;
     struct table local_ports; /* from allowLocalOutboundPorts */
     struct table allowed_countries, managed_countries, denied_countries, denied_asns;
@@ -119,12 +121,9 @@ static bool add_number(struct net_rules *rules, struct table *table, uint32_t nu
     return table_add(table, &entry->key) || fail_memory(error);
 }
 
-static bool add_allowed_domain(struct net_rules *rules, const struct rule *rule,
-                               struct error *error)
+static bool add_allowed_host(struct net_rules *rules, struct domain_pattern pattern,
+                             const struct rule *rule, struct error *error)
 {
-    struct domain_pattern pattern;
-    if (!domain_pattern_parse(&pattern, rule->text, error))
-        return false;
     if (!domain_set_add(&rules->domains, &pattern, rule, false))
         return fail_memory(error);
     bool local = pattern.reach == DOMAIN_EXACT && host_is_loopback(&pattern.host);
@@ -137,6 +136,31 @@ static bool add_allowed_domain(struct net_rules *rules, const struct rule *rule,
     if (pattern.reach == DOMAIN_ANY)
         rules->any_host = rule;
     return true;
+}
+
+static bool add_allowed_domain(struct net_rules *rules, const struct rule *rule,
+                               struct error *error)
+{
+    struct domain_pattern pattern;
+    return domain_pattern_parse(&pattern, rule->text, error) &&
+           add_allowed_host(rules, pattern, rule, error);
+}
+
+static bool add_allowed_request(struct net_rules *rules, const struct rule *rule,
+                                struct error *error)
+{
+    struct request_rule parsed;
+    return request_rule_parse(&parsed, rule->text, error) &&
+           add_allowed_host(rules, parsed.host, rule, error) &&
+           (request_set_add(&rules->requests, &parsed, rule, false) || fail_memory(error));
+}
+
+static bool add_denied_request(struct net_rules *rules, const struct rule *rule,
+                               struct error *error)
+{
+    struct request_rule parsed;
+    return request_rule_parse(&parsed, rule->text, error) &&
+           (request_set_add(&rules->requests, &parsed, rule, true) || fail_memory(error));
 }
 
 static bool add_denied_domain(struct net_rules *rules, const struct rule *rule, struct error *error)
@@ -214,6 +238,8 @@ static const struct list_field {
 } list_fields[] = {
     {"allowedDomains", LIST(allowed_domains), add_allowed_domain, false},
     {"deniedDomains", LIST(denied_domains), add_denied_domain, true},
+    {"allowedRequests", LIST(allowed_requests), add_allowed_request, true},
+    {"deniedRequests", LIST(denied_requests), add_denied_request, true},
     {"allowedAddresses", LIST(allowed_addresses), add_allowed_address, false},
     {"deniedAddresses", LIST(denied_addresses), add_denied_address, true},
     {"allowLocalOutboundPorts", LIST(allow_local_outbound_ports), add_local_port, false},
@@ -361,7 +387,13 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
     const struct opt_bool *outbound = &policy->network.allow_local_outbound;
     if (outbound->set && !outbound->on && outbound->origin.managed)
         rules->no_loopback = (struct rule){"false", outbound->origin};
-    struct restrictions found = {0};
+    struct restrictions found = {.any = policy->secrets.count > 0};
+    if (role == NET_FOR_SERVICE &&
+        (policy->network.allowed_requests.count || policy->network.denied_requests.count)) {
+        error_set(error, "`picket proxy` can't enforce request rules; take them out of its policy");
+        free(rules);
+        return NULL;
+    }
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
         !check_databases(rules, error)) {
         net_rules_free(rules);
@@ -384,6 +416,7 @@ void net_rules_free(struct net_rules *rules)
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         table_free(tables[i]);
     domain_set_free(&rules->domains);
+    request_set_free(&rules->requests);
     address_set_free(&rules->allowed_addresses);
     address_set_free(&rules->denied_addresses);
     arena_free(&rules->arena);
@@ -488,14 +521,20 @@ static void note_allow(struct hit *hit, const char *field, const struct rule *ru
         *hit = (struct hit){field, rule};
 }
 
+/* Only a request rule has a slash. */
+static const char *field_of_host_rule(const struct rule *rule)
+{
+    return rule && strchr(rule->text, '/') ? ALLOWED_REQUESTS : ALLOWED_DOMAINS;
+}
+
 static void search_text(const struct net_rules *rules, const char *text, uint16_t port,
                         struct findings *found)
 {
     struct domain_match match = {0};
     domain_set_match(&rules->domains, text, port, &match);
     note_deny(found, "network.deniedDomains", match.deny);
-    note_allow(&found->named, ALLOWED_DOMAINS, match.allow);
-    note_allow(&found->broad, ALLOWED_DOMAINS, match.allow_any);
+    note_allow(&found->named, field_of_host_rule(match.allow), match.allow);
+    note_allow(&found->broad, field_of_host_rule(match.allow_any), match.allow_any);
 }
 
 /* Whether a range is specific enough to allow a special address. A /0 is not, and a metadata
@@ -665,6 +704,20 @@ struct verdict net_check(const struct net_rules *rules, const struct endpoint *t
     if (target->port == 0)
         return denial(ALLOWED_DOMAINS, "port 0 is not a port", NULL);
     return check_host(rules, &target->host, target->port);
+}
+
+struct verdict net_check_request(const struct net_rules *rules, const struct endpoint *target,
+                                 const struct request_line *line)
+{
+    struct verdict verdict = request_set_check(&rules->requests, target, line);
+    if (verdict.grant == GRANT_REQUEST && rules->unlisted == VERDICT_ASK)
+        verdict.outcome = VERDICT_ASK;
+    return verdict;
+}
+
+const struct request_set *net_rules_requests(const struct net_rules *rules)
+{
+    return &rules->requests;
 }
 
 struct verdict net_check_name(const struct net_rules *rules, const struct host *name)

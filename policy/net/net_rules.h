@@ -4,6 +4,7 @@
 
 #include "policy/core/verdict.h"
 #include "policy/net/host.h"
+#include "policy/net/request_rule.h"
 
 enum net_mode {
     NET_TRANSPARENT,
@@ -57,6 +58,11 @@ bool net_rules_may_allow_addresses(const struct net_rules *rules);
 
 /* May a connection go there? Decided from the name or literal alone, with no look-up. */
 struct verdict net_check(const struct net_rules *rules, const struct endpoint *target);
+/* May this request be made, on a connection that has passed net_check? An allow with no pattern
+ * means that no request rule applies. */
+struct verdict net_check_request(const struct net_rules *rules, const struct endpoint *target,
+                                 const struct request_line *line);
+const struct request_set *net_rules_requests(const struct net_rules *rules);
 /* Would net_check let this name through on some port? For the stub resolver. */
 struct verdict net_check_name(const struct net_rules *rules, const struct host *name);
 /* May a tunnel to `target` carry a ClientHello for `server_name`, which is NULL if it has none? */

@@ -50,6 +50,11 @@ bool url_parse(struct url *url, const char *text, struct error *error)
     const char *end = host + strcspn(host, "/?#");
     if (text_equal(url->scheme, "file"))
         return fail(error, "a file: URL names no host; ask whether its path may be read");
+    url->path = end;
+    url->path_size = strcspn(end, "?#");
+    for (bool last = !end[url->path_size];
+         last && url->path_size && strchr(SPACE, end[url->path_size - 1]);)
+        url->path_size--;
     for (bool last = !*end; last && end > host && strchr(SPACE, end[-1]);)
         end--;
     if (is_ambiguous(host, (size_t)(end - host)))

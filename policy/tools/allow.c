@@ -11,6 +11,8 @@
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/request_set.h"
+#include "policy/net/url.h"
 #include "policy/project.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"
@@ -384,6 +386,52 @@ static bool edit_until_listed(struct allow_edit *edit, const struct grant_value 
     return load_draft(edit);
 }
 
+/* Whether allowedRequests limits the host of a URL. */
+static bool is_limited(const struct allow_edit *edit, const char *text)
+{
+    struct url url;
+    struct error ignored;
+    return url_parse(&url, text, &ignored) &&
+           request_set_naming(net_rules_requests(edit->ruleset->network), &url.target).allow;
+}
+
+/* One request that is allowed says nothing of the others that a rule matches, so the rule is stored
+ * unless the policy has it. */
+static bool edit_requests(struct allow_edit *edit, const struct grant_value *value)
+{
+    AUTO_QUERY_RESULT struct query_result before = {0};
+    AUTO_QUERY_RESULT struct query_result after = {0};
+    const struct query query = {KIND_REQUEST, value->subject.data};
+    if (!query_run(edit->ruleset, &query, &before, edit->error))
+        return false;
+    if (verdict_allows(&before.verdict) &&
+        rule_list_has(&edit->ruleset->policy->network.allowed_requests, value->entry.data)) {
+        report_line(edit, "Already allowed: ", value->entry.data, "", "");
+        return true;
+    }
+    bool narrows = verdict_allows(&before.verdict) && !is_limited(edit, strchr(query.subject, ' '));
+    edit->result->changed = true;
+    if (!append_entry(edit, value->field, value->entry.data) || !load_draft(edit) ||
+        !query_run(edit->ruleset, &query, &after, edit->error))
+        return false;
+    if (narrows)
+        report_line(edit, "Careful: its host took any request, and now takes only those in ",
+                    value->field, "", "");
+    return verdict_allows(&after.verdict) || fail_still_denied(edit, &after.verdict);
+}
+
+static bool edit_for_grant(struct allow_edit *edit, const struct grant_value *value)
+{
+    if (value->kind == KIND_REQUEST)
+        return edit_requests(edit, value);
+    if (!value->subject.size)
+        return edit_until_listed(edit, value);
+    if (value->kind == KIND_URL && is_limited(edit, value->subject.data))
+        return fail(edit->error, "network.allowedRequests limits that host; allow more with "
+                                 "`picket allow request`, or delete its rules");
+    return edit_until_allowed(edit, value);
+}
+
 /* "*" with no restriction beside it gives the host's own network, with no address guarded. So if a
  * grant adds the one or removes the last of the other, the mode is written down. */
 static bool keep_network_mode(struct allow_edit *edit, enum net_mode before)
@@ -409,7 +457,7 @@ static bool add_value(struct allow_edit *edit, const char *text)
     bool added =
         grant_value_parse(&value, edit->request->grant, text, edit->context,
                           relative ? edit->folder : "", edit->error) &&
-        (value.subject.size ? edit_until_allowed : edit_until_listed)(edit, &value) &&
+        edit_for_grant(edit, &value) &&
         (was_open || !net_rules_open_by(edit->ruleset->network) || keep_network_mode(edit, mode));
     grant_value_free(&value);
     if (!added && edit->request->grant == GRANT_ENV)

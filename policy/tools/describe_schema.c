@@ -45,7 +45,7 @@ static void add_type(const struct field *field, struct buffer *out)
 static bool is_removable(const struct field *field)
 {
     if (field->type != FIELD_SECTION)
-        return field_is_list(field) || field->type == FIELD_SWITCH;
+        return field_is_list(field) || field->type == FIELD_SWITCH || field->type == FIELD_SECRETS;
     const struct field *member = field_next(field, NULL);
     while (member && !is_removable(member))
         member = field_next(field, member);
@@ -85,6 +85,14 @@ static void add_properties(const struct field *section, bool (*wanted)(const str
         } else if (field->type == FIELD_CLIENTS) {
             buffer_add_text(
                 out, "\"type\": [\"array\", \"null\"], \"items\": {\"required\": [\"name\"], ");
+            open_object(out);
+            add_properties(field, wanted, depth + 1, out);
+            buffer_add_char(out, '}');
+        } else if (field->type == FIELD_SECRETS && wanted == is_removable) {
+            add_type(&(struct field){.type = FIELD_LIST}, out);
+        } else if (field->type == FIELD_SECRETS) {
+            buffer_add_text(out, "\"type\": [\"object\", \"null\"], "
+                                 "\"additionalProperties\": {\"required\": [\"hosts\"], ");
             open_object(out);
             add_properties(field, wanted, depth + 1, out);
             buffer_add_char(out, '}');

@@ -43,6 +43,17 @@ static bool parse_domain(struct grant_value *value, const char *text, struct err
     return true;
 }
 
+/* The subject is one request that the rule matches. */
+static bool parse_request(struct grant_value *value, const char *text, struct error *error)
+{
+    struct request_rule rule;
+    if (!request_rule_parse(&rule, text, error))
+        return false;
+    buffer_add_text(&value->entry, text);
+    request_rule_sample(&rule, &value->subject);
+    return true;
+}
+
 static bool parse_port(struct grant_value *value, const char *text, struct error *error)
 {
     uint64_t port;
@@ -165,6 +176,7 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
     static const struct grant_value blanks[GRANT_LAST + 1] = {
         [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
         [GRANT_LOCAL] = {"network.allowLocalOutboundPorts", .kind = KIND_URL},
+        [GRANT_REQUEST] = {"network.allowedRequests", .kind = KIND_REQUEST},
         [GRANT_READ] = {"filesystem.allowRead", .kind = KIND_READ},
         [GRANT_WRITE] = {"filesystem.allowWrite", .kind = KIND_WRITE},
         [GRANT_COMMAND] = {"command.allow", .kind = KIND_COMMAND},
@@ -182,6 +194,8 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         buffer_add_text(&value->subject, text);
     } else if (grant == GRANT_SOCKET) {
         parsed = parse_socket(value, text, context, start, error);
+    } else if (grant == GRANT_REQUEST) {
+        parsed = parse_request(value, text, error);
     } else if (grant == GRANT_GIT_CONFIG) {
         parsed = parse_git_key(value, text, error);
     } else if (value->kind == KIND_URL) {

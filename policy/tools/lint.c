@@ -6,10 +6,13 @@
 #include "policy/load/rule_list.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/request_set.h"
+#include "policy/query.h"
 #include "policy/sensitive.h"
 #include <string.h>
 
 #define SSH_PORT 22
+#define HTTPS_PORT 443
 #define SOME_PORT 1
 
 struct lint {
@@ -189,6 +192,53 @@ static void lint_needs(struct lint *lint, const struct field *field)
                                         "%s has no effect without %s", field->name, first->name);
 }
 
+static void lint_requests(struct lint *lint)
+{
+    const struct policy_network *network = &lint->ruleset->policy->network;
+    const struct request_set *requests = net_rules_requests(lint->ruleset->network);
+    for (size_t i = 0; i < network->allowed_requests.count; i++) {
+        AUTO_BUFFER struct buffer sample = {0};
+        AUTO_QUERY_RESULT struct query_result result = {0};
+        const struct rule *entry = &network->allowed_requests.items[i];
+        struct request_rule rule;
+        struct error ignored;
+        if (!request_rule_parse(&rule, entry->text, &ignored))
+            continue;
+        request_rule_sample(&rule, &sample);
+        if (query_run(lint->ruleset, &(struct query){KIND_REQUEST, buffer_text(&sample)}, &result,
+                      &ignored) &&
+            result.verdict.outcome == VERDICT_DENY)
+            add_shadowed_finding(lint, ALLOWED_REQUESTS, entry, "is overruled", &result.verdict);
+    }
+    for (size_t i = 0; requests->hosts.count && i < network->allowed_domains.count; i++) {
+        const struct rule *entry = &network->allowed_domains.items[i];
+        struct endpoint sample;
+        if (!origin_is_template(&entry->origin) && sample_of(entry->text, SOME_PORT, &sample) &&
+            request_set_naming(requests, &sample).allow)
+            add_finding(lint, "network.allowedDomains", entry,
+                        "has no effect, as " ALLOWED_REQUESTS " limits the host to its rules");
+    }
+}
+
+static void lint_secrets(struct lint *lint)
+{
+    const struct policy_secrets *secrets = &lint->ruleset->policy->secrets;
+    for (size_t i = 0; i < secrets->count; i++) {
+        const struct rule_list *hosts = &secrets->items[i].hosts;
+        for (size_t j = 0; j < hosts->count; j++) {
+            const struct rule *entry = &hosts->items[j];
+            struct endpoint sample;
+            if (!strchr(entry->text, '*') && sample_of(entry->text, HTTPS_PORT, &sample)) {
+                struct verdict verdict = net_check(lint->ruleset->network, &sample);
+                if (verdict.outcome == VERDICT_DENY)
+                    add_shadowed_finding(lint, "secrets.hosts", entry,
+                                         "grants no access, and the host can't be reached",
+                                         &verdict);
+            }
+        }
+    }
+}
+
 static void lint_network(struct lint *lint)
 {
     const struct policy_network *network = &lint->ruleset->policy->network;
@@ -197,7 +247,8 @@ static void lint_network(struct lint *lint)
     lint_hosts(lint, "ssh.allowedHosts", "", SSH_PORT,
                "is blocked on port 22 by the network rules");
     if (text_equal(network->mode.text, "host") &&
-        (network->denied_domains.count || network->denied_addresses.count))
+        (network->denied_domains.count || network->denied_addresses.count ||
+         network->allowed_requests.count || network->denied_requests.count))
         add_finding(lint, "network.mode", &network->mode,
                     "lets a client that ignores the proxy reach denied hosts");
 }
@@ -210,6 +261,8 @@ bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, str
         if (sensitive_rule_is_written(rule))
             lint_path(&lint, rule);
     lint_network(&lint);
+    lint_requests(&lint);
+    lint_secrets(&lint);
     lint_commands(&lint);
     FIELD_EACH (field)
         if (field->needs)

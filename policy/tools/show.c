@@ -63,11 +63,28 @@ static void show_clients(const struct field *field, const struct policy_proxy *p
     buffer_add_char(out, ']');
 }
 
+static void show_secrets(const struct field *field, const struct policy_secrets *secrets, int depth,
+                         struct buffer *out)
+{
+    buffer_add_char(out, '{');
+    for (size_t i = 0; i < secrets->count; i++) {
+        start_line(out, i > 0, depth + 1);
+        text_add_json(out, secrets->items[i].name.text);
+        buffer_add_text(out, ": ");
+        show_section(field, &secrets->items[i], depth + 1, out);
+    }
+    start_line(out, false, depth);
+    buffer_add_char(out, '}');
+}
+
 static void show_value(const struct field *field, const void *value, int depth, struct buffer *out)
 {
     switch (field->type) {
     case FIELD_CLIENTS:
         show_clients(field, value, depth, out);
+        break;
+    case FIELD_SECRETS:
+        show_secrets(field, value, depth, out);
         break;
     case FIELD_SWITCH:
     case FIELD_TRISTATE:

@@ -6,6 +6,7 @@
 #include "policy/net/net_rules.h"
 #include "policy/net/proxy_url.h"
 #include "policy/trust/review_hosts.h"
+#include "policy/trust/review_requests.h"
 #include <string.h>
 #include <strings.h>
 
@@ -272,14 +273,17 @@ void review_fields(const struct review *review)
 {
     FIELD_EACH (field) {
         bool of_paths = field->syntax == SYNTAX_PATH;
-        if (of_paths || field_has_members(field) || field->traits & TRAIT_CLIENT)
+        if (of_paths || field_has_members(field) || field->traits & TRAIT_NESTED)
             continue;
         if (field->syntax == SYNTAX_DOMAIN && field->loosening.direction == LOOSER_IF_ADDED)
             review_hosts(review, field);
+        else if (field->syntax == SYNTAX_REQUEST && field->loosening.direction == LOOSER_IF_ADDED)
+            review_requests(review);
         else if (field_is_list(field))
             review_list(review, field);
         else
             review_value(review, field);
     }
+    review_secrets(review);
     review_combinations(review);
 }

@@ -5,6 +5,7 @@
 #include "policy/net/address_range.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/hosts_entries.h"
+#include "policy/net/request_rule.h"
 #include <unistd.h>
 
 struct host_review {
@@ -14,18 +15,23 @@ struct host_review {
     char own_name[HOST_TEXT_SIZE];
 };
 
+bool host_of_entry(struct domain_pattern *pattern, const char *text)
+{
+    struct request_rule request;
+    struct error ignored;
+    if (!strchr(text, '/'))
+        return domain_pattern_parse(pattern, text, &ignored);
+    if (!request_rule_parse(&request, text, &ignored))
+        return false;
+    *pattern = request.host;
+    return true;
+}
+
 bool host_rule_contains(const char *outer, const char *inner)
 {
     struct domain_pattern wide, narrow;
-    struct error ignored;
-    char suffix[HOST_TEXT_SIZE + 1];
-    if (!domain_pattern_parse(&wide, outer, &ignored) ||
-        !domain_pattern_parse(&narrow, inner, &ignored) || (wide.port && wide.port != narrow.port))
-        return false;
-    text_format(suffix, sizeof suffix, ".%s", wide.host.text);
-    return wide.reach == DOMAIN_ANY ||
-           (wide.reach == narrow.reach && host_equal(&wide.host, &narrow.host)) ||
-           (wide.reach == DOMAIN_BELOW && text_ends(narrow.host.text, suffix));
+    return host_of_entry(&wide, outer) && host_of_entry(&narrow, inner) &&
+           domain_pattern_contains(&wide, &narrow);
 }
 
 /* What the entry opens, or NULL for an ordinary name. Naming an address lifts the guard on it, and
@@ -79,13 +85,11 @@ void review_hosts(const struct review *review, const struct field *field)
     for (size_t i = 0; i < list->count; i++) {
         const struct rule *entry = &list->items[i];
         struct domain_pattern pattern;
-        struct error ignored;
         if (origin_is_flag(&entry->origin) || origin_is_usual(&entry->origin) ||
             rule_set_find(&before, entry->text))
             continue;
-        const char *gain = domain_pattern_parse(&pattern, entry->text, &ignored)
-                               ? host_gain(&pattern)
-                               : field->loosening.gain;
+        const char *gain =
+            host_of_entry(&pattern, entry->text) ? host_gain(&pattern) : field->loosening.gain;
         if (gain)
             findings_add(findings, field->name, entry, gain, NULL);
         else

@@ -1,8 +1,11 @@
 #include "policy/trust/untrusted.h"
 
 #include "base/text.h"
+#include "policy/core/secret.h"
 #include "policy/load/rule_list.h"
+#include "policy/load/secret_entry.h"
 #include "policy/trust/review_fields.h"
+#include "policy/trust/review_requests.h"
 #include "policy/trust/trust.h"
 #include <string.h>
 
@@ -24,6 +27,60 @@ static bool is_loosened(const struct field *field, const struct policy *policy,
            field_is_looser(field, policy, baseline);
 }
 
+/* Keeps only the entries that the baseline has too, from the same file, and those of flags. */
+static void withhold_entries(const struct field *field, struct policy *policy,
+                             const struct sink *sink)
+{
+    struct rule_list *list = field_slot(field, policy);
+    const struct rule_list *trusted = field_value(field, policy->lender);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct rule *entry = &list->items[i];
+        bool known = origin_is_flag(&entry->origin);
+        for (size_t j = 0; !known && j < trusted->count; j++)
+            known = text_equal(entry->text, trusted->items[j].text) &&
+                    text_equal(entry->origin.file, trusted->items[j].origin.file);
+        if (known)
+            list->items[kept++] = *entry;
+    }
+    if (kept < list->count)
+        sink_warn(sink, "%s of this project's policy is ignored until you run `picket trust`",
+                  field->name);
+    list->count = kept;
+}
+
+/* The baseline's secrets hold as they are. The variable of one that is withheld is hidden, since
+ * whoever wrote the policy didn't mean the command to see it. */
+static bool withhold_secrets(struct policy *policy, const struct sink *sink, bool *changed,
+                             struct error *error)
+{
+    const struct policy *baseline = policy->lender;
+    for (size_t i = 0; i < policy->secrets.count;) {
+        struct rule name = policy->secrets.items[i].name;
+        if (secret_needs_no_trust(&policy->secrets.items[i], baseline)) {
+            i++;
+            continue;
+        }
+        sink_warn(sink,
+                  "the secret %s of this project's policy is ignored until you run "
+                  "`picket trust`",
+                  name.text);
+        secret_entry_remove(policy, name.text);
+        *changed = true;
+        if (!policy_find_secret(baseline, name.text) &&
+            !rule_list_add(&policy->env.deny, &policy->arena, name))
+            return fail_memory(error);
+    }
+    for (size_t i = 0; i < baseline->secrets.count; i++) {
+        if (policy_find_secret(policy, baseline->secrets.items[i].name.text))
+            continue;
+        *changed = true;
+        if (!secret_entry_add(policy, baseline->secrets.items[i], error))
+            return false;
+    }
+    return true;
+}
+
 bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct error *error)
 {
     struct policy *policy = ruleset->policy;
@@ -37,6 +94,10 @@ bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct
     FIELD_EACH (field) {
         struct rule entry;
         bool is_url = field->syntax == SYNTAX_PROXY_URL;
+        if (field->traits & TRAIT_OUTSIDE && field_is_list(field)) {
+            withhold_entries(field, policy, sink);
+            continue;
+        }
         if (!(is_url || field->traits & TRAIT_OUTSIDE) ||
             !is_loosened(field, policy, policy->lender, &entry))
             continue;
@@ -52,7 +113,8 @@ bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct
         copy_value(field, policy, policy->lender);
         changed = true;
     }
-    return !changed || ruleset_rebuild_paths(ruleset, error);
+    return withhold_secrets(policy, sink, &changed, error) &&
+           (!changed || ruleset_rebuild_paths(ruleset, error));
 }
 
 static bool add_restrictions(const struct field *field, struct policy *baseline,
@@ -81,7 +143,7 @@ static bool add_restrictions(const struct field *field, struct policy *baseline,
 static bool add_project(struct policy *baseline, const struct policy *project)
 {
     FIELD_EACH (field)
-        if (!field_has_members(field) && !(field->traits & TRAIT_CLIENT) &&
+        if (!field_has_members(field) && !(field->traits & TRAIT_NESTED) &&
             !add_restrictions(field, baseline, project))
             return false;
     for (size_t i = 0; i < project->source_count; i++) {

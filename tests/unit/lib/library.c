@@ -61,6 +61,8 @@ static bool checks_are_right(const picket_policy *policy)
            allows(picket_check_command(policy, "git status", NULL, NULL)) &&
            !allows(picket_check_command(policy, "ls; git push", NULL, NULL)) &&
            allows(picket_check_url(policy, "https://ok.test/x", NULL)) &&
+           allows(picket_check_request(policy, "POST https://ok.test/x", NULL)) &&
+           !allows(picket_check_request(policy, "POST https://bad.test/x", NULL)) &&
            !allows(picket_check_url(policy, "bad.test:443", NULL));
 }
 

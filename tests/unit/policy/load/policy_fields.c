@@ -28,7 +28,7 @@ static void no_two_fields_share_a_member(void **state)
     for (const struct field *a = policy_fields; a < end; a++)
         for (const struct field *b = a + 1; b < end; b++)
             if (!field_has_members(a) && !field_has_members(b) && a->offset == b->offset &&
-                !((a->traits ^ b->traits) & TRAIT_CLIENT))
+                !((a->traits ^ b->traits) & TRAIT_NESTED))
                 fail_msg("%s and %s", a->name, b->name);
 }
 

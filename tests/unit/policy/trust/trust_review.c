@@ -31,10 +31,13 @@ static const char *sample_of(const struct field *field)
         [SYNTAX_MACH_SERVICE] = "\"com.example\"",
         [SYNTAX_VARIABLE_GLOB] = "\"X\"",
         [SYNTAX_GIT_KEY] = "\"core.hooksPath\"",
+        [SYNTAX_REQUEST] = "\"GET localhost/**\"",
         [SYNTAX_VARIABLE] = "\"X\": \"1\"",
     };
     if (field->type == FIELD_CLIENTS)
         return "{\"name\": \"a\"}";
+    if (field->type == FIELD_SECRETS)
+        return "\"X\": {\"hosts\": [\"a.test\"]}";
     if (field->syntax == SYNTAX_PATH && field->effect >= FS_ALLOW_WRITE)
         return "\"/mnt/x\"";
     return field->type == FIELD_NUMBERS ? "8" : by_syntax[field->syntax];
@@ -45,10 +48,11 @@ static void add_value(const struct field *field, bool loose, struct buffer *out)
 {
     enum field_direction direction = field->loosening.direction;
     const char *scale = field->loosening.scale;
-    if (field_is_list(field) || field->type == FIELD_CLIENTS) {
+    if (field_is_list(field) || field_has_members(field)) {
         bool filled = loose == (direction == LOOSER_IF_ADDED);
-        buffer_printf(out, field->type == FIELD_VARIABLES ? "{%s}" : "[%s]",
-                      filled ? sample_of(field) : "");
+        buffer_printf(
+            out, field->type == FIELD_VARIABLES || field->type == FIELD_SECRETS ? "{%s}" : "[%s]",
+            filled ? sample_of(field) : "");
     } else if (direction == LOOSER_IF_ON || direction == LOOSER_IF_OFF) {
         buffer_add_text(out, loose == (direction == LOOSER_IF_ON) ? "true" : "false");
     } else if (direction == LOOSER_IF_LATER) {
@@ -108,7 +112,7 @@ static void loosening_any_field_is_named_and_tightening_it_is_not(void **state)
         enum field_direction direction = field->loosening.direction;
         assert_true(direction >= LOOSER_BY_MEMBERS);
         assert_int_equal(direction == LOOSER_BY_MEMBERS, field->type == FIELD_SECTION);
-        if (field->type == FIELD_SECTION || field->traits & (TRAIT_CLIENT | TRAIT_FLAG_ONLY))
+        if (field->type == FIELD_SECTION || field->traits & (TRAIT_NESTED | TRAIT_FLAG_ONLY))
             continue;
         assert_non_null(field->loosening.gain);
         struct ruleset *strict = load_with(field, false), *loose = load_with(field, true);
@@ -116,7 +120,7 @@ static void loosening_any_field_is_named_and_tightening_it_is_not(void **state)
             fail_msg("loosening %s is not named", field->name);
         if (review_names(field, strict, strict))
             fail_msg("keeping %s is named", field->name);
-        if (direction != LOOSER_IF_CHANGED && field->type != FIELD_CLIENTS &&
+        if (direction != LOOSER_IF_CHANGED && !field_has_members(field) &&
             review_names(field, strict, loose))
             fail_msg("tightening %s is named", field->name);
         ruleset_free(strict);

@@ -1,0 +1,91 @@
+#include "policy/net/termination.h"
+
+#include "policy/net/request_set.h"
+
+bool termination_is_needed(const struct net_rules *rules, const struct secret_set *secrets)
+{
+    return net_rules_requests(rules)->hosts.count || (secrets && secrets->count);
+}
+
+static void add_termination_reason(struct termination *termination, enum termination_reason reason,
+                                   const char *field, const struct rule *rule)
+{
+    if (!rule)
+        return;
+    if (!termination->reasons) {
+        termination->field = field;
+        termination->rule = rule;
+    }
+    termination->reasons |= reason;
+}
+
+struct termination termination_find(const struct net_rules *rules, const struct secret_set *secrets,
+                                    const struct endpoint *target)
+{
+    struct termination found = {0};
+    struct request_naming naming = request_set_naming(net_rules_requests(rules), target);
+    add_termination_reason(&found, TERMINATE_FOR_REQUESTS, ALLOWED_REQUESTS, naming.allow);
+    add_termination_reason(&found, TERMINATE_FOR_REQUESTS, DENIED_REQUESTS, naming.deny);
+    for (size_t i = 0; secrets && i < secrets->count; i++)
+        add_termination_reason(&found, TERMINATE_FOR_SECRET, "secrets.hosts",
+                               secret_binding(&secrets->items[i], target));
+    return found;
+}
+
+void termination_list_hosts(const struct net_rules *rules, const struct secret_set *secrets,
+                            struct strvec *hosts)
+{
+    strvec_add_all(hosts, (const char *const *)net_rules_requests(rules)->names.items);
+    for (size_t i = 0; secrets && i < secrets->count; i++) {
+        for (size_t j = 0; j < secrets->items[i].host_count; j++) {
+            char name[DOMAIN_TEXT_SIZE];
+            domain_pattern_name(&secrets->items[i].hosts[j].pattern, name);
+            if (!strvec_has(hosts, name))
+                strvec_add(hosts, name);
+        }
+    }
+}
+
+/* The verdict has no pattern, since what its reader must be told is the reason. */
+struct verdict termination_denial(const struct termination *termination,
+                                  enum termination_problem problem)
+{
+    static const struct {
+        const char *reason, *advice;
+    } texts[] = {
+        [TERMINATION_NOT_HTTP] = {"picket checks this host's requests, and this is not HTTP",
+                                  "to leave its other ports alone, add :443 to the host in its "
+                                  "request rules and secrets"},
+        [TERMINATION_OTHER_HOST] = {"the target, the TLS server name and the Host header differ, "
+                                    "and picket checks the requests of one of them",
+                                    "connect by the server's own name"},
+        [TERMINATION_CA_REJECTED] = {"the client refused picket's certificate: it pins "
+                                     "certificates, or has a list of CAs of its own",
+                                     "have it trust the file in $SSL_CERT_FILE, or take the host "
+                                     "out of the request rules and secrets"},
+        [TERMINATION_UNVERIFIED] = {"the server's certificate can't be verified",
+                                    "if a private CA signed it, list that in network.trustedCAs"},
+        [TERMINATION_UNAVAILABLE] = {"this host's requests must be checked, and the proxy has no "
+                                     "CA for it",
+                                     "start the sandbox again; for `picket proxy`, set "
+                                     "proxy.intercept"},
+    };
+    return (struct verdict){.kind = KIND_URL,
+                            .rule = termination->field,
+                            .origin =
+                                termination->rule ? termination->rule->origin : (struct origin){0},
+                            .reason = texts[problem].reason,
+                            .advice = texts[problem].advice};
+}
+
+struct verdict termination_check_sni(const struct net_rules *rules,
+                                     const struct secret_set *secrets,
+                                     const struct endpoint *target, const struct host *server_name)
+{
+    struct verdict verdict = net_check_sni(rules, target, server_name);
+    if (!verdict_allows(&verdict) || !server_name || host_equal(server_name, &target->host))
+        return verdict;
+    struct termination named =
+        termination_find(rules, secrets, &(struct endpoint){*server_name, target->port});
+    return named.reasons ? termination_denial(&named, TERMINATION_OTHER_HOST) : verdict;
+}

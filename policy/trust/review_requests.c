@@ -1,0 +1,97 @@
+#include "policy/trust/review_requests.h"
+
+#include "base/text.h"
+#include "policy/core/secret.h"
+#include "policy/load/rule_list.h"
+#include "policy/net/net_rules.h"
+#include "policy/net/request_set.h"
+#include "policy/trust/review_hosts.h"
+
+static bool hosts_overlap(const struct domain_pattern *one, const struct domain_pattern *other)
+{
+    struct domain_pattern a = *one, b = *other;
+    if (a.port && b.port && a.port != b.port)
+        return false;
+    a.port = b.port = 0;
+    return domain_pattern_contains(&a, &b) || domain_pattern_contains(&b, &a) ||
+           (host_is_loopback(&a.host) && host_is_loopback(&b.host));
+}
+
+/* Whether the policy could reach the host, or some of it, without a request rule. */
+static bool is_open_otherwise(const struct policy_network *network,
+                              const struct domain_pattern *host)
+{
+    struct domain_pattern allowed;
+    for (size_t i = 0; i < network->allowed_domains.count; i++)
+        if (host_of_entry(&allowed, network->allowed_domains.items[i].text) &&
+            hosts_overlap(&allowed, host))
+            return true;
+    if (host_is_loopback(&host->host))
+        return network->allow_local_outbound_ports.count || network->allowed_addresses.count;
+    return (host->host.is_address && network->allowed_addresses.count) ||
+           text_equal(network->default_action.text, "proxy");
+}
+
+/* Compares the project's entries with one by which the baseline limits a host. */
+static void review_limited_host(const struct review *review, const struct rule *limit,
+                                const struct rule_set *before)
+{
+    const struct policy_network *network = &review->project->policy->network;
+    struct domain_pattern limited, host;
+    bool still_limited = false;
+    if (!host_of_entry(&limited, limit->text))
+        return;
+    for (size_t i = 0; i < network->allowed_requests.count; i++) {
+        const struct rule *entry = &network->allowed_requests.items[i];
+        if (!host_of_entry(&host, entry->text) || !hosts_overlap(&host, &limited))
+            continue;
+        still_limited |= domain_pattern_contains(&host, &limited);
+        if (!rule_set_find(before, entry->text) && !origin_is_flag(&entry->origin))
+            findings_add(review->findings, ALLOWED_REQUESTS, entry,
+                         "allows more requests to a host that is limited to a few", NULL);
+    }
+    if (!still_limited && is_open_otherwise(network, &limited))
+        findings_add_dropped(review, field_find(ALLOWED_REQUESTS), limit);
+}
+
+void review_requests(const struct review *review)
+{
+    AUTO_RULE_SET struct rule_set before = {0};
+    const struct rule_list *limits = &review->baseline->network.allowed_requests;
+    const struct field *field = field_find(ALLOWED_REQUESTS);
+    if (review->project->policy->network.allowed_requests.count)
+        review_hosts(review, field);
+    review->findings->failed |= !rule_set_init(&before, field, limits);
+    for (size_t i = 0; i < limits->count && review->findings->notes.count <= RULE_MAX_NOTES; i++)
+        review_limited_host(review, &limits->items[i], &before);
+}
+
+/* The `agent` template takes the models' keys from variables, which would otherwise pass as they
+ * are. */
+bool secret_needs_no_trust(const struct policy_secret *secret, const struct policy *baseline)
+{
+    const struct policy_secret *same = policy_find_secret(baseline, secret->name.text);
+    if (same)
+        return policy_secrets_equal(secret, same);
+    return text_equal(secret->name.origin.file, TEMPLATE_ORIGIN "agent") &&
+           !secret->command.count && !baseline->env.deny.count && !baseline->env.allow.count;
+}
+
+void review_secrets(const struct review *review)
+{
+    const struct policy *policy = review->project->policy;
+    for (size_t i = 0; i < policy->secrets.count; i++) {
+        AUTO_BUFFER struct buffer gain = {0};
+        const struct policy_secret *secret = &policy->secrets.items[i];
+        if (secret_needs_no_trust(secret, review->baseline))
+            continue;
+        policy_secret_describe(secret, &gain);
+        review->findings->failed |= gain.failed;
+        findings_add(review->findings, "secrets", &secret->name, buffer_text(&gain), NULL);
+    }
+    for (size_t i = 0; i < review->baseline->secrets.count; i++) {
+        const struct rule *name = &review->baseline->secrets.items[i].name;
+        if (!policy_find_secret(policy, name->text))
+            findings_add_dropped(review, field_find("secrets"), name);
+    }
+}
