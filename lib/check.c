@@ -86,6 +86,12 @@ picket_verdict *picket_check_url(const picket_policy *policy, const char *url, p
     return check_query(policy, (struct query){KIND_URL, url}, error);
 }
 
+picket_verdict *picket_check_request(const picket_policy *policy, const char *request,
+                                     picket_error **error)
+{
+    return check_query(policy, (struct query){KIND_REQUEST, request}, error);
+}
+
 void picket_verdict_free(picket_verdict *verdict)
 {
     if (verdict)

@@ -69,14 +69,17 @@ picket_verdict *picket_check_write(const picket_policy *policy, const char *path
                                    const char *directory, picket_error **error);
 picket_verdict *picket_check_command(const picket_policy *policy, const char *shell_command,
                                      const char *directory, picket_error **error);
-/* A URL, or host[:port]. */
+/* A URL, or host[:port]. Request rules take a web address for a GET. */
 picket_verdict *picket_check_url(const picket_policy *policy, const char *url,
                                  picket_error **error);
+/* A method and a URL, as in "POST https://api.example.com/items". */
+picket_verdict *picket_check_request(const picket_policy *policy, const char *request,
+                                     picket_error **error);
 void picket_verdict_free(picket_verdict *verdict);
 
 /* False for NULL, so that a check which failed denies. */
 bool picket_verdict_allowed(const picket_verdict *verdict);
-/* "read", "write", "command" or "url". */
+/* "read", "write", "command", "url" or "request". */
 const char *picket_verdict_kind(const picket_verdict *verdict);
 const char *picket_verdict_subject(const picket_verdict *verdict);
 /* These four are NULL where there is none: the field that decided, the entry that matched, its

@@ -5,7 +5,7 @@
 #include "cli/confirm.h"
 #include "policy/tools/grant_value.h"
 
-#define KINDS "domain|read|write|command|local|env|socket|git-config"
+#define KINDS "domain|request|read|write|command|local|env|socket|git-config"
 
 struct allow_flags {
     struct policy_choice policy;

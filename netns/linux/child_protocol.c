@@ -97,6 +97,7 @@ static void encode_field(const struct field *field, const void *value, struct bu
         break;
     case FIELD_SECTION:
     case FIELD_CLIENTS:
+    case FIELD_SECRETS:
         break;
     }
 }
@@ -138,6 +139,7 @@ static void decode_field(const struct field *field, struct policy *policy, struc
         break;
     case FIELD_SECTION:
     case FIELD_CLIENTS:
+    case FIELD_SECRETS:
         break;
     }
 }

@@ -3,6 +3,7 @@
 
 #define AT(member) offsetof(struct policy, member)
 #define IN_CLIENT(member) offsetof(struct policy_client, member)
+#define IN_SECRET(member) offsetof(struct policy_secret, member)
 #define TEXT_OF(number) #number
 #define IN_DECIMAL(number) TEXT_OF(number)
 #define MAX_PORT 65535
@@ -14,6 +15,7 @@
                             __VA_ARGS__}
 /* Every client that a project defines needs trust as a whole. */
 #define OF_A_CLIENT {LOOSER_IF_CHANGED, "changes a client"}
+#define OF_A_SECRET {LOOSER_IF_CHANGED, "changes a secret"}
 
 const struct field policy_fields[] = {
     {"allowPty", FIELD_SWITCH, AT(allow_pty), MANAGED_OFF,
@@ -46,6 +48,20 @@ const struct field policy_fields[] = {
      {LOOSER_IF_REMOVED, "makes it reachable"},
      "Hosts that may not be reached, in the same form. A deny wins.",
      SYNTAX_DOMAIN, .label = "deny"},
+    {"network.allowedRequests", FIELD_LIST, AT(network.allowed_requests), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "allows more requests"},
+     "HTTP requests that may be made, as `METHODS HOST[:PORT]/PATH`, like "
+     "`GET,HEAD example.com/docs/**`. A host that is named here is reachable by these requests "
+     "alone, even if `allowedDomains` lists it.", SYNTAX_REQUEST, .label = "allow request"},
+    {"network.deniedRequests", FIELD_LIST, AT(network.denied_requests), MANAGED_DENIES,
+     {LOOSER_IF_REMOVED, "allows such requests"},
+     "HTTP requests that may not be made, in the same form. A deny wins.",
+     SYNTAX_REQUEST, .label = "deny request"},
+    {"network.trustedCAs", FIELD_LIST, AT(network.trusted_cas), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "lets that CA vouch for the hosts that get your secrets"},
+     "PEM files of more CAs, against which picket verifies the hosts that request rules and "
+     "secrets name. Paths are relative to the file that names them.",
+     .traits = TRAIT_OUTSIDE, .label = "trust the CAs in"},
     {"network.allowLocalBinding", FIELD_SWITCH, AT(network.allow_local_binding), MANAGED_OFF,
      {LOOSER_IF_ON, "lets the command listen on local ports"},
      "Let the command listen on local ports. On Linux it always may, on a loopback of its own.",
@@ -281,6 +297,37 @@ const struct field policy_fields[] = {
     {"env.set", FIELD_VARIABLES, AT(env.set), MANAGED_FIXED,
      {LOOSER_IF_REMOVED, "gives the variable another value"},
      "Variables to set, as names and values.", SYNTAX_VARIABLE},
+
+    {"secrets", FIELD_SECRETS, AT(secrets), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "shows the command its value"},
+     "An object of at most 64 credentials, by the names of their variables. The command gets a "
+     "placeholder, and the proxy puts the value into requests to the secret's hosts. One replaces "
+     "an inherited secret of the same name. An unknown key here is an error.",
+     .traits = TRAIT_OUTSIDE},
+    {"secrets.hosts", FIELD_LIST, IN_SECRET(hosts), MANAGED_IGNORED, OF_A_SECRET,
+     "Required. The hosts that may get it, as in `allowedDomains`. This grants no access to them.",
+     SYNTAX_DOMAIN, .traits = TRAIT_SECRET},
+    {"secrets.headers", FIELD_LIST, IN_SECRET(headers), MANAGED_IGNORED, OF_A_SECRET,
+     "Headers that may carry it, beside the usual ones for credentials.", SYNTAX_HEADER,
+     .traits = TRAIT_SECRET},
+    {"secrets.file", FIELD_TEXT, IN_SECRET(file), MANAGED_IGNORED, OF_A_SECRET,
+     "A file that holds the value, which is otherwise the host's variable of that name. The "
+     "command can't read it.", .traits = TRAIT_SECRET},
+    {"secrets.command", FIELD_LIST, IN_SECRET(command), MANAGED_IGNORED, OF_A_SECRET,
+     "A program and its arguments, run outside the sandbox, that prints the value.",
+     .traits = TRAIT_SECRET},
+    {"secrets.ttlSeconds", FIELD_NUMBER, IN_SECRET(ttl_seconds), MANAGED_IGNORED, OF_A_SECRET,
+     "After how long to run `command` again. By default never.", .most = MAX_SECONDS,
+     .traits = TRAIT_SECRET},
+    {"secrets.maskFiles", FIELD_LIST, IN_SECRET(mask_files), MANAGED_IGNORED, OF_A_SECRET,
+     "Files that the command sees with the placeholder in place of the value.",
+     .traits = TRAIT_SECRET},
+    {"secrets.pattern", FIELD_TEXT, IN_SECRET(pattern), MANAGED_IGNORED, OF_A_SECRET,
+     "An extended regular expression that finds the value in a line of `maskFiles`, as its first "
+     "group.", .traits = TRAIT_SECRET},
+    {"secrets.optional", FIELD_SWITCH, IN_SECRET(optional), MANAGED_IGNORED, OF_A_SECRET,
+     "Use the host's variable if it is set, and go on without the secret if its source fails.",
+     .traits = TRAIT_SECRET},
 
     SECTION("limits", "What the command may use up. By default there are no limits.",
             .scope = SCOPE_SANDBOX),

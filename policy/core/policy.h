@@ -53,6 +53,7 @@ struct opt_u64 {
 
 struct policy_network {
     struct rule_list allowed_domains, denied_domains;
+    struct rule_list allowed_requests, denied_requests, trusted_cas;
     struct opt_bool allow_local_binding, allow_local_outbound;
     struct rule_list allow_local_outbound_ports; /* in decimal */
     struct rule_list allow_unix_sockets;
@@ -97,6 +98,19 @@ struct policy_macos {
 struct policy_env {
     struct rule_list allow, deny, except;
     struct rule_list set; /* NAME=value, one for each name */
+};
+
+struct policy_secret {
+    struct rule name; /* of the variable */
+    struct rule_list hosts, headers, command, mask_files;
+    struct rule file, pattern;
+    struct opt_u64 ttl_seconds;
+    struct opt_bool optional;
+};
+
+struct policy_secrets {
+    struct policy_secret *items; /* each has a name of its own */
+    size_t count;
 };
 
 struct policy_limits {
@@ -148,6 +162,7 @@ struct policy {
     struct policy_devices devices;
     struct policy_macos macos;
     struct policy_env env;
+    struct policy_secrets secrets;
     struct policy_limits limits;
     struct policy_audit audit;
     struct policy_proxy proxy;
@@ -175,6 +190,7 @@ struct policy {
  * its baseline, `always` and the managed one), and enum fs_rank has room for 99 sources. */
 #define POLICY_MAX_SOURCES 24
 #define POLICY_MAX_CLIENTS 1000
+#define POLICY_MAX_SECRETS 64
 #define AUDIT_DEFAULT_KEEP_DAYS 7
 /* When picket edits a policy, it keeps the old one under a name with this suffix. */
 #define BACKUP_SUFFIX ".bak"
