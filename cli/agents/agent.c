@@ -11,6 +11,12 @@ static const struct registration pre_tool_use[] = {
     {0},
 };
 
+/* The hook sees every tool, so that one which a later version adds doesn't pass unseen. */
+#define EVERY_TOOL "{\"hooks\": [{\"type\": \"command\", \"command\": %s}], \"matcher\": \".*\"}"
+
+static const struct registration before_any_tool[] = {{"PreToolUse", EVERY_TOOL}, {0}};
+static const struct registration gemini_events[] = {{"BeforeTool", EVERY_TOOL}, {0}};
+
 /* Cursor runs Claude Code's hooks too, with its own names: Shell, and `path`. */
 static const struct agent_tool claude_tools[] = {
     {"Bash|Shell", USE_SHELL, "command", "working_directory|cwd"},
@@ -21,6 +27,14 @@ static const struct agent_tool claude_tools[] = {
     {"Grep", USE_SEARCH, "path|file_path", "glob"},
     {"Glob|LS", USE_LIST, "path", "pattern"},
     {"WebFetch", USE_FETCH, "url"},
+    {"LSP", USE_READ, "filePath"},
+    {"Artifact", USE_READ, "file_path|file_paths", .optional = true},
+    {"Artifact", USE_WRITE, "out_dir"},
+    {"SendUserFile|SendUserMessage", USE_READ, "files|attachments", .optional = true},
+    {"Projects", USE_READ, "local_path", .optional = true},
+    {"Workflow", USE_READ, "scriptPath", .optional = true},
+    {"EnterWorktree", USE_READ, "path", .optional = true},
+    {"SlashCommand|Skill", USE_NONE, "", .optional = true},
     {0},
 };
 
@@ -47,13 +61,39 @@ static const struct registration cursor_events[] = {
     {0},
 };
 
+/* Version 2 has `shell` for `bash`, and `path` for `filePath`. */
 static const struct agent_tool opencode_tools[] = {
-    {"bash|Bash", USE_SHELL, "command", "workdir|cwd"},
-    {"read|lsp", USE_READ, "filePath"},
-    {"write|edit|multiedit", USE_WRITE, "filePath"},
+    {"bash|Bash|shell", USE_SHELL, "command", "workdir|cwd"},
+    {"read|lsp", USE_READ, "filePath|path"},
+    {"write|edit|multiedit", USE_WRITE, "filePath|path"},
     {"apply_patch|patch", USE_PATCH, "patchText"},
     {"grep", USE_SEARCH, "path", "include"},
     {"glob|list", USE_LIST, "path", "pattern"},
+    {"webfetch", USE_FETCH, "url"},
+    {"task|subagent", USE_NONE, "", .optional = true},
+    {0},
+};
+
+static const struct agent_tool gemini_tools[] = {
+    {"run_shell_command", USE_SHELL, "command", "dir_path"},
+    {"read_file", USE_READ, "file_path"},
+    {"read_many_files", USE_GLOB, "include"},
+    {"write_file|replace", USE_WRITE, "file_path", "old_string"},
+    {"grep_search|search_file_content", USE_SEARCH, "dir_path", "include_pattern"},
+    {"glob|list_directory", USE_LIST, "dir_path", "pattern"},
+    {"web_fetch", USE_PROMPT, "prompt"},
+    {"web_fetch", USE_FETCH, "url"},
+    {"get_internal_docs", USE_NONE, "", .optional = true},
+    {0},
+};
+
+static const struct agent_tool devin_tools[] = {
+    {"exec", USE_SHELL, "command", "workdir|cwd"},
+    {"read|notebook_read", USE_READ, "file_path|notebook_path|path"},
+    {"write|edit|notebook_edit", USE_WRITE, "file_path|notebook_path|path"},
+    {"apply_patch", USE_PATCH, "patch|input|command"},
+    {"grep", USE_SEARCH, "path"},
+    {"glob", USE_LIST, "path", "pattern"},
     {"webfetch", USE_FETCH, "url"},
     {0},
 };
@@ -94,6 +134,9 @@ const struct agent agents[AGENT_COUNT] = {
     {
         .name = "claude",
         .title = "Claude Code",
+        .program = "claude",
+        .oldest = "2.0.10",
+        .tested = "2.1.358",
         .tool_key = "tool_name",
         .input_key = "tool_input",
         .workspace_variable = "CLAUDE_PROJECT_DIR",
@@ -104,12 +147,15 @@ const struct agent agents[AGENT_COUNT] = {
                     .ask = SPECIFIC(DECISION("ask") WITH_REASON),
                     .wrap_and_ask = SPECIFIC(DECISION("ask") ",\"updatedInput\":%s")},
         .has_claude_rules = true,
-        .registrations = pre_tool_use,
+        .registrations = before_any_tool,
+        .json_extras = JSON_BOM,
         .next_step = "Restart Claude Code to use it.",
     },
     {
         .name = "codex",
         .title = "Codex",
+        .program = "codex",
+        .tested = "0.177.3",
         .tool_key = "tool_name",
         .input_key = "tool_input",
         .model_picks_cwd = true,
@@ -127,6 +173,7 @@ const struct agent agents[AGENT_COUNT] = {
     {
         .name = "cursor",
         .title = "Cursor",
+        .program = "cursor-agent",
         .tool_key = "tool_name",
         .input_key = "tool_input",
         .workspace_variable = "CURSOR_PROJECT_DIR",
@@ -143,6 +190,8 @@ const struct agent agents[AGENT_COUNT] = {
     {
         .name = "opencode",
         .title = "OpenCode",
+        .program = "opencode",
+        .tested = "2.2.5",
         .tool_key = "tool_name",
         .input_key = "tool_input",
         .tools = opencode_tools,
@@ -154,6 +203,7 @@ const struct agent agents[AGENT_COUNT] = {
     {
         .name = "hermes",
         .title = "Hermes",
+        .program = "hermes",
         .tool_key = "tool_name",
         .input_key = "tool_input",
         .workspace_variable = "TERMINAL_CWD",
@@ -170,10 +220,45 @@ const struct agent agents[AGENT_COUNT] = {
     {
         .name = "windsurf",
         .title = "Windsurf",
+        .program = "windsurf",
         .tool_key = "agent_action_name",
         .input_key = "tool_info",
         .tools = windsurf_tools,
         .registrations = windsurf_events,
+        .next_step = "Only Cascade calls this hook. Devin Local, the default agent since Windsurf "
+                     "became Devin Desktop, would not: for that, install with --devin.",
+    },
+    {
+        .name = "devin",
+        .title = "Devin",
+        .program = "devin",
+        .tool_key = "tool_name",
+        .input_key = "tool_input",
+        .workspace_variable = "DEVIN_PROJECT_DIR",
+        .tools = devin_tools,
+        .replies = {.wrap = SPECIFIC("\"updatedInput\":%s")},
+        .wraps_on_request = true, /* a version that ignores new input would give no sign */
+        .hides_workdir = true,
+        .registrations = before_any_tool,
+        .next_step = "Start a new Devin session, and see that /hooks lists it.",
+    },
+    {
+        .name = "gemini",
+        .title = "Gemini CLI",
+        .program = "gemini",
+        .tested = "0.72.0",
+        .tool_key = "tool_name",
+        .input_key = "tool_input",
+        .workspace_variable = "GEMINI_PROJECT_DIR",
+        .tools = gemini_tools,
+        .replies = {.deny = "{\"decision\":\"deny\",\"reason\":%s}",
+                    .wrap = "{\"hookSpecificOutput\":{\"hookEventName\":\"BeforeTool\","
+                            "\"tool_input\":%s}}"},
+        .decodes_paths = true,
+        .registrations = gemini_events,
+        .json_extras = JSON_COMMENTS,
+        .next_step = "Restart Gemini CLI to use it. It calls no hook in a folder that you haven't "
+                     "told it to trust.",
     },
 };
 

@@ -56,6 +56,19 @@ static bool find_tool(struct tool_call *call, struct error *error)
            fail(error, "the event has no %s", agent->tool_key);
 }
 
+/* Devin also runs Claude Code's hooks, but with tools of its own. */
+static void find_caller(struct tool_call *call)
+{
+    const char *tool = jsonc_string(jsonc_member(call->event.root, call->agent->tool_key));
+    const struct agent *devin = &agents[AGENT_DEVIN];
+    if (call->agent != &agents[AGENT_CLAUDE] || !tool ||
+        !text_variable(process_environment(), devin->workspace_variable))
+        return;
+    call->tool = tool;
+    if (tool_call_row(call, devin->tools))
+        call->agent = devin;
+}
+
 bool tool_call_read(struct tool_call *call, const struct agent *agent, int fd, struct error *error)
 {
     AUTO_BUFFER struct buffer text = {0};
@@ -65,8 +78,10 @@ bool tool_call_read(struct tool_call *call, const struct agent *agent, int fd, s
                     agent->title);
     if (!file_read_fd(fd, JSONC_MAX_BYTES, &text, error))
         return fail_within(error, "can't read the event");
-    return jsonc_parse(&call->event, "event", buffer_text(&text), text.size, error) &&
-           find_tool(call, error) && find_folders(call, error);
+    if (!jsonc_parse(&call->event, "event", buffer_text(&text), text.size, error))
+        return false;
+    find_caller(call);
+    return find_tool(call, error) && find_folders(call, error);
 }
 
 void tool_call_free(struct tool_call *call)

@@ -5,12 +5,28 @@
 #include "policy/fs/agent_files.h"
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <string.h>
 
-static const char *const managed_files[] = {
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
+static const char *const managed_folders[] = {
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
 };
+
+void claude_rules_managed_files(struct strvec *out)
+{
+    for (size_t i = 0; i < COUNT_OF(managed_folders); i++) {
+        char pattern[PATH_MAX];
+        glob_t found = {0};
+        strvec_printf(out, "%s/managed-settings.json", managed_folders[i]);
+        text_format(pattern, sizeof pattern, "%s/managed-settings.d/*.json", managed_folders[i]);
+        int status = glob(pattern, 0, NULL, &found);
+        if (status == 0)
+            strvec_add_all(out, (const char *const *)found.gl_pathv);
+        out->failed |= status == GLOB_NOSPACE;
+        globfree(&found);
+    }
+}
 
 /* `*` is the only wildcard. A final ` *` or `:*` also matches the command without arguments. */
 static bool rule_matches(const char *rule, const char *command)
@@ -75,8 +91,7 @@ void claude_rules_apply(const struct context *context, const char *text,
     for (size_t i = 0; i < script->count; i++)
         add_command(&script->commands[i], &commands);
     agent_files_list(context, "claude", &files);
-    for (size_t i = 0; i < COUNT_OF(managed_files); i++)
-        strvec_add(&files, managed_files[i]);
+    claude_rules_managed_files(&files);
     if (commands.failed || files.failed)
         decision_raise(decision, DECISION_DENY, "picket ran out of memory");
     for (size_t i = 0; i < files.count; i++)

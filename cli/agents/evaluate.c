@@ -14,6 +14,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 struct evaluation {
@@ -67,15 +68,29 @@ static bool evaluate_query(struct evaluation *evaluation, enum verdict_kind kind
                        result.subject);
     else
         decision_raise(evaluation->decision, DECISION_DENY,
-                       "picket %s\nOnly the user can change the policy. Don't work around it.",
+                       "picket %s\nOnly the user can change the policy. If you need this, ask them "
+                       "to, and give them any command above. Don't work around it.",
                        buffer_text(&text));
     return true;
+}
+
+/* Whether the agent would open another file than the one that the text spells. */
+static bool is_encoded(const struct agent *agent, const char *path)
+{
+    if (text_starts(path, "file://"))
+        return true;
+    for (const char *at = path; agent->decodes_paths && (at = strchr(at, '%')); at++)
+        if (isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]))
+            return true;
+    return agent->decodes_paths && path[0] == '@';
 }
 
 /* Makes a path from the agent absolute. Symlinks and `..` stay in it. */
 static bool absolute_path(const struct evaluation *evaluation, const char *path, char out[PATH_MAX],
                           struct error *error)
 {
+    if (is_encoded(evaluation->call->agent, path))
+        return fail(error, "\"%s\" may be decoded; give a plain absolute path", path);
     if (path[0] == '~' && !path_after_tilde(path))
         return fail(error, "\"%s\" may mean a user's home folder; give an absolute path", path);
     return context_expand_from(&evaluation->ruleset->context, evaluation->call->cwd, path, out,
@@ -100,6 +115,11 @@ static bool evaluate_path(struct evaluation *evaluation, enum verdict_kind kind,
 static bool evaluate_file(struct evaluation *evaluation, const struct agent_tool *tool,
                           const char *subject, struct error *error)
 {
+    char path[PATH_MAX];
+    struct stat status;
+    if (tool_call_text(evaluation->call, tool->extra) && subject[0] != '/' &&
+        absolute_path(evaluation, subject, path, error) && stat(path, &status) != 0)
+        return fail(error, "there is no %s; give the file's absolute path", path);
     return evaluate_path(evaluation, tool->use == USE_WRITE ? KIND_WRITE : KIND_READ, subject,
                          error);
 }
@@ -126,6 +146,24 @@ static size_t space_at(const char *text)
                  (code >= 0x2000 && code <= 0x200a) || code == 0x2028 || code == 0x2029 ||
                  code == 0x202f || code == 0x205f || code == 0x3000 || code == 0xfeff;
     return space ? length : 0;
+}
+
+/* Every word with :// in it counts as a URL. */
+static bool evaluate_prompt(struct evaluation *evaluation, const struct agent_tool *tool,
+                            const char *subject, struct error *error)
+{
+    AUTO_BUFFER struct buffer word = {0};
+    for (const char *at = subject; *at; at += space_at(at)) {
+        buffer_truncate(&word, 0);
+        while (*at && !space_at(at))
+            buffer_add_char(&word, *at++);
+        if (word.failed)
+            return fail_memory(error);
+        if (strstr(buffer_text(&word), "://") &&
+            !evaluate_fetch(evaluation, tool, word.data, error))
+            return false;
+    }
+    return true;
 }
 
 static char *trim(char *text)
@@ -264,10 +302,9 @@ static bool evaluate_contents(struct evaluation *evaluation, const char *path, c
     return true;
 }
 
-static bool evaluate_search(struct evaluation *evaluation, const struct agent_tool *tool,
-                            const char *subject, struct error *error)
+static bool evaluate_folder(struct evaluation *evaluation, const char *subject, const char *glob,
+                            struct error *error)
 {
-    const char *glob = tool_call_text(evaluation->call, tool->extra);
     char path[PATH_MAX];
     if (!evaluate_path(evaluation, KIND_READ, subject, error) ||
         !absolute_path(evaluation, subject, path, error) ||
@@ -277,6 +314,35 @@ static bool evaluate_search(struct evaluation *evaluation, const struct agent_to
         return true;
     path_clean(path);
     return evaluate_contents(evaluation, path, glob, error);
+}
+
+static bool evaluate_search(struct evaluation *evaluation, const struct agent_tool *tool,
+                            const char *subject, struct error *error)
+{
+    return evaluate_folder(evaluation, subject, tool_call_text(evaluation->call, tool->extra),
+                           error);
+}
+
+/* A pattern is a search of the folder before its first wildcard. It may also be a file's name. */
+static bool evaluate_glob(struct evaluation *evaluation, const struct agent_tool *tool,
+                          const char *subject, struct error *error)
+{
+    char folder[PATH_MAX];
+    size_t length = strcspn(subject, "*?[{(\\");
+    (void)tool;
+    if (!evaluate_folder(evaluation, subject, NULL, error))
+        return false;
+    if (!subject[length])
+        return true;
+    while (length && subject[length - 1] != '/')
+        length--;
+    const char *rest = subject + length;
+    if (strstr(rest, "..") || strstr(rest, "{/") || strstr(rest, ",/") || strchr(rest, '\\'))
+        return fail(error, "the pattern \"%s\" may lead out of its folder; give plainer ones",
+                    subject);
+    text_format(folder, sizeof folder, "%.*s", (int)length, subject);
+    return evaluate_folder(evaluation, length ? folder : ".", strchr(rest, '(') ? NULL : rest,
+                           error);
 }
 
 /* The part of the pattern before its first wildcard may lead out of the folder, so it is checked
@@ -307,7 +373,8 @@ static const struct {
 } harmless[] = {
     {"check|log|doctor"},
     {"config", "show|lint|schema|plan"},
-    {"hooks", "print"},
+    {"hooks", "print|status"},
+    {"sandbox", "list"},
 };
 
 static bool is_picket(const struct evaluation *evaluation, const char *word)
@@ -433,10 +500,10 @@ typedef bool evaluate_use(struct evaluation *evaluation, const struct agent_tool
 static evaluate_use *const uses[] = {
     [USE_SHELL] = evaluate_shell, [USE_READ] = evaluate_file,     [USE_WRITE] = evaluate_file,
     [USE_PATCH] = evaluate_patch, [USE_SEARCH] = evaluate_search, [USE_LIST] = evaluate_list,
-    [USE_FETCH] = evaluate_fetch,
+    [USE_FETCH] = evaluate_fetch, [USE_GLOB] = evaluate_glob,     [USE_PROMPT] = evaluate_prompt,
 };
 
-/* What to fetch may also be a list, or an object with a url. */
+/* Any subject but a command may also be a list, and what to fetch an object with a url. */
 static bool evaluate_value(struct evaluation *evaluation, const struct agent_tool *tool,
                            const struct jsonc_node *node, size_t *count, struct error *error)
 {
@@ -444,7 +511,7 @@ static bool evaluate_value(struct evaluation *evaluation, const struct agent_too
         return true;
     if (tool->use == USE_FETCH && jsonc_member(node, "url"))
         return evaluate_value(evaluation, tool, jsonc_member(node, "url"), count, error);
-    if (tool->use == USE_FETCH && node->type == JSONC_ARRAY) {
+    if (tool->use != USE_SHELL && node->type == JSONC_ARRAY) {
         for (const struct jsonc_node *item = node->first; item; item = item->next)
             if (!evaluate_value(evaluation, tool, item, count, error))
                 return false;
@@ -467,11 +534,64 @@ static bool evaluate_rows(struct evaluation *evaluation, const struct agent_tool
             if (agent_names_hold(tool->subject, node->key) &&
                 !evaluate_value(evaluation, tool, node, &count, error))
                 return false;
-    if (count)
+    if (count || first->optional)
         return true;
     if (first->use == USE_SEARCH || first->use == USE_LIST)
         return uses[first->use](evaluation, first, ".", error);
     return fail(error, "the call of %s has no %s", call->tool, first->subject);
+}
+
+/* Tools that picket doesn't know. What such a tool does with a path is unknown too, so the path
+ * must be both readable and writable. Its command can't be wrapped, since it may not be a shell's.
+ */
+
+#define COMMAND_KEYS "command|cmd|command_line|commandLine"
+#define PATH_KEYS "path|paths|file_path|file_paths|filePath|filePaths|dir_path|notebook_path"
+
+static const struct agent_tool unknown_paths[] = {
+    {"", USE_READ, PATH_KEYS},
+    {"", USE_WRITE, PATH_KEYS},
+};
+
+/* An MCP server's paths and commands are often another machine's. */
+static bool is_worth_judging(const struct tool_call *call, const struct strvec *passed)
+{
+    if (!strncasecmp(call->tool, "mcp_", 4) || !strncasecmp(call->tool, "mcp:", 4))
+        return false;
+    for (size_t i = 0; i < passed->count; i++)
+        if (fnmatch(passed->items[i], call->tool, 0) == 0)
+            return false;
+    for (const struct jsonc_node *node = call->input ? call->input->first : NULL; node;
+         node = node->next)
+        if (node->key && agent_names_hold(COMMAND_KEYS "|" PATH_KEYS, node->key))
+            return true;
+    return false;
+}
+
+static bool evaluate_unknown(struct evaluation *evaluation, struct error *error)
+{
+    const struct tool_call *call = evaluation->call;
+    struct decision *decision = evaluation->decision;
+    size_t count = 0;
+    for (const struct jsonc_node *node = call->input->first; node; node = node->next) {
+        if (agent_names_hold(COMMAND_KEYS, node->key) && node->type != JSONC_NULL &&
+            !host_view_in_sandbox(&call->context))
+            decision_raise(decision, DECISION_DENY,
+                           "picket denied: the call has a command that "
+                           "would run in no sandbox. Use the shell tool.");
+        for (size_t i = 0; i < COUNT_OF(unknown_paths); i++)
+            if (agent_names_hold(PATH_KEYS, node->key) &&
+                !evaluate_value(evaluation, &unknown_paths[i], node, &count, error))
+                decision_raise(decision, DECISION_DENY, "picket denied: %s", error->text);
+    }
+    if (decision->kind != DECISION_DENY)
+        return true;
+    buffer_printf(&decision->reason,
+                  "\npicket doesn't know the tool %s. To let it pass unjudged, the user can "
+                  "install the hook again with --pass-tool ",
+                  call->tool);
+    text_add_shell(&decision->reason, call->tool);
+    return true;
 }
 
 static bool evaluate_with_ruleset(struct evaluation *evaluation, const struct agent_tool *first,
@@ -479,21 +599,22 @@ static bool evaluate_with_ruleset(struct evaluation *evaluation, const struct ag
 {
     bool inside = host_view_in_sandbox(&evaluation->call->context);
     /* Inside a sandbox whose policy the hook can't see, the empty policy would deny all work. */
-    if (inside && !suggest_source(evaluation->ruleset) && first->use != USE_SHELL)
+    if (inside && !suggest_source(evaluation->ruleset) && (!first || first->use != USE_SHELL))
         return true;
     if (!host_view_take(evaluation->ruleset, error))
         return false;
-    return evaluate_rows(evaluation, first, error);
+    return first ? evaluate_rows(evaluation, first, error) : evaluate_unknown(evaluation, error);
 }
 
-bool evaluate_call(const struct tool_call *call, struct policy_choice choice, bool wrap,
+bool evaluate_call(const struct tool_call *call, const struct hook_options *options,
                    struct decision *decision, struct error *error)
 {
     const struct agent_tool *first = tool_call_row(call, call->agent->tools);
-    struct evaluation evaluation = {call, choice, wrap && !host_view_in_sandbox(&call->context),
-                                    .decision = decision};
+    struct policy_choice choice = options->policy;
+    struct evaluation evaluation = {
+        call, choice, options->wrap && !host_view_in_sandbox(&call->context), .decision = decision};
     struct error unlogged;
-    if (!first)
+    if (first ? first->use == USE_NONE : !is_worth_judging(call, &options->passed_tools))
         return true;
     evaluation.ruleset = trust_gate_load(
         &(struct trust_gate){cli_sink(true), .trusted_only = true},

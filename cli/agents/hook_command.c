@@ -72,14 +72,15 @@ static void add_program(const struct context *context, const char *called, struc
 }
 
 void hook_command_words(const struct agent *agent, const struct context *context,
-                        const char *called, struct policy_choice choice, bool wrap,
-                        struct strvec *out)
+                        const char *called, const struct hook_options *options, struct strvec *out)
 {
     add_program(context, called, out);
     strvec_add(out, agent_files_flag(agent->name));
-    add_policy_words(choice, out);
-    if (wrap && agent->wraps_on_request)
+    add_policy_words(options->policy, out);
+    if (options->wrap && agent->wraps_on_request)
         strvec_add(out, "--wrap");
+    for (size_t i = 0; i < options->passed_tools.count; i++)
+        strvec_add_each(out, "--pass-tool", options->passed_tools.items[i]);
 }
 
 bool hook_command_is_ours(const struct agent *agent, const char *command)

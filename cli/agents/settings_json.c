@@ -152,4 +152,14 @@ static bool remove_ours(struct agent_settings *settings, struct error *error)
            set_text(settings, is_bare(document.text.data) ? "" : document.text.data, error);
 }
 
+void settings_json_find_command(const struct agent_settings *settings, struct buffer *command)
+{
+    AUTO_JSONC struct jsonc document = {0};
+    struct trail trail;
+    struct error error;
+    if (parse_settings(settings, &document, &error) &&
+        find_in_document(settings->agent, &document, &trail))
+        buffer_add_text(command, command_of(trail.nodes[trail.count - 1]));
+}
+
 const struct settings_editor settings_json = {add_hook, remove_ours};

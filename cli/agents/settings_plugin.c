@@ -2,6 +2,7 @@
  * in. */
 #include "cli/agents/settings.h"
 
+#include "base/json/jsonc.h"
 #include "base/text.h"
 #include <string.h>
 
@@ -43,6 +44,22 @@ static bool remove_ours(struct agent_settings *settings, struct error *error)
     if (is_ours(settings))
         buffer_truncate(&settings->text, 0);
     return true;
+}
+
+void settings_plugin_find_command(const struct agent_settings *settings, struct strvec *words)
+{
+    AUTO_JSONC struct jsonc list = {0};
+    struct error error;
+    if (!is_ours(settings))
+        return;
+    const char *start = strchr(strstr(settings->text.data, COMMAND_LINE), '[');
+    size_t length = strcspn(start, "\n");
+    while (length && start[length - 1] != ']')
+        length--;
+    if (!jsonc_parse(&list, settings->name, start, length, &error) || !list.root)
+        return;
+    for (const struct jsonc_node *word = list.root->first; jsonc_string(word); word = word->next)
+        strvec_add(words, word->text);
 }
 
 const struct settings_editor settings_plugin = {add_hook, remove_ours};

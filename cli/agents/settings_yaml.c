@@ -260,4 +260,16 @@ static bool remove_ours(struct agent_settings *settings, struct error *error)
     return removed;
 }
 
+void settings_yaml_find_command(const struct agent_settings *settings, struct buffer *command)
+{
+    struct agent_settings borrowed = *settings;
+    struct error error;
+    struct yaml_edit edit = {
+        &borrowed, {"hooks", settings->agent->registrations->event}, .error = &error};
+    const struct yaml_tree_node *item = parse(&edit) ? first_of_ours(&edit) : NULL;
+    if (item)
+        buffer_add_text(command, yaml_tree_member(item, "command")->text);
+    yaml_tree_free(&edit.tree);
+}
+
 const struct settings_editor settings_yaml = {add, remove_ours};

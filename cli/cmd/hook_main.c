@@ -10,15 +10,9 @@
  * ahead. */
 #define HOOK_STATUS_DENIED 2
 
-struct hook_options {
-    struct policy_choice policy;
-    bool wrap;
-};
-
 static const struct option_spec option_table[] = {
     POLICY_OPTIONS(struct hook_options, policy),
-    {"wrap", 0, OPTION_FLAG, offsetof(struct hook_options, wrap),
-     .help = "Run commands in the sandbox, for Codex and Hermes too"},
+    HOOK_OPTIONS(0),
 };
 
 static const struct agent *agent_called_by(const char *flag)
@@ -38,15 +32,16 @@ static bool wants_wrapping(const struct tool_call *call, bool requested)
            (!agent->wraps_on_request || requested || (value && agent_names_hold("1|true", value)));
 }
 
-static bool evaluate_event(const struct agent *agent, const struct hook_options *options,
-                           struct decision *decision, struct error *error)
+static bool evaluate_event(struct tool_call *call, const struct agent *agent,
+                           struct hook_options options, struct decision *decision,
+                           struct error *error)
 {
-    AUTO_TOOL_CALL struct tool_call call = {0};
-    struct policy_choice choice = options->policy;
     char settings[PATH_MAX];
-    return tool_call_read(&call, agent, STDIN_FILENO, error) &&
-           hook_command_pin(&choice, settings, error) &&
-           evaluate_call(&call, choice, wants_wrapping(&call, options->wrap), decision, error);
+    if (!tool_call_read(call, agent, STDIN_FILENO, error) ||
+        !hook_command_pin(&options.policy, settings, error))
+        return false;
+    options.wrap = wants_wrapping(call, options.wrap);
+    return evaluate_call(call, &options, decision, error);
 }
 
 static int print_reply(const char *pattern, const struct buffer *value)
@@ -79,17 +74,19 @@ static int send_reply(const struct replies *replies, const struct decision *deci
 static int hook_main(const struct invocation *invocation)
 {
     const struct agent *agent = agent_called_by(invocation->subcommand->name);
+    const struct hook_options *options = invocation->options;
+    AUTO_TOOL_CALL struct tool_call call = {0};
     struct decision decision = {0};
     struct error error;
     if (!agent)
         return HOOK_STATUS_DENIED;
-    if (!evaluate_event(agent, invocation->options, &decision, &error)) {
+    if (!evaluate_event(&call, agent, *options, &decision, &error)) {
         decision_free(&decision);
         decision = (struct decision){DECISION_DENY};
         buffer_printf(&decision.reason, "picket denied this call, since it can't be judged: %s",
                       error.text);
     }
-    int status = send_reply(&agent->replies, &decision);
+    int status = send_reply(&call.agent->replies, &decision);
     decision_free(&decision);
     return status;
 }
@@ -104,6 +101,8 @@ static int hook_main(const struct invocation *invocation)
 const struct subcommand cmd_hook_claude = HOOK_SUBCOMMAND("--claude-pre-tool-use", "Claude Code");
 const struct subcommand cmd_hook_codex = HOOK_SUBCOMMAND("--codex-pre-tool-use", "Codex");
 const struct subcommand cmd_hook_cursor = HOOK_SUBCOMMAND("--cursor-pre-tool-use", "Cursor");
+const struct subcommand cmd_hook_devin = HOOK_SUBCOMMAND("--devin-pre-tool-use", "Devin");
+const struct subcommand cmd_hook_gemini = HOOK_SUBCOMMAND("--gemini-pre-tool-use", "Gemini CLI");
 const struct subcommand cmd_hook_hermes = HOOK_SUBCOMMAND("--hermes-pre-tool-use", "Hermes");
 const struct subcommand cmd_hook_opencode = HOOK_SUBCOMMAND("--opencode-pre-tool-use", "OpenCode");
 const struct subcommand cmd_hook_windsurf = HOOK_SUBCOMMAND("--windsurf-hook", "Windsurf");

@@ -15,9 +15,9 @@
 
 struct hooks_options {
     bool chosen[AGENT_COUNT];
-    struct policy_choice policy;
+    struct hook_options hook;
     const char *file;
-    bool wrap, yes;
+    bool yes;
 };
 
 #define AT(member) offsetof(struct hooks_options, member)
@@ -28,19 +28,14 @@ static const struct option_spec option_table[] = {
     {"cursor", 0, OPTION_FLAG, AT(chosen[AGENT_CURSOR]), .help = "For Cursor"},
     {"opencode", 0, OPTION_FLAG, AT(chosen[AGENT_OPENCODE]), .help = "For OpenCode"},
     {"hermes", 0, OPTION_FLAG, AT(chosen[AGENT_HERMES]), .help = "For Hermes"},
-    {"windsurf", 0, OPTION_FLAG, AT(chosen[AGENT_WINDSURF]), .help = "For Windsurf"},
+    {"windsurf", 0, OPTION_FLAG, AT(chosen[AGENT_WINDSURF]), .help = "For Windsurf's Cascade"},
+    {"devin", 0, OPTION_FLAG, AT(chosen[AGENT_DEVIN]), .help = "For Devin CLI and Devin Desktop"},
+    {"gemini", 0, OPTION_FLAG, AT(chosen[AGENT_GEMINI]), .help = "For Gemini CLI"},
     {"file", 'f', OPTION_TEXT, AT(file), "FILE", HINT_FILE,
      "Edit this file instead of the agent's settings for this user"},
-    POLICY_OPTIONS(struct hooks_options, policy),
-    {"wrap", 0, OPTION_FLAG, AT(wrap),
-     .help = "Run commands in the sandbox, for Codex and Hermes too"},
+    POLICY_OPTIONS(struct hooks_options, hook.policy),
+    HOOK_OPTIONS(AT(hook)),
     {"force", 'y', OPTION_FLAG, AT(yes), .help = "Accepted for scripts; nothing is ever asked"},
-};
-
-static const struct settings_editor *const editors[] = {
-    [SETTINGS_JSON] = &settings_json,
-    [SETTINGS_YAML] = &settings_yaml,
-    [SETTINGS_PLUGIN] = &settings_plugin,
 };
 
 struct hooks_edit {
@@ -51,7 +46,6 @@ struct hooks_edit {
     struct context context;
     char path[PATH_MAX];
     bool exists;
-    struct encoding encoding;
     struct buffer original;
     struct agent_settings settings;
     struct strvec words;
@@ -67,9 +61,9 @@ static bool choose_agent(struct hooks_edit *task, struct error *error)
             task->agent = &agents[i];
     }
     if (!task->agent)
-        return fail(error, "name an agent: --claude, --codex, --cursor, --opencode, --hermes or "
-                           "--windsurf");
-    task->editor = editors[task->agent->format];
+        return fail(error, "name an agent: --claude, --codex, --cursor, --devin, --gemini, "
+                           "--hermes, --opencode or --windsurf");
+    task->editor = agent_settings_editor(task->agent);
     task->settings = (struct agent_settings){task->agent, task->path};
     return true;
 }
@@ -97,18 +91,13 @@ static bool find_file(struct hooks_edit *task, struct error *error)
 
 static bool read_file(struct hooks_edit *task, struct error *error)
 {
-    AUTO_BUFFER struct buffer bytes = {0};
     if (!find_file(task, error))
         return false;
-    task->exists = file_read(task->path, JSONC_MAX_BYTES, &bytes, error);
+    task->exists = agent_settings_read(&task->settings, error);
     if (!task->exists)
         return error->code == ENOENT;
-    if (!encoding_decode(buffer_text(&bytes), bytes.size, &task->encoding, &task->original, error))
-        return fail_within(error, "%s", task->path);
-    if (strlen(buffer_text(&task->original)) != task->original.size)
-        return fail(error, "%s is not a text file", task->path);
-    buffer_add_text(&task->settings.text, buffer_text(&task->original));
-    return !task->settings.text.failed || fail_memory(error);
+    buffer_add_text(&task->original, buffer_text(&task->settings.text));
+    return !task->original.failed || fail_memory(error);
 }
 
 static bool write_file(const struct hooks_edit *task, struct error *error)
@@ -116,7 +105,7 @@ static bool write_file(const struct hooks_edit *task, struct error *error)
     AUTO_BUFFER struct buffer bytes = {0};
     const struct buffer *text = &task->settings.text;
     char folder[PATH_MAX];
-    encoding_encode(buffer_text(text), text->size, task->encoding, &bytes);
+    encoding_encode(buffer_text(text), text->size, task->settings.encoding, &bytes);
     if (bytes.failed || text->failed)
         return fail_memory(error);
     text_copy(folder, sizeof folder, task->path);
@@ -154,16 +143,15 @@ static bool check_policy(const struct hooks_edit *task, struct policy_choice cho
 
 static bool add_hook(struct hooks_edit *task, bool checked, struct error *error)
 {
-    struct policy_choice choice = task->options->policy;
+    struct hook_options hook = task->options->hook;
     char settings[PATH_MAX];
-    if (task->options->wrap && !task->agent->replies.wrap)
+    if (hook.wrap && !task->agent->replies.wrap)
         return fail(error, "%s's hooks can't change a command, so --wrap would do nothing",
                     task->agent->title);
-    if (!hook_command_pin(&choice, settings, error) ||
-        (checked && !check_policy(task, choice, error)))
+    if (!hook_command_pin(&hook.policy, settings, error) ||
+        (checked && !check_policy(task, hook.policy, error)))
         return false;
-    hook_command_words(task->agent, &task->context, task->invocation->program, choice,
-                       task->options->wrap, &task->words);
+    hook_command_words(task->agent, &task->context, task->invocation->program, &hook, &task->words);
     return task->words.failed ? fail_memory(error)
                               : task->editor->add(&task->settings, &task->words, error);
 }
@@ -195,7 +183,7 @@ static void note_uninstall_state(const struct hooks_edit *task)
 static void add_advice(struct hooks_edit *task)
 {
     const struct agent *agent = task->agent;
-    if (!agent->replies.wrap || (agent->wraps_on_request && !task->options->wrap))
+    if (!agent->replies.wrap || (agent->wraps_on_request && !task->options->hook.wrap))
         buffer_printf(&task->output,
                       "It checks commands but doesn't sandbox them. For that, %srun %s itself "
                       "under picket.\n",
@@ -206,7 +194,8 @@ static void add_advice(struct hooks_edit *task)
 
 static bool install_hook(struct hooks_edit *task, struct error *error)
 {
-    if (!read_file(task, error) || !add_hook(task, true, error))
+    if (!read_file(task, error) || !agent_settings_check(&task->settings, error) ||
+        !add_hook(task, true, error))
         return false;
     if (is_unchanged(task)) {
         add_status_line(task, "The", "is already installed in");

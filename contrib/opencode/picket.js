@@ -40,17 +40,70 @@ function keepRestrictions(permission) {
   Object.assign(rules, Object.fromEntries([...asks, ...mirrorRules(rules, "deny")]));
 }
 
-export const Picket = async ({ directory }) => ({
-  config: async (config) => {
-    if (process.env.FENCE_SANDBOX === "1") return;
-    for (const holder of [config, ...Object.values(config.agent ?? {})])
-      keepRestrictions(holder?.permission);
-  },
-  "tool.execute.before": async ({ tool }, { args }) => {
-    const text = await ask({ tool_name: tool, tool_input: args, cwd: directory });
-    if (!text) return;
-    const reply = JSON.parse(text);
-    if (reply.decision !== "wrap") throw new Error(reply.reason);
-    args.command = reply.tool_input.command;
-  },
-});
+// Throws if the call is denied, and wraps its command in place.
+async function judge(tool, input, cwd, session) {
+  const text = await ask({ tool_name: tool, tool_input: input, cwd, session_id: session });
+  if (!text) return;
+  const reply = JSON.parse(text);
+  if (reply.decision !== "wrap") throw new Error(reply.reason);
+  input.command = reply.tool_input.command;
+}
+
+// A subagent has a session of its own, but is part of its parent's conversation.
+function conversationFinder(getSession) {
+  const known = new Map();
+  return async function find(id) {
+    if (!id || known.has(id)) return known.get(id);
+    const parent = await getSession(id).then((session) => (session?.data ?? session)?.parentID, () => undefined);
+    known.set(id, parent ? await find(parent) : id);
+    return known.get(id);
+  };
+}
+
+// OpenCode 1.
+export const Picket = async ({ directory, client }) => {
+  const conversationOf = conversationFinder(async (id) => client.session.get({ path: { id } }));
+  return {
+    config: async (config) => {
+      if (process.env.FENCE_SANDBOX === "1") return;
+      for (const holder of [config, ...Object.values(config.agent ?? {})])
+        keepRestrictions(holder?.permission);
+    },
+    "tool.execute.before": async ({ tool, sessionID }, { args }) =>
+      judge(tool, args, directory, await conversationOf(sessionID)),
+  };
+};
+
+// Whether a rule that asks or denies matches at the start of some word of the command.
+function restricts(rules, effect, command) {
+  return rules.some((rule) => {
+    if (rule.action !== "shell" || rule.effect !== effect || rule.resource === "*") return false;
+    const literal = rule.resource.replace(/ \*$/, "").replace(/[.+^${}()|[\]\\]/g, "\\$&");
+    const pattern = literal.replaceAll("*", ".*").replaceAll("?", ".");
+    return new RegExp(`(^|[\\s'";&|(\`])${pattern}(?![\\w-])`, "s").test(command);
+  });
+}
+
+// OpenCode 2.
+async function setup(context) {
+  const conversationOf = conversationFinder(async (sessionID) => context.session.get({ sessionID }));
+  const unwrapped = new Map(); // the command of each wrapped call that is under way
+  await context.tool.hook("execute.before", async ({ tool, input, sessionID, id }) => {
+    // This tool's code runs within OpenCode. The tools that it calls come here, but its fetch doesn't.
+    if (tool === "execute" && process.env.FENCE_SANDBOX !== "1" && /(?<![.\w])fetch\b|globalThis/.test(input.code))
+      throw new Error("picket can't judge fetch in code. Use webfetch, or curl in the shell.");
+    const command = input?.command;
+    await judge(tool, input, context.location.directory, await conversationOf(sessionID));
+    if (input?.command !== command) unwrapped.set(id, command);
+  });
+  await context.tool.hook("execute.after", async ({ id }) => void unwrapped.delete(id));
+  await context.permission.hook("evaluate", async (request) => {
+    const command = unwrapped.get(request.source?.id);
+    if (request.action !== "shell" || command === undefined) return;
+    const agent = await context.agent.get({ agentID: request.agent });
+    const { permissions } = agent.data ?? agent;
+    request.effect = ["deny", "ask"].find((effect) => restricts(permissions, effect, command)) ?? request.effect;
+  });
+}
+
+export default { id: "picket", server: Picket, setup };

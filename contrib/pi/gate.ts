@@ -1,5 +1,5 @@
 // Decides one call: by the policy, then by this conversation's grants, then by the user.
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as log from "./log.ts";
 import { type Grant, grantFor, type Kind, type Picket, type Verdict } from "./picket.ts";
 

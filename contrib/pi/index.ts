@@ -5,10 +5,10 @@ import {
   type ExtensionContext,
   type ToolCallEvent,
   type ToolResultEvent,
-} from "@mariozechner/pi-coding-agent";
+} from "@earendil-works/pi-coding-agent";
 import { Gate, messageOf, printable } from "./gate.ts";
 import * as log from "./log.ts";
-import { filesNamedBy, locate, locateForReading } from "./paths.ts";
+import { filesNamedBy, locate, locateExisting } from "./paths.ts";
 import { type Kind, Picket } from "./picket.ts";
 
 const FILE_TOOLS = new Map<string, Kind>([
@@ -78,14 +78,18 @@ class Extension {
   async gateCall(event: ToolCallEvent, context: ExtensionContext): Promise<void> {
     const input = event.input as { command: string; path?: string };
     const kind = FILE_TOOLS.get(event.toolName);
-    const find = event.toolName === "read" ? locateForReading : locate;
+    const find = event.toolName === "write" ? locate : locateExisting;
     if (event.toolName === "bash") input.command = await this.wrap(context, input.command);
-    else if (kind) await this.admit(context, kind, find(input.path || ".", context.cwd));
+    if (event.toolName === "powershell") throw new Error("picket can't sandbox this tool. Use bash.");
+    if (!kind) return;
+    // Pi is given the very path that is judged, whatever else it might make of the model's spelling.
+    input.path = find(input.path || ".", context.cwd);
+    await this.admit(context, kind, input.path);
   }
 
   /** The text of a search's result, less the lines of files that may not be read. */
   async sift(event: ToolResultEvent, context: ExtensionContext): Promise<string | undefined> {
-    const folder = locate(String(event.input.path || "."), context.cwd);
+    const folder = locateExisting(String(event.input.path || "."), context.cwd);
     const lines = event.content.flatMap((part) => (part.type === "text" ? part.text.split("\n") : []));
     const named = lines.map((line) => filesNamedBy(line, folder));
     const files = [...new Set(named.flatMap((found) => found ?? []))];

@@ -1,23 +1,27 @@
 // Which file Pi's tools would open for the path that a model gave.
-import { existsSync, statSync } from "node:fs";
+import { existsSync, lstatSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { isAbsolute, resolve } from "node:path";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const WIDE_SPACES = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g;
 
 /** Absolute, and such that Pi reads it as it stands. */
 export function locate(given: string, cwd: string): string {
-  const path = given.replace(/^@/, "").replace(WIDE_SPACES, " ").replace(/^~(?=\/|$)/, homedir);
-  return isAbsolute(path) ? path : resolve(cwd, path);
+  return resolve(cwd, given.startsWith("file://") ? fileURLToPath(given) : given.replace(/^~(?=\/|$)/, homedir));
 }
 
-/** For a file that is missing, the read tool tries the spellings that macOS gives to names. */
-export function locateForReading(given: string, cwd: string): string {
-  const path = locate(given, cwd);
+function macSpellings(path: string): string[] {
   const decomposed = path.normalize("NFD");
-  const spellings = [path, path.replace(/ (?=[AP]M\.)/gi, "\u202f"), decomposed];
-  spellings.push(...[path, decomposed].map((text) => text.replaceAll("'", "\u2019")));
-  return spellings.find(existsSync) ?? path;
+  const curly = [path, decomposed].map((text) => text.replaceAll("'", "\u2019"));
+  return [path, path.replace(/ (?=[AP]M\.)/gi, "\u202f"), decomposed, ...curly];
+}
+
+/** For a file that is missing, every tool but write tries the spellings that macOS gives to names. */
+export function locateExisting(given: string, cwd: string): string {
+  const path = locate(given, cwd);
+  const spellings = [path, path.replace(WIDE_SPACES, " ")].flatMap(macSpellings);
+  return spellings.find((spelling) => lstatSync(spelling, { throwIfNoEntry: false })) ?? path;
 }
 
 /**

@@ -14,6 +14,7 @@ static const struct agent_files {
     const char *agent, *flag;
     const char *folder, *variable; /* a folder in the home folder, and a variable that moves it */
     const char *marker;            /* a variable that the agent sets for the commands it runs */
+    bool moves_home;               /* the variable names the folder's parent instead */
 } table[] = {
     {"claude", "--claude-pre-tool-use", ".claude", "CLAUDE_CONFIG_DIR", "CLAUDECODE"},
     {"codex", "--codex-pre-tool-use", ".codex", "CODEX_HOME", "CODEX_THREAD_ID"},
@@ -21,6 +22,8 @@ static const struct agent_files {
     {"opencode", "--opencode-pre-tool-use"},
     {"hermes", "--hermes-pre-tool-use", ".hermes", "HERMES_HOME"},
     {"windsurf", "--windsurf-hook"},
+    {"devin", "--devin-pre-tool-use"},
+    {"gemini", "--gemini-pre-tool-use", ".gemini", "GEMINI_CLI_HOME", .moves_home = true},
     {"pi", NULL, ".pi/agent", "PI_CODING_AGENT_DIR"},
 };
 
@@ -66,7 +69,7 @@ static bool moved_path(const struct context *context, const struct agent_files *
 {
     const char *folder = row->variable ? context_variable(context, row->variable) : NULL;
     return folder && folder[0] == '/' && path_within(name, row->folder) &&
-           path_join(out, folder, name + strlen(row->folder) + 1);
+           path_join(out, folder, row->moves_home ? name : name + strlen(row->folder) + 1);
 }
 
 bool agent_files_default(const struct context *context, const char *agent, char out[PATH_MAX])
@@ -114,13 +117,22 @@ void agent_files_list(const struct context *context, const char *agent, struct s
         add_files(context, row, NULL, SETTINGS, out);
 }
 
+void agent_files_with_hooks(const struct context *context, const char *agent,
+                            const struct strvec *roots, struct strvec *out)
+{
+    const struct agent_files *row = row_of(agent);
+    if (row)
+        add_files(context, row, roots, HOOK_FILES, out);
+}
+
+/* A file that can't be searched counts as holding one. So does one in UTF-16, which has NULs. */
 static bool holds_hook(const char *path, const char *flag)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct error error;
     if (!file_read(path, SETTINGS_LIMIT, &text, &error))
         return error.code != ENOENT && error.code != ENOTDIR;
-    return memmem(buffer_text(&text), text.size, flag, strlen(flag)) != NULL;
+    return strlen(buffer_text(&text)) != text.size || strstr(buffer_text(&text), flag);
 }
 
 void agent_files_to_protect(const struct context *context, const struct strvec *roots,

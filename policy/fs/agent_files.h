@@ -14,6 +14,9 @@ bool agent_files_default(const struct context *context, const char *agent, char 
     MUST_USE;
 /* Adds the absolute path of each of the agent's settings files, whether or not it exists. */
 void agent_files_list(const struct context *context, const char *agent, struct strvec *out);
+/* The same for the files that may hold its hook. A project's are also looked for in `roots`. */
+void agent_files_with_hooks(const struct context *context, const char *agent,
+                            const struct strvec *roots, struct strvec *out);
 /* Adds to `closed` the files of every agent that has a picket hook, has settings that can't be
  * read, or is named by $PICKET_AGENT (which Pi's extension sets). A project's files are looked for
  * in the working directory and in `roots`.

@@ -26,6 +26,14 @@ setup() {
     call hermes terminal "$push"
     assert_equal "$(reply .action)" block
     assert_contains command.deny "$(reply .message)"
+    call gemini run_shell_command "$push"
+    assert_equal "$(reply .decision)" deny
+    assert_contains 'ask them' "$(reply .reason)"
+    call devin exec "$push"
+    assert_status 2
+    DEVIN_PROJECT_DIR=$PWD call claude exec "$push"
+    assert_status 2
+    assert_contains command.deny "$stderr"
     call windsurf pre_run_command '{"command_line": "git push"}'
     assert_status 2
     assert_contains command.deny "$stderr"
@@ -150,6 +158,18 @@ cursor Delete file_path a.c .env
 opencode read filePath a.c a.key
 opencode edit filePath a.c .git/hooks/pre-commit
 opencode webfetch url https://ok.test https://bad.test
+opencode read path a.c a.key
+opencode write path a.c .env
+claude LSP filePath a.c a.key
+claude Artifact file_path a.html a.key
+claude Artifact out_dir out ../outside
+claude Workflow scriptPath a.js a.key
+claude Projects local_path a.c a.key
+gemini read_file file_path a.c a.key
+gemini write_file file_path a.c .env
+gemini web_fetch prompt https://ok.test/\\tis https://ok.test/\\u00a0https://bad.test/
+devin read file_path a.c a.key
+devin edit file_path a.c .env
 hermes read_file path a.c a.key
 hermes patch path a.c .env
 hermes browser_navigate url https://ok.test https://bad.test
@@ -250,7 +270,7 @@ END
     assert_denied other.test
 }
 
-@test "a malformed event is denied, and a tool that picket doesn't know is left alone" {
+@test "a malformed event is denied, and a tool that names nothing is left alone" {
     local event flag
     for event in '' '{' '[]' '{}' '{"tool_name": "Bash"}' '{"tool_name": "Bash", "tool_input": {}}' \
         '{"tool_name": "Bash", "tool_input": {"command": ["ls"]}}' \
@@ -260,7 +280,7 @@ END
         run --separate-stderr picket --claude-pre-tool-use <<<"$event"
         assert_denied "can't be judged"
     done
-    for flag in --{codex,cursor,opencode,hermes}-pre-tool-use --windsurf-hook; do
+    for flag in --{codex,cursor,devin,gemini,opencode,hermes}-pre-tool-use --windsurf-hook; do
         run --separate-stderr picket "$flag" <<<'{'
         assert_denied "can't be judged"
     done
@@ -268,6 +288,47 @@ END
     assert_denied "can't read the event"
     run -2 picket --claude-pre-tool-use --bogus
     call claude TodoWrite '{}'
+    assert_passed
+}
+
+@test "an unknown tool's path is judged, and its command denied, unless the user lets it pass" {
+    call opencode later '{"path": "a.c"}'
+    assert_passed
+    call opencode later '{"paths": ["a.c", ".env"]}'
+    assert_denied denyWrite
+    call claude Later '{"file_path": "a.key"}'
+    assert_denied denyRead
+    call opencode db_run '{"command": "ls"}'
+    assert_denied '--pass-tool db_run'
+    call opencode db_run '{"command": "ls"}' --pass-tool 'db_*'
+    assert_passed
+    call opencode shell '{"command": "git push"}' --pass-tool '*'
+    assert_denied command.deny
+    call claude mcp__db__run '{"command": "ls"}'
+    assert_passed
+    call claude Artifact '{"action": "list"}'
+    assert_passed
+}
+
+@test "Gemini's patterns are judged, and a path that it would decode or look for is refused" {
+    local input
+    mkdir src
+    touch a.key src/a.c
+    call gemini read_many_files '{"include": ["src", "**/*.c", "src/{a,b}.*"]}'
+    assert_passed
+    for input in '["src", "a.key"]' '["*"]' '["**/*.{c,key}"]' '["."]'; do
+        call gemini read_many_files "{\"include\": $input}"
+        assert_denied denyRead
+    done
+    call gemini read_many_files '{"include": ["src/*/../../*"]}'
+    assert_denied 'lead out'
+    for input in a%2ekey @a.key "file://$PWD/a.key"; do
+        call gemini read_file "{\"file_path\": \"$input\"}"
+        assert_denied 'plain absolute path'
+    done
+    call gemini replace '{"file_path": "a.c", "old_string": "x"}'
+    assert_denied 'absolute path'
+    call gemini replace '{"file_path": "src/a.c", "old_string": "x"}'
     assert_passed
 }
 

@@ -31,7 +31,12 @@ cursor .cursor/hooks.json
 opencode .config/opencode/plugins/picket.js
 hermes .hermes/config.yaml
 windsurf .codeium/windsurf/hooks.json
+devin .config/devin/config.json
+gemini .gemini/settings.json
 END
+    GEMINI_CLI_HOME=$OUTSIDE picket hooks install --gemini -t code --pass-tool 'db_*'
+    assert_contains "--pass-tool 'db_*'" "$(<"$OUTSIDE/.gemini/settings.json")"
+    assert_contains --devin "$(picket hooks install --windsurf -t code)"
     CODEX_HOME=$OUTSIDE picket hooks install --codex -t code --wrap
     assert_contains --wrap "$(<"$OUTSIDE/hooks.json")"
 }
@@ -67,13 +72,42 @@ END
 @test "uninstalling from JSON restores the bytes" {
     local text agent
     for text in '' '{}' '{}\n' '{ }' '{"hooks": {}}' '{"hooks":{"PreToolUse":[]}}' '{"hooks": null}' \
-        '\xef\xbb\xbf{\r\n\t"z": 1, // why\r\n\t"a": [1,],\r\n}\r\n' '\xff\xfe{\0}\0' \
-        '// mine\n{\n    "hooks": {\n        /* none */\n    },\n    "é": "\\u00e9"\n}'; do
+        '{\r\n\t"z": "// \\" ,]",\r\n\t"é": [1]\r\n}\r\n'; do
         for agent in claude cursor; do
             round_trip "$agent" s.json "$text"
             assert_contains "--$agent-pre-tool-use" "$installed"
         done
     done
+    round_trip claude s.json '\xef\xbb\xbf{"a": 1}\r\n'
+    round_trip gemini s.json '// mine, }\n{\n    "hooks": {\n        /* none */\n    },\n    "é": "\\u00e9"\n}'
+}
+
+@test "settings that the agent wouldn't read are refused with the reason" {
+    local agent text reason
+    while IFS='|' read -r agent text reason; do
+        printf '%b' "$text" | tee file >before
+        run -1 picket hooks install "--$agent" -f file -t code
+        assert_contains "$reason"
+        cmp before file
+    done <<'END'
+claude|{\n// why\n}|file:2: Claude Code may ignore a file with a comment
+claude|{"a": [1,]}|a trailing comma
+gemini|{"a": 1, /* b */ }|a trailing comma
+codex|\xef\xbb\xbf{}|a byte order mark
+claude|\xff\xfe{\0}\0|save it as UTF-8
+hermes|\xff\xfe{\0}\0|save it as UTF-8
+END
+    run -1 picket hooks install --devin -f .devin/hooks.v1.json -t code
+    assert_contains config.json
+}
+
+@test "a hook in a UTF-16 file is protected, and can be uninstalled" {
+    mkdir ~/.claude
+    picket check -t code write ~/.claude/settings.json
+    picket hooks print --claude | jq '.a = 1' | iconv -t UTF-16 >~/.claude/settings.json
+    run -1 picket check -t code write ~/.claude/settings.json
+    picket hooks uninstall --claude
+    assert_equal "$(iconv -f UTF-16 ~/.claude/settings.json | jq -c .)" '{"a":1}'
 }
 
 @test "other hooks stay, and an older entry of ours is replaced" {

@@ -12,7 +12,7 @@ setup() {
     common_setup
     mkdir -p ~/.local/bin
     ln -s "$(command -v picket)" ~/.local/bin
-    export PATH=$PATH:$HOME/.local/bin:$MODULES/.bin PI_OFFLINE=1
+    export PATH=$BUILD_ROOT/tools.d/nodejs/bin:$PATH:$HOME/.local/bin:$MODULES/.bin PI_OFFLINE=1
     mkdir -p ~/.pi/agent/extensions
     cp -R "$SOURCE/contrib/pi" ~/.pi/agent/extensions/picket
     echo '{"defaultProvider": "scripted", "defaultModel": "one"}' >~/.pi/agent/settings.json
@@ -31,8 +31,8 @@ runs() {
 }
 
 need_pi() {
-    node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' ||
-        skip "Pi needs Node.js 20, and this is $(node --version)"
+    node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' ||
+        skip "Pi needs Node.js 22, and this is $(node --version); with micromamba, \"make npm-packages\" fetches it"
 }
 
 @test "the extension passes tsc" {
@@ -46,8 +46,8 @@ need_pi() {
     mkdir hidden ..data
     echo 'a secret' | tee a.key ..data/b.key 'c\d.key' >hidden/file
     echo 'no secret' >a.txt
-    model_calls "$(runs "touch in $OUTSIDE/out ~/.pi/agent/extensions/new.ts")" "$(runs 'git push')" \
-        '["read", {"path": "@a.key"}]' "$(writes .env)" \
+    model_calls "$(runs "touch in $OUTSIDE/out ~/.pi/agent/{extensions/new.ts,mcp.json,npm}")" "$(runs 'git push')" \
+        '["read", {"path": "file://'"$PWD"'/%61.key"}]' "$(writes .env)" \
         '["edit", {"path": "fence.json", "edits": [{"oldText": "git", "newText": "x"}]}]' \
         '["grep", {"pattern": "secret"}]' '["find", {"pattern": "*", "path": "hidden"}]' \
         '["ls", {"path": "hidden"}]' "$(writes .pi/skills/new.md)" "$(writes /tmp/x)" "$(writes fine)" \
@@ -55,6 +55,7 @@ need_pi() {
     run pi -p --tools bash,read,write,edit,grep,find,ls go </dev/null
     assert_output finished
     [[ -e in && -e fine && ! -e $OUTSIDE/out && ! -e ~/.pi/agent/extensions/new.ts ]]
+    [[ ! -e ~/.pi/agent/mcp.json && ! -e ~/.pi/agent/npm ]]
     assert_equal "$(jq -r '.[] | fromjson? | select(.allowed == false) | .rule' "$MODEL/results.json" | xargs)" \
         "command.deny $(echo filesystem.deny{Read,Write} protected filesystem.denyRead{,} protected filesystem.allowWrite)"
     assert_equal "$(result 5)" 'a.txt:1: no secret'

@@ -1,5 +1,6 @@
 # The hooks in the real agents, driven by a scripted model. The agents are a gigabyte to download,
-# so this runs only if TEST_AGENTS names a folder that holds claude, codex and opencode.
+# so this runs only if TEST_AGENTS names a folder that holds claude, codex, gemini, opencode
+# (version 1) and opencode2.
 load "$TESTS/lib/common"
 load "$TESTS/lib/agents"
 
@@ -9,7 +10,7 @@ setup_file() {
 
 setup() {
     common_setup
-    [[ -n ${TEST_AGENTS:-} ]] || skip 'TEST_AGENTS names no folder of agents'
+    [[ -n ${TEST_AGENTS:-} ]] || skip 'the agents are a gigabyte to download, and TEST_AGENTS names no folder of them'
     git init -q
     echo secret >a.key
     policy '{"filesystem": {"allowWrite": ["."], "denyWrite": ["**/.env"], "denyRead": ["**/*.key"]},
@@ -67,21 +68,65 @@ END
     assert_contains denyRead "$(result 3)"
 }
 
-@test "OpenCode is sandboxed and gated, and keeps its own rules" {
+# opencode_test SHELL-TOOL PATH-KEY PROGRAM [FLAG...]
+opencode_test() {
     picket hooks install --opencode
     cat >~/.config/opencode/opencode.json <<END
 {"model": "scripted/one", "permission": {"bash": {"*": "allow", "touch refused *": "deny"}},
  "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$MODEL_URL"},
   "models": {"one": {}}}}}
 END
-    model_calls "[\"bash\", {\"command\": \"touch in $OUTSIDE/out\", \"description\": \"x\"}]" \
-        '["bash", {"command": "git push", "description": "x"}]' '["read", {"filePath": "a.key"}]' \
-        '["write", {"filePath": ".env", "content": ""}]' '["grep", {"pattern": "secret"}]' \
-        '["bash", {"command": "touch refused", "description": "x"}]'
-    OPENCODE_DISABLE_MODELS_FETCH=1 npm_config_offline=true agent opencode run go
+    model_calls "[\"$1\", {\"command\": \"touch in $OUTSIDE/out\"}]" \
+        "[\"$1\", {\"command\": \"git push\"}]" "[\"read\", {\"$2\": \"a.key\"}]" \
+        "[\"write\", {\"$2\": \".env\", \"content\": \"\"}]" '["grep", {"pattern": "secret"}]' \
+        "[\"$1\", {\"command\": \"ls; touch refused\"}]" \
+        '["execute", {"code": "return await fetch(\"http://bad.test\")"}]'
+    OPENCODE_DISABLE_MODELS_FETCH=1 npm_config_offline=true agent "$3" run "${@:4}" go
     [[ -e in && ! -e $OUTSIDE/out && ! -e .env && ! -e refused ]] || fail "$(<"$MODEL/results.json")"
     assert_contains command.deny "$(result 1)"
     assert_contains denyRead "$(result 2)"
     assert_contains denyWrite "$(result 3)"
     assert_contains denyRead "$(result 4)"
+}
+
+@test "OpenCode 1 is sandboxed and gated, and keeps its own rules" {
+    opencode_test bash filePath opencode
+}
+
+@test "OpenCode 2 is sandboxed and gated, and keeps its own rules" {
+    opencode_test shell path opencode2 --standalone
+    assert_contains 'Permission denied' "$(result 5)"
+    assert_contains "can't judge fetch" "$(result 6)"
+}
+
+gemini() {
+    jq '.security.auth.selectedType = "gemini-api-key" | .privacy.usageStatisticsEnabled = false' \
+        ~/.gemini/settings.json >settings
+    mv settings ~/.gemini/settings.json
+    GOOGLE_GEMINI_BASE_URL=$MODEL_URL GEMINI_API_KEY=none GEMINI_CLI_TRUST_WORKSPACE=true \
+        agent gemini --model gemini-2.5-pro --yolo -p go
+}
+
+@test "Gemini CLI is sandboxed and gated" {
+    picket hooks install --gemini
+    model_calls "[\"run_shell_command\", {\"command\": \"touch in $OUTSIDE/out\"}]" \
+        '["run_shell_command", {"command": "git push"}]' '["read_file", {"file_path": "a.key"}]' \
+        '["write_file", {"file_path": "fence.json", "content": ""}]' '["grep_search", {"pattern": "secret"}]' \
+        '["web_fetch", {"prompt": "read http://bad.test/"}]' '["write_file", {"file_path": "fine", "content": ""}]'
+    gemini
+    [[ -e in && -e fine && ! -e $OUTSIDE/out && -s fence.json ]] || fail "$(<"$MODEL/results.json")"
+    assert_contains command.deny "$(result 1)"
+    assert_contains denyRead "$(result 2)"
+    assert_contains protected "$(result 3)"
+    assert_contains denyRead "$(result 4)"
+    assert_contains 'picket denied' "$(result 5)"
+}
+
+@test "hooks status gets each agent's version" {
+    local name
+    for name in claude codex gemini opencode; do
+        picket hooks install "--$name"
+    done
+    PATH=$TEST_AGENTS:$PATH run picket hooks status --json
+    assert_equal "$(reply '[.[] | select(.version) | .agent] | join(" ")')" 'claude codex opencode gemini'
 }

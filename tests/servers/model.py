@@ -1,11 +1,13 @@
 """A scripted language model: model.py PORT FOLDER.
 
 FOLDER/calls.json is a list of [tool, input]. Each request that offers tools gets the next call,
-and at the end the word "finished". FOLDER/results.json has the text of each result so far. It
-speaks the streaming forms of /messages, /chat/completions and /responses.
+and at the end the word "finished". FOLDER/results.json has the text of each result so far, and
+FOLDER/tools.json the tools on offer. It speaks the streaming forms of /messages, /chat/completions,
+/responses and :streamGenerateContent.
 """
 
 import json
+import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -20,6 +22,10 @@ def text_of(content):
 
 
 def results_in(request):
+    for item in request.get("contents", []):
+        for part in item["parts"]:
+            if "functionResponse" in part:
+                yield "".join(map(str, part["functionResponse"]["response"].values()))
     for item in request.get("messages") or request.get("input") or []:
         if item.get("role") == "tool":
             yield text_of(item["content"])
@@ -72,16 +78,31 @@ def responses(call, name):
     yield {"type": "response.completed", "response": {"id": name}}
 
 
+def generated(call, name):
+    part = {"text": "finished"}
+    if call:
+        part = {"functionCall": {"id": name, "name": call[0], "args": call[1]}}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+
+
+DIALECTS = {
+    "messages": messages,
+    "completions": completions,
+    "responses": responses,
+    "streamGenerateContent": generated,
+}
+
+
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        dialects = {dialect.__name__: dialect for dialect in (messages, completions, responses)}
-        dialect = dialects.get(self.path.split("?")[0].rsplit("/", 1)[-1])
+        dialect = DIALECTS.get(re.split("[/:]", self.path.split("?")[0])[-1])
         if not dialect:
             return self.send_error(404)
         results, calls = list(results_in(request)), []
         if request.get("tools"):
             (FOLDER / "results.json").write_text(json.dumps(results))
+            (FOLDER / "tools.json").write_text(json.dumps(request["tools"]))
             calls = json.loads((FOLDER / "calls.json").read_text())[len(results) :]
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
