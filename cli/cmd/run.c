@@ -196,6 +196,9 @@ static int print_information(const struct run_flags *options, const char *progra
     AUTO_BUFFER struct buffer out = {0};
     if (options->version) {
         buffer_add_text(&out, "picket " PICKET_VERSION "\n");
+        /* Fence's wrappers look for this line. */
+        if (text_equal(program, "fence"))
+            buffer_add_text(&out, "fence - the interface that picket matches\n  Version: 0.1.66\n");
     } else if (options->list_templates) {
         buffer_add_text(&out, "Available templates:\n\n");
         for (size_t i = 0; i < policy_template_count; i++)
