@@ -53,6 +53,12 @@ bool close_fds_for_init(const struct launch *launch, int channel, struct error *
     return close_others(&kept, error);
 }
 
+bool close_fds_except(int fd, struct error *error)
+{
+    return (close_between(0, fd - 1) && close_between(fd + 1, INT_MAX - 1)) ||
+           fail_errno(error, "can't close descriptors in the sandbox");
+}
+
 bool close_fds_for_command(const struct launch *launch, int channel, struct error *error)
 {
     struct kept kept = {{channel}, 1};

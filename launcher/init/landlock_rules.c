@@ -36,6 +36,7 @@ bool landlock_rules_open(struct landlock_rules *landlock, unsigned abi, unsigned
     *landlock = (struct landlock_rules){-1, -1, FOLDER_RIGHTS | LANDLOCK_ACCESS_FS_WRITE_FILE};
     if (!abi)
         return true;
+    landlock->available = true;
     landlock->writes |= abi >= LANDLOCK_ABI_WITH_TRUNCATE ? RIGHT_TRUNCATE : 0;
     uint64_t more = (flags & LOCKDOWN_LIMITS_SOCKETS ? RIGHT_RESOLVE_UNIX : 0) |
                     (flags & LOCKDOWN_LIMITS_LISTING ? LANDLOCK_ACCESS_FS_READ_DIR : 0);
@@ -82,6 +83,17 @@ bool landlock_rules_add(const struct landlock_rules *landlock, enum lockdown_ste
     return (landlock_allow(landlock->broker, fd, rights & landlock->writes) &&
             (step == STEP_LET_BROKER || landlock_allow(landlock->command, fd, rights))) ||
            fail_errno(error, "can't add a Landlock rule for %s", path);
+}
+
+bool landlock_rules_enter_read_only(struct landlock_rules *landlock, struct error *error)
+{
+    if (!landlock->available)
+        return true;
+    int no_writes = landlock_create(landlock->writes, 0);
+    if (no_writes < 0)
+        return fail_errno(error, "can't make a Landlock ruleset");
+    return landlock_rules_enter(&no_writes, error) &&
+           landlock_rules_enter(&landlock->command, error);
 }
 
 bool landlock_rules_enter(int *ruleset, struct error *error)

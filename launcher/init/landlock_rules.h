@@ -10,6 +10,7 @@
 struct landlock_rules {
     int broker, command; /* rulesets, or -1 */
     uint64_t writes;     /* the rights to write that this ABI knows */
+    bool available;
 };
 
 /* `flags` are of enum lockdown_flag. */
@@ -20,3 +21,5 @@ bool landlock_rules_add(const struct landlock_rules *landlock, enum lockdown_ste
                         const char *path, struct error *error) MUST_USE;
 /* Confines the calling thread, and closes the ruleset. */
 bool landlock_rules_enter(int *ruleset, struct error *error) MUST_USE;
+/* Enters the command's ruleset, and one more that allows no write anywhere. */
+bool landlock_rules_enter_read_only(struct landlock_rules *landlock, struct error *error) MUST_USE;

@@ -5,8 +5,10 @@
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/filter.h"
 #include "launcher/init/exec/exec_check.h"
+#include "launcher/init/judge_process.h"
 #include "launcher/init/landlock_rules.h"
 #include "launcher/init/late_mounts.h"
+#include "launcher/init/own_filter.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "netns/channel.h"
 #include <errno.h>
@@ -18,7 +20,8 @@ struct lockdown {
     struct broker broker;
     struct fs_rules *rules;
     struct landlock_rules landlock;
-    int listener_channel[2]; /* carries the listener from the child to the init */
+    const struct cursor *command_rules; /* the end of the plan, which the judge decodes */
+    int listener_channel[2];            /* carries the listener from the child to the init */
 };
 
 static bool add_landlock_rules(const struct lockdown *lockdown, struct cursor *steps,
@@ -41,11 +44,14 @@ static bool drop_privileges(struct error *error)
            fail_errno(error, "can't drop the sandbox's privileges");
 }
 
-static bool prepare_exec(struct broker *broker, struct cursor *encoded, struct error *error)
+static bool start_judge(struct lockdown *lockdown, struct error *error)
 {
+    struct broker *broker = &lockdown->broker;
     if (!(broker->flags & LOCKDOWN_TRAPS_EXEC))
         return true;
-    broker->exec = exec_checker_new(encoded, broker->sink, error);
+    broker->judge =
+        judge_process_start(*lockdown->command_rules, &lockdown->landlock, broker->sink, error);
+    broker->exec = broker->judge ? exec_checker_new(broker->judge, broker->sink, error) : NULL;
     return broker->exec != NULL;
 }
 
@@ -63,7 +69,6 @@ static bool prepare_lockdown(struct lockdown *lockdown, struct cursor *encoded, 
     return late_mounts_make(*encoded, error) && drop_privileges(error) &&
            landlock_rules_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&
            add_landlock_rules(lockdown, encoded, error) &&
-           prepare_exec(&lockdown->broker, encoded, error) &&
            landlock_rules_enter(&lockdown->landlock.broker, error) &&
            channel_open(lockdown->listener_channel, error);
 }
@@ -75,6 +80,7 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
     if (!lockdown)
         return NULL;
     broker_init(&lockdown->broker, sink);
+    lockdown->command_rules = encoded;
     if (prepare_lockdown(lockdown, encoded, error))
         return lockdown;
     fs_rules_free(lockdown->rules);
@@ -85,6 +91,11 @@ struct lockdown *lockdown_prepare(struct cursor *encoded, const struct sink *sin
 bool lockdown_keeps_masks(const struct lockdown *lockdown)
 {
     return lockdown->broker.flags & LOCKDOWN_KEEPS_MASKS;
+}
+
+unsigned lockdown_tasks(const struct lockdown *lockdown)
+{
+    return lockdown->broker.flags & LOCKDOWN_TRAPS_EXEC ? 3 : 2;
 }
 
 struct broker *lockdown_broker(struct lockdown *lockdown)
@@ -102,11 +113,14 @@ bool lockdown_enter(struct lockdown *lockdown, struct error *error)
             channel_send(lockdown->listener_channel[1], 0, NULL, 0, &listener, 1, error));
 }
 
-bool lockdown_serve(struct lockdown *lockdown, struct error *error)
+bool lockdown_serve(struct lockdown *lockdown, int channel, struct error *error)
 {
     AUTO_FD int listener_channel = fd_take(&lockdown->listener_channel[0]);
     struct message message;
     fd_close(&lockdown->listener_channel[1]);
+    /* These take about as long as the child does to enter its own filter. */
+    if (!start_judge(lockdown, error) || !own_filter_enter(OWN_INIT, channel, error))
+        return false;
     fd_close(&lockdown->landlock.command);
     if (!(lockdown->broker.flags & LOCKDOWN_LISTENS))
         return true;

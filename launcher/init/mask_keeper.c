@@ -7,6 +7,7 @@
 #include "launcher/init/close_fds.h"
 #include "launcher/init/folder_watch.h"
 #include "launcher/init/host_channel.h"
+#include "launcher/init/own_filter.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "launcher/init/sandbox_view.h"
 #include "netns/channel.h"
@@ -345,6 +346,8 @@ static bool keep_masks(struct mask_keeper *keeper, struct error *error)
         !folder_watch_open(&keeper->watch, &cause))
         return report_gap(keeper, &cause, error) &&
                launch_send(keeper->channel, LAUNCH_KEEPER_READY, false, 0);
+    if (!own_filter_enter(OWN_KEEPER, keeper->channel, error))
+        return false;
     if (!enter_folder(keeper, "/", error) || !check_queue(keeper, error))
         return false;
     char root[PATH_MAX];

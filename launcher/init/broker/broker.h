@@ -21,6 +21,7 @@ struct broker {
     int host_root; /* or -1 */
     const struct fs_rules *rules;
     struct exec_checker *exec; /* NULL if no rule is checked at exec */
+    struct judge_link *judge;  /* likewise */
     const struct sink *sink;
     struct created_files created;
     /* Renames and links take this exclusively, so no path changes its meaning during a call. */

@@ -5,10 +5,10 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "launcher/init/exec/exec_facts.h"
+#include "launcher/init/exec/judge_link.h"
 #include "launcher/init/protocol/ssh_helper.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -16,41 +16,20 @@
 #include <unistd.h>
 
 struct exec_checker {
-    struct command_rules *commands;
-    struct ssh_rules *ssh;
-    const char *home;
+    struct judge_link *judge;
     const struct sink *sink;
     _Atomic uint64_t last_denial; /* a PATH search would repeat one denial for each folder */
 };
 
-struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
+struct exec_checker *exec_checker_new(struct judge_link *judge, const struct sink *sink,
                                       struct error *error)
 {
     struct exec_checker *checker = allocate(sizeof *checker, error);
     if (!checker)
         return NULL;
+    checker->judge = judge;
     checker->sink = sink;
-    checker->commands = command_rules_decode(encoded, error);
-    checker->ssh = checker->commands ? ssh_rules_decode(encoded, error) : NULL;
-    checker->home = cursor_string(encoded);
-    if (checker->ssh)
-        return checker;
-    command_rules_free(checker->commands);
-    free(checker);
-    return NULL;
-}
-
-/* Refuses paths through /proc/self, which would open a different file for the init than for ssh. */
-static int open_configuration(const char *path)
-{
-    struct open_how how = {.flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                           .resolve = RESOLVE_NO_MAGICLINKS};
-    if (text_starts(path, "/dev/fd/") || text_starts(path, "/proc/")) {
-        errno = ELOOP;
-        return -1;
-    }
-    int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof how);
-    return fd < 0 && errno == ENOSYS ? open(path, (int)how.flags) : fd;
+    return checker;
 }
 
 /* Falls back to picket's standard error, as for a thread that is not its process's leader. */
@@ -82,33 +61,32 @@ static void tell_caller(pid_t pid, const char *message, const struct verdict *ve
         (void)!write(fd, line.data, line.size);
 }
 
-static int deny_exec(struct exec_checker *checker, pid_t pid, const struct command_finding *finding)
+static int deny_exec(struct exec_checker *checker, pid_t pid, const struct judge_denial *denial)
 {
-    AUTO_BUFFER struct buffer message = {0};
-    uint64_t mark = table_hash(finding->subject, strlen(finding->subject)) + (uint64_t)pid;
+    struct record record = denial->record;
+    uint64_t mark = table_hash(record.subject, strlen(record.subject)) + (uint64_t)pid;
     if (atomic_exchange(&checker->last_denial, mark) == mark)
         return EACCES;
-    command_explain(finding, &message);
-    tell_caller(pid, buffer_text(&message), &finding->verdict);
-    sink_record(checker->sink, &(struct record){.layer = LAYER_EXEC,
-                                                .verdict = finding->verdict,
-                                                .subject = finding->subject,
-                                                .value = finding->value,
-                                                .action = "exec",
-                                                .pid = (uint32_t)pid});
+    tell_caller(pid, denial->explanation, &record.verdict);
+    record.pid = (uint32_t)pid;
+    sink_record(checker->sink, &record);
     return EACCES;
 }
 
-static int deny_unreadable_caller(struct exec_checker *checker, pid_t pid)
+/* Denies an exec that the rules could not be asked about. */
+static int deny_unjudged(struct exec_checker *checker, pid_t pid, const char *subject,
+                         const char *reason, const char *advice)
 {
-    struct command_finding finding = {
-        .verdict = {.kind = KIND_COMMAND,
-                    .rule = "command.runtimeExecPolicy",
-                    .reason =
-                        "its caller is a program that can't be read, which hides the arguments",
-                    .advice = "set command.runtimeExecPolicy to \"path\""},
-        .subject = "?"};
-    return deny_exec(checker, pid, &finding);
+    AUTO_BUFFER struct buffer explanation = {0};
+    struct command_finding finding = {.verdict = {.kind = KIND_COMMAND,
+                                                  .rule = "command.runtimeExecPolicy",
+                                                  .reason = reason,
+                                                  .advice = advice}};
+    text_copy(finding.subject, sizeof finding.subject, subject);
+    command_explain(&finding, &explanation);
+    struct judge_denial denial = {{LAYER_EXEC, finding.verdict, finding.subject, "", "exec"},
+                                  buffer_text(&explanation)};
+    return deny_exec(checker, pid, &denial);
 }
 
 /* What the ssh shim runs was checked along with the shim, and no user's allow list names it. */
@@ -147,17 +125,19 @@ static void describe_exec(struct exec_facts *facts, struct buffer *out)
 
 /* Asks only if a yes would be enough: a managed deny or an ssh rule may lie beneath this one. */
 static int ask_user(struct exec_checker *checker, struct exec_facts *facts,
-                    struct command_context context, const struct command_finding *finding)
+                    struct command_context context, const struct judge_denial *denial)
 {
     AUTO_BUFFER struct buffer command = {.limit = PATH_MAX};
     const struct exec_call *call = facts->call;
-    struct command_finding beneath;
+    AUTO_JUDGE_REPLY struct judge_reply beneath = {0};
     context.user_agrees = true;
-    if (!call->ask || !command_check_exec(&context, &facts->exec, &beneath))
+    if (!call->ask ||
+        judge_link_ask(checker->judge, &context, &facts->exec, &beneath) != JUDGEMENT_ALLOWED)
         return EACCES;
     describe_exec(facts, &command);
-    struct record record = {LAYER_EXEC,     finding->verdict, buffer_text(&command),
-                            finding->value, "exec",           .pid = (uint32_t)call->pid};
+    struct record record = denial->record;
+    record.subject = buffer_text(&command);
+    record.pid = (uint32_t)call->pid;
     int result = command.failed ? EACCES : call->ask(call->context, &record);
     if (result != 0)
         return result;
@@ -168,25 +148,33 @@ static int ask_user(struct exec_checker *checker, struct exec_facts *facts,
 
 static int check_exec(struct exec_checker *checker, struct exec_facts *facts)
 {
-    struct command_finding finding;
-    struct command_context context = {
-        .commands = checker->commands,
-        .ssh = checker->ssh,
-        .cwd = ssh_rules_in_force(checker->ssh) ? exec_facts_cwd(facts) : "/",
-        .home = checker->home,
-        .input = INPUT_OTHER,
-        .open_file = open_configuration,
-    };
-    if (command_check_exec(&context, &facts->exec, &finding))
-        return 0;
-    if (facts->kernel_errno)
+    AUTO_JUDGE_REPLY struct judge_reply reply = {0};
+    struct command_context context = {.cwd = exec_facts_cwd(facts), .input = INPUT_OTHER};
+    pid_t pid = facts->call->pid;
+    enum judgement judgement = judge_link_ask(checker->judge, &context, &facts->exec, &reply);
+    if (judgement != JUDGEMENT_ALLOWED && facts->kernel_errno)
         return facts->kernel_errno;
-    exec_facts_add_caller(facts, &context);
-    if (command_check_exec(&context, &facts->exec, &finding) ||
-        is_own_helper(&facts->exec, &finding.verdict))
+    if (judgement == JUDGEMENT_DENIED) {
+        exec_facts_add_caller(facts, &context);
+        judgement = judge_link_ask(checker->judge, &context, &facts->exec, &reply);
+    }
+    switch (judgement) {
+    case JUDGEMENT_ALLOWED:
         return 0;
-    int result = ask_user(checker, facts, context, &finding);
-    return result == EACCES ? deny_exec(checker, facts->call->pid, &finding) : result;
+    case JUDGEMENT_NO_MEMORY:
+        return ENOMEM;
+    case JUDGEMENT_DISMISSED:
+        return EACCES;
+    case JUDGEMENT_LOST:
+        return deny_unjudged(checker, pid, facts->exec.path,
+                             "the process that checks commands has died", "start a new sandbox");
+    case JUDGEMENT_DENIED:
+        break;
+    }
+    if (is_own_helper(&facts->exec, &reply.denial.record.verdict))
+        return 0;
+    int result = ask_user(checker, facts, context, &reply.denial);
+    return result == EACCES ? deny_exec(checker, pid, &reply.denial) : result;
 }
 
 int exec_checker_check(struct exec_checker *checker, const struct exec_call *call)
@@ -194,7 +182,10 @@ int exec_checker_check(struct exec_checker *checker, const struct exec_call *cal
     struct exec_facts facts = {call};
     int problem = exec_facts_read(&facts);
     if (problem == EPERM || problem == EACCES)
-        problem = deny_unreadable_caller(checker, call->pid);
+        problem =
+            deny_unjudged(checker, call->pid, "?",
+                          "its caller is a program that can't be read, which hides the arguments",
+                          "set command.runtimeExecPolicy to \"path\"");
     else if (!problem)
         problem = check_exec(checker, &facts);
     exec_facts_free(&facts);

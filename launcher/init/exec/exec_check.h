@@ -1,5 +1,5 @@
-/* Checks each execve and execveat against the command rules, and reports a denial to the caller's
- * standard error and to the sink. The checker lasts as long as the init. */
+/* Puts each execve and execveat to the command judge (judge.h), and reports a denial to the
+ * caller's standard error and to the sink. The checker lasts as long as the init. */
 #pragma once
 
 #include "policy/core/record.h"
@@ -20,8 +20,10 @@ struct exec_call {
     int (*open_nested)(pid_t pid, int folder, const char *path);
 };
 
-/* Decodes the rules at the end of the lockdown plan. The cursor's bytes and the sink must last. */
-struct exec_checker *exec_checker_new(struct cursor *encoded, const struct sink *sink,
+struct judge_link;
+
+/* The link and the sink must last. */
+struct exec_checker *exec_checker_new(struct judge_link *judge, const struct sink *sink,
                                       struct error *error);
 /* Returns 0 if the exec may proceed, the errno to fail it with, or the negative result of `ask`. It
  * is thread-safe. */

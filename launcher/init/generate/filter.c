@@ -3,6 +3,7 @@
 #include "base/compiler.h"
 #include "launcher/init/broker/filter_variant.h"
 #include "launcher/init/broker/syscall_table.h"
+#include "launcher/init/generate/bpf.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -16,7 +17,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define LOW_HALF 0xffffffffU
 /* Calls from setxattrat on are newer than this filter, which can't tell what they would allow. */
 #define FIRST_UNKNOWN 463
 #define FIRST_OF_X32 512
@@ -90,27 +90,6 @@ struct abis {
     uint32_t items[COUNT_OF(compat_abis) + 1];
     size_t count;
 };
-
-static void require_success(int result, const char *what)
-{
-    if (result >= 0)
-        return;
-    (void)fprintf(stderr, "can't make the system-call filter: %s: %s\n", what, strerror(-result));
-    exit(1);
-}
-
-static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, unsigned count,
-                     const struct scmp_arg_cmp *conditions)
-{
-    require_success(seccomp_rule_add_array(filter, action, seccomp_syscall_resolve_name(name),
-                                           count, conditions),
-                    name);
-}
-
-static struct scmp_arg_cmp masked(unsigned argument, uint32_t mask, uint32_t value)
-{
-    return (struct scmp_arg_cmp){argument, SCMP_CMP_MASKED_EQ, mask, value};
-}
 
 static bool is_trapped(const struct trap *trap, unsigned variant)
 {
@@ -219,18 +198,6 @@ static void add_traps(scmp_filter_ctx filter, unsigned variant)
             add_trap(filter, &syscall_table[i], variant);
 }
 
-static void print_instruction(struct sock_filter code)
-{
-    printf("    {%#x, %u, %u, %#x},\n", code.code, code.jt, code.jf, code.k);
-}
-
-static void print_range(uint32_t first, uint32_t end, uint32_t action)
-{
-    print_instruction((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first, 0, 2));
-    print_instruction((struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, end, 1, 0));
-    print_instruction((struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action));
-}
-
 /* libseccomp accepts only calls that it knows by name, so newer ones get hand-written BPF. */
 static void print_prologue(unsigned variant)
 {
@@ -245,29 +212,7 @@ static void print_prologue(unsigned variant)
 
 static scmp_filter_ctx new_filter(const struct abis *abis)
 {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    require_success(filter ? 0 : -ENOMEM, "seccomp_init");
-    require_success(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "the native ABI");
-    for (size_t i = 0; i < abis->count; i++)
-        require_success(seccomp_arch_add(filter, abis->items[i]), "an ABI");
-    require_success(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
-                    "other ABIs");
-    require_success(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "a binary search");
-    return filter;
-}
-
-/* Prints the filter's instructions and the end of their array, and releases it. */
-static void finish_filter(scmp_filter_ctx filter)
-{
-    FILE *file = tmpfile();
-    require_success(file ? 0 : -errno, "a temporary file");
-    require_success(seccomp_export_bpf(filter, fileno(file)), "export");
-    require_success(fseek(file, 0, SEEK_SET) == 0 ? 0 : -errno, "a temporary file");
-    for (struct sock_filter code; fread(&code, sizeof code, 1, file) == 1;)
-        print_instruction(code);
-    printf("};\n\n");
-    require_success(ferror(file) || fclose(file) != 0 ? -EIO : 0, "a temporary file");
-    seccomp_release(filter);
+    return start_filter(abis->items, abis->count, SCMP_ACT_ALLOW, SCMP_ACT_ERRNO(ENOSYS));
 }
 
 static void print_variant(const struct abis *abis, unsigned variant)
@@ -323,11 +268,7 @@ static void print_numbers(uint32_t abi)
 
 int main(int count, char **arguments)
 {
-    struct abis abis = {
-        {count > 1 ? seccomp_arch_resolve_name(arguments[1]) : seccomp_arch_native()}, 1};
-    require_success(abis.items[0] ? 0 : -EINVAL, "the architecture");
-    /* The filter is for the kernel that picket will run on, not the one that builds it. */
-    require_success(seccomp_api_set(6), "libseccomp 2.5");
+    struct abis abis = {{choose_architecture(count > 1 ? arguments[1] : NULL)}, 1};
     for (size_t i = 0; i < COUNT_OF(compat_abis); i++)
         if (compat_abis[i][0] == abis.items[0])
             abis.items[abis.count++] = compat_abis[i][1];
