@@ -21,13 +21,20 @@ with_ssh_rules() {
 
 # process NAME: the ID of that process of the open sandbox.
 process() {
-    ps -o pid=,comm= -p "$(descendants_of "$SANDBOX" | paste -sd,)" |
-        awk -v name="$1" '$2 == name { print $1; found = 1 } END { exit !found }'
+    ps -eo pid=,ppid=,comm= | awk -v top="$SANDBOX" -v name="$1" '
+        { parent[$1] = $2 }
+        $3 == name { named[$1] }
+        END {
+            for (pid in named)
+                for (above = pid; above in parent; above = parent[above])
+                    if (above == top) { print pid; exit 0 }
+            exit 1
+        }'
 }
 
+# is_filtered NAME: leaves the process's ID in $FOUND.
 is_filtered() {
-    local pid
-    pid=$(process "$1") && (($(filters_of "/proc/$pid") > $(filters_of /proc/self)))
+    FOUND=$(process "$1") && (($(filters_of "/proc/$FOUND") > $(filters_of /proc/self)))
 }
 
 filters_of() {
@@ -37,7 +44,7 @@ filters_of() {
 # have NAME CALL [PATH]: has the process make the call.
 have() {
     eventually is_filtered "$1"
-    run "$TOOLS/make_call" "$(process "$1")" "${@:2}"
+    run "$TOOLS/make_call" "$FOUND" "${@:2}"
     ((status != 77)) || skip 'it needs x86-64, and the right to trace'
     assert_success
 }
@@ -123,10 +130,9 @@ ends_judge() {
 
 @test "the judge holds its channel alone, while the init holds the host's root" {
     open_sandbox
-    run readlink "/proc/$(process sandbox-init)"/fd/*
-    ((status == 0)) || skip "the init's descriptors can't be listed from outside"
+    have sandbox-init descriptors
     grep -qx / <<<"$output"
-    run readlink "/proc/$(process sandbox-judge)"/fd/*
+    have sandbox-judge descriptors
     [[ $output =~ ^socket:\[[0-9]+\]$ ]]
 }
 

@@ -1,6 +1,9 @@
 /* make_call PID CALL [PATH]: has a process that is waiting in a system call make another one, as a
  * debugger would, and then lets it go on. Prints "done", the errno's text, or "refused N" if its
- * filter trapped call number N. The tests use it on the processes of a sandbox that they started.
+ * filter trapped call number N.
+ * make_call PID descriptors: prints what it has open, which /proc hides if it is not dumpable.
+ *
+ * The tests use this on the processes of a sandbox that they started.
  * Exits with 77 where it can't work: other than on x86-64, or without the right to trace. */
 #include <errno.h>
 #include <fcntl.h>
@@ -16,12 +19,14 @@
 #include <sys/syscall.h>
 #include <sys/user.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #define CANT_WORK 77
 
 #ifdef __x86_64__
 
 #define SCRATCH_BELOW_STACK 2048
+#define MOST_DESCRIPTORS 1024
 #define SYSCALL_LENGTH 2
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 
@@ -35,7 +40,6 @@ static const struct call {
     const char *name;
     long number, arguments[6];
 } calls[] = {
-    {"getpid", SYS_getpid},
     {"read-file", SYS_openat, {AT_FDCWD, PATH, O_RDONLY}},
     {"write-file", SYS_openat, {AT_FDCWD, PATH, O_WRONLY}},
     {"write-file2", SYS_openat2, {AT_FDCWD, PATH, HOW_TO_WRITE, sizeof(struct open_how)}},
@@ -101,15 +105,39 @@ static int has_pending_refusal(pid_t pid)
     return ptrace(PTRACE_PEEKSIGINFO, pid, &first, &pending) == 1 && pending.si_signo == SIGSYS;
 }
 
+static int print_descriptors(pid_t pid)
+{
+    long process = syscall(SYS_pidfd_open, pid, 0);
+    require(process, "pidfd_open");
+    for (int fd = 0; fd < MOST_DESCRIPTORS; fd++) {
+        char link[64], target[1024];
+        int copy = (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+        if (copy < 0 && errno == EBADF)
+            continue;
+        if (copy < 0)
+            return errno == EPERM ? CANT_WORK : 1;
+        (void)snprintf(link, sizeof link, "/proc/self/fd/%d", copy);
+        ssize_t length = readlink(link, target, sizeof target);
+        require(length, "readlink");
+        printf("%.*s\n", (int)length, target);
+        close(copy);
+    }
+    return 0;
+}
+
 int main(int count, char **arguments)
 {
     const struct call *call = NULL;
     struct user_regs_struct waiting, after;
-    for (size_t i = 0; count > 2 && i < sizeof calls / sizeof *calls; i++)
+    if (count < 3)
+        return 2;
+    pid_t pid = (pid_t)strtol(arguments[1], NULL, 10);
+    if (strcmp(arguments[2], "descriptors") == 0)
+        return print_descriptors(pid);
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         call = strcmp(calls[i].name, arguments[2]) == 0 ? &calls[i] : call;
     if (!call)
         return 2;
-    pid_t pid = (pid_t)strtol(arguments[1], NULL, 10);
     if (ptrace(PTRACE_SEIZE, pid, 0L, (long)PTRACE_O_TRACESYSGOOD) != 0)
         return errno == EPERM ? CANT_WORK : 1;
     require(ptrace(PTRACE_INTERRUPT, pid, 0L, 0L), "interrupt");
