@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/questions.h"
 #include "launcher/init/close_fds.h"
+#include "launcher/init/exec/path_search.h"
 #include "launcher/init/host_channel.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/lockdown.h"
@@ -24,9 +25,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-/* The init and its broker thread count against RLIMIT_NPROC too. */
-#define INIT_TASKS 2
 
 struct init {
     int channel;
@@ -145,10 +143,11 @@ static bool enter_groups(const struct launch *launch, struct error *error)
     return prctl(PR_SET_DUMPABLE, 1) == 0 || fail_errno(error, "can't prepare the command");
 }
 
-static bool set_limits(const struct launch_limits *limits, bool has_keeper, struct error *error)
+static bool set_limits(const struct launch_limits *limits, const struct lockdown *lockdown,
+                       struct error *error)
 {
-    uint64_t tasks = limits->processes ? limits->processes + INIT_TASKS : 0;
-    if (tasks && has_keeper && keeper_link_counts_as_task())
+    uint64_t tasks = limits->processes ? limits->processes + lockdown_tasks(lockdown) : 0;
+    if (tasks && lockdown_keeps_masks(lockdown) && keeper_link_counts_as_task())
         tasks++;
     return (pre_exec_limits(limits->open_files, limits->cpu_seconds, limits->file_size) &&
             pre_exec_limit(RLIMIT_NPROC, tasks, tasks) &&
@@ -164,12 +163,12 @@ static _Noreturn void command_exec_in_sandbox(const struct launch *launch,
     struct error error;
     if (!enter_groups(launch, &error) || !lockdown_enter(lockdown, &error) ||
         !close_fds_for_command(launch, channel, &error) ||
-        !set_limits(&launch->limits, lockdown_keeps_masks(lockdown), &error))
+        !set_limits(&launch->limits, lockdown, &error))
         host_channel_fail(channel, 1, &error);
     launch_send(channel, LAUNCH_STARTED, 0, 0);
     pre_exec_signals(launch->ignored_signals, launch->blocked_signals);
     environ = launch->environment.items;
-    execvp(launch->arguments.items[0], launch->arguments.items);
+    path_search_exec(launch->arguments.items);
     int status = pre_exec_explain_exec(launch->arguments.items[0], &error);
     host_channel_fail(channel, status, &error);
 }
@@ -185,7 +184,7 @@ static bool init_run(struct init *init, struct error *error)
         return fail_errno(error, "can't start the command");
     if (command == 0)
         command_exec_in_sandbox(&init->launch, init->lockdown, init->channel);
-    if (!lockdown_serve(init->lockdown, error))
+    if (!lockdown_serve(init->lockdown, init->channel, error))
         return false;
     release_streams(init);
     return supervise_command(&init->launch, lockdown_broker(init->lockdown), command, init->channel,

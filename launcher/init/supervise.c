@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/questions.h"
+#include "launcher/init/exec/judge_link.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/leftovers.h"
 #include "launcher/init/protocol/supervisor.h"
@@ -81,9 +82,9 @@ static enum proc_state read_state(pid_t pid)
     return strchr("DZ", name_end[2]) ? PROC_BLOCKED : PROC_RUNNING;
 }
 
-/* Visits every process but the init, in order of PID. Returns false if any visit does, or if /proc
- * can't be read. */
-static bool visit_processes(proc_visitor *visit, void *context)
+/* Visits every process but the init and the judge, in order of PID. Returns false if any visit
+ * does, or if /proc can't be read. */
+static bool visit_processes(const struct broker *broker, proc_visitor *visit, void *context)
 {
     DIR *folder = opendir("/proc");
     if (!folder)
@@ -91,7 +92,8 @@ static bool visit_processes(proc_visitor *visit, void *context)
     bool all = true;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         uint64_t pid;
-        if (text_number(entry->d_name, strlen(entry->d_name), INT_MAX, &pid) && pid > 1)
+        if (text_number(entry->d_name, strlen(entry->d_name), INT_MAX, &pid) && pid > 1 &&
+            !judge_link_is_process(broker->judge, (pid_t)pid))
             all &= visit(context, (pid_t)pid, read_state((pid_t)pid));
     }
     closedir(folder);
@@ -121,7 +123,7 @@ static bool each_process(const struct supervisor *supervisor, proc_visitor *visi
     for (unsigned i = 0; i < MOST_WAITS_IN_A_ROW && take_change(WSTOPPED, &change); i++)
         if (change.si_code == CLD_TRAPPED)
             tracer_handle_stop(broker, change.si_pid, change.si_status);
-    return visit_processes(visit, context);
+    return visit_processes(broker, visit, context);
 }
 
 /* The link count of /proc/PID/task is 2 plus the number of threads. */
@@ -137,25 +139,26 @@ static bool add_tasks(void *context, pid_t pid, enum proc_state state)
 }
 
 /* Counts the threads of those processes, as a limit on processes does. */
-static uint64_t count_tasks(void)
+static uint64_t count_tasks(const struct broker *broker)
 {
     uint64_t count = 0;
-    visit_processes(add_tasks, &count);
+    visit_processes(broker, add_tasks, &count);
     return count;
 }
 
 static void signal_many(const struct supervisor *supervisor, pid_t pid, int number)
 {
-    (void)supervisor;
+    if (pid == -1 && number == SIGKILL)
+        judge_link_dismiss(((const struct init_supervisor *)supervisor)->broker->judge);
     kill(pid, number);
 }
 
 /* The command has already been reaped, so it is added to the count of tasks. */
-static uint32_t limits_reached(const struct launch_limits *limits)
+static uint32_t limits_reached(const struct broker *broker, const struct launch_limits *limits)
 {
     struct statvfs tmp;
     bool full = statvfs("/tmp", &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
-    bool at_process_limit = limits->processes && count_tasks() + 1 >= limits->processes;
+    bool at_process_limit = limits->processes && count_tasks(broker) + 1 >= limits->processes;
     return (full ? LAUNCH_REACHED_TMP : 0) | (at_process_limit ? LAUNCH_REACHED_PROCESSES : 0);
 }
 
@@ -198,7 +201,7 @@ static bool reap_children(struct init_supervisor *init, int children,
             !supervisor_handle_status(supervisor, status))
             continue;
         launch_send(supervisor->channel, LAUNCH_EXITED, (uint32_t)status,
-                    status ? limits_reached(limits) : 0);
+                    status ? limits_reached(init->broker, limits) : 0);
         return false;
     }
     broker_wake_main_thread();
@@ -234,7 +237,6 @@ static bool examine_leftover(void *leftovers, pid_t pid, enum proc_state state)
     return true;
 }
 
-/* Most commands leave nothing behind, and then this costs one call. */
 static void report_leftovers(const struct supervisor *supervisor, const struct sink *sink)
 {
     if (kill(-1, 0) == 0)
@@ -280,7 +282,7 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
             waits[2].fd = -1;
     }
     /* Kill and reap what is left, so that the host has only the init to wait for. */
-    kill(-1, SIGKILL);
+    signal_many(supervisor, -1, SIGKILL);
     while (waitpid(-1, NULL, 0) > 0)
         continue;
     return true;
