@@ -8,6 +8,8 @@
 #include "proxy/wire/credentials.h"
 
 struct session;
+struct tls_context;
+struct transport;
 
 /* The rules that apply to one request. Everything that it points to must outlive the connection. */
 struct client_rules {
@@ -34,6 +36,9 @@ struct auth_ops {
                             const struct credentials *credentials, struct client_rules *rules);
     /* Called when the connection has ended. May be NULL. */
     void (*leave)(void *conn);
+    /* Called when the handshake of proxy_serve_tls has succeeded or failed, but not if it timed
+     * out. Returning false ends the connection. */
+    bool (*secured)(void *conn, const struct transport *tls);
 };
 
 /* A shared proxy writes each record when the tunnel or request ends, with byte counts and duration.
@@ -42,7 +47,14 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
                                const struct sink *sink, struct error *error);
 /* Serves HTTP or SOCKS5 on one connection. `leave` may be called before this returns. */
 void proxy_serve(struct proxy *proxy, int client, void *conn);
+/* Like proxy_serve, after a TLS handshake. Returns the session, which lasts until `leave`, or NULL
+ * if that has been called already. */
+struct session *proxy_serve_tls(struct proxy *proxy, int client, struct tls_context *context,
+                                void *conn);
 /* Closes the connections that are idle between requests, and turns keep-alive off for the rest. */
 void proxy_drain(struct proxy *proxy);
 /* Continues a session after ADMIT_LATER. It must not be called from inside an auth_ops callback. */
 void session_resume(struct session *session);
+/* Resets a session's connections, and calls `leave`. It must not be called from inside a callback
+ * for that session. */
+void session_abort(struct session *session);

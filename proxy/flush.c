@@ -37,6 +37,8 @@ static uint64_t bytes_waiting(const struct session *session)
 static bool is_settled(const struct session *session)
 {
     const struct stream *inner = inner_stream(session), *outer = outer_stream(session);
+    if (session->chain && !session->route->http1.sent)
+        return false;
     return (!inner->pool || stream_delivered(inner, outer)) && !bytes_waiting(session);
 }
 
@@ -44,15 +46,14 @@ static bool is_settled(const struct session *session)
  * has given up and knows it. Bytes that follow a whole request aren't for the server either. */
 static bool has_cargo(const struct session *session)
 {
-    const struct request *request = session->request;
+    const struct route *route = session->route;
     uint64_t size = bytes_waiting(session);
     if (!size || outer_stream(session)->pool)
         return size != 0;
-    if (!request || !request->dial)
+    if (!route || !route->dial)
         return false;
     struct cursor in = stream_input(&session->client);
-    return size >= SESSION_INPUT_LIMIT ||
-           (!request->frontend->plain_http && cursor_u8(&in) != TLS_HANDSHAKE);
+    return size >= SESSION_INPUT_LIMIT || (!session->chain && cursor_u8(&in) != TLS_HANDSHAKE);
 }
 
 struct flush_state {
@@ -69,10 +70,9 @@ static struct flush_state survey(const struct proxy *proxy)
         const struct stream *outer = outer_stream(session);
         state.settled = false;
         state.cargo |= has_cargo(session);
-        state.position += outer->sent - (outer->pool ? socket_unsent(outer->fd) : 0);
+        state.position +=
+            outer->sent - stream_output_size(outer) - (outer->pool ? socket_unsent(outer->fd) : 0);
     }
-    if (outbound_unsent(proxy->rules.outbound, &state.position))
-        state = (struct flush_state){.cargo = true, .position = state.position};
     return state;
 }
 
@@ -83,8 +83,8 @@ static void name_peer(const struct session *session, char out[ENDPOINT_TEXT_SIZE
     socklen_t size = sizeof storage;
     struct address address;
     struct endpoint peer = {.host.text = "unknown"};
-    if (session->request && session->request->target.port)
-        peer = session->request->target;
+    if (session->route && session->route->target.port)
+        peer = session->route->target;
     else if (getpeername(outer_stream(session)->fd, (struct sockaddr *)&storage, &size) == 0 &&
              address_from_socket(&address, &peer.port, (struct sockaddr *)&storage))
         host_from_address(&peer.host, &address);
@@ -93,7 +93,6 @@ static void name_peer(const struct session *session, char out[ENDPOINT_TEXT_SIZE
 
 static void report_cuts(const struct proxy *proxy)
 {
-    uint64_t position = 0;
     for (const struct session *session = proxy->sessions; session; session = session->next) {
         char peer[ENDPOINT_TEXT_SIZE];
         if (!has_cargo(session))
@@ -101,8 +100,6 @@ static void report_cuts(const struct proxy *proxy)
         name_peer(session, peer);
         sink_notice(proxy->sink, NOTICE_CUT, peer, NULL);
     }
-    if (outbound_unsent(proxy->rules.outbound, &position))
-        sink_notice(proxy->sink, NOTICE_CUT, "the parent proxy", NULL);
 }
 
 static void on_tick(evutil_socket_t unused, short what, void *argument)

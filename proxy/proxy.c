@@ -1,9 +1,13 @@
 #include "proxy/proxy.h"
 
 #include "base/fd.h"
+#include "proxy/http_session.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
-#include "proxy/session.h"
+#include "proxy/route.h"
+#include "proxy/socks_session.h"
+#include "proxy/tls/tls.h"
+#include "proxy/tunnel.h"
 #include <string.h>
 
 static bool takes_passwords(void *conn)
@@ -41,6 +45,7 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
     proxy->auth_ops = auth_ops;
     proxy->shared = auth_ops != &one_ruleset;
     proxy->timeouts = PROXY_DEFAULT_TIMEOUTS;
+    proxy->exchanges = (struct exchange_context){base, sink, proxy->shared};
     return proxy;
 }
 
@@ -90,7 +95,9 @@ void proxy_free(struct proxy *proxy)
     }
     if (proxy->rules.outbound)
         outbound_free(proxy->rules.outbound);
-    pipe_pool_close(&proxy->streams.pipes);
+    stream_pool_close(&proxy->streams);
+    exchange_context_close(&proxy->exchanges);
+    buffer_free(&proxy->message);
     free((void *)proxy->acceptors);
     free(proxy);
 }
@@ -126,6 +133,11 @@ void proxy_set_naming(struct proxy *proxy, proxy_name_client *name_client, void 
     proxy->name_argument = argument;
 }
 
+void proxy_add_filter(struct proxy *proxy, const struct filter_ops *ops, void *context)
+{
+    proxy->exchanges.filters[ops->rank] = (struct filter){.ops = ops, .context = context};
+}
+
 void proxy_drain(struct proxy *proxy)
 {
     proxy->draining = true;
@@ -153,6 +165,33 @@ void proxy_serve(struct proxy *proxy, int client, void *conn)
     stream_ready(&session->client, EV_READ); /* under load the request has usually arrived */
     session_deadline(session, proxy->timeouts.handshake);
     session_run(session, session_enter(session, read_first_byte));
+}
+
+static enum step await_handshake(struct session *session)
+{
+    const struct transport *tls = stream_transport(&session->client);
+    stream_fill(&session->client, 1);
+    if (!tls->established && !session->client.ended)
+        return session->expired ? STEP_ABORT : STEP_WAIT;
+    /* It closes, since a reset could discard the TLS alert that gives the reason. */
+    if (!session->proxy->auth_ops->secured(session->conn, tls) || !tls->established)
+        return STEP_CLOSE;
+    session_deadline(session, session->proxy->timeouts.handshake);
+    return session_enter(session, read_first_byte);
+}
+
+struct session *proxy_serve_tls(struct proxy *proxy, int client, struct tls_context *context,
+                                void *conn)
+{
+    struct session *session = session_new(proxy, client, conn);
+    if (!session)
+        return NULL;
+    session->stage = await_handshake;
+    session_deadline(session, proxy->timeouts.handshake);
+    if (stream_push(&session->client, tls_accept(context)) && stream_watch(&session->client))
+        return session;
+    session_abort(session);
+    return NULL;
 }
 
 static void on_accepted(void *proxy, int fd, const struct sockaddr *peer)
@@ -186,24 +225,17 @@ static enum step refuse_adopted(struct session *session, struct reply reply, con
     return STEP_ABORT;
 }
 
-static enum step relay_adopted(struct session *session, const struct dial_result *result)
-{
-    (void)result;
-    return tunnel_start(session);
-}
-
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 {
-    static const struct frontend_ops adopted_frontend = {LAYER_TCP, false, refuse_adopted,
-                                                         relay_adopted};
+    static const struct frontend_ops adopted_frontend = {LAYER_TCP, refuse_adopted, tunnel_start};
     socket_no_delay(client);
     struct session *session = session_new(proxy, client, proxy);
     if (!session)
         return;
-    session->request->frontend = &adopted_frontend;
-    session->request->rules = proxy->rules;
-    session->request->target = *target;
-    session_run(session, session_decide(session));
+    session->route->frontend = &adopted_frontend;
+    session->route->rules = proxy->rules;
+    session->route->target = *target;
+    session_run(session, route_decide(session));
 }
 
 void proxy_join(struct proxy *proxy, int client, int server)

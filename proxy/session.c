@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "proxy/io/sockets.h"
-#include "proxy/session_log.h"
 
 enum {
     LINGER_MS = 5000,
@@ -67,17 +66,17 @@ static void notify_closed(const struct proxy *proxy, void *conn)
 struct session *session_new(struct proxy *proxy, int client, void *conn)
 {
     struct session *session = calloc(1, sizeof *session);
-    struct request *request = calloc(1, sizeof *request);
-    if (!session || !request) {
+    struct route *route = calloc(1, sizeof *route);
+    if (!session || !route) {
         free(session);
-        free(request);
+        free(route);
         fd_close(&client);
         notify_closed(proxy, conn);
         return NULL;
     }
     session->proxy = proxy;
     session->conn = conn;
-    session->request = request;
+    session->route = route;
     session->next = proxy->sessions;
     session->link = &proxy->sessions;
     if (session->next)
@@ -89,29 +88,75 @@ struct session *session_new(struct proxy *proxy, int client, void *conn)
     return session;
 }
 
-void session_drop_request(struct session *session)
+const char *session_program(const struct session *session)
+{
+    const struct proxy *proxy = session->proxy;
+    return proxy->name_client ? proxy->name_client(proxy->name_argument, session->client.fd) : NULL;
+}
+
+void session_drop_exchange(struct session *session)
+{
+    exchange_free(session->chain);
+    session->chain = NULL;
+}
+
+void session_drop_route(struct session *session)
 {
     const struct sink *sink = session->proxy->sink;
-    struct request *request = session->request;
-    if (!request)
+    struct route *route = session->route;
+    session_drop_exchange(session);
+    if (!route)
         return;
-    if (request->dial)
-        dial_cancel(request->dial);
-    if (request->question && sink->withdraw)
-        sink->withdraw(sink->context, request->question);
-    free(request->exchange.authorization);
-    free(request->url);
-    free(request);
-    session->request = NULL;
+    if (route->dial)
+        dial_cancel(route->dial);
+    if (route->question && sink->withdraw)
+        sink->withdraw(sink->context, route->question);
+    free(route->authorization);
+    free(route);
+    session->route = NULL;
+}
+
+void session_drop_server(struct session *session)
+{
+    struct route *route = session->route;
+    stream_close(&session->server);
+    free(route->authorization);
+    route->authorization = NULL;
+    route->to_parent = false;
+}
+
+void session_drop_stale_server(struct session *session)
+{
+    stream_fill(&session->server, 1);
+    if (session->server.ended || stream_input(&session->server).left)
+        session_drop_server(session);
+}
+
+void session_write_record(struct session *session)
+{
+    struct session_log *log = &session->log;
+    struct record *record = log->record;
+    if (!record)
+        return;
+    record->status = log->status;
+    record->finished = session->proxy->shared;
+    if (record->finished) {
+        record->bytes_sent = session->server.sent - log->sent;
+        record->bytes_received = session->server.received - log->received;
+        record->duration_ms = clock_ms() - log->started;
+    }
+    sink_record(session->proxy->sink, record);
+    free(record);
+    log->record = NULL;
 }
 
 static void session_free(struct session *session)
 {
-    session_drop_request(session);
+    session_drop_route(session);
     set_timer(session, 0);
     stream_close(&session->client);
     stream_close(&session->server);
-    session_log_close(session);
+    session_write_record(session);
     notify_closed(session->proxy, session->conn);
     *session->link = session->next;
     if (session->next)
@@ -137,6 +182,11 @@ void session_resume(struct session *session)
     session_run(session, STEP_AGAIN);
 }
 
+void session_abort(struct session *session)
+{
+    session_run(session, STEP_ABORT);
+}
+
 enum step session_enter(struct session *session, session_stage *stage)
 {
     session->stage = stage;
@@ -145,10 +195,10 @@ enum step session_enter(struct session *session, session_stage *stage)
 
 enum admission session_admit(struct session *session, const struct credentials *credentials)
 {
-    struct request *request = session->request;
-    request->admission =
-        session->proxy->auth_ops->admit(session->conn, session, credentials, &request->rules);
-    return request->admission;
+    struct route *route = session->route;
+    route->admission =
+        session->proxy->auth_ops->admit(session->conn, session, credentials, &route->rules);
+    return route->admission;
 }
 
 static void discard_input(struct stream *stream)
@@ -178,8 +228,9 @@ static enum step lingering_close(struct session *session)
 
 enum step session_finish(struct session *session)
 {
-    forward_drop_server(session);
-    session_log_close(session);
+    session_drop_server(session);
+    session_write_record(session);
+    session_drop_exchange(session);
     session_watch_idle(session);
     return session_enter(session, lingering_close);
 }

@@ -1,15 +1,17 @@
-/* Private to proxy/: a session is one client connection, and moves through these stages.
+/* Private to proxy/: a session is one client connection, with the server connection that serves it.
+ * It moves through stages, each of which includes only those to its right:
  *
- *     first byte -> http or socks -> decide (ask, dial) -> tunnel, or forward and back to http
+ *     first byte -> socks -> http -> terminate, forward -> tunnel -> route -> session
+ *
+ * Where a session must go back, as to read the next request, the later stage is told where. The
+ * session outlives its exchanges: each request is an object of its own (filter/exchange.h).
  *
  * The current stage is called after every event on either socket or the timer. It does all the work
  * that it can without blocking, and returns a step. Only session_run frees a session, so a stage
  * can use its session until it returns. */
 #pragma once
 
-#include "proxy/auth_ops.h"
-#include "proxy/dial/outbound.h"
-#include "proxy/io/stream.h"
+#include "proxy/filter/exchange.h"
 #include "proxy/wire/http_body.h"
 #include "proxy/wire/inspect.h"
 #include "proxy/wire/socks.h"
@@ -19,6 +21,8 @@
 
 struct proxy {
     struct stream_pool streams;
+    struct exchange_context exchanges;
+    struct buffer message; /* what is about to be written; holds nothing between calls */
     const struct sink *sink;
     const struct auth_ops *auth_ops;
     struct proxy_timeouts timeouts;
@@ -52,25 +56,51 @@ struct reply {
     enum socks_code socks;
 };
 
-/* How the client's protocol reports a refusal or a successful connection. */
+/* How the client's protocol goes on from each outcome of a route. */
 struct frontend_ops {
     enum record_layer layer;
-    bool plain_http;
     enum step (*refuse)(struct session *session, struct reply reply, const char *text);
-    /* Called once the stream to the server is open. */
-    enum step (*connected)(struct session *session, const struct dial_result *result);
+    /* Called once the server is connected. */
+    session_stage *connected;
+    /* Only a frontend that forwards requests has these. `allowed` is called in place of connecting,
+     * and `next` after a response if the client may send another request. */
+    session_stage *allowed, *next;
 };
 
-/* The state of a plain HTTP request and its response. Part of it carries over to the next request
- * on the connection. */
-struct exchange {
+/* How far an exchange has got on its two HTTP/1 connections. */
+struct http1_progress {
     struct http_body request, response;
-    size_t kept_head; /* bytes of the head left in the input, so that it can be retried */
     unsigned minor;
-    bool persistent, upgrade, answered;
-    bool reusable, reused; /* whether the server connection can be, and was, kept alive */
+    bool persistent; /* the client's connection is kept afterwards */
+    bool reusable;   /* and the server's may be */
+    bool sent, repeatable, answered;
+    size_t shown; /* bytes of the client's input that were shown to filters as the held body */
+    struct http_body shown_body; /* the request's body after those */
+    uint64_t unsent;             /* of a filtered response whose length was announced */
+};
+
+/* Where the client wants to go, whether it may, and how the server is reached. */
+struct route {
+    const struct frontend_ops *frontend;
+    struct client_rules rules;
+    enum admission admission;
+    struct endpoint target;
+    bool secure;       /* the proxy speaks TLS to the target */
+    bool needs_tunnel; /* a parent proxy mustn't be sent the request itself */
+
+    struct verdict verdict;
+    bool report_only, upstream;
+    void *question;
+    struct dial *dial;
+
+    bool reused; /* the server connection has served an earlier request */
     bool to_parent;
     char *authorization; /* for the parent; owned */
+
+    size_t scanned; /* how much of an incomplete head has been searched */
+    bool head_only; /* the request's method is HEAD */
+    struct http1_progress http1;
+    struct inspector inspector;
 };
 
 /* An audit record that is waiting for its status or its byte counts. */
@@ -80,29 +110,13 @@ struct session_log {
     uint64_t started, sent, received;
 };
 
-/* What the client asked for, and the rules that apply to it. */
-struct request {
-    const struct frontend_ops *frontend;
-    struct client_rules rules;
-    enum admission admission;
-    struct endpoint target;
-    char action[HTTP_METHOD_SIZE];
-    char *url; /* of a plain request; owned */
-    struct verdict verdict;
-    bool report_only, needs_tunnel;
-    void *question;
-    struct dial *dial;
-    size_t scanned; /* how much of an incomplete head has been searched */
-    struct exchange exchange;
-    struct inspector inspector;
-};
-
 struct session {
     struct proxy *proxy;
     struct session *next, **link;
     session_stage *stage;
     void *conn;
-    struct request *request; /* NULL once a tunnel's inspection is over */
+    struct route *route;        /* NULL once a tunnel's inspection is over */
+    struct filter_chain *chain; /* the exchange under way, or NULL */
     struct stream client, server;
     struct session_log log;
 
@@ -114,7 +128,6 @@ struct session {
     size_t unsent; /* after a failure, what the surviving socket had yet to send */
 };
 
-/* session.c */
 /* Takes ownership of `client`, even when it fails and returns NULL. */
 struct session *session_new(struct proxy *proxy, int client, void *conn);
 void session_on_event(evutil_socket_t fd, short what, void *session);
@@ -127,29 +140,17 @@ void session_deadline(struct session *session, uint64_t ms);
  * long. */
 void session_watch_idle(struct session *session);
 enum admission session_admit(struct session *session, const struct credentials *credentials);
-void session_drop_request(struct session *session);
+/* Names the program at the client's end, or returns NULL. */
+const char *session_program(const struct session *session);
+
+void session_drop_exchange(struct session *session);
+void session_drop_route(struct session *session);
+void session_drop_server(struct session *session);
+/* Drops an idle server connection if the server has closed it or sent something unasked. */
+void session_drop_stale_server(struct session *session);
+/* Writes the pending audit record, if there is one. */
+void session_write_record(struct session *session);
 /* Lets the client read all that was written to it, then closes. */
 enum step session_finish(struct session *session);
 /* Resets `failed`. The other peer gets what was already written to it, and then a reset too. */
 enum step session_fail(struct session *session, struct stream *failed);
-
-/* decide.c */
-/* Checks the request's target, connects if it is allowed, and replies through the frontend. */
-enum step session_decide(struct session *session);
-/* Opens a new connection to a target that has already been allowed. */
-enum step session_dial(struct session *session);
-/* Checks a ClientHello or SSH banner that the inspector found. Returns whether the tunnel may
- * continue. */
-bool session_check_finding(struct session *session, const struct finding *finding);
-
-/* The first stage of each protocol. */
-enum step http_start(struct session *session);
-enum step socks_start(struct session *session);
-enum step tunnel_start(struct session *session);
-
-/* http_session.c */
-enum step http_next_request(struct session *session);
-enum step http_refuse(struct session *session, unsigned status, const char *text);
-/* forward.c: `result` is NULL when the previous request's server connection is reused. */
-enum step forward_start(struct session *session, const struct dial_result *result);
-void forward_drop_server(struct session *session);

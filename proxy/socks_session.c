@@ -1,5 +1,7 @@
-/* The server's side of the SOCKS5 handshake. */
-#include "proxy/session.h"
+#include "proxy/socks_session.h"
+
+#include "proxy/route.h"
+#include "proxy/tunnel.h"
 
 static void send_pair(struct session *session, uint8_t version, uint8_t value)
 {
@@ -22,9 +24,8 @@ static enum step socks_send_refusal(struct session *session, struct reply reply,
     return session_finish(session);
 }
 
-static enum step socks_send_success(struct session *session, const struct dial_result *result)
+static enum step socks_send_success(struct session *session)
 {
-    (void)result;
     send_reply(session, SOCKS_SUCCEEDED);
     return tunnel_start(session);
 }
@@ -65,12 +66,12 @@ static enum step read_request(struct session *session)
         sink_debug(session->proxy->sink, "refused a SOCKS5 request: %s", error.text);
         return socks_send_refusal(session, (struct reply){.socks = request.refusal}, NULL);
     }
-    if (session->request->admission != ADMIT_YES)
+    if (session->route->admission != ADMIT_YES)
         return socks_send_refusal(session, (struct reply){.socks = SOCKS_FAILED}, NULL);
     consume_to(session, in);
-    session->request->target = request.target;
-    session->request->frontend = &socks_frontend;
-    return session_decide(session);
+    session->route->target = request.target;
+    session->route->frontend = &socks_frontend;
+    return route_decide(session);
 }
 
 static enum step read_login(struct session *session)

@@ -1,7 +1,7 @@
-/* Relays a tunnel's bytes in both directions until both have ended. The first bytes go through the
- * inspector. */
+#include "proxy/tunnel.h"
+
 #include "policy/exec/ssh/ssh_rules.h"
-#include "proxy/session.h"
+#include "proxy/route.h"
 
 /* One direction of a tunnel, with the inspector's functions for that direction. */
 struct tunnel_flow {
@@ -12,7 +12,7 @@ struct tunnel_flow {
 
 static bool is_inspected(const struct session *session, const struct tunnel_flow *flow)
 {
-    return session->request && flow->wanted(&session->request->inspector);
+    return session->route && flow->wanted(&session->route->inspector);
 }
 
 /* Returns false if the inspector found something that the rules deny. */
@@ -22,8 +22,8 @@ static bool relay_flow(struct session *session, const struct tunnel_flow *flow)
         struct finding finding;
         stream_fill(flow->from, SESSION_INPUT_LIMIT);
         struct cursor in = stream_input(flow->from);
-        flow->inspect(&session->request->inspector, in.at, in.left, flow->from->ended, &finding);
-        if (!session_check_finding(session, &finding))
+        flow->inspect(&session->route->inspector, in.at, in.left, flow->from->ended, &finding);
+        if (!route_check_finding(session, &finding))
             return false;
         if (!finding.cleared)
             return true;
@@ -52,7 +52,7 @@ static enum step propagate_end(struct session *session, const struct tunnel_flow
 static void update_hello_deadline(struct session *session, const struct tunnel_flow *up)
 {
     bool holding = is_inspected(session, up) && stream_input(up->from).left &&
-                   !stream_blocked(up->to) && session->request->inspector.phase != INSPECT_RECORDS;
+                   !stream_blocked(up->to) && session->route->inspector.phase != INSPECT_RECORDS;
     bool has_deadline = session->timing && !session->watching_idle;
     if (holding && !has_deadline)
         session_deadline(session, session->proxy->timeouts.handshake);
@@ -72,7 +72,7 @@ static enum step relay_stage(struct session *session)
         return session_fail(session, server);
     update_hello_deadline(session, &up);
     if (!is_inspected(session, &up) && !is_inspected(session, &down))
-        session_drop_request(session);
+        session_drop_route(session);
     bool failed = client->reset || client->write_failed || server->reset || server->write_failed;
     if (!failed && stream_delivered(client, server) && stream_delivered(server, client))
         return STEP_CLOSE;
@@ -82,8 +82,8 @@ static enum step relay_stage(struct session *session)
 
 enum step tunnel_start(struct session *session)
 {
-    const struct client_rules *rules = &session->request->rules;
-    session->request->inspector = inspect_start(
+    const struct client_rules *rules = &session->route->rules;
+    session->route->inspector = inspect_start(
         rules->network && net_rules_sni(rules->network) != SNI_OFF, ssh_rules_in_force(rules->ssh));
     session_watch_idle(session);
     return session_enter(session, relay_stage);

@@ -15,6 +15,9 @@ size_t socket_unsent(int fd);
 /* Like send, for the last bytes before a shutdown or close. The FIN may then go in the same
  * packet. */
 ssize_t socket_send_last(int fd, const void *bytes, size_t size);
+/* Acknowledges what has arrived at once. A peer that uses Nagle's algorithm holds its next write
+ * until then, so a delayed acknowledgement would stall it for 40 ms. */
+void socket_acknowledge(int fd);
 /* Turns TCP pacing off for a socket or listener whose peers are on this host. Loopback has no
  * congestion, but BBR would still set a timer for each packet. */
 void socket_stop_pacing(int fd);

@@ -3,6 +3,9 @@
  * owner calls stream_ready for each event, does what work it can, and calls stream_watch before it
  * returns to the event loop.
  *
+ * Transports, such as TLS, may be stacked on the socket. The owner still reads and writes plain
+ * bytes: `in` holds them decoded and `out` encoded. Only a stream with no transport is spliced.
+ *
  * These invariants hold between calls:
  *
  * Order. stream_move empties `in` before it reads the socket. Output leaves from `pipe` first and
@@ -17,7 +20,7 @@
  * has closed does it go on through short reads, to reach the end of the input.
  *
  * Memory. An empty buffer is freed and an empty pipe is returned, so an idle stream holds neither.
- * The pool's scratch buffer is shared by all streams, and holds nothing between calls.
+ * The pool's buffers are shared by all streams, and hold nothing between calls.
  *
  * Failure. Reads and writes return no errors. They set `ended`, `reset` and `write_failed`, which
  * stay set until the stream is closed. Input can still be waiting after `ended`; stream_exhausted
@@ -28,14 +31,19 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "proxy/io/pipes.h"
+#include "proxy/io/transport.h"
 #include <event2/event.h>
 #include <event2/event_struct.h>
+
+/* The most transports on one socket: TLS to a proxy, and TLS through its tunnel. */
+#define STREAM_DEPTH 2
 
 /* What the streams of one loop share. */
 struct stream_pool {
     struct event_base *base;
     event_callback_fn on_event; /* gets the stream's owner; must call stream_ready */
     struct pipe_pool pipes;
+    struct buffer decoded[STREAM_DEPTH], encoded[STREAM_DEPTH], reply;
     char scratch[128 << 10];
 };
 
@@ -55,14 +63,27 @@ struct stream {
     bool write_failed; /* a write failed; later ones are dropped */
     bool shut;
     bool bulk; /* the last read was large enough to make splice worthwhile */
+    uint8_t depth;
+    struct transport *transports[STREAM_DEPTH]; /* the first is next to the socket */
     struct backlog in, out;
-    struct pipe *pipe; /* spliced output, which is sent before `out` */
-    uint64_t received, sent;
+    struct pipe *pipe;       /* spliced output, which is sent before `out` */
+    uint64_t received, sent; /* of plain bytes */
     struct event event;
 };
 
+/* Frees what the pool holds. All its streams must be closed. */
+void stream_pool_close(struct stream_pool *pool);
+
 /* The byte counts continue from any socket that the stream had before. */
 void stream_open(struct stream *stream, struct stream_pool *pool, int fd, void *owner);
+/* Like stream_open, with the socket, transports and buffers of `from`, which is then closed. */
+void stream_take(struct stream *stream, struct stream_pool *pool, struct stream *from, void *owner);
+/* Puts a transport on top, gives it the buffered input, and starts its handshake, which reading
+ * then drives. It takes ownership even on failure. It fails if `transport` is NULL or the stack
+ * full. */
+bool stream_push(struct stream *stream, struct transport *transport) MUST_USE;
+/* Returns the topmost transport, or NULL. */
+const struct transport *stream_transport(const struct stream *stream);
 void stream_close(struct stream *stream);
 /* Closes with a TCP reset, so that the peer sees a failure. */
 void stream_abort(struct stream *stream);
@@ -70,11 +91,17 @@ void stream_ready(struct stream *stream, short what);
 /* Asks the loop for the events that the stream now needs. */
 bool stream_watch(struct stream *stream) MUST_USE;
 
-/* Reads more into the input buffer, but never lets it grow beyond `limit` bytes. */
+/* Reads more into the input buffer, unless it holds `limit` bytes. Only a transport can take
+ * it beyond that, by one read. */
 void stream_fill(struct stream *stream, size_t limit);
 /* Returns the buffered input, which is valid until the next call that reads or consumes. */
 struct cursor stream_input(const struct stream *stream);
 void stream_consume(struct stream *stream, size_t size);
+/* Returns the buffered input, or else what one read brings, without copying it. The caller may
+ * write to streams, but must call stream_give_back before anything reads from one. */
+struct cursor stream_borrow(struct stream *stream);
+/* `rest` is the end of the borrowed input that was not used. It stays buffered. */
+void stream_give_back(struct stream *stream, struct cursor rest);
 /* Whether the input has ended and all of it has been consumed. */
 bool stream_exhausted(const struct stream *stream);
 
@@ -85,7 +112,7 @@ bool stream_blocked(const struct stream *stream);
 size_t stream_output_size(const struct stream *stream);
 /* Whether all that `from` will ever receive has been written to the socket of `to`. */
 bool stream_delivered(const struct stream *from, const struct stream *to);
-/* Half-closes the socket. The stream must not be blocked. */
+/* Ends the transports' output, and half-closes the socket. The stream must not be blocked. */
 void stream_shut(struct stream *stream);
 
 /* Moves up to `most` bytes, unless `to` is blocked, and returns how many. If `most` is UINT64_MAX,

@@ -19,7 +19,6 @@ struct conn_setup {
     bool wants_header;
     struct buffer header;
     struct event *readable, *deadline;
-    struct tls_pump *handshake;
 };
 
 struct client_conn {
@@ -73,8 +72,6 @@ static void end_setup(struct client_conn *conn)
         return;
     event_release(&setup->readable);
     event_release(&setup->deadline);
-    if (setup->handshake)
-        tls_cancel(setup->handshake);
     fd_close(&setup->fd);
     buffer_free(&setup->header);
     free(setup);
@@ -110,20 +107,17 @@ static void hand_to_proxy(struct client_conn *conn, int fd)
     proxy_serve(conn->frontend->proxy, fd, conn);
 }
 
-static void on_handshake(void *argument, const struct tls_result *result)
+static bool client_conn_secured(void *argument, const struct transport *tls)
 {
     struct client_conn *conn = argument;
-    conn->setup->handshake = NULL;
-    if (result->fd < 0) {
-        char reason[200];
-        text_format(reason, sizeof reason, "%s: %s", refusals[REFUSED_TLS].reason, result->failure);
-        record_refusal_reason(conn, REFUSED_TLS, NULL, reason);
-        client_conn_free(conn);
-        return;
-    }
-    if (result->subject)
-        strvec_add_all(&conn->certificate, (const char *const *)result->names->items);
-    hand_to_proxy(conn, result->fd);
+    AUTO_BUFFER struct buffer subject = {0};
+    char reason[200];
+    if (tls->established)
+        return tls_describe_peer(tls, &subject, &conn->certificate);
+    text_format(reason, sizeof reason, "%s: %s", refusals[REFUSED_TLS].reason,
+                tls->failure ? tls->failure : "out of memory");
+    record_refusal_reason(conn, REFUSED_TLS, NULL, reason);
+    return false;
 }
 
 static void choose_transport(struct client_conn *conn, uint8_t first_byte)
@@ -131,11 +125,9 @@ static void choose_transport(struct client_conn *conn, uint8_t first_byte)
     const struct frontend *frontend = conn->frontend;
     struct conn_setup *setup = conn->setup;
     if (first_byte == TLS_FIRST_BYTE && frontend->config->tls) {
-        event_del(setup->readable);
-        setup->handshake = tls_start(frontend->pumps, frontend->config->tls, fd_take(&setup->fd),
-                                     NULL, on_handshake, conn);
-        if (!setup->handshake)
-            client_conn_free(conn);
+        int fd = fd_take(&setup->fd);
+        end_setup(conn);
+        proxy_serve_tls(frontend->proxy, fd, frontend->config->tls, conn);
     } else if (frontend->config->policy->proxy.tls_required.on) {
         client_conn_reject(conn, REFUSED_TLS);
     } else {
@@ -305,4 +297,5 @@ static enum admission client_conn_admit(void *argument, struct session *session,
     return check_quota(conn, client);
 }
 
-const struct auth_ops client_conn_auth_ops = {takes_passwords, client_conn_admit, client_conn_free};
+const struct auth_ops client_conn_auth_ops = {takes_passwords, client_conn_admit, client_conn_free,
+                                              client_conn_secured};

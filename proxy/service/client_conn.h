@@ -16,7 +16,6 @@ struct frontend {
     struct proxy *proxy; /* made with client_conn_auth_ops */
     struct outbound *outbound;
     struct auth *auth;
-    struct tls_pumps *pumps;
 
     LIST_HEAD(, client_conn) conns;
     unsigned excess; /* connections over the limit, kept open only to send them an error */

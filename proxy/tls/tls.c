@@ -1,4 +1,4 @@
-/* Loading, contexts, certificates and hashes. tls_pump.c carries the connections. */
+/* Loading, contexts, certificates and hashes. tls_transport.c carries the connections. */
 #include "proxy/tls/tls_library.h"
 
 #include "base/system_path.h"
@@ -43,7 +43,10 @@ void tls_context_release(struct tls_context *context)
         return;
     if (context->shared)
         context->api.SSL_CTX_free(context->shared);
+    if (context->bio_method)
+        context->api.BIO_meth_free(context->bio_method);
     tls_free_authorities(context);
+    free(context->roots);
     free(context);
 }
 
@@ -56,16 +59,15 @@ static bool set_up(struct tls_context *context, bool server, struct error *error
     SSL_CTX *shared =
         api->SSL_CTX_new(server ? api->TLS_server_method() : api->TLS_client_method());
     context->shared = shared;
-    if (!shared || !api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL))
+    if (!shared || !tls_make_bio_method(context) ||
+        !api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_2_VERSION, NULL))
         return fail(error, "can't set up TLS: %s", tls_failure(api, "out of memory"));
-    /* Many peers close without sending close_notify. Session resumption is off, so that every
-     * client certificate is checked against the current CAs and CRLs. */
-    api->SSL_CTX_set_options(shared, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION |
-                                         SSL_OP_NO_TICKET);
+    /* Session resumption is off, so that every client certificate is checked against the current
+     * CAs and CRLs. */
+    api->SSL_CTX_set_options(shared, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     api->SSL_CTX_set_num_tickets(shared, 0);
     api->SSL_CTX_ctrl(shared, SSL_CTRL_SET_SESS_CACHE_MODE, SSL_SESS_CACHE_OFF, NULL);
-    api->SSL_CTX_ctrl(shared, SSL_CTRL_MODE,
-                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS, NULL);
+    api->SSL_CTX_ctrl(shared, SSL_CTRL_MODE, SSL_MODE_RELEASE_BUFFERS, NULL);
     return true;
 }
 
@@ -107,27 +109,72 @@ static bool load_files(struct tls_context *context, const struct tls_server_file
            (!files->client_ca || tls_trust_clients(context, files->client_ca, error));
 }
 
-static struct tls_context *make_context(const struct tls_server_files *files, struct error *error)
+static struct tls_context *release_unless(struct tls_context *context, bool usable)
 {
-    struct tls_context *context = allocate(sizeof *context, error);
-    if (!context)
-        return NULL;
-    atomic_init(&context->references, 1);
-    if (set_up(context, files != NULL, error) &&
-        (files ? load_files(context, files, error) : trust_system(context, error)))
+    if (usable)
         return context;
     tls_context_release(context);
     return NULL;
 }
 
+struct tls_context *tls_bare_context(bool server, struct error *error)
+{
+    struct tls_context *context = allocate(sizeof *context, error);
+    if (!context)
+        return NULL;
+    atomic_init(&context->references, 1);
+    return release_unless(context, set_up(context, server, error));
+}
+
 struct tls_context *tls_client_context(struct error *error)
 {
-    return make_context(NULL, error);
+    struct tls_context *context = tls_bare_context(false, error);
+    return release_unless(context, context && trust_system(context, error));
+}
+
+/* As in curl and the browsers, a listed CA need not be self-signed. */
+struct tls_context *tls_client_context_with(const char *roots, struct error *error)
+{
+    struct tls_context *context = tls_bare_context(false, error);
+    if (!context)
+        return NULL;
+    const struct openssl *api = &context->api;
+    api->SSL_CTX_set_verify(context->shared, SSL_VERIFY_PEER, NULL);
+    context->roots = strdup(roots);
+    bool made =
+        context->roots && api->X509_STORE_set_flags(api->SSL_CTX_get_cert_store(context->shared),
+                                                    X509_V_FLAG_PARTIAL_CHAIN);
+    return release_unless(context, made || fail_memory(error));
+}
+
+/* Each block is read by itself, so that a damaged one costs no other. A CA that is skipped can only
+ * make a server fail. */
+void tls_parse_roots(struct tls_context *context)
+{
+    static const char begin[] = "-----BEGIN ";
+    const struct openssl *api = &context->api;
+    if (!context->roots)
+        return;
+    X509_STORE *store = api->SSL_CTX_get_cert_store(context->shared);
+    for (const char *block = strstr(context->roots, begin), *next; block; block = next) {
+        next = strstr(block + 1, begin);
+        size_t size = next ? (size_t)(next - block) : strlen(block);
+        BIO *in = size <= INT_MAX ? api->BIO_new_mem_buf(block, (int)size) : NULL;
+        X509 *root = in ? api->PEM_read_bio_X509_AUX(in, NULL, tls_no_passphrase, NULL) : NULL;
+        if (root)
+            (void)api->X509_STORE_add_cert(store, root);
+        api->X509_free(root);
+        api->BIO_free(in);
+    }
+    api->ERR_clear_error();
+    free(context->roots);
+    context->roots = NULL;
 }
 
 struct tls_context *tls_server_context(const struct tls_server_files *files, struct error *error)
 {
-    return make_context(files, error);
+    struct tls_context *context = tls_bare_context(true, error);
+    return release_unless(context, context && load_files(context, files, error));
 }
 
 /* A name with a NUL in it could pass for a shorter one, and is left out. */

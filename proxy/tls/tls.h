@@ -1,14 +1,11 @@
-/* TLS and password hashing. This is the only interface to OpenSSL, which is loaded on first use.
- *
- * A pump runs one TLS connection on the event loop. It gives the caller a plain TCP socket, and
- * copies between the two, passing on half-closes and resets in both directions. SIGPIPE must be
- * ignored or blocked. */
+/* TLS and password hashing. This folder is the only interface to OpenSSL, which is loaded on first
+ * use. A TLS connection is a transport, which the caller gives to a stream. */
 #pragma once
 
 #include "base/strvec.h"
 #include "policy/net/host.h"
+#include "proxy/io/transport.h"
 
-struct event_base;
 struct sink;
 
 /* Loads OpenSSL and returns its version, as a static string. Returns NULL if it can't be loaded. */
@@ -22,6 +19,10 @@ struct tls_server_files {
 
 /* Verifies servers against the system's CAs, or those in SSL_CERT_FILE and SSL_CERT_DIR. */
 struct tls_context *tls_client_context(struct error *error);
+/* Verifies servers against the certificates in PEM text, and no others. The text is copied, and
+ * parsed at the first connection, since a system's bundle takes over 20 ms. Whatever in it is not a
+ * certificate is skipped. Such a context belongs to one thread. */
+struct tls_context *tls_client_context_with(const char *roots, struct error *error);
 /* Reads the files now. To reload them, make a new context and release the old one. A client
  * certificate is optional, but an invalid one fails the handshake. */
 struct tls_context *tls_server_context(const struct tls_server_files *files, struct error *error);
@@ -31,39 +32,24 @@ void tls_warn_of_lists(const struct tls_context *context, const struct sink *sin
  * `context` may be NULL. */
 void tls_context_release(struct tls_context *context);
 
-/* Creates the set of pumps for one event loop. Returns NULL if memory ran out. */
-struct tls_pumps *tls_pumps_new(struct event_base *base);
-/* Resets any connection whose peer has read nothing for `ms`. The owner of the plain socket can't
- * enforce that timeout once it has written everything and closed. By default there is no limit. */
-void tls_pumps_limit_stalls(struct tls_pumps *pumps, uint64_t ms);
-/* Resets every connection, without calling any callback. `pumps` may be NULL. */
-void tls_pumps_free(struct tls_pumps *pumps);
-/* Counts the open connections. A pump outlives its plain socket until it has flushed its data. */
-size_t tls_pumps_count(const struct tls_pumps *pumps);
-/* Whether any pump has bytes left to send. Adds to `position` a number that changes as they move.
- */
-bool tls_pumps_unsent(const struct tls_pumps *pumps, uint64_t *position);
+/* A list of protocols for ALPN: each name follows a byte that gives its length. */
+#define TLS_OFFER_HTTP1 "\x08http/1.1"
 
-/* The strings are valid only during the callback. */
-struct tls_result {
-    int fd;              /* non-blocking, and owned by the callback; -1 on failure */
-    const char *failure; /* NULL on success */
-    /* From the peer's verified certificate: the subject in the form of RFC 2253, and the common
-     * names followed by the DNS, e-mail and URI names. Without a certificate they are NULL and
-     * empty. Escape them like any untrusted text. */
-    const char *subject;
-    const struct strvec *names;
-};
+/* These return NULL if memory ran out. The caller enforces any timeout. `protocols` may be NULL. */
+struct transport *tls_connect(struct tls_context *context, const struct host *server,
+                              const char *protocols);
+struct transport *tls_accept(struct tls_context *context);
 
-typedef void tls_done(void *argument, const struct tls_result *result);
-
-/* Starts a handshake on `fd`, as a client of `server`, or as a server if that is NULL. It takes
- * ownership of `fd` even on failure. `done` is called once, from the loop, unless tls_cancel is
- * called first; after either, the returned handle is invalid. The caller enforces any timeout.
- * Returns NULL if memory ran out. */
-struct tls_pump *tls_start(struct tls_pumps *pumps, struct tls_context *context, int fd,
-                           const struct host *server, tls_done *done, void *argument);
-void tls_cancel(struct tls_pump *pump);
+/* Appends, from the verified certificate of an established connection's peer, the subject in the
+ * form of RFC 2253, and the common names followed by the DNS, e-mail and URI names. Without a
+ * certificate it appends nothing. Escape them like any untrusted text. Returns false if memory ran
+ * out. */
+bool tls_describe_peer(const struct transport *transport, struct buffer *subject,
+                       struct strvec *names) MUST_USE;
+/* Whether a handshake failed because of the peer's certificate. */
+bool tls_peer_unverified(const struct transport *transport);
+/* Whether the server's side of a handshake got as far as showing its certificate. */
+bool tls_sent_certificate(const struct transport *transport);
 
 /* PBKDF2 with HMAC-SHA-256. */
 #define TLS_HASH_SIZE 32

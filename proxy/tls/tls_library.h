@@ -18,7 +18,7 @@
     X(SSL_CTX_use_certificate_chain_file) X(SSL_CTX_use_PrivateKey_file) \
     X(SSL_CTX_check_private_key) X(SSL_CTX_get_cert_store) \
     X(SSL_CTX_add_client_CA) X(SSL_CTX_set_cert_verify_callback) \
-    X(SSL_new) X(SSL_free) X(SSL_ctrl) X(SSL_set_fd) X(SSL_set_connect_state) \
+    X(SSL_new) X(SSL_free) X(SSL_ctrl) X(SSL_set_bio) X(SSL_set_connect_state) \
     X(SSL_set_accept_state) X(SSL_do_handshake) X(SSL_read) X(SSL_write) X(SSL_shutdown) \
     X(SSL_get_error) X(SSL_get_verify_result) X(SSL_get0_param) X(SSL_get0_peer_certificate) \
     X(X509_VERIFY_PARAM_set1_host) X(X509_VERIFY_PARAM_set1_ip_asc) \
@@ -32,6 +32,10 @@
     X(OPENSSL_sk_num) X(OPENSSL_sk_value) X(OPENSSL_sk_free) X(CRYPTO_free) \
     X(BIO_new) X(BIO_new_mem_buf) X(BIO_s_mem) X(BIO_ctrl) X(BIO_free) \
     X(ERR_clear_error) X(ERR_peek_error) X(ERR_reason_error_string) \
+    X(BIO_meth_new) X(BIO_meth_free) X(BIO_meth_set_read) X(BIO_meth_set_write) \
+    X(BIO_meth_set_ctrl) X(BIO_set_flags) X(BIO_clear_flags) \
+    X(SSL_has_pending) X(SSL_get_state) X(SSL_set_alpn_protos) X(SSL_use_certificate) \
+    X(SSL_use_PrivateKey) X(PEM_read_bio_X509_AUX) X(X509_free) \
     X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes) X(OpenSSL_version)
 // clang-format on
 
@@ -43,12 +47,20 @@ struct tls_context {
     struct openssl api;
     SSL_CTX *shared;
     OPENSSL_STACK *authorities; /* of X509_INFO, for clients; or NULL */
+    BIO_METHOD *bio_method;
+    char *roots; /* PEM that has yet to be parsed; or NULL */
     atomic_size_t references;
 };
 
 /* Returns the reason for the first error in this thread's OpenSSL error queue, or `otherwise` if
  * there is none. Empties the queue. */
 const char *tls_failure(const struct openssl *api, const char *otherwise);
+/* Returns a context with neither a certificate nor any CA. */
+struct tls_context *tls_bare_context(bool server, struct error *error);
+bool tls_make_bio_method(struct tls_context *context) MUST_USE;
+void tls_parse_roots(struct tls_context *context);
+/* Like tls_accept, with a certificate for this connection alone, unless that is NULL. */
+struct transport *tls_accept_as(struct tls_context *context, X509 *certificate, EVP_PKEY *key);
 /* A passphrase callback that always fails. Without it, OpenSSL would prompt on the terminal. */
 int tls_no_passphrase(char *out, int size, int writing, void *argument);
 bool tls_trust_clients(struct tls_context *context, const char *path, struct error *error) MUST_USE;

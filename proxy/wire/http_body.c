@@ -118,3 +118,30 @@ size_t http_body_scan(struct http_body *body, const void *bytes, size_t size)
     }
     return at;
 }
+
+static struct cursor take_data(struct http_body *body, struct cursor *in)
+{
+    uint64_t opaque = http_body_opaque(body);
+    struct cursor data = cursor_slice(in, opaque < in->left ? (size_t)opaque : in->left);
+    http_body_skip(body, data.left);
+    return data;
+}
+
+struct cursor http_body_decode(struct http_body *body, struct cursor *in, struct buffer *spare)
+{
+    if (body->state == BODY_COUNTED || http_body_opaque(body) >= in->left)
+        return take_data(body, in);
+    if (spare->failed)
+        buffer_free(spare);
+    buffer_truncate(spare, 0);
+    while (in->left && body->state != BODY_DONE && body->state != BODY_INVALID) {
+        struct cursor data = take_data(body, in);
+        if (data.left)
+            buffer_add(spare, data.at, data.left);
+        else
+            cursor_bytes(in, http_body_scan(body, in->at, 1));
+    }
+    if (spare->failed)
+        body->state = BODY_INVALID;
+    return cursor_over(buffer_text(spare), spare->size);
+}

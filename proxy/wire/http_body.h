@@ -2,6 +2,8 @@
  * byte by byte, and nothing is held back. */
 #pragma once
 
+#include "base/buffer.h"
+#include "base/cursor.h"
 #include "proxy/wire/http_head.h"
 
 /* The size limit of one chunk's size line, and of all the trailer fields together. */
@@ -41,3 +43,7 @@ uint64_t http_body_opaque(const struct http_body *body);
 void http_body_skip(struct http_body *body, uint64_t size);
 /* Returns how many of the bytes belong to the body, stopping short of any that is invalid. */
 size_t http_body_scan(struct http_body *body, const void *bytes, size_t size);
+/* Like http_body_scan, but takes the body's bytes off `in` and returns their data without the
+ * framing. The result points into the input or into `spare`, whose contents are replaced. If that
+ * can't grow, the body becomes invalid. */
+struct cursor http_body_decode(struct http_body *body, struct cursor *in, struct buffer *spare);

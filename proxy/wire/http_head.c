@@ -71,6 +71,21 @@ static bool all_chars(struct span span, bool (*test)(char))
     return true;
 }
 
+bool http_is_token(struct span span)
+{
+    return span.size && all_chars(span, http_is_token_char);
+}
+
+bool http_is_text(struct span span)
+{
+    return all_chars(span, http_is_text_char);
+}
+
+bool http_is_target(struct span span)
+{
+    return span.size && all_chars(span, is_target_char);
+}
+
 bool http_list_next(struct span *list, struct span *item)
 {
     while (list->size) {
@@ -111,10 +126,9 @@ static bool parse_request_line(struct http_head *head, struct span line)
 {
     head->method = cut_at(&line, ' ');
     head->target = cut_at(&line, ' ');
-    if (!head->method.size || head->method.size >= HTTP_METHOD_SIZE ||
-        !all_chars(head->method, http_is_token_char))
+    if (head->method.size >= HTTP_METHOD_SIZE || !http_is_token(head->method))
         return invalid_head(head, 400, "the method is malformed");
-    if (!head->target.size || !all_chars(head->target, is_target_char))
+    if (!http_is_target(head->target))
         return invalid_head(head, 400, "the target is missing or holds a control character");
     return parse_version(head, line);
 }
@@ -126,7 +140,7 @@ static bool parse_status_line(struct http_head *head, struct span line)
     struct span code = cut_at(&line, ' ');
     uint64_t status = 0;
     if (code.size != 3 || !text_number(code.at, code.size, 999, &status) || status < 100 ||
-        !all_chars(line, http_is_text_char))
+        !http_is_text(line))
         return invalid_head(head, 400, "the status line is malformed");
     head->status = (unsigned)status;
     head->reason = line;
@@ -139,9 +153,9 @@ static bool parse_field(struct http_head *head, struct span line)
         return invalid_head(head, 431, "there are more than 256 header fields");
     size_t whole = line.size;
     struct span name = cut_at(&line, ':');
-    if (!name.size || name.size == whole || !all_chars(name, http_is_token_char))
+    if (name.size == whole || !http_is_token(name))
         return invalid_head(head, 400, "a header field is folded or has a malformed name");
-    if (!all_chars(line, http_is_text_char))
+    if (!http_is_text(line))
         return invalid_head(head, 400, "a header field holds a control character");
     head->fields[head->field_count++] = (struct http_field){name, trim(line)};
     return true;

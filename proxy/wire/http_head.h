@@ -50,6 +50,10 @@ struct span http_field(const struct http_head *head, const char *name);
 /* Takes the next item off a comma-separated list. False at its end. */
 bool http_list_next(struct span *list, struct span *item);
 bool http_is_token_char(char c);
+bool http_is_token(struct span span);
+bool http_is_text(struct span span);
+/* Whether a request line's target may consist of these characters. */
+bool http_is_target(struct span span);
 /* Whether a field's value may contain this character. */
 bool http_is_text_char(char c);
 

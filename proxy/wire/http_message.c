@@ -1,9 +1,11 @@
 #include "proxy/wire/http_message.h"
 
+#include "base/text.h"
 #include <string.h>
 
 enum {
     HTTP_PORT = 80,
+    HTTPS_PORT = 443,
     DESCRIBED_PATH_LIMIT = 512,
 };
 
@@ -25,30 +27,9 @@ static bool drop_prefix(struct span *span, const char *prefix)
     return true;
 }
 
-static bool parse_url(struct http_target *target, struct span url, struct error *error)
+static uint16_t default_port(bool secure)
 {
-    if (drop_prefix(&url, "https://"))
-        return fail(error, "an https URL must be fetched through CONNECT");
-    if (!drop_prefix(&url, "http://") && !drop_prefix(&url, "ws://"))
-        return fail(error, "this is a proxy: ask it for a whole http:// URL, or use CONNECT");
-    struct span authority = span_until(url, "/?#");
-    if (memchr(authority.at, '@', authority.size))
-        return fail(error, "the URL holds a user name; send it in an Authorization field");
-    target->path =
-        span_until((struct span){url.at + authority.size, url.size - authority.size}, "#");
-    return endpoint_parse(&target->endpoint, authority.at, authority.size, HTTP_PORT, error);
-}
-
-bool http_target_parse(struct http_target *target, const struct http_head *request,
-                       struct error *error)
-{
-    target->tunnel = span_is(request->method, "CONNECT");
-    target->path = span_of("");
-    if (!target->tunnel)
-        return parse_url(target, request->target, error);
-    if (request->chunked || request->length)
-        return fail(error, "CONNECT can't have a body");
-    return endpoint_parse(&target->endpoint, request->target.at, request->target.size, 0, error);
+    return secure ? HTTPS_PORT : HTTP_PORT;
 }
 
 static void add_span(struct buffer *out, struct span span)
@@ -56,28 +37,42 @@ static void add_span(struct buffer *out, struct span span)
     buffer_add(out, span.at, span.size);
 }
 
-static void add_authority(struct buffer *out, const struct endpoint *endpoint)
+static void add_authority(struct buffer *out, const struct http_request *request)
 {
     char text[ENDPOINT_TEXT_SIZE];
-    endpoint_format(endpoint, text);
-    buffer_add(out, text, strlen(text) - (endpoint->port == HTTP_PORT ? strlen(":80") : 0));
+    endpoint_format(&request->target, text);
+    if (request->target.port == default_port(request->secure))
+        *strrchr(text, ':') = '\0';
+    buffer_add_text(out, text);
 }
 
-static void add_path(struct buffer *out, struct span path)
+void http_request_free(struct http_request *request)
 {
-    if (!path.size || *path.at != '/')
-        buffer_add_char(out, '/');
-    add_span(out, path);
+    free(request->path);
+    request->path = NULL;
+    http_fields_free(&request->fields);
 }
 
-void http_target_describe(const struct http_target *target, struct buffer *out)
+void http_response_free(struct http_response *response)
 {
-    struct span path = span_until(target->path, "?");
+    free(response->phrase);
+    http_fields_free(&response->fields);
+    *response = (struct http_response){0};
+}
+
+struct span http_request_path(const struct http_request *request)
+{
+    return (struct span){request->path, strcspn(request->path, "?")};
+}
+
+void http_request_describe(const struct http_request *request, struct buffer *out)
+{
+    struct span path = http_request_path(request);
     if (path.size > DESCRIBED_PATH_LIMIT)
         path.size = DESCRIBED_PATH_LIMIT;
-    buffer_add_text(out, "http://");
-    add_authority(out, &target->endpoint);
-    add_path(out, path);
+    buffer_add_text(out, request->secure ? "https://" : "http://");
+    add_authority(out, request);
+    add_span(out, path);
 }
 
 static bool is_hop_by_hop(struct span name)
@@ -119,16 +114,8 @@ static bool is_option(const struct connection_options *options, struct span name
     return false;
 }
 
-static void add_field(struct buffer *out, struct span name, struct span value)
-{
-    add_span(out, name);
-    buffer_add_text(out, ": ");
-    add_span(out, value);
-    buffer_add_text(out, "\r\n");
-}
-
 /* An upgrade is negotiated between client and origin, so its hop-by-hop fields are kept. */
-static void add_fields(struct buffer *out, const struct http_head *head, bool upgrade)
+static void copy_fields(struct http_fields *fields, const struct http_head *head, bool upgrade)
 {
     struct connection_options options;
     read_options(&options, head);
@@ -136,43 +123,143 @@ static void add_fields(struct buffer *out, const struct http_head *head, bool up
         struct span name = head->fields[i].name;
         bool of_upgrade = upgrade && (span_is(name, "Connection") || span_is(name, "Upgrade"));
         if (of_upgrade || (!is_hop_by_hop(name) && (upgrade || !is_option(&options, name))))
-            add_field(out, name, head->fields[i].value);
+            http_fields_add(fields, name, head->fields[i].value);
     }
-    if (head->chunked)
-        buffer_add_text(out, "Transfer-Encoding: chunked\r\n");
-    if (head->has_length)
-        buffer_printf(out, "Content-Length: %llu\r\n", (unsigned long long)head->length);
 }
 
-void http_write_request(struct buffer *out, const struct http_head *request,
-                        const struct http_target *target, const struct http_parent *parent)
+static struct http_framing framing_of(const struct http_head *head)
 {
-    add_span(out, request->method);
-    buffer_add_text(out, parent ? " http://" : " ");
-    if (parent)
-        add_authority(out, &target->endpoint);
-    add_path(out, target->path);
-    buffer_add_text(out, request->minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
-    add_authority(out, &target->endpoint);
-    buffer_add_text(out, "\r\n");
-    add_fields(out, request, request->upgrade);
-    if (parent && parent->authorization)
-        add_field(out, span_of("Proxy-Authorization"), span_of(parent->authorization));
-    if (!request->upgrade && !request->persistent)
-        buffer_add_text(out, "Connection: close\r\n");
-    else if (!request->minor)
-        buffer_add_text(out, "Connection: keep-alive\r\n");
+    return (struct http_framing){head->has_length, head->chunked, head->length};
+}
+
+static bool set_path(struct http_request *request, struct span rest, struct error *error)
+{
+    struct buffer path = {0};
+    if (!rest.size || *rest.at != '/')
+        buffer_add_char(&path, '/');
+    add_span(&path, span_until(rest, "#"));
+    request->path = buffer_take(&path);
+    return request->path || fail_memory(error);
+}
+
+static bool parse_url(struct http_request *request, struct span url, struct error *error)
+{
+    request->secure = drop_prefix(&url, "https://") || drop_prefix(&url, "wss://");
+    if (!request->secure && !drop_prefix(&url, "http://") && !drop_prefix(&url, "ws://"))
+        return fail(error, "this is a proxy: ask it for a whole http:// URL, or use CONNECT");
+    struct span authority = span_until(url, "/?#");
+    if (memchr(authority.at, '@', authority.size))
+        return fail(error, "the URL holds a user name; send it in an Authorization field");
+    return endpoint_parse(&request->target, authority.at, authority.size,
+                          default_port(request->secure), error) &&
+           set_path(request, (struct span){url.at + authority.size, url.size - authority.size},
+                    error);
+}
+
+/* A Host field that has no port stands for the tunnel's, since some clients never write one. */
+static bool parse_inner_target(struct http_request *request, const struct http_head *head,
+                               const struct http_origin *origin, struct error *error)
+{
+    size_t hosts = 0;
+    for (size_t i = 0; i < head->field_count; i++)
+        hosts += span_is(head->fields[i].name, "Host");
+    if (hosts > 1 || (!hosts && head->minor))
+        return fail(error, "it must have exactly one Host field");
+    if (*head->target.at != '/')
+        return (parse_url(request, head->target, error) && request->secure == origin->secure) ||
+               fail(error, "its target must be a path");
+    struct span host = http_field(head, "Host");
+    request->secure = origin->secure;
+    request->target = origin->endpoint;
+    return (!hosts ||
+            endpoint_parse(&request->target, host.at, host.size, origin->endpoint.port, error)) &&
+           set_path(request, head->target, error);
+}
+
+bool http_request_from_head(struct http_request *request, const struct http_head *head,
+                            const struct http_origin *origin, struct error *error)
+{
+    memcpy(request->method, head->method.at, head->method.size);
+    if (span_is(head->method, "CONNECT")) {
+        if (origin)
+            return fail(error, "CONNECT can't be used inside a tunnel to this host");
+        if (head->chunked || head->length)
+            return fail(error, "CONNECT can't have a body");
+        return endpoint_parse(&request->target, head->target.at, head->target.size, 0, error);
+    }
+    if (origin ? !parse_inner_target(request, head, origin, error)
+               : !parse_url(request, head->target, error))
+        return false;
+    request->upgrade = head->upgrade;
+    request->framing = framing_of(head);
+    copy_fields(&request->fields, head, head->upgrade);
+    return !request->fields.failed || fail_memory(error);
+}
+
+void http_response_from_head(struct http_response *response, const struct http_head *head)
+{
+    response->status = head->status;
+    response->phrase = strndup(head->reason.size ? head->reason.at : "", head->reason.size);
+    response->framing = framing_of(head);
+    response->fields.failed = !response->phrase;
+    copy_fields(&response->fields, head, head->status == 101);
+}
+
+static void add_field(struct buffer *out, const char *name, const char *value)
+{
+    buffer_add_text(out, name);
+    buffer_add_text(out, ": ");
+    buffer_add_text(out, value);
     buffer_add_text(out, "\r\n");
 }
 
-void http_write_response(struct buffer *out, const struct http_head *response, bool persistent)
+static void add_fields(struct buffer *out, const struct http_fields *fields,
+                       const struct http_framing *framing)
 {
-    buffer_printf(out, "HTTP/1.1 %u ", response->status);
-    add_span(out, response->reason);
+    char digits[TEXT_DIGITS_MOST + 1];
+    out->failed |= fields->failed;
+    for (size_t i = 0; i < fields->count; i++)
+        add_field(out, fields->items[i].name, fields->items[i].value);
+    if (framing->streamed)
+        add_field(out, "Transfer-Encoding", "chunked");
+    if (framing->has_length) {
+        text_put_number(digits, framing->length, 0);
+        add_field(out, "Content-Length", digits);
+    }
+}
+
+void http_write_request(struct buffer *out, const struct http_request *request,
+                        const struct http_hop *hop)
+{
+    out->failed |= *request->path != '/' || !http_is_target(span_of(request->path));
+    buffer_add_text(out, request->method);
+    buffer_add_text(out, hop->to_parent ? " http://" : " ");
+    if (hop->to_parent)
+        add_authority(out, request);
+    buffer_add_text(out, request->path);
+    buffer_add_text(out, hop->minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
+    add_authority(out, request);
     buffer_add_text(out, "\r\n");
-    add_fields(out, response, response->status == 101);
+    add_fields(out, &request->fields, &request->framing);
+    if (hop->to_parent && hop->authorization)
+        add_field(out, "Proxy-Authorization", hop->authorization);
+    if (!request->upgrade && !hop->persistent)
+        add_field(out, "Connection", "close");
+    else if (!hop->minor)
+        add_field(out, "Connection", "keep-alive");
+    buffer_add_text(out, "\r\n");
+}
+
+void http_write_response(struct buffer *out, const struct http_response *response, bool persistent)
+{
+    buffer_add_text(out, "HTTP/1.1 ");
+    text_add_number(out, response->status, 3);
+    buffer_add_char(out, ' ');
+    buffer_add_text(out, response->phrase ? response->phrase : "");
+    buffer_add_text(out, "\r\n");
+    add_fields(out, &response->fields, &response->framing);
     if (response->status >= 200)
-        buffer_add_text(out, persistent ? "Connection: keep-alive\r\n" : "Connection: close\r\n");
+        add_field(out, "Connection", persistent ? "keep-alive" : "close");
     buffer_add_text(out, "\r\n");
 }
 
@@ -182,14 +269,12 @@ static const char *reason_phrase(unsigned status)
         unsigned status;
         const char *phrase;
     } phrases[] = {
-        {400, "Bad Request"},
-        {403, "Forbidden"},
-        {407, "Proxy Authentication Required"},
-        {408, "Request Timeout"},
-        {429, "Too Many Requests"},
-        {431, "Request Header Fields Too Large"},
-        {502, "Bad Gateway"},
-        {503, "Service Unavailable"},
+        {100, "Continue"},          {200, "OK"},
+        {400, "Bad Request"},       {403, "Forbidden"},
+        {404, "Not Found"},         {407, "Proxy Authentication Required"},
+        {408, "Request Timeout"},   {413, "Content Too Large"},
+        {429, "Too Many Requests"}, {431, "Request Header Fields Too Large"},
+        {502, "Bad Gateway"},       {503, "Service Unavailable"},
         {504, "Gateway Timeout"},
     };
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
@@ -198,13 +283,30 @@ static const char *reason_phrase(unsigned status)
     return "Error";
 }
 
-void http_write_refusal(struct buffer *out, unsigned status, const char *text, bool with_body)
+void http_response_set_status(struct http_response *response, unsigned status, const char *phrase)
 {
-    buffer_printf(out, "HTTP/1.1 %u %s\r\n", status, reason_phrase(status));
+    char *copy = strdup(phrase ? phrase : reason_phrase(status));
+    for (char *at = copy; at && *at; at++)
+        if (*at < ' ' || *at > '~')
+            *at = '?';
+    free(response->phrase);
+    response->phrase = copy;
+    response->status = status;
+    response->fields.failed |= !copy;
+}
+
+void http_response_for_text(struct http_response *response, unsigned status, const char *phrase,
+                            size_t size)
+{
+    static const char *const fields[][2] = {
+        {"Content-Type", "text/plain; charset=utf-8"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Cache-Control", "no-store"},
+    };
+    http_response_set_status(response, status, phrase);
     if (status == 407)
-        buffer_add_text(out, "Proxy-Authenticate: Basic realm=\"picket\"\r\n");
-    buffer_printf(out,
-                  "Content-Type: text/plain; charset=utf-8\r\nX-Content-Type-Options: nosniff\r\n"
-                  "Cache-Control: no-store\r\nContent-Length: %zu\r\nConnection: close\r\n\r\n%s",
-                  strlen(text), with_body ? text : "");
+        http_fields_set(&response->fields, "Proxy-Authenticate", "Basic realm=\"picket\"");
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        http_fields_set(&response->fields, fields[i][0], fields[i][1]);
+    response->framing = (struct http_framing){.has_length = true, .length = size};
 }

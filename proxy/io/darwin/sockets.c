@@ -25,6 +25,11 @@ ssize_t socket_send_last(int fd, const void *bytes, size_t size)
     return send(fd, bytes, size, 0);
 }
 
+void socket_acknowledge(int fd)
+{
+    (void)fd;
+}
+
 void socket_stop_pacing(int fd)
 {
     (void)fd;

@@ -20,6 +20,12 @@ ssize_t socket_send_last(int fd, const void *bytes, size_t size)
     return send(fd, bytes, size, MSG_MORE);
 }
 
+void socket_acknowledge(int fd)
+{
+    const int on = 1;
+    (void)setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
+}
+
 void socket_stop_pacing(int fd)
 {
     static const char unpaced[] = "reno";

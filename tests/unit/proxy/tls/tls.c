@@ -1,15 +1,15 @@
-/* A client pump and a server pump, joined to each other. */
+/* Two streams with TLS, joined to each other. */
 #include "tests/support/unit.h"
 
-#include "base/clock.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "proxy/io/stream.h"
 #include "proxy/service/password.h"
-#include "proxy/tls/tcp_pair.h"
 #include "proxy/tls/tls.h"
 #include "tests/support/net_policy.h"
-#include <errno.h>
-#include <event2/event.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
@@ -17,17 +17,10 @@
 #include <string.h>
 #include <unistd.h>
 
-struct tls_end {
-    bool done;
-    int fd;
-    char failure[200], identity[200];
-};
-
 struct tls_fixture {
-    struct event_base *base;
-    struct tls_pumps *pumps;
-    int listener;
-    struct tls_end client, server;
+    struct stream_pool pool;
+    struct stream client, server;
+    struct buffer identity;
 };
 
 /* Writes NAME.pem: a self-signed certificate for NAME.test, and its key. */
@@ -59,13 +52,18 @@ static void make_identity(const char *name)
     EVP_PKEY_free(key);
 }
 
+static void on_event(evutil_socket_t fd, short what, void *stream)
+{
+    (void)fd;
+    stream_ready(stream, what);
+}
+
 static int set_up(void **state)
 {
     struct tls_fixture *world = *state = calloc(1, sizeof *world);
     assert_non_null(world);
-    world->base = event_base_new();
-    world->pumps = tls_pumps_new(world->base);
-    world->listener = world->client.fd = world->server.fd = -1;
+    world->pool.base = event_base_new();
+    world->pool.on_event = on_event;
     make_identity("server");
     make_identity("client");
     make_identity("stranger");
@@ -75,175 +73,215 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct tls_fixture *world = *state;
-    tls_pumps_free(world->pumps);
-    event_base_free(world->base);
-    fd_close(&world->listener);
-    fd_close(&world->client.fd);
-    fd_close(&world->server.fd);
+    stream_close(&world->client);
+    stream_close(&world->server);
+    stream_pool_close(&world->pool);
+    event_base_free(world->pool.base);
+    buffer_free(&world->identity);
     free(world);
     return 0;
 }
 
-static void on_done(void *argument, const struct tls_result *result)
-{
-    struct tls_end *end = argument;
-    AUTO_BUFFER struct buffer identity = {0};
-    end->done = true;
-    end->fd = result->fd;
-    text_copy(end->failure, sizeof end->failure, result->failure ? result->failure : "");
-    buffer_add_text(&identity, result->subject ? result->subject : "nobody");
-    for (size_t i = 0; i < result->names->count; i++)
-        buffer_printf(&identity, " %s", result->names->items[i]);
-    text_copy(end->identity, sizeof end->identity, buffer_text(&identity));
-}
-
 static void turn(struct tls_fixture *world)
 {
-    assert_true(event_base_loop(world->base, EVLOOP_NONBLOCK) >= 0);
+    assert_true(stream_watch(&world->client) && stream_watch(&world->server));
+    assert_true(event_base_loop(world->pool.base, EVLOOP_ONCE | EVLOOP_NONBLOCK) >= 0);
 }
 
-/* Returns the client's end of the wire. The context is released at once, as after a reload. */
-static int start_server(struct tls_fixture *world, struct tls_server_files files)
+/* Opens the server's stream, and returns the client's end of its connection. */
+static int open_wire(struct tls_fixture *world)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    AUTO_FD int listener = socket(AF_INET, SOCK_STREAM, 0);
+    int near = socket(AF_INET, SOCK_STREAM, 0);
+    assert_true(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 1) == 0);
+    assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
+    assert_int_equal(connect(near, (struct sockaddr *)&address, size), 0);
+    int far = accept(listener, NULL, NULL);
+    assert_true(fd_nonblocking(near) && fd_nonblocking(far));
+    stream_close(&world->client);
+    stream_close(&world->server);
+    stream_open(&world->server, &world->pool, far, &world->server);
+    return near;
+}
+
+/* The context is released at once, as after a reload. */
+static void start_server(struct tls_fixture *world, struct tls_server_files files)
 {
     struct error error;
-    int wire[2] = {-1, -1};
-    fd_close(&world->server.fd);
-    world->server.done = false;
     struct tls_context *context = tls_server_context(&files, &error);
-    assert_true(context && tcp_pair(&world->listener, wire));
-    assert_non_null(tls_start(world->pumps, context, wire[0], NULL, on_done, &world->server));
+    assert_true(context && stream_push(&world->server, tls_accept(context)));
     tls_context_release(context);
-    return wire[1];
 }
 
-static void join(struct tls_fixture *world, const char *identity, const char *name)
+static bool is_shaking_hands(struct stream *stream)
+{
+    stream_fill(stream, 1);
+    return !stream_transport(stream)->established && !stream->ended;
+}
+
+static void shake_hands(struct tls_fixture *world, const char *identity, const char *name,
+                        const char *roots)
 {
     struct error error;
     struct host host = host_of(name);
-    int wire = start_server(world, (struct tls_server_files){identity, identity});
-    struct tls_context *context = tls_client_context(&error);
-    fd_close(&world->client.fd);
-    world->client.done = false;
-    assert_non_null(tls_start(world->pumps, context, wire, &host, on_done, &world->client));
+    struct tls_context *context =
+        roots ? tls_client_context_with(roots, &error) : tls_client_context(&error);
+    start_server(world, (struct tls_server_files){identity, identity});
+    assert_true(stream_push(&world->client, tls_connect(context, &host, NULL)));
     tls_context_release(context);
-    while (!world->client.done || !world->server.done)
-        turn(world);
+    for (bool busy = true; busy; turn(world)) {
+        busy = is_shaking_hands(&world->client);
+        busy |= is_shaking_hands(&world->server);
+    }
 }
 
-static ssize_t receive(struct tls_fixture *world, int fd, void *bytes, size_t size)
+/* Returns why the client failed, or "". */
+static const char *join(struct tls_fixture *world, const char *identity, const char *name,
+                        const char *roots)
 {
-    ssize_t result;
-    while ((result = recv(fd, bytes, size, 0)) < 0 && errno == EAGAIN)
-        turn(world);
-    return result;
+    int wire = open_wire(world);
+    stream_open(&world->client, &world->pool, wire, &world->client);
+    shake_hands(world, identity, name, roots);
+    const char *failure = stream_transport(&world->client)->failure;
+    return failure ? failure : "";
+}
+
+static void expect_all(struct tls_fixture *world, struct stream *stream, const char *text)
+{
+    for (; !stream->ended; turn(world))
+        stream_fill(stream, 1000);
+    assert_int_equal(stream_input(stream).left, strlen(text));
+    assert_string_equal((const char *)stream_input(stream).at, text);
 }
 
 static void a_client_verifies_the_name_and_the_authority(void **state)
 {
     struct tls_fixture *world = *state;
-    join(world, "server.pem", "other.test");
-    assert_true(world->client.fd < 0 && strstr(world->client.failure, "mismatch"));
-    join(world, "server.pem", "127.0.0.1");
-    assert_true(world->client.fd < 0 && strstr(world->client.failure, "mismatch"));
-    join(world, "stranger.pem", "stranger.test");
-    assert_true(world->client.fd < 0 && strstr(world->client.failure, "self-signed"));
-    join(world, "server.pem", "server.test");
-    assert_true(world->client.fd >= 0 && world->server.fd >= 0);
+    assert_non_null(strstr(join(world, "server.pem", "other.test", NULL), "mismatch"));
+    assert_non_null(strstr(join(world, "server.pem", "127.0.0.1", NULL), "mismatch"));
+    assert_non_null(strstr(join(world, "stranger.pem", "stranger.test", NULL), "self-signed"));
+    assert_true(tls_peer_unverified(stream_transport(&world->client)));
+    assert_string_equal(join(world, "server.pem", "server.test", NULL), "");
 }
 
-static void a_reply_arrives_after_a_half_close_and_the_pumps_then_go(void **state)
+static void given_roots_replace_the_systems_and_a_damaged_one_costs_no_other(void **state)
 {
     struct tls_fixture *world = *state;
-    char bytes[8];
-    join(world, "server.pem", "server.test");
-    assert_int_equal(send(world->client.fd, "ask", 3, 0), 3);
-    assert_int_equal(shutdown(world->client.fd, SHUT_WR), 0);
-    assert_int_equal(receive(world, world->server.fd, bytes, sizeof bytes), 3);
-    assert_int_equal(receive(world, world->server.fd, bytes, sizeof bytes), 0);
-    assert_int_equal(send(world->server.fd, "reply", 5, 0), 5);
-    fd_close(&world->server.fd);
-    assert_int_equal(receive(world, world->client.fd, bytes, sizeof bytes), 5);
-    assert_memory_equal(bytes, "reply", 5);
-    assert_int_equal(receive(world, world->client.fd, bytes, sizeof bytes), 0);
-    assert_int_equal(tls_pumps_count(world->pumps), 0);
+    AUTO_BUFFER struct buffer roots = {0};
+    AUTO_BUFFER struct buffer root = {0};
+    struct error error;
+    assert_true(file_read("stranger.pem", 1 << 16, &root, &error));
+    buffer_printf(&roots, "-----BEGIN CERTIFICATE-----\nAAAA\n\xef\xbb\xbf%s", root.data);
+    assert_string_equal(join(world, "stranger.pem", "stranger.test", roots.data), "");
+    assert_non_null(strstr(join(world, "server.pem", "server.test", roots.data), "self-signed"));
 }
 
-static void a_reset_is_never_a_clean_end(void **state)
+static void nothing_is_written_before_the_peer_is_verified(void **state)
 {
     struct tls_fixture *world = *state;
-    struct tls_end *const ends[] = {&world->client, &world->server};
-    const struct linger at_once = {.l_onoff = 1};
+    join(world, "stranger.pem", "stranger.test", NULL);
+    stream_write(&world->client, "secret", 6);
+    assert_true(world->client.write_failed);
+    expect_all(world, &world->server, "");
+}
+
+static void a_reply_arrives_after_a_half_close_with_one_layer_or_two(void **state)
+{
+    struct tls_fixture *world = *state;
+    for (int layers = 1; layers <= STREAM_DEPTH; layers++) {
+        join(world, "server.pem", "server.test", NULL);
+        if (layers == 2)
+            shake_hands(world, "server.pem", "server.test", NULL);
+        stream_write(&world->client, "ask", 3);
+        stream_shut(&world->client);
+        expect_all(world, &world->server, "ask");
+        stream_write(&world->server, "reply", 5);
+        assert_false(world->server.reset);
+        stream_shut(&world->server);
+        expect_all(world, &world->client, "reply");
+        assert_false(world->client.reset);
+    }
+}
+
+static void a_reset_or_a_cut_record_is_never_a_clean_end(void **state)
+{
+    struct tls_fixture *world = *state;
+    struct stream *const ends[] = {&world->client, &world->server};
     for (size_t i = 0; i < 2; i++) {
-        char byte;
-        join(world, "server.pem", "server.test");
-        assert_int_equal(setsockopt(ends[i]->fd, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once),
-                         0);
-        fd_close(&ends[i]->fd);
-        assert_int_equal(receive(world, ends[1 - i]->fd, &byte, 1), -1);
-        assert_int_equal(errno, ECONNRESET);
+        join(world, "server.pem", "server.test", NULL);
+        stream_abort(ends[i]);
+        expect_all(world, ends[1 - i], "");
+        assert_true(ends[1 - i]->reset);
+        join(world, "server.pem", "server.test", NULL);
+        assert_int_equal(send(ends[i]->fd, "\x17\3\3\0\x20zz", 7, 0), 7);
+        assert_int_equal(shutdown(ends[i]->fd, SHUT_WR), 0);
+        expect_all(world, ends[1 - i], "");
+        assert_true(ends[1 - i]->reset);
     }
 }
 
 static void a_stalled_reader_holds_the_writer_back_and_loses_nothing(void **state)
 {
     struct tls_fixture *world = *state;
-    static uint8_t pattern[251 * 200], got[251 * 199];
-    size_t sent = 0;
+    static uint8_t pattern[251 * 1200];
+    const size_t piece = (size_t)251 * 199;
+    size_t sent = 0, received = 0;
     for (size_t i = 0; i < sizeof pattern; i++)
         pattern[i] = (uint8_t)(i % 251);
-    join(world, "server.pem", "server.test");
-    for (int refusals = 0; refusals < 20; turn(world)) {
-        ssize_t size = send(world->client.fd, pattern + sent % 251, sizeof got, 0);
-        refusals = size < 0 ? refusals + 1 : 0;
-        sent += size < 0 ? 0 : (size_t)size;
+    join(world, "server.pem", "server.test", NULL);
+    for (; !stream_blocked(&world->client); sent += piece) {
+        stream_write(&world->client, pattern, piece);
         assert_true(sent < (size_t)256 << 20);
     }
-    for (size_t received = 0; received < sent;) {
-        ssize_t size = receive(world, world->server.fd, got, sizeof got);
-        assert_true(size > 0 && memcmp(got, pattern + received % 251, (size_t)size) == 0);
-        received += (size_t)size;
+    for (; received < sent; turn(world)) {
+        struct cursor in = stream_borrow(&world->server);
+        assert_true(!world->server.ended && memcmp(in.at, pattern + received % 251, in.left) == 0);
+        received += in.left;
+        stream_give_back(&world->server, (struct cursor){0});
     }
-}
-
-static void a_peer_that_never_reads_is_cut_off_after_the_plain_socket_has_closed(void **state)
-{
-    struct tls_fixture *world = *state;
-    static const uint8_t zeros[1 << 16];
-    tls_pumps_limit_stalls(world->pumps, 500);
-    join(world, "server.pem", "server.test");
-    assert_int_equal(tls_pumps_count(world->pumps), 2);
-    for (int refusals = 0; refusals < 20; turn(world))
-        refusals = send(world->server.fd, zeros, sizeof zeros, 0) < 0 ? refusals + 1 : 0;
-    fd_close(&world->server.fd);
-    for (uint64_t end = clock_ms() + 30000; tls_pumps_count(world->pumps) == 2; turn(world))
-        assert_true(clock_ms() < end);
 }
 
 /* What the server learns of an OpenSSL client, or "refused". */
 static const char *visit(struct tls_fixture *world, const char *identity)
 {
-    AUTO_FD int wire =
-        start_server(world, (struct tls_server_files){"server.pem", "server.pem", "client.pem"});
+    AUTO_FD int wire = open_wire(world);
+    AUTO_STRVEC struct strvec names = {0};
+    start_server(world, (struct tls_server_files){"server.pem", "server.pem", "client.pem"});
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (identity)
         assert_true(SSL_CTX_use_certificate_chain_file(context, identity) &&
                     SSL_CTX_use_PrivateKey_file(context, identity, SSL_FILETYPE_PEM));
     SSL *ssl = SSL_new(context);
     SSL_set_fd(ssl, wire);
-    for (; !world->server.done; turn(world))
+    for (; is_shaking_hands(&world->server); turn(world))
         SSL_connect(ssl);
     SSL_free(ssl);
     SSL_CTX_free(context);
-    return world->server.fd < 0 ? "refused" : world->server.identity;
+#ifdef __linux__
+    /* The client leaves Nagle's algorithm on, so it could send no request before this. */
+    struct tcp_info info;
+    assert_int_equal(getsockopt(wire, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}), 0);
+    assert_int_equal(info.tcpi_unacked, 0);
+#endif
+    const struct transport *tls = stream_transport(&world->server);
+    if (!tls->established)
+        return "refused";
+    buffer_truncate(&world->identity, 0);
+    assert_true(tls_describe_peer(tls, &world->identity, &names));
+    for (size_t i = 0; i < names.count; i++)
+        buffer_printf(&world->identity, " %s", names.items[i]);
+    return buffer_text(&world->identity);
 }
 
-static void a_server_names_only_a_verified_client(void **state)
+static void a_server_names_only_a_verified_client_and_acknowledges_it_at_once(void **state)
 {
     struct tls_fixture *world = *state;
     assert_string_equal(visit(world, "client.pem"),
                         "CN=client client client.test spiffe://test/client");
     assert_string_equal(visit(world, "stranger.pem"), "refused");
-    assert_string_equal(visit(world, NULL), "nobody");
+    assert_string_equal(visit(world, NULL), "");
 }
 
 static void an_unusable_file_is_named(void **state)
@@ -279,6 +317,8 @@ static void a_password_matches_its_own_hash_alone(void **state)
     }
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 int main(void)
 {
     const char *scratch = getenv("SCRATCH");
@@ -287,19 +327,15 @@ int main(void)
         return 1;
     }
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_client_verifies_the_name_and_the_authority, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_reply_arrives_after_a_half_close_and_the_pumps_then_go,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_reset_is_never_a_clean_end, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_stalled_reader_holds_the_writer_back_and_loses_nothing,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(
-            a_peer_that_never_reads_is_cut_off_after_the_plain_socket_has_closed, set_up,
-            tear_down),
-        cmocka_unit_test_setup_teardown(a_server_names_only_a_verified_client, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(an_unusable_file_is_named, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_password_matches_its_own_hash_alone, set_up, tear_down),
+        TEST(a_client_verifies_the_name_and_the_authority),
+        TEST(given_roots_replace_the_systems_and_a_damaged_one_costs_no_other),
+        TEST(nothing_is_written_before_the_peer_is_verified),
+        TEST(a_reply_arrives_after_a_half_close_with_one_layer_or_two),
+        TEST(a_reset_or_a_cut_record_is_never_a_clean_end),
+        TEST(a_stalled_reader_holds_the_writer_back_and_loses_nothing),
+        TEST(a_server_names_only_a_verified_client_and_acknowledges_it_at_once),
+        TEST(an_unusable_file_is_named),
+        TEST(a_password_matches_its_own_hash_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

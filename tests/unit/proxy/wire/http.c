@@ -11,15 +11,17 @@ static enum parse_status parse(struct http_head *head, const char *text)
     return http_parse_request(head, text, strlen(text), &(size_t){0});
 }
 
-static void assert_rewritten(const char *text, const struct http_parent *parent, const char *wanted)
+static void assert_rewritten(const char *text, const char *parent, const char *wanted)
 {
     AUTO_BUFFER struct buffer out = {0};
     struct http_head head;
-    struct http_target target;
+    struct http_request request = {0};
     struct error error;
     assert_int_equal(parse(&head, text), PARSE_DONE);
-    assert_true(http_target_parse(&target, &head, &error));
-    http_write_request(&out, &head, &target, parent);
+    assert_true(http_request_from_head(&request, &head, NULL, &error));
+    http_write_request(&out, &request,
+                       &(struct http_hop){head.minor, head.persistent, parent != NULL, parent});
+    http_request_free(&request);
     assert_string_equal(buffer_text(&out), wanted);
 }
 
@@ -99,9 +101,30 @@ static void a_parent_sees_the_whole_url_and_its_own_password(void **state)
 {
     (void)state;
     assert_rewritten("GET http://[2001:DB8::1]:80/a HTTP/1.1\r\nProxy-Authorization: ours\r\n\r\n",
-                     &(struct http_parent){"theirs"},
+                     "theirs",
                      "GET http://[2001:db8::1]/a HTTP/1.1\r\nHost: [2001:db8::1]\r\n"
                      "Proxy-Authorization: theirs\r\n\r\n");
+}
+
+static void an_edit_can_not_split_a_field(void **state)
+{
+    (void)state;
+    static const char *const edits[][2] = {{"A", "b\r\nC: d"}, {"A: b\r\nC", "d"}, {"", "d"}};
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        AUTO_BUFFER struct buffer out = {0};
+        struct http_response response = {0};
+        http_response_set_status(&response, 403, "no\r\nway");
+        http_fields_add(&response.fields, span_of("a"), span_of("1"));
+        http_fields_add(&response.fields, span_of("A"), span_of("2"));
+        http_fields_set(&response.fields, "A", http_fields_get(&response.fields, "A"));
+        http_write_response(&out, &response, false);
+        assert_string_equal(out.data, "HTTP/1.1 403 no??way\r\nA: 1\r\nConnection: close\r\n\r\n");
+        assert_false(out.failed);
+        http_fields_set(&response.fields, edits[i][0], edits[i][1]);
+        http_write_response(&out, &response, false);
+        assert_true(out.failed);
+        http_response_free(&response);
+    }
 }
 
 static struct http_body scan_chunks(const char *text, size_t step, size_t *taken)
@@ -180,6 +203,7 @@ int main(void)
         cmocka_unit_test(heads_have_limits),
         cmocka_unit_test(the_origin_sees_the_urls_host_and_no_field_for_the_proxy),
         cmocka_unit_test(a_parent_sees_the_whole_url_and_its_own_password),
+        cmocka_unit_test(an_edit_can_not_split_a_field),
         cmocka_unit_test(a_chunked_body_ends_at_the_same_byte_however_it_arrives),
         cmocka_unit_test(ambiguous_chunks_are_refused),
         cmocka_unit_test(some_responses_have_no_body_whatever_they_say),

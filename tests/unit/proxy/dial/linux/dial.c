@@ -160,9 +160,7 @@ static void on_done(void *argument, const struct dial_result *result)
     outcome->status = result->status;
     text_copy(outcome->address, sizeof outcome->address, result->address ? result->address : "");
     text_copy(outcome->detail, sizeof outcome->detail, result->detail ? result->detail : "");
-    assert_int_equal(result->fd >= 0, result->status == DIAL_CONNECTED);
-    if (result->fd >= 0)
-        close(result->fd);
+    assert_int_equal(result->stream != NULL, result->status == DIAL_CONNECTED);
 }
 
 static struct dial *begin(struct dial_fixture *fixture, const char *name, uint32_t timeout_ms,

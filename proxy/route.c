@@ -1,9 +1,9 @@
-/* Checks a request's target against the rules, then connects or refuses. This part is the same for
- * every client protocol. */
+#include "proxy/route.h"
+
 #include "base/text.h"
 #include "policy/exec/ssh/ssh_rules.h"
-#include "proxy/session.h"
 #include "proxy/session_log.h"
+#include <string.h>
 
 static const struct reply replies[] = {
     [DIAL_CONNECTED] = {200, SOCKS_SUCCEEDED},
@@ -20,13 +20,13 @@ static enum step refuse_request(struct session *session, enum dial_status status
 {
     session_log_open(session, result);
     session_log_answer(session, replies[status]);
-    return session->request->frontend->refuse(session, replies[status], buffer_text(text));
+    return session->route->frontend->refuse(session, replies[status], buffer_text(text));
 }
 
 static enum step deny_request(struct session *session, const struct dial_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
-    session->request->report_only = false;
+    session->route->report_only = false;
     session_log_explain(session, &text);
     return refuse_request(session, DIAL_DENIED, result, &text);
 }
@@ -36,7 +36,7 @@ static enum step report_dial_failure(struct session *session, const struct dial_
     AUTO_BUFFER struct buffer text = {0};
     char endpoint[ENDPOINT_TEXT_SIZE];
     const char *detail = result->detail ? result->detail : "the connection failed";
-    endpoint_format(&session->request->target, endpoint);
+    endpoint_format(&session->route->target, endpoint);
     sink_debug(session->proxy->sink, "can't reach %s: %s", endpoint, detail);
     buffer_printf(&text, "picket can't reach %s: ", endpoint);
     text_add_line(&text, "", detail);
@@ -45,25 +45,30 @@ static enum step report_dial_failure(struct session *session, const struct dial_
 
 static enum step use_connection(struct session *session, const struct dial_result *result)
 {
-    stream_open(&session->server, &session->proxy->streams, result->fd, session);
+    struct route *route = session->route;
+    stream_take(&session->server, &session->proxy->streams, result->stream, session);
+    route->reused = false;
+    route->to_parent = result->forwarding;
+    if (result->authorization && !(route->authorization = strdup(result->authorization)))
+        return STEP_ABORT;
     session_log_open(session, result);
-    if (!session->request->frontend->plain_http)
+    if (!session->chain)
         session_log_answer(session, replies[DIAL_CONNECTED]);
-    return session->request->frontend->connected(session, result);
+    return route->frontend->connected(session);
 }
 
 static void on_dialled(void *argument, const struct dial_result *result)
 {
     struct session *session = argument;
-    struct request *request = session->request;
-    request->dial = NULL;
+    struct route *route = session->route;
+    route->dial = NULL;
     if (result->status == DIAL_CONNECTED) {
         session_run(session, use_connection(session, result));
     } else if (result->status == DIAL_DENIED) {
-        request->verdict = result->verdict;
-        request->report_only = request->rules.binding && !request->report_only;
+        route->verdict = result->verdict;
+        route->report_only = route->rules.binding && !route->report_only;
         session_run(session,
-                    request->report_only ? session_dial(session) : deny_request(session, result));
+                    route->report_only ? route_connect(session) : deny_request(session, result));
     } else {
         session_run(session, report_dial_failure(session, result));
     }
@@ -75,7 +80,7 @@ static enum step await_answer_or_dial(struct session *session)
 {
     struct stream *client = &session->client;
     stream_fill(client, SESSION_INPUT_LIMIT);
-    if (session->request->question && client->ended)
+    if (session->route->question && client->ended)
         return STEP_ABORT;
     if (!client->reset)
         return STEP_WAIT;
@@ -83,46 +88,54 @@ static enum step await_answer_or_dial(struct session *session)
     return STEP_ABORT;
 }
 
-enum step session_dial(struct session *session)
+struct dial_request route_dial_request(const struct session *session)
 {
-    bool plain_http = session->request->frontend->plain_http;
-    const struct dial_request request = {
-        .rules = session->request->report_only ? session->request->rules.binding
-                                               : session->request->rules.network,
-        .target = session->request->target,
-        .upstream = session->request->verdict.outcome == VERDICT_UPSTREAM,
-        .plain_http = plain_http && !session->request->needs_tunnel,
-        .client = session->request->rules.client,
+    const struct route *route = session->route;
+    return (struct dial_request){
+        .rules = route->report_only ? route->rules.binding : route->rules.network,
+        .target = route->target,
+        .upstream = route->upstream,
+        .plain_http = session->chain && !route->needs_tunnel,
+        .secure = route->secure,
+        .client = route->rules.client,
     };
-    forward_drop_server(session);
+}
+
+enum step route_connect(struct session *session)
+{
+    struct route *route = session->route;
+    session_drop_stale_server(session);
+    if (session->server.pool) {
+        route->reused = true;
+        session_log_open(session, NULL);
+        return route->frontend->connected(session);
+    }
+    const struct dial_request request = route_dial_request(session);
     session_deadline(session, 0);
-    session->request->dial =
-        outbound_dial(session->request->rules.outbound, &request, on_dialled, session);
-    if (!session->request->dial)
+    route->dial = outbound_dial(route->rules.outbound, &request, on_dialled, session);
+    if (!route->dial)
         return report_dial_failure(session,
                                    &(struct dial_result){DIAL_FAILED, .detail = "out of memory"});
     return session_enter(session, await_answer_or_dial);
 }
 
-static enum step connect_or_reuse(struct session *session)
+static enum step follow_route(struct session *session)
 {
-    if (!session->server.pool)
-        return session_dial(session);
-    session_log_open(session, NULL);
-    return session->request->frontend->connected(session, NULL);
+    const struct frontend_ops *frontend = session->route->frontend;
+    return frontend->allowed ? frontend->allowed(session) : route_connect(session);
 }
 
 static enum step apply_user_answer(struct session *session, bool allowed, const char *reason)
 {
-    session->request->verdict.outcome = allowed ? VERDICT_ALLOW : VERDICT_DENY;
-    session->request->verdict.reason = reason;
-    return allowed ? connect_or_reuse(session) : deny_request(session, NULL);
+    session->route->verdict.outcome = allowed ? VERDICT_ALLOW : VERDICT_DENY;
+    session->route->verdict.reason = reason;
+    return allowed ? follow_route(session) : deny_request(session, NULL);
 }
 
 static void on_user_answer(void *argument, bool allowed)
 {
     struct session *session = argument;
-    session->request->question = NULL;
+    session->route->question = NULL;
     session_run(session,
                 apply_user_answer(session, allowed,
                                   allowed ? "allowed when asked" : "not allowed when asked"));
@@ -132,28 +145,29 @@ static void on_user_answer(void *argument, bool allowed)
  * target. */
 static bool is_report_only(const struct session *session, const struct endpoint *target)
 {
-    if (!session->request->rules.binding)
+    if (!session->route->rules.binding)
         return false;
-    struct verdict verdict = net_check(session->request->rules.binding, target);
+    struct verdict verdict = net_check(session->route->rules.binding, target);
     return verdict_allows(&verdict);
 }
 
-enum step session_decide(struct session *session)
+enum step route_decide(struct session *session)
 {
-    struct request *request = session->request;
+    struct route *route = session->route;
     const struct proxy *proxy = session->proxy;
-    if (proxy->translate && request->target.host.is_address)
-        proxy->translate(proxy->translate_argument, &request->target.host);
+    if (proxy->translate && route->target.host.is_address)
+        proxy->translate(proxy->translate_argument, &route->target.host);
     session_log_begin(session);
-    request->verdict = net_check(request->rules.network, &request->target);
-    request->report_only =
-        request->verdict.outcome == VERDICT_DENY && is_report_only(session, &request->target);
-    if (request->verdict.outcome == VERDICT_DENY && !request->report_only)
+    route->verdict = net_check(route->rules.network, &route->target);
+    route->upstream = route->verdict.outcome == VERDICT_UPSTREAM;
+    route->report_only =
+        route->verdict.outcome == VERDICT_DENY && is_report_only(session, &route->target);
+    if (route->verdict.outcome == VERDICT_DENY && !route->report_only)
         return deny_request(session, NULL);
-    if (request->verdict.outcome != VERDICT_ASK)
-        return connect_or_reuse(session);
-    request->question = session_log_ask(session, on_user_answer);
-    if (!request->question)
+    if (route->verdict.outcome != VERDICT_ASK)
+        return follow_route(session);
+    route->question = session_log_ask(session, on_user_answer);
+    if (!route->question)
         return apply_user_answer(session, false, "no rule allows it, and nobody can be asked");
     session_deadline(session, 0);
     return session_enter(session, await_answer_or_dial);
@@ -162,11 +176,11 @@ enum step session_decide(struct session *session)
 static struct verdict check_finding(const struct session *session, const struct finding *finding,
                                     const struct host *name)
 {
-    const struct request *request = session->request;
+    const struct route *route = session->route;
     if (finding->kind == FOUND_HELLO)
-        return net_check_sni(request->rules.network, &request->target, name);
+        return net_check_sni(route->rules.network, &route->target, name);
     if (finding->kind == FOUND_SSH)
-        return ssh_check_tunnel(request->rules.ssh, request->target.host.text);
+        return ssh_check_tunnel(route->rules.ssh, route->target.host.text);
     return (struct verdict){
         .rule = "network.sni",
         .reason = finding->hello.problem,
@@ -175,15 +189,14 @@ static struct verdict check_finding(const struct session *session, const struct 
 }
 
 /* Checks a ClientHello against the rules that are enforced even in report-only mode. */
-static struct verdict check_sni_enforced(const struct request *request, const struct host *name)
+static struct verdict check_sni_enforced(const struct route *route, const struct host *name)
 {
-    const struct endpoint named_target = {name ? *name : request->target.host,
-                                          request->target.port};
-    struct verdict verdict = net_check_sni(request->rules.binding, &request->target, name);
-    return verdict_allows(&verdict) ? net_check(request->rules.binding, &named_target) : verdict;
+    const struct endpoint named_target = {name ? *name : route->target.host, route->target.port};
+    struct verdict verdict = net_check_sni(route->rules.binding, &route->target, name);
+    return verdict_allows(&verdict) ? net_check(route->rules.binding, &named_target) : verdict;
 }
 
-bool session_check_finding(struct session *session, const struct finding *finding)
+bool route_check_finding(struct session *session, const struct finding *finding)
 {
     if (finding->kind == FOUND_NOTHING)
         return true;
@@ -193,8 +206,8 @@ bool session_check_finding(struct session *session, const struct finding *findin
     if (verdict_allows(&verdict))
         return true;
     bool report_only = false;
-    if (finding->kind == FOUND_HELLO && session->request->rules.binding) {
-        struct verdict binding = check_sni_enforced(session->request, name);
+    if (finding->kind == FOUND_HELLO && session->route->rules.binding) {
+        struct verdict binding = check_sni_enforced(session->route, name);
         report_only = verdict_allows(&binding);
         if (!report_only)
             verdict = binding;
