@@ -1,5 +1,5 @@
-/* A dial has up to three stages: connecting to the target or its parent proxy, the TLS handshake
- * with an https parent, and asking the parent for a tunnel. */
+/* A dial has up to four stages: connecting to the target or its parent proxy, the TLS handshake
+ * with an https parent, asking the parent for a tunnel, and the TLS handshake with the target. */
 #include "proxy/dial/outbound.h"
 
 #include "base/event.h"
@@ -9,9 +9,8 @@
 #include "proxy/dial/dns.h"
 #include "proxy/dial/geoip.h"
 #include "proxy/dial/parent_handshake.h"
+#include "proxy/io/stream.h"
 #include "proxy/tls/tls.h"
-#include <errno.h>
-#include <string.h>
 
 #define DEFAULT_TIMEOUT_MS 30000
 
@@ -20,8 +19,9 @@ struct outbound {
     const struct sink *sink;
     struct connect_context context;
     struct parents parents;
-    struct tls_context *tls;
-    struct tls_pumps *pumps;
+    struct tls_context *tls;   /* trusts the system's CAs */
+    struct tls_context *roots; /* for targets, in place of `tls`; or NULL */
+    struct stream_pool streams;
 };
 
 struct dial {
@@ -29,17 +29,23 @@ struct dial {
     struct dial_request request;
     dial_done *done;
     void *argument;
-    void (*stage)(struct dial *dial); /* what `wake` runs */
+    void (*stage)(struct dial *dial); /* what `wake` and the stream's events run */
     struct event *wake, *deadline;
     struct connector connector;
     struct address_facts facts; /* of the target; family 0 if a parent resolves it */
 
     const struct parent *parent;
-    struct tls_pump *handshake;
     struct parent_handshake parent_handshake;
-    struct event *parent_event;
-    int fd;
+    struct stream stream;
 };
+
+static void on_stream_event(evutil_socket_t fd, short what, void *argument)
+{
+    (void)fd;
+    struct dial *dial = argument;
+    stream_ready(&dial->stream, what);
+    dial->stage(dial);
+}
 
 /* Address rules need an address, which we never learn when a parent resolves the name. */
 static bool check_address_rules_enforceable(const struct outbound *outbound,
@@ -76,8 +82,7 @@ static bool set_up_outbound(struct outbound *outbound, const struct policy_netwo
                             const struct context *context, struct error *error)
 {
     outbound->context.resolver = resolver_new(outbound->base, outbound->sink);
-    outbound->pumps = tls_pumps_new(outbound->base);
-    if (!outbound->context.resolver || !outbound->pumps)
+    if (!outbound->context.resolver)
         return fail_memory(error);
     if (network->geoip_databases.count > 0 &&
         !(outbound->context.facts.geoip = geoip_open(network, context, error)))
@@ -98,6 +103,8 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
         return NULL;
     outbound->base = base;
     outbound->sink = sink;
+    outbound->streams.base = base;
+    outbound->streams.on_event = on_stream_event;
     if (set_up_outbound(outbound, &policy->network, context, error))
         return outbound;
     outbound_free(outbound);
@@ -115,7 +122,8 @@ void outbound_free(struct outbound *outbound)
 {
     if (!outbound)
         return;
-    tls_pumps_free(outbound->pumps);
+    stream_pool_close(&outbound->streams);
+    tls_context_release(outbound->roots);
     tls_context_release(outbound->tls);
     parents_free(&outbound->parents);
     resolver_free(outbound->context.resolver);
@@ -123,14 +131,11 @@ void outbound_free(struct outbound *outbound)
     free(outbound);
 }
 
-bool outbound_busy(const struct outbound *outbound)
+bool outbound_set_roots(struct outbound *outbound, const char *roots, struct error *error)
 {
-    return tls_pumps_count(outbound->pumps) > 0;
-}
-
-bool outbound_unsent(const struct outbound *outbound, uint64_t *position)
-{
-    return tls_pumps_unsent(outbound->pumps, position);
+    tls_context_release(outbound->roots);
+    outbound->roots = tls_client_context_with(roots, error);
+    return outbound->roots != NULL;
 }
 
 bool outbound_preload(struct outbound *outbound, struct error *error)
@@ -152,17 +157,14 @@ void outbound_avoid(struct outbound *outbound, const struct address *address, ui
 void dial_cancel(struct dial *dial)
 {
     connect_end(&dial->connector);
-    if (dial->handshake)
-        tls_cancel(dial->handshake);
     event_release(&dial->wake);
     event_release(&dial->deadline);
-    event_release(&dial->parent_event);
     parent_handshake_free(&dial->parent_handshake);
-    fd_close(&dial->fd);
+    stream_close(&dial->stream);
     free(dial);
 }
 
-/* The dial is freed before the callback runs, so the callback may free the outbound itself. */
+/* The dial is freed before the callback runs, so that can't cancel it by mistake. */
 static void finish_dial(struct dial *dial, struct dial_result result)
 {
     char address[ADDRESS_TEXT_SIZE], detail[1024];
@@ -173,8 +175,11 @@ static void finish_dial(struct dial *dial, struct dial_result result)
     }
     result.country = facts.country[0] ? facts.country : NULL;
     result.asn = facts.asn;
-    result.fd = result.status == DIAL_CONNECTED ? fd_take(&dial->fd) : -1;
-    if (result.status != DIAL_CONNECTED) {
+    struct stream stream = {.fd = -1};
+    if (result.status == DIAL_CONNECTED) {
+        stream_take(&stream, &dial->outbound->streams, &dial->stream, NULL);
+        result.stream = &stream;
+    } else {
         text_copy(detail, sizeof detail, result.detail);
         result.detail = detail;
         sink_debug(dial->outbound->sink, "%s port %u: %s", dial->request.target.host.text,
@@ -184,18 +189,16 @@ static void finish_dial(struct dial *dial, struct dial_result result)
     void *argument = dial->argument;
     dial_cancel(dial);
     done(argument, &result);
+    stream_close(&stream);
 }
 
-static void finish_from_connector(struct dial *dial)
+static void fail_from_connector(struct dial *dial)
 {
-    struct connector *connector = &dial->connector;
+    const struct connector *connector = &dial->connector;
     dial->facts = connector->facts;
-    dial->fd = fd_take(&connector->fd);
-    finish_dial(dial, (struct dial_result){
-                          .status = connector->status,
-                          .verdict = connector->verdict,
-                          .detail = connector->status == DIAL_CONNECTED ? NULL : connector->detail,
-                      });
+    finish_dial(dial, (struct dial_result){.status = connector->status,
+                                           .verdict = connector->verdict,
+                                           .detail = connector->detail});
 }
 
 static void fail_through_parent(struct dial *dial, enum dial_status status, const char *problem,
@@ -229,63 +232,95 @@ static void on_wake(evutil_socket_t fd, short what, void *argument)
     dial->stage(dial);
 }
 
-static bool parent_send(struct dial *dial)
+/* Starts a TLS handshake. With no `context`, the system's CAs are loaded and used. */
+static bool push_tls(struct dial *dial, struct tls_context *context, const struct host *server,
+                     const char *protocols, struct error *error)
 {
-    struct buffer *out = &dial->parent_handshake.out;
-    ssize_t sent = send(dial->fd, out->data, out->size, 0);
-    if (sent < 0)
+    struct outbound *outbound = dial->outbound;
+    if (!context && !outbound->tls && !(outbound->tls = tls_client_context(error)))
         return false;
-    memmove(out->data, out->data + sent, out->size - (size_t)sent);
-    buffer_truncate(out, out->size - (size_t)sent);
-    return true;
+    return stream_push(&dial->stream,
+                       tls_connect(context ? context : outbound->tls, server, protocols)) ||
+           fail_memory(error);
 }
 
-/* Peeks first and consumes only the parent's reply. Bytes after it belong to the tunnel, and a
- * server that speaks first may already have sent some. */
-static bool parent_receive(struct dial *dial)
+/* Returns false while the TLS handshake goes on. Otherwise `failure` is NULL if it succeeded. */
+static bool tls_is_over(struct stream *stream, const char **failure)
 {
-    uint8_t bytes[1024];
-    ssize_t size = recv(dial->fd, bytes, sizeof bytes, MSG_PEEK);
-    if (size == 0)
-        errno = ECONNRESET;
-    if (size <= 0)
-        return false;
-    size_t used = parent_handshake_feed(&dial->parent_handshake, bytes, (size_t)size);
-    if (recv(dial->fd, bytes, used, 0) == (ssize_t)used)
+    const struct transport *tls = stream_transport(stream);
+    stream_fill(stream, 1);
+    *failure = NULL;
+    if (tls->established)
         return true;
-    errno = EIO;
-    return false;
+    *failure = tls->failure ? tls->failure : "out of memory";
+    return stream->ended || !stream_watch(stream);
 }
 
-static bool parent_wait(struct dial *dial)
+static void fail_target_tls(struct dial *dial, enum dial_status status, bool unverified,
+                            const char *cause)
 {
-    event_release(&dial->parent_event);
-    dial->parent_event =
-        event_new(dial->outbound->base, dial->fd,
-                  dial->parent_handshake.out.size > 0 ? EV_WRITE : EV_READ, on_wake, dial);
-    return dial->parent_event && event_add(dial->parent_event, NULL) == 0;
+    char detail[1024];
+    text_format(detail, sizeof detail, "%s: %s",
+                unverified ? "its certificate is not trusted" : "the TLS handshake failed", cause);
+    finish_dial(dial,
+                (struct dial_result){.status = status, .unverified = unverified, .detail = detail});
 }
 
+static void target_tls_stage(struct dial *dial)
+{
+    const char *failure;
+    if (!tls_is_over(&dial->stream, &failure))
+        return;
+    if (failure)
+        fail_target_tls(dial, DIAL_FAILED, tls_peer_unverified(stream_transport(&dial->stream)),
+                        failure);
+    else
+        finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
+}
+
+static void on_target_reached(struct dial *dial)
+{
+    struct error error;
+    if (!dial->request.secure) {
+        finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
+    } else if (push_tls(dial, dial->outbound->roots, &dial->request.target.host, TLS_OFFER_HTTP1,
+                        &error)) {
+        dial->stage = target_tls_stage;
+        target_tls_stage(dial);
+    } else {
+        fail_target_tls(dial, DIAL_FAILED, false, error.text);
+    }
+}
+
+/* Consumes only the parent's reply. Bytes after it belong to the tunnel, and a server that speaks
+ * first may already have sent some. */
 static void parent_handshake_stage(struct dial *dial)
 {
-    while (!parent_handshake_over(&dial->parent_handshake)) {
-        if (dial->parent_handshake.out.size > 0 ? parent_send(dial) : parent_receive(dial))
-            continue;
-        if ((errno != EAGAIN && errno != EINTR) || !parent_wait(dial))
-            fail_through_parent(dial, DIAL_UNREACHABLE, "gave no answer", strerror(errno));
-        return;
+    struct parent_handshake *handshake = &dial->parent_handshake;
+    struct stream *stream = &dial->stream;
+    while (!parent_handshake_over(handshake)) {
+        stream_write(stream, handshake->out.data, handshake->out.size);
+        buffer_truncate(&handshake->out, 0);
+        stream_fill(stream, PARENT_REPLY_MOST);
+        struct cursor in = stream_input(stream);
+        if (!in.left) {
+            if (stream->ended || stream->write_failed || !stream_watch(stream))
+                fail_through_parent(dial, DIAL_UNREACHABLE, "gave no answer",
+                                    "it closed the connection");
+            return;
+        }
+        stream_consume(stream, parent_handshake_feed(handshake, in.at, in.left));
     }
-    if (dial->parent_handshake.status == DIAL_CONNECTED)
-        finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
+    if (handshake->status == DIAL_CONNECTED)
+        on_target_reached(dial);
     else
-        fail_through_parent(dial, dial->parent_handshake.status, dial->parent_handshake.detail,
-                            NULL);
+        fail_through_parent(dial, handshake->status, handshake->detail, NULL);
 }
 
 static void start_parent_handshake(struct dial *dial)
 {
     const struct parent *parent = dial->parent;
-    if (dial->request.plain_http && parent->url.scheme != PROXY_SOCKS5) {
+    if (dial->request.plain_http && !dial->request.secure && parent->url.scheme != PROXY_SOCKS5) {
         finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED,
                                                .forwarding = true,
                                                .authorization = parent->authorization});
@@ -296,60 +331,70 @@ static void start_parent_handshake(struct dial *dial)
     parent_handshake_stage(dial);
 }
 
-static void on_tls_handshake(void *argument, const struct tls_result *result)
+static void parent_tls_stage(struct dial *dial)
 {
-    struct dial *dial = argument;
-    dial->handshake = NULL;
-    dial->fd = result->fd;
-    if (result->failure)
+    const char *failure;
+    if (!tls_is_over(&dial->stream, &failure))
+        return;
+    if (failure)
         fail_through_parent(dial, DIAL_FAILED,
                             "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
-                            result->failure);
+                            failure);
     else
         start_parent_handshake(dial);
 }
 
-static void start_tls_handshake(struct dial *dial)
+static void start_parent_tls(struct dial *dial)
 {
-    struct outbound *outbound = dial->outbound;
     struct error error;
-    if (!outbound->tls && !(outbound->tls = tls_client_context(&error))) {
+    dial->stage = parent_tls_stage;
+    if (push_tls(dial, NULL, &dial->parent->url.endpoint.host, NULL, &error))
+        parent_tls_stage(dial);
+    else
         fail_through_parent(dial, DIAL_FAILED, "needs TLS", error.text);
-        return;
-    }
-    dial->handshake = tls_start(outbound->pumps, outbound->tls, fd_take(&dial->fd),
-                                &dial->parent->url.endpoint.host, on_tls_handshake, dial);
-    if (!dial->handshake)
-        fail_through_parent(dial, DIAL_FAILED, "needs TLS", "out of memory");
+}
+
+static void take_socket(struct dial *dial)
+{
+    stream_open(&dial->stream, &dial->outbound->streams, fd_take(&dial->connector.fd), dial);
+    /* The DNS reply for the other address family may still arrive, and must not wake a later
+     * stage. */
+    connect_end(&dial->connector);
+    event_del(dial->wake);
 }
 
 static void connect_parent_stage(struct dial *dial)
 {
     if (!connect_step(&dial->connector))
         return;
-    dial->fd = fd_take(&dial->connector.fd);
-    /* The DNS reply for the other address family may still arrive, and must not wake a later
-     * stage. */
-    connect_end(&dial->connector);
-    event_del(dial->wake);
-    if (dial->connector.status != DIAL_CONNECTED)
+    if (dial->connector.status != DIAL_CONNECTED) {
         fail_through_parent(dial, DIAL_UNREACHABLE, "is out of reach", dial->connector.detail);
-    else if (dial->parent->url.scheme == PROXY_HTTPS)
-        start_tls_handshake(dial);
+        return;
+    }
+    take_socket(dial);
+    if (dial->parent->url.scheme == PROXY_HTTPS)
+        start_parent_tls(dial);
     else
         start_parent_handshake(dial);
 }
 
 static void connect_target_stage(struct dial *dial)
 {
-    if (connect_step(&dial->connector))
-        finish_from_connector(dial);
+    if (!connect_step(&dial->connector))
+        return;
+    if (dial->connector.status != DIAL_CONNECTED) {
+        fail_from_connector(dial);
+        return;
+    }
+    dial->facts = dial->connector.facts;
+    take_socket(dial);
+    on_target_reached(dial);
 }
 
 static void start_through_parent(struct dial *dial)
 {
     if (!connect_permitted(&dial->connector)) {
-        finish_from_connector(dial);
+        fail_from_connector(dial);
         return;
     }
     if (dial->parent->fault) {
@@ -383,6 +428,10 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd, (void)what;
     struct dial *dial = argument;
+    if (dial->stage == target_tls_stage) {
+        fail_target_tls(dial, DIAL_TIMED_OUT, false, "the server did not answer in time");
+        return;
+    }
     if (dial->parent) {
         fail_through_parent(
             dial, dial->stage == parent_handshake_stage ? DIAL_TIMED_OUT : DIAL_UNREACHABLE,
@@ -390,7 +439,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
         return;
     }
     connect_expire(&dial->connector);
-    finish_from_connector(dial);
+    fail_from_connector(dial);
 }
 
 struct dial *outbound_dial(struct outbound *outbound, const struct dial_request *request,
@@ -404,7 +453,7 @@ struct dial *outbound_dial(struct outbound *outbound, const struct dial_request 
     dial->done = done;
     dial->argument = argument;
     dial->stage = choose_route_stage;
-    dial->fd = -1;
+    dial->stream.fd = -1;
     dial->wake = event_new(outbound->base, -1, 0, on_wake, dial);
     dial->deadline = evtimer_new(outbound->base, on_deadline, dial);
     connect_init(&dial->connector, &outbound->context, request->rules, &dial->request.target,

@@ -7,6 +7,7 @@
 #include "policy/net/net_rules.h"
 
 struct event_base;
+struct stream;
 
 enum dial_status {
     DIAL_CONNECTED,
@@ -23,6 +24,7 @@ struct dial_request {
     struct endpoint target;
     bool upstream;       /* the verdict was VERDICT_UPSTREAM */
     bool plain_http;     /* an HTTP parent may be sent the request itself, rather than a CONNECT */
+    bool secure;         /* make a TLS connection to the target, and verify it */
     uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
     const char
         *client; /* who is charged for the look-ups; must outlive the outbound. May be NULL */
@@ -31,12 +33,15 @@ struct dial_request {
 /* The strings are valid only during the callback. */
 struct dial_result {
     enum dial_status status;
-    int fd; /* non-blocking, owned by the callee; TLS to a parent is handled behind it */
+    /* The connection, with any TLS established; NULL on failure. It is closed after the callback,
+     * unless that moves it away with stream_take. */
+    struct stream *stream;
+    bool unverified; /* it failed because of the target's certificate */
     struct verdict verdict;
     const char *detail;            /* why it failed; never holds credentials */
     const char *address, *country; /* NULL if unknown */
     uint32_t asn;
-    bool forwarding;           /* `fd` is an HTTP parent that wants the absolute form */
+    bool forwarding;           /* `stream` is to an HTTP parent that wants the absolute form */
     const char *authorization; /* that parent's Proxy-Authorization value, or NULL */
 };
 
@@ -51,12 +56,11 @@ struct outbound *outbound_new(struct event_base *base, const struct policy *poli
  * same proxies and databases as the first. Call it before outbound_preload. */
 bool outbound_add_policy(struct outbound *outbound, const struct policy *policy, const char *name,
                          const struct context *context, struct error *error) MUST_USE;
-/* Every dial must have ended or been cancelled. Connections through an https parent are reset. */
+/* Every dial must have ended or been cancelled. */
 void outbound_free(struct outbound *outbound);
-/* Whether a connection through an https parent is open, or still flushing after it was closed. */
-bool outbound_busy(const struct outbound *outbound);
-/* As tls_pumps_unsent, for the connections to parent proxies that speak TLS. */
-bool outbound_unsent(const struct outbound *outbound, uint64_t *position);
+/* Has secure dials verify their targets against this PEM text, and not against the system's CAs. It
+ * loads OpenSSL, and copies the text. */
+bool outbound_set_roots(struct outbound *outbound, const char *roots, struct error *error) MUST_USE;
 /* Loads now what would be loaded on first use, for a process that is about to confine itself. It
  * must still be able to read /etc/hosts and /etc/resolv.conf. */
 bool outbound_preload(struct outbound *outbound, struct error *error) MUST_USE;

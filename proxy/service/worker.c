@@ -10,7 +10,6 @@
 #include "proxy/service/log.h"
 #include "proxy/service/metrics_server.h"
 #include "proxy/service/platform.h"
-#include "proxy/tls/tls.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -245,10 +244,7 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     if (timeouts.keep_alive > timeouts.idle)
         timeouts.keep_alive = timeouts.idle;
     proxy_set_timeouts(frontend->proxy, timeouts);
-    frontend->pumps = tls_pumps_new(frontend->base);
-    if (frontend->pumps)
-        tls_pumps_limit_stalls(frontend->pumps, config->idle_ms);
-    return frontend->pumps || fail_memory(error);
+    return true;
 }
 
 /* The writer gets a copy of the channel, because the master kills a worker whose channel closes.
@@ -290,16 +286,14 @@ static bool take_listeners(struct worker_loop *worker, struct error *error)
     return fd < 0 || worker->metrics;
 }
 
-/* After the last client has gone, data that is still being flushed has until the drain deadline. */
+/* After the last client has gone, a scrape of the metrics has until the drain deadline. */
 static bool worker_is_done(struct worker_loop *worker)
 {
     const struct frontend *frontend = &worker->frontend;
     if (!worker->draining || worker->lingering || !LIST_EMPTY(&frontend->conns))
         return worker->time_up;
     start_countdown(worker);
-    return worker->time_up ||
-           !(tls_pumps_count(frontend->pumps) || outbound_busy(frontend->outbound) ||
-             (worker->metrics && metrics_server_busy(worker->metrics)));
+    return worker->time_up || !(worker->metrics && metrics_server_busy(worker->metrics));
 }
 
 static bool worker_serve(struct worker_loop *worker, struct error *error)
@@ -326,7 +320,6 @@ static void worker_tear_down(struct worker_loop *worker)
     metrics_server_free(worker->metrics);
     proxy_free(frontend->proxy);
     client_conn_close_all(frontend);
-    tls_pumps_free(frontend->pumps);
     auth_free(frontend->auth);
     if (frontend->outbound)
         outbound_free(frontend->outbound);
