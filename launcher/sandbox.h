@@ -58,6 +58,10 @@ struct sandbox {
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
                               const struct sandbox_options *options, const struct sink *sink,
                               struct error *error);
+/* Replaces the rules on new connections with a copy of these. The network's mode must be the same.
+ */
+bool sandbox_set_ruleset(struct sandbox *sandbox, const struct ruleset *ruleset,
+                         struct error *error) MUST_USE;
 /* Call after `ended`, from outside the loop. Delivers what the command sent, as proxy_flush. */
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits);
 void sandbox_free(struct sandbox *sandbox);

@@ -90,7 +90,8 @@ bool port_plan_make(struct port_plan *port_plan, const struct ruleset *ruleset,
 {
     const struct policy_network *network = &ruleset->policy->network;
     *port_plan = (struct port_plan){.mode = net_rules_mode(ruleset->network)};
-    if (!ports_parse(&port_plan->exposed, options->ports, error))
+    if (!ports_parse(&port_plan->exposed, options->ports, error) ||
+        !ports_add_policy(&port_plan->exposed, &network->expose_ports, error))
         return false;
     port_plan->exposed_elsewhere = options->ports_on_host;
     if (options->ports_on_host)
@@ -133,6 +134,9 @@ static void describe_port_plan(const struct port_plan *port_plan, struct buffer 
         buffer_printf(out, "  the host's %s leads to port %u\n", outer,
                       port_plan->exposed.items[i].inner);
     }
+    if (port_plan->exposed.automatic)
+        buffer_add_text(out,
+                        "  the host's 127.0.0.1 leads to each port that a server listens on\n");
 }
 
 bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,

@@ -23,6 +23,11 @@ int sock_diag_open(void);
 /* Visits the sockets of both families. False if the kernel can't list them. */
 bool sock_diag_each(int fd, enum tcp_selection selection, tcp_visitor *visit, void *context);
 
+/* While subscribed, `fd` becomes readable when a TCP socket is closed, and is no use for questions.
+ * Unsubscribing discards what has arrived. */
+bool sock_diag_subscribe_to_closes(int fd) MUST_USE;
+void sock_diag_unsubscribe(int fd);
+
 struct socket_end {
     struct address address;
     uint16_t port;

@@ -1,8 +1,10 @@
-/* `picket allow KIND VALUE...`: stores a grant in the project's policy. */
+/* `picket allow KIND VALUE...`: stores a grant in the project's policy, and passes it on to the
+ * sandboxes that are running. */
 #include "policy/tools/allow.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/confirm.h"
+#include "cli/live/policy_change.h"
 #include "policy/tools/grant_value.h"
 
 #define KINDS "domain|request|read|write|command|local|env|socket|git-config"
@@ -26,13 +28,18 @@ static enum verdict_grant grant_named(const char *word)
     return GRANT_NONE;
 }
 
-static int print_result(const struct policy_choice *choice, struct allow_result *result)
+static int conclude(const struct context *context, const struct allow_request *request,
+                    struct allow_result *result)
 {
+    const struct policy_request *choice = &request->policy;
     struct buffer *out = &result->report;
     if (result->changed)
         text_add_line(out, result->created ? "Created " : "Updated ", result->path);
     if (choice->template_name && !choice->settings && result->changed)
         buffer_add_text(out, "To use it, run your command again without --template (-t).\n");
+    const struct policy_change change = {result->path,    choice->template_name, request->grant,
+                                         request->values, request->value_count,  result->changed};
+    policy_change_announce(&change, context, out);
     return cli_print(out);
 }
 
@@ -65,7 +72,7 @@ static int allow_main(const struct invocation *invocation)
                                     confirm_on_terminal()};
     bool stored = context_init(&context, NULL, NULL, &error) &&
                   allow_store(&context, &request, &result, &error);
-    int status = stored ? print_result(choice, &result) : cli_fail(&error);
+    int status = stored ? conclude(&context, &request, &result) : cli_fail(&error);
     buffer_free(&result.report);
     return status;
 }
@@ -75,7 +82,7 @@ const struct subcommand cmd_allow = {
     .operands = KINDS " VALUE...",
     .choices = KINDS,
     .hint = HINT_FILE,
-    .summary = "Add a grant to the project's policy",
+    .summary = "Add a grant to the project's policy, and to its running sandboxes",
     SUBCOMMAND_OPTIONS(options, struct allow_flags),
     .run = allow_main,
 };

@@ -2,6 +2,7 @@
 #include "policy/trust/trust.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/live/policy_change.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/load/rule_list.h"
 
@@ -51,6 +52,8 @@ static int change_trust(struct ruleset *ruleset, bool revoke)
     text_add_printable(&out, project ? project->name : "each symlink under a grant");
     buffer_add_char(&out, '\n');
     rule_list_print(&findings.notes, "  ", &out);
+    if (project && !revoke)
+        policy_change_announce(&(struct policy_change){project->name}, &ruleset->context, &out);
     return cli_print(&out);
 }
 

@@ -45,9 +45,22 @@ static void warn_of_audit(const struct report *report, const struct error *error
     sink_warn(&report->sink, "the audit log is incomplete: %s", error->text);
 }
 
+/* The user needs the address while the server runs, so this can't wait for the summary. */
+static void print_exposed(const struct report *report, const struct record *notice)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    text_add_printable(&line, report->options.program);
+    buffer_printf(&line, ": port %u is at ", notice->port);
+    text_add_line(&line, notice->subject, "");
+    if (!line.failed && !report->options.quiet)
+        cli_print_stderr(&line);
+}
+
 /* A refused socket has a rule and a grant, so it is counted and shown as a denial. */
 static void on_notice(struct report *report, const struct record *notice)
 {
+    if (notice->notice == NOTICE_EXPOSED)
+        print_exposed(report, notice);
     if (notice->notice != NOTICE_SOCKET) {
         notices_add(&report->notices, notice);
         return;

@@ -114,10 +114,14 @@ static void on_client(void *argument, int client, const struct sockaddr *peer)
 static bool open_port(struct forward *forward, struct event_base *base, const struct port_map *map,
                       const struct sink *sink, struct error *error)
 {
-    AUTO_FD int fd = port_map_listen(map, error);
+    struct port_map bound = *map;
+    AUTO_FD int fd =
+        map->of_policy ? port_map_listen_or_move(&bound, error) : port_map_listen(map, error);
     if (fd < 0)
         return false;
     if (map->outer != map->inner) {
+        if (bound.outer != map->outer)
+            port_map_announce(&bound, NOTICE_EXPOSED, sink);
         forward->acceptor = acceptor_new(base, fd_take(&fd), on_client, forward, error);
         return forward->acceptor != NULL;
     }

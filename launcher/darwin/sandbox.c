@@ -190,6 +190,13 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
     return NULL;
 }
 
+bool sandbox_set_ruleset(struct sandbox *sandbox, const struct ruleset *ruleset,
+                         struct error *error)
+{
+    (void)sandbox, (void)ruleset;
+    return fail(error, "on macOS the rules of a running sandbox can't change");
+}
+
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
 {
     return network_flush(darwin_sandbox_of(sandbox)->network, limits);

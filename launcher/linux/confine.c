@@ -2,6 +2,7 @@
  * (build_file_view lists its steps), and write the instructions for bubblewrap and the init. */
 #include "launcher/linux/confine.h"
 
+#include "base/fd.h"
 #include "base/file.h"
 #include "base/linux/landlock.h"
 #include "base/path.h"
@@ -16,6 +17,7 @@
 #include "launcher/linux/memfd.h"
 #include "launcher/linux/mount_plan.h"
 #include "launcher/linux/mount_table.h"
+#include "launcher/linux/snapshot_file.h"
 #include "launcher/linux/ssh_files.h"
 #include "launcher/linux/tracked_masks.h"
 #include "launcher/preflight.h"
@@ -43,6 +45,7 @@ struct confine {
     struct mounts mounts;
     bool private_run;
     int host_root;
+    struct snapshot_file snapshot;
     struct buffer steps;
     struct confine_handoff handoff;
 };
@@ -769,12 +772,29 @@ static void set_variables(struct confine *confine)
                           &confine->handoff.variables);
 }
 
+/* Sets `*passed` to the init's copy of the descriptor, or to -1 if no broker will hand it out. */
+static bool pass_snapshot(struct confine *confine, int *passed, struct error *error)
+{
+    *passed = -1;
+    if (!(confine->flags & LOCKDOWN_LISTENS))
+        return true;
+    if (!snapshot_file_open(&confine->snapshot, error))
+        return false;
+    *passed = fcntl(confine->snapshot.fd, F_DUPFD_CLOEXEC, 0);
+    return (*passed >= 0 || fail_errno(error, "can't copy the policy for the sandbox")) &&
+           mount_args_pass_fd(&confine->handoff.mounts, *passed, error);
+}
+
 static bool encode_lockdown(struct confine *confine, struct error *error)
 {
     struct confine_handoff *handoff = &confine->handoff;
+    int snapshot;
+    if (!pass_snapshot(confine, &snapshot, error))
+        return false;
     buffer_add_u32(&handoff->lockdown, confine->flags);
     buffer_add_u8(&handoff->lockdown, (uint8_t)confine->kernel.landlock_abi);
     buffer_add_u32(&handoff->lockdown, (uint32_t)confine->host_root);
+    buffer_add_u32(&handoff->lockdown, (uint32_t)snapshot);
     fs_rules_encode(confine->rules, &handoff->lockdown);
     buffer_add(&handoff->lockdown, confine->steps.data, confine->steps.size);
     buffer_add_u8(&handoff->lockdown, STEP_END);
@@ -810,8 +830,8 @@ struct confine *confine_new(const struct ruleset *ruleset, const struct confine_
     struct confine *confine = allocate(sizeof *confine, error);
     if (!confine)
         return NULL;
-    *confine =
-        (struct confine){.ruleset = ruleset, .options = *options, .sink = sink, .host_root = -1};
+    *confine = (struct confine){
+        .ruleset = ruleset, .options = *options, .sink = sink, .host_root = -1, .snapshot.fd = -1};
     if (confine_build(confine, error))
         return confine;
     confine_free(confine);
@@ -823,6 +843,7 @@ void confine_free(struct confine *confine)
     if (!confine)
         return;
     confine_started(confine);
+    fd_close(&confine->snapshot.fd);
     strvec_free(&confine->handoff.mounts.words);
     strvec_free(&confine->handoff.variables);
     buffer_free(&confine->handoff.lockdown);
@@ -835,6 +856,12 @@ void confine_free(struct confine *confine)
 const struct confine_handoff *confine_handoff(const struct confine *confine)
 {
     return &confine->handoff;
+}
+
+bool confine_show_policy(struct confine *confine, const struct ruleset *ruleset,
+                         struct error *error)
+{
+    return snapshot_file_append(&confine->snapshot, ruleset, error);
 }
 
 void confine_started(struct confine *confine)

@@ -28,5 +28,9 @@ void confine_free(struct confine *confine);
 const struct confine_handoff *confine_handoff(const struct confine *confine);
 /* Call once bubblewrap has been started, to close the host's copies of the descriptors. */
 void confine_started(struct confine *confine);
+/* Sets what `picket check` answers from inside the sandbox. Call it before the command starts, and
+ * whenever the rules change. */
+bool confine_show_policy(struct confine *confine, const struct ruleset *ruleset,
+                         struct error *error) MUST_USE;
 /* Appends the readable description for `config plan`. */
 void confine_describe(const struct confine *confine, struct buffer *out);

@@ -91,7 +91,11 @@ static void on_failed(struct control *control, struct cursor *body)
 static void on_record(struct control *control, struct cursor *body)
 {
     struct record record;
-    if (record_decode(&record, body))
+    if (!record_decode(&record, body))
+        return;
+    if (record.notice == NOTICE_LISTEN)
+        bridge_look_for_servers(linux_sandbox_of(control->options.sandbox)->bridge);
+    else
         sink_record(control->options.sandbox->sink, &record);
 }
 

@@ -1,15 +1,16 @@
 #include "netns/linux/port_watch.h"
 
 #include "base/clock.h"
-#include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "netns/binding.h"
+#include "netns/linux/expose.h"
+#include "netns/linux/watch_timer.h"
 #include "netns/sock_diag.h"
 #include <string.h>
 
 enum {
     MOST_PORTS = 64,
-    POLL_MS = 500,
     HOST_LIST_MS = 200,     /* how long a list of the host's listeners is used */
     CONNECTIONS_MS = 30000, /* between lists of connections; half of TIME_WAIT */
     MONITOR_DELAY_MS = 2000,
@@ -30,11 +31,15 @@ struct port_watch {
     const struct services *services;
     const struct port_plan *port_plan;
     int diag;
-    struct event *timer;
+    struct watch_timer *timer;
     struct watched_port ports[MOST_PORTS];
     size_t count;
     uint64_t host_listed_ms, connections_due_ms;
-    uint8_t host_ports[(UINT16_MAX + 1) / 8]; /* a bit for each that has a listener */
+    struct port_set host_ports; /* those with a listener */
+    struct port_set own_ports;  /* on which picket listens in the sandbox */
+    struct port_set servers;    /* for "auto", at the last poll */
+    bool any_server;
+    bool begun; /* "auto" is on, and `own_ports` is known */
 };
 
 static struct watched_port *find_port(struct port_watch *watch, uint16_t number)
@@ -73,10 +78,25 @@ static bool listens_on_loopback(const struct tcp_socket *socket)
     return address_is_loopback(&socket->address) || address_equal(&socket->address, &any);
 }
 
+/* An exposed port leads to 127.0.0.1 or ::1, and not to the rest of 127.0.0.0/8. */
+static bool can_be_exposed(const struct port_watch *watch, const struct tcp_socket *socket)
+{
+    const struct address any = {.family = socket->address.family};
+    const struct address loopback = loopback_address(socket->address.family);
+    return (address_equal(&socket->address, &loopback) || address_equal(&socket->address, &any)) &&
+           !port_set_has(&watch->own_ports, socket->port) && !is_planned(watch, socket->port);
+}
+
 static void note_listener(void *argument, const struct tcp_socket *socket)
 {
     struct port_watch *watch = argument;
-    bool is_server = socket->port >= FIRST_SERVER_PORT && socket->port <= LAST_SERVER_PORT &&
+    bool automatic = watch->port_plan->exposed.automatic;
+    if (watch->begun && can_be_exposed(watch, socket)) {
+        port_set_add(&watch->servers, socket->port);
+        watch->any_server = true;
+    }
+    bool is_server = !automatic && !is_planned(watch, socket->port) &&
+                     socket->port >= FIRST_SERVER_PORT && socket->port <= LAST_SERVER_PORT &&
                      listens_on_loopback(socket);
     struct watched_port *port =
         is_server ? add_port(watch, socket->port) : find_port(watch, socket->port);
@@ -151,54 +171,85 @@ static void report_ports(struct port_watch *watch, uint64_t age_ms)
     }
 }
 
-static void on_poll(evutil_socket_t unused, short what, void *argument)
+static bool on_poll(void *argument, bool last)
 {
     struct port_watch *watch = argument;
-    (void)unused, (void)what;
     for (size_t i = 0; i < watch->count; i++)
         watch->ports[i].listening = false;
-    if (!sock_diag_each(watch->diag, TCP_LISTENERS, note_listener, watch)) {
-        event_del(watch->timer);
-        return;
-    }
-    if (clock_ms() >= watch->connections_due_ms)
+    watch->servers = (struct port_set){0};
+    watch->any_server = false;
+    if (!sock_diag_each(watch->diag, TCP_LISTENERS, note_listener, watch))
+        return false;
+    if (watch->begun)
+        exposure_follow(watch->services->exposure, &watch->servers);
+    if (last || clock_ms() >= watch->connections_due_ms)
         list_connections_if_due(watch, 0);
     if (watch->services->sink->watch_reads)
         report_ports(watch, MONITOR_DELAY_MS);
+    return watch->any_server || watch->count;
+}
+
+void port_watch_look(struct port_watch *watch)
+{
+    if (watch)
+        watch_timer_listen(watch->timer, watch->port_plan->exposed.automatic);
+}
+
+static void note_own_listener(void *argument, const struct tcp_socket *socket)
+{
+    struct port_watch *watch = argument;
+    if (listens_on_loopback(socket))
+        port_set_add(&watch->own_ports, socket->port);
+}
+
+bool port_watch_begin(const struct services *services, const struct port_plan *port_plan,
+                      struct error *error)
+{
+    struct port_watch *watch = services->port_watch;
+    if (!port_plan->exposed.automatic || port_plan->mode == NET_HOST)
+        return true;
+    if (watch)
+        watch->begun = sock_diag_each(watch->diag, TCP_LISTENERS, note_own_listener, watch);
+    return (watch && watch->begun) ||
+           sink_fallback(services->sink, error,
+                         "\"auto\" exposes no port, since this kernel can't list sockets "
+                         "(sock_diag); name each port");
 }
 
 static void note_host_listener(void *argument, const struct tcp_socket *socket)
 {
     struct port_watch *watch = argument;
     if (listens_on_loopback(socket))
-        watch->host_ports[socket->port / 8] |= (uint8_t)(1U << socket->port % 8);
+        port_set_add(&watch->host_ports, socket->port);
 }
 
 static bool host_listens(struct port_watch *watch, uint16_t number)
 {
     if (clock_ms() - watch->host_listed_ms >= HOST_LIST_MS) {
         AUTO_FD int diag = sock_diag_open();
-        memset(watch->host_ports, 0, sizeof watch->host_ports);
+        watch->host_ports = (struct port_set){0};
         if (diag >= 0)
             sock_diag_each(diag, TCP_LISTENERS, note_host_listener, watch);
         watch->host_listed_ms = clock_ms();
     }
-    return watch->host_ports[number / 8] >> number % 8 & 1;
+    return port_set_has(&watch->host_ports, number);
 }
 
 void port_watch_refused(struct port_watch *watch, uint16_t number)
 {
     struct watched_port *port =
         watch && host_listens(watch, number) ? add_port(watch, number) : NULL;
-    if (port)
-        port->refused = true;
+    if (!port)
+        return;
+    port->refused = true;
+    watch_timer_wake(watch->timer);
 }
 
 void port_watch_finish(struct port_watch *watch)
 {
     if (!watch)
         return;
-    event_del(watch->timer);
+    watch_timer_stop(watch->timer);
     report_ports(watch, 0);
 }
 
@@ -211,8 +262,8 @@ struct port_watch *port_watch_new(const struct services *services,
     watch->services = services;
     watch->port_plan = port_plan;
     watch->diag = diag;
-    watch->timer = event_new(services->base, -1, EV_PERSIST, on_poll, watch);
-    if (watch->timer && event_add(watch->timer, &(struct timeval){.tv_usec = POLL_MS * 1000L}) == 0)
+    watch->timer = watch_timer_new(services, on_poll, watch);
+    if (watch->timer)
         return watch;
     port_watch_free(watch);
     return NULL;
@@ -222,6 +273,6 @@ void port_watch_free(struct port_watch *watch)
 {
     if (!watch)
         return;
-    event_release(&watch->timer);
+    watch_timer_free(watch->timer);
     free(watch);
 }

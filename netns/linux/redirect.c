@@ -215,12 +215,23 @@ static void add_chain(const struct writer *writer, int priority)
     netlink_close(writer->out, chain);
 }
 
+static void flush_chain(const struct writer *writer)
+{
+    size_t message = netfilter_open(writer->out, NFNL_SUBSYS_NFTABLES << 8 | NFT_MSG_DELRULE, 0,
+                                    writer->family == AF_INET ? NFPROTO_IPV4 : NFPROTO_IPV6, 0);
+    attribute_add_text(writer->out, NFTA_RULE_TABLE, TABLE);
+    attribute_add_text(writer->out, NFTA_RULE_CHAIN, writer->chain);
+    netlink_close(writer->out, message);
+}
+
 static void add_family(struct buffer *out, sa_family_t family, const struct redirect *redirect)
 {
     struct writer writer = {.out = out, .family = family, .chain = "nat"};
     bool four = family == AF_INET;
     add_table(&writer);
     add_chain(&writer, NF_IP_PRI_NAT_DST);
+    if (redirect->replaces)
+        flush_chain(&writer);
     add_accept_rule(&writer, loopback_address(family), four ? 1 : 16);
     add_accept_rule(&writer, own_address(family), four ? 4 : 16);
     add_redirect_rule(&writer, four ? redirect->port4 : redirect->port6, redirect->every_address);

@@ -19,6 +19,7 @@ struct redirect {
     uint16_t port4, port6; /* the listeners' loopback ports; `port6` is 0 for IPv4 only */
     bool every_address;    /* if false, connect() fails for all but the fake addresses */
     bool log;              /* send the packets that aren't redirected to NFLOG */
+    bool replaces;         /* rules have been installed before */
 };
 
 /* Installs all the rules or none. `fd` is a netfilter socket in the sandbox's network. A failure

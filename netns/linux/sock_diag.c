@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "netns/linux/netlink.h"
+#include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <string.h>
@@ -67,6 +68,30 @@ bool sock_diag_each(int fd, enum tcp_selection selection, tcp_visitor *visit, vo
     if (send_request(fd, NLM_F_DUMP, &request))
         read_answer(fd, visit, context); /* the kernel may have no IPv6 */
     return true;
+}
+
+static bool join_groups(int fd, uint32_t groups)
+{
+    struct sockaddr_nl own;
+    socklen_t size = sizeof own;
+    if (getsockname(fd, (struct sockaddr *)&own, &size) != 0)
+        return false;
+    own.nl_groups = groups;
+    return bind(fd, (struct sockaddr *)&own, sizeof own) == 0;
+}
+
+bool sock_diag_subscribe_to_closes(int fd)
+{
+    return join_groups(fd, 1U << (SKNLGRP_INET_TCP_DESTROY - 1) |
+                               1U << (SKNLGRP_INET6_TCP_DESTROY - 1));
+}
+
+void sock_diag_unsubscribe(int fd)
+{
+    char byte;
+    (void)join_groups(fd, 0);
+    while (recv(fd, &byte, sizeof byte, MSG_DONTWAIT) >= 0 || errno == ENOBUFS)
+        continue;
 }
 
 static void take_inode(void *inode, const struct tcp_socket *socket)

@@ -33,7 +33,7 @@ struct transparent {
     struct redirect_port four, six;
     int netfilter;
     int redirect_error; /* why there is no redirect, or 0 */
-    bool redirects_six, logs;
+    bool redirects_six, logs, redirects_all;
     struct nflog *nflog;
     struct stub *stub;
     struct fallback_listeners *fallback;
@@ -116,6 +116,7 @@ static bool install_rules(struct transparent *transparent)
                                         .log = log};
             transparent->redirects_six = six;
             transparent->logs = log;
+            transparent->redirects_all = redirect.every_address;
             if (redirect_install(transparent->netfilter, &redirect))
                 return true;
         }
@@ -252,6 +253,27 @@ bool transparent_start(struct transparent *transparent, struct error *error)
            setup_add(setup, SOCKET_UDP4, open_stub, transparent, error) &&
            setup_add(setup, SOCKET_NETFILTER, set_up_redirect, transparent, error) &&
            setup_add(setup, SOCKET_ROUTE, set_up_routes, transparent, error);
+}
+
+void transparent_update(struct transparent *transparent)
+{
+    if (!transparent || transparent->netfilter < 0 || transparent->redirect_error ||
+        transparent->redirects_all ||
+        !net_rules_may_allow_addresses(transparent->services->ruleset->network))
+        return;
+    const struct redirect redirect = {.port4 = transparent->four.port,
+                                      .port6 =
+                                          transparent->redirects_six ? transparent->six.port : 0,
+                                      .every_address = true,
+                                      .log = transparent->logs,
+                                      .replaces = true};
+    transparent_finish(transparent); /* the kernel's answer comes on the log's socket */
+    transparent->redirects_all = redirect_install(transparent->netfilter, &redirect);
+    if (!transparent->redirects_all)
+        sink_warn(transparent->services->sink,
+                  "until a restart, only clients that use the proxy variables reach the newly "
+                  "allowed addresses: %s",
+                  strerror(errno));
 }
 
 void transparent_finish(struct transparent *transparent)

@@ -11,4 +11,6 @@ struct transparent *transparent_new(const struct port_plan *port_plan, struct se
 bool transparent_start(struct transparent *transparent, struct error *error) MUST_USE;
 /* Reads the last of the kernel's log, once the sandbox has ended. `transparent` may be NULL. */
 void transparent_finish(struct transparent *transparent);
+/* Call this when the services have new rules, which may allow addresses. It takes NULL too. */
+void transparent_update(struct transparent *transparent);
 void transparent_free(struct transparent *transparent);

@@ -25,6 +25,9 @@ enum record_notice {
     NOTICE_BACKGROUND,  /* a process that was ended when the command exited: its name */
     NOTICE_LIVE_HOOKS,  /* a new repository with hooks that git will run: its absolute path */
     NOTICE_LIVE_CONFIG, /* likewise, with a config that may run a program */
+    NOTICE_LISTEN,      /* a program is about to listen on a socket: "". It is for the bridge */
+    NOTICE_EXPOSED,     /* the sandbox's `port` can now be reached from the host: the URL */
+    NOTICE_WITHDRAWN,   /* it no longer can: that URL */
     NOTICE_CUT,         /* a transfer that the end of the run cut short: its host:port */
     NOTICE_LAST = NOTICE_CUT
 };

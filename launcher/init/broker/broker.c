@@ -5,6 +5,7 @@
 #include "launcher/init/broker/nested.h"
 #include "launcher/init/broker/questions.h"
 #include "launcher/init/exec/exec_check.h"
+#include "policy/snapshot.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -44,6 +45,24 @@ static int handle_user_namespace(struct notification *call)
     return EPERM;
 }
 
+/* A picket in a nested sandbox has a policy of its own, and so gets none. */
+static int hand_out_snapshot(struct notification *call)
+{
+    if (!nested_has_our_mounts(call))
+        return EBADF;
+    int fd = notify_install_descriptor(call, call->broker->snapshot, true);
+    return fd < 0 ? errno : notify_answer_value(call, fd);
+}
+
+/* The host looks for the new server, and so needs no polling. */
+static int handle_listen(struct notification *call)
+{
+    if ((int)call->values[0] == -1 && (int)call->values[1] == SNAPSHOT_REQUEST)
+        return hand_out_snapshot(call);
+    sink_notice(call->broker->sink, NOTICE_LISTEN, "", NULL);
+    return NOTIFY_CONTINUE;
+}
+
 static int read_for_exec(void *call, uint64_t address, void *out, size_t size)
 {
     return notify_read(call, address, out, size);
@@ -81,6 +100,7 @@ static const struct handler {
     [OP_MKNOD] = {handle_mknod, LOCK_SHARED},
     [OP_SYMLINK] = {handle_symlink, LOCK_SHARED},
     [OP_BIND] = {handle_bind, LOCK_EXCLUSIVE},
+    [OP_LISTEN] = {handle_listen, LOCK_NONE},
     [OP_UNLINK] = {handle_unlink, LOCK_SHARED},
     [OP_RENAME] = {handle_rename, LOCK_EXCLUSIVE},
     [OP_LINK] = {handle_link, LOCK_EXCLUSIVE},
@@ -211,6 +231,7 @@ bool broker_start(struct broker *broker, struct error *error)
 {
     ioctl(broker->listener, NOTIFY_SET_FLAGS, NOTIFY_SYNC_WAKE_UP);
     atomic_init(&broker->threads, 1);
+    sink_notice(broker->sink, NOTICE_LISTEN, "", NULL); /* tells the host that more will come */
     return (created_files_start(&broker->created, broker->flags & LOCKDOWN_BROKERS,
                                 broker->host_root) &&
             sem_init(&broker->wanted, 0, 0) == 0 && make_lock(&broker->names) &&

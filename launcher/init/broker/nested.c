@@ -152,12 +152,17 @@ static int remove_or_rename(const struct notification *call)
     return result == 0 ? 0 : errno;
 }
 
+bool nested_has_our_mounts(const struct notification *call)
+{
+    return !(call->broker->flags & LOCKDOWN_NESTS) || shares_with_init(call->thread, "ns/mnt");
+}
+
 bool nested_handle(struct notification *call, int *result)
 {
     enum operation operation = call->trap->operation;
     unsigned flags = call->broker->flags;
     if (!(flags & LOCKDOWN_NESTS) || operation == OP_EXEC || operation == OP_SIGACTION ||
-        operation == OP_PTRACE)
+        operation == OP_PTRACE || operation == OP_LISTEN)
         return false;
     /* The broker's removals would bypass a program's own Landlock rules. */
     if (operation == OP_LANDLOCK) {
@@ -165,7 +170,7 @@ bool nested_handle(struct notification *call, int *result)
         return true;
     }
     /* Only a thread itself can change its namespace, and this one is waiting. */
-    bool our_mounts = shares_with_init(call->thread, "ns/mnt");
+    bool our_mounts = nested_has_our_mounts(call);
     if (!our_mounts && (operation == OP_UNLINK || operation == OP_RENAME)) {
         *result = remove_or_rename(call);
         return true;

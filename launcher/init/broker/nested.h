@@ -12,6 +12,8 @@
 
 /* Returns true, with the call's result, unless the usual handler should take the call. */
 bool nested_handle(struct notification *call, int *result);
+/* Whether the caller is in the sandbox's own mount namespace. */
+bool nested_has_our_mounts(const struct notification *call);
 /* Opens a path with O_PATH as a thread would, under its own root. `folder` is one of its
  * descriptors, or AT_FDCWD. Fails with -1 and errno. */
 int nested_open(pid_t thread, int folder, const char *path);

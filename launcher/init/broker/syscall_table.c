@@ -16,6 +16,7 @@ const struct trap syscall_table[] = {
     {"symlink", "vp", OP_SYMLINK},
     {"symlinkat", "vdp", OP_SYMLINK},
     {"bind", "vvv", OP_BIND},
+    {"listen", "vv", OP_LISTEN},
     {"unlink", "p", OP_UNLINK},
     {"rmdir", "p", OP_UNLINK, AT_REMOVEDIR},
     {"unlinkat", "dpf", OP_UNLINK},

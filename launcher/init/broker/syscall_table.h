@@ -16,6 +16,7 @@ enum operation {
     OP_MKNOD,
     OP_SYMLINK,
     OP_BIND,
+    OP_LISTEN,
     OP_UNLINK,
     OP_RENAME,
     OP_LINK,
