@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/core/field_codec.h"
+#include "policy/core/secret.h"
 #include "policy/load/field_parse.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/net_rules.h"
@@ -42,7 +43,7 @@ static bool copy_live_fields(struct live_rules *rules, const struct policy *newe
             continue;
         if (field_is_list(field))
             *(struct rule_list *)field_slot(field, &rules->policy) = (struct rule_list){0};
-        field_decode(field, &rules->policy, &in);
+        field_decode(field, &rules->policy, &rules->policy.arena, &in);
     }
     rules->policy.network.managed_addresses = cursor_u8(&in);
     rules->policy.network.always_addresses = cursor_string(&in);
@@ -127,6 +128,16 @@ static bool has_same_value(const struct field *field, const struct policy *one,
     }
 }
 
+static bool have_same_secrets(const struct policy *one, const struct policy *other)
+{
+    bool same = one->secrets.count == other->secrets.count;
+    for (size_t i = 0; same && i < one->secrets.count; i++) {
+        const struct policy_secret *a = &one->secrets.items[i], *b = &other->secrets.items[i];
+        same = text_equal(a->name.text, b->name.text) && policy_secrets_equal(a, b);
+    }
+    return same;
+}
+
 static bool is_unrelated(const struct field *field)
 {
     bool listed = !strchr(field->name, '.');
@@ -138,9 +149,11 @@ static bool is_unrelated(const struct field *field)
 bool live_rules_compare(const struct policy *first, const struct policy *newer,
                         struct buffer *names)
 {
-    bool separable = true;
+    bool separable = have_same_secrets(first, newer);
+    if (!separable)
+        buffer_add_text(names, "secrets");
     FIELD_EACH (field) {
-        if (field_has_members(field) || field->traits & TRAIT_CLIENT || field_is_live(field) ||
+        if (field_has_members(field) || field->traits & TRAIT_NESTED || field_is_live(field) ||
             has_same_value(field, first, newer))
             continue;
         buffer_printf(names, "%s%s", names->size ? ", " : "", field->name);

@@ -42,6 +42,39 @@ static void encode_fields(const struct policy *policy, struct buffer *out)
     }
 }
 
+/* The command that fetches a secret may have a password among its arguments. */
+static bool describes_secret(const struct field *field)
+{
+    return field->traits & TRAIT_SECRET && field->offset != offsetof(struct policy_secret, command);
+}
+
+static void encode_secrets(const struct policy_secrets *secrets, struct buffer *out)
+{
+    buffer_add_u8(out, (uint8_t)secrets->count);
+    for (size_t i = 0; i < secrets->count; i++) {
+        field_encode_rule(&secrets->items[i].name, out);
+        FIELD_EACH (field)
+            if (describes_secret(field))
+                field_encode(field, field_value(field, &secrets->items[i]), out);
+    }
+}
+
+static void decode_secrets(struct policy *policy, struct cursor *in)
+{
+    struct policy_secrets *secrets = &policy->secrets;
+    size_t count = cursor_u8(in);
+    secrets->items = arena_alloc(&policy->arena, count + 1, sizeof *secrets->items);
+    in->failed |= !secrets->items;
+    for (; !in->failed && secrets->count < count; secrets->count++) {
+        struct policy_secret *secret = &secrets->items[secrets->count];
+        *secret = (struct policy_secret){0};
+        field_decode_rule(&secret->name, in);
+        FIELD_EACH (field)
+            if (describes_secret(field))
+                field_decode(field, secret, &policy->arena, in);
+    }
+}
+
 /* Of a source's text, a suggestion needs to know only whether it extends another. */
 static void encode_sources(const struct policy *policy, struct buffer *out)
 {
@@ -64,9 +97,10 @@ void snapshot_encode(const struct ruleset *ruleset, struct buffer *out)
     for (size_t i = 0; i < COUNT_OF(context_paths); i++)
         buffer_add_string(&body, (const char *)&ruleset->context + context_paths[i]);
     encode_fields(policy, &body);
+    encode_secrets(&policy->secrets, &body);
     encode_sources(policy, &body);
     for (size_t i = 0; i < COUNT_OF(other_lists); i++)
-        rule_list_encode((const void *)((const char *)policy + other_lists[i]), &body);
+        field_encode_list((const void *)((const char *)policy + other_lists[i]), &body);
     buffer_add_u8(&body, policy->network.managed_addresses);
     buffer_add_string(&body, policy->network.always_addresses);
     buffer_add_u8(&body, ruleset->untrusted);
@@ -101,10 +135,11 @@ static bool decode_policy(struct policy *policy, struct context *context, struct
     }
     FIELD_EACH (field)
         if (is_in_snapshot(field))
-            field_decode(field, policy, in);
+            field_decode(field, policy, &policy->arena, in);
+    decode_secrets(policy, in);
     decode_sources(policy, in);
     for (size_t i = 0; i < COUNT_OF(other_lists); i++)
-        rule_list_decode((void *)((char *)policy + other_lists[i]), &policy->arena, in);
+        field_decode_list((void *)((char *)policy + other_lists[i]), &policy->arena, in);
     policy->network.managed_addresses = cursor_u8(in);
     policy->network.always_addresses = cursor_string(in);
     return !in->failed || fail(error, "the sandbox's copy of its policy is damaged");

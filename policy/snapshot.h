@@ -2,6 +2,7 @@
  * The command can read it, so it holds only the sections that a query needs, and no password. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "policy/ruleset.h"
 

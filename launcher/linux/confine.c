@@ -780,7 +780,7 @@ static bool pass_snapshot(struct confine *confine, int *passed, struct error *er
         return true;
     if (!snapshot_file_open(&confine->snapshot, error))
         return false;
-    *passed = fcntl(confine->snapshot.fd, F_DUPFD_CLOEXEC, 0);
+    *passed = fcntl(confine->snapshot.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return (*passed >= 0 || fail_errno(error, "can't copy the policy for the sandbox")) &&
            mount_args_pass_fd(&confine->handoff.mounts, *passed, error);
 }

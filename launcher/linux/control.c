@@ -6,6 +6,7 @@
 #include "launcher/linux/diagnosis.h"
 #include "launcher/linux/init_questions.h"
 #include "launcher/linux/keeper_process.h"
+#include "netns/bridge.h"
 #include "netns/channel.h"
 #include <errno.h>
 #include <poll.h>

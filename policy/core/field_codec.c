@@ -18,23 +18,23 @@ static void decode_origin(struct origin *origin, struct cursor *in)
     origin->repeated = cursor_u8(in);
 }
 
-static void encode_rule(const struct rule *rule, struct buffer *out)
+void field_encode_rule(const struct rule *rule, struct buffer *out)
 {
     buffer_add_string(out, rule->text);
     encode_origin(&rule->origin, out);
 }
 
-static void decode_rule(struct rule *rule, struct cursor *in)
+void field_decode_rule(struct rule *rule, struct cursor *in)
 {
     rule->text = cursor_string(in);
     decode_origin(&rule->origin, in);
 }
 
-void rule_list_encode(const struct rule_list *list, struct buffer *out)
+void field_encode_list(const struct rule_list *list, struct buffer *out)
 {
     buffer_add_u32(out, (uint32_t)list->count);
     for (size_t i = 0; i < list->count; i++)
-        encode_rule(&list->items[i], out);
+        field_encode_rule(&list->items[i], out);
 }
 
 /* The switch has no default, so that the compiler asks about a new type of field. */
@@ -47,7 +47,7 @@ void field_encode(const struct field *field, const void *value, struct buffer *o
     case FIELD_LIST:
     case FIELD_NUMBERS:
     case FIELD_VARIABLES:
-        rule_list_encode(list, out);
+        field_encode_list(list, out);
         break;
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
@@ -56,7 +56,7 @@ void field_encode(const struct field *field, const void *value, struct buffer *o
         encode_origin(&flag->origin, out);
         break;
     case FIELD_TEXT:
-        encode_rule(value, out);
+        field_encode_rule(value, out);
         break;
     case FIELD_NUMBER:
     case FIELD_SIZE:
@@ -65,30 +65,31 @@ void field_encode(const struct field *field, const void *value, struct buffer *o
         break;
     case FIELD_SECTION:
     case FIELD_CLIENTS:
+    case FIELD_SECRETS:
         break;
     }
 }
 
-void rule_list_decode(struct rule_list *list, struct arena *arena, struct cursor *in)
+void field_decode_list(struct rule_list *list, struct arena *arena, struct cursor *in)
 {
     size_t count = cursor_u32(in);
     if (count && count <= in->left)
         list->items = arena_alloc(arena, count, sizeof *list->items);
     in->failed |= count && !list->items;
     for (; !in->failed && list->count < count; list->count++)
-        decode_rule(&list->items[list->count], in);
+        field_decode_rule(&list->items[list->count], in);
 }
 
-void field_decode(const struct field *field, struct policy *policy, struct cursor *in)
+void field_decode(const struct field *field, void *holder, struct arena *arena, struct cursor *in)
 {
-    void *slot = field_slot(field, policy);
+    void *slot = field_slot(field, holder);
     struct opt_bool *flag = slot;
     struct opt_u64 *number = slot;
     switch (field->type) {
     case FIELD_LIST:
     case FIELD_NUMBERS:
     case FIELD_VARIABLES:
-        rule_list_decode(slot, &policy->arena, in);
+        field_decode_list(slot, arena, in);
         break;
     case FIELD_SWITCH:
     case FIELD_TRISTATE:
@@ -97,7 +98,7 @@ void field_decode(const struct field *field, struct policy *policy, struct curso
         decode_origin(&flag->origin, in);
         break;
     case FIELD_TEXT:
-        decode_rule(slot, in);
+        field_decode_rule(slot, in);
         break;
     case FIELD_NUMBER:
     case FIELD_SIZE:
@@ -106,6 +107,7 @@ void field_decode(const struct field *field, struct policy *policy, struct curso
         break;
     case FIELD_SECTION:
     case FIELD_CLIENTS:
+    case FIELD_SECRETS:
         break;
     }
 }

@@ -7,7 +7,9 @@
 
 /* A field that has members is written as nothing. */
 void field_encode(const struct field *field, const void *value, struct buffer *out);
-void field_decode(const struct field *field, struct policy *policy, struct cursor *in);
+void field_decode(const struct field *field, void *holder, struct arena *arena, struct cursor *in);
 
-void rule_list_encode(const struct rule_list *list, struct buffer *out);
-void rule_list_decode(struct rule_list *list, struct arena *arena, struct cursor *in);
+void field_encode_rule(const struct rule *rule, struct buffer *out);
+void field_decode_rule(struct rule *rule, struct cursor *in);
+void field_encode_list(const struct rule_list *list, struct buffer *out);
+void field_decode_list(struct rule_list *list, struct arena *arena, struct cursor *in);

@@ -49,7 +49,8 @@ static const struct ruleset *rules_in_force(const struct change_listener *listen
 static bool is_same_file(const char *path, const char *other)
 {
     struct stat one, two;
-    return stat(path, &one) == 0 && stat(other, &two) == 0 && same_file(&one, &two);
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
 }
 
 static bool has_source(const struct policy *policy, const char *path)

@@ -16,7 +16,7 @@ bool enclosing_ruleset(const struct context *context, struct ruleset **ruleset, 
 {
     AUTO_BUFFER struct buffer series = {0};
     char path[PATH_SIZE];
-    AUTO_FD int fd = TEMP_FAILURE_RETRY(listen(-1, SNAPSHOT_REQUEST));
+    AUTO_FD int fd = (int)TEMP_FAILURE_RETRY(listen(-1, SNAPSHOT_REQUEST));
     *ruleset = NULL;
     if (fd < 0)
         return true;

@@ -77,7 +77,7 @@ setup() {
     [[ -d $modules ]] || fail 'Vite is missing; run: make npm-packages'
     echo '<script type="module" src="/main.js"></script>' >index.html
     echo 'import.meta.hot.accept();' >main.js
-    start picket -p 5173 -- node "$modules/vite/bin/vite.js" --strictPort >"$ROOT/vite" 2>&1
+    start picket -p auto -- node "$modules/vite/bin/vite.js" --strictPort >"$ROOT/vite" 2>&1
     eventually curl -fs -o /dev/null http://127.0.0.1:5173/ || fail "$(<"$ROOT/vite")"
     NODE_PATH=$modules run timeout 60 node "$TESTS/clients/hot_reload.js" http://127.0.0.1:5173 main.js
     assert_output '/main.js edited'
