@@ -129,7 +129,7 @@ reaches() {
     mkdir sub
     run picket -t code --allow-domain ok.test -c 'cd sub
         for question in "url ok.test" "url bad.test" "write ../new" "write ../.git/hooks/x" \
-            "command sudo" "-t disable-telemetry url ok.test"; do
+            "command sudo" "-t code url ok.test"; do
             picket check $question >/dev/null; echo $?
         done'
     assert_lines 0 1 0 1 1 1
