@@ -227,6 +227,11 @@ void run_signal(struct run *run, int number)
         sandbox_signal(run->sandbox, number);
 }
 
+bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct error *error)
+{
+    return sandbox_set_ruleset(run->sandbox, ruleset, error);
+}
+
 void run_free(struct run *run)
 {
     if (!run)

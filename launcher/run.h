@@ -43,6 +43,8 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
  * either way. */
 bool run_wait(struct run *run, struct run_result *result, struct error *error) MUST_USE;
 void run_signal(struct run *run, int number);
+/* As sandbox_set_ruleset. */
+bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct error *error) MUST_USE;
 /* Ends the sandbox if it is still running. */
 void run_free(struct run *run);
 

@@ -47,6 +47,10 @@ const struct bridge_file *bridge_files(const struct bridge *bridge, size_t *coun
 /* Returns the init's end of the channel. The caller passes it to the init and then closes it. */
 int bridge_take_peer(struct bridge *bridge);
 
+/* A program in the sandbox is about to listen. The first call also promises one for each later
+ * listen(2), so that the bridge can stop polling. */
+void bridge_look_for_servers(struct bridge *bridge);
+
 /* Describes what a bridge would set up, for `picket config plan`. It binds nothing. */
 bool bridge_describe(const struct ruleset *ruleset, const struct bridge_options *options,
                      struct buffer *out, struct error *error) MUST_USE;

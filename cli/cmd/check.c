@@ -1,7 +1,9 @@
 /* `picket check`: the policy's verdict on one query, or on a stream of them. */
 #include "base/json/jsonc.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/grant_flags.h"
+#include "cli/live/enclosing.h"
 #include "cli/report/lines.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
@@ -131,6 +133,25 @@ static int answer_stream(const struct ruleset *ruleset, const struct query *mode
     return lines.failure ? STATUS_ERROR : status;
 }
 
+/* Inside a sandbox the question is about that sandbox, unless a flag describes another policy. */
+static struct ruleset *load_ruleset(const struct check_flags *options,
+                                    const struct flagged_request *flagged, struct error *error)
+{
+    const struct policy_request *request = &flagged->request;
+    const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT,
+                                    .trusted_only = options->trusted_only};
+    struct ruleset *ruleset = NULL;
+    bool described = request->settings || request->template_name || request->grant_count ||
+                     options->grants.workspace || options->trusted_only;
+    if (!described && !enclosing_ruleset(&flagged->context, &ruleset, error))
+        return NULL;
+    if (!ruleset)
+        return trust_gate_load(&gate, request, &flagged->context, error);
+    if (!text_equal(ruleset->context.cwd, flagged->context.cwd))
+        text_copy(ruleset->context.caller_cwd, PATH_MAX, flagged->context.cwd);
+    return ruleset;
+}
+
 static int check(const struct invocation *invocation)
 {
     const struct check_flags *options = invocation->options;
@@ -138,12 +159,9 @@ static int check(const struct invocation *invocation)
         .request = {options->policy.settings, options->policy.template_name}};
     struct query query = {.unsandboxed = options->unsandboxed, .final = options->unsandboxed};
     struct error error;
-    const struct trust_gate gate = {cli_sink(false), UNTRUSTED_SILENT,
-                                    .trusted_only = options->trusted_only};
     bool ready = parse_operands(invocation, &query, &error) &&
                  grant_flags_apply(&options->grants, &flagged, &error);
-    struct ruleset *ruleset =
-        ready ? trust_gate_load(&gate, &flagged.request, &flagged.context, &error) : NULL;
+    struct ruleset *ruleset = ready ? load_ruleset(options, &flagged, &error) : NULL;
     if (!ruleset || (options->unsandboxed && !host_view_take(ruleset, &error))) {
         ruleset_free(ruleset);
         cli_fail(&error);

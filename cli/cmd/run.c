@@ -4,7 +4,9 @@
 #include "cli/cli.h"
 #include "cli/confirm.h"
 #include "cli/grant_flags.h"
+#include "cli/live/policy_change.h"
 #include "cli/report/report.h"
+#include "launcher/control_socket.h"
 #include "launcher/descriptors.h"
 #include "launcher/features.h"
 #include "launcher/preflight.h"
@@ -34,7 +36,7 @@ static const struct option_spec option_table[] = {
     {"ask", 0, OPTION_FLAG, AT(ask),
      .help = "Ask about unlisted hosts, and refused writes and commands"},
     {"port", 'p', OPTION_LIST, AT(ports), "[ADDR:]PORT", HINT_NONE,
-     "Expose a port to the host; also OUTER:INNER or FIRST-LAST"},
+     "Expose a port to the host; also OUTER:INNER, FIRST-LAST or auto"},
     {"service-execution-model", 0, OPTION_TEXT, AT(service_model), "in-sandbox|on-host", HINT_NONE,
      "With on-host, something outside binds the exposed ports"},
     {"expose-host-path", 0, OPTION_LIST, AT(exposed), "PATH", HINT_FILE,
@@ -68,10 +70,13 @@ struct cli_run {
     const struct run_flags *options;
     struct descriptors passed;
     struct strvec arguments;
+    struct flagged_request flagged;
     struct ruleset *ruleset;
     struct event_base *base;
     struct report *report;
     struct run *run;
+    struct control_server *server;
+    struct change_listener *changes;
 };
 
 /* The one grant that can change the network mode. */
@@ -86,22 +91,23 @@ static void warn_if_flag_opens_network(const struct cli_run *session)
 static bool load_ruleset(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
-    AUTO_FLAGGED_REQUEST struct flagged_request flagged = {
+    struct flagged_request *flagged = &session->flagged;
+    *flagged = (struct flagged_request){
         .request = {options->policy.settings, options->policy.template_name,
                     .strict = options->strict, .warn_dropped = true}};
     for (size_t i = 0; i < options->exposed.count; i++)
-        flagged_request_add(&flagged, "filesystem.expose", options->exposed.items[i],
+        flagged_request_add(flagged, "filesystem.expose", options->exposed.items[i],
                             "--expose-host-path");
     for (size_t i = 0; i < options->exposed_writable.count; i++)
-        flagged_request_add(&flagged, "filesystem.exposeWritable",
+        flagged_request_add(flagged, "filesystem.exposeWritable",
                             options->exposed_writable.items[i], "--expose-host-path-rw");
-    flagged_request_add(&flagged, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
-    flagged_request_add(&flagged, "audit.file", options->audit, "--audit");
-    if (!grant_flags_apply(&options->grants, &flagged, error))
+    flagged_request_add(flagged, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
+    flagged_request_add(flagged, "audit.file", options->audit, "--audit");
+    if (!grant_flags_apply(&options->grants, flagged, error))
         return false;
     const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
                                     .trusted_only = options->trusted_only};
-    session->ruleset = trust_gate_load(&gate, &flagged.request, &flagged.context, error);
+    session->ruleset = trust_gate_load(&gate, &flagged->request, &flagged->context, error);
     if (!session->ruleset)
         return false;
     warn_if_flag_opens_network(session);
@@ -135,6 +141,23 @@ static bool open_report(struct cli_run *session, struct error *error)
     return session->report != NULL;
 }
 
+/* Without the socket, the run only misses later grants. */
+static void listen_for_grants(struct cli_run *session)
+{
+    struct error error;
+    if (!control_socket_is_supported())
+        return;
+    session->server = control_server_new(session->base, NULL, &error);
+    if (!session->server) {
+        sink_warn(report_sink(session->report), "`picket allow` can't reach this run: %s",
+                  error.text);
+        return;
+    }
+    session->changes = change_listener_new(&(struct change_listener_options){
+        session->server, session->run, session->ruleset, &session->flagged.request,
+        .command = session->arguments.items[0]});
+}
+
 static bool start_run(struct cli_run *session, struct error *error)
 {
     const struct run_flags *options = session->options;
@@ -156,6 +179,7 @@ static bool start_run(struct cli_run *session, struct error *error)
         return false;
     report_attach(session->report, session->run);
     descriptors_let_go(&session->passed);
+    listen_for_grants(session);
     return true;
 }
 
@@ -164,6 +188,7 @@ static void cli_run_free(struct cli_run *session)
     if (session->base)
         event_base_free(session->base);
     ruleset_free(session->ruleset);
+    flagged_request_free(&session->flagged);
     strvec_free(&session->arguments);
 }
 
@@ -176,6 +201,8 @@ static int run_sandboxed(const struct invocation *invocation)
                load_ruleset(&session, &error) && build_arguments(&session, &error) &&
                open_report(&session, &error) && start_run(&session, &error) &&
                run_wait(session.run, &result, &error);
+    control_server_free(session.server);
+    change_listener_free(session.changes);
     run_free(session.run);
     (void)signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
     if (!ran)

@@ -60,11 +60,14 @@ static bool prepare_lockdown(struct lockdown *lockdown, struct cursor *encoded, 
     lockdown->broker.flags = cursor_u32(encoded);
     unsigned abi = cursor_u8(encoded);
     lockdown->broker.host_root = (int)cursor_u32(encoded);
+    lockdown->broker.snapshot = (int)cursor_u32(encoded);
     lockdown->broker.rules = lockdown->rules = fs_rules_decode(encoded, error);
     if (!lockdown->rules)
         return false;
     if (lockdown->broker.host_root >= 0 && !fd_close_on_exec(lockdown->broker.host_root, true))
         return fail_errno(error, "the sandbox did not get its descriptor of the host's root");
+    if (lockdown->broker.snapshot >= 0 && !fd_close_on_exec(lockdown->broker.snapshot, true))
+        return fail_errno(error, "the sandbox did not get its copy of the policy");
     /* Mounts come first, so that Landlock's rules apply to what the command will see. */
     return late_mounts_make(*encoded, error) && drop_privileges(error) &&
            landlock_rules_open(&lockdown->landlock, abi, lockdown->broker.flags, error) &&

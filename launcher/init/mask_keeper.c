@@ -293,8 +293,9 @@ static bool check_queue(struct mask_keeper *keeper, struct error *error)
 static bool read_rules(struct mask_keeper *keeper, struct cursor *plan, struct error *error)
 {
     const struct fs_rule unruled = fs_implied(FS_DENY_READ, FS_RANK_ALWAYS, "protected", "masked");
-    (void)cursor_u32(plan); /* the flags, Landlock's ABI and the host's root are the init's */
+    (void)cursor_u32(plan); /* the flags, Landlock's ABI and the descriptors are the init's */
     (void)cursor_u8(plan);
+    (void)cursor_u32(plan);
     (void)cursor_u32(plan);
     keeper->rules = fs_rules_decode(plan, error);
     if (!keeper->rules)

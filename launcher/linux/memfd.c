@@ -70,6 +70,14 @@ int memfd_from_data(const void *bytes, size_t size, struct error *error)
     return -1;
 }
 
+int memfd_writable(struct error *error)
+{
+    int fd = in_memory(MFD_NOEXEC_SEAL);
+    if (fd < 0)
+        error_set_errno(error, "can't make a file in memory for the sandbox");
+    return fd;
+}
+
 /* vm.memfd_noexec=2 forbids an executable memfd. The fallback, an O_TMPFILE, is filled at once. */
 static int begin_program(const char *start, const char *end, struct error *error)
 {

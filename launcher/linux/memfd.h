@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 int memfd_from_data(const void *bytes, size_t size, struct error *error);
+/* An empty one that stays writable. */
+int memfd_writable(struct error *error);
 
 /* The sandbox's init, which is built into picket, as a file that can be executed. */
 int memfd_of_init(struct error *error);

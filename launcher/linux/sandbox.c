@@ -175,7 +175,8 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
         return false;
     /* The proxy's process starts while bubblewrap is making the namespaces. */
     AUTO_FD int proxy = memfd_of_proxy(error);
-    return proxy >= 0 && bridge_start(sandbox->bridge, proxy, control.bubblewrap.pid, error);
+    return proxy >= 0 && bridge_start(sandbox->bridge, proxy, control.bubblewrap.pid, error) &&
+           confine_show_policy(sandbox->confine, sandbox->common.ruleset, error);
 }
 
 struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *ruleset,
@@ -190,6 +191,16 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
         return &sandbox->common;
     sandbox_free(&sandbox->common);
     return NULL;
+}
+
+bool sandbox_set_ruleset(struct sandbox *common, const struct ruleset *ruleset, struct error *error)
+{
+    struct linux_sandbox *sandbox = linux_sandbox_of(common);
+    if (!bridge_set_ruleset(sandbox->bridge, ruleset, error))
+        return false;
+    if (!confine_show_policy(sandbox->confine, ruleset, error))
+        sink_warn(common->sink, "`picket check` in the sandbox is out of date: %s", error->text);
+    return true;
 }
 
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)

@@ -79,6 +79,8 @@ static void add_ports(const struct port_plan *port_plan, struct buffer *out)
         strvec_printf(&inbound, "(local tcp \"%s:%u\")",
                       address_is_loopback(&map->address) ? "localhost" : "*", map->inner);
     }
+    if (port_plan->exposed.automatic)
+        strvec_add(&inbound, "(local tcp \"localhost:*\")");
     sbpl_add_rule(out, &(struct sbpl_rule){"allow network-outbound"}, &outbound);
     sbpl_add_rule(out, &(struct sbpl_rule){"allow network-bind network-inbound"}, &inbound);
 }

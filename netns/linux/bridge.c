@@ -231,6 +231,12 @@ bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, st
     return true;
 }
 
+void bridge_look_for_servers(struct bridge *bridge)
+{
+    if (bridge->stage == BRIDGE_SERVING)
+        child_process_send(bridge->child, CHILD_LISTEN, &(struct buffer){0});
+}
+
 static void on_tick(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused, (void)what, (void)argument;

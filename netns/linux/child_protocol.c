@@ -1,7 +1,7 @@
 #include "netns/linux/child_protocol.h"
 
 #include "base/text.h"
-#include "policy/core/field.h"
+#include "policy/core/field_codec.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/proxy_url.h"
@@ -35,113 +35,6 @@ static bool is_for_child(const struct field *field)
 {
     return !field_has_members(field) &&
            (text_starts(field->name, "network.") || text_starts(field->name, "ssh."));
-}
-
-static void encode_origin(const struct origin *origin, struct buffer *out)
-{
-    buffer_add_string(out, origin->file);
-    buffer_add_u32(out, origin->line);
-    buffer_add_u32(out, origin->column);
-    buffer_add_u8(out, origin->managed);
-    buffer_add_u8(out, origin->repeated);
-}
-
-static void decode_origin(struct origin *origin, struct cursor *in)
-{
-    origin->file = cursor_string(in);
-    origin->line = cursor_u32(in);
-    origin->column = cursor_u32(in);
-    origin->managed = cursor_u8(in);
-    origin->repeated = cursor_u8(in);
-}
-
-static void encode_rule(const struct rule *rule, struct buffer *out)
-{
-    buffer_add_string(out, rule->text);
-    encode_origin(&rule->origin, out);
-}
-
-static void decode_rule(struct rule *rule, struct cursor *in)
-{
-    rule->text = cursor_string(in);
-    decode_origin(&rule->origin, in);
-}
-
-/* The switch has no default, so that the compiler asks about a new type of field. */
-static void encode_field(const struct field *field, const void *value, struct buffer *out)
-{
-    const struct rule_list *list = value;
-    const struct opt_bool *flag = value;
-    const struct opt_u64 *number = value;
-    switch (field->type) {
-    case FIELD_LIST:
-    case FIELD_NUMBERS:
-    case FIELD_VARIABLES:
-        buffer_add_u32(out, (uint32_t)list->count);
-        for (size_t i = 0; i < list->count; i++)
-            encode_rule(&list->items[i], out);
-        break;
-    case FIELD_SWITCH:
-    case FIELD_TRISTATE:
-        buffer_add_u8(out, flag->on);
-        buffer_add_u8(out, flag->set);
-        encode_origin(&flag->origin, out);
-        break;
-    case FIELD_TEXT:
-        encode_rule(value, out);
-        break;
-    case FIELD_NUMBER:
-    case FIELD_SIZE:
-        buffer_add_u64(out, number->value);
-        encode_origin(&number->origin, out);
-        break;
-    case FIELD_SECTION:
-    case FIELD_CLIENTS:
-    case FIELD_SECRETS:
-        break;
-    }
-}
-
-static void decode_list(struct rule_list *list, struct arena *arena, struct cursor *in)
-{
-    size_t count = cursor_u32(in);
-    if (count && count <= in->left)
-        list->items = arena_alloc(arena, count, sizeof *list->items);
-    in->failed |= count && !list->items;
-    for (; !in->failed && list->count < count; list->count++)
-        decode_rule(&list->items[list->count], in);
-}
-
-static void decode_field(const struct field *field, struct policy *policy, struct cursor *in)
-{
-    void *slot = field_slot(field, policy);
-    struct opt_bool *flag = slot;
-    struct opt_u64 *number = slot;
-    switch (field->type) {
-    case FIELD_LIST:
-    case FIELD_NUMBERS:
-    case FIELD_VARIABLES:
-        decode_list(slot, &policy->arena, in);
-        break;
-    case FIELD_SWITCH:
-    case FIELD_TRISTATE:
-        flag->on = cursor_u8(in);
-        flag->set = cursor_u8(in);
-        decode_origin(&flag->origin, in);
-        break;
-    case FIELD_TEXT:
-        decode_rule(slot, in);
-        break;
-    case FIELD_NUMBER:
-    case FIELD_SIZE:
-        number->value = cursor_u64(in);
-        decode_origin(&number->origin, in);
-        break;
-    case FIELD_SECTION:
-    case FIELD_CLIENTS:
-    case FIELD_SECRETS:
-        break;
-    }
 }
 
 static void encode_context(const struct ruleset *ruleset, struct buffer *out)
@@ -181,7 +74,7 @@ void child_rules_encode(const struct ruleset *ruleset, struct buffer *out)
     const struct policy *policy = ruleset->policy;
     FIELD_EACH (field)
         if (is_for_child(field))
-            encode_field(field, field_value(field, policy), out);
+            field_encode(field, field_value(field, policy), out);
     buffer_add_u8(out, policy->network.managed_addresses);
     buffer_add_string(out, policy->network.always_addresses);
     encode_context(ruleset, out);
@@ -194,7 +87,7 @@ static bool decode_rules(struct child_rules *rules, struct error *error)
     struct policy *policy = rules->ruleset.policy = &rules->policy;
     FIELD_EACH (field)
         if (is_for_child(field))
-            decode_field(field, policy, &in);
+            field_decode(field, policy, &policy->arena, &in);
     policy->network.managed_addresses = cursor_u8(&in);
     policy->network.always_addresses = cursor_string(&in);
     if (!decode_context(rules, &in))

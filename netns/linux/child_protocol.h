@@ -21,6 +21,7 @@ enum child_command {
     CHILD_PART,     /* bytes that go in front of the next command's, which may so have any size */
     CHILD_START,    /* a child_start, then rules; the child opens what they need and is confined */
     CHILD_RULES,    /* rules that replace the last */
+    CHILD_LISTEN,   /* nothing; as bridge_look_for_servers */
     CHILD_ANSWER,   /* a question's number as u64, and whether it is allowed as u8 */
     CHILD_FLUSH,    /* the flush_limits, as two u64; sent again if they change */
     CHILD_COMMAND_COUNT

@@ -15,7 +15,8 @@ static bool is_network_record(const struct record *record)
     if (record->layer > LAYER_DNS || verdict->kind != KIND_URL || record->client || record->peer)
         return false;
     if (record->notice)
-        return record->notice == NOTICE_UNEXPOSED || record->notice == NOTICE_CUT;
+        return record->notice == NOTICE_UNEXPOSED || record->notice == NOTICE_CUT ||
+               record->notice == NOTICE_EXPOSED || record->notice == NOTICE_WITHDRAWN;
     return record->host && record->action &&
            (verdict->grant == GRANT_NONE || verdict->grant == GRANT_DOMAIN ||
             verdict->grant == GRANT_LOCAL);

@@ -64,6 +64,7 @@ enum field_syntax {
     SYNTAX_PROXY_URL, /* may hold a password */
     SYNTAX_COMMAND,
     SYNTAX_SSH_HOST,
+    SYNTAX_EXPOSED_PORT, /* also written as a number */
     SYNTAX_DEVICE,
     SYNTAX_MACH_SERVICE,
     SYNTAX_VARIABLE_GLOB,

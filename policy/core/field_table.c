@@ -75,6 +75,11 @@ const struct field policy_fields[] = {
      {LOOSER_IF_ADDED, "opens a service that runs outside the sandbox"},
      "Ports of the host's loopback that may be reached.", .most = MAX_PORT,
      .scope = SCOPE_SANDBOX},
+    {"network.exposePorts", FIELD_LIST, AT(network.expose_ports), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "lets other machines reach the command's server"},
+     "Ports of the command's servers that the host can reach, each as for `-p`: `3000`, "
+     "`\"8080:3000\"` or `\"auto\"`. An address other than loopback needs trust.",
+     SYNTAX_EXPOSED_PORT, .scope = SCOPE_SANDBOX, .traits = TRAIT_OUTSIDE},
     {"network.allowUnixSockets", FIELD_LIST, AT(network.allow_unix_sockets), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "opens a service that runs outside the sandbox at"},
      "The host's Unix sockets that may be reached: paths, folders, globs or `$SSH_AUTH_SOCK`.",

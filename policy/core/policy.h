@@ -56,6 +56,7 @@ struct policy_network {
     struct rule_list allowed_requests, denied_requests, trusted_cas;
     struct opt_bool allow_local_binding, allow_local_outbound;
     struct rule_list allow_local_outbound_ports; /* in decimal */
+    struct rule_list expose_ports;
     struct rule_list allow_unix_sockets;
     struct opt_bool allow_all_unix_sockets;
     struct opt_u64 http_proxy_port, socks_proxy_port;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/port_map.h"
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -115,6 +116,7 @@ static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *er
     [SYNTAX_PROXY_URL] = net_proxy_url_valid,
     [SYNTAX_COMMAND] = valid_command,
     [SYNTAX_SSH_HOST] = valid_ssh_host,
+    [SYNTAX_EXPOSED_PORT] = port_rule_valid,
     [SYNTAX_DEVICE] = valid_device,
     [SYNTAX_MACH_SERVICE] = valid_mach_service,
     [SYNTAX_VARIABLE_GLOB] = valid_variable_glob,

@@ -98,7 +98,9 @@ static bool read_entry(const struct merge *merge, const struct field *field,
                        const struct jsonc_node *node, struct rule_list *list)
 {
     AUTO_BUFFER struct buffer pair = {0};
-    if (!has_type(merge, field, node, field->type == FIELD_NUMBERS ? JSONC_NUMBER : JSONC_STRING))
+    bool number = field->type == FIELD_NUMBERS ||
+                  (field->syntax == SYNTAX_EXPOSED_PORT && node->type == JSONC_NUMBER);
+    if (!has_type(merge, field, node, number ? JSONC_NUMBER : JSONC_STRING))
         return false;
     if (node->key && strchr(node->key, '=')) {
         error_set(merge->error, "\"%.100s\" is not a variable's name", node->key);

@@ -31,7 +31,11 @@ static void add_type(const struct field *field, struct buffer *out)
         [FIELD_SIZE] = ("[\"string\", \"integer\", \"null\"], \"minimum\": 0, \"pattern\": "
                         "\"^([0-9]+ *[Bb]?|[0-9]+([.][0-9]{1,3})? *[KMGTkmgt]i?[Bb]?)?$\""),
     };
-    buffer_printf(out, "\"type\": %s", types[field->type]);
+    if (field->syntax == SYNTAX_EXPOSED_PORT)
+        buffer_add_text(out, "\"type\": [\"array\", \"null\"], \"items\": {\"type\": [\"string\", "
+                             "\"integer\"], \"minLength\": 1, \"minimum\": 1, \"maximum\": 65535}");
+    else
+        buffer_printf(out, "\"type\": %s", types[field->type]);
     if (field->type == FIELD_NUMBERS)
         buffer_printf(
             out, ", \"items\": {\"type\": \"integer\", \"minimum\": 1, \"maximum\": %" PRIu64 "}",

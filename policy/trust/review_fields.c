@@ -4,6 +4,7 @@
 #include "policy/fs/fs_platform.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/port_map.h"
 #include "policy/net/proxy_url.h"
 #include "policy/trust/review_hosts.h"
 #include "policy/trust/review_requests.h"
@@ -104,6 +105,12 @@ static bool is_no_upstream(const struct review *review, const struct rule *entry
     return !proxy_url_is_set(entry->text);
 }
 
+static bool stays_on_loopback(const struct review *review, const struct rule *entry)
+{
+    (void)review;
+    return port_rule_is_loopback(entry->text);
+}
+
 /* Whether two command rules may name one program. Only plain first words are told apart. */
 static bool may_name_same_program(const char *one, const char *other)
 {
@@ -138,6 +145,7 @@ static const struct exemption {
 } exemptions[] = {
     {"network.upstreamProxy", is_no_upstream},
     {"network.parentProxy", is_no_parent},
+    {"network.exposePorts", stays_on_loopback},
     {"filesystem.defaultDenyRead", strict_reads_cover_it},
     {"command.allow", lifts_no_command_deny},
     {"command.runtimeExecPolicy", without_command_denies},

@@ -4,6 +4,7 @@
 #include "policy/core/secret.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/secret_entry.h"
+#include "policy/net/port_map.h"
 #include "policy/trust/review_fields.h"
 #include "policy/trust/review_requests.h"
 #include "policy/trust/trust.h"
@@ -27,7 +28,8 @@ static bool is_loosened(const struct field *field, const struct policy *policy,
            field_is_looser(field, policy, baseline);
 }
 
-/* Keeps only the entries that the baseline has too, from the same file, and those of flags. */
+/* Keeps only the entries that the baseline has too, from the same file, those of flags, and ports
+ * that stay on loopback. */
 static void withhold_entries(const struct field *field, struct policy *policy,
                              const struct sink *sink)
 {
@@ -36,7 +38,8 @@ static void withhold_entries(const struct field *field, struct policy *policy,
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct rule *entry = &list->items[i];
-        bool known = origin_is_flag(&entry->origin);
+        bool known = origin_is_flag(&entry->origin) ||
+                     (field->syntax == SYNTAX_EXPOSED_PORT && port_rule_is_loopback(entry->text));
         for (size_t j = 0; !known && j < trusted->count; j++)
             known = text_equal(entry->text, trusted->items[j].text) &&
                     text_equal(entry->origin.file, trusted->items[j].origin.file);

@@ -19,6 +19,7 @@ struct broker {
     unsigned flags; /* of enum lockdown_flag */
     int listener;
     int host_root; /* or -1 */
+    int snapshot;  /* policy/snapshot.h */
     const struct fs_rules *rules;
     struct exec_checker *exec; /* NULL if no rule is checked at exec */
     struct judge_link *judge;  /* likewise */

@@ -97,6 +97,7 @@ static bool is_trapped(const struct trap *trap, unsigned variant)
         return false;
     switch (trap->operation) {
     case OP_EXEC:
+    case OP_LISTEN:
         return true;
     case OP_SIGACTION:
     case OP_PTRACE:
@@ -253,6 +254,15 @@ static void print_cgroup_filter(const struct abis *abis)
     finish_filter(filter);
 }
 
+/* On i386, libseccomp traps bind and listen both under socketcall and under their own numbers, but
+ * gives a number for neither. Taken for listen, each is reported and goes on to the kernel. */
+static void print_i386_socket_calls(size_t listen_row)
+{
+    static const int numbers[] = {102, 361, 363};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        printf("    {%#x, %d, %zu},\n", SCMP_ARCH_X86, numbers[i], listen_row);
+}
+
 /* x32's calls arrive as x86-64's, with a bit set in the number. */
 static void print_numbers(uint32_t abi)
 {
@@ -261,7 +271,9 @@ static void print_numbers(uint32_t abi)
         int number = syscall_table[i].number
                          ? (int)(syscall_table[i].number | (x32 ? X32_BIT : 0))
                          : seccomp_syscall_resolve_name_arch(abi, syscall_table[i].name);
-        if (number >= 0)
+        if (abi == SCMP_ARCH_X86 && syscall_table[i].operation == OP_LISTEN)
+            print_i386_socket_calls(i);
+        else if (number >= 0)
             printf("    {%#x, %d, %zu},\n", x32 ? SCMP_ARCH_X86_64 : abi, number, i);
     }
 }

@@ -1,6 +1,7 @@
 /* The lockdown plan, which launcher/linux/confine.c writes and launcher/init/lockdown.c reads. It
- * holds, in order: the flags (32 bits), Landlock's ABI (8), the descriptor of the host's root (32),
- * the filesystem rules, and then steps, each a kind (8) and a path, up to STEP_END. */
+ * holds, in order: the flags (32 bits), Landlock's ABI (8), the descriptors of the host's root and
+ * of the policy's snapshots (32 each), the filesystem rules, and then steps, each a kind (8) and a
+ * path, up to STEP_END. */
 #pragma once
 
 /* The command's XDG_RUNTIME_DIR, unless it may write to the user's. */

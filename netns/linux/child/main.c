@@ -105,6 +105,12 @@ static void handle_rules(struct proxy_child *child, struct cursor *in)
     server_set_ruleset(child->server, &rules->ruleset);
 }
 
+static void handle_listen(struct proxy_child *child, struct cursor *in)
+{
+    (void)in;
+    server_look_for_servers(child->server);
+}
+
 static void handle_answer(struct proxy_child *child, struct cursor *in)
 {
     uint64_t question = cursor_u64(in);
@@ -119,10 +125,8 @@ static void handle_flush(struct proxy_child *child, struct cursor *in)
 }
 
 static void (*const handlers[CHILD_COMMAND_COUNT])(struct proxy_child *, struct cursor *) = {
-    [CHILD_START] = handle_start,
-    [CHILD_RULES] = handle_rules,
-    [CHILD_ANSWER] = handle_answer,
-    [CHILD_FLUSH] = handle_flush,
+    [CHILD_START] = handle_start,   [CHILD_RULES] = handle_rules, [CHILD_LISTEN] = handle_listen,
+    [CHILD_ANSWER] = handle_answer, [CHILD_FLUSH] = handle_flush,
 };
 
 static bool take_command(struct proxy_child *child, const struct message *message)

@@ -36,7 +36,11 @@ static void on_failed(void *argument, const struct error *error)
 static void on_set_up(void *argument)
 {
     const struct server *server = argument;
-    server->options.ready(server->options.argument, server->http_port, server->socks_port);
+    struct error error;
+    if (!port_watch_begin(&server->services, &server->port_plan, &error))
+        on_failed(argument, &error);
+    else
+        server->options.ready(server->options.argument, server->http_port, server->socks_port);
 }
 
 /* If `*port` is 0, this chooses a port and stores it there. */
@@ -199,6 +203,7 @@ void server_set_ruleset(struct server *server, const struct ruleset *ruleset)
     uint16_t listed[PORTS_MAX];
     server->services.ruleset = ruleset;
     proxy_set_ruleset(server->services.proxy, ruleset);
+    transparent_update(server->transparent);
     size_t count =
         has_namespace(server) ? net_rules_local_ports(ruleset->network, listed, PORTS_MAX) : 0;
     for (size_t i = 0; i < count; i++) {
@@ -212,6 +217,11 @@ void server_set_ruleset(struct server *server, const struct ruleset *ruleset)
         plan->local[plan->local_count++] = listed[i];
         local_ports_add_late(&server->local_ports, &server->services, listed[i]);
     }
+}
+
+void server_look_for_servers(struct server *server)
+{
+    port_watch_look(server->services.port_watch);
 }
 
 bool server_flush(struct server *server, const struct flush_limits *limits)

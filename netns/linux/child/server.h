@@ -29,4 +29,6 @@ struct server *server_new(struct event_base *base, const struct server_options *
 void server_set_ruleset(struct server *server, const struct ruleset *ruleset);
 /* Reports on the ports that the command missed, and then does as proxy_flush. */
 bool server_flush(struct server *server, const struct flush_limits *limits);
+/* As bridge_look_for_servers. */
+void server_look_for_servers(struct server *server);
 void server_free(struct server *server);

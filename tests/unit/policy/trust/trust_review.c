@@ -27,6 +27,7 @@ static const char *sample_of(const struct field *field)
         [SYNTAX_PROXY_URL] = "\"http://p.test:1\"",
         [SYNTAX_COMMAND] = "\"tool\"",
         [SYNTAX_SSH_HOST] = "\"a.test\"",
+        [SYNTAX_EXPOSED_PORT] = "\"0.0.0.0:80\"",
         [SYNTAX_DEVICE] = "\"/dev/dri\"",
         [SYNTAX_MACH_SERVICE] = "\"com.example\"",
         [SYNTAX_VARIABLE_GLOB] = "\"X\"",
