@@ -199,6 +199,17 @@ static bool matches_source(const struct client *client, const struct address *so
     return !client->source_count;
 }
 
+uint64_t config_connections_from(const struct service_config *config, const struct address *source)
+{
+    uint64_t total = 0, most = config->quota.connections;
+    for (size_t i = 0; i < config->client_count && total < most; i++) {
+        const struct client *client = &config->clients[i];
+        if (matches_source(client, source))
+            total += client->quota.connections ? client->quota.connections : most;
+    }
+    return total < most ? total : most;
+}
+
 static bool matches_certificate(const struct client *client, const struct strvec *certificate)
 {
     for (size_t i = 0; i < client->certificate_names.count; i++)

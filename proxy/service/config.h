@@ -51,6 +51,8 @@ const struct client *config_client(const struct service_config *config, const ch
 /* Returns an earlier client that matches every connection that this one would, or NULL. */
 const struct client *config_shadowing_client(const struct service_config *config,
                                              const struct client *client);
+/* The most connections that the clients who may come from `source` can have between them. */
+uint64_t config_connections_from(const struct service_config *config, const struct address *source);
 /* Returns the client that a connection claims to be, or NULL. The caller must still check its
  * password. `user` may be NULL. `certificate` holds the names in the verified client
  * certificate. */

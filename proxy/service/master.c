@@ -101,7 +101,7 @@ static void count_lost_records(const struct master *master, const struct worker 
     if (queued > worker->records)
         stats->lost_records += queued - worker->records;
     if (!level || text_equal(level, "all"))
-        stats->lost_records += stats->slots[worker->slot][STATS_OVERALL];
+        stats->lost_records += stats->slots[worker->slot][STATS_ADMITTED];
 }
 
 static void on_worker_exit(void *context, const struct worker *worker, int status)

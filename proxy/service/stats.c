@@ -28,7 +28,7 @@ void stats_free(struct stats *stats)
 bool stats_assign_clients(struct stats *stats, struct service_config *config,
                           const struct service_config *old, struct error *error)
 {
-    bool taken[STATS_CLIENTS] = {[STATS_OVERALL] = true};
+    bool taken[STATS_CLIENTS] = {[STATS_OVERALL] = true, [STATS_ADMITTED] = true};
     for (size_t i = 0; old && i < old->client_count; i++)
         taken[old->clients[i].stats_index] = true;
     unsigned next = 0;

@@ -9,7 +9,8 @@
 enum {
     STATS_SLOTS = 1024, /* the most workers at one time, including those that are draining */
     STATS_CLIENTS = 3072,
-    STATS_OVERALL = 0,
+    STATS_OVERALL = 0,  /* the entry of all connections, and of the overall rate */
+    STATS_ADMITTED = 1, /* the entry of those that count towards proxy.maxConnections */
     DURATION_BUCKETS = 8,
 };
 

@@ -102,7 +102,7 @@ uint64_t worker_capacity(void)
 static void hold_or_release_acceptors(struct worker_loop *worker)
 {
     const struct worker_start *start = worker->start;
-    uint64_t open = start->stats->slots[start->slot][STATS_OVERALL] + worker->frontend.excess;
+    uint64_t open = start->stats->slots[start->slot][STATS_OVERALL];
     if (worker->full == (open >= worker->capacity))
         return;
     worker->full = !worker->full;
@@ -233,6 +233,9 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
         if (entry->own && !outbound_add_policy(frontend->outbound, &entry->merged, entry->name,
                                                start->context, error))
             return false;
+    frontend->peers = peers_new(config, start->options->workers, worker->capacity);
+    if (!frontend->peers)
+        return fail_memory(error);
     frontend->proxy =
         proxy_new_shared(frontend->base, &client_conn_auth_ops, frontend->sink, error);
     frontend->auth = frontend->proxy ? auth_new(frontend->base, config, error) : NULL;
@@ -321,6 +324,7 @@ static void worker_tear_down(struct worker_loop *worker)
     proxy_free(frontend->proxy);
     client_conn_close_all(frontend);
     auth_free(frontend->auth);
+    peers_free(frontend->peers);
     if (frontend->outbound)
         outbound_free(frontend->outbound);
     while (worker->ready && !async_writer_drain(worker->to_master))

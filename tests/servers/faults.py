@@ -4,17 +4,20 @@ Each fault is a function of a running service, so that soak.py can cause them al
 long been at work.
 """
 
+import base64
 import json
 import os
 import signal
 import socket
+import ssl
 import struct
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from strained_service import CULPRIT, Service, status_of, surroundings, wait_until
+from strained_service import CAPPED, CULPRIT, PASSWORD, STRANGER
+from strained_service import Service, status_of, surroundings, wait_until
 
 
 def deny(service, count):
@@ -135,6 +138,85 @@ def abandoned_lookups(service):
             raise AssertionError(f"another client got {status_of(connection)}")
         except TimeoutError:
             abandon(connection)
+
+
+def wait_for_culprit(service, reason, **members):
+    def is_named():
+        records = map(json.loads, service.audit.having(reason))
+        return any(members.items() <= record.items() for record in records)
+
+    wait_until(is_named, f"the log names the culprit: {reason}")
+
+
+def held_connections(_):
+    """A capped client holds many more than the service's limit, in each way that it can."""
+    kinds = b"", b"\x16\x03\x01", b"CONNECT origin.test:9001 HTTP/1.1\r\n\r\n"
+    with Service(port=3130, workers=1, maxConnections=20) as service:
+        for opening in kinds:
+            with ExitStack() as held:
+                for _ in range(700):
+                    held.enter_context(service.connect(CAPPED)).sendall(opening)
+                assert service.status() == 200
+                assert service.metric("open_connections") < 300
+            service.settle()
+        wait_for_culprit(service, "silent, unfinished or refused", client="capped", peer=CAPPED)
+        assert service.status(source=CAPPED) == 200
+
+
+def status_over_tls(service, source):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.load_verify_locations("proxy.crt")
+    try:
+        with context.wrap_socket(service.connect(source)) as connection:
+            connection.sendall(b"CONNECT origin.test:9001 HTTP/1.1\r\n\r\n")
+            return status_of(connection)
+    except (ssl.SSLError, ConnectionError):
+        return 0
+
+
+def client_hello():
+    sent = ssl.MemoryBIO()
+    with suppress(ssl.SSLWantReadError):
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).wrap_bio(ssl.MemoryBIO(), sent, False, "proxy.test").do_handshake()
+    return sent.read()
+
+
+def wasted_handshakes(service):
+    hello = client_hello()
+
+    def all_are_answered():
+        with ExitStack() as held:
+            connections = [held.enter_context(service.connect(STRANGER)) for _ in range(100)]
+            for connection in connections:
+                connection.sendall(hello)
+            try:
+                return all(connection.recv(1) for connection in connections)
+            except ConnectionResetError:
+                return False
+
+    assert all_are_answered()
+    assert not all(all_are_answered() for _ in range(30))
+    assert status_over_tls(service, CULPRIT) == 200
+    wait_for_culprit(service, "handshakes came to nothing", peer=STRANGER)
+
+
+def basic(user, password):
+    return f"Proxy-Authorization: Basic {base64.b64encode(f'{user}:{password}'.encode()).decode()}\r\n"
+
+
+def wrong_passwords(_):
+    """It needs a worker that has seen no right password, since that ends the hashing."""
+    with Service(port=3131, workers=1) as service, ExitStack() as held:
+        guesses = [
+            held.enter_context(service.ask(source=CULPRIT, header=basic("guessed", number)))
+            for number in range(200)
+        ]
+        assert service.status(source=STRANGER, header=basic("keyed", PASSWORD)) == 200
+        statuses = [status_of(guess) for guess in guesses]
+        assert set(statuses) == {407, 429} and statuses.count(407) < 100, statuses
+        assert service.status(source=STRANGER, header=basic("guessed", PASSWORD)) == 200
+        wait_for_culprit(service, "too many passwords", client="guessed", peer=CULPRIT)
 
 
 def edited_audit_file(service):

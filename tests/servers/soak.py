@@ -23,7 +23,10 @@ FAULTS_UNDER_LOAD = [
     faults.stalled_stderr,
     faults.paused_audit_reader,
     faults.abandoned_lookups,
+    faults.wasted_handshakes,
     faults.burst_beyond_descriptors,
+    faults.held_connections,
+    faults.wrong_passwords,
 ]
 FAULTS_AT_THE_END = [
     faults.edited_audit_file,

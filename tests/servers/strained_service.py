@@ -139,7 +139,9 @@ class Service:
         wait_until(lambda: self.metric("workers") == self.workers, "the old workers have ended")
 
     def connect(self, source=USUAL):
-        return socket.create_connection(("127.0.0.1", self.port), 20, (source, 0))
+        connection = socket.create_connection(("127.0.0.1", self.port), 20, (source, 0))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
 
     def ask(self, host="origin.test", source=USUAL, header=""):
         """Asks for a tunnel, and returns the connection without waiting for the answer."""

@@ -34,6 +34,18 @@ fault() {
     fault abandoned_lookups
 }
 
+@test "a capped client's silent, unfinished and refused connections shut out nobody else" {
+    fault held_connections
+}
+
+@test "an address whose TLS handshakes come to nothing gets no more, and others do" {
+    fault wasted_handshakes
+}
+
+@test "an address that guesses passwords is limited and named, and others get their turn" {
+    fault wrong_passwords
+}
+
 @test "the service records on in a file that was emptied or trimmed" {
     fault edited_audit_file
 }
