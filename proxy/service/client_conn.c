@@ -9,7 +9,6 @@
 #include <errno.h>
 
 enum {
-    EXCESS_LIMIT = 256,
     TLS_FIRST_BYTE = 22,
 };
 
@@ -28,8 +27,9 @@ struct client_conn {
     struct address source;
     char source_text[ADDRESS_TEXT_SIZE];
     struct strvec certificate;
-    bool counted;                /* in the overall total; otherwise in `excess` */
-    const struct client *client; /* the client whose limit it counts towards */
+    struct peer *peer; /* what it is charged to until it is admitted */
+    bool began_tls, admitted;
+    const struct client *client; /* whose limit it counts towards, besides the overall one */
     struct auth_request request;
 };
 
@@ -65,6 +65,46 @@ static void record_refusal(const struct client_conn *conn, enum refusal refusal,
     record_refusal_reason(conn, refusal, client, refusals[refusal].reason);
 }
 
+/* Names the client that the address alone would make it, if there is one. */
+static void record_peer_refusal(const struct client_conn *conn, enum refusal refusal,
+                                const char *reason)
+{
+    const struct client *client =
+        config_identify(conn->frontend->config, &conn->source, NULL, &conn->certificate);
+    record_refusal_reason(conn, refusal, client, reason);
+}
+
+/* Charges the connection to its source, in place of a load balancer that it was charged to. */
+static bool charge_to_source(struct client_conn *conn, bool is_balancer)
+{
+    struct peers *peers = conn->frontend->peers;
+    if (conn->peer)
+        peers_leave(peers, conn->peer, false);
+    conn->peer = conn->request.peer = peers_enter(peers, &conn->source, is_balancer);
+    if (!conn->peer)
+        record_peer_refusal(conn, REFUSED_CONNECTION_LIMIT,
+                            "too many of its connections are silent, unfinished or refused");
+    return conn->peer != NULL;
+}
+
+static bool may_begin_tls(struct client_conn *conn)
+{
+    conn->began_tls = peer_can_afford(conn->peer, COST_HANDSHAKE, clock_ms());
+    if (!conn->began_tls)
+        record_peer_refusal(conn, REFUSED_TLS, "too many of its TLS handshakes came to nothing");
+    return conn->began_tls;
+}
+
+static void stop_counting(struct client_conn *conn)
+{
+    const struct frontend *frontend = conn->frontend;
+    if (!conn->client)
+        return;
+    stats_remove_connection(frontend->stats, frontend->slot, conn->client->stats_index);
+    stats_remove_connection(frontend->stats, frontend->slot, STATS_ADMITTED);
+    conn->client = NULL;
+}
+
 static void end_setup(struct client_conn *conn)
 {
     struct conn_setup *setup = conn->setup;
@@ -84,12 +124,12 @@ static void client_conn_free(void *argument)
     struct frontend *frontend = conn->frontend;
     end_setup(conn);
     auth_cancel(frontend->auth, &conn->request);
-    if (conn->client)
-        stats_remove_connection(frontend->stats, frontend->slot, conn->client->stats_index);
-    if (conn->counted)
-        stats_remove_connection(frontend->stats, frontend->slot, STATS_OVERALL);
-    else
-        frontend->excess--;
+    stop_counting(conn);
+    stats_remove_connection(frontend->stats, frontend->slot, STATS_OVERALL);
+    if (conn->began_tls && !conn->admitted)
+        peer_charge(conn->peer, COST_HANDSHAKE, clock_ms());
+    if (conn->peer)
+        peers_leave(frontend->peers, conn->peer, conn->admitted);
     LIST_REMOVE(conn, link);
     strvec_free(&conn->certificate);
     free(conn);
@@ -124,7 +164,10 @@ static void choose_transport(struct client_conn *conn, uint8_t first_byte)
 {
     const struct frontend *frontend = conn->frontend;
     struct conn_setup *setup = conn->setup;
-    if (first_byte == TLS_FIRST_BYTE && frontend->config->tls) {
+    bool is_tls = first_byte == TLS_FIRST_BYTE && frontend->config->tls;
+    if (is_tls && !may_begin_tls(conn)) {
+        client_conn_free(conn);
+    } else if (is_tls) {
         int fd = fd_take(&setup->fd);
         end_setup(conn);
         proxy_serve_tls(frontend->proxy, fd, frontend->config->tls, conn);
@@ -172,6 +215,8 @@ static void on_setup_event(evutil_socket_t fd, short what, void *argument)
         choose_transport(conn, (uint8_t)peeked[0]);
     else if (!read_header(conn, peeked, (size_t)size))
         client_conn_reject(conn, REFUSED_PROXY_HEADER);
+    else if (!conn->setup->wants_header && !charge_to_source(conn, false))
+        client_conn_free(conn);
 }
 
 static bool begin_setup(struct client_conn *conn, int fd, bool wants_header)
@@ -200,7 +245,8 @@ void client_conn_accept(void *argument, int fd, const struct sockaddr *peer)
     struct client_conn *conn = calloc(1, sizeof *conn);
     struct address source;
     uint16_t port;
-    if (!conn || !address_from_socket(&source, &port, peer)) {
+    if (!conn || !address_from_socket(&source, &port, peer) ||
+        !stats_add_connection(frontend->stats, frontend->slot, STATS_OVERALL, 0)) {
         free(conn);
         fd_close(&fd);
         return;
@@ -209,12 +255,10 @@ void client_conn_accept(void *argument, int fd, const struct sockaddr *peer)
     conn->frontend = frontend;
     set_source(conn, &source);
     LIST_INSERT_HEAD(&frontend->conns, conn, link);
-    conn->counted = stats_add_connection(frontend->stats, frontend->slot, STATS_OVERALL,
-                                         config->quota.connections);
     bool from_balancer = address_set_narrowest(&config->balancers, &source).rule != NULL;
-    if (!conn->counted && ++frontend->excess > EXCESS_LIMIT) {
+    if (!charge_to_source(conn, from_balancer)) {
         fd_close(&fd);
-        client_conn_reject(conn, REFUSED_CONNECTION_LIMIT);
+        client_conn_free(conn);
     } else if (!from_balancer && !config->tls) {
         hand_to_proxy(conn, fd);
     } else if (!begin_setup(conn, fd, from_balancer)) {
@@ -245,10 +289,27 @@ static bool count_as(struct client_conn *conn, const struct client *client)
     if (!stats_add_connection(frontend->stats, frontend->slot, client->stats_index,
                               client->quota.connections))
         return false;
-    if (conn->client)
+    if (conn->client) {
         stats_remove_connection(frontend->stats, frontend->slot, conn->client->stats_index);
+    } else if (!stats_add_connection(frontend->stats, frontend->slot, STATS_ADMITTED,
+                                     frontend->config->quota.connections)) {
+        stats_remove_connection(frontend->stats, frontend->slot, client->stats_index);
+        return false;
+    }
     conn->client = client;
     return true;
+}
+
+/* An admitted connection pays for one wasted handshake, since many clients first try without their
+ * password and then connect again. */
+static enum admission stop_waiting(struct client_conn *conn)
+{
+    if (conn->admitted)
+        return ADMIT_YES;
+    conn->admitted = true;
+    peers_admit(conn->frontend->peers, conn->peer);
+    peer_refund(conn->peer, COST_HANDSHAKE);
+    return ADMIT_YES;
 }
 
 /* The client's own rate is checked first, so that a client over its limit can't use up the overall
@@ -257,7 +318,7 @@ static enum admission check_quota(struct client_conn *conn, const struct client 
 {
     const struct frontend *frontend = conn->frontend;
     uint64_t now = clock_ms();
-    if (!conn->counted || !count_as(conn, client))
+    if (!count_as(conn, client))
         record_refusal(conn, REFUSED_CONNECTION_LIMIT, client);
     else if (!stats_admit_request(frontend->stats, client->stats_index,
                                   client->quota.requests_per_second, now) ||
@@ -265,7 +326,9 @@ static enum admission check_quota(struct client_conn *conn, const struct client 
                                   frontend->config->quota.requests_per_second, now))
         record_refusal(conn, REFUSED_RATE_LIMIT, client);
     else
-        return ADMIT_YES;
+        return stop_waiting(conn);
+    if (!conn->admitted)
+        stop_counting(conn);
     return ADMIT_BUSY;
 }
 
@@ -283,6 +346,8 @@ static enum admission client_conn_admit(void *argument, struct session *session,
         admission = auth_check(frontend->auth, client, credentials, &conn->request, session);
     if (admission == ADMIT_UNKNOWN)
         record_refusal(conn, REFUSED_UNKNOWN_CLIENT, client);
+    if (admission == ADMIT_BUSY)
+        record_refusal_reason(conn, REFUSED_RATE_LIMIT, client, "too many passwords were tried");
     if (admission != ADMIT_YES)
         return admission;
     auth_cancel(frontend->auth, &conn->request);

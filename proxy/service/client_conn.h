@@ -6,7 +6,7 @@
 #include "proxy/service/stats.h"
 
 /* State that all client connections of a worker share. The caller sets and owns every member but
- * the last two. */
+ * the last. */
 struct frontend {
     struct event_base *base;
     const struct service_config *config;
@@ -16,9 +16,9 @@ struct frontend {
     struct proxy *proxy; /* made with client_conn_auth_ops */
     struct outbound *outbound;
     struct auth *auth;
+    struct peers *peers;
 
     LIST_HEAD(, client_conn) conns;
-    unsigned excess; /* connections over the limit, kept open only to send them an error */
 };
 
 extern const struct auth_ops client_conn_auth_ops;
