@@ -4,11 +4,11 @@
 #include "netns/binding.h"
 #include "netns/dedup.h"
 #include "netns/linux/netlink.h"
+#include "netns/linux/nflog_message.h"
 #include "netns/linux/port_watch.h"
 #include "netns/linux/redirect.h"
 #include <errno.h>
 #include <netinet/in.h>
-#include <string.h>
 
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netfilter/nfnetlink_log.h>
@@ -17,7 +17,6 @@
 enum {
     BATCH = 32,        /* so that a flood of packets can't starve connections */
     COPIED_BYTES = 64, /* the longest IPv4 header, and two ports */
-    LOG_PACKET = NFNL_SUBSYS_ULOG << 8 | NFULNL_MSG_PACKET,
     LOG_CONFIG = NFNL_SUBSYS_ULOG << 8 | NFULNL_MSG_CONFIG,
 };
 
@@ -27,32 +26,6 @@ struct nflog {
     struct event *readable;
     struct dedup dedup;
 };
-
-struct packet {
-    uint8_t protocol;
-    struct address source, destination;
-    uint16_t source_port, destination_port;
-};
-
-/* Returns false if the packet is truncated, or is neither TCP nor UDP. */
-static bool parse_packet(struct cursor in, struct packet *packet)
-{
-    const uint8_t *header = in.at;
-    if (in.left == 0)
-        return false;
-    bool four = header[0] >> 4 == 4;
-    size_t size = four ? (size_t)(header[0] & 0xf) * 4 : 40;
-    cursor_bytes(&in, size);
-    packet->source_port = cursor_u16(&in);
-    packet->destination_port = cursor_u16(&in);
-    if (in.failed || size < 20)
-        return false;
-    packet->protocol = header[four ? 9 : 6];
-    packet->source = packet->destination = (struct address){.family = four ? AF_INET : AF_INET6};
-    memcpy(packet->source.bytes, header + (four ? 12 : 8), four ? 4 : 16);
-    memcpy(packet->destination.bytes, header + (four ? 16 : 24), four ? 4 : 16);
-    return packet->protocol == IPPROTO_TCP || packet->protocol == IPPROTO_UDP;
-}
 
 /* Service discovery sends such packets on its own, and no rule could allow them, so they aren't
  * reported. */
@@ -89,41 +62,13 @@ static void report_rejected(struct nflog *nflog, const struct packet *packet)
 static void report_packet(struct nflog *nflog, struct cursor bytes)
 {
     struct packet packet;
-    if (!parse_packet(bytes, &packet) || is_multicast_or_broadcast(&packet.destination))
+    if (!nflog_message_parse(bytes, &packet) || is_multicast_or_broadcast(&packet.destination))
         return;
     struct address localhost = loopback_address(packet.source.family);
     if (!address_is_loopback(&packet.destination))
         report_rejected(nflog, &packet);
     else if (address_equal(&packet.source, &localhost))
         port_watch_refused(nflog->services->port_watch, packet.source_port);
-}
-
-/* Unlike netfilter's own numbers, those of netlink's framing are in the host's order. */
-static bool take_struct(struct cursor *in, void *out, size_t size)
-{
-    const uint8_t *bytes = cursor_bytes(in, size);
-    if (bytes)
-        memcpy(out, bytes, size);
-    return bytes != NULL;
-}
-
-static void read_message(struct nflog *nflog, struct cursor in)
-{
-    struct nlmsghdr header;
-    struct nlattr attribute;
-    if (!take_struct(&in, &header, sizeof header) || header.nlmsg_type != LOG_PACKET)
-        return;
-    cursor_bytes(&in, sizeof(struct nfgenmsg));
-    while (take_struct(&in, &attribute, sizeof attribute) &&
-           attribute.nla_len >= sizeof attribute) {
-        size_t size = attribute.nla_len - sizeof attribute;
-        struct cursor value = cursor_slice(&in, size);
-        if (attribute.nla_type == NFULA_PAYLOAD) {
-            report_packet(nflog, value);
-            return;
-        }
-        cursor_bytes(&in, -size % NLA_ALIGNTO);
-    }
 }
 
 /* False once there is nothing more to read. */
@@ -135,7 +80,7 @@ static bool read_one(struct nflog *nflog)
     ssize_t size = recvfrom(event_get_fd(nflog->readable), bytes, sizeof bytes, MSG_DONTWAIT,
                             (struct sockaddr *)&sender, &sender_size);
     if (size > 0 && sender.nl_pid == 0)
-        read_message(nflog, cursor_over(bytes, (size_t)size));
+        report_packet(nflog, cursor_over(bytes, (size_t)size));
     return size > 0;
 }
 
