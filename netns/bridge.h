@@ -36,6 +36,9 @@ bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *
  * parent proxies and GeoIP databases stay as they were. */
 bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)
     MUST_USE;
+/* May be called once the init has exited, so that the child finishes while bubblewrap does.
+ * bridge_flush must still follow, and sets the limits. */
+void bridge_begin_flush(struct bridge *bridge);
 /* Call this once, after the sandbox has ended, from outside the event loop. It reports on the ports
  * that the command missed, and then does as proxy_flush. */
 bool bridge_flush(struct bridge *bridge, const struct flush_limits *limits);

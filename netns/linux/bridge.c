@@ -247,16 +247,27 @@ static uint64_t flush_deadline(const struct flush_limits *limits)
     return limits->until_ms ? *limits->until_ms : UINT64_MAX;
 }
 
+static void send_flush(const struct bridge *bridge, uint64_t stall_ms, uint64_t until_ms)
+{
+    AUTO_BUFFER struct buffer body = {0};
+    buffer_add_u64(&body, stall_ms);
+    buffer_add_u64(&body, until_ms);
+    child_process_send(bridge->child, CHILD_FLUSH, &body);
+}
+
+void bridge_begin_flush(struct bridge *bridge)
+{
+    if (bridge->stage == BRIDGE_SERVING)
+        send_flush(bridge, UINT64_MAX, UINT64_MAX);
+}
+
 /* Tells the child the limits, and waits until it is done or they change. The child keeps to them by
  * itself, so this returns false only if it has hung. */
 static bool await_flush(struct bridge *bridge, const struct flush_limits *limits)
 {
-    AUTO_BUFFER struct buffer body = {0};
     const uint64_t until_ms = flush_deadline(limits), told_ms = bridge->heard_ms = clock_ms();
     const uint64_t due_ms = until_ms > told_ms ? until_ms : told_ms;
-    buffer_add_u64(&body, limits->stall_ms);
-    buffer_add_u64(&body, until_ms);
-    child_process_send(bridge->child, CHILD_FLUSH, &body);
+    send_flush(bridge, limits->stall_ms, until_ms);
     while (bridge->stage != BRIDGE_OVER && flush_deadline(limits) == until_ms) {
         uint64_t now = clock_ms();
         if ((now > due_ms && now - due_ms > FLUSH_GRACE_MS) ||

@@ -19,7 +19,8 @@ struct proxy_child {
     struct child_start start;
     struct child_rules *rules; /* the earlier ones may still be in use by connections */
     struct server *server;
-    uint64_t stall_ms, until_ms;
+    struct flush_limits limits;
+    uint64_t until_ms;
     bool flushing, ending;
 };
 
@@ -119,7 +120,7 @@ static void handle_answer(struct proxy_child *child, struct cursor *in)
 
 static void handle_flush(struct proxy_child *child, struct cursor *in)
 {
-    child->stall_ms = cursor_u64(in);
+    child->limits.stall_ms = cursor_u64(in);
     child->until_ms = cursor_u64(in);
     child->flushing = true;
 }
@@ -188,11 +189,10 @@ static void on_heartbeat(evutil_socket_t unused, short what, void *argument)
 static void flush_server(struct proxy_child *child)
 {
     AUTO_BUFFER struct buffer body = {0};
-    const struct flush_limits limits = {child->stall_ms, &child->until_ms};
     struct event *heartbeat = event_new(child->base, -1, EV_PERSIST, on_heartbeat, NULL);
     if (heartbeat)
         event_add(heartbeat, &(struct timeval){CHILD_HEARTBEAT_MS / 1000, 0});
-    buffer_add_u8(&body, server_flush(child->server, &limits));
+    buffer_add_u8(&body, server_flush(child->server, &child->limits));
     event_release(&heartbeat);
     parent_link_send(REQUEST_FLUSHED, &body);
 }
@@ -200,7 +200,7 @@ static void flush_server(struct proxy_child *child)
 /* The channel stays open until the process has gone, which is how the parent knows. */
 int main(void)
 {
-    struct proxy_child child = {0};
+    struct proxy_child child = {.limits.until_ms = &child.until_ms};
     close_inherited();
     fd_raise_limit();
     (void)prctl(PR_SET_NAME, CHILD_NAME, 0, 0, 0);
