@@ -26,7 +26,11 @@ $(call program,unit,$(UNIT_SOURCES)) $(call program,tools,$(TOOL_SOURCES)):
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,netns proxy policy base)
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
+	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARY_LIBS)
+
+# What tests/fuzz/reporting.h calls.
+$(BUILD)/fuzzers/child_requests $(BUILD)/fuzzers/init_records: $(call objects,cli/ask/question.c \
+	cli/grant_flags.c $(addprefix cli/report/,denial_counts.c lines.c notices.c summary.c))
 
 test-programs: all $(call program,unit,$(UNIT_SOURCES)) $(call program,tools,$(TOOL_SOURCES))
 

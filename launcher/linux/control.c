@@ -161,6 +161,8 @@ static bool read_from_init(struct control *control)
         event_del(control->from_init);
         if (status == CHANNEL_BROKEN)
             control_fail(control, &error);
+        else if (control->decided)
+            bridge_begin_flush(linux_sandbox_of(control->options.sandbox)->bridge);
     }
     return status == CHANNEL_MESSAGE;
 }
