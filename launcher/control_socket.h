@@ -13,6 +13,9 @@
 #include "base/strvec.h"
 #include "netns/channel.h"
 
+/* How each such socket's name starts. */
+#define CONTROL_SOCKET_PREFIX "picket/"
+
 struct event_base;
 
 /* The type of a connection's first message. What follows is up to the request's handler. */

@@ -14,7 +14,7 @@ static const int caught[] = {SIGHUP,  SIGINT,  SIGQUIT,  SIGTERM, SIGUSR1,
 static const int ignored[] = {SIGPIPE, SIGXFSZ, SIGTTIN, SIGTTOU};
 
 struct job {
-    struct sandbox *sandbox;
+    struct job_options options;
     struct terminal terminal;
     struct pty *pty;
     enum session_kind session;
@@ -24,10 +24,9 @@ struct job {
     struct event *stop_soon;
     int stop_signal, stop_turns;
     bool asked_to_stop; /* picket itself got SIGTSTP */
+    bool wants_keys;    /* the command is in its pseudo-terminal's foreground */
     bool lent, ended;
     uint64_t ignored_before; /* as sandbox_process.ignored_signals */
-    void (*late_signal)(void *argument, int number);
-    void *argument;
 };
 
 static void block_sigcont(bool held)
@@ -43,9 +42,12 @@ static void job_resume(struct job *job)
     block_sigcont(false);
     job->asked_to_stop = false;
     event_del(job->stop_soon);
-    if (job->pty && !job->lent)
+    if (job->wants_keys && !job->lent)
         pty_resume(job->pty);
-    sandbox_resume(job->sandbox, job->session != SESSION_NEW && terminal_is_ours(&job->terminal));
+    bool may_take_terminal =
+        job->session != SESSION_NEW || (job->options.open_pty && job->wants_keys);
+    job->options.resume(job->options.argument,
+                        may_take_terminal && terminal_is_ours(&job->terminal));
 }
 
 static void on_signal(evutil_socket_t number, short what, void *argument)
@@ -54,14 +56,14 @@ static void on_signal(evutil_socket_t number, short what, void *argument)
     (void)what;
     if (job->ended) {
         if (!(job->ignored_before >> (number - 1) & 1))
-            job->late_signal(job->argument, number);
+            job->options.late_signal(job->options.argument, number);
     } else if (number == SIGCONT) {
         job_resume(job);
     } else if (number == SIGWINCH && job->pty) {
         pty_resize(job->pty);
     } else if (!job->lent || number != SIGTSTP) {
         job->asked_to_stop |= number == SIGTSTP;
-        sandbox_signal(job->sandbox, number);
+        job->options.signal(job->options.argument, number);
     }
 }
 
@@ -104,7 +106,7 @@ static void on_stop_due(evutil_socket_t fd, short what, void *argument)
     /* The kernel discarded the stop signal, because this process group is orphaned. A command that
      * is waiting for the terminal will never get it. */
     if (job->stop_signal == SIGTTIN || job->stop_signal == SIGTTOU)
-        sandbox_signal(job->sandbox, SIGHUP);
+        job->options.signal(job->options.argument, SIGHUP);
     job_resume(job);
 }
 
@@ -113,7 +115,9 @@ static void on_stop_due(evutil_socket_t fd, short what, void *argument)
  * sigpending shows it. */
 void job_stopped(struct job *job, int number)
 {
-    if ((number == SIGTTIN || number == SIGTTOU) && terminal_is_ours(&job->terminal)) {
+    bool needs_terminal = number == SIGTTIN || number == SIGTTOU;
+    job->wants_keys |= job->pty && needs_terminal;
+    if (needs_terminal && terminal_is_ours(&job->terminal)) {
         job_resume(job); /* `fg` sends no signal to a job that is running */
     } else if (job->terminal.fd >= 0 || job->asked_to_stop) {
         block_sigcont(true);
@@ -171,8 +175,11 @@ static bool set_up_session(struct job *job, struct event_base *base,
     if (job->session != SESSION_NEW) {
         process->terminal = job->terminal.fd;
         process->foreground = job->session == SESSION_GROUP && terminal_is_ours(&job->terminal);
-    } else if (options->own_terminal && job->terminal.interactive) {
-        job->pty = pty_open(base, &job->terminal, process, error);
+    } else if (options->open_pty ? job->terminal.fd >= 0
+                                 : options->own_terminal && job->terminal.interactive) {
+        job->pty =
+            pty_open(base, &job->terminal, options->open_pty, options->argument, process, error);
+        job->wants_keys = process->foreground;
         return job->pty != NULL;
     }
     return true;
@@ -184,8 +191,7 @@ struct job *job_new(struct event_base *base, const struct job_options *options,
     struct job *job = allocate(sizeof *job, error);
     if (!job)
         return NULL;
-    job->late_signal = options->late_signal;
-    job->argument = options->argument;
+    job->options = *options;
     terminal_open(&job->terminal, process->streams);
     if (!install_signal_handlers(job, base, process))
         error_set(error, "can't watch for signals");
@@ -195,9 +201,10 @@ struct job *job_new(struct event_base *base, const struct job_options *options,
     return NULL;
 }
 
-void job_attach(struct job *job, struct sandbox *sandbox)
+void job_copy_pty(const struct job *job, int *master, int *outer)
 {
-    job->sandbox = sandbox;
+    if (job->pty)
+        pty_copy_ends(job->pty, master, outer);
 }
 
 bool job_ended(struct job *job, int status, int signal_number)
@@ -205,7 +212,7 @@ bool job_ended(struct job *job, int status, int signal_number)
     event_del(job->stop_soon);
     pty_close(job->pty);
     job->pty = NULL;
-    job->lent = false;
+    job->lent = job->wants_keys = false;
     job->ended = true;
     terminal_recover(&job->terminal, status > 128 && status != 128 + SIGPIPE);
     return signal_number == SIGINT && job->terminal.fd >= 0 && getsid(0) != getpid();
@@ -226,13 +233,13 @@ void job_free(struct job *job)
     free(job);
 }
 
-int job_borrow_terminal(struct job *job)
+int job_borrow_terminal(struct job *job, struct sandbox *sandbox)
 {
     bool inside = false;
-    if (job->lent || job->terminal.fd < 0 || !sandbox_freeze(job->sandbox, &inside))
+    if (job->lent || job->terminal.fd < 0 || !sandbox_freeze(sandbox, &inside))
         return -1;
     if (!terminal_is_ours(&job->terminal) && (!inside || job->session == SESSION_NEW)) {
-        sandbox_thaw(job->sandbox);
+        sandbox_thaw(sandbox);
         return -1;
     }
     if (job->pty)
@@ -242,7 +249,7 @@ int job_borrow_terminal(struct job *job)
     return job->terminal.fd;
 }
 
-void job_return_terminal(struct job *job)
+void job_return_terminal(struct job *job, struct sandbox *sandbox)
 {
     if (!job->lent)
         return;
@@ -250,7 +257,7 @@ void job_return_terminal(struct job *job)
     terminal_end_loan(&job->terminal);
     if (job->pty)
         pty_resume(job->pty);
-    sandbox_thaw(job->sandbox);
+    sandbox_thaw(sandbox);
 }
 
 bool job_terminal_is_raw(const struct job *job)

@@ -119,6 +119,8 @@ void pty_resume(struct pty *pty)
     } else if (pty->raw || tcgetattr(pty->outer_fd, &pty->cooked) == 0) {
         struct termios raw = pty->cooked;
         cfmakeraw(&raw);
+        if (!pty->outer->interactive)
+            raw.c_oflag = pty->cooked.c_oflag;
         pty->raw = tcsetattr(pty->outer_fd, TCSADRAIN, &raw) == 0;
     }
 }
@@ -129,23 +131,41 @@ static void on_foreground_check(evutil_socket_t fd, short what, void *argument)
     pty_resume(argument);
 }
 
-static bool open_ends(struct pty *pty, const struct sandbox_process *process)
+static bool open_host_pty(void *argument, int *master, int *slave)
 {
     char name[PATH_MAX];
-    /* The terminal is opened by its own name if possible, because macOS can't poll /dev/tty. */
-    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-    if (ttyname_r(process->streams[0], name, sizeof name) == 0)
-        pty->outer_fd = open(name, flags | O_NONBLOCK);
-    if (pty->outer_fd < 0)
-        pty->outer_fd = open("/dev/tty", flags | O_NONBLOCK);
-    pty->master = posix_openpt(O_RDWR | O_NOCTTY);
-    if (pty->outer_fd < 0 || pty->master < 0 || !fd_close_on_exec(pty->master, true) ||
-        grantpt(pty->master) != 0 || unlockpt(pty->master) != 0 ||
-        ptsname_r(pty->master, name, sizeof name) != 0)
+    (void)argument;
+    *master = posix_openpt(O_RDWR | O_NOCTTY);
+    if (*master < 0 || !fd_close_on_exec(*master, true) || grantpt(*master) != 0 ||
+        unlockpt(*master) != 0 || ptsname_r(*master, name, sizeof name) != 0)
         return false;
-    pty->slave = open(name, flags);
-    return pty->slave >= 0 && fd_nonblocking(pty->master) &&
-           (!pty->outer->known || tcsetattr(pty->slave, TCSANOW, &pty->outer->modes) == 0);
+    *slave = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    return *slave >= 0;
+}
+
+/* The terminal is opened by its own name if possible, because macOS can't poll /dev/tty. */
+static bool reopen_outer(struct pty *pty, int input)
+{
+    char name[PATH_MAX];
+    const int flags = O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK;
+    if (pty->outer->interactive && ttyname_r(input, name, sizeof name) == 0)
+        pty->outer_fd = open(name, flags);
+    if (pty->outer_fd < 0)
+        pty->outer_fd = open("/dev/tty", flags);
+    return pty->outer_fd >= 0;
+}
+
+/* In a pipeline, other programs write to the outer terminal too. So that one goes on translating
+ * line ends, and the inner one doesn't. Its modes may be a pager's, so they are not copied. */
+static bool set_first_modes(const struct pty *pty)
+{
+    struct termios modes = pty->outer->modes;
+    if (pty->outer->interactive)
+        return !pty->outer->known || tcsetattr(pty->slave, TCSANOW, &modes) == 0;
+    if (tcgetattr(pty->slave, &modes) != 0)
+        return false;
+    modes.c_oflag &= ~(tcflag_t)OPOST;
+    return tcsetattr(pty->slave, TCSANOW, &modes) == 0;
 }
 
 static void pty_free(struct pty *pty)
@@ -160,15 +180,17 @@ static void pty_free(struct pty *pty)
     free(pty);
 }
 
-struct pty *pty_open(struct event_base *base, const struct terminal *outer,
-                     struct sandbox_process *process, struct error *error)
+struct pty *pty_open(struct event_base *base, const struct terminal *outer, pty_opener *opener,
+                     void *argument, struct sandbox_process *process, struct error *error)
 {
     struct pty *pty = allocate(sizeof *pty, error);
     if (!pty)
         return NULL;
     *pty = (struct pty){.outer = outer, .outer_fd = -1, .master = -1, .slave = -1};
     pty->foreground_check = evtimer_new(base, on_foreground_check, pty);
-    if (!pty->foreground_check || !open_ends(pty, process) ||
+    if (!pty->foreground_check || !reopen_outer(pty, process->streams[0]) ||
+        !(opener ? opener : open_host_pty)(argument, &pty->master, &pty->slave) ||
+        !fd_nonblocking(pty->master) || !set_first_modes(pty) ||
         !flow_open(&pty->keys, base, pty->outer_fd, pty->master) ||
         !flow_open(&pty->output, base, pty->master, pty->outer_fd)) {
         error_set_errno(error, "can't make a pseudo-terminal for the command");
@@ -176,13 +198,15 @@ struct pty *pty_open(struct event_base *base, const struct terminal *outer,
         return NULL;
     }
     for (size_t i = 0; i < COUNT_OF(process->streams); i++)
-        if (isatty(process->streams[i]))
+        if (opener ? tcgetpgrp(process->streams[i]) >= 0 : isatty(process->streams[i]))
             process->streams[i] = pty->slave;
     process->terminal = pty->slave;
-    process->foreground = true;
+    process->foreground = outer->interactive;
     pty->output.wanted = true;
     flow_watch(&pty->output);
-    event_active(pty->foreground_check, EV_TIMEOUT, 0);
+    pty_resize(pty);
+    if (process->foreground)
+        event_active(pty->foreground_check, EV_TIMEOUT, 0);
     return pty;
 }
 
@@ -192,6 +216,12 @@ void pty_close(struct pty *pty)
         return;
     pty_pause(pty);
     pty_free(pty);
+}
+
+void pty_copy_ends(const struct pty *pty, int *master, int *outer)
+{
+    *master = fcntl(pty->master, F_DUPFD_CLOEXEC, 0);
+    *outer = fcntl(pty->outer_fd, F_DUPFD_CLOEXEC, 0);
 }
 
 int pty_terminal(const struct pty *pty)

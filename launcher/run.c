@@ -67,6 +67,8 @@ static void on_stopped(void *argument, int number)
     const struct run *run = argument;
     if (run->job)
         job_stopped(run->job, number);
+    else if (run->options.joinable) /* a stopped spawner would enforce no limit */
+        sandbox_end_all(run->sandbox, SIGKILL);
 }
 
 static void on_ended(void *argument, const struct sandbox_end *end)
@@ -105,6 +107,16 @@ static void on_late_signal(void *argument, int number)
     run->flush_until_ms = 0;
 }
 
+static void on_job_signal(void *run, int number)
+{
+    sandbox_signal(run_sandbox(run), number);
+}
+
+static void on_job_resume(void *run, bool foreground)
+{
+    sandbox_resume(run_sandbox(run), foreground);
+}
+
 /* The proxy needs two descriptors for each connection; the command keeps the limit that it would
  * have had, since select() breaks above 1024. */
 static uint64_t raise_open_files(bool raise)
@@ -118,7 +130,8 @@ static uint64_t raise_open_files(bool raise)
 static bool describe_process(struct run *run, struct sandbox_process *process, struct error *error)
 {
     const struct policy *policy = run->ruleset->policy;
-    *process = (struct sandbox_process){.session = SESSION_NEW,
+    *process = (struct sandbox_process){.session = run->options.joinable ? SESSION_PER_COMMAND
+                                                                         : SESSION_NEW,
                                         .terminal = -1,
                                         .open_files = raise_open_files(run->options.job_control)};
     for (int i = 0; i < (int)COUNT_OF(process->streams); i++)
@@ -129,6 +142,8 @@ static bool describe_process(struct run *run, struct sandbox_process *process, s
         .arguments = run->options.arguments,
         .new_session = run->options.new_session || policy->force_new_session.on,
         .own_terminal = policy->allow_pty.on,
+        .signal = on_job_signal,
+        .resume = on_job_resume,
         .late_signal = on_late_signal,
         .argument = run,
     };
@@ -139,7 +154,7 @@ static bool describe_process(struct run *run, struct sandbox_process *process, s
 static bool set_deadline(struct run *run, struct error *error)
 {
     uint64_t seconds = run->ruleset->policy->limits.wall_seconds.value;
-    if (!seconds)
+    if (!seconds || run->options.joinable)
         return true;
     struct timeval delay = {.tv_sec = (time_t)(seconds < INT32_MAX ? seconds : INT32_MAX)};
     run->due_ms = clock_ms() + seconds * 1000;
@@ -150,8 +165,9 @@ static bool set_deadline(struct run *run, struct error *error)
 static bool launch_sandbox(struct run *run, const struct sink *sink, struct error *error)
 {
     static const struct strvec no_ports;
+    static const char *const spawner[] = {"spawner", NULL};
     struct sandbox_options options = {
-        .arguments = run->options.arguments,
+        .arguments = run->options.joinable ? spawner : run->options.arguments,
         .directory = run->options.directory ? run->options.directory : run->ruleset->context.cwd,
         .environment = &run->environment.kept,
         .overrides = &run->environment.overrides,
@@ -163,12 +179,10 @@ static bool launch_sandbox(struct run *run, const struct sink *sink, struct erro
     };
     if (!options.arguments || !options.arguments[0])
         return fail(error, "no command was given");
-    if (!environment_build(run->ruleset, &run->environment, error) ||
+    if ((!run->options.joinable && !environment_build(run->ruleset, &run->environment, error)) ||
         !describe_process(run, &options.process, error) || !set_deadline(run, error))
         return false;
     run->sandbox = sandbox_start(run->base, run->ruleset, &options, sink, error);
-    if (run->job)
-        job_attach(run->job, run->sandbox);
     return run->sandbox != NULL;
 }
 
@@ -232,6 +246,16 @@ bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct erro
     return sandbox_set_ruleset(run->sandbox, ruleset, error);
 }
 
+const struct ruleset *run_ruleset(const struct run *run)
+{
+    return run->ruleset;
+}
+
+struct sandbox *run_sandbox(const struct run *run)
+{
+    return run->sandbox;
+}
+
 void run_free(struct run *run)
 {
     if (!run)
@@ -246,13 +270,13 @@ void run_free(struct run *run)
 
 int run_borrow_terminal(struct run *run)
 {
-    return run->job && !run->ended ? job_borrow_terminal(run->job) : -1;
+    return run->job && !run->ended ? job_borrow_terminal(run->job, run->sandbox) : -1;
 }
 
 void run_return_terminal(struct run *run)
 {
     if (run->job)
-        job_return_terminal(run->job);
+        job_return_terminal(run->job, run->sandbox);
 }
 
 bool run_terminal_is_raw(const struct run *run)

@@ -20,6 +20,9 @@ struct run_options {
     /* Makes this process forward signals, share its terminal and stop when the command does. Only
      * one run at a time may set it. Without it, the command has a session of its own. */
     bool job_control;
+    /* Starts no command, but a spawner that reads its requests from the first stream
+     * (launcher/init/protocol/spawn.h). The time limit is then for each command. Linux only. */
+    bool joinable;
     /* Called from the loop once the sandbox is set up and the command has started. May be NULL. */
     void (*started)(void *argument);
     void *argument;
@@ -45,6 +48,8 @@ bool run_wait(struct run *run, struct run_result *result, struct error *error) M
 void run_signal(struct run *run, int number);
 /* As sandbox_set_ruleset. */
 bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct error *error) MUST_USE;
+const struct ruleset *run_ruleset(const struct run *run);
+struct sandbox *run_sandbox(const struct run *run);
 /* Ends the sandbox if it is still running. */
 void run_free(struct run *run);
 

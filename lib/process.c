@@ -83,8 +83,8 @@ static void on_signal_request(evutil_socket_t fd, short what, void *argument)
         run_signal(process->run, number);
 }
 
-static bool run_sandbox(picket_process *process, struct event_base *base, const struct sink *sink,
-                        const struct strvec *arguments)
+static bool run_in_own_sandbox(picket_process *process, struct event_base *base,
+                               const struct sink *sink, const struct strvec *arguments)
 {
     struct run_options options = {.arguments = (const char *const *)arguments->items,
                                   .streams = process->command->streams,
@@ -119,7 +119,7 @@ static bool run_command_with_sink(picket_process *process, const struct sink *si
     struct event_base *base = run_new_loop(&process->error);
     if (!base)
         return false;
-    bool ran = run_sandbox(process, base, sink, &arguments);
+    bool ran = run_in_own_sandbox(process, base, sink, &arguments);
     event_base_free(base);
     return ran;
 }

@@ -5,6 +5,7 @@
 #include "cli/confirm.h"
 #include "cli/grant_flags.h"
 #include "cli/live/policy_change.h"
+#include "cli/named/client.h"
 #include "cli/report/report.h"
 #include "launcher/control_socket.h"
 #include "launcher/descriptors.h"
@@ -21,7 +22,7 @@
 struct run_flags {
     struct policy_choice policy;
     struct grant_flags grants;
-    const char *script, *shell, *service_model, *log_file, *audit;
+    const char *script, *sandbox, *shell, *service_model, *log_file, *audit;
     struct strvec ports, exposed, exposed_writable;
     bool monitor, debug, quiet, strict, fail_on_denial, ask, login, new_session, trusted_only;
     bool list_templates, features, version;
@@ -31,6 +32,8 @@ struct run_flags {
 
 static const struct option_spec option_table[] = {
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
+    {"sandbox", 0, OPTION_TEXT, AT(sandbox), "NAME", HINT_NONE,
+     "Run in the sandbox of this name, first starting it if need be"},
     POLICY_OPTIONS(struct run_flags, policy),
     GRANT_OPTIONS(struct run_flags, grants),
     {"ask", 0, OPTION_FLAG, AT(ask),
@@ -123,18 +126,23 @@ static bool build_arguments(struct cli_run *session, struct error *error)
                            error);
 }
 
-static bool open_report(struct cli_run *session, struct error *error)
+static struct report_options report_options_of(const struct cli_run *session)
 {
     const struct run_flags *options = session->options;
-    struct report_options report = {.program = session->invocation->program,
-                                    .log_file = options->log_file,
-                                    .monitor = options->monitor,
-                                    .debug = options->debug,
-                                    .quiet = options->quiet,
-                                    .strict = options->strict,
-                                    .fail_on_denial = options->fail_on_denial,
-                                    .ask = options->ask,
-                                    .command = (const char *const *)session->arguments.items};
+    return (struct report_options){.program = session->invocation->program,
+                                   .log_file = options->log_file,
+                                   .monitor = options->monitor,
+                                   .debug = options->debug,
+                                   .quiet = options->quiet,
+                                   .strict = options->strict,
+                                   .fail_on_denial = options->fail_on_denial,
+                                   .ask = options->ask,
+                                   .command = (const char *const *)session->arguments.items};
+}
+
+static bool open_report(struct cli_run *session, struct error *error)
+{
+    struct report_options report = report_options_of(session);
     session->base = run_new_loop(error);
     if (session->base)
         session->report = report_open(session->base, session->ruleset, &report, error);
@@ -217,6 +225,39 @@ static int run_sandboxed(const struct invocation *invocation)
     return result.status;
 }
 
+static const struct ruleset *load_for_supervisor(void *argument, struct error *error)
+{
+    struct cli_run *session = argument;
+    if (!load_ruleset(session, error))
+        return NULL;
+    if (session->options->ask && !session->options->quiet)
+        cli_warn(
+            "a named sandbox has no terminal of its own; answer its questions with `%s approve`",
+            session->invocation->program);
+    return session->ruleset;
+}
+
+static int run_in_named_sandbox(const struct invocation *invocation)
+{
+    const struct run_flags *options = invocation->options;
+    struct cli_run session = {.invocation = invocation, .options = options};
+    struct client_options client = {
+        .invocation = invocation,
+        .name = options->sandbox,
+        .workspace = options->grants.workspace,
+        .script = options->script,
+        .shell = {text_equal(options->shell, "user"), options->login},
+        .supervisor = {.host = {.ports = &options->ports,
+                                .ports_on_host = text_equal(options->service_model, "on-host")},
+                       .report = report_options_of(&session)},
+        .load_ruleset = load_for_supervisor,
+        .argument = &session,
+    };
+    int status = client_run(&client);
+    cli_run_free(&session);
+    return status;
+}
+
 /* For the flags that only print something. */
 static int print_information(const struct run_flags *options, const char *program)
 {
@@ -247,7 +288,7 @@ static int run_main(const struct invocation *invocation)
         return cli_error("no command specified; use `%s -- COMMAND` or `%s -c STRING`, or see "
                          "`%s --help`",
                          invocation->program, invocation->program, invocation->program);
-    return run_sandboxed(invocation);
+    return options->sandbox ? run_in_named_sandbox(invocation) : run_sandboxed(invocation);
 }
 
 const struct subcommand cmd_run = {

@@ -16,6 +16,8 @@ struct report_options {
     const char *const *command; /* its arguments; NULL if there is to be no summary */
     bool monitor, debug, quiet, strict, fail_on_denial;
     bool ask; /* about writes and commands; the policy says whether to ask about hosts */
+    /* If set, the report neither audits nor asks, and appends its summary here, unprinted. */
+    struct buffer *summary;
 };
 
 /* Borrows the loop and the ruleset. It adds a deny for the log file to the ruleset's path rules, so
@@ -25,6 +27,8 @@ struct report *report_open(struct event_base *base, const struct ruleset *rulese
 const struct sink *report_sink(const struct report *report);
 /* Lets questions be asked on the run's terminal. The run is used only while its loop runs. */
 void report_attach(struct report *report, struct run *run);
+/* Prints a NOTICE_EXPOSED. */
+void report_print_exposed(const struct report_options *options, const struct record *notice);
 /* What has been denied so far. */
 const struct denial_counts *report_denials(const struct report *report);
 /* Flushes the logs, prints the summary and frees the report. Returns the status to exit with,

@@ -1,5 +1,6 @@
 #include "launcher/init/host_channel.h"
 
+#include "launcher/init/command_id.h"
 #include "launcher/init/exec/process_name.h"
 #include "launcher/init/protocol/launch.h"
 #include "netns/channel.h"
@@ -41,6 +42,19 @@ void host_channel_attach(struct sink *sink, int *channel)
     sink->record = on_record;
     sink->note = on_note;
     sink->context = channel;
+}
+
+static void on_joined_record(void *context, const struct record *record)
+{
+    struct record named = *record;
+    pid_t command = record->pid ? command_id_of((pid_t)record->pid) : 0;
+    named.command = command > 0 ? (uint32_t)command : 0;
+    on_record(context, &named);
+}
+
+void host_channel_name_commands(struct sink *sink)
+{
+    sink->record = on_joined_record;
 }
 
 void host_channel_fail(int channel, int status, const struct error *error)

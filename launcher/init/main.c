@@ -6,14 +6,14 @@
 #include "base/text.h"
 #include "launcher/init/broker/questions.h"
 #include "launcher/init/close_fds.h"
-#include "launcher/init/exec/path_search.h"
+#include "launcher/init/command_exec.h"
 #include "launcher/init/host_channel.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/lockdown.h"
 #include "launcher/init/mask_keeper.h"
-#include "launcher/init/protocol/pre_exec.h"
 #include "launcher/init/protocol/ssh_helper.h"
 #include "launcher/init/protocol/variables.h"
+#include "launcher/init/spawner.h"
 #include "launcher/init/supervise.h"
 #include "netns/channel.h"
 #include "netns/socket_server.h"
@@ -23,7 +23,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 struct init {
@@ -72,7 +71,7 @@ static bool install_streams(struct init *init, struct error *error)
 static bool enter_session(const struct launch *launch, struct error *error)
 {
     int terminal = launch->fds[LAUNCH_FD_TERMINAL];
-    if (launch->session != SESSION_NEW)
+    if (launch->session != SESSION_NEW && launch->session != SESSION_PER_COMMAND)
         return true;
     return (setsid() >= 0 && (terminal < 0 || ioctl(terminal, TIOCSCTTY, 0) == 0)) ||
            fail_errno(error, "can't start a new session");
@@ -84,7 +83,8 @@ static bool join_network(struct launch *launch, struct error *error)
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
     if (bridge >= 0 && !socket_server_set_up(bridge, &variables, error))
         return false;
-    variables_apply_all(&launch->environment, &variables);
+    strvec_add_all(&launch->variables, (const char *const *)variables.items);
+    variables_apply_all(&launch->environment, &launch->variables);
     variables_apply_all(&launch->environment, &launch->overrides);
     return !launch->environment.failed || fail_memory(error);
 }
@@ -103,6 +103,8 @@ static bool init_prepare(struct init *init, struct error *error)
         return fail_errno(error, "can't enter the working directory, %s, in the sandbox",
                           launch->directory);
     host_channel_attach(&launch->sink, &init->channel);
+    if (launch->session == SESSION_PER_COMMAND)
+        host_channel_name_commands(&launch->sink);
     init->lockdown = lockdown_prepare(&launch->lockdown, &launch->sink, error);
     if (!init->lockdown || !join_network(launch, error))
         return false;
@@ -131,9 +133,8 @@ static void release_streams(struct init *init)
 
 static bool enter_groups(const struct launch *launch, struct error *error)
 {
-    int cgroup = launch->fds[LAUNCH_FD_CGROUP];
-    if (cgroup >= 0 && !fd_write_all(cgroup, "0", 1))
-        return fail_errno(error, "can't put the command in its cgroup");
+    if (!command_exec_enter_cgroup(launch->fds[LAUNCH_FD_CGROUP], error))
+        return false;
     if (launch->session != SESSION_SHARED && setpgid(0, 0) != 0)
         return fail_errno(error, "can't give the command a process group");
     /* If this fails, the command stops when it first uses the terminal, and is given it then. */
@@ -143,16 +144,11 @@ static bool enter_groups(const struct launch *launch, struct error *error)
     return prctl(PR_SET_DUMPABLE, 1) == 0 || fail_errno(error, "can't prepare the command");
 }
 
-static bool set_limits(const struct launch_limits *limits, const struct lockdown *lockdown,
-                       struct error *error)
+static unsigned count_own_tasks(const struct launch *launch, const struct lockdown *lockdown)
 {
-    uint64_t tasks = limits->processes ? limits->processes + lockdown_tasks(lockdown) : 0;
-    if (tasks && lockdown_keeps_masks(lockdown) && keeper_link_counts_as_task())
-        tasks++;
-    return (pre_exec_limits(limits->open_files, limits->cpu_seconds, limits->file_size) &&
-            pre_exec_limit(RLIMIT_NPROC, tasks, tasks) &&
-            pre_exec_limit(RLIMIT_DATA, limits->memory, limits->memory)) ||
-           fail_errno(error, "can't set the command's limits");
+    bool counts_keeper =
+        launch->limits.processes && lockdown_keeps_masks(lockdown) && keeper_link_counts_as_task();
+    return (unsigned)lockdown_tasks(lockdown) + counts_keeper;
 }
 
 /* The init's child, from the fork to the exec. It joins the cgroup and the process group, enters
@@ -161,16 +157,13 @@ static _Noreturn void command_exec_in_sandbox(const struct launch *launch,
                                               struct lockdown *lockdown, int channel)
 {
     struct error error;
+    const struct command_exec command = {launch->arguments.items, launch->environment.items,
+                                         launch->limits,          count_own_tasks(launch, lockdown),
+                                         launch->ignored_signals, launch->blocked_signals};
     if (!enter_groups(launch, &error) || !lockdown_enter(lockdown, &error) ||
-        !close_fds_for_command(launch, channel, &error) ||
-        !set_limits(&launch->limits, lockdown, &error))
+        !close_fds_for_command(launch, channel, &error))
         host_channel_fail(channel, 1, &error);
-    launch_send(channel, LAUNCH_STARTED, 0, 0);
-    pre_exec_signals(launch->ignored_signals, launch->blocked_signals);
-    environ = launch->environment.items;
-    path_search_exec(launch->arguments.items);
-    int status = pre_exec_explain_exec(launch->arguments.items[0], &error);
-    host_channel_fail(channel, status, &error);
+    command_exec(&command, channel);
 }
 
 static bool init_run(struct init *init, struct error *error)
@@ -182,6 +175,9 @@ static bool init_run(struct init *init, struct error *error)
     pid_t command = fork();
     if (command < 0)
         return fail_errno(error, "can't start the command");
+    if (command == 0 && init->launch.session == SESSION_PER_COMMAND)
+        spawner_main(&init->launch, init->lockdown, count_own_tasks(&init->launch, init->lockdown),
+                     init->channel);
     if (command == 0)
         command_exec_in_sandbox(&init->launch, init->lockdown, init->channel);
     if (!lockdown_serve(init->lockdown, init->channel, error))

@@ -45,6 +45,14 @@ void supervise_forget_signals(void)
         continue;
 }
 
+int supervise_open_children(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
 /* picket can't tell a signal sent to it from one sent to its process group. The init can: it is in
  * that group too, and the kernel signals a group's newer members first. */
 static bool was_for_group(const struct supervisor *supervisor, int number)
@@ -127,14 +135,18 @@ static bool each_process(const struct supervisor *supervisor, proc_visitor *visi
 }
 
 /* The link count of /proc/PID/task is 2 plus the number of threads. */
-static bool add_tasks(void *context, pid_t pid, enum proc_state state)
+uint64_t supervise_threads_of(pid_t pid)
 {
     struct stat tasks;
     char path[64];
-    (void)state;
     text_format(path, sizeof path, "/proc/%d/task", (int)pid);
-    if (stat(path, &tasks) == 0 && tasks.st_nlink > 2)
-        *(uint64_t *)context += tasks.st_nlink - 2;
+    return stat(path, &tasks) == 0 && tasks.st_nlink > 2 ? tasks.st_nlink - 2 : 0;
+}
+
+static bool add_tasks(void *context, pid_t pid, enum proc_state state)
+{
+    (void)state;
+    *(uint64_t *)context += supervise_threads_of(pid);
     return true;
 }
 
@@ -153,11 +165,16 @@ static void signal_many(const struct supervisor *supervisor, pid_t pid, int numb
     kill(pid, number);
 }
 
+bool supervise_tmp_is_full(void)
+{
+    struct statvfs tmp;
+    return statvfs("/tmp", &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
+}
+
 /* The command has already been reaped, so it is added to the count of tasks. */
 static uint32_t limits_reached(const struct broker *broker, const struct launch_limits *limits)
 {
-    struct statvfs tmp;
-    bool full = statvfs("/tmp", &tmp) == 0 && tmp.f_blocks && !tmp.f_bavail;
+    bool full = supervise_tmp_is_full();
     bool at_process_limit = limits->processes && count_tasks(broker) + 1 >= limits->processes;
     return (full ? LAUNCH_REACHED_TMP : 0) | (at_process_limit ? LAUNCH_REACHED_PROCESSES : 0);
 }
@@ -253,11 +270,9 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
                                     .terminal = launch->fds[LAUNCH_FD_TERMINAL]},
                                    broker};
     struct supervisor *supervisor = &init.shared;
-    supervisor_set_time_limit(supervisor, launch->limits.wall_seconds);
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    AUTO_FD int children = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (launch->session != SESSION_PER_COMMAND)
+        supervisor_set_time_limit(supervisor, launch->limits.wall_seconds);
+    AUTO_FD int children = supervise_open_children();
     if (children < 0)
         return fail_errno(error, "can't watch the command");
     struct pollfd waits[] = {{children, POLLIN},

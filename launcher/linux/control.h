@@ -30,5 +30,7 @@ struct control_options {
 struct control *control_new(const struct control_options *options, struct error *error);
 /* Ends the sandbox if it is still running, and waits for that. */
 void control_free(struct control *control);
+/* Handles the messages that the init has sent so far. */
+void control_catch_up(struct control *control);
 /* Ends the sandbox; `ended` will carry this error. */
 void control_fail(struct control *control, const struct error *error);

@@ -56,7 +56,8 @@ static socklen_t make_address(const char *key, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     char *name = address->sun_path + 1;
-    text_format(name, sizeof address->sun_path - 1, "picket/%u/%s", (unsigned)geteuid(), key);
+    text_format(name, sizeof address->sun_path - 1, CONTROL_SOCKET_PREFIX "%u/%s",
+                (unsigned)geteuid(), key);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + strlen(name));
 }
 
@@ -197,7 +198,7 @@ bool control_socket_list(struct strvec *keys, struct error *error)
     char prefix[32], *rest = NULL;
     if (!file_read("/proc/net/unix", BUFFER_DEFAULT_LIMIT, &table, error))
         return false;
-    text_format(prefix, sizeof prefix, " @picket/%u/", (unsigned)geteuid());
+    text_format(prefix, sizeof prefix, " @" CONTROL_SOCKET_PREFIX "%u/", (unsigned)geteuid());
     for (char *line = table.data ? strtok_r(table.data, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest)) {
         const char *name = strstr(line, prefix);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/control_socket.h"
 #include <ctype.h>
 #include <dirent.h>
 #include <string.h>
@@ -67,7 +68,7 @@ static void add_names(struct host_sockets *sockets, const struct strvec *names)
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
         if (name[0] == '@')
-            sockets->abstract = true;
+            sockets->abstract |= !text_starts(name, "@" CONTROL_SOCKET_PREFIX);
         else if (name[0] != '/')
             strvec_add(&relative, name);
         else if (!add_if_socket(&sockets->paths, name))

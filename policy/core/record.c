@@ -71,6 +71,7 @@ void record_encode(const struct record *record, struct buffer *out)
     buffer_add_u32(out, record->status);
     buffer_add_u32(out, record->asn);
     buffer_add_u32(out, record->pid);
+    buffer_add_u32(out, record->command);
     buffer_add_u8(out, record->report_only);
     buffer_add_u8(out, record->finished);
     buffer_add_u64(out, record->bytes_sent);
@@ -102,6 +103,7 @@ bool record_decode(struct record *record, struct cursor *in)
     record->status = cursor_u32(in);
     record->asn = cursor_u32(in);
     record->pid = cursor_u32(in);
+    record->command = cursor_u32(in);
     record->report_only = cursor_u8(in);
     record->finished = cursor_u8(in);
     record->bytes_sent = cursor_u64(in);

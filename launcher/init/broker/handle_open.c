@@ -82,7 +82,14 @@ static int reopen_held(const struct notification *call, const struct target *tar
     bool file = S_ISREG(target->status.st_mode) || S_ISFIFO(target->status.st_mode);
     if (!file || !(call->broker->flags & LOCKDOWN_BROKERS))
         return NOTIFY_CONTINUE;
-    return open_or_wait(call, AT_FDCWD, name.text, opening);
+    int result = open_or_wait(call, AT_FDCWD, name.text, opening);
+    /* Nor do the broker's cover a stream that joined a named sandbox later. A copy of a descriptor
+     * gives the caller nothing new. */
+    if (result != EACCES || (opening->flags & O_ACCMODE) != O_WRONLY ||
+        (fcntl(target->held, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return result;
+    int number = notify_install_descriptor(call, target->held, opening->flags & O_CLOEXEC);
+    return number < 0 ? errno : notify_answer_value(call, number);
 }
 
 static bool is_granted(const struct notification *call, const struct target *target)

@@ -21,6 +21,7 @@ void launch_encode(const struct launch *launch, struct buffer *out)
     const char *base = (const char *)launch;
     strvec_encode(&launch->arguments, out);
     strvec_encode(&launch->environment, out);
+    strvec_encode(&launch->variables, out);
     strvec_encode(&launch->overrides, out);
     buffer_add_string(out, launch->directory);
     buffer_add_u8(out, (uint8_t)launch->session);
@@ -40,7 +41,7 @@ bool launch_decode(struct launch *launch, struct cursor *in)
 {
     char *base = (char *)launch;
     if (!strvec_decode(&launch->arguments, in) || !strvec_decode(&launch->environment, in) ||
-        !strvec_decode(&launch->overrides, in))
+        !strvec_decode(&launch->variables, in) || !strvec_decode(&launch->overrides, in))
         return false;
     launch->directory = cursor_string(in);
     launch->session = cursor_u8(in);

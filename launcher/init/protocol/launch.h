@@ -37,9 +37,10 @@
     "a denied file that the host creates or replaces during the run may be readable"
 
 enum session_kind {
-    SESSION_SHARED, /* the command stays in picket's process group */
-    SESSION_GROUP,  /* it leads a group of its own in picket's session */
-    SESSION_NEW,    /* it is in a session of its own */
+    SESSION_SHARED,      /* the command stays in picket's process group */
+    SESSION_GROUP,       /* it leads a group of its own in picket's session */
+    SESSION_NEW,         /* it is in a session of its own */
+    SESSION_PER_COMMAND, /* a named sandbox, as launcher/init/protocol/spawn.h describes */
 };
 
 enum launch_message {
@@ -100,7 +101,9 @@ struct launch_inherited {
 
 /* When encoding, it borrows everything. When decoded, it lasts as long as the init. */
 struct launch {
-    struct strvec arguments, environment, overrides;
+    struct strvec arguments;
+    /* The sandbox's own `variables` change the environment, and the `overrides` come last. */
+    struct strvec environment, variables, overrides;
     const char *directory;
     enum session_kind session;
     bool foreground;
