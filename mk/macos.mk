@@ -8,7 +8,7 @@ check-macos:
 # picket with launcher/darwin/ in place of launcher/linux/, and fakes of what macOS provides.
 FAKE_MACOS := $(BUILD)/fake-macos
 FAKE_SOURCES := $(filter-out launcher/darwin/host.c,$(wildcard launcher/darwin/*.c)) \
-	policy/fs/darwin/fs_platform.c tests/fakes/host.c
+	launcher/named/darwin/unsupported.c policy/fs/darwin/fs_platform.c tests/fakes/host.c
 
 $(FAKE_MACOS)/picket: $(call objects,$(PROGRAM_SOURCES) $(FAKE_SOURCES)) $(ARCHIVES)
 $(FAKE_MACOS)/sandbox-exec: $(call objects,tests/fakes/sandbox_exec.c tests/support/sbpl.c) \

@@ -74,22 +74,32 @@ static int open_or_wait(const struct notification *call, int folder, const char 
     return waiting_opens_add(call, fd_take(&file), opening);
 }
 
+/* No Landlock rule covers a stream that joined a named sandbox later, so nobody can open it again.
+ * The caller gets a copy of its own descriptor instead, which gives it nothing new. */
+static bool is_late_stream(const struct target *target, const struct opening *opening,
+                           const char *name)
+{
+    int flags = fcntl(target->held, F_GETFL);
+    if (!S_ISREG(target->status.st_mode) || (opening->flags & O_ACCMODE) != O_WRONLY || flags < 0 ||
+        (flags & O_ACCMODE) == O_RDONLY)
+        return false;
+    AUTO_FD int probe = open(name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+    return probe < 0 && errno == EACCES && access(name, W_OK) == 0;
+}
+
 /* The command's Landlock rules don't cover files that the broker opened, so it reopens them. */
 static int reopen_held(const struct notification *call, const struct target *target,
                        struct opening *opening)
 {
     struct descriptor_name name = own_descriptor_name(target->held);
     bool file = S_ISREG(target->status.st_mode) || S_ISFIFO(target->status.st_mode);
+    if (is_late_stream(target, opening, name.text)) {
+        int number = notify_install_descriptor(call, target->held, opening->flags & O_CLOEXEC);
+        return number < 0 ? errno : notify_answer_value(call, number);
+    }
     if (!file || !(call->broker->flags & LOCKDOWN_BROKERS))
         return NOTIFY_CONTINUE;
-    int result = open_or_wait(call, AT_FDCWD, name.text, opening);
-    /* Nor do the broker's cover a stream that joined a named sandbox later. A copy of a descriptor
-     * gives the caller nothing new. */
-    if (result != EACCES || (opening->flags & O_ACCMODE) != O_WRONLY ||
-        (fcntl(target->held, F_GETFL) & O_ACCMODE) == O_RDONLY)
-        return result;
-    int number = notify_install_descriptor(call, target->held, opening->flags & O_CLOEXEC);
-    return number < 0 ? errno : notify_answer_value(call, number);
+    return open_or_wait(call, AT_FDCWD, name.text, opening);
 }
 
 static bool is_granted(const struct notification *call, const struct target *target)
