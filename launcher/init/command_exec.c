@@ -22,7 +22,7 @@ static bool set_limits(const struct launch_limits *limits, unsigned own_tasks, s
            fail_errno(error, "can't set the command's limits");
 }
 
-void command_exec(const struct command_exec *command, int channel)
+void command_exec(const struct command_start *command, int channel)
 {
     struct error error;
     if (!set_limits(&command->limits, command->own_tasks, &error))

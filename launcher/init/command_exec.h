@@ -3,7 +3,7 @@
 
 #include "launcher/init/protocol/launch.h"
 
-struct command_exec {
+struct command_start {
     char **arguments, **environment;
     struct launch_limits limits;
     unsigned own_tasks; /* picket's, which count against RLIMIT_NPROC too */
@@ -13,4 +13,4 @@ struct command_exec {
 /* Moves the caller into the cgroup whose cgroup.procs is `cgroup`, unless that is -1. */
 bool command_exec_enter_cgroup(int cgroup, struct error *error) MUST_USE;
 /* Sets the limits and the signals, and executes. Reports its start, or a failure, on `channel`. */
-_Noreturn void command_exec(const struct command_exec *command, int channel);
+_Noreturn void command_exec(const struct command_start *command, int channel);

@@ -101,9 +101,9 @@ static bool prepare_command(struct leader *leader, struct error *error)
 static _Noreturn void become_command(struct leader *leader, unsigned own_tasks)
 {
     const struct spawn *spawn = &leader->spawn;
-    struct command_exec command = {spawn->arguments.items, spawn->environment.items,
-                                   leader->launch->limits, own_tasks + SPAWNER_TASKS,
-                                   spawn->ignored_signals, spawn->blocked_signals};
+    struct command_start command = {spawn->arguments.items, spawn->environment.items,
+                                    leader->launch->limits, own_tasks + SPAWNER_TASKS,
+                                    spawn->ignored_signals, spawn->blocked_signals};
     struct error error;
     command.limits.open_files = spawn->open_files;
     if (!prepare_command(leader, &error))

@@ -9,7 +9,7 @@
 #include "launcher/init/protocol/launch.h"
 #include "netns/channel.h"
 
-/* `request` is a SPAWN_COMMAND. `own_tasks` is as in struct command_exec. Every signal must be
+/* `request` is a SPAWN_COMMAND. `own_tasks` is as in struct command_start. Every signal must be
  * blocked, and the caller must hold no descriptor that the leader should not. */
 _Noreturn void leader_main(const struct launch *launch, unsigned own_tasks,
                            struct message *request);

@@ -157,9 +157,9 @@ static _Noreturn void command_exec_in_sandbox(const struct launch *launch,
                                               struct lockdown *lockdown, int channel)
 {
     struct error error;
-    const struct command_exec command = {launch->arguments.items, launch->environment.items,
-                                         launch->limits,          count_own_tasks(launch, lockdown),
-                                         launch->ignored_signals, launch->blocked_signals};
+    const struct command_start command = {
+        launch->arguments.items,           launch->environment.items, launch->limits,
+        count_own_tasks(launch, lockdown), launch->ignored_signals,   launch->blocked_signals};
     if (!enter_groups(launch, &error) || !lockdown_enter(lockdown, &error) ||
         !close_fds_for_command(launch, channel, &error))
         host_channel_fail(channel, 1, &error);

@@ -10,6 +10,6 @@
 #include "launcher/init/protocol/launch.h"
 
 /* Takes the place of the command, straight after the init's fork. `channel` is the init's, and
- * `own_tasks` is as in struct command_exec. */
+ * `own_tasks` is as in struct command_start. */
 _Noreturn void spawner_main(const struct launch *launch, struct lockdown *lockdown,
                             unsigned own_tasks, int channel);

@@ -16,7 +16,7 @@ static const char *const *items_of(const struct strvec *vector)
     return vector->items ? (const char *const *)vector->items : none;
 }
 
-bool admit_read(struct admission *admission, const struct message *run, struct error *error)
+bool admit_read(struct admit_request *admission, const struct message *run, struct error *error)
 {
     if (!file_read_fd(run->fds[SPAWN_FD_SPEC], BUFFER_DEFAULT_LIMIT, &admission->encoded, error))
         return false;
@@ -34,7 +34,7 @@ bool admit_read(struct admission *admission, const struct message *run, struct e
            fail(error, "the command arrived damaged");
 }
 
-void admit_view(const struct admission *admission, const struct ruleset *ruleset,
+void admit_view(const struct admit_request *admission, const struct ruleset *ruleset,
                 struct ruleset *view)
 {
     const char *folder = admission->spawn.directory;
@@ -58,8 +58,8 @@ static void remove_foreign_proxies(const struct ruleset *view, struct strvec *en
     variables_apply_all(environment, &removals);
 }
 
-static bool check_command(const struct admission *admission, const struct ruleset *view, int input,
-                          const struct sink *sink, struct error *error)
+static bool check_command(const struct admit_request *admission, const struct ruleset *view,
+                          int input, const struct sink *sink, struct error *error)
 {
     struct ruleset in_folder = *view;
     text_copy(in_folder.context.cwd, PATH_MAX, admission->spawn.directory);
@@ -67,7 +67,7 @@ static bool check_command(const struct admission *admission, const struct rulese
                            error);
 }
 
-int admit_command(const struct admission *admission, const struct ruleset *view, int input,
+int admit_command(const struct admit_request *admission, const struct ruleset *view, int input,
                   const struct sink *sink, struct error *error)
 {
     AUTO_BUFFER struct buffer encoded = {0};
@@ -89,7 +89,7 @@ int admit_command(const struct admission *admission, const struct ruleset *view,
     return file;
 }
 
-void admit_free(struct admission *admission)
+void admit_free(struct admit_request *admission)
 {
     spawn_free(&admission->spawn);
     strvec_free(&admission->words);

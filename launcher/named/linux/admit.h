@@ -6,7 +6,7 @@
 #include "launcher/named/host.h"
 
 /* The file of WIRE_RUN. Its strings point into `encoded`. `{0}` is an empty one. */
-struct admission {
+struct admit_request {
     struct buffer encoded;
     struct spawn spawn; /* with the client's whole environment */
     const char *script;
@@ -15,12 +15,12 @@ struct admission {
     unsigned wishes; /* of enum wire_wish */
 };
 
-bool admit_read(struct admission *admission, const struct message *run, struct error *error)
+bool admit_read(struct admit_request *admission, const struct message *run, struct error *error)
     MUST_USE;
 /* Makes `view` a shallow copy of the ruleset, with the command's own folder and environment. */
-void admit_view(const struct admission *admission, const struct ruleset *ruleset,
+void admit_view(const struct admit_request *admission, const struct ruleset *ruleset,
                 struct ruleset *view);
 /* Returns the file for SPAWN_COMMAND, or -1 if the command is refused. `input` is its stream. */
-int admit_command(const struct admission *admission, const struct ruleset *view, int input,
+int admit_command(const struct admit_request *admission, const struct ruleset *view, int input,
                   const struct sink *sink, struct error *error);
-void admit_free(struct admission *admission);
+void admit_free(struct admit_request *admission);

@@ -29,7 +29,7 @@ struct guest {
     int connection;
     struct event *readable, *conclusion;
     struct outbox outbox;
-    struct admission admission;
+    struct admit_request admission;
     struct ruleset view; /* borrows the run's rules, so refresh it before each use */
     void *report;
     uint32_t serial, id; /* `id` is the command's, once the spawner has told it */
@@ -180,7 +180,7 @@ static bool on_admission_has_user(void *context)
 static bool start_command(struct guest *guest, struct message *run, struct error *error)
 {
     struct guest_list *list = guest->list;
-    struct admission *admission = &guest->admission;
+    struct admit_request *admission = &guest->admission;
     const struct sink sink = {.record = on_admission_record,
                               .note = on_admission_note,
                               .has_user = on_admission_has_user,
