@@ -37,7 +37,7 @@ static bool update_request(struct flagged_request *flagged, struct error *error)
     return !flagged->grants.failed || fail_memory(error);
 }
 
-static bool find_context(const char *workspace, struct context *context, struct error *error)
+bool grant_flags_context(const char *workspace, struct context *context, struct error *error)
 {
     char here[PATH_MAX];
     if (!context_init(context, NULL, NULL, error))
@@ -81,7 +81,7 @@ bool grant_flags_apply(const struct grant_flags *flags, struct flagged_request *
                         "--allow-nested");
     flagged_request_add(flagged, "filesystem.enforcement", flags->enforcement, "--enforcement");
     if (!update_request(flagged, error) ||
-        !find_context(flags->workspace, &flagged->context, error))
+        !grant_flags_context(flags->workspace, &flagged->context, error))
         return false;
     if (!flags->local_ports.count && !flags->variables.count)
         return true;

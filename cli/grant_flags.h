@@ -61,5 +61,8 @@ bool grant_flags_apply(const struct grant_flags *flags, struct flagged_request *
 /* Fails if a variable that --allow-env names stays hidden. */
 bool grant_flags_verify(const struct grant_flags *flags, const struct ruleset *ruleset,
                         struct error *error) MUST_USE;
+/* The context of this process, as --workspace changes it unless `workspace` is NULL. */
+bool grant_flags_context(const char *workspace, struct context *context, struct error *error)
+    MUST_USE;
 /* Where picket was started, which --workspace doesn't change. */
 const char *grant_flags_folder(const struct context *context);

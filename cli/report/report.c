@@ -46,13 +46,13 @@ static void warn_of_audit(const struct report *report, const struct error *error
 }
 
 /* The user needs the address while the server runs, so this can't wait for the summary. */
-static void print_exposed(const struct report *report, const struct record *notice)
+void report_print_exposed(const struct report_options *options, const struct record *notice)
 {
     AUTO_BUFFER struct buffer line = {0};
-    text_add_printable(&line, report->options.program);
+    text_add_printable(&line, options->program);
     buffer_printf(&line, ": port %u is at ", notice->port);
-    text_add_line(&line, notice->subject, "");
-    if (!line.failed && !report->options.quiet)
+    text_add_line(&line, "", notice->subject);
+    if (!line.failed && !options->quiet)
         cli_print_stderr(&line);
 }
 
@@ -60,7 +60,7 @@ static void print_exposed(const struct report *report, const struct record *noti
 static void on_notice(struct report *report, const struct record *notice)
 {
     if (notice->notice == NOTICE_EXPOSED)
-        print_exposed(report, notice);
+        report_print_exposed(&report->options, notice);
     if (notice->notice != NOTICE_SOCKET) {
         notices_add(&report->notices, notice);
         return;
@@ -179,7 +179,8 @@ struct report *report_open(struct event_base *base, const struct ruleset *rulese
                       .wants_allowed = options->debug || report->audit_writer.wants_allowed,
                       .watch_writes = options->fail_on_denial,
                       .watch_reads = options->monitor || options->debug};
-    if (open_parts(report, base, error))
+    report->audit_writer.on &= !options->summary;
+    if (options->summary || open_parts(report, base, error))
         return report;
     report_close(report, 0);
     return NULL;
@@ -243,8 +244,12 @@ int report_close(struct report *report, int status)
     bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
     if (report->options.command)
         status = conclude(report, status, &summary);
-    if (summary.size && !summary.failed && !report->options.quiet && !stderr_stuck)
-        cli_print_stderr(&summary);
+    if (summary.size && !summary.failed && !report->options.quiet && !stderr_stuck) {
+        if (report->options.summary)
+            buffer_add(report->options.summary, summary.data, summary.size);
+        else
+            cli_print_stderr(&summary);
+    }
     denial_counts_free(&report->counts);
     notices_free(&report->notices);
     free(report);

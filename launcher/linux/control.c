@@ -174,6 +174,13 @@ static void on_init_readable(evutil_socket_t fd, short what, void *argument)
         continue;
 }
 
+/* The bound is more than the channel holds, and ends the loop if a background job floods it. */
+void control_catch_up(struct control *control)
+{
+    for (int i = 0; i < 16 * MESSAGES_PER_TURN && read_from_init(control); i++)
+        continue;
+}
+
 /* Waits for the init's next message outside the loop. */
 static bool await_init(struct control *control, uint64_t deadline)
 {

@@ -2,7 +2,6 @@
 #include "launcher/sandbox.h"
 
 #include "base/fd.h"
-#include "launcher/init/protocol/variables.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
 #include "launcher/linux/memfd.h"
@@ -59,9 +58,9 @@ static int write_launch(struct launch *launch, const struct confine_handoff *han
     AUTO_BUFFER struct buffer encoded = {0};
     strvec_add_all(&arguments, options->arguments);
     strvec_add_all(&environment, (const char *const *)options->environment->items);
-    variables_apply_all(&environment, &handoff->variables);
     launch->arguments = arguments;
     launch->environment = environment;
+    launch->variables = handoff->variables;
     launch->overrides = *options->overrides;
     launch->lockdown = cursor_over(handoff->lockdown.data, handoff->lockdown.size);
     launch_encode(launch, &encoded);

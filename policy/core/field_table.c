@@ -354,6 +354,10 @@ const struct field policy_fields[] = {
     {"limits.tmpSize", FIELD_SIZE, AT(limits.tmp_size), MANAGED_CEILING,
      {LOOSER_IF_RAISED, "raises a limit"},
      "The size of the private `/tmp`."},
+    {"limits.idleSeconds", FIELD_NUMBER, AT(limits.idle_seconds), MANAGED_CEILING,
+     {LOOSER_IF_RAISED, "raises a limit", IN_DECIMAL(SANDBOX_IDLE_SECONDS)},
+     "How long a named sandbox lasts with no command attached and no traffic. 1800 by default.",
+     .most = MAX_COUNT},
 
     SECTION("audit", "The log of decisions.", .scope = SCOPE_SERVICE),
     {"audit.file", FIELD_TEXT, AT(audit.file), MANAGED_FIXED,

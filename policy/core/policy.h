@@ -115,7 +115,7 @@ struct policy_secrets {
 };
 
 struct policy_limits {
-    struct opt_u64 memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size;
+    struct opt_u64 memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size, idle_seconds;
 };
 
 struct policy_audit {
@@ -193,6 +193,7 @@ struct policy {
 #define POLICY_MAX_CLIENTS 1000
 #define POLICY_MAX_SECRETS 64
 #define AUDIT_DEFAULT_KEEP_DAYS 7
+#define SANDBOX_IDLE_SECONDS 1800
 /* When picket edits a policy, it keeps the old one under a name with this suffix. */
 #define BACKUP_SUFFIX ".bak"
 

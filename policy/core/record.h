@@ -46,6 +46,7 @@ struct record {
     const char *address, *country;
     uint32_t asn;
     uint32_t pid;       /* inside the sandbox; 0 if unknown */
+    uint32_t command;   /* in a named sandbox, the ID of the command that it is part of, or 0 */
     const char *client; /* of `picket proxy` */
     const char *peer;   /* that client's address */
     bool report_only;   /* a denial that was not enforced */
