@@ -249,7 +249,8 @@ static int run_in_named_sandbox(const struct invocation *invocation)
         .shell = {text_equal(options->shell, "user"), options->login},
         .supervisor = {.host = {.ports = &options->ports,
                                 .ports_on_host = text_equal(options->service_model, "on-host")},
-                       .report = report_options_of(&session)},
+                       .report = report_options_of(&session),
+                       .request = &session.flagged.request},
         .load_ruleset = load_for_supervisor,
         .argument = &session,
     };

@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/live/policy_change.h"
 #include "cli/named/summaries.h"
 #include <dirent.h>
 #include <errno.h>
@@ -23,6 +24,7 @@ struct background_supervisor {
     struct event_base *base;
     struct report *report;
     struct named_host *host;
+    struct change_listener *changes;
 };
 
 /* A pipe's reader would wait for as long as the sandbox held the other end. */
@@ -117,6 +119,11 @@ static bool keep_sandbox(struct background_supervisor *supervisor, const struct 
                                       report_sink(supervisor->report), &taken, error);
     if (!supervisor->host)
         return taken;
+    supervisor->changes = change_listener_new(&(struct change_listener_options){
+        named_host_server(supervisor->host), named_host_run(supervisor->host), ruleset,
+        options->request, .name = host.name->text});
+    if (!supervisor->changes)
+        return fail_memory(error);
     return watch_signals(supervisor, error) && named_host_wait(supervisor->host, error);
 }
 
@@ -127,6 +134,7 @@ static _Noreturn void supervisor_main(const struct ruleset *ruleset,
     struct error error;
     bool kept = keep_sandbox(&supervisor, ruleset, options, &error);
     named_host_free(supervisor.host);
+    change_listener_free(supervisor.changes);
     if (supervisor.report)
         report_close(supervisor.report, 0);
     tell_starter(&supervisor, kept ? NEWS_CAN_JOIN : error.text);

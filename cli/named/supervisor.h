@@ -8,6 +8,7 @@
 struct supervisor_options {
     struct named_host_options host; /* the last three members are filled in here */
     struct report_options report;   /* for the whole sandbox: its audit log and its questions */
+    const struct policy_request *request; /* from which the ruleset was loaded */
 };
 
 /* Returns true once the sandbox is ready, or another picket has taken the name. Until then the

@@ -125,6 +125,36 @@ not() {
     run -0 dev --quiet -m test -e /tmp/first
 }
 
+@test "a port's URL reaches the user after the command has returned, and is listed" {
+    serve='until [ -e /tmp/go ]; do sleep 0.02; done; exec python3 -S "$TESTS/servers/echo.py" "$1"'
+    dev -p auto -c "{ $serve; } &>/dev/null &" - 127.0.0.1:5173 2>"$OUTSIDE/errors"
+    dev --quiet touch /tmp/go
+    eventually has_line 'picket: port 5173 is at http://127.0.0.1:5173/\?' "$OUTSIDE/errors"
+    run -0 "${DIAL[@]}" tcp:127.0.0.1:5173
+    assert_lines '127.0.0.1:5173 ping'
+    # A pipe can't be kept, so the next command is told, once.
+    run -0 dev -c "{ sleep 0.2; $serve; } &>/dev/null &" - 127.0.0.1:5174
+    told=$output
+    eventually listening 5174
+    eventually eval 'picket sandbox list | grep -q "ports: .*:5174.*:5173"'
+    run -0 dev true
+    assert_contains 'port 5174 is at' "$told$output"
+    run -0 dev true
+    assert_output ''
+}
+
+@test "a domain that is allowed while the sandbox runs holds for the next command" {
+    policy '{"network": {"allowedDomains": ["other.test"]}}'
+    add_host 198.51.100.7 late.test
+    start_echo 198.51.100.7:7000
+    run dev "${DIAL[@]}" tcp:late.test:7000
+    assert_lacks ping
+    run -0 picket allow domain late.test
+    assert_contains dev
+    run -0 dev "${DIAL[@]}" tcp:late.test:7000
+    assert_lines '198.51.100.7:7000 ping'
+}
+
 @test "bad names, policies and logs are refused, and leave no sandbox" {
     for name in '' -x .x a/b 'a b' "$(printf %065d 0)"; do
         run -1 picket "--sandbox=$name" true
