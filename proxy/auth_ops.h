@@ -15,6 +15,7 @@ struct transport;
 struct client_rules {
     const struct net_rules *network;
     const struct ssh_rules *ssh;
+    const struct secret_set *secrets; /* may be NULL */
     struct outbound *outbound;
     const char *client, *peer; /* names for the audit records; may be NULL */
     /* Set in report-only mode. A denial by `network` is then logged but not enforced, unless these

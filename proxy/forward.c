@@ -70,12 +70,12 @@ static void adopt_verdict(struct session *session)
 {
     session->route->verdict = session->chain->exchange.verdict;
     session->route->report_only = session->chain->exchange.report_only;
-    session->chain->denied = false;
+    session->chain->verdict_changed = false;
 }
 
-static void record_late_denial(struct session *session)
+static void record_late_verdict(struct session *session)
 {
-    if (!session->chain->denied)
+    if (!session->chain->verdict_changed)
         return;
     adopt_verdict(session);
     session_log_open(session, NULL);
@@ -122,16 +122,12 @@ static bool is_filtered(const struct filter_chain *chain)
     return chain->body_held || chain->body_used;
 }
 
-enum body_progress {
-    BODY_STALLED,
-    BODY_MOVED,
-    BODY_BROKEN
-};
-
-/* Frames a piece of a filtered body for the client. A filter that miscounts can't make the client
+/* Adds a piece of a filtered body to the message. A filter that miscounts can't make the client
  * take one response for two. */
-static void add_filtered_piece(struct session *session, struct buffer *message, struct cursor piece)
+static void add_filtered_piece(void *argument, struct cursor piece)
 {
+    struct session *session = argument;
+    struct buffer *message = &session->proxy->message;
     const struct http_framing *framing = &session->chain->exchange.response.framing;
     struct http1_progress *http1 = &session->route->http1;
     bool last = http1->response.state == BODY_DONE;
@@ -148,31 +144,16 @@ static void add_filtered_piece(struct session *session, struct buffer *message, 
         buffer_add_text(message, "0\r\n\r\n");
 }
 
-/* Takes what has arrived of the response's body through the filters. Their output is added to
- * `message`, which is NULL while they hold the head back. */
-static enum body_progress filter_arrived_body(struct session *session, struct buffer *message)
+static enum body_progress filter_arrived_body(struct session *session)
 {
-    struct http_body *body = &session->route->http1.response;
-    struct stream *server = &session->server;
-    struct cursor in = stream_borrow(server);
-    size_t arrived = in.left;
-    struct cursor piece = http_body_decode(body, &in, &session->proxy->exchanges.decoded);
-    if (body->state == BODY_UNTIL_CLOSE && server->ended && !server->reset && !arrived)
-        body->state = BODY_DONE;
-    bool last = body->state == BODY_DONE;
-    bool passed = body->state != BODY_INVALID && exchange_filter_body(session->chain, &piece, last);
-    if (passed && message)
-        add_filtered_piece(session, message, piece);
-    stream_give_back(server, in);
-    if (passed && (arrived || last))
-        return BODY_MOVED;
-    return passed && !server->ended ? BODY_STALLED : BODY_BROKEN;
+    return exchange_read_body(session->chain, &session->route->http1.response, &session->server,
+                              add_filtered_piece, session);
 }
 
 static enum step finish_exchange(struct session *session)
 {
     const struct http1_progress *http1 = &session->route->http1;
-    record_late_denial(session);
+    record_late_verdict(session);
     session_write_record(session);
     if (!http1->persistent || session->proxy->draining)
         return session_finish(session);
@@ -191,9 +172,9 @@ static enum step relay_filtered_response(struct session *session)
         if (progress == BODY_STALLED || stream_blocked(&session->client))
             return STEP_WAIT;
         struct buffer *message = begin_message(session);
-        progress = filter_arrived_body(session, message);
+        progress = filter_arrived_body(session);
         if (progress == BODY_BROKEN || !send_message(message, &session->client)) {
-            record_late_denial(session);
+            record_late_verdict(session);
             return session_fail(session, &session->server);
         }
     }
@@ -258,7 +239,7 @@ static enum step send_response_head(struct session *session)
         return STEP_AGAIN;
     }
     if (filtered && has_body)
-        add_filtered_piece(session, message, cursor_over(held->data, held->size));
+        add_filtered_piece(session, cursor_over(held->data, held->size));
     else if (response->status != 101)
         add_arrived_body(message, &http1->response, &session->server);
     buffer_free(held);
@@ -275,11 +256,11 @@ static enum step filter_response(struct session *session)
     if (step == FILTER_PAUSE)
         return STEP_WAIT;
     if (step == FILTER_HOLD) {
-        enum body_progress progress = filter_arrived_body(session, NULL);
+        enum body_progress progress = filter_arrived_body(session);
         if (progress != BODY_BROKEN)
             return progress == BODY_MOVED ? STEP_AGAIN : STEP_WAIT;
     }
-    record_late_denial(session);
+    record_late_verdict(session);
     if (session->chain->waiting == FILTER_ANSWER)
         return send_filters_answer(session);
     return step == FILTER_PASS ? send_response_head(session)
@@ -479,6 +460,7 @@ enum step forward_filter(struct session *session)
 {
     struct exchange *exchange = &session->chain->exchange;
     exchange->rules = session->route->rules;
+    exchange->terminated = session->route->termination.reasons != 0;
     exchange->verdict = session->route->verdict;
     exchange->report_only = session->route->report_only;
     exchange->request.target = session->route->target; /* an address may have become a name */

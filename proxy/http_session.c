@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "proxy/forward.h"
 #include "proxy/route.h"
+#include "proxy/session_log.h"
+#include "proxy/terminate.h"
 #include "proxy/tunnel.h"
 #include <string.h>
 
@@ -19,15 +21,23 @@ static enum step refuse_malformed(struct session *session, unsigned status, cons
     return forward_refuse(session, status, buffer_text(&text));
 }
 
+enum step http_enter_tunnel(struct session *session)
+{
+    return session->route->termination.reasons ? terminate_start(session, http_start)
+                                               : tunnel_start(session);
+}
+
 static enum step http_send_established(struct session *session)
 {
     static const char reply[] = "HTTP/1.1 200 Connection established\r\n\r\n";
     stream_write(&session->client, reply, sizeof reply - 1);
-    return tunnel_start(session);
+    return http_enter_tunnel(session);
 }
 
 static enum step http_next_request(struct session *session)
 {
+    if (session->route->tunnel.open)
+        terminate_note_request(session);
     session->route->head_only = false;
     session->between_requests = true;
     session_deadline(session, session->proxy->timeouts.keep_alive);
@@ -72,16 +82,39 @@ static enum step route_request(struct session *session, const struct http_head *
     return route_decide(session);
 }
 
+/* The client was admitted when it opened the tunnel, and the request may name no other target. In a
+ * sandbox it meets the newest rules, so that a grant needs no new connection. */
+static enum step route_inner_request(struct session *session, const struct http_head *head,
+                                     struct http_request *request)
+{
+    struct route *route = session->route;
+    const struct net_rules *last_rules = route->rules.network;
+    terminate_note_request(session);
+    if (!session->proxy->shared)
+        route->rules = session->proxy->rules;
+    if (endpoint_equal(&request->target, &route->target))
+        return route_request(session, head, request, last_rules);
+    const struct verdict verdict = termination_denial(&route->termination, TERMINATION_OTHER_HOST);
+    request->target = route->target;
+    route->frontend = &forward_frontend;
+    session_log_begin(session);
+    return forward_prepare(session, request, head) ? route_deny(session, &verdict) : STEP_ABORT;
+}
+
 static enum step handle_request(struct session *session, const struct http_head *head)
 {
     __attribute__((cleanup(http_request_free))) struct http_request request = {0};
     struct route *route = session->route;
     struct error error;
     const struct net_rules *last_rules = route->rules.network;
-    bool valid = http_request_from_head(&request, head, NULL, &error);
+    const struct http_origin origin = {route->target, route->secure};
+    bool valid =
+        http_request_from_head(&request, head, route->tunnel.open ? &origin : NULL, &error);
     route->head_only = text_equal(request.method, "HEAD");
     if (!valid)
         return refuse_malformed(session, 400, error.text);
+    if (route->tunnel.open)
+        return route_inner_request(session, head, &request);
     switch (http_authenticate(session, head)) {
     case ADMIT_YES:
         return route_request(session, head, &request, last_rules);

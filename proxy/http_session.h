@@ -4,3 +4,6 @@
 #include "proxy/session.h"
 
 enum step http_start(struct session *session);
+/* Goes on from any frontend once the client knows that its tunnel is open: reads the requests in it
+ * if its host is terminated, and otherwise relays it. */
+enum step http_enter_tunnel(struct session *session);

@@ -1,6 +1,8 @@
 #include "proxy/proxy.h"
 
 #include "base/fd.h"
+#include "proxy/filter/request_rules.h"
+#include "proxy/filter/side_request.h"
 #include "proxy/http_session.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
@@ -46,6 +48,7 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
     proxy->shared = auth_ops != &one_ruleset;
     proxy->timeouts = PROXY_DEFAULT_TIMEOUTS;
     proxy->exchanges = (struct exchange_context){base, sink, proxy->shared};
+    proxy_add_filter(proxy, &request_rules_filter, NULL);
     return proxy;
 }
 
@@ -69,9 +72,21 @@ void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset)
     proxy->rules.ssh = ruleset->ssh;
 }
 
+bool proxy_set_termination(struct proxy *proxy, struct issuer *issuer, const char *roots,
+                           struct error *error)
+{
+    proxy->issuer = issuer;
+    return outbound_set_roots(proxy->rules.outbound, roots, error);
+}
+
+void proxy_set_secrets(struct proxy *proxy, const struct secret_set *secrets)
+{
+    proxy->rules.secrets = secrets;
+}
+
 /* Ends a session at shutdown. A direction that was fully delivered is closed normally. Any other
  * gets a reset, so that a truncated transfer doesn't look complete. */
-static void terminate_session(struct session *session)
+static void end_session(struct session *session)
 {
     bool under_way = session->server.pool && !session->between_requests;
     bool sent = stream_delivered(&session->client, &session->server) && !session->client.reset;
@@ -91,8 +106,9 @@ void proxy_free(struct proxy *proxy)
         acceptor_free(proxy->acceptors[i]);
     for (struct session *session = proxy->sessions, *next; session; session = next) {
         next = session->next;
-        terminate_session(session);
+        end_session(session);
     }
+    side_pool_free(proxy->exchanges.side_pool);
     if (proxy->rules.outbound)
         outbound_free(proxy->rules.outbound);
     stream_pool_close(&proxy->streams);
@@ -227,7 +243,8 @@ static enum step refuse_adopted(struct session *session, struct reply reply, con
 
 void proxy_adopt(struct proxy *proxy, int client, const struct endpoint *target)
 {
-    static const struct frontend_ops adopted_frontend = {LAYER_TCP, refuse_adopted, tunnel_start};
+    static const struct frontend_ops adopted_frontend = {LAYER_TCP, refuse_adopted,
+                                                         http_enter_tunnel};
     socket_no_delay(client);
     struct session *session = session_new(proxy, client, proxy);
     if (!session)

@@ -8,6 +8,8 @@
 #include "policy/ruleset.h"
 
 struct event_base;
+struct issuer;
+struct secret_set;
 
 /* In milliseconds. */
 struct proxy_timeouts {
@@ -27,6 +29,15 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
 void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset);
 /* Loads now what would be loaded on first use, for a process that is about to confine itself. */
 bool proxy_preload(struct proxy *proxy, struct error *error) MUST_USE;
+
+/* Gives the proxy the CA with which it terminates TLS, and the PEM text of all the CAs against
+ * which it verifies servers. It borrows `issuer`, copies `roots`, and loads OpenSSL; afterwards
+ * termination opens no file. Without an issuer, TLS to a host whose requests must be read is
+ * denied. */
+bool proxy_set_termination(struct proxy *proxy, struct issuer *issuer, const char *roots,
+                           struct error *error) MUST_USE;
+/* Has the hosts of these secrets terminated too. It borrows the set. */
+void proxy_set_secrets(struct proxy *proxy, const struct secret_set *secrets);
 
 struct flush_limits {
     uint64_t stall_ms;        /* how long nothing may move */

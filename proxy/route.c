@@ -31,15 +31,27 @@ static enum step deny_request(struct session *session, const struct dial_result 
     return refuse_request(session, DIAL_DENIED, result, &text);
 }
 
+enum step route_deny(struct session *session, const struct verdict *verdict)
+{
+    session->route->verdict = *verdict;
+    return deny_request(session, NULL);
+}
+
 static enum step report_dial_failure(struct session *session, const struct dial_result *result)
 {
     AUTO_BUFFER struct buffer text = {0};
+    struct route *route = session->route;
     char endpoint[ENDPOINT_TEXT_SIZE];
     const char *detail = result->detail ? result->detail : "the connection failed";
-    endpoint_format(&session->route->target, endpoint);
+    endpoint_format(&route->target, endpoint);
     sink_debug(session->proxy->sink, "can't reach %s: %s", endpoint, detail);
     buffer_printf(&text, "picket can't reach %s: ", endpoint);
     text_add_line(&text, "", detail);
+    if (result->unverified && route->termination.reasons) {
+        route->verdict = termination_denial(&route->termination, TERMINATION_UNVERIFIED);
+        route->report_only = false;
+        text_add_line(&text, "Remedy: ", route->verdict.advice);
+    }
     return refuse_request(session, result->status, result, &text);
 }
 
@@ -122,13 +134,20 @@ enum step route_connect(struct session *session)
 static enum step follow_route(struct session *session)
 {
     const struct frontend_ops *frontend = session->route->frontend;
-    return frontend->allowed ? frontend->allowed(session) : route_connect(session);
+    if (frontend->allowed)
+        return frontend->allowed(session);
+    if (!session->route->termination.reasons)
+        return route_connect(session);
+    session_log_open(session, NULL);
+    session_log_answer(session, replies[DIAL_CONNECTED]);
+    return frontend->connected(session);
 }
 
 static enum step apply_user_answer(struct session *session, bool allowed, const char *reason)
 {
     session->route->verdict.outcome = allowed ? VERDICT_ALLOW : VERDICT_DENY;
     session->route->verdict.reason = reason;
+    session->route->approved = allowed;
     return allowed ? follow_route(session) : deny_request(session, NULL);
 }
 
@@ -159,6 +178,8 @@ enum step route_decide(struct session *session)
         proxy->translate(proxy->translate_argument, &route->target.host);
     session_log_begin(session);
     route->verdict = net_check(route->rules.network, &route->target);
+    route->termination =
+        termination_find(route->rules.network, route->rules.secrets, &route->target);
     route->upstream = route->verdict.outcome == VERDICT_UPSTREAM;
     route->report_only =
         route->verdict.outcome == VERDICT_DENY && is_report_only(session, &route->target);
@@ -166,6 +187,8 @@ enum step route_decide(struct session *session)
         return deny_request(session, NULL);
     if (route->verdict.outcome != VERDICT_ASK)
         return follow_route(session);
+    if (route->tunnel.open && route->approved)
+        return apply_user_answer(session, true, "allowed when asked");
     route->question = session_log_ask(session, on_user_answer);
     if (!route->question)
         return apply_user_answer(session, false, "no rule allows it, and nobody can be asked");
@@ -178,7 +201,8 @@ static struct verdict check_finding(const struct session *session, const struct 
 {
     const struct route *route = session->route;
     if (finding->kind == FOUND_HELLO)
-        return net_check_sni(route->rules.network, &route->target, name);
+        return termination_check_sni(route->rules.network, route->rules.secrets, &route->target,
+                                     name);
     if (finding->kind == FOUND_SSH)
         return ssh_check_tunnel(route->rules.ssh, route->target.host.text);
     return (struct verdict){

@@ -6,6 +6,7 @@
 
 /* Checks the target, asking the user if need be, and connects if it is allowed. */
 enum step route_decide(struct session *session);
+enum step route_deny(struct session *session, const struct verdict *verdict);
 /* How an allowed target is dialled. */
 struct dial_request route_dial_request(const struct session *session);
 /* Reaches a target that has been allowed, on the last request's connection if that is still good.

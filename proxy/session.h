@@ -11,6 +11,7 @@
  * can use its session until it returns. */
 #pragma once
 
+#include "policy/net/termination.h"
 #include "proxy/filter/exchange.h"
 #include "proxy/wire/http_body.h"
 #include "proxy/wire/inspect.h"
@@ -28,6 +29,8 @@ struct proxy {
     struct proxy_timeouts timeouts;
     struct session *sessions;
     bool shared, draining;
+    struct issuer *issuer;       /* may be NULL */
+    uint32_t request_counts[64]; /* in terminated tunnels, by a hash of the host */
 
     /* Only a sandbox's proxy uses the rest. */
     struct client_rules rules;
@@ -60,7 +63,7 @@ struct reply {
 struct frontend_ops {
     enum record_layer layer;
     enum step (*refuse)(struct session *session, struct reply reply, const char *text);
-    /* Called once the server is connected. */
+    /* Called once the server is connected, or with none for a tunnel that is to be terminated. */
     session_stage *connected;
     /* Only a frontend that forwards requests has these. `allowed` is called in place of connecting,
      * and `next` after a response if the client may send another request. */
@@ -79,6 +82,15 @@ struct http1_progress {
     uint64_t unsent;             /* of a filtered response whose length was announced */
 };
 
+/* A tunnel whose far end is the proxy itself. */
+struct terminated_tunnel {
+    bool open; /* the client's requests now come from inside it */
+    session_stage *read_requests;
+    size_t hello_short; /* this many bytes are too few for the ClientHello */
+    uint32_t requests_before;
+    uint64_t greeted_at;
+};
+
 /* Where the client wants to go, whether it may, and how the server is reached. */
 struct route {
     const struct frontend_ops *frontend;
@@ -89,7 +101,9 @@ struct route {
     bool needs_tunnel; /* a parent proxy mustn't be sent the request itself */
 
     struct verdict verdict;
+    struct termination termination;
     bool report_only, upstream;
+    bool approved; /* the user allowed the target when asked */
     void *question;
     struct dial *dial;
 
@@ -100,6 +114,7 @@ struct route {
     size_t scanned; /* how much of an incomplete head has been searched */
     bool head_only; /* the request's method is HEAD */
     struct http1_progress http1;
+    struct terminated_tunnel tunnel;
     struct inspector inspector;
 };
 

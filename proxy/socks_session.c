@@ -1,7 +1,7 @@
 #include "proxy/socks_session.h"
 
+#include "proxy/http_session.h"
 #include "proxy/route.h"
-#include "proxy/tunnel.h"
 
 static void send_pair(struct session *session, uint8_t version, uint8_t value)
 {
@@ -27,7 +27,7 @@ static enum step socks_send_refusal(struct session *session, struct reply reply,
 static enum step socks_send_success(struct session *session)
 {
     send_reply(session, SOCKS_SUCCEEDED);
-    return tunnel_start(session);
+    return http_enter_tunnel(session);
 }
 
 static const struct frontend_ops socks_frontend = {LAYER_SOCKS, .refuse = socks_send_refusal,

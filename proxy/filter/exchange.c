@@ -175,6 +175,26 @@ bool exchange_filter_body(struct filter_chain *chain, struct cursor *piece, bool
     return !held->bytes.failed;
 }
 
+enum body_progress exchange_read_body(struct filter_chain *chain, struct http_body *body,
+                                      struct stream *server,
+                                      void (*use)(void *argument, struct cursor piece),
+                                      void *argument)
+{
+    struct cursor in = stream_borrow(server);
+    size_t arrived = in.left;
+    struct cursor piece = http_body_decode(body, &in, &chain->context->decoded);
+    if (body->state == BODY_UNTIL_CLOSE && server->ended && !server->reset && !arrived)
+        body->state = BODY_DONE;
+    bool last = body->state == BODY_DONE;
+    bool passed = body->state != BODY_INVALID && exchange_filter_body(chain, &piece, last);
+    if (passed && !chain->passed)
+        use(argument, piece);
+    stream_give_back(server, in);
+    if (passed && (arrived || last))
+        return BODY_MOVED;
+    return passed && !server->ended ? BODY_STALLED : BODY_BROKEN;
+}
+
 enum filter_step exchange_hold(struct exchange *exchange, size_t limit)
 {
     struct filter_chain *chain = chain_of(exchange);
@@ -234,14 +254,14 @@ void exchange_draft_record(const struct filter_chain *chain, const struct verdic
     };
 }
 
-void exchange_record_denial(struct exchange *exchange, const struct verdict *verdict,
-                            const char *value)
+void exchange_set_verdict(struct exchange *exchange, const struct verdict *verdict,
+                          const char *value)
 {
     struct filter_chain *chain = chain_of(exchange);
     char *copy = value ? strdup(value) : NULL;
     free(chain->grant_value);
     chain->grant_value = copy;
-    chain->denied = true;
+    chain->verdict_changed = true;
     exchange->verdict = *verdict;
     if (value && !copy)
         exchange->verdict.grant = GRANT_NONE;
@@ -255,7 +275,7 @@ enum filter_step exchange_deny(struct exchange *exchange, const struct verdict *
     AUTO_BUFFER struct buffer target = {0};
     AUTO_BUFFER struct buffer text = {0};
     struct record record;
-    exchange_record_denial(exchange, verdict, value);
+    exchange_set_verdict(exchange, verdict, value);
     exchange->report_only = false;
     exchange_draft_record(chain, &exchange->verdict, &url, &record);
     buffer_printf(&target, "%s %s", record.action, record.subject);

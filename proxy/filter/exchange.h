@@ -10,7 +10,7 @@
 #include "proxy/dial/outbound.h"
 #include "proxy/filter/filter.h"
 #include "proxy/io/stream.h"
-#include <sys/queue.h>
+#include "proxy/wire/http_body.h"
 
 struct carrier_ops {
     void (*wake)(void *carrier);
@@ -46,9 +46,9 @@ struct filter_chain {
     size_t hold_limit;
     struct event resume;
 
-    bool asking;       /* a question to the user is open */
-    bool denied;       /* a filter has set a denial that the carrier has yet to record */
-    char *grant_value; /* for the record; or NULL */
+    bool asking;                             /* a question to the user is open */
+    bool verdict_changed;                    /* by a filter, and the carrier has yet to record it */
+    char *grant_value;                       /* for the record; or NULL */
     bool body_held, body_used, body_resized; /* what filters do with the response's body */
 };
 
@@ -75,6 +75,20 @@ enum filter_step exchange_filter_response(struct filter_chain *chain);
  * is held and `piece` becomes empty. Afterwards `piece` becomes what to send, which is valid until
  * any exchange is next called. Returns false if the transfer must be cut off. */
 bool exchange_filter_body(struct filter_chain *chain, struct cursor *piece, bool last) MUST_USE;
+
+enum body_progress {
+    BODY_STALLED,
+    BODY_MOVED,
+    BODY_BROKEN
+};
+
+/* For HTTP/1: takes what has arrived on `server` through exchange_filter_body, and gives the result
+ * to `use` unless it is held. The body's state becomes BODY_DONE at its end, however it is framed.
+ */
+enum body_progress exchange_read_body(struct filter_chain *chain, struct http_body *body,
+                                      struct stream *server,
+                                      void (*use)(void *argument, struct cursor piece),
+                                      void *argument);
 
 /* Fills in the record of the request. Its strings point into the exchange and `url`. */
 void exchange_draft_record(const struct filter_chain *chain, const struct verdict *verdict,

@@ -66,8 +66,7 @@ struct exchange {
     struct event_base *base;
     const struct sink *sink;
 
-    /* For the exchange's one record. It starts as the verdict on the host. A filter that allows a
-     * request by a rule of its own may set it. */
+    /* For the exchange's one record. It starts as the verdict on the host. */
     struct verdict verdict;
     bool report_only; /* the verdict is a denial that is not enforced */
 };
@@ -113,9 +112,10 @@ enum filter_step exchange_refuse(struct exchange *exchange, unsigned status, con
  * `end`. To answer a denial in another form, call exchange_answer afterwards. */
 enum filter_step exchange_deny(struct exchange *exchange, const struct verdict *verdict,
                                const char *value, const char *phrase);
-/* Only records a denial: for one that is not enforced, or before `body` cuts a transfer off. */
-void exchange_record_denial(struct exchange *exchange, const struct verdict *verdict,
-                            const char *value);
+/* Only sets what is recorded: the rule that allows a request, a denial that is not enforced, or why
+ * `body` cuts a transfer off. The arguments are those of exchange_deny. */
+void exchange_set_verdict(struct exchange *exchange, const struct verdict *verdict,
+                          const char *value);
 /* Puts a VERDICT_ASK to the user, as the sink's `ask` does. */
 void *exchange_ask(struct exchange *exchange, const struct verdict *verdict, const char *value,
                    sink_answer *answer, void *argument);

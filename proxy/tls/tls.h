@@ -48,6 +48,8 @@ bool tls_describe_peer(const struct transport *transport, struct buffer *subject
                        struct strvec *names) MUST_USE;
 /* Whether a handshake failed because of the peer's certificate. */
 bool tls_peer_unverified(const struct transport *transport);
+/* Whether a connection failed because the peer closed it with no alert. */
+bool tls_peer_hung_up(const struct transport *transport);
 /* Whether the server's side of a handshake got as far as showing its certificate. */
 bool tls_sent_certificate(const struct transport *transport);
 

@@ -36,6 +36,13 @@
     X(BIO_meth_set_ctrl) X(BIO_set_flags) X(BIO_clear_flags) \
     X(SSL_has_pending) X(SSL_get_state) X(SSL_set_alpn_protos) X(SSL_use_certificate) \
     X(SSL_use_PrivateKey) X(PEM_read_bio_X509_AUX) X(X509_free) \
+    X(SSL_CTX_set_alpn_select_cb) X(EVP_PKEY_Q_keygen) X(EVP_PKEY_free) X(X509_new) X(X509_dup) \
+    X(X509_set_version) X(X509_get_serialNumber) X(ASN1_INTEGER_set_uint64) X(X509_gmtime_adj) \
+    X(X509_getm_notBefore) X(X509_getm_notAfter) X(X509_NAME_add_entry_by_txt) \
+    X(X509_set_issuer_name) X(X509_set_pubkey) X(X509V3_set_ctx) X(X509V3_EXT_conf_nid) \
+    X(X509_add_ext) X(X509_EXTENSION_free) X(X509_sign) X(X509_check_ca) X(X509_check_purpose) \
+    X(X509_check_private_key) X(NAME_CONSTRAINTS_check) X(NAME_CONSTRAINTS_free) \
+    X(PEM_read_bio_PrivateKey) X(PEM_write_bio_PrivateKey) X(PEM_write_bio_X509) \
     X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes) X(OpenSSL_version)
 // clang-format on
 

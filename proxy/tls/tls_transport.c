@@ -12,6 +12,8 @@ enum {
     REPLY_LIMIT = 64 << 10,
 };
 
+static const char hung_up[] = "the peer closed the connection";
+
 struct tls_transport {
     struct transport transport;
     struct tls_context *context;
@@ -88,7 +90,7 @@ static void shake_hands(struct tls_transport *tls)
         api->ERR_clear_error();
     } else if (!tls->starved) {
         long verified = api->SSL_get_verify_result(tls->ssl);
-        const char *failure = tls_failure(api, "the peer closed the connection");
+        const char *failure = tls_failure(api, "unknown cause");
         end_input(tls,
                   verified == X509_V_OK ? failure : api->X509_verify_cert_error_string(verified));
     }
@@ -126,7 +128,7 @@ static void tls_decode(struct transport *transport, struct cursor wire, bool las
     if (tls->replied > REPLY_LIMIT)
         end_input(tls, "the peer provoked too many TLS alerts");
     else if (last && (!transport->established || tls->context->api.SSL_has_pending(tls->ssl)))
-        end_input(tls, "the peer closed the connection");
+        end_input(tls, hung_up);
     else if (last)
         end_input(tls, NULL);
 }
@@ -241,6 +243,11 @@ bool tls_peer_unverified(const struct transport *transport)
 {
     const struct tls_transport *tls = (const struct tls_transport *)transport;
     return tls->context->api.SSL_get_verify_result(tls->ssl) != X509_V_OK;
+}
+
+bool tls_peer_hung_up(const struct transport *transport)
+{
+    return transport->failure == hung_up;
 }
 
 bool tls_sent_certificate(const struct transport *transport)

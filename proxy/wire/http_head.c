@@ -279,3 +279,20 @@ enum parse_status http_parse_response(struct http_head *head, const void *bytes,
 {
     return parse_head(head, bytes, size, scanned, parse_status_line);
 }
+
+enum parse_status http_check_opening(const void *bytes, size_t size)
+{
+    enum {
+        EXAMINED = 1024
+    };
+    struct http_head head;
+    size_t start = leading_empty_lines(bytes, size);
+    struct span rest = {(const char *)bytes + start, (size < EXAMINED ? size : EXAMINED) - start};
+    bool whole = memchr(rest.at, '\n', rest.size) != NULL;
+    struct span line = cut_line(&rest);
+    if (whole)
+        return parse_request_line(&head, line) ? PARSE_DONE : PARSE_INVALID;
+    if (!http_is_text(line))
+        return PARSE_INVALID;
+    return size < EXAMINED ? PARSE_INCOMPLETE : PARSE_DONE;
+}

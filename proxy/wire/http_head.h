@@ -45,6 +45,10 @@ enum parse_status http_parse_request(struct http_head *head, const void *bytes, 
 enum parse_status http_parse_response(struct http_head *head, const void *bytes, size_t size,
                                       size_t *scanned);
 
+/* Judges from the first line, or its first kibibyte, whether the bytes begin an HTTP/1 request.
+ * Other protocols' clients would wait for an answer long before they had sent a whole head. */
+enum parse_status http_check_opening(const void *bytes, size_t size);
+
 /* The value of the first field of that name; its `at` is NULL if there is none. */
 struct span http_field(const struct http_head *head, const char *name);
 /* Takes the next item off a comma-separated list. False at its end. */
