@@ -187,7 +187,7 @@ int exec_checker_check(struct exec_checker *checker, const struct exec_call *cal
                           "its caller is a program that can't be read, which hides the arguments",
                           "set command.runtimeExecPolicy to \"path\"");
     else if (!problem)
-        problem = check_exec(checker, &facts);
+        problem = exec_facts_surely_missing(&facts) ? ENOENT : check_exec(checker, &facts);
     exec_facts_free(&facts);
     return problem;
 }

@@ -6,8 +6,10 @@
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -166,6 +168,16 @@ static int read_interpreter(struct exec_facts *facts, const char *path)
         length--;
     facts->exec.interpreter = arena_text_n(&facts->arena, line + 2, length - 2);
     return facts->exec.interpreter ? 0 : ENOMEM;
+}
+
+/* With no symlink in it, such as /proc/self, an absolute path means the same to the caller. */
+bool exec_facts_surely_missing(const struct exec_facts *facts)
+{
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    if (facts->kernel_errno != ENOENT || facts->exec.path[0] != '/' || facts->call->open_nested)
+        return false;
+    AUTO_FD int fd = (int)syscall(SYS_openat2, AT_FDCWD, facts->exec.path, &how, sizeof how);
+    return fd < 0 && errno == ENOENT;
 }
 
 int exec_facts_read(struct exec_facts *facts)

@@ -18,6 +18,8 @@ void exec_facts_free(struct exec_facts *facts);
 
 /* Fills in all of `exec` but its caller. Returns 0 or an errno. */
 int exec_facts_read(struct exec_facts *facts);
+/* Whether the kernel is certain to fail the call with ENOENT, as it does most of a PATH search. */
+bool exec_facts_surely_missing(const struct exec_facts *facts);
 /* Adds the facts that are costly to learn. They can only lift a denial, so call it after one. */
 void exec_facts_add_caller(struct exec_facts *facts, struct command_context *context);
 /* The caller's working directory; "/" if it can't be learnt. */
