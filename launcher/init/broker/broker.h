@@ -8,6 +8,7 @@
 #pragma once
 
 #include "launcher/init/broker/created_files.h"
+#include "launcher/init/broker/gitlink_review.h"
 #include "launcher/init/broker/tracer.h"
 #include "launcher/init/broker/waiting_opens.h"
 #include "launcher/init/protocol/lockdown_plan.h"
@@ -25,6 +26,7 @@ struct broker {
     struct judge_link *judge;  /* likewise */
     const struct sink *sink;
     struct created_files created;
+    struct new_checkouts checkouts;
     /* Renames and links take this exclusively, so no path changes its meaning during a call. */
     pthread_rwlock_t names;
     struct move_watch *moves; /* the folders being checked for a rename; guarded by `names` */

@@ -58,11 +58,10 @@ static bool always(void *context, const char *path)
     return true;
 }
 
-/* Whether a .git from before the run would be protected at this path. */
-static bool is_guarded(const struct notification *call, const char *git)
+bool git_guard_protects(const struct broker *broker, const char *path)
 {
     static const struct fs_history all_old = {always, .holds_file = always};
-    return call->broker->created.kept && fs_denial(call->broker->rules, FS_WRITE, git, &all_old);
+    return broker->created.kept && fs_denial(broker->rules, FS_WRITE, path, &all_old);
 }
 
 /* git enters each submodule that the index lists, and obeys the config there. It gives a submodule
@@ -71,7 +70,7 @@ static bool refuses_gitdir_in(const struct notification *call, const char *check
                               struct verdict *verdict)
 {
     char git[PATH_MAX];
-    if (!path_join(git, checkout, ".git") || !is_guarded(call, git) ||
+    if (!path_join(git, checkout, ".git") || !git_guard_protects(call->broker, git) ||
         !git_is_listed_above(call->broker->created.root, checkout, checkout))
         return false;
     *verdict = (struct verdict){
@@ -95,7 +94,7 @@ bool git_guard_refuses_move(const struct notification *call, const struct target
         return is_folder && path_join(path, from->name, ".git") &&
                fstatat(from->parent, path, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
                S_ISDIR(status.st_mode) && refuses_gitdir_in(call, to->path, verdict);
-    if (!is_guarded(call, to->path))
+    if (!git_guard_protects(call->broker, to->path))
         return false;
     if (from->held < 0 && !history->predates_run(history->context, from->path))
         return is_folder && text_copy(path, sizeof path, to->path) && path_up(path) &&
@@ -169,6 +168,17 @@ static void report_live_hook(const struct notification *call, const char *hook)
     sink_notice(call->broker->sink, NOTICE_LIVE_HOOKS, repository, NULL);
 }
 
+bool git_guard_config_is_plain(const struct broker *broker, int folder, const char *name)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct git_config config = {0};
+    bool plain = git_read_file_at(folder, name, GIT_CONFIG_MAX_SIZE, &text) &&
+                 git_config_parse(text.data, text.size, &config) &&
+                 git_config_is_plain(&config, &broker->rules->git_keys);
+    git_config_free(&config);
+    return plain;
+}
+
 void git_guard_review_config(const struct notification *call, const char *path, int parent)
 {
     struct created_files *created = &call->broker->created;
@@ -178,17 +188,11 @@ void git_guard_review_config(const struct notification *call, const char *path, 
         return;
     text_copy(gitdir, sizeof gitdir, path);
     if (!path_up(gitdir) || !git_component(gitdir) || created->view.predates_run(created, gitdir) ||
-        !is_guarded(call, path))
+        !git_guard_protects(call->broker, path))
         return;
-    AUTO_BUFFER struct buffer text = {0};
-    struct git_config config = {0};
-    bool plain = git_read_file_at(parent, name, GIT_CONFIG_MAX_SIZE, &text) &&
-                 git_config_parse(text.data, text.size, &config) &&
-                 git_config_is_plain(&config, &call->broker->rules->git_keys);
-    git_config_free(&config);
     if (text_equal(path_base(gitdir), ".git"))
         path_up(gitdir);
-    if (!plain)
+    if (!git_guard_config_is_plain(call->broker, parent, name))
         sink_notice(call->broker->sink, NOTICE_LIVE_CONFIG, gitdir, NULL);
 }
 
@@ -196,6 +200,9 @@ int git_guard_prepare(const struct notification *call, const struct target *targ
                       enum fs_purpose purpose, int parent)
 {
     enum operation operation = call->trap->operation;
+    int result = operation == OP_UNLINK ? 0 : gitlink_note_write(call->broker, target->path);
+    if (result != 0)
+        return result;
     if (purpose == FS_TO_COPY_HOOK)
         report_live_hook(call, target->path);
     if (operation == OP_OPEN || operation == OP_OPEN_HOW || operation == OP_LINK)

@@ -4,6 +4,11 @@
 
 #include "launcher/init/broker/target.h"
 
+/* Whether a file of git's from before the run would be protected at this path. */
+bool git_guard_protects(const struct broker *broker, const char *path);
+/* Whether the file can be read as a config, and has only keys that are known to be harmless. */
+bool git_guard_config_is_plain(const struct broker *broker, int folder, const char *name);
+
 enum fs_purpose git_guard_purpose(const struct notification *call, const struct target *target);
 /* Whether the target would put a new gitdir in the place of one that the run has been removing. */
 bool git_guard_refuses_entry(const struct notification *call, const struct target *target,

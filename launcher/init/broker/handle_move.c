@@ -198,6 +198,15 @@ static void record_new_name(const struct notification *call, const struct target
         }
 }
 
+static int note_checkouts(const struct notification *call, const struct target *from,
+                          const struct target *to)
+{
+    int result = gitlink_note_write(call->broker, to->path);
+    return result == 0 && S_ISDIR(from->status.st_mode)
+               ? gitlink_note_move(call->broker, from->path, to->path)
+               : result;
+}
+
 static int make_rename(const struct notification *call, const struct target *from,
                        const struct target *to)
 {
@@ -217,6 +226,9 @@ static int make_rename(const struct notification *call, const struct target *fro
     if ((result = git_index_before_move(call, from, from_parent, to, to_parent)) != 0 ||
         (flags == RENAME_EXCHANGE &&
          (result = git_index_before_move(call, to, to_parent, from, from_parent)) != 0))
+        return result;
+    if ((result = note_checkouts(call, from, to)) != 0 ||
+        (flags == RENAME_EXCHANGE && (result = note_checkouts(call, to, from)) != 0))
         return result;
     bool replaces = !flags && to->exists && !same_file(&from->status, &to->status);
     uint32_t ticket = replaces ? created_files_ticket(created, &to->status) : 0;

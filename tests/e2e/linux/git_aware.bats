@@ -277,6 +277,43 @@ os.unlink(name + ".lock")'
     assert_contains 'config may run programs'
 }
 
+@test "the summary names a submodule that was pointed at a gitdir of the run's making" {
+    cloned
+    git submodule -q add https://git.test/upstream lib/sm
+    local way make='rm -rf lib/sm own new && git clone -q --bare https://git.test/upstream own &&
+        printf "[core]\nbare = false\nfsmonitor = touch $OUTSIDE/ran; false\n" >>own/config &&
+        pointer="gitdir: $PWD/own"'
+    for way in \
+        'mkdir lib/sm && echo "$pointer" >lib/sm/.git' \
+        'mkdir lib/sm new && echo "$pointer" >new/.git && mv new/.git lib/sm/.git' \
+        'mkdir lib/sm && mv own .git/modules/own && echo "gitdir: ../../.git/modules/own" >lib/sm/.git &&
+            echo "worktree = ../../../lib/sm" >>.git/modules/own/config' \
+        'mkdir new && echo "$pointer" >new/.git && mv new lib/sm' \
+        'mkdir -p new/sm && mv own new/sm/.git && rmdir lib && mv new lib' \
+        'mkdir -p lib/sm new/a/b/c new/.git/modules/lib && mv own new/.git/modules/lib/sm &&
+            ln -s ../../new/a/b/c lib/sm/link &&
+            echo "gitdir: link/../../../.git/modules/lib/sm" >lib/sm/.git'; do
+        rm -rf lib/sm new "$OUTSIDE/ran"
+        run picket -t code -m -c "$make && $way"
+        assert_success
+        assert_contains "config may run programs: $PROJECT/lib/sm."
+        git status >/dev/null
+        [[ -e $OUTSIDE/ran ]] || fail "git did not obey the config after: $way"
+    done
+}
+
+@test "the summary says nothing of submodules that git sets up" {
+    cloned
+    git submodule -q add https://git.test/upstream old
+    git -C old config core.pager less
+    git submodule -q add https://git.test/upstream new
+    rm -rf new .git/modules/new
+    run picket -t code -m -c 'rm -rf old && git submodule -q update --init &&
+        git worktree add -q tree && test -e old/src/main.c -a -e new/src/main.c'
+    assert_success
+    assert_lacks 'may run programs'
+}
+
 @test "a config with an include gets no new remote or submodule" {
     cloned
     allowed 'git remote add a https://git.test/a' 'git config submodule.a.url https://git.test/a'
