@@ -300,5 +300,6 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
     signal_many(supervisor, -1, SIGKILL);
     while (waitpid(-1, NULL, 0) > 0)
         continue;
+    gitlink_review(broker);
     return true;
 }

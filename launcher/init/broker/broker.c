@@ -223,6 +223,7 @@ static bool make_lock(pthread_rwlock_t *lock)
 void broker_init(struct broker *broker, const struct sink *sink)
 {
     *broker = (struct broker){.sink = sink,
+                              .checkouts = {.lock = PTHREAD_MUTEX_INITIALIZER},
                               .tracer = {.lock = PTHREAD_MUTEX_INITIALIZER},
                               .waiting = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 }
