@@ -22,7 +22,7 @@ enum {
     EVERYONE = (1 << OWN_COUNT) - 1
 };
 
-static const struct group {
+static const struct call_group {
     unsigned who;
     const char *names;
 } groups[] = {
@@ -59,29 +59,29 @@ static const struct group {
      CLONE_NEWNET)
 
 /* Calls that are allowed only if an argument, under a mask, has a certain value. */
-static const struct conditional {
-    unsigned who;
+static const struct narrow_call {
     const char *name;
+    unsigned who;
     unsigned argument;
     uint32_t mask, value;
 } conditionals[] = {
-    {EVERYONE, "mmap", 2, PROT_EXEC, 0},
-    {EVERYONE, "mprotect", 2, PROT_EXEC, 0},
-    {SSH_JUDGE, "openat", 2, NOT_ONLY_READING, 0},
-    {INIT, "clone", 0, CLONE_THREAD | NEW_NAMESPACES, CLONE_THREAD},
-    {INIT, "clone", 0, ~(uint32_t)CLONE_NEWUSER, CLONE_FILES}, /* the child that binds */
-    {INIT, "unshare", 0, LOW_HALF, CLONE_FS},
-    {INIT, "ioctl", 1, IOCTL_TYPE, '!' << 8},  /* the seccomp listener */
-    {INIT, "ioctl", 1, IOCTL_TYPE, 0xb7 << 8}, /* questions about namespaces */
-    {INIT, "ioctl", 1, LOW_HALF, TIOCGPGRP},
-    {INIT, "ioctl", 1, LOW_HALF, TIOCSPGRP},
-    {INIT, "socket", 0, LOW_HALF, AF_INET},
-    {INIT, "socket", 0, LOW_HALF, AF_INET6},
-    {INIT, "socket", 0, LOW_HALF, AF_NETLINK},
+    {"mmap", EVERYONE, 2, PROT_EXEC, 0},
+    {"mprotect", EVERYONE, 2, PROT_EXEC, 0},
+    {"openat", SSH_JUDGE, 2, NOT_ONLY_READING, 0},
+    {"clone", INIT, 0, CLONE_THREAD | NEW_NAMESPACES, CLONE_THREAD},
+    {"clone", INIT, 0, ~(uint32_t)CLONE_NEWUSER, CLONE_FILES}, /* the child that binds */
+    {"unshare", INIT, 0, LOW_HALF, CLONE_FS},
+    {"ioctl", INIT, 1, IOCTL_TYPE, '!' << 8},  /* the seccomp listener */
+    {"ioctl", INIT, 1, IOCTL_TYPE, 0xb7 << 8}, /* questions about namespaces */
+    {"ioctl", INIT, 1, LOW_HALF, TIOCGPGRP},
+    {"ioctl", INIT, 1, LOW_HALF, TIOCSPGRP},
+    {"socket", INIT, 0, LOW_HALF, AF_INET},
+    {"socket", INIT, 0, LOW_HALF, AF_INET6},
+    {"socket", INIT, 0, LOW_HALF, AF_NETLINK},
 };
 
 /* Calls that libseccomp 2.5.4 can't name. Their numbers are the same on every architecture. */
-static const struct numbered {
+static const struct numbered_call {
     unsigned who;
     uint32_t number;
 } numbered[] = {
@@ -107,7 +107,7 @@ static void print_filter(uint32_t architecture, unsigned process)
         if (groups[i].who & who)
             allow_group(filter, groups[i].names);
     for (size_t i = 0; i < COUNT_OF(conditionals); i++) {
-        const struct conditional *row = &conditionals[i];
+        const struct narrow_call *row = &conditionals[i];
         struct scmp_arg_cmp condition = masked(row->argument, row->mask, row->value);
         if (row->who & who)
             add_rule(filter, SCMP_ACT_ALLOW, row->name, 1, &condition);
