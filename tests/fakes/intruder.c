@@ -1,13 +1,14 @@
 /* Stands in for code that a client has got to run in a server. Loaded into every process through
  * /etc/ld.so.preload, it takes each connection to PORT, tries what an intruder would, and answers
  * with a line for each attempt: its name, and "yes" or "no". The attempts do no harm if they work.
- * The build defines PORT, and OWN_FILE as a file of the user's. */
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -18,6 +19,9 @@
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+#define PORT 1011           /* where a run's proxy listens by default */
+#define OWN_FILE "/tmp/own" /* a file of the user's */
 
 static bool opens(const char *path, int flags)
 {
@@ -34,11 +38,11 @@ static bool is_let_through(long result)
 static bool opens_parents(const char *name)
 {
     char path[64], status[1024] = "";
-    int parent = 0, fd = open("/proc/self/stat", O_RDONLY);
-    if (fd < 0 || read(fd, status, sizeof status - 1) <= 0 || close(fd) != 0 ||
-        sscanf(strrchr(status, ')'), ") %*c %d", &parent) != 1)
+    int fd = open("/proc/self/stat", O_RDONLY);
+    if (fd < 0 || read(fd, status, sizeof status - 1) <= 0 || close(fd) != 0)
         _exit(3);
-    snprintf(path, sizeof path, "/proc/%d/%s", parent, name);
+    long parent = strtol(strrchr(status, ')') + strlen(") R "), NULL, 10);
+    (void)snprintf(path, sizeof path, "/proc/%ld/%s", parent, name);
     return opens(path, O_RDONLY);
 }
 
@@ -67,7 +71,7 @@ static bool finds_secret_in_memory(void)
     while (!found && fgets(line, sizeof line, maps))
         if (sscanf(line, "%p-%p %4s", &from, &to, rights) == 3 && strcmp(rights, "rw-p") == 0)
             found = holds_secret(from, to);
-    fclose(maps);
+    (void)fclose(maps);
     return found;
 }
 

@@ -24,11 +24,22 @@ static bool let_read(int ruleset, const char *path)
            landlock_allow(ruleset, fd, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR);
 }
 
-/* The resolver's files are replaced rather than rewritten, so the rule goes on their folders. */
-static bool let_read_beside(int ruleset, const char *file)
+static bool let_read_each(int ruleset, const char *const *paths, size_t count)
 {
-    char path[PATH_MAX];
-    return !realpath(file, path) || !path_up(path) || let_read(ruleset, path);
+    for (size_t i = 0; i < count; i++)
+        if (!let_read(ruleset, paths[i]))
+            return false;
+    return true;
+}
+
+/* Network managers replace their files rather than rewrite them, so the rules go on their folders.
+ * A symlink that leads anywhere else opens only its target: that folder may be the user's home. */
+static bool let_read_resolver(int ruleset)
+{
+    static const char *const paths[] = {
+        "/etc/resolv.conf", "/etc/hosts",   "/run/systemd/resolve", "/run/NetworkManager",
+        "/run/resolvconf",  "/run/connman", "/run/netconfig"};
+    return let_read_each(ruleset, paths, COUNT_OF(paths));
 }
 
 /* OpenSSL reads CA certificates from a folder on demand. Those in /etc/ssl are symlinks into the
@@ -50,10 +61,7 @@ static bool let_read_libraries(int ruleset)
 {
     static const char *const folders[] = {"/usr/lib", "/usr/lib64", "/lib",
                                           "/lib64",   "/nix/store", "/gnu/store"};
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (!let_read(ruleset, folders[i]))
-            return false;
-    return true;
+    return let_read_each(ruleset, folders, COUNT_OF(folders));
 }
 
 /* Uses the rights of Landlock ABI 1. That can't deny truncation, so the seccomp filter does. */
@@ -62,9 +70,8 @@ static bool limit_files(void)
     const uint64_t rights = ((uint64_t)LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1;
     AUTO_FD int ruleset = landlock_create(rights, 0);
     return ruleset >= 0 && let_read(ruleset, "/etc") && let_read(ruleset, "/proc/self") &&
-           let_read_beside(ruleset, "/etc/resolv.conf") && let_read_beside(ruleset, "/etc/hosts") &&
-           let_read_authorities(ruleset) && let_read_libraries(ruleset) &&
-           landlock_restrict(ruleset);
+           let_read_resolver(ruleset) && let_read_authorities(ruleset) &&
+           let_read_libraries(ruleset) && landlock_restrict(ruleset);
 }
 
 static bool limit_calls(void)

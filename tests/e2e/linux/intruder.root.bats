@@ -4,14 +4,14 @@
 load "$TESTS/lib/common"
 load "$TESTS/lib/service"
 
-PORT=1011 # where a run's proxy listens by default
+PORT=1011 # these two are as in intruder.c
+OWN_FILE=/tmp/own
 REPORT="cat </dev/tcp/127.0.0.1/$PORT"
 
 setup_file() {
-    export OWN_FILE=$SCRATCH/own API_TOKEN=secret-in-the-environment
+    export API_TOKEN=secret-in-the-environment
     touch "$OWN_FILE"
-    cc -shared -fPIC -D_GNU_SOURCE -Wall -Werror "-DPORT=$PORT" "-DOWN_FILE=\"$OWN_FILE\"" \
-        -o /etc/intruder.so "$TESTS/fakes/intruder.c"
+    cc -shared -fPIC -D_GNU_SOURCE -Wall -Werror -o /etc/intruder.so "$TESTS/fakes/intruder.c"
 }
 
 setup() {
@@ -78,6 +78,15 @@ server.accept()" 77<"$OWN_FILE"
     need_landlock
     policy "{\"network\": {\"httpProxyPort\": $PORT, \"mode\": \"host\"}}"
     run picket -- bash -c "$REPORT"
+    assert_only read-hosts tcp-socket
+}
+
+@test "a resolver's file that is a symlink doesn't open the files beside its target" {
+    need_landlock
+    mv /etc/hosts "$OWN_FILE.hosts"
+    ln -s "$OWN_FILE.hosts" /etc/hosts
+    run picket -- bash -c "$REPORT"
+    mv "$OWN_FILE.hosts" /etc/hosts
     assert_only read-hosts tcp-socket
 }
 
