@@ -28,6 +28,14 @@ struct pipe *pipe_borrow(struct pipe_pool *pool);
 void pipe_return(struct pipe *pipe);
 void pipe_pool_close(struct pipe_pool *pool);
 
+static inline unsigned pipe_pool_count(const struct pipe_pool *pool)
+{
+    unsigned open = 0;
+    for (size_t i = 0; i < PIPE_POOL_SIZE; i++)
+        open += pool->pipes[i].open;
+    return open;
+}
+
 /* These return what recv and send would on a non-blocking socket. */
 ssize_t pipe_fill(struct pipe *pipe, int from, size_t most);
 ssize_t pipe_drain(struct pipe *pipe, int to);

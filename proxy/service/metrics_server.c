@@ -66,6 +66,7 @@ static const struct metric overall[] = {
     {"workers", "gauge", "Workers, with those that are finishing after a reload.",
      OVERALL(workers)},
     {"worker_restarts_total", "counter", "Workers that ended unasked.", OVERALL(restarts)},
+    {"splice_pipes", "gauge", "Pipes that workers keep open for splice.", OVERALL(pipes)},
     {"audit_records_lost_total", "counter", "Audit records that could not be written.",
      OVERALL(lost_records)},
     {"messages_lost_total", "counter", "Lines that the reader of standard error was too slow for.",

@@ -49,8 +49,16 @@ bool stats_assign_clients(struct stats *stats, struct service_config *config,
     return true;
 }
 
+void stats_set_pipes(struct stats *stats, unsigned slot, uint64_t count)
+{
+    counter *share = &stats->by_slot[slot].pipes;
+    if (*share != count)
+        stats->pipes += count - atomic_exchange(share, count);
+}
+
 void stats_clear_slot(struct stats *stats, unsigned slot)
 {
+    stats_set_pipes(stats, slot, 0);
     stats->by_slot[slot].heartbeats = 0;
     stats->by_slot[slot].records = 0;
     for (unsigned stats_index = 0; stats_index < STATS_CLIENTS; stats_index++) {

@@ -45,12 +45,14 @@ struct client_stats {
 struct worker_stats {
     counter heartbeats;
     counter records; /* queued for the master */
+    counter pipes;   /* its share of the overall count */
 };
 
 struct stats {
     counter accepted, refusals[REFUSAL_COUNT];
     counter durations[DURATION_BUCKETS], duration_ms;
     counter reloads, failed_reloads, restarts, workers, lost_records, lost_messages;
+    counter pipes;        /* open in the workers' pools for splice */
     counter workers_down; /* current workers that are missing or don't answer */
     struct worker_stats by_slot[STATS_SLOTS];
     struct client_stats clients[STATS_CLIENTS];
@@ -70,6 +72,7 @@ void stats_free(struct stats *stats);
 bool stats_assign_clients(struct stats *stats, struct service_config *config,
                           const struct service_config *old, struct error *error) MUST_USE;
 void stats_clear_slot(struct stats *stats, unsigned slot);
+void stats_set_pipes(struct stats *stats, unsigned slot, uint64_t count);
 
 /* Counts a connection. Returns false if the client already has `limit` of them; 0 is no limit. */
 bool stats_add_connection(struct stats *stats, unsigned slot, unsigned stats_index, uint64_t limit)

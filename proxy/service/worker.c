@@ -10,6 +10,7 @@
 #include "proxy/service/log.h"
 #include "proxy/service/metrics_server.h"
 #include "proxy/service/platform.h"
+#include "proxy/session.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -311,6 +312,8 @@ static bool worker_serve(struct worker_loop *worker, struct error *error)
         if (event_base_loop(worker->frontend.base, EVLOOP_ONCE) < 0)
             return fail_errno(error, "a worker's loop failed");
         hold_or_release_acceptors(worker);
+        stats_set_pipes(worker->start->stats, worker->start->slot,
+                        pipe_pool_count(&worker->frontend.proxy->streams.pipes));
     }
     return true;
 }

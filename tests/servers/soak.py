@@ -18,7 +18,8 @@ import faults
 from strained_service import TOOLS, Service, surroundings
 
 GROWTH_KIB = 4096
-GROWTH_DESCRIPTORS = 4 + 2 * 16  # each worker may keep eight pipes for splicing
+GROWTH_DESCRIPTORS = 4
+POOLED_PIPES = 8
 LONG_SOAK = 20_000
 FAULTS_UNDER_LOAD = [
     faults.stalled_stderr,
@@ -38,18 +39,19 @@ FAULTS_AT_THE_END = [
 EXPECTED_MESSAGES = "reloaded", "listening on", "metrics on", "lines were dropped", '"culprit" has'
 
 
-def usage(master):
-    """Descriptors, and KiB of its own memory.
+def usage(service):
+    """Descriptors, less the pipes that workers keep for splicing, and KiB of its own memory.
 
     A worker is not dumpable, so its descriptors can't be listed. Since Linux 6.2 their number is
     the size of the folder.
     """
-    children = Path(f"/proc/{master}/task/{master}/children").read_text().split()
     descriptors = memory = 0
-    for process in (Path(f"/proc/{pid}") for pid in [master, *children]):
+    for process in (Path(f"/proc/{pid}") for pid in [service.process.pid, *service.worker_ids()]):
         descriptors += (process / "fd").stat().st_size
         memory += int((process / "status").read_text().split("RssAnon:")[1].split()[0])
-    return descriptors, memory
+    pipes = service.metric("splice_pipes")
+    assert pipes <= POOLED_PIPES * service.workers
+    return descriptors and descriptors - 2 * pipes, memory
 
 
 def play_round(service, count, reloading, round_faults):
@@ -74,7 +76,7 @@ def soak(service, count, rounds):
         reloading = number % 4 == 3
         round_faults = FAULTS_UNDER_LOAD if is_long and not reloading else []
         play_round(service, count // rounds, reloading, round_faults)
-        samples.append(usage(service.process.pid))
+        samples.append(usage(service))
         print(
             f"{metric('connections_total'):9} connections {metric('reloads_total'):4} reloads "
             f"{time.monotonic() - start:5.0f} s {samples[-1][0]:4} descriptors {samples[-1][1]:7} KiB",
