@@ -29,8 +29,10 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(call archives,netns proxy poli
 	$(LINK) -fsanitize=fuzzer -o $@ $(filter %.o,$^) $(filter %.a,$^) $(LIBRARY_LIBS)
 
 # What tests/fuzz/reporting.h calls.
-$(BUILD)/fuzzers/child_requests $(BUILD)/fuzzers/init_records: $(call objects,cli/ask/question.c \
-	cli/grant_flags.c $(addprefix cli/report/,denial_counts.c lines.c notices.c summary.c))
+$(addprefix $(BUILD)/fuzzers/,child_requests init_records judge_messages): \
+	$(call objects,cli/ask/question.c cli/grant_flags.c \
+	$(addprefix cli/report/,denial_counts.c lines.c notices.c summary.c))
+$(BUILD)/fuzzers/judge_messages: $(call objects,launcher/init/exec/judge_protocol.c)
 
 test-programs: all $(call program,unit,$(UNIT_SOURCES)) $(call program,tools,$(TOOL_SOURCES))
 

@@ -80,6 +80,8 @@ bool judge_denial_decode(struct judge_denial *denial, struct cursor *in)
     denial->record = (struct record){LAYER_EXEC, sent.verdict, sent.subject, sent.value, "exec"};
     denial->record.verdict.outcome = VERDICT_DENY;
     denial->record.verdict.kind = KIND_COMMAND;
+    if (sent.verdict.grant != GRANT_COMMAND)
+        denial->record.verdict.grant = GRANT_NONE;
     denial->explanation = cursor_string(in);
     return denial->explanation && sent.verdict.rule;
 }

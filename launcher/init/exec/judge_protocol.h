@@ -29,5 +29,6 @@ bool judge_request_decode(struct command_context *context, struct command_exec *
 
 /* The result always fits in one message. */
 void judge_denial_encode(const struct command_finding *finding, struct buffer *out);
-/* The denial points into the cursor's bytes. It is a denial of a command, whatever they say. */
+/* The denial points into the cursor's bytes. Whatever they say, it is a denial of a command, and
+ * suggests granting nothing but a command. */
 bool judge_denial_decode(struct judge_denial *denial, struct cursor *in) MUST_USE;
