@@ -22,7 +22,7 @@ static const char *copy_buffer(picket_verdict *verdict, struct buffer *text)
     return copy;
 }
 
-picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result)
+picket_verdict *library_described_verdict(const struct query_result *result, const char *message)
 {
     AUTO_BUFFER struct buffer text = {0};
     picket_verdict *verdict = calloc(1, sizeof *verdict);
@@ -38,14 +38,20 @@ picket_verdict *library_verdict(const struct ruleset *ruleset, const struct quer
         origin_describe(&result->verdict.origin, &text);
         verdict->source = copy_buffer(verdict, &text);
     }
-    query_result_describe(ruleset, result, &text);
-    verdict->message = copy_buffer(verdict, &text);
+    verdict->message = copy_text(verdict, message);
     query_result_add_json(result, &text);
     verdict->json = copy_buffer(verdict, &text);
     if (!verdict->failed)
         return verdict;
     picket_verdict_free(verdict);
     return NULL;
+}
+
+picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    query_result_describe(ruleset, result, &message);
+    return message.failed ? NULL : library_described_verdict(result, buffer_text(&message));
 }
 
 static picket_verdict *check_query(const picket_policy *policy, struct query query,

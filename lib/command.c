@@ -29,6 +29,15 @@ picket_command *picket_command_new_shell(const char *shell_command, picket_error
     return command_create((const char *[]){shell_command, NULL}, true, error);
 }
 
+picket_command *picket_command_new_sandbox(const char *name, picket_error **error)
+{
+    picket_command *command =
+        command_create((const char *[]){name ? name : "", NULL}, false, error);
+    if (command)
+        command->is_sandbox = true;
+    return command;
+}
+
 picket_command *library_copy_command(const picket_command *command)
 {
     picket_command *copy = malloc(sizeof *copy);

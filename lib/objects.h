@@ -15,8 +15,8 @@ struct picket_policy {
 };
 
 struct picket_command {
-    struct strvec words; /* with `is_script`, the one string for the shell */
-    bool is_script, strict;
+    struct strvec words; /* or the one string for the shell, or the sandbox's name */
+    bool is_script, is_sandbox, strict;
     int streams[3];
     struct strvec ports;
     void (*on_denial)(void *context, const picket_verdict *verdict);
@@ -31,6 +31,12 @@ void *library_fail_memory(picket_error **out);
 
 /* Copies the result into a new verdict. Returns NULL if memory ran out. */
 picket_verdict *library_verdict(const struct ruleset *ruleset, const struct query_result *result);
+/* Likewise, for a result that has already been put into words. */
+picket_verdict *library_described_verdict(const struct query_result *result, const char *message);
+/* The context borrows `environment`, which is filled in. `options` may be NULL. */
+bool library_context(const picket_options *options, struct strvec *environment,
+                     struct context *context, struct error *error) MUST_USE;
+bool library_chooses_policy(const picket_options *options);
 /* The caller frees the copy with picket_command_free. Returns NULL if memory ran out, here or in an
  * earlier setter. */
 picket_command *library_copy_command(const picket_command *command);

@@ -100,6 +100,10 @@ typedef struct picket_command picket_command;
 picket_command *picket_command_new(const char *const *arguments, picket_error **error);
 /* As `picket -c`. */
 picket_command *picket_command_new_shell(const char *shell_command, picket_error **error);
+/* No command, but a named sandbox under picket_spawn's policy, which commands then join. It lasts
+ * until it is signalled, freed, stopped or idle. Its callbacks hear of every command. Linux only.
+ */
+picket_command *picket_command_new_sandbox(const char *name, picket_error **error);
 void picket_command_free(picket_command *command);
 /* By default 0, 1 and 2. The caller keeps them, and may close them once picket_spawn returns. The
  * command gets no other descriptor. */
@@ -125,6 +129,13 @@ typedef struct picket_process picket_process;
 /* Returns once the sandbox is set up and its exposed ports are bound. */
 picket_process *picket_spawn(const picket_policy *policy, const picket_command *command,
                              picket_error **error);
+/* Runs the command in a named sandbox that is already running, under that sandbox's policy.
+ * `options`, which may be NULL, gives the command's directory, by which the sandbox is found, and
+ * its environment. It is an error to choose a policy, expose a port or ask for strictness here.
+ * What the calls below say of the sandbox then holds for this command and its children, except that
+ * a command that exits leaves its background processes running. */
+picket_process *picket_join(const char *name, const picket_options *options,
+                            const picket_command *command, picket_error **error);
 /* Safe from any thread. SIGKILL ends the whole sandbox; any other signal goes to the command. */
 void picket_process_signal(picket_process *process, int number);
 /* Becomes readable when the process has ended, for poll and the like. Don't read or close it. */

@@ -94,17 +94,30 @@ static bool take_host_view(picket_policy *policy, struct error *error)
     return policy->host_view.filesystem && host_view_take(&policy->host_view, error);
 }
 
-static bool load_policy(picket_policy *policy, const picket_options *options, struct error *error)
+bool library_context(const picket_options *options, struct strvec *environment,
+                     struct context *context, struct error *error)
 {
     static const char *const nothing[] = {NULL};
-    struct context context;
-    strvec_add_all(&policy->environment, options->has_environment
-                                             ? (const char *const *)options->environment.items
-                                             : process_environment());
-    if (options->failed || policy->environment.failed)
+    strvec_add_all(environment, options && options->has_environment
+                                    ? (const char *const *)options->environment.items
+                                    : process_environment());
+    if ((options && options->failed) || environment->failed)
         return fail_memory(error);
-    const char *const *variables = (const char *const *)policy->environment.items;
-    if (!context_init(&context, options->directory, variables ? variables : nothing, error))
+    const char *const *variables = (const char *const *)environment->items;
+    return context_init(context, options ? options->directory : NULL,
+                        variables ? variables : nothing, error);
+}
+
+bool library_chooses_policy(const picket_options *options)
+{
+    return options && (options->request.settings || options->request.template_name ||
+                       options->request.grant_count);
+}
+
+static bool load_policy(picket_policy *policy, const picket_options *options, struct error *error)
+{
+    struct context context;
+    if (!library_context(options, &policy->environment, &context, error))
         return false;
     const struct sink sink = {.note = keep_warning, .context = &policy->warnings};
     policy->ruleset = trust_gate_load(&(struct trust_gate){&sink, UNTRUSTED_WARN_EACH},

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -350,6 +351,94 @@ static void the_programs_descriptors_and_signals_stay_its_own(void **state)
     close(77);
 }
 
+#ifdef __linux__
+static picket_process *start_sandbox(const picket_policy *policy, picket_error **error)
+{
+    picket_command *command = picket_command_new_sandbox("dev", NULL);
+    picket_process *sandbox = picket_spawn(policy, command, error);
+    picket_command_free(command);
+    return sandbox;
+}
+
+static void count_env_denials(void *count, const picket_verdict *verdict)
+{
+    *(int *)count += strstr(picket_verdict_message(verdict), ".env") != NULL;
+}
+
+/* -1 if it didn't run. */
+static int joined_status(const picket_options *options, const char *script, int *denials,
+                         picket_error **error)
+{
+    int status = -1;
+    picket_command *command = picket_command_new_shell(script, NULL);
+    picket_command_on_denial(command, denials ? count_env_denials : NULL, denials);
+    picket_process *process = picket_join("dev", options, command, error);
+    picket_command_free(command);
+    if (process)
+        picket_process_wait(process, &status, error);
+    picket_process_free(process);
+    return status;
+}
+
+static void commands_share_a_named_sandbox_under_its_policy(void **state)
+{
+    size_t before = count_descriptors();
+    picket_error *error = NULL;
+    int denials = 0;
+    picket_process *sandbox = start_sandbox(*state, NULL);
+    assert_non_null(sandbox);
+    assert_null(start_sandbox(*state, &error));
+    expect_error(error, "already running");
+    assert_int_equal(joined_status(NULL, "touch /tmp/kept made", &denials, NULL), 0);
+    assert_int_equal(joined_status(NULL, "touch .env 2>/dev/null", &denials, NULL), 1);
+    assert_int_equal(denials, 1);
+    assert_int_equal(joined_status(NULL, "git push", NULL, &error), -1);
+    expect_error(error, "command blocked");
+    assert_int_equal(shell_status(*state, "test -e /tmp/kept"), 1);
+
+    picket_options *options = picket_options_new(NULL);
+    assert_int_equal(mkdir("sub", 0700), 0);
+    picket_options_set_directory(options, "sub");
+    picket_options_set_environment(options, (const char *[]){"PATH=/usr/bin:/bin", "N=7", NULL});
+    assert_int_equal(
+        joined_status(options, "[ -e /tmp/kept -a -e ../made ] && exit $N", NULL, NULL), 7);
+    picket_options_set_template(options, "code");
+    assert_int_equal(joined_status(options, "true", NULL, &error), -1);
+    expect_error(error, "can't set its policy");
+    picket_options_free(options);
+
+    picket_process_free(sandbox);
+    assert_int_equal(joined_status(NULL, "true", NULL, &error), -1);
+    expect_error(error, "no sandbox named dev");
+    assert_int_equal(count_descriptors(), before);
+}
+
+static void a_signal_ends_a_joined_command_alone_or_else_the_sandbox(void **state)
+{
+    int status;
+    picket_process *sandbox = start_sandbox(*state, NULL);
+    picket_command *command = picket_command_new((const char *[]){"sleep", "1000", NULL}, NULL);
+    picket_process *first = picket_join("dev", NULL, command, NULL);
+    picket_process *second = picket_join("dev", NULL, command, NULL);
+    picket_process *third = picket_join("dev", NULL, command, NULL);
+    assert_true(sandbox && first && second && third);
+    picket_process_signal(first, SIGTERM);
+    assert_true(picket_process_wait(first, &status, NULL));
+    assert_int_equal(status, 128 + SIGTERM);
+    picket_process_free(first);
+    picket_process_free(second);
+    assert_int_equal(joined_status(NULL, "exit 3", NULL, NULL), 3);
+    picket_process_signal(sandbox, SIGTERM);
+    assert_true(picket_process_wait(sandbox, &status, NULL));
+    assert_int_equal(status, 0);
+    picket_process_wait(third, &status, NULL);
+    assert_int_equal(status, 128 + SIGKILL);
+    picket_process_free(third);
+    picket_process_free(sandbox);
+    picket_command_free(command);
+}
+#endif
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, load, unload)
 
 int main(void)
@@ -369,6 +458,10 @@ int main(void)
         TEST(a_signal_arrives_and_the_end_can_be_polled),
         TEST(freeing_a_process_ends_its_sandbox),
         TEST(the_programs_descriptors_and_signals_stay_its_own),
+#ifdef __linux__
+        TEST(commands_share_a_named_sandbox_under_its_policy),
+        TEST(a_signal_ends_a_joined_command_alone_or_else_the_sandbox),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
