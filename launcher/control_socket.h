@@ -24,6 +24,7 @@ enum control_request {
     CONTROL_DESCRIBE,
     CONTROL_STOP,
     CONTROL_GRANT,
+    CONTROL_REREAD,
     CONTROL_REQUEST_COUNT
 };
 

@@ -146,6 +146,7 @@ const struct agent agents[AGENT_COUNT] = {
                     .wrap = SPECIFIC("\"updatedInput\":%s"),
                     .ask = SPECIFIC(DECISION("ask") WITH_REASON),
                     .wrap_and_ask = SPECIFIC(DECISION("ask") ",\"updatedInput\":%s")},
+        .keeps_cwd = true,
         .has_claude_rules = true,
         .registrations = before_any_tool,
         .json_extras = JSON_BOM,
@@ -184,6 +185,7 @@ const struct agent agents[AGENT_COUNT] = {
                     .deny = "{\"permission\":\"deny\",\"user_message\":%s,\"agent_message\":%s}",
                     .wrap = "{\"permission\":\"allow\",\"updated_input\":%s}"},
         .hides_workdir = true,
+        .keeps_cwd = true,
         .registrations = cursor_events,
         .versioned = true,
     },
@@ -213,6 +215,7 @@ const struct agent agents[AGENT_COUNT] = {
         .wraps_on_request = true, /* its terminal may be on another machine */
         .hides_workdir = true,
         .format = SETTINGS_YAML,
+        .keeps_cwd = true,
         .registrations = hermes_events,
         .next_step = "Hermes skips a hook until you accept it: start Hermes in a terminal, or with "
                      "--accept-hooks.",
@@ -239,6 +242,7 @@ const struct agent agents[AGENT_COUNT] = {
         .replies = {.wrap = SPECIFIC("\"updatedInput\":%s")},
         .wraps_on_request = true, /* a version that ignores new input would give no sign */
         .hides_workdir = true,
+        .keeps_cwd = true,
         .registrations = before_any_tool,
         .next_step = "Start a new Devin session, and see that /hooks lists it.",
     },

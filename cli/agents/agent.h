@@ -20,6 +20,7 @@ enum tool_use {
 /* `subject` and `extra` are keys of the tool's input. Words joined by | are alternatives, and every
  * subject that is present is checked. A tool with several rows needs a subject in at least one of
  * them, unless it searches or lists, or its first row is optional. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which a row reads
 struct agent_tool {
     const char *names;
     enum tool_use use;
@@ -78,6 +79,7 @@ struct agent {
     bool wraps_on_request; /* it wraps commands only with --wrap */
     bool model_picks_cwd;  /* the model sets the event's cwd, so that can't name the project */
     bool hides_workdir;    /* a shell call may start in a folder that its event doesn't show */
+    bool keeps_cwd;        /* a `cd` holds for its next shell call */
     bool decodes_paths;    /* its tools drop a leading @, and decode %XX */
     bool has_claude_rules; /* see claude_rules.h */
 };

@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/agents/claude_rules.h"
-#include "cli/agents/hook_command.h"
+#include "cli/agents/wrap.h"
 #include "policy/audit/audit_writer.h"
 #include "policy/exec/shell/shell_script.h"
 #include "policy/fs/fs_scan.h"
@@ -407,58 +407,14 @@ static void deny_picket_calls(struct evaluation *evaluation, const struct shell_
                 "the change. `picket check` and `picket config show` are allowed.");
 }
 
-/* Whether the shell may start anywhere but in the project. */
-static bool may_start_elsewhere(const struct evaluation *evaluation, const struct agent_tool *tool)
-{
-    const struct tool_call *call = evaluation->call;
-    char cwd[PATH_MAX];
-    return call->agent->hides_workdir || tool_call_text(call, tool->extra) ||
-           !realpath(call->cwd, cwd) || !text_equal(cwd, call->context.cwd);
-}
-
-static void add_wrapped(const struct evaluation *evaluation, const char *program,
-                        struct policy_choice choice, bool pinned, const char *script,
-                        struct buffer *out)
-{
-    text_add_shell(out, program);
-    hook_command_add_policy(choice, out);
-    if (evaluation->ruleset->untrusted)
-        buffer_add_text(out, " --trusted-only");
-    if (pinned) {
-        buffer_add_text(out, " --workspace ");
-        text_add_shell(out, evaluation->ruleset->context.cwd);
-    }
-    buffer_add_text(out, " -c ");
-    text_add_shell(out, script);
-}
-
-/* A model imitates the wrapped commands that it sees in its history. If `text` is wrapped exactly
- * as we would wrap it, or has no flag but -c, returns the script inside. Otherwise returns NULL. */
-static const char *script_within(const struct evaluation *evaluation,
-                                 const struct shell_script *script, const char *text)
-{
-    const struct shell_command *command = script->commands;
-    if (script->count != 1 || !is_picket(evaluation, command->words[0].text))
-        return NULL;
-    const char *inner = command->words[command->count - 1].text;
-    for (int form = 0; form < 3; form++) {
-        AUTO_BUFFER struct buffer ours = {0};
-        add_wrapped(evaluation, command->words[0].text,
-                    form ? evaluation->choice : (struct policy_choice){0}, form == 2, inner, &ours);
-        if (text_equal(buffer_text(&ours), text))
-            return inner;
-    }
-    return NULL;
-}
-
 static bool wrap_command(struct evaluation *evaluation, const struct agent_tool *tool,
-                         const char *text, struct error *error)
+                         const char *text, const struct shell_script *script, struct error *error)
 {
     AUTO_BUFFER struct buffer wrapped = {0};
+    struct wrapping wrapping = {evaluation->call, tool, evaluation->ruleset, evaluation->choice};
     if (!evaluation->ruleset->context.program[0])
         return fail(error, "can't find picket's own program");
-    add_wrapped(evaluation, evaluation->ruleset->context.program, evaluation->choice,
-                may_start_elsewhere(evaluation, tool), text, &wrapped);
+    wrap_add_command(&wrapping, text, script, &wrapped);
     tool_call_add_input(evaluation->call, tool->subject, buffer_text(&wrapped),
                         &evaluation->decision->input);
     return !wrapped.failed || fail_memory(error);
@@ -482,7 +438,7 @@ static bool evaluate_script(struct evaluation *evaluation, const struct agent_to
         return true;
     if (evaluation->call->agent->has_claude_rules)
         claude_rules_apply(&evaluation->ruleset->context, text, &script, evaluation->decision);
-    return wrap_command(evaluation, tool, text, error);
+    return wrap_command(evaluation, tool, text, &script, error);
 }
 
 static bool evaluate_shell(struct evaluation *evaluation, const struct agent_tool *tool,
@@ -490,7 +446,10 @@ static bool evaluate_shell(struct evaluation *evaluation, const struct agent_too
 {
     AUTO_SHELL_SCRIPT struct shell_script script = {0};
     shell_script_read(&script, subject);
-    const char *inner = script_within(evaluation, &script, subject);
+    struct wrapping wrapping = {evaluation->call, tool, evaluation->ruleset, evaluation->choice};
+    const char *inner = script.count == 1 && is_picket(evaluation, script.commands->words[0].text)
+                            ? wrap_script_within(&wrapping, script.commands, subject)
+                            : NULL;
     return evaluate_script(evaluation, tool, inner ? inner : subject, error);
 }
 

@@ -78,7 +78,7 @@ static bool gemini_trusts_folder(const struct context *context)
         if (path_within(context->cwd, path) && (!best || strlen(entry->key) > strlen(best->key)))
             best = entry;
     }
-    return jsonc_string(best) && text_starts(best->text, "TRUST_");
+    return best && best->text && text_starts(best->text, "TRUST_");
 }
 
 static bool check_gemini(const struct context *context, struct error *error)

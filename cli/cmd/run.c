@@ -1,6 +1,7 @@
 /* `picket [flags] COMMAND`: runs a command in the sandbox. */
 #include "launcher/run.h"
 #include "base/text.h"
+#include "cli/agents/conversation.h"
 #include "cli/cli.h"
 #include "cli/confirm.h"
 #include "cli/grant_flags.h"
@@ -22,7 +23,7 @@
 struct run_flags {
     struct policy_choice policy;
     struct grant_flags grants;
-    const char *script, *sandbox, *shell, *service_model, *log_file, *audit;
+    const char *script, *sandbox, *conversation, *shell, *service_model, *log_file, *audit;
     struct strvec ports, exposed, exposed_writable;
     bool monitor, debug, quiet, strict, fail_on_denial, ask, login, new_session, trusted_only;
     bool list_templates, features, version;
@@ -34,6 +35,8 @@ static const struct option_spec option_table[] = {
     {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
     {"sandbox", 0, OPTION_TEXT, AT(sandbox), "NAME", HINT_NONE,
      "Run in the sandbox of this name, first starting it if need be"},
+    {"conversation", 0, OPTION_TEXT, AT(conversation), "ID", HINT_NONE,
+     "Run an agent's command in that conversation's sandbox, as hooks do"},
     POLICY_OPTIONS(struct run_flags, policy),
     GRANT_OPTIONS(struct run_flags, grants),
     {"ask", 0, OPTION_FLAG, AT(ask),
@@ -80,6 +83,7 @@ struct cli_run {
     struct run *run;
     struct control_server *server;
     struct change_listener *changes;
+    bool shares_tmp; /* by --conversation */
 };
 
 /* The one grant that can change the network mode. */
@@ -106,10 +110,12 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
                             options->exposed_writable.items[i], "--expose-host-path-rw");
     flagged_request_add(flagged, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
     flagged_request_add(flagged, "audit.file", options->audit, "--audit");
+    flagged_request_add(flagged, "filesystem.shareTmp", session->shares_tmp ? "true" : NULL,
+                        "--conversation");
     if (!grant_flags_apply(&options->grants, flagged, error))
         return false;
     const struct trust_gate gate = {cli_sink(options->quiet), .confirm = confirm_on_terminal(),
-                                    .trusted_only = options->trusted_only};
+                                    .trusted_only = options->trusted_only || options->conversation};
     session->ruleset = trust_gate_load(&gate, &flagged->request, &flagged->context, error);
     if (!session->ruleset)
         return false;
@@ -136,6 +142,7 @@ static struct report_options report_options_of(const struct cli_run *session)
                                    .quiet = options->quiet,
                                    .strict = options->strict,
                                    .fail_on_denial = options->fail_on_denial,
+                                   .for_model = options->conversation != NULL,
                                    .ask = options->ask,
                                    .command = (const char *const *)session->arguments.items};
 }
@@ -228,7 +235,7 @@ static int run_sandboxed(const struct invocation *invocation)
 static const struct ruleset *load_for_supervisor(void *argument, struct error *error)
 {
     struct cli_run *session = argument;
-    if (!load_ruleset(session, error))
+    if (!session->ruleset && !load_ruleset(session, error))
         return NULL;
     if (session->options->ask && !session->options->quiet)
         cli_warn(
@@ -237,26 +244,66 @@ static const struct ruleset *load_for_supervisor(void *argument, struct error *e
     return session->ruleset;
 }
 
-static int run_in_named_sandbox(const struct invocation *invocation)
+static struct client_options client_options_of(struct cli_run *session)
 {
-    const struct run_flags *options = invocation->options;
-    struct cli_run session = {.invocation = invocation, .options = options};
-    struct client_options client = {
-        .invocation = invocation,
+    const struct run_flags *options = session->options;
+    return (struct client_options){
+        .invocation = session->invocation,
         .name = options->sandbox,
         .workspace = options->grants.workspace,
         .script = options->script,
         .shell = {text_equal(options->shell, "user"), options->login},
         .supervisor = {.host = {.ports = &options->ports,
                                 .ports_on_host = text_equal(options->service_model, "on-host")},
-                       .report = report_options_of(&session),
-                       .request = &session.flagged.request},
+                       .report = report_options_of(session),
+                       .request = &session->flagged.request},
         .load_ruleset = load_for_supervisor,
-        .argument = &session,
+        .argument = session,
     };
+}
+
+static int run_in_named_sandbox(const struct invocation *invocation)
+{
+    struct cli_run session = {.invocation = invocation, .options = invocation->options};
+    struct client_options client = client_options_of(&session);
     int status = client_run(&client);
     cli_run_free(&session);
     return status;
+}
+
+/* The answer is part of the request, so it takes a load of its own, whose warnings would repeat. */
+static bool choose_tmp(struct cli_run *session, struct error *error)
+{
+    struct run_flags quiet = *session->options;
+    quiet.quiet = true;
+    struct cli_run trial = {.invocation = session->invocation, .options = &quiet};
+    bool chosen = load_ruleset(&trial, error) &&
+                  conversation_shares_tmp(trial.ruleset, &session->shares_tmp, error);
+    cli_run_free(&trial);
+    return chosen;
+}
+
+/* Where no named sandbox can be had, as within an agent's own sandbox, a plain run will do. */
+static int run_in_conversation(const struct invocation *invocation)
+{
+    const struct run_flags *options = invocation->options;
+    struct cli_run session = {.invocation = invocation, .options = options};
+    struct client_options client = client_options_of(&session);
+    struct conversation conversation;
+    struct error error;
+    int status = 1;
+    if (choose_tmp(&session, &error) && load_ruleset(&session, &error) &&
+        conversation_init(&conversation, options->conversation, &session.flagged.request,
+                          session.ruleset, &error)) {
+        client.name = conversation.sandbox;
+        client.rereads_hosts = conversation.rereads_hosts;
+        client.optional = true;
+        status = control_socket_is_supported() ? client_run(&client) : CLIENT_NOT_JOINED;
+    } else {
+        cli_fail(&error);
+    }
+    cli_run_free(&session);
+    return status == CLIENT_NOT_JOINED ? run_sandboxed(invocation) : status;
 }
 
 /* For the flags that only print something. */
@@ -289,6 +336,10 @@ static int run_main(const struct invocation *invocation)
         return cli_error("no command specified; use `%s -- COMMAND` or `%s -c STRING`, or see "
                          "`%s --help`",
                          invocation->program, invocation->program, invocation->program);
+    if (options->sandbox && options->conversation)
+        return cli_error("--sandbox and --conversation both choose the sandbox; give only one");
+    if (options->conversation)
+        return run_in_conversation(invocation);
     return options->sandbox ? run_in_named_sandbox(invocation) : run_sandboxed(invocation);
 }
 

@@ -2,10 +2,13 @@
 
 #include "base/text.h"
 #include "cli/grant_flags.h"
+#include "cli/live/policy_change.h"
 #include "cli/named/policy_flags.h"
 #include "cli/report/monitor.h"
 #include "launcher/descriptors.h"
 #include "launcher/named/join.h"
+#include "launcher/named/manage.h"
+#include <errno.h>
 #include <event2/event.h>
 #include <poll.h>
 #include <signal.h>
@@ -57,6 +60,19 @@ static bool prepare_client(struct named_client *client, struct error *error)
                            error);
 }
 
+static bool bring_up_to_date(const struct named_client *client, struct error *error)
+{
+    bool needs_restart = false;
+    if (client->options->rereads_hosts &&
+        !policy_change_reread(client->name.key, &needs_restart, error))
+        return false;
+    if (!needs_restart)
+        return true;
+    if (!client->report->quiet)
+        cli_warn("the policy has changed, so the sandbox is started anew, and what ran in it ends");
+    return manage_stop(client->name.key, error) || error->code == ECONNREFUSED;
+}
+
 static bool join_or_start(struct named_client *client, struct error *error)
 {
     const struct client_options *options = client->options;
@@ -105,7 +121,7 @@ static bool start_command(struct named_client *client, struct error *error)
         .passed = client->passed.fds,
         .passed_count = client->passed.count,
         .job_control = true,
-        .summary = {report->program, report->quiet, report->fail_on_denial},
+        .summary = {report->program, report->quiet, report->fail_on_denial, report->for_model},
         .sink = &client->sink,
         .wants_denials = client->monitor != NULL,
     };
@@ -116,14 +132,30 @@ static bool start_command(struct named_client *client, struct error *error)
     return true;
 }
 
+static void free_client(struct named_client *client)
+{
+    if (client->base)
+        event_base_free(client->base);
+    strvec_free(&client->flags);
+    strvec_free(&client->arguments);
+}
+
 int client_run(const struct client_options *options)
 {
     struct named_client client = {.options = options, .report = &options->supervisor.report};
     AUTO_BUFFER struct buffer summary = {0};
     struct run_result result = {.status = 1};
     struct error error;
-    bool ran = prepare_client(&client, &error) && join_or_start(&client, &error) &&
-               start_command(&client, &error) && join_wait(client.join, &result, &summary, &error);
+    bool joined = prepare_client(&client, &error) && bring_up_to_date(&client, &error) &&
+                  join_or_start(&client, &error);
+    if (!joined && options->optional) {
+        if (!client.report->quiet)
+            cli_warn("this command gets a sandbox of its own: %s", error.text);
+        free_client(&client);
+        return CLIENT_NOT_JOINED;
+    }
+    bool ran = joined && start_command(&client, &error) &&
+               join_wait(client.join, &result, &summary, &error);
     join_free(client.join);
     (void)signal(SIGPIPE, SIG_IGN); /* a closed stderr must not change the exit status */
     if (!ran)
@@ -132,10 +164,7 @@ int client_run(const struct client_options *options)
         cli_warn("%s", result.limit);
     if (monitor_close(client.monitor))
         cli_print_stderr(&summary);
-    if (client.base)
-        event_base_free(client.base);
-    strvec_free(&client.flags);
-    strvec_free(&client.arguments);
+    free_client(&client);
     if (result.interrupted)
         (void)raise(SIGINT);
     return result.status;

@@ -6,6 +6,8 @@
 #include "cli/named/supervisor.h"
 #include "launcher/shell.h"
 
+#define CLIENT_NOT_JOINED (-1)
+
 struct client_options {
     const struct invocation *invocation;
     const char *name, *workspace, *script;
@@ -14,6 +16,9 @@ struct client_options {
     /* Called if the sandbox must be started. The caller keeps the ruleset. */
     const struct ruleset *(*load_ruleset)(void *argument, struct error *error);
     void *argument;
+    /* A running sandbox first takes the hosts that its policy now has, or else is started anew. */
+    bool rereads_hosts;
+    bool optional; /* a sandbox that can't be had is a warning, and CLIENT_NOT_JOINED */
 };
 
 /* Returns the status to exit with, or dies by SIGINT as the command did. */

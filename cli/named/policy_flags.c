@@ -6,8 +6,8 @@
 
 /* --workspace says where to find the sandbox, and is compared by itself. */
 static const char *const for_one_command[] = {
-    "sandbox", "workspace",   "monitor",           "debug", "quiet", "fail-on-denial",
-    "shell",   "shell-login", "force-new-session",
+    "sandbox", "workspace",   "monitor",           "debug",        "quiet", "fail-on-denial",
+    "shell",   "shell-login", "force-new-session", "conversation",
 };
 
 static bool is_for_one_command(const struct option_spec *option)

@@ -17,6 +17,7 @@ static void *summaries_open(const struct ruleset *ruleset, const char *const *ar
                                      .command = arguments,
                                      .quiet = wishes->quiet,
                                      .fail_on_denial = wishes->fail_on_denial,
+                                     .for_model = wishes->for_model,
                                      .summary = &command->summary};
     command->report = report_open(NULL, ruleset, &options, error);
     if (command->report)

@@ -226,9 +226,14 @@ static int conclude(struct report *report, int status, struct buffer *out)
         text_add_printable(out, options->program);
         buffer_printf(out, ": the command succeeded, but --fail-on-denial makes the status %d\n",
                       status);
+    } else if (!status && options->for_model && counts->heaviest > DENIAL_ROUTINE) {
+        summary_describe(counts, report->ruleset, options->program, out);
     } else if (!status && !shown_already) {
         summary_describe_briefly(counts, report->ruleset, options->program, out);
     }
+    if (options->for_model && out->size)
+        buffer_add_text(out, "Only the user can change the policy. If the task needs what was "
+                             "denied, ask them to allow it; don't work around it.\n");
     notices_describe(&report->notices, report->ruleset, options->program, is_failure(status), out);
     return status;
 }

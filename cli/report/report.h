@@ -15,6 +15,8 @@ struct report_options {
     const char *log_file;
     const char *const *command; /* its arguments; NULL if there is to be no summary */
     bool monitor, debug, quiet, strict, fail_on_denial;
+    /* A model reads the summary. It can't change the policy, and its pipelines hide failures. */
+    bool for_model;
     bool ask; /* about writes and commands; the policy says whether to ask about hosts */
     /* If set, the report neither audits nor asks, and appends its summary here, unprinted. */
     struct buffer *summary;

@@ -72,7 +72,8 @@ class Extension {
   }
 
   async wrap(context: ExtensionContext, command: string): Promise<string> {
-    return this.picket.wrap(command, await this.admit(context, "command", command));
+    const grants = await this.admit(context, "command", command);
+    return this.picket.wrap(command, grants, context.sessionManager.getSessionId());
   }
 
   async gateCall(event: ToolCallEvent, context: ExtensionContext): Promise<void> {

@@ -1,5 +1,6 @@
 // Calls of the picket program. Each one reads the policy afresh, so an edit holds from the next.
 import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
 import { findProgram } from "./program.ts";
 
 export type Kind = "read" | "write" | "command";
@@ -61,10 +62,12 @@ export class Picket {
     return verdicts;
   }
 
-  /** A shell command that runs `command` in the sandbox. */
-  wrap(command: string, grants: Grant[]): string {
+  /** A shell command that runs `command` in the session's sandbox. Each set of grants has a sandbox of its own. */
+  wrap(command: string, grants: Grant[], session: string): string {
     const variables = Object.entries(AS_PI).map(([name, value]) => `${name}=${value}`);
     const flags = grants.map(({ kind, value }) => quote(`--allow-${kind}=${value}`));
+    const digest = createHash("sha256").update([session, ...flags].join("\n")).digest("hex");
+    flags.push("--conversation", `pi-${digest.slice(0, 12)}`);
     return [...variables, quote(this.program), "--trusted-only", ...flags, "-c", quote(command)].join(" ");
   }
 }

@@ -12,7 +12,7 @@
 /* How a joined command wants its denials summed up. */
 struct summary_wishes {
     const char *program; /* the name that its picket was called by */
-    bool quiet, fail_on_denial;
+    bool quiet, fail_on_denial, for_model;
 };
 
 /* Makes each command's summary. What `open` is given lasts until `close`, which frees the report

@@ -18,6 +18,12 @@ void sandbox_name_project(const struct context *context, char project[PATH_MAX])
         text_copy(project, PATH_MAX, context->cwd);
 }
 
+bool sandbox_name_is_valid(const char *text)
+{
+    size_t size = strspn(text, ALPHANUMERIC "_.-");
+    return strspn(text, ALPHANUMERIC "_") && !text[size] && size <= SANDBOX_NAME_MAX;
+}
+
 bool sandbox_name_init(struct sandbox_name *name, const char *text, const struct context *context,
                        struct error *error)
 {
@@ -25,8 +31,7 @@ bool sandbox_name_init(struct sandbox_name *name, const char *text, const struct
     if (!control_socket_is_supported())
         return fail(error, "named sandboxes need Linux; run the commands that must share a sandbox "
                            "from one script or shell");
-    if (!strspn(text, ALPHANUMERIC "_") || text[strspn(text, ALPHANUMERIC "_.-")] ||
-        !text_copy(name->text, sizeof name->text, text))
+    if (!sandbox_name_is_valid(text) || !text_copy(name->text, sizeof name->text, text))
         return fail(error,
                     "\"%.80s\" can't name a sandbox: use 1 to %d letters, digits, dots, dashes and "
                     "underscores, with no dot or dash first",

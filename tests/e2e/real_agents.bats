@@ -17,6 +17,11 @@ setup() {
         "command": {"deny": ["git push"]}}'
 }
 
+teardown() {
+    [[ $OSTYPE != linux* ]] || picket sandbox stop --all
+    common_teardown
+}
+
 agent() {
     run timeout 200 "$TEST_AGENTS/$1" "${@:2}" </dev/null
     assert_contains finished
@@ -50,38 +55,47 @@ claude() {
     [[ ! -e in ]]
 }
 
-@test "Codex is sandboxed and gated" {
-    picket hooks install --codex --wrap
+codex() {
     cat >~/.codex/config.toml <<END
 model = "gpt-5.5"
 model_provider = "scripted"
 model_providers.scripted = {name = "scripted", base_url = "$MODEL_URL", wire_api = "responses"}
 END
+    agent codex exec --dangerously-bypass-hook-trust --sandbox danger-full-access go
+}
+
+@test "Codex is sandboxed and gated" {
+    picket hooks install --codex --wrap
     model_calls "[\"exec_command\", {\"cmd\": \"touch out $PROJECT/in\", \"workdir\": \"$OUTSIDE\"}]" \
         '["exec_command", {"cmd": "git push"}]' \
         '["apply_patch", "*** Begin Patch\n*** Add File: .env\n+x\n*** End Patch"]' \
         '["view_image", {"path": "a.key"}]'
-    agent codex exec --dangerously-bypass-hook-trust --sandbox danger-full-access go
+    codex
     [[ -e in && ! -e $OUTSIDE/out && ! -e .env ]] || fail "$(<"$MODEL/results.json")"
     assert_contains command.deny "$(result 1)"
     assert_contains denyWrite "$(result 2)"
     assert_contains denyRead "$(result 3)"
 }
 
-# opencode_test SHELL-TOOL PATH-KEY PROGRAM [FLAG...]
-opencode_test() {
-    picket hooks install --opencode
+# opencode PROGRAM [FLAG...]
+opencode() {
     cat >~/.config/opencode/opencode.json <<END
 {"model": "scripted/one", "permission": {"bash": {"*": "allow", "touch refused *": "deny"}},
  "provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$MODEL_URL"},
   "models": {"one": {}}}}}
 END
+    OPENCODE_DISABLE_MODELS_FETCH=1 npm_config_offline=true agent "$1" run "${@:2}" go
+}
+
+# opencode_test SHELL-TOOL PATH-KEY PROGRAM [FLAG...]
+opencode_test() {
+    picket hooks install --opencode
     model_calls "[\"$1\", {\"command\": \"touch in $OUTSIDE/out\"}]" \
         "[\"$1\", {\"command\": \"git push\"}]" "[\"read\", {\"$2\": \"a.key\"}]" \
         "[\"write\", {\"$2\": \".env\", \"content\": \"\"}]" '["grep", {"pattern": "secret"}]' \
         "[\"$1\", {\"command\": \"ls; touch refused\"}]" \
         '["execute", {"code": "return await fetch(\"http://bad.test\")"}]'
-    OPENCODE_DISABLE_MODELS_FETCH=1 npm_config_offline=true agent "$3" run "${@:4}" go
+    opencode "${@:3}"
     [[ -e in && ! -e $OUTSIDE/out && ! -e .env && ! -e refused ]] || fail "$(<"$MODEL/results.json")"
     assert_contains command.deny "$(result 1)"
     assert_contains denyRead "$(result 2)"
@@ -129,4 +143,62 @@ gemini() {
     done
     PATH=$TEST_AGENTS:$PATH run picket hooks status --json
     assert_equal "$(reply '[.[] | select(.version) | .agent] | join(" ")')" 'claude codex opencode gemini'
+}
+
+# loop_calls TOOL KEY: the calls of an agent that starts a server, and then uses it.
+loop_calls() {
+    [[ $OSTYPE == linux* ]] || skip 'there are no named sandboxes here'
+    policy '{"filesystem": {"allowWrite": [".", "/tmp"]}, "network": {"allowLocalBinding": true}}'
+    mkdir sub
+    echo served >index.html
+    model_calls "[\"$1\", {\"$2\": \"python3 -m http.server 5173 >/dev/null 2>&1 &\"}]" \
+        "[\"$1\", {\"$2\": \"curl -s --retry 9 --retry-delay 1 --retry-connrefused localhost:5173\"}]" \
+        "[\"$1\", {\"$2\": \"curl -s https://bad.test\"}]" "${@:3}"
+}
+
+assert_loop_worked() {
+    assert_contains served "$(result 1)"
+    assert_contains 'picket allow domain bad.test' "$(result 2)"
+    assert_equal "$(picket sandbox list --json | jq length)" 1
+}
+
+@test "Claude Code's loop works as it does with no hook" {
+    picket hooks install --claude
+    loop_calls Bash command '["Write", {"file_path": "/tmp/note", "content": "by tool"}]' \
+        '["Bash", {"command": "cd sub && tr a-z A-Z </tmp/note >/tmp/reply"}]' \
+        '["Read", {"file_path": "/tmp/reply"}]' '["Bash", {"command": "pwd"}]' \
+        '["Bash", {"command": "PATH=/nowhere; rg --version"}]'
+    claude --allowedTools Bash,Read,Write
+    assert_loop_worked
+    assert_contains 'BY TOOL' "$(result 5)"
+    assert_equal "$(result 6)" "$PROJECT/sub"
+    assert_contains ripgrep "$(result 7)"
+}
+
+@test "Codex's loop works" {
+    picket hooks install --codex --wrap
+    loop_calls exec_command cmd
+    codex
+    assert_loop_worked
+}
+
+@test "OpenCode 1's loop works" {
+    picket hooks install --opencode
+    loop_calls bash command
+    opencode opencode
+    assert_loop_worked
+}
+
+@test "OpenCode 2's loop works" {
+    picket hooks install --opencode
+    loop_calls shell command
+    opencode opencode2 --standalone
+    assert_loop_worked
+}
+
+@test "Gemini CLI's loop works" {
+    picket hooks install --gemini
+    loop_calls run_shell_command command
+    gemini
+    assert_loop_worked
 }

@@ -10,6 +10,13 @@ void policy_change_announce(const struct policy_change *change, const struct con
         buffer_add_text(report, "A sandbox that is already running needs a restart for this.\n");
 }
 
+bool policy_change_reread(const char *key, bool *needs_restart, struct error *error)
+{
+    (void)key, (void)error;
+    *needs_restart = false;
+    return true;
+}
+
 struct change_listener *change_listener_new(const struct change_listener_options *options)
 {
     (void)options;

@@ -1,6 +1,8 @@
 /* CONTROL_GRANT holds the path and the template as strings, the grant and `edited` as u8, and then
  * for each value its field, entry and subject as strings and the subject's kind as u8. The answer
- * is a string, which is empty if the sandbox is not concerned. */
+ * is a string, which is empty if the sandbox is not concerned.
+ *
+ * CONTROL_REREAD is empty. The answer is a u8 that says whether the sandbox is now up to date. */
 #include "cli/live/policy_change.h"
 
 #include "base/fd.h"
@@ -10,6 +12,8 @@
 #include <errno.h>
 
 #define ANSWER_SECONDS 3
+/* The sandbox may be starting, on a busy machine. */
+#define REREAD_SECONDS 30
 
 static bool encode_change(const struct policy_change *change, const struct context *context,
                           struct buffer *out, struct error *error)
@@ -74,4 +78,21 @@ void policy_change_announce(const struct policy_change *change, const struct con
     }
     for (size_t i = 0; i < keys.count; i++)
         tell_sandbox(keys.items[i], &body, report);
+}
+
+bool policy_change_reread(const char *key, bool *needs_restart, struct error *error)
+{
+    struct message answer;
+    *needs_restart = false;
+    AUTO_FD int connection = control_socket_connect(key, REREAD_SECONDS, error);
+    if (connection < 0)
+        return error->code == ECONNREFUSED;
+    if (!channel_send(connection, CONTROL_REREAD, NULL, 0, NULL, 0, error))
+        return false;
+    enum channel_status status = channel_receive(connection, true, &answer, error);
+    if (status != CHANNEL_MESSAGE)
+        return status == CHANNEL_CLOSED || fail(error, "the sandbox didn't answer");
+    *needs_restart = !cursor_u8(&answer.body);
+    message_release(&answer);
+    return true;
 }

@@ -9,6 +9,7 @@
 #include "policy/live_rules.h"
 #include "policy/load/discover.h"
 #include "policy/query.h"
+#include "policy/tools/show.h"
 #include "policy/trust/trust.h"
 #include <sys/stat.h>
 #include <unistd.h>
@@ -167,6 +168,15 @@ static struct ruleset *load_if_trusted(const struct change_listener *listener, s
     return NULL;
 }
 
+static bool is_in_force(const struct change_listener *listener, const struct policy *policy)
+{
+    AUTO_BUFFER struct buffer given = {0};
+    AUTO_BUFFER struct buffer in_force = {0};
+    show_policy(policy, &given);
+    show_policy(rules_in_force(listener)->policy, &in_force);
+    return !given.failed && !in_force.failed && text_equal(given.data, in_force.data);
+}
+
 /* `waiting` gets the names of the fields whose changes are not in force. */
 static bool take_file(struct change_listener *listener, struct buffer *waiting, struct error *error)
 {
@@ -177,6 +187,10 @@ static bool take_file(struct change_listener *listener, struct buffer *waiting, 
                   fail(error, "it can't change %s", buffer_text(waiting))))
         rules = live_rules_new(first, newer->policy, error);
     ruleset_free(newer);
+    if (rules && is_in_force(listener, &rules->policy)) {
+        live_rules_free(rules);
+        return true;
+    }
     if (rules && live_rules_compile(rules, error))
         return enforce_rules(listener, rules, error);
     live_rules_free(rules);
@@ -238,6 +252,16 @@ static void on_change(void *argument, int *connection, struct message *request)
         fd_close(connection);
 }
 
+static void on_reread(void *argument, int *connection, struct message *request)
+{
+    AUTO_BUFFER struct buffer waiting = {0};
+    struct error ignored;
+    (void)request;
+    uint8_t current = take_file(argument, &waiting, &ignored) && !waiting.size;
+    if (!channel_send(*connection, CONTROL_REREAD, &current, sizeof current, NULL, 0, &ignored))
+        fd_close(connection);
+}
+
 struct change_listener *change_listener_new(const struct change_listener_options *options)
 {
     struct change_listener *listener = calloc(1, sizeof *listener);
@@ -245,6 +269,7 @@ struct change_listener *change_listener_new(const struct change_listener_options
         return NULL;
     listener->options = *options;
     control_server_handle(options->server, CONTROL_GRANT, on_change, listener);
+    control_server_handle(options->server, CONTROL_REREAD, on_reread, listener);
     return listener;
 }
 

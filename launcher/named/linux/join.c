@@ -312,6 +312,7 @@ static uint8_t wishes_of(const struct join_options *options)
 {
     return (uint8_t)((options->summary.quiet ? WISH_QUIET : 0) |
                      (options->summary.fail_on_denial ? WISH_FAIL_ON_DENIAL : 0) |
+                     (options->summary.for_model ? WISH_FOR_MODEL : 0) |
                      (options->wants_denials ? WISH_DENIALS : 0) |
                      (options->denied ? WISH_WORDS : 0) | (options->sink->debug ? WISH_DEBUG : 0));
 }

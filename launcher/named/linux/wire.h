@@ -36,6 +36,7 @@ enum wire_wish {
     WISH_DENIALS = 1 << 2,
     WISH_WORDS = 1 << 3, /* the two strings of WIRE_RECORD */
     WISH_DEBUG = 1 << 4,
+    WISH_FOR_MODEL = 1 << 5,
 };
 
 /* What a client leaves behind for its command's background jobs. */
