@@ -28,6 +28,7 @@ bool admit_read(struct admit_request *admission, const struct message *run, stru
     admission->wishes = cursor_u8(&in);
     admission->summary.quiet = admission->wishes & WISH_QUIET;
     admission->summary.fail_on_denial = admission->wishes & WISH_FAIL_ON_DENIAL;
+    admission->summary.for_model = admission->wishes & WISH_FOR_MODEL;
     return (whole && !in.failed && admission->summary.program &&
             (admission->script || admission->words.count) &&
             run->fd_count == spawn_fd_count(&admission->spawn)) ||
