@@ -7,6 +7,7 @@
 
 #include "base/strvec.h"
 #include "policy/core/policy.h"
+#include <sys/types.h>
 #include <time.h>
 
 struct audit_file {
