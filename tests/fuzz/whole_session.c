@@ -95,6 +95,7 @@ static const struct filter_ops filters[] = {
 
 static void set_up(void)
 {
+    static const char *const no_variables[] = {NULL};
     static struct rule allowed = {.text = ORIGIN};
     static struct policy policy = {.network.allowed_domains = {&allowed, 1}};
     struct error error;
@@ -104,7 +105,7 @@ static void set_up(void)
     world.ruleset.network = net_rules_build(&policy, NET_FOR_SANDBOX, &error);
     world.listener = fd_socket(AF_INET, SOCK_STREAM, 0);
     if (!world.base || !world.ruleset.network || signal(SIGPIPE, SIG_IGN) == SIG_ERR ||
-        !context_init(&world.ruleset.context, "/", (const char *const[]){NULL}, &error) ||
+        !context_init(&world.ruleset.context, "/", no_variables, &error) ||
         !endpoint_parse(&world.target, ORIGIN, strlen(ORIGIN), 0, &error))
         abort();
     socklen_t size = address_to_socket(&world.target.host.address, world.target.port, &address);
