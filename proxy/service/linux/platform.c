@@ -1,9 +1,15 @@
 #include "proxy/service/platform.h"
 
+#include "base/fd.h"
 #include "base/linux/capabilities.h"
+#include "base/text.h"
 #include "proxy/service/linux/confinement.h"
+#include <dirent.h>
+#include <fcntl.h>
 #include <grp.h>
+#include <limits.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -27,7 +33,32 @@ bool platform_become(uid_t user, gid_t group, struct error *error)
            fail_errno(error, "can't drop privileges");
 }
 
+/* The service's own descriptors are all close-on-exec, and none that it inherited can be. */
+static void close_if_inherited(int fd)
+{
+    if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0)
+        close(fd);
+}
+
+/* Landlock has no say in a descriptor that is already open. The master keeps these, since a path
+ * such as /dev/fd/3 may name its policy or its audit log. A chroot may have no /proc. */
+static void close_inherited(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    uint64_t fd;
+    if (!folder) {
+        for (fd = fd_limit(); fd-- > 0;)
+            close_if_inherited((int)fd);
+        return;
+    }
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (text_number(entry->d_name, strlen(entry->d_name), INT_MAX, &fd))
+            close_if_inherited((int)fd);
+    closedir(folder);
+}
+
 bool platform_confine(const struct sink *sink, struct error *error)
 {
+    close_inherited();
     return confinement_enter("workers", sink, error);
 }

@@ -108,7 +108,7 @@ server.accept()" 77<"$OWN_FILE"
 @test "a worker of the service is confined alike, but has the service's environment" {
     need_landlock
     policy '{"proxy": {"user": "root"}}'
-    PROXY=127.0.0.1:$PORT serve
+    PROXY=127.0.0.1:$PORT serve 77<"$OWN_FILE"
     run bash -c "$REPORT"
     assert_only read-hosts tcp-socket secret-in-memory
     stop_service
