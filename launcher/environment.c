@@ -15,7 +15,8 @@ bool environment_build(const struct ruleset *ruleset, struct environment *enviro
         AUTO_FREE char *name = strndup(*entry, strcspn(*entry, "="));
         if (!name)
             return fail_memory(error);
-        if (env_check(&rules, name).outcome == VERDICT_ALLOW)
+        const char *value = *entry + strlen(name);
+        if (env_passes(&rules, name, value + (*value == '=')))
             strvec_add(&environment->kept, *entry);
         else
             strvec_add(&environment->hidden, name);

@@ -1,8 +1,10 @@
 #include "policy/env_rules.h"
 
 #include "base/text.h"
+#include "policy/core/secret.h"
 #include "policy/fs/fs_glob.h"
 #include "policy/net/proxy_url.h"
+#include "policy/net/secret_set.h"
 #include <ctype.h>
 #include <string.h>
 
@@ -55,6 +57,7 @@ static bool expand(const struct policy *policy, const struct rule_list *rules,
 bool env_rules_build(struct env_rules *rules, const struct policy *policy, struct error *error)
 {
     const struct policy_env *env = &policy->env;
+    rules->policy = policy;
     proxy_secret_variables(policy, &rules->secrets);
     return expand(policy, &env->allow, &rules->allow, &rules->arena, error) &&
            expand(policy, &env->deny, &rules->deny, &rules->arena, error) &&
@@ -94,7 +97,7 @@ bool env_is_listed(const struct env_rules *rules, const char *name)
 /* A deny ignores letter case, as programs that read both npm_token and NPM_TOKEN do. Managed
  * entries come first in the list, so a verdict never offers a grant that one of them would defeat.
  */
-struct verdict env_check(const struct env_rules *rules, const char *name)
+static struct verdict check_lists(const struct env_rules *rules, const char *name)
 {
     if (among(loader_variables, COUNT_OF(loader_variables), name))
         return (struct verdict){.kind = KIND_ENV,
@@ -115,6 +118,27 @@ struct verdict env_check(const struct env_rules *rules, const char *name)
                             .rule = "env.allow",
                             .reason = "env.allow doesn't list it",
                             .grant = GRANT_ENV};
+}
+
+struct verdict env_check(const struct env_rules *rules, const char *name)
+{
+    const struct policy_secret *secret = policy_find_secret(rules->policy, name);
+    if (!secret)
+        return check_lists(rules, name);
+    return (struct verdict){.kind = KIND_ENV,
+                            .rule = "secrets",
+                            .pattern = secret->name.text,
+                            .origin = secret->name.origin,
+                            .reason = "the command gets a placeholder",
+                            .advice = "to pass the value itself, list the secret under \"remove\""};
+}
+
+bool env_passes(const struct env_rules *rules, const char *name, const char *value)
+{
+    const struct policy_secret *secret = policy_find_secret(rules->policy, name);
+    if (secret && !(secret->optional.on && strlen(value) < SECRET_MIN_BYTES))
+        return false;
+    return check_lists(rules, name).outcome == VERDICT_ALLOW;
 }
 
 bool env_name_valid(const char *name, struct error *error)

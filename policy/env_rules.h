@@ -20,6 +20,7 @@ struct name_globs {
 struct env_rules {
     struct name_globs allow, deny, except;
     struct strvec secrets; /* the variables that hold a proxy's password */
+    const struct policy *policy;
     struct arena arena;
 };
 
@@ -29,6 +30,9 @@ bool env_rules_build(struct env_rules *rules, const struct policy *policy, struc
     MUST_USE;
 /* The verdict borrows only from the policy. */
 struct verdict env_check(const struct env_rules *rules, const char *name);
+/* Like env_check, for a variable that has this value. An optional secret that is too short to be
+ * one, such as a dummy key for a local server, is an ordinary variable. */
+bool env_passes(const struct env_rules *rules, const char *name, const char *value);
 /* Whether env.allow lets the name through, as an empty list does for all. Denies are ignored. */
 bool env_is_listed(const struct env_rules *rules, const char *name);
 /* Whether this is one name, which as an entry of a list would match no other. */

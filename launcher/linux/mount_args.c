@@ -72,7 +72,7 @@ void mount_args_add(struct mount_args *args, const struct mount *mount, uint64_t
     struct strvec *arguments = &args->words;
     const struct form *form = &forms[mount->kind];
     char target[PATH_MAX] = "/dev/null";
-    if (mount->kind == MOUNT_EMPTY && text_equal(mount->path, "/"))
+    if (mount->replaced || (mount->kind == MOUNT_EMPTY && text_equal(mount->path, "/")))
         return;
     if (mount->kind == MOUNT_HIDE_FILE && add_empty_mask(args, mount->path))
         return;

@@ -31,6 +31,7 @@ struct mount {
     size_t parent;     /* the index of the mount that it lies in; the first mount is the root */
     mode_t type;       /* of the host's file, for a mount that the rules called for */
     bool holds_others; /* a later mount brings something of the host's into it */
+    bool replaced;     /* a mask that isn't made, since a file of picket's covers the path */
     bool narrows;      /* it only restricts what is already visible */
 };
 

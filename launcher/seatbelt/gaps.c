@@ -4,11 +4,31 @@
 #include "policy/exec/command_rules.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/net/request_rule.h"
 #include <string.h>
 
 #define NO_EXEMPTION                                                                               \
     "on macOS the protected names hold in folders that the run makes too, so git can make a "      \
     "repository only in $TMPDIR or in a folder that filesystem.exceptWrite lists"
+
+static bool masks_files(const struct policy *policy)
+{
+    for (size_t i = 0; i < policy->secrets.count; i++)
+        if (policy->secrets.items[i].mask_files.count)
+            return true;
+    return false;
+}
+
+static bool names_loopback(const struct rule_list *requests)
+{
+    struct request_rule rule;
+    struct error ignored;
+    for (size_t i = 0; i < requests->count; i++)
+        if (request_rule_parse(&rule, requests->items[i].text, &ignored) &&
+            host_is_loopback(&rule.host.host))
+            return true;
+    return false;
+}
 
 static bool report_fields(const struct policy *policy, const struct sink *sink, struct error *error)
 {
@@ -28,6 +48,11 @@ static bool report_fields(const struct policy *policy, const struct sink *sink, 
         {policy->allow_nested_sandboxes.on,
          "allowNestedSandboxes has no effect: macOS lets no sandbox start inside another, so "
          "switch the command's own off"},
+        {masks_files(policy), "on macOS the files of maskFiles are hidden, not masked"},
+        {names_loopback(&policy->network.allowed_requests) ||
+             names_loopback(&policy->network.denied_requests),
+         "request rules for localhost are not enforced: on macOS the command connects to it "
+         "directly"},
         {text_equal(level, "all"), "audit.level is \"all\", but macOS doesn't report the files "
                                    "and programs that it allows"},
         {text_equal(level, "denied") && !sink->watch_reads,

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/core/rule_path.h"
 #include "policy/fs/agent_files.h"
 #include "policy/fs/autorun.h"
 #include "policy/fs/credentials.h"
@@ -531,11 +532,42 @@ static bool hide_proxy_credentials(struct fs_build *build)
     return ok;
 }
 
+static bool add_listed_file(struct fs_build *build, const struct fs_rule *model,
+                            const struct rule *file)
+{
+    char path[PATH_MAX];
+    struct error ignored; /* whoever reads the file will fail on it too */
+    return !file->text || !rule_path(file, build->context, path, &ignored) ||
+           fs_set_add_resolved(build->rules, model, path, (struct fs_glob){0}, build->error);
+}
+
+static bool protect_secrets(struct fs_build *build)
+{
+    const struct policy *policy = build->policy;
+    struct fs_rule ca = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, FIELD, "trusted CA");
+    struct fs_rule source = fs_implied(FS_DENY_READ, FS_RANK_ALWAYS, FIELD, "file with a secret");
+    struct fs_rule masked = source;
+    masked.flags |= FS_REPLACED;
+    bool ok = true;
+    for (size_t i = 0; ok && i < policy->network.trusted_cas.count; i++)
+        ok = add_listed_file(build, &ca, &policy->network.trusted_cas.items[i]);
+    for (size_t i = 0; ok && i < policy->secrets.count; i++) {
+        const struct policy_secret *secret = &policy->secrets.items[i];
+        bool also_masked = false;
+        for (size_t j = 0; ok && j < secret->mask_files.count; j++) {
+            also_masked |= text_equal(secret->mask_files.items[j].text, secret->file.text);
+            ok = add_listed_file(build, &masked, &secret->mask_files.items[j]);
+        }
+        ok = ok && (also_masked || add_listed_file(build, &source, &secret->file));
+    }
+    return ok;
+}
+
 bool fs_add_protected(struct fs_build *build)
 {
     const char *workspace = find_workspace(build);
     return protect_picket(build) && protect_data_files(build) && protect_hooks(build) &&
-           hide_proxy_credentials(build) && protect_home(build) &&
+           hide_proxy_credentials(build) && protect_secrets(build) && protect_home(build) &&
            protect_linked_git_settings(build) && limit_home_grant(build) &&
            protect_tree(build, (struct tree){workspace, IN_WORKSPACE}) &&
            protect_other_grants(build, workspace) && protect_repository(build, workspace);

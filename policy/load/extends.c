@@ -4,10 +4,10 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/core/rule_path.h"
 #include "policy/load/discover.h"
 #include "policy/load/merge.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/rule_path.h"
 #include "policy/load/templates.h"
 #include <errno.h>
 #include <fcntl.h>

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/core/rule_path.h"
 #include "policy/load/discover.h"
 #include "policy/load/dropped.h"
 #include "policy/load/extends.h"
@@ -11,7 +12,6 @@
 #include "policy/load/merge.h"
 #include "policy/load/project_proxy.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/rule_path.h"
 #include <errno.h>
 
 /* One load. The arena of `policy` ends up with the strings of all the others. */

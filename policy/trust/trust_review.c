@@ -2,8 +2,8 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "policy/core/rule_path.h"
 #include "policy/fs/fs_rules.h"
-#include "policy/load/rule_path.h"
 #include "policy/trust/review_fields.h"
 #include "policy/trust/review_paths.h"
 

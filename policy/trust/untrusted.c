@@ -4,6 +4,7 @@
 #include "policy/core/secret.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/secret_entry.h"
+#include "policy/net/net_rules.h"
 #include "policy/net/port_map.h"
 #include "policy/trust/review_fields.h"
 #include "policy/trust/review_requests.h"
@@ -84,6 +85,16 @@ static bool withhold_secrets(struct policy *policy, const struct sink *sink, boo
     return true;
 }
 
+/* Whether there are secrets bears on the network's mode. */
+static bool rebuild_network(struct ruleset *ruleset, struct error *error)
+{
+    if (!ruleset->network)
+        return true;
+    net_rules_free(ruleset->network);
+    ruleset->network = net_rules_build(ruleset->policy, NET_FOR_SANDBOX, error);
+    return ruleset->network != NULL;
+}
+
 bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct error *error)
 {
     struct policy *policy = ruleset->policy;
@@ -116,8 +127,9 @@ bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct
         copy_value(field, policy, policy->lender);
         changed = true;
     }
-    return withhold_secrets(policy, sink, &changed, error) &&
-           (!changed || ruleset_rebuild_paths(ruleset, error));
+    if (!withhold_secrets(policy, sink, &changed, error))
+        return false;
+    return !changed || (rebuild_network(ruleset, error) && ruleset_rebuild_paths(ruleset, error));
 }
 
 static bool add_restrictions(const struct field *field, struct policy *baseline,

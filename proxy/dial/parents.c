@@ -1,20 +1,9 @@
 #include "proxy/dial/parents.h"
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "policy/net/address_range.h"
 #include <string.h>
-
-static void add_base64(struct buffer *out, const uint8_t *bytes, size_t size)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t i = 0; i < size; i += 3) {
-        uint32_t group = 0;
-        for (size_t j = 0; j < 3; j++)
-            group = group << 8 | (i + j < size ? bytes[i + j] : 0);
-        for (size_t j = 0; j < 4; j++)
-            buffer_add_char(out, (char)(i + j <= size ? digits[group >> (18 - 6 * j) & 63] : '='));
-    }
-}
 
 static bool set_label_and_authorization(struct parent *parent, struct error *error)
 {
@@ -25,7 +14,7 @@ static bool set_label_and_authorization(struct parent *parent, struct error *err
         return true;
     buffer_printf(&pair, "%s:%s", parent->url.user, parent->url.password);
     buffer_add_text(&value, "Basic ");
-    add_base64(&value, (const uint8_t *)pair.data, pair.size);
+    base64_encode(&value, pair.data, pair.size);
     parent->authorization = buffer_take(&value);
     return (parent->authorization && !pair.failed) || fail_memory(error);
 }

@@ -1,4 +1,4 @@
-#include "policy/load/rule_path.h"
+#include "policy/core/rule_path.h"
 
 #include "base/path.h"
 #include "base/text.h"

@@ -1,0 +1,253 @@
+#include "launcher/interception.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/wipe.h"
+#include "policy/env_rules.h"
+#include "policy/fs/fs_rules.h"
+#include "policy/net/termination.h"
+#include "proxy/secrets/sources.h"
+#include <errno.h>
+#include <sys/resource.h>
+
+#define NPMRC_MAX_BYTES ((size_t)1 << 20)
+#define MOST_GIT_SETTINGS 10000
+
+/* Each of these replaces its client's CAs, so the file that it names on the host goes into the
+ * bundle too. The first reaches OpenSSL, Go, httpx, uv and Bun. */
+static const char *const bundle_variables[] = {
+    "SSL_CERT_FILE",      "NIX_SSL_CERT_FILE",
+    "CURL_CA_BUNDLE",     "GIT_SSL_CAINFO",
+    "REQUESTS_CA_BUNDLE", "PIP_CERT",
+    "HTTPLIB2_CA_CERTS",  "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "CARGO_HTTP_CAINFO",  "DENO_CERT",
+    "AWS_CA_BUNDLE",      "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
+    "npm_config_cafile",  "NPM_CONFIG_CAFILE",
+};
+
+static struct secret_host_view view_of(const struct interception *interception)
+{
+    const struct ruleset *ruleset = interception->ruleset;
+    return (struct secret_host_view){&ruleset->context, ruleset->filesystem};
+}
+
+/* npm's variable overrides the `cafile` of an .npmrc. */
+static void add_npm_cafile(struct interception *interception, const char *folder)
+{
+    AUTO_WIPED_BUFFER struct buffer text = {0};
+    char path[PATH_MAX], real[PATH_MAX];
+    struct error ignored;
+    if (!*folder || !path_join(path, folder, ".npmrc") ||
+        !host_path_read(view_of(interception), &(struct rule){path}, NPMRC_MAX_BYTES, real, &text,
+                        &ignored))
+        return;
+    const char *line = text.data + (text_starts(text.data, "\ufeff") ? strlen("\ufeff") : 0);
+    for (*path = '\0'; *line; line += strcspn(line, "\n")) {
+        line += strspn(line, " \t\r\n");
+        if (!text_starts(line, "cafile"))
+            continue;
+        const char *value = line + strlen("cafile");
+        value += strspn(value, " \t=\"'");
+        text_format(path, sizeof path, "%.*s", (int)strcspn(value, "\"'\r\n"), value);
+    }
+    trusted_roots_add_file(&interception->roots, *path ? path : NULL, view_of(interception));
+}
+
+static bool read_roots(struct interception *interception, struct error *error)
+{
+    const struct ruleset *ruleset = interception->ruleset;
+    struct trusted_roots *roots = &interception->roots;
+    if (!trusted_roots_read(roots, ruleset->policy, view_of(interception),
+                            &interception->system_size, error))
+        return false;
+    interception->proxy_size = roots->pem.size;
+    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
+        trusted_roots_add_file(roots, context_variable(&ruleset->context, bundle_variables[i]),
+                               view_of(interception));
+    add_npm_cafile(interception, ruleset->context.home);
+    add_npm_cafile(interception, ruleset->filesystem->project);
+    return !roots->pem.failed || fail_memory(error);
+}
+
+static bool deny_is_lifted(const struct fs_rules *rules, const struct fs_rule *deny,
+                           const char *path)
+{
+    FS_EACH (exception, rules, FS_EXCEPT_READ, FS_EXCEPT_READ)
+        if (fs_lifts(exception, deny) && fs_covers(exception, path))
+            return true;
+    return false;
+}
+
+/* A template hides a file for the secret in it, so its deny gives way once that is masked. Any
+ * other deny holds. */
+static bool may_show_copy(const struct fs_rules *rules, const char *path, bool has_placeholder)
+{
+    FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_READ)
+        if (!(deny->flags & FS_REPLACED) && fs_applies(rules, deny, path, NULL) &&
+            !deny_is_lifted(rules, deny, path) &&
+            !(has_placeholder && origin_is_template(&deny->source.origin)))
+            return false;
+    return has_placeholder || !rules->reads_need_grant || fs_find(rules, FS_ALLOW_READ, path) ||
+           fs_find(rules, FS_ALLOW_WRITE, path);
+}
+
+static bool add_masked_file(struct interception *interception, const struct rule *file,
+                            struct error *error)
+{
+    AUTO_WIPED_BUFFER struct buffer text = {0};
+    char real[PATH_MAX];
+    if (!host_path_read(view_of(interception), file, SECRET_MASK_FILE_MAX_BYTES, real, &text,
+                        error))
+        return error->code == ENOENT;
+    for (size_t i = 0; i < interception->masked_count; i++)
+        if (text_equal(interception->masked[i].path, real))
+            return true;
+    bool has_placeholder = secret_sources_mask(&interception->secrets, text.data, text.size);
+    if (!may_show_copy(interception->ruleset->filesystem, real, has_placeholder)) {
+        sink_debug(interception->sink, "%s stays hidden, although maskFiles lists it", real);
+        return true;
+    }
+    struct arena *arena = &interception->arena;
+    char *contents = arena_alloc(arena, text.size + 1, 1);
+    struct masked_file masked = {arena_text(arena, real), contents, text.size};
+    struct masked_file *all =
+        arena_grow(arena, interception->masked, interception->masked_count, sizeof masked);
+    if (!contents || !masked.path || !all)
+        return fail_memory(error);
+    memcpy(contents, text.data, text.size);
+    all[interception->masked_count++] = masked;
+    interception->masked = all;
+    return true;
+}
+
+bool interception_prepare(struct interception *interception, const struct ruleset *ruleset,
+                          const struct sink *sink, struct error *error)
+{
+    const struct policy *policy = ruleset->policy;
+    *interception = (struct interception){ruleset, sink};
+    if (!secret_sources_read(policy, view_of(interception), sink, &interception->secrets, error))
+        return false;
+    for (size_t i = 0; i < policy->secrets.count; i++) {
+        const struct policy_secret *secret = &policy->secrets.items[i];
+        for (size_t j = 0; j < secret->mask_files.count; j++)
+            if (!add_masked_file(interception, &secret->mask_files.items[j], error))
+                return fail_within(error, "can't mask the secret %s", secret->name.text);
+    }
+    interception->terminates = termination_is_needed(ruleset->network, &interception->secrets);
+    return !interception->terminates || read_roots(interception, error);
+}
+
+/* The process stays dumpable in the kernel's sense, since other pickets identify it through /proc.
+ */
+bool interception_start(struct interception *interception, struct event_base *base,
+                        void (*refreshed)(void *argument, const char *name, const char *value),
+                        void *argument, struct error *error)
+{
+    struct rlimit core;
+    if (!interception->secrets.count)
+        return true;
+    if (getrlimit(RLIMIT_CORE, &core) != 0 ||
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, core.rlim_max}) != 0)
+        return fail_errno(error, "can't switch core dumps off");
+    const struct secret_refresh_options options = {base,
+                                                   interception->ruleset->policy,
+                                                   view_of(interception),
+                                                   interception->sink,
+                                                   refreshed,
+                                                   argument};
+    interception->refresh = secret_refresh_new(&options, &interception->secrets, error);
+    return interception->refresh != NULL;
+}
+
+void interception_free(struct interception *interception)
+{
+    secret_refresh_free(interception->refresh);
+    secret_set_free(&interception->secrets);
+    trusted_roots_free(&interception->roots);
+    arena_free(&interception->arena);
+}
+
+/* A value may stand in other variables too, such as a URL. */
+static void mask_other_variables(const struct interception *interception, struct strvec *variables)
+{
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    struct error ignored; /* the rules have been built before, so only memory can run out */
+    variables->failed |= !env_rules_build(&rules, interception->ruleset->policy, &ignored);
+    for (const char *const *entry = interception->ruleset->context.environment; *entry; entry++) {
+        AUTO_WIPED_BUFFER struct buffer copy = {0};
+        buffer_add_text(&copy, *entry);
+        variables->failed |= copy.failed;
+        char *equals = copy.failed ? NULL : strchr(copy.data, '=');
+        if (!equals || !secret_sources_mask(&interception->secrets, equals + 1, strlen(equals + 1)))
+            continue;
+        *equals = '\0';
+        if (env_check(&rules, copy.data).outcome == VERDICT_ALLOW)
+            strvec_printf(variables, "%s=%s", copy.data, equals + 1);
+    }
+}
+
+/* The number of settings that reach git through the host's GIT_CONFIG_COUNT. */
+static uint64_t count_git_settings(const struct ruleset *ruleset)
+{
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    struct error ignored;
+    const char *text = context_variable(&ruleset->context, "GIT_CONFIG_COUNT");
+    uint64_t count;
+    return text && text_number(text, strlen(text), MOST_GIT_SETTINGS, &count) &&
+                   env_rules_build(&rules, ruleset->policy, &ignored) &&
+                   env_check(&rules, "GIT_CONFIG_KEY_0").outcome == VERDICT_ALLOW
+               ? count
+               : 0;
+}
+
+/* git sends no credential unless a helper gives it one. The empty entry drops the user's helpers
+ * for the host, which would store the placeholder over the real token. */
+static void add_git_helpers(const struct interception *interception, struct strvec *variables)
+{
+    uint64_t first = count_git_settings(interception->ruleset);
+    unsigned count = (unsigned)first;
+    for (size_t i = interception->secrets.count; i-- > 0;) {
+        const struct secret *secret = &interception->secrets.items[i];
+        bool for_git = text_starts(secret->name, "GH_") || text_starts(secret->name, "GIT");
+        for (size_t j = 0; for_git && j < secret->host_count; j++, count += 2) {
+            for (unsigned k = 0; k < 2; k++)
+                strvec_printf(variables, "GIT_CONFIG_KEY_%u=credential.https://%s.helper",
+                              count + k, secret->hosts[j].rule.text);
+            strvec_printf(variables, "GIT_CONFIG_VALUE_%u=", count);
+            strvec_printf(variables,
+                          "GIT_CONFIG_VALUE_%u=!f() { test \"$1\" != get || printf "
+                          "'username=x-access-token\\npassword=%%s\\n' \"$%s\"; }; f",
+                          count + 1, secret->name);
+        }
+    }
+    if (count > first)
+        strvec_printf(variables, "GIT_CONFIG_COUNT=%u", count);
+}
+
+void interception_add_variables(const struct interception *interception, const char *folder,
+                                struct strvec *variables)
+{
+    const struct secret_set *secrets = &interception->secrets;
+    if (!interception->terminates)
+        return;
+    if (secrets->count) {
+        mask_other_variables(interception, variables);
+        add_git_helpers(interception, variables);
+    }
+    for (size_t i = 0; i < secrets->count; i++)
+        strvec_printf(variables, "%s=%s", secrets->items[i].name, secrets->items[i].placeholder);
+    for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
+        strvec_printf(variables, "%s=%s/" INTERCEPTION_BUNDLE, bundle_variables[i], folder);
+    /* Node adds these to its own CAs, and parses them all at each start. */
+    bool alone = interception->proxy_size == interception->system_size &&
+                 !context_variable(&interception->ruleset->context, "NODE_EXTRA_CA_CERTS");
+    strvec_printf(variables, "NODE_EXTRA_CA_CERTS=%s/%s", folder,
+                  alone ? INTERCEPTION_CA : INTERCEPTION_BUNDLE);
+}
+
+void interception_add_bundle(const struct interception *interception, const char *certificate,
+                             struct buffer *out)
+{
+    buffer_add_text(out, certificate);
+    buffer_add(out, interception->roots.pem.data, interception->roots.pem.size);
+}
