@@ -13,6 +13,7 @@
 #include "launcher/linux/enforcement.h"
 #include "launcher/linux/exec_masks.h"
 #include "launcher/linux/host_sockets.h"
+#include "launcher/linux/interception_files.h"
 #include "launcher/linux/kernel.h"
 #include "launcher/linux/memfd.h"
 #include "launcher/linux/mount_plan.h"
@@ -674,6 +675,9 @@ static bool write_mounts(struct confine *confine, struct error *error)
     for (size_t i = 0; i < confine->options.file_count; i++)
         if (!add_bridge_file(confine, &confine->options.files[i], error))
             return false;
+    if (confine->options.interception &&
+        !interception_files_add(confine->options.interception, &confine->mounts, args, error))
+        return false;
     if (!ssh_files_add(confine->ruleset, mounts, args, error) ||
         !account_files_add(mounts, args, error))
         return false;

@@ -10,8 +10,9 @@ struct confine_options {
     struct event_base *base;         /* NULL when only describing: nothing on disk changes */
     const struct bridge_file *files; /* shown in place of the host's files */
     size_t file_count;
-    bool own_network; /* the sandbox has a network namespace */
-    bool unsized;     /* bubblewrap has no --size, which came in 0.7 */
+    struct interception_files *interception; /* NULL when only describing */
+    bool own_network;                        /* the sandbox has a network namespace */
+    bool unsized;                            /* bubblewrap has no --size, which came in 0.7 */
 };
 
 /* What the launcher passes to bubblewrap and the init. The struct confine owns it. */

@@ -1,9 +1,9 @@
 #include "proxy/service/client_policy.h"
 
 #include "base/text.h"
+#include "policy/core/rule_path.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/load/rule_list.h"
-#include "policy/load/rule_path.h"
 
 /* The lists of hosts and addresses to deny. The top-level policy's bind every client. */
 static bool is_deny_list(const struct field *field)

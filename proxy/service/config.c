@@ -1,7 +1,7 @@
 #include "proxy/service/config.h"
 
 #include "base/text.h"
-#include "policy/load/rule_path.h"
+#include "policy/core/rule_path.h"
 #include "proxy/dial/geoip.h"
 #include "proxy/service/password.h"
 #include "proxy/service/warnings.h"

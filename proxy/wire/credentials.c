@@ -1,5 +1,6 @@
 #include "proxy/wire/credentials.h"
 
+#include "base/base64.h"
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
@@ -16,29 +17,6 @@ bool credentials_set(struct credentials *credentials, const void *user, size_t u
     return true;
 }
 
-/* Returns the size decoded, or 0 if the text is malformed or `most` too small. */
-static size_t decode_base64(const char *text, size_t size, char *out, size_t most)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    size_t made = 0;
-    uint32_t bits = 0;
-    unsigned count = 0;
-    while (size && text[size - 1] == '=')
-        size--;
-    for (size_t i = 0; i < size; i++) {
-        const char *digit = memchr(digits, text[i], sizeof digits - 1);
-        if (!digit || made == most)
-            return 0;
-        bits = (bits & 0xff) << 6 | (uint32_t)(digit - digits);
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            out[made++] = (char)(bits >> count);
-        }
-    }
-    return made;
-}
-
 bool credentials_from_basic(struct credentials *credentials, const char *value, size_t size)
 {
     size_t start = strlen("Basic ");
@@ -47,7 +25,7 @@ bool credentials_from_basic(struct credentials *credentials, const char *value, 
     while (start < size && value[start] == ' ')
         start++;
     char pair[2 * CREDENTIAL_SIZE];
-    size_t pair_size = decode_base64(value + start, size - start, pair, sizeof pair);
+    size_t pair_size = base64_decode(value + start, size - start, pair, sizeof pair);
     const char *colon = pair_size ? memchr(pair, ':', pair_size) : NULL;
     if (!colon)
         return false;

@@ -50,7 +50,10 @@ static int watch_read(const struct notification *call, int folder, const char *t
     struct verdict verdict = target.denial
                                  ? fs_verdict_of(target.denial, access)
                                  : fs_judge(call->broker->rules, access, target.path, NULL);
-    if (!verdict_allows(&verdict) && exists_on_host(call, target.path))
+    const struct fs_rule *deny =
+        verdict.pattern ? fs_denial(call->broker->rules, FS_READ, target.path, NULL) : NULL;
+    if (!verdict_allows(&verdict) && !(deny && deny->flags & FS_REPLACED) &&
+        exists_on_host(call, target.path))
         authorize_record(call, target.path, &verdict);
     return NOTIFY_CONTINUE;
 }
