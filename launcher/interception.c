@@ -167,23 +167,31 @@ void interception_free(struct interception *interception)
     arena_free(&interception->arena);
 }
 
-/* A value may stand in other variables too, such as a URL. */
-static void mask_other_variables(const struct interception *interception, struct strvec *variables)
+void interception_mask_variables(const struct interception *interception, struct strvec *variables)
 {
-    AUTO_ENV_RULES struct env_rules rules = {0};
-    struct error ignored; /* the rules have been built before, so only memory can run out */
-    variables->failed |= !env_rules_build(&rules, interception->ruleset->policy, &ignored);
-    for (const char *const *entry = interception->ruleset->context.environment; *entry; entry++) {
-        AUTO_WIPED_BUFFER struct buffer copy = {0};
-        buffer_add_text(&copy, *entry);
-        variables->failed |= copy.failed;
-        char *equals = copy.failed ? NULL : strchr(copy.data, '=');
-        if (!equals || !secret_sources_mask(&interception->secrets, equals + 1, strlen(equals + 1)))
-            continue;
-        *equals = '\0';
-        if (env_check(&rules, copy.data).outcome == VERDICT_ALLOW)
-            strvec_printf(variables, "%s=%s", copy.data, equals + 1);
+    for (size_t i = 0; interception->secrets.count && i < variables->count; i++) {
+        char *equals = strchr(variables->items[i], '=');
+        if (equals)
+            secret_sources_mask(&interception->secrets, equals + 1, strlen(equals + 1));
     }
+}
+
+bool interception_check_ruleset(const struct interception *interception,
+                                const struct ruleset *ruleset, struct error *error)
+{
+    AUTO_STRVEC struct strvec first = {0};
+    AUTO_STRVEC struct strvec wanted = {0};
+    termination_list_hosts(interception->ruleset->network, &interception->secrets, &first);
+    termination_list_hosts(ruleset->network, NULL, &wanted);
+    if (first.failed || wanted.failed)
+        return fail_memory(error);
+    for (size_t i = 0; !strvec_has(&first, "*") && i < wanted.count; i++)
+        if (!strvec_has(&first, wanted.items[i]))
+            return fail(
+                error,
+                "it has no CA for %s, so its requests can't be checked until it is started again",
+                wanted.items[i]);
+    return true;
 }
 
 /* The number of settings that reach git through the host's GIT_CONFIG_COUNT. */
@@ -230,10 +238,8 @@ void interception_add_variables(const struct interception *interception, const c
     const struct secret_set *secrets = &interception->secrets;
     if (!interception->terminates)
         return;
-    if (secrets->count) {
-        mask_other_variables(interception, variables);
+    if (secrets->count)
         add_git_helpers(interception, variables);
-    }
     for (size_t i = 0; i < secrets->count; i++)
         strvec_printf(variables, "%s=%s", secrets->items[i].name, secrets->items[i].placeholder);
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)

@@ -43,6 +43,12 @@ bool interception_start(struct interception *interception, struct event_base *ba
                         void *argument, struct error *error) MUST_USE;
 void interception_free(struct interception *interception);
 
+/* The CA's name constraints are fixed, so this fails if newer rules terminate a further host. */
+bool interception_check_ruleset(const struct interception *interception,
+                                const struct ruleset *ruleset, struct error *error) MUST_USE;
+
+/* Puts the placeholder wherever a NAME=value holds a secret's value, as a URL may. */
+void interception_mask_variables(const struct interception *interception, struct strvec *variables);
 /* Adds the placeholders, and the variables that lead clients to the two files in `folder`. */
 void interception_add_variables(const struct interception *interception, const char *folder,
                                 struct strvec *variables);

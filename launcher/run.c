@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/fd.h"
 #include "launcher/environment.h"
+#include "launcher/interception.h"
 #include "launcher/job.h"
 #include "launcher/limit_text.h"
 #include "proxy/proxy.h"
@@ -19,6 +20,7 @@ struct run {
     const struct ruleset *ruleset;
     struct run_options options;
     struct environment environment;
+    struct interception interception;
     struct job *job; /* NULL unless options.job_control is set */
     struct sandbox *sandbox;
     struct event *deadline;
@@ -162,6 +164,21 @@ static bool set_deadline(struct run *run, struct error *error)
     return (run->deadline && event_add(run->deadline, &delay) == 0) || fail_memory(error);
 }
 
+static void on_secret_refreshed(void *run, const char *name, const char *value)
+{
+    sandbox_set_secret(run_sandbox(run), name, value);
+}
+
+bool run_build_environment(const struct run *run, const struct ruleset *ruleset,
+                           struct environment *environment, struct error *error)
+{
+    if (!environment_build(ruleset, environment, error))
+        return false;
+    interception_mask_variables(&run->interception, &environment->kept);
+    interception_mask_variables(&run->interception, &environment->overrides);
+    return true;
+}
+
 static bool launch_sandbox(struct run *run, const struct sink *sink, struct error *error)
 {
     static const struct strvec no_ports;
@@ -176,14 +193,18 @@ static bool launch_sandbox(struct run *run, const struct sink *sink, struct erro
         .ports = run->options.ports ? run->options.ports : &no_ports,
         .ports_on_host = run->options.ports_on_host,
         .events = {on_started, on_stopped, on_ended, run},
+        .interception = &run->interception,
     };
     if (!options.arguments || !options.arguments[0])
         return fail(error, "no command was given");
-    if ((!run->options.joinable && !environment_build(run->ruleset, &run->environment, error)) ||
+    if (!interception_prepare(&run->interception, run->ruleset, sink, error) ||
+        (!run->options.joinable &&
+         !run_build_environment(run, run->ruleset, &run->environment, error)) ||
         !describe_process(run, &options.process, error) || !set_deadline(run, error))
         return false;
     run->sandbox = sandbox_start(run->base, run->ruleset, &options, sink, error);
-    return run->sandbox != NULL;
+    return run->sandbox &&
+           interception_start(&run->interception, run->base, on_secret_refreshed, run, error);
 }
 
 struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
@@ -243,7 +264,8 @@ void run_signal(struct run *run, int number)
 
 bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct error *error)
 {
-    return sandbox_set_ruleset(run->sandbox, ruleset, error);
+    return interception_check_ruleset(&run->interception, ruleset, error) &&
+           sandbox_set_ruleset(run->sandbox, ruleset, error);
 }
 
 const struct ruleset *run_ruleset(const struct run *run)
@@ -265,6 +287,7 @@ void run_free(struct run *run)
     job_free(run->job);
     event_release(&run->deadline);
     environment_free(&run->environment);
+    interception_free(&run->interception);
     free(run);
 }
 

@@ -7,6 +7,8 @@
 
 #define RUN_STATUS_TIMED_OUT 124
 
+struct environment;
+
 struct run_options {
     const char *const
         *arguments;        /* NULL-terminated; the first is looked up in the sandbox's PATH */
@@ -46,7 +48,10 @@ struct run *run_start(struct event_base *base, const struct ruleset *ruleset,
  * either way. */
 bool run_wait(struct run *run, struct run_result *result, struct error *error) MUST_USE;
 void run_signal(struct run *run, int number);
-/* As sandbox_set_ruleset. */
+/* As environment_build, with a placeholder wherever a variable holds one of the run's secrets. */
+bool run_build_environment(const struct run *run, const struct ruleset *ruleset,
+                           struct environment *environment, struct error *error) MUST_USE;
+/* As sandbox_set_ruleset. It refuses rules that would terminate TLS for a further host. */
 bool run_set_ruleset(struct run *run, const struct ruleset *ruleset, struct error *error) MUST_USE;
 const struct ruleset *run_ruleset(const struct run *run);
 struct sandbox *run_sandbox(const struct run *run);

@@ -7,6 +7,7 @@
 
 struct event_base;
 struct flush_limits;
+struct interception;
 
 /* The command's session and streams, and the inherited state that picket has since changed. */
 struct sandbox_process {
@@ -44,6 +45,7 @@ struct sandbox_options {
     const struct strvec *ports;
     bool ports_on_host;
     struct sandbox_events events;
+    struct interception *interception; /* a proxy in this process renews its secrets in place */
 };
 
 /* What a sandbox holds on every platform. It is the first member of the platform's own struct. */
@@ -62,6 +64,8 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
  */
 bool sandbox_set_ruleset(struct sandbox *sandbox, const struct ruleset *ruleset,
                          struct error *error) MUST_USE;
+/* Gives the proxy a secret's new value. */
+void sandbox_set_secret(struct sandbox *sandbox, const char *name, const char *value);
 /* Call after `ended`, from outside the loop. Delivers what the command sent, as proxy_flush. */
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits);
 void sandbox_free(struct sandbox *sandbox);

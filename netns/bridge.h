@@ -10,6 +10,15 @@
 
 struct event_base;
 struct flush_limits;
+struct secret_set;
+
+/* What the proxy needs to terminate TLS. It makes the run's CA itself, and keeps the key. */
+struct bridge_termination {
+    struct cursor roots; /* the PEM text of the CAs that servers are verified against */
+    const struct secret_set *secrets;
+    /* Called from the loop, before the command starts, with the CA's certificate as PEM. */
+    bool (*certified)(void *argument, const char *certificate, struct error *error);
+};
 
 struct bridge_options {
     const struct strvec *ports; /* each as given to --port */
@@ -17,6 +26,7 @@ struct bridge_options {
     /* Called from the loop if the network can't be set up. The command has not started. */
     void (*failed)(void *argument, const struct error *error);
     void *argument;
+    struct bridge_termination termination; /* `{0}` if no host is terminated */
 };
 
 /* A file that the sandbox sees in place of the host's. */
@@ -36,6 +46,8 @@ bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *
  * parent proxies and GeoIP databases stay as they were. */
 bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)
     MUST_USE;
+/* Gives a secret a new value, for later requests. */
+void bridge_set_secret(struct bridge *bridge, const char *name, const char *value);
 /* May be called once the init has exited, so that the child finishes while bubblewrap does.
  * bridge_flush must still follow, and sets the limits. */
 void bridge_begin_flush(struct bridge *bridge);

@@ -3,11 +3,14 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "launcher/interception.h"
 #include "netns/binding.h"
 #include "netns/java_proxy.h"
 #include "netns/variables.h"
+#include "policy/net/termination.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/proxy.h"
+#include "proxy/tls/issuer.h"
 #include <errno.h>
 #include <poll.h>
 
@@ -46,6 +49,8 @@ struct network {
     struct port_plan port_plan;
     struct proxy_access access;
     struct proxy *proxy;
+    struct interception *interception;
+    struct issuer *issuer;    /* NULL unless TLS is terminated */
     struct forward *forwards; /* one for each exposed port */
 };
 
@@ -83,6 +88,45 @@ static bool open_proxy(struct network *network, struct error *error)
     network->access.http_port = port_plan->http_port;
     network->access.socks_port = port_plan->socks_port;
     return true;
+}
+
+static bool make_ca(struct network *network, struct error *error)
+{
+    const struct interception *interception = network->interception;
+    AUTO_STRVEC struct strvec hosts = {0};
+    AUTO_BUFFER struct buffer roots = {0};
+    if (!interception->terminates)
+        return true;
+    termination_list_hosts(network->ruleset->network, &interception->secrets, &hosts);
+    buffer_add(&roots, interception->roots.pem.data, interception->proxy_size);
+    if (hosts.failed || roots.failed)
+        return fail_memory(error);
+    network->issuer = issuer_new(&hosts, error);
+    if (!network->issuer)
+        return fail_within(error, "request rules and secrets need a CA");
+    proxy_set_secrets(network->proxy, &interception->secrets);
+    return proxy_set_termination(network->proxy, network->issuer, buffer_text(&roots), error);
+}
+
+static bool write_pem(const char *folder, const char *name, const struct buffer *pem,
+                      struct error *error)
+{
+    char path[PATH_MAX];
+    if (pem->failed || !path_join(path, folder, name))
+        return fail_memory(error);
+    return file_replace(path, pem->data, pem->size, 0600, error);
+}
+
+static bool announce_ca(const struct network *network, const char *folder, struct strvec *variables,
+                        struct error *error)
+{
+    AUTO_BUFFER struct buffer certificate = {0};
+    AUTO_BUFFER struct buffer bundle = {0};
+    issuer_add_certificate(network->issuer, &certificate);
+    interception_add_bundle(network->interception, buffer_text(&certificate), &bundle);
+    interception_add_variables(network->interception, folder, variables);
+    return write_pem(folder, INTERCEPTION_CA, &certificate, error) &&
+           write_pem(folder, INTERCEPTION_BUNDLE, &bundle, error);
 }
 
 static int connect_inner(sa_family_t family, uint16_t port)
@@ -154,9 +198,11 @@ struct network *network_new(struct event_base *base, const struct ruleset *rules
     if (!network)
         return NULL;
     network->ruleset = ruleset;
+    network->interception = options->interception;
     if (port_plan_make(&network->port_plan, ruleset, &ports, sink, error))
         network->proxy = proxy_new(base, ruleset, sink, error);
-    if (network->proxy && expose_ports(network, base, sink, error) && open_proxy(network, error))
+    if (network->proxy && make_ca(network, error) && expose_ports(network, base, sink, error) &&
+        open_proxy(network, error))
         return network;
     network_free(network);
     return NULL;
@@ -175,6 +221,8 @@ bool network_announce(const struct network *network, const char *folder, struct 
     AUTO_BUFFER struct buffer script = {0};
     char path[PATH_MAX];
     proxy_variables(context->environment, &network->access, variables);
+    if (network->issuer && !announce_ca(network, folder, variables, error))
+        return false;
     if (network->port_plan.mode == NET_HOST)
         return true;
     java_proxy_variable(network->ruleset, &network->access, variables);
@@ -185,6 +233,14 @@ bool network_announce(const struct network *network, const char *folder, struct 
                   "GIT_SSH_COMMAND=%s -o 'ProxyCommand=\"$XDG_RUNTIME_DIR/ssh-proxy\" %%h %%p'",
                   given ? given : "ssh");
     return file_replace(path, script.data, script.size, 0700, error);
+}
+
+void network_set_secret(struct network *network, const char *name, const char *value)
+{
+    struct error error;
+    if (!secret_set_refresh(&network->interception->secrets, name, value, &error))
+        sink_warn(network->interception->sink, "the proxy can't take a secret's new value: %s",
+                  error.text);
 }
 
 bool network_flush(struct network *network, const struct flush_limits *limits)
@@ -200,6 +256,7 @@ void network_free(struct network *network)
         acceptor_free(network->forwards[i].acceptor);
     free(network->forwards);
     proxy_free(network->proxy);
+    issuer_free(network->issuer);
     port_plan_free(&network->port_plan);
     free(network);
 }

@@ -10,9 +10,12 @@ struct network *network_new(struct event_base *base, const struct ruleset *rules
                             struct error *error);
 /* The port plan, with the ports that the proxy actually got. */
 const struct port_plan *network_port_plan(const struct network *network);
-/* Adds the variables that lead to the proxy, and puts a ProxyCommand for ssh in `folder`. */
+/* Adds the variables that lead to the proxy, and puts the run's CA and a ProxyCommand for ssh in
+ * `folder`. */
 bool network_announce(const struct network *network, const char *folder, struct strvec *variables,
                       struct error *error) MUST_USE;
+/* As sandbox_set_secret. */
+void network_set_secret(struct network *network, const char *name, const char *value);
 /* As proxy_flush. */
 bool network_flush(struct network *network, const struct flush_limits *limits);
 void network_free(struct network *network);

@@ -197,6 +197,11 @@ bool sandbox_set_ruleset(struct sandbox *sandbox, const struct ruleset *ruleset,
     return fail(error, "on macOS the rules of a running sandbox can't change");
 }
 
+void sandbox_set_secret(struct sandbox *sandbox, const char *name, const char *value)
+{
+    network_set_secret(darwin_sandbox_of(sandbox)->network, name, value);
+}
+
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
 {
     return network_flush(darwin_sandbox_of(sandbox)->network, limits);

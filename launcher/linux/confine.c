@@ -774,6 +774,9 @@ static void set_variables(struct confine *confine)
     set_folder_variable(confine, "XDG_RUNTIME_DIR", LOCKDOWN_RUNTIME_FOLDER);
     tracked_masks_prepare(confine->ruleset, &confine->mounts, confine->options.base != NULL,
                           &confine->handoff.variables);
+    if (confine->options.interception)
+        interception_add_variables(confine->options.interception->interception,
+                                   LOCKDOWN_RUNTIME_FOLDER, &confine->handoff.variables);
 }
 
 /* Sets `*passed` to the init's copy of the descriptor, or to -1 if no broker will hand it out. */

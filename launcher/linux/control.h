@@ -4,11 +4,13 @@
 
 #include "launcher/linux/bubblewrap.h"
 #include "launcher/linux/cgroup.h"
+#include "launcher/linux/interception_files.h"
 
 struct linux_sandbox {
     struct sandbox common;
     struct bridge *bridge;
     struct confine *confine;
+    struct interception_files interception_files;
     struct cgroup cgroup;
     struct control *control;
     bool unsized; /* limits.tmpSize is set, but bubblewrap lacks --size */

@@ -12,9 +12,16 @@
 
 static void on_bridge_failed(void *argument, const struct error *error)
 {
-    const struct linux_sandbox *sandbox = argument;
+    struct linux_sandbox *sandbox = argument;
     if (sandbox->control)
         control_fail(sandbox->control, error);
+    interception_files_close(&sandbox->interception_files);
+}
+
+static bool on_certified(void *argument, const char *certificate, struct error *error)
+{
+    struct linux_sandbox *sandbox = argument;
+    return interception_files_fill(&sandbox->interception_files, certificate, error);
 }
 
 static bool prepare_confinement(struct linux_sandbox *sandbox,
@@ -24,11 +31,18 @@ static bool prepare_confinement(struct linux_sandbox *sandbox,
                                      .ports_on_host = options->ports_on_host,
                                      .failed = on_bridge_failed,
                                      .argument = sandbox};
+    const struct interception *interception = options->interception;
+    if (interception->terminates)
+        network.termination = (struct bridge_termination){
+            cursor_over(interception->roots.pem.data, interception->proxy_size),
+            &interception->secrets, on_certified};
+    sandbox->interception_files.interception = interception;
     sandbox->bridge = bridge_new(sandbox->common.base, sandbox->common.ruleset, &network,
                                  sandbox->common.sink, error);
     if (!sandbox->bridge)
         return false;
     struct confine_options files = {.base = sandbox->common.base,
+                                    .interception = &sandbox->interception_files,
                                     .unsized = sandbox->unsized,
                                     .own_network = bridge_needs_namespace(sandbox->bridge)};
     files.files = bridge_files(sandbox->bridge, &files.file_count);
@@ -202,6 +216,11 @@ bool sandbox_set_ruleset(struct sandbox *common, const struct ruleset *ruleset, 
     return true;
 }
 
+void sandbox_set_secret(struct sandbox *sandbox, const char *name, const char *value)
+{
+    bridge_set_secret(linux_sandbox_of(sandbox)->bridge, name, value);
+}
+
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
 {
     return bridge_flush(linux_sandbox_of(sandbox)->bridge, limits);
@@ -211,6 +230,7 @@ void sandbox_free(struct sandbox *common)
 {
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
     /* The bridge is freed before the control, so that an init that is waiting on it exits. */
+    interception_files_close(&sandbox->interception_files);
     confine_free(sandbox->confine);
     bridge_free(sandbox->bridge);
     control_free(sandbox->control);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
+#include "base/wipe.h"
 #include "netns/channel.h"
 #include "netns/java_proxy.h"
 #include "netns/linux/child_process.h"
@@ -12,6 +13,7 @@
 #include "netns/linux/resolver_files.h"
 #include "netns/port_plan.h"
 #include "netns/variables.h"
+#include "policy/net/secret_set.h"
 #include "proxy/proxy.h"
 #include <errno.h>
 #include <string.h>
@@ -118,6 +120,16 @@ static void on_ready(void *argument, uint16_t http_port, uint16_t socks_port)
     fd_close(&bridge->sockets);
 }
 
+static void on_certified(void *argument, const char *certificate)
+{
+    struct bridge *bridge = argument;
+    const struct bridge_options *options = &bridge->options;
+    struct error error;
+    if (bridge->stage == BRIDGE_STARTING && options->termination.certified &&
+        !options->termination.certified(options->argument, certificate, &error))
+        on_failed(bridge, &error);
+}
+
 static void on_flushed(void *argument, bool delivered)
 {
     struct bridge *bridge = argument;
@@ -190,11 +202,21 @@ struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset
                                                .failed = on_failed,
                                                .flushed = on_flushed,
                                                .answer = on_answer,
+                                               .certified = on_certified,
                                                .argument = bridge};
     if (build_bridge(bridge, error))
         return bridge;
     bridge_free(bridge);
     return NULL;
+}
+
+static void send_termination(const struct bridge *bridge)
+{
+    const struct bridge_termination *termination = &bridge->options.termination;
+    AUTO_WIPED_BUFFER struct buffer body = {0};
+    buffer_add_blob(&body, termination->roots.at, termination->roots.left);
+    secret_set_encode(termination->secrets, &body);
+    child_process_send(bridge->child, CHILD_TERMINATE, &body);
 }
 
 bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *error)
@@ -214,9 +236,12 @@ bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *
         return fail_memory(error);
     bridge->requests.root = root;
     bridge->child = child_process_start(bridge->base, &options, error);
-    if (bridge->child)
-        child_process_send(bridge->child, CHILD_START, &body);
-    return bridge->child != NULL;
+    if (!bridge->child)
+        return false;
+    if (bridge->options.termination.certified)
+        send_termination(bridge);
+    child_process_send(bridge->child, CHILD_START, &body);
+    return true;
 }
 
 bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)
@@ -229,6 +254,15 @@ bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, st
         return fail_memory(error);
     child_process_send(bridge->child, CHILD_RULES, &body);
     return true;
+}
+
+void bridge_set_secret(struct bridge *bridge, const char *name, const char *value)
+{
+    AUTO_WIPED_BUFFER struct buffer body = {0};
+    buffer_add_string(&body, name);
+    buffer_add_string(&body, value);
+    if (bridge->stage != BRIDGE_OVER)
+        child_process_send(bridge->child, CHILD_SECRET, &body);
 }
 
 void bridge_look_for_servers(struct bridge *bridge)

@@ -17,27 +17,30 @@
 #define CHILD_MAX_QUESTIONS 16384
 
 enum child_command {
-    CHILD_CHANNELS, /* the first message: the descriptors of the replies' channel and the init's */
-    CHILD_PART,     /* bytes that go in front of the next command's, which may so have any size */
-    CHILD_START,    /* a child_start, then rules; the child opens what they need and is confined */
-    CHILD_RULES,    /* rules that replace the last */
-    CHILD_LISTEN,   /* nothing; as bridge_look_for_servers */
-    CHILD_ANSWER,   /* a question's number as u64, and whether it is allowed as u8 */
-    CHILD_FLUSH,    /* the flush_limits, as two u64; sent again if they change */
+    CHILD_CHANNELS,  /* the first message: the descriptors of the replies' channel and the init's */
+    CHILD_PART,      /* bytes that go in front of the next command's, which may so have any size */
+    CHILD_TERMINATE, /* before CHILD_START, if TLS is terminated: roots as a blob, a secret_set */
+    CHILD_START,     /* a child_start, then rules; the child opens what they need and is confined */
+    CHILD_RULES,     /* rules that replace the last */
+    CHILD_LISTEN,    /* nothing; as bridge_look_for_servers */
+    CHILD_ANSWER,    /* a question's number as u64, and whether it is allowed as u8 */
+    CHILD_FLUSH,     /* the flush_limits, as two u64; sent again if they change */
+    CHILD_SECRET,    /* a secret's name and its new value, as strings */
     CHILD_COMMAND_COUNT
 };
 
 enum child_request {
-    REQUEST_READY,     /* the proxy's HTTP and SOCKS5 ports, as u16 */
-    REQUEST_FAILED,    /* why the network can't be set up, as a string */
-    REQUEST_RECORD,    /* a record */
-    REQUEST_NOTE,      /* a note_level as u8, and a string */
-    REQUEST_ASK,       /* a number as u64, and a record. Reply: whether it was asked, as u8 */
-    REQUEST_WITHDRAW,  /* that number */
-    REQUEST_SUGGEST,   /* a record. Reply: how to allow it, as a string */
-    REQUEST_NAME,      /* a socket's inode as u32. Reply: its program's name, or "" */
-    REQUEST_HEARTBEAT, /* nothing; a flush is still going on */
-    REQUEST_FLUSHED,   /* whether all was delivered, as u8 */
+    REQUEST_READY,       /* the proxy's HTTP and SOCKS5 ports, as u16 */
+    REQUEST_FAILED,      /* why the network can't be set up, as a string */
+    REQUEST_RECORD,      /* a record */
+    REQUEST_NOTE,        /* a note_level as u8, and a string */
+    REQUEST_ASK,         /* a number as u64, and a record. Reply: whether it was asked, as u8 */
+    REQUEST_WITHDRAW,    /* that number */
+    REQUEST_SUGGEST,     /* a record. Reply: how to allow it, as a string */
+    REQUEST_NAME,        /* a socket's inode as u32. Reply: its program's name, or "" */
+    REQUEST_HEARTBEAT,   /* nothing; a flush is still going on */
+    REQUEST_FLUSHED,     /* whether all was delivered, as u8 */
+    REQUEST_CERTIFICATE, /* that of the run's CA, as a string of PEM; before REQUEST_READY */
     REQUEST_COUNT
 };
 

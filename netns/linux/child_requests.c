@@ -19,7 +19,7 @@ static bool is_network_record(const struct record *record)
                record->notice == NOTICE_EXPOSED || record->notice == NOTICE_WITHDRAWN;
     return record->host && record->action &&
            (verdict->grant == GRANT_NONE || verdict->grant == GRANT_DOMAIN ||
-            verdict->grant == GRANT_LOCAL);
+            verdict->grant == GRANT_LOCAL || verdict->grant == GRANT_REQUEST);
 }
 
 static bool read_record(struct record *record, struct cursor *in)
@@ -169,6 +169,16 @@ static bool handle_flushed(struct child_requests *requests, struct cursor *in, s
     return !in->failed;
 }
 
+static bool handle_certificate(struct child_requests *requests, struct cursor *in,
+                               struct buffer *reply)
+{
+    (void)reply;
+    const char *certificate = cursor_string(in);
+    if (certificate)
+        requests->certified(requests->argument, certificate);
+    return certificate != NULL;
+}
+
 static bool (*const handlers[REQUEST_COUNT])(struct child_requests *, struct cursor *,
                                              struct buffer *) = {
     [REQUEST_READY] = handle_ready,
@@ -181,6 +191,7 @@ static bool (*const handlers[REQUEST_COUNT])(struct child_requests *, struct cur
     [REQUEST_NAME] = handle_name,
     [REQUEST_HEARTBEAT] = handle_heartbeat,
     [REQUEST_FLUSHED] = handle_flushed,
+    [REQUEST_CERTIFICATE] = handle_certificate,
 };
 
 bool child_requests_handle(struct child_requests *requests, uint8_t type, struct cursor body,

@@ -14,6 +14,7 @@ struct child_requests {
     void (*failed)(void *argument, const struct error *error);
     void (*flushed)(void *argument, bool delivered);
     void (*answer)(void *argument, uint64_t question, bool allowed);
+    void (*certified)(void *argument, const char *certificate);
     void *argument;
     struct table questions; /* that the user has not answered yet */
 };

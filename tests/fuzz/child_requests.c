@@ -73,6 +73,12 @@ static void on_answer(void *argument, uint64_t question, bool allowed)
     require(allowed);
 }
 
+static void on_certified(void *argument, const char *certificate)
+{
+    (void)argument;
+    require(certificate != NULL);
+}
+
 static void answer_all(struct open_question *open)
 {
     for (size_t i = 0; i < MOST_OPEN; i++) {
@@ -92,7 +98,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               .suggest = on_suggest,
                               .context = open,
                               .wants_allowed = true};
-    struct child_requests requests = {&sink, 0, on_ready, on_failed, on_flushed, on_answer};
+    struct child_requests requests = {&sink,      0,         on_ready,    on_failed,
+                                      on_flushed, on_answer, on_certified};
     for (struct cursor in = cursor_over(data, size); in.left && !in.failed;) {
         AUTO_BUFFER struct buffer reply = {0};
         uint8_t type = cursor_u8(&in);

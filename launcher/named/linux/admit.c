@@ -68,14 +68,15 @@ static bool check_command(const struct admit_request *admission, const struct ru
                            error);
 }
 
-int admit_command(const struct admit_request *admission, const struct ruleset *view, int input,
-                  const struct sink *sink, struct error *error)
+int admit_command(const struct admit_request *admission, const struct run *run,
+                  const struct ruleset *view, int input, const struct sink *sink,
+                  struct error *error)
 {
     AUTO_BUFFER struct buffer encoded = {0};
     struct environment environment = {0};
     int file = -1;
     if (check_command(admission, view, input, sink, error) &&
-        environment_build(view, &environment, error)) {
+        run_build_environment(run, view, &environment, error)) {
         remove_foreign_proxies(view, &environment.kept);
         struct spawn spawn = admission->spawn;
         spawn.environment = environment.kept;

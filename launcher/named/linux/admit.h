@@ -21,6 +21,7 @@ bool admit_read(struct admit_request *admission, const struct message *run, stru
 void admit_view(const struct admit_request *admission, const struct ruleset *ruleset,
                 struct ruleset *view);
 /* Returns the file for SPAWN_COMMAND, or -1 if the command is refused. `input` is its stream. */
-int admit_command(const struct admit_request *admission, const struct ruleset *view, int input,
-                  const struct sink *sink, struct error *error);
+int admit_command(const struct admit_request *admission, const struct run *run,
+                  const struct ruleset *view, int input, const struct sink *sink,
+                  struct error *error);
 void admit_free(struct admit_request *admission);

@@ -200,7 +200,7 @@ static bool start_command(struct guest *guest, struct message *run, struct error
     }
     fd_close(&run->fds[SPAWN_FD_SPEC]);
     run->fds[SPAWN_FD_SPEC] =
-        admit_command(admission, view, run->fds[SPAWN_FD_INPUT], &sink, error);
+        admit_command(admission, list->run, view, run->fds[SPAWN_FD_INPUT], &sink, error);
     if (run->fds[SPAWN_FD_SPEC] < 0)
         return false;
     uint64_t seconds = view->policy->limits.wall_seconds.value;

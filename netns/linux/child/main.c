@@ -18,6 +18,7 @@ struct proxy_child {
     struct buffer parts; /* of the command that is arriving */
     struct child_start start;
     struct child_rules *rules; /* the earlier ones may still be in use by connections */
+    struct run_ca ca;
     struct server *server;
     struct flush_limits limits;
     uint64_t until_ms;
@@ -70,11 +71,12 @@ static bool start_server(struct proxy_child *child, struct cursor *in, struct er
         return fail(error, "the proxy can't read its settings");
     parent_link_open_sink(&child->parent, &child->start);
     child->rules = child_rules_decode(*in, error);
-    if (!child->rules)
+    if (!child->rules || !run_ca_make(&child->ca, child->rules->ruleset.network, error))
         return false;
     const struct server_options options = {.start = &child->start,
                                            .ruleset = &child->rules->ruleset,
                                            .sink = &child->parent.sink,
+                                           .ca = &child->ca,
                                            .sockets = fd_take(&child->sockets),
                                            .name_owner = on_name_owner,
                                            .ready = on_ready,
@@ -82,6 +84,18 @@ static bool start_server(struct proxy_child *child, struct cursor *in, struct er
                                            .argument = child};
     child->server = server_new(child->base, &options, error);
     return child->server != NULL;
+}
+
+static void handle_terminate(struct proxy_child *child, struct cursor *in)
+{
+    run_ca_decode(&child->ca, in);
+}
+
+static void handle_secret(struct proxy_child *child, struct cursor *in)
+{
+    struct error error;
+    if (!run_ca_refresh_secret(&child->ca, in, &error))
+        sink_warn(&child->parent.sink, "the proxy can't take a secret's new value: %s", error.text);
 }
 
 static void handle_start(struct proxy_child *child, struct cursor *in)
@@ -126,8 +140,10 @@ static void handle_flush(struct proxy_child *child, struct cursor *in)
 }
 
 static void (*const handlers[CHILD_COMMAND_COUNT])(struct proxy_child *, struct cursor *) = {
-    [CHILD_START] = handle_start,   [CHILD_RULES] = handle_rules, [CHILD_LISTEN] = handle_listen,
-    [CHILD_ANSWER] = handle_answer, [CHILD_FLUSH] = handle_flush,
+    [CHILD_START] = handle_start,   [CHILD_RULES] = handle_rules,
+    [CHILD_LISTEN] = handle_listen, [CHILD_ANSWER] = handle_answer,
+    [CHILD_FLUSH] = handle_flush,   [CHILD_TERMINATE] = handle_terminate,
+    [CHILD_SECRET] = handle_secret,
 };
 
 static bool take_command(struct proxy_child *child, const struct message *message)
@@ -211,6 +227,7 @@ int main(void)
     if (child.flushing && !child.ending)
         flush_server(&child);
     server_free(child.server);
+    run_ca_free(&child.ca);
     child_rules_free(child.rules);
     strvec_free(&child.start.ports);
     buffer_free(&child.parts);

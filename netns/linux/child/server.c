@@ -117,6 +117,7 @@ static bool open_proxy(struct server *server, struct error *error)
     const char *password = server->options.start->password;
     services->proxy = proxy_new(services->base, services->ruleset, services->sink, error);
     return services->proxy && proxy_preload(services->proxy, error) &&
+           run_ca_install(server->options.ca, services->proxy, error) &&
            (!*password || proxy_require_password(services->proxy, PROXY_USER, password, error));
 }
 

@@ -3,6 +3,7 @@
  * borrows what it is given, and every ruleset until it is freed. */
 #pragma once
 
+#include "netns/linux/child/run_ca.h"
 #include "netns/linux/child_protocol.h"
 #include "netns/linux/client_names.h"
 
@@ -13,6 +14,7 @@ struct server_options {
     const struct child_start *start;
     const struct ruleset *ruleset;
     const struct sink *sink;
+    struct run_ca *ca;
     int sockets; /* the channel to the init, which the server takes over */
     name_owner *name_owner;
     /* One of these is called, once, unless the sandbox ends first. */
