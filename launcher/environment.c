@@ -9,14 +9,13 @@ bool environment_build(const struct ruleset *ruleset, struct environment *enviro
 {
     const struct policy_env *env = &ruleset->policy->env;
     AUTO_ENV_RULES struct env_rules rules = {0};
-    if (!env_rules_build(&rules, ruleset->policy, error))
+    if (!env_rules_build(&rules, ruleset->policy, &ruleset->context, error))
         return false;
     for (const char *const *entry = ruleset->context.environment; *entry; entry++) {
         AUTO_FREE char *name = strndup(*entry, strcspn(*entry, "="));
         if (!name)
             return fail_memory(error);
-        const char *value = *entry + strlen(name);
-        if (env_passes(&rules, name, value + (*value == '=')))
+        if (env_check(&rules, name).outcome == VERDICT_ALLOW)
             strvec_add(&environment->kept, *entry);
         else
             strvec_add(&environment->hidden, name);

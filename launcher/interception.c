@@ -187,10 +187,7 @@ bool interception_check_ruleset(const struct interception *interception,
         return fail_memory(error);
     for (size_t i = 0; !strvec_has(&first, "*") && i < wanted.count; i++)
         if (!strvec_has(&first, wanted.items[i]))
-            return fail(
-                error,
-                "it has no CA for %s, so its requests can't be checked until it is started again",
-                wanted.items[i]);
+            return fail(error, "it has no CA for %s", wanted.items[i]);
     return true;
 }
 
@@ -202,7 +199,7 @@ static uint64_t count_git_settings(const struct ruleset *ruleset)
     const char *text = context_variable(&ruleset->context, "GIT_CONFIG_COUNT");
     uint64_t count;
     return text && text_number(text, strlen(text), MOST_GIT_SETTINGS, &count) &&
-                   env_rules_build(&rules, ruleset->policy, &ignored) &&
+                   env_rules_build(&rules, ruleset->policy, &ruleset->context, &ignored) &&
                    env_check(&rules, "GIT_CONFIG_KEY_0").outcome == VERDICT_ALLOW
                ? count
                : 0;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define NAME_MAX_BYTES 255
+#define PROVIDER_KEY_MIN_BYTES 20 /* no key that a template binds is shorter */
 
 /* These are passed on even with an allow list, because ordinary programs misbehave without them. */
 static const char *const basics[] = {
@@ -54,10 +55,12 @@ static bool expand(const struct policy *policy, const struct rule_list *rules,
     return true;
 }
 
-bool env_rules_build(struct env_rules *rules, const struct policy *policy, struct error *error)
+bool env_rules_build(struct env_rules *rules, const struct policy *policy,
+                     const struct context *context, struct error *error)
 {
     const struct policy_env *env = &policy->env;
     rules->policy = policy;
+    rules->context = context;
     proxy_secret_variables(policy, &rules->secrets);
     return expand(policy, &env->allow, &rules->allow, &rules->arena, error) &&
            expand(policy, &env->deny, &rules->deny, &rules->arena, error) &&
@@ -120,25 +123,70 @@ static struct verdict check_lists(const struct env_rules *rules, const char *nam
                             .grant = GRANT_ENV};
 }
 
-struct verdict env_check(const struct env_rules *rules, const char *name)
+/* Whether the user, and not a template, hides the variable. */
+static bool user_hides(const struct env_rules *rules, const char *name)
+{
+    for (size_t i = 0; i < rules->deny.count; i++) {
+        const struct name_glob *deny = &rules->deny.items[i];
+        if (!origin_is_template(&deny->source->origin) && matches(deny, name, true) &&
+            !is_lifted(&rules->except, deny, name))
+            return true;
+    }
+    return !env_is_listed(rules, name);
+}
+
+/* Beside an untrusted policy, only a flag can undo a secret of the user's. */
+static bool user_passes(const struct env_rules *rules, const char *name)
+{
+    const struct policy *lender = rules->policy->lender;
+    const bool flags_only = lender && policy_find_secret(lender, name);
+    for (size_t i = 0; i < rules->except.count; i++) {
+        const struct origin *origin = &rules->except.items[i].source->origin;
+        if (!origin_is_template(origin) && (!flags_only || origin_is_flag(origin)) &&
+            matches(&rules->except.items[i], name, false))
+            return true;
+    }
+    return false;
+}
+
+static const char *host_value(const struct env_rules *rules, const char *name)
+{
+    return rules->context ? context_variable(rules->context, name) : NULL;
+}
+
+/* A value that is too short for an optional secret is a dummy key, such as a local server takes. A
+ * template's secret also gives way to whatever the user has said about the variable. */
+const struct policy_secret *env_find_secret(const struct env_rules *rules, const char *name)
 {
     const struct policy_secret *secret = policy_find_secret(rules->policy, name);
     if (!secret)
-        return check_lists(rules, name);
-    return (struct verdict){.kind = KIND_ENV,
-                            .rule = "secrets",
-                            .pattern = secret->name.text,
-                            .origin = secret->name.origin,
-                            .reason = "the command gets a placeholder",
-                            .advice = "to pass the value itself, list the secret under \"remove\""};
+        return NULL;
+    const bool built_in = origin_is_template(&secret->name.origin);
+    const char *value = host_value(rules, name);
+    if (value && secret->optional.on &&
+        strlen(value) < (built_in ? PROVIDER_KEY_MIN_BYTES : SECRET_MIN_BYTES))
+        return NULL;
+    for (size_t i = 0; i < secret->unless_set.count; i++)
+        if (host_value(rules, secret->unless_set.items[i].text))
+            return NULL;
+    return built_in && (user_hides(rules, name) || user_passes(rules, name)) ? NULL : secret;
 }
 
-bool env_passes(const struct env_rules *rules, const char *name, const char *value)
+struct verdict env_check(const struct env_rules *rules, const char *name)
 {
-    const struct policy_secret *secret = policy_find_secret(rules->policy, name);
-    if (secret && !(secret->optional.on && strlen(value) < SECRET_MIN_BYTES))
-        return false;
-    return check_lists(rules, name).outcome == VERDICT_ALLOW;
+    const struct policy_secret *secret = env_find_secret(rules, name);
+    if (!secret)
+        return check_lists(rules, name);
+    struct verdict verdict = {.kind = KIND_ENV,
+                              .rule = "secrets",
+                              .pattern = secret->name.text,
+                              .origin = secret->name.origin,
+                              .reason = "the command gets a placeholder"};
+    if (origin_is_template(&secret->name.origin))
+        verdict.grant = GRANT_ENV;
+    else
+        verdict.advice = "to pass the value itself, list the secret under \"remove\"";
+    return verdict;
 }
 
 bool env_name_valid(const char *name, struct error *error)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/strvec.h"
+#include "policy/core/context.h"
 #include "policy/core/verdict.h"
 
 /* One alternative of an entry's braces. */
@@ -21,18 +22,19 @@ struct env_rules {
     struct name_globs allow, deny, except;
     struct strvec secrets; /* the variables that hold a proxy's password */
     const struct policy *policy;
+    const struct context *context;
     struct arena arena;
 };
 
 void env_rules_free(struct env_rules *rules);
 #define AUTO_ENV_RULES __attribute__((cleanup(env_rules_free)))
-bool env_rules_build(struct env_rules *rules, const struct policy *policy, struct error *error)
-    MUST_USE;
+/* Without a context, the host is taken to have no variables. */
+bool env_rules_build(struct env_rules *rules, const struct policy *policy,
+                     const struct context *context, struct error *error) MUST_USE;
 /* The verdict borrows only from the policy. */
 struct verdict env_check(const struct env_rules *rules, const char *name);
-/* Like env_check, for a variable that has this value. An optional secret that is too short to be
- * one, such as a dummy key for a local server, is an ordinary variable. */
-bool env_passes(const struct env_rules *rules, const char *name, const char *value);
+/* The secret that stands in for this variable, or NULL if the policy has none or it gives way. */
+const struct policy_secret *env_find_secret(const struct env_rules *rules, const char *name);
 /* Whether env.allow lets the name through, as an empty list does for all. Denies are ignored. */
 bool env_is_listed(const struct env_rules *rules, const char *name);
 /* Whether this is one name, which as an entry of a list would match no other. */

@@ -217,7 +217,8 @@ static bool query_env(const struct ruleset *ruleset, const struct query *query,
                       struct query_result *result, struct error *error)
 {
     AUTO_ENV_RULES struct env_rules rules = {0};
-    if (!env_name_valid(query->subject, error) || !env_rules_build(&rules, ruleset->policy, error))
+    if (!env_name_valid(query->subject, error) ||
+        !env_rules_build(&rules, ruleset->policy, &ruleset->context, error))
         return false;
     struct record record = {.verdict = env_check(&rules, query->subject),
                             .subject = query->subject};

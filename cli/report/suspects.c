@@ -243,7 +243,7 @@ void suspects_add(struct denial_counts *counts, const struct ruleset *ruleset,
     split_words(command, &search.words);
     if (status == 126 || status == 127)
         search_programs(&search);
-    if (env_rules_build(&search.variables, ruleset->policy, &error)) {
+    if (env_rules_build(&search.variables, ruleset->policy, &ruleset->context, &error)) {
         if (names_agent(counts))
             suspect_variable(&search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
         if (!explained) {

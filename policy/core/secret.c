@@ -57,4 +57,10 @@ void policy_secret_describe(const struct policy_secret *secret, struct buffer *o
     } else {
         buffer_add_text(out, "your variable of that name");
     }
+    if (secret->other_credentials.count)
+        buffer_add_text(out, "; other credentials may go with ");
+    add_joined(&secret->other_credentials, " and ", out);
+    if (secret->unless_set.count)
+        buffer_add_text(out, "; it is an ordinary variable if you set ");
+    add_joined(&secret->unless_set, " or ", out);
 }

@@ -47,8 +47,15 @@ static bool check_secret_pattern(const struct policy_secret *secret, struct erro
 static bool check_secret(const struct policy_secret *secret, struct error *error)
 {
     if (secret->hosts.count > LIST_MAX_ENTRIES || secret->headers.count > LIST_MAX_ENTRIES ||
-        secret->mask_files.count > LIST_MAX_ENTRIES)
-        return fail(error, "it has more than %d hosts, headers or files", LIST_MAX_ENTRIES);
+        secret->mask_files.count > LIST_MAX_ENTRIES ||
+        secret->unless_set.count > LIST_MAX_ENTRIES ||
+        secret->other_credentials.count > LIST_MAX_ENTRIES)
+        return fail(error, "it has more than %d hosts, headers, files, variables or requests",
+                    LIST_MAX_ENTRIES);
+    if (secret->unless_set.count &&
+        (secret->file.text || secret->command.count || secret->mask_files.count))
+        return fail(error,
+                    "\"unlessSet\" is for a value that comes from a variable alone; take it out");
     if (!!secret->file.text + !!secret->command.count + !!secret->pattern.text > 1)
         return fail(error, "it has one source; keep one of \"file\", \"command\" and \"pattern\"");
     if (secret->ttl_seconds.value && !secret->command.count)

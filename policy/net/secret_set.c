@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/wipe.h"
+#include "policy/net/request_path.h"
 #include <string.h>
 
 static void free_value(char *value)
@@ -68,13 +69,36 @@ static bool copy_headers(struct secret *secret, const struct rule_list *headers,
     return secret->headers != NULL;
 }
 
+static bool copy_exemptions(struct secret *secret, const struct rule_list *requests,
+                            struct arena *arena, struct error *error)
+{
+    char pattern[REQUEST_PATH_MAX_BYTES + 1];
+    secret->exemptions = arena_alloc(arena, requests->count + 1, sizeof *secret->exemptions);
+    if (!secret->exemptions)
+        return fail_memory(error);
+    for (; secret->exemption_count < requests->count; secret->exemption_count++) {
+        struct secret_exemption *exemption = &secret->exemptions[secret->exemption_count];
+        exemption->text = arena_text(arena, requests->items[secret->exemption_count].text);
+        if (!exemption->text)
+            return fail_memory(error);
+        if (!request_rule_parse(&exemption->rule, exemption->text, error) ||
+            !request_pattern_decode(exemption->rule.path, pattern, error))
+            return false;
+        exemption->pattern = arena_text(arena, pattern);
+        if (!exemption->pattern)
+            return fail_memory(error);
+    }
+    return true;
+}
+
 bool secret_set_add(struct secret_set *set, const struct policy_secret *declared, const char *value,
                     const char *placeholder, struct error *error)
 {
     struct secret secret = {.name = arena_text(&set->arena, declared->name.text),
                             .placeholder = arena_text(&set->arena, placeholder)};
     if (!secret_value_valid(value, error) || !secret_value_valid(placeholder, error) ||
-        !copy_hosts(&secret, &declared->hosts, &set->arena, error))
+        !copy_hosts(&secret, &declared->hosts, &set->arena, error) ||
+        !copy_exemptions(&secret, &declared->other_credentials, &set->arena, error))
         return false;
     struct secret *items = arena_grow(&set->arena, set->items, set->count, sizeof secret);
     if (!items || !secret.name || !secret.placeholder ||
@@ -132,6 +156,9 @@ void secret_set_encode(const struct secret_set *set, struct buffer *out)
         buffer_add_u32(out, (uint32_t)secret->header_count);
         for (size_t j = 0; j < secret->header_count; j++)
             buffer_add_string(out, secret->headers[j]);
+        buffer_add_u32(out, (uint32_t)secret->exemption_count);
+        for (size_t j = 0; j < secret->exemption_count; j++)
+            buffer_add_string(out, secret->exemptions[j].text);
     }
 }
 
@@ -164,6 +191,7 @@ bool secret_set_decode(struct secret_set *set, struct cursor *in)
         if (!declared.name.text || !value || !placeholder ||
             !decode_rules(&declared.hosts, true, &set->arena, in) ||
             !decode_rules(&declared.headers, false, &set->arena, in) ||
+            !decode_rules(&declared.other_credentials, false, &set->arena, in) ||
             !secret_set_add(set, &declared, value, placeholder, &ignored))
             return false;
     }
@@ -179,6 +207,33 @@ const struct rule *secret_binding(const struct secret *secret, const struct endp
             return &host->rule;
     }
     return NULL;
+}
+
+static bool is_exempt(const struct secret *secret, const struct endpoint *target,
+                      const struct request_line *line, const char *path)
+{
+    for (size_t i = 0; i < secret->exemption_count; i++) {
+        const struct request_rule *rule = &secret->exemptions[i].rule;
+        if (domain_port_covers_http(rule->host.port, target->port) &&
+            domain_pattern_covers(&rule->host, &target->host) &&
+            request_methods_allow(rule->methods, rule->methods_size, line) &&
+            request_pattern_allows(secret->exemptions[i].pattern, path))
+            return true;
+    }
+    return false;
+}
+
+bool secret_set_admits_others(const struct secret_set *set, const struct endpoint *target,
+                              const struct request_line *line)
+{
+    char path[REQUEST_PATH_MAX_BYTES + 1];
+    if (!request_method_valid(line) || request_path_decode(line->path, line->path_size, path))
+        return false;
+    for (size_t i = 0; i < set->count; i++)
+        if (secret_binding(&set->items[i], target) &&
+            !is_exempt(&set->items[i], target, line, path))
+            return false;
+    return true;
 }
 
 struct verdict secret_denial(const struct secret *secret, enum secret_misuse misuse)

@@ -5,6 +5,7 @@
 #include "base/cursor.h"
 #include "policy/core/verdict.h"
 #include "policy/net/domain_set.h"
+#include "policy/net/request_rule.h"
 
 /* A shorter value would be masked in replies by chance, and its placeholder could be guessed. */
 #define SECRET_MIN_BYTES 8
@@ -13,6 +14,13 @@
 struct secret_host {
     struct domain_pattern pattern;
     struct rule rule;
+};
+
+/* An entry of allowOtherCredentials. */
+struct secret_exemption {
+    const char *text;
+    struct request_rule rule;
+    const char *pattern; /* the rule's path, decoded */
 };
 
 /* The three values are printable ASCII, and so safe in a header. */
@@ -25,6 +33,8 @@ struct secret {
     size_t host_count;
     const char **headers; /* in lower case; they add to the usual credential headers */
     size_t header_count;
+    struct secret_exemption *exemptions;
+    size_t exemption_count;
 };
 
 struct secret_set {
@@ -51,6 +61,10 @@ bool secret_set_decode(struct secret_set *set, struct cursor *in) MUST_USE;
 
 /* The entry of `hosts` that lets the secret be sent to the target, or NULL. */
 const struct rule *secret_binding(const struct secret *secret, const struct endpoint *target);
+
+/* Whether every secret that is bound to the target lets this request carry another credential. */
+bool secret_set_admits_others(const struct secret_set *set, const struct endpoint *target,
+                              const struct request_line *line);
 
 enum secret_misuse {
     SECRET_OTHER_HOST, /* its placeholder was sent to a host that it isn't bound to */

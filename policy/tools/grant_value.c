@@ -237,7 +237,7 @@ bool grant_add_variable(struct buffer *grants, const struct policy *policy, cons
                         const char *flag, struct error *error)
 {
     AUTO_ENV_RULES struct env_rules rules = {0};
-    if (!env_name_valid(name, error) || !env_rules_build(&rules, policy, error))
+    if (!env_name_valid(name, error) || !env_rules_build(&rules, policy, NULL, error))
         return false;
     if (env_check(&rules, name).pattern)
         buffer_add(grants, &(struct policy_grant){"env.except", name, flag},

@@ -1,7 +1,9 @@
 #include "proxy/secrets/sources.h"
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "base/wipe.h"
+#include "policy/env_rules.h"
 #include "proxy/secrets/command.h"
 #include <errno.h>
 #include <regex.h>
@@ -19,6 +21,24 @@ static const char *const known_prefixes[] = {
     "AIza",          "hf_",     "xoxb-",    "xoxp-",     "Bearer ",
 };
 
+/* Claude Code remembers by a key's last 20 characters whether the user has agreed to it, and would
+ * ask at every start. Such a key is far too long to be guessed from its digest. */
+static void keep_ending_stable(const char *value, char *placeholder)
+{
+    enum {
+        ENDING = 20,
+        SHORTEST_KEY = 64
+    };
+    AUTO_WIPED_BUFFER struct buffer salted = {0};
+    char digest[DIGEST_SIZE];
+    size_t size = strlen(value);
+    if (!text_starts(value, "sk-ant-api") || size < SHORTEST_KEY)
+        return;
+    buffer_printf(&salted, "picket placeholder %s", value);
+    digest_text(buffer_text(&salted), digest);
+    memcpy(placeholder + size - ENDING, digest, ENDING);
+}
+
 static bool make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], struct error *error)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
@@ -34,6 +54,7 @@ static bool make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], 
     for (size_t i = kept; i < size; i++)
         out[i] = digits[(unsigned char)out[i] % (sizeof digits - 1)];
     out[size] = '\0';
+    keep_ending_stable(value, out);
     return true;
 }
 
@@ -170,10 +191,13 @@ static bool add_secret(const struct policy_secret *secret, struct secret_host_vi
 bool secret_sources_read(const struct policy *policy, struct secret_host_view view,
                          const struct sink *sink, struct secret_set *set, struct error *error)
 {
+    AUTO_ENV_RULES struct env_rules variables = {0};
+    if (policy->secrets.count && !env_rules_build(&variables, policy, view.context, error))
+        return false;
     for (size_t i = 0; i < policy->secrets.count; i++) {
         AUTO_BUFFER struct buffer where = {0};
         const struct policy_secret *secret = &policy->secrets.items[i];
-        if (add_secret(secret, view, set, error))
+        if (!env_find_secret(&variables, secret->name.text) || add_secret(secret, view, set, error))
             continue;
         origin_describe(&secret->name.origin, &where);
         error_prefix(error, "%s: can't get the secret %s", buffer_text(&where), secret->name.text);

@@ -47,8 +47,9 @@ has_ipv6() {
     on_macos || [[ -e /proc/sys/net/ipv6 ]]
 }
 
+# start_servers [NAME...]: the names are served on $OK_ADDRESS too.
 start_servers() {
-    local names=(ok.test www.ok.test other.test registry.test pypi.test git.test)
+    local names=(ok.test www.ok.test other.test registry.test pypi.test git.test "$@")
     local addresses=("$OK_ADDRESS" "$BAD_ADDRESS")
     if has_ipv6; then addresses+=("$OK_ADDRESS6"); fi
     mkdir -p "$SERVERS"/{npm,pip,git}

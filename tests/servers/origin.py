@@ -21,10 +21,16 @@ def redirect(request, target):
     request.end_headers()
 
 
+def list_pull_requests(request, _):
+    found = {"totalCount": 1, "nodes": [{"number": 7, "title": "Mend the gate", "state": "OPEN"}]}
+    request.reply(json.dumps({"data": {"repository": {"pullRequests": found}}}), "application/json")
+
+
 PAGES = {
     "bytes": send_bytes,
     "digest": lambda request, _: request.reply(hashlib.sha256(request.body).hexdigest() + "\n"),
     "echo": lambda request, _: request.reply(json.dumps(request.seen) + "\n", "application/json"),
+    "graphql": list_pull_requests,
     "redirect": redirect,
     "status": lambda request, code: request.reply(f"status {code}\n", status=int(code)),
 }
