@@ -333,6 +333,15 @@ const struct field policy_fields[] = {
     {"secrets.optional", FIELD_SWITCH, IN_SECRET(optional), MANAGED_IGNORED, OF_A_SECRET,
      "Use the host's variable if it is set, and go on without the secret if its source fails.",
      .traits = TRAIT_SECRET},
+    {"secrets.allowOtherCredentials", FIELD_LIST, IN_SECRET(other_credentials), MANAGED_IGNORED,
+     OF_A_SECRET,
+     "Requests to its hosts, as in `allowedRequests`, that may carry some other credential, such "
+     "as a subscription's login. Every secret of the host must list them.",
+     SYNTAX_REQUEST, .traits = TRAIT_SECRET},
+    {"secrets.unlessSet", FIELD_LIST, IN_SECRET(unless_set), MANAGED_IGNORED, OF_A_SECRET,
+     "Names of variables, such as one that gives a client another server. If the host has any, the "
+     "secret isn't bound, and the `env` section alone decides whether the command sees its value.",
+     .traits = TRAIT_SECRET},
 
     SECTION("limits", "What the command may use up. By default there are no limits.",
             .scope = SCOPE_SANDBOX),

@@ -103,7 +103,7 @@ struct policy_env {
 
 struct policy_secret {
     struct rule name; /* of the variable */
-    struct rule_list hosts, headers, command, mask_files;
+    struct rule_list hosts, headers, command, mask_files, other_credentials, unless_set;
     struct rule file, pattern;
     struct opt_u64 ttl_seconds;
     struct opt_bool optional;

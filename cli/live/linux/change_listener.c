@@ -122,7 +122,7 @@ static bool add_values(struct live_rules *rules, struct cursor values, struct er
     while (values.left) {
         if (!next_value(&values, &value) || !field_is_live(value.field) ||
             !field_is_list(value.field))
-            return fail(error, "only hosts and ports can be added to a running sandbox");
+            return fail(error, "only hosts, ports and requests can be added to a running sandbox");
         if (!live_rules_add(rules, value.field, value.entry, error))
             return false;
     }
@@ -213,7 +213,8 @@ static void handle_change(struct change_listener *listener, const struct receive
     AUTO_BUFFER struct buffer waiting = {0};
     struct error error;
     bool governed = is_governed(listener, change->path);
-    bool of_network = change->grant == GRANT_DOMAIN || change->grant == GRANT_LOCAL;
+    bool of_network = change->grant == GRANT_DOMAIN || change->grant == GRANT_LOCAL ||
+                      change->grant == GRANT_REQUEST;
     if (!governed && !is_addressed(listener, change))
         return;
     if (!change->edited && allows_every_value(rules_in_force(listener), change->values))
