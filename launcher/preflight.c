@@ -52,8 +52,6 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
 {
     AUTO_BUFFER struct buffer message = {0};
     struct command_finding finding;
-    if (ruleset->policy->secrets.count)
-        return fail(error, "this build can't enforce secrets in a run");
     warn_of_unused_ssh_rules(ruleset, sink);
     npm_registry_warn_if_hidden(ruleset, sink);
     if (fs_home_is_granted(ruleset->filesystem))
