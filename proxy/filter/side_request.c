@@ -1,5 +1,6 @@
 #include "proxy/filter/side_request.h"
 
+#include "policy/net/termination.h"
 #include "proxy/filter/exchange.h"
 #include "proxy/wire/http_body.h"
 #include <sys/queue.h>
@@ -23,7 +24,7 @@ struct side_request {
     side_done *done;
     void *argument;
     struct event timer; /* also starts the request */
-    bool started;
+    bool started, forbidden;
 
     struct dial *dial;
     struct side_connection *connection;
@@ -286,7 +287,10 @@ static void on_side_timer(evutil_socket_t unused, short what, void *argument)
         return;
     }
     request->started = true;
-    advance_request(request);
+    if (request->forbidden)
+        finish_request(request, "the policy doesn't allow that host");
+    else
+        advance_request(request);
 }
 
 static struct side_pool *pool_of(struct exchange_context *context)
@@ -330,6 +334,21 @@ static bool describe_request(struct filter_chain *chain, const struct filter_cha
     return request->path && *request->path == '/' && http_is_target(span_of(request->path));
 }
 
+/* Returns whether the rules allow the target. */
+static bool aim_request(struct filter_chain *chain, const struct endpoint *target)
+{
+    struct exchange *exchange = &chain->exchange;
+    if (target->port == chain->dial.target.port &&
+        host_equal(&target->host, &chain->dial.target.host))
+        return true;
+    const struct verdict verdict = net_check(chain->dial.rules, target);
+    exchange->request.target = chain->dial.target = *target;
+    chain->dial.upstream = verdict.outcome == VERDICT_UPSTREAM;
+    exchange->terminated =
+        termination_find(exchange->rules.network, exchange->rules.secrets, target).reasons != 0;
+    return verdict_allows(&verdict) || chain->dial.upstream;
+}
+
 struct side_request *side_request_start(const struct filter *filter, struct exchange *exchange,
                                         const struct side_query *query, side_done *done,
                                         void *argument)
@@ -351,6 +370,7 @@ struct side_request *side_request_start(const struct filter *filter, struct exch
         side_request_cancel(request);
         return NULL;
     }
+    request->forbidden = query->target && !aim_request(request->chain, query->target);
     event_active(&request->timer, EV_TIMEOUT, 0);
     return request;
 }

@@ -1,7 +1,7 @@
-/* A GET that a filter makes for itself, to the host of the exchange that it is judging. It takes
- * the same route under the same address rules, on a connection that is kept for the next one. It
- * meets only the filters to the right of its maker, so a placeholder in its fields is replaced. It
- * makes no record, and follows no redirect. */
+/* A GET that a filter makes for itself, usually to the host of the exchange that it is judging. It
+ * takes the same route under the same address rules, on a connection that is kept for the next one.
+ * It meets only the filters to the right of its maker, so a placeholder in its fields is replaced.
+ * It makes no record, and follows no redirect. */
 #pragma once
 
 #include "proxy/filter/filter.h"
@@ -23,6 +23,9 @@ struct side_query {
     const char *path;                 /* with any query */
     const struct http_fields *fields; /* may be NULL */
     size_t body_limit;                /* a larger body is a failure */
+    /* Another server than the exchange's, by the same scheme; or NULL. The request fails unless the
+     * rules allow that server without asking. */
+    const struct endpoint *target;
 };
 
 /* Copies the query. `done` is called once, from the event loop and never before this returns,
