@@ -21,7 +21,7 @@ deb:
 	$(MAKE) -s -j$(JOBS) all $(BUILD)/loaded.so
 	scripts/make-deb $(VERSION) $(BUILD)
 
-# Links OpenSSL, which picket loads on first use, so that dpkg can tell which package holds it.
+# Links the libraries that picket loads on first use, so that dpkg can tell which packages hold them.
 $(BUILD)/loaded.so: FORCE
 	$(CC) -shared -o $@ -x c /dev/null -Wl,--no-as-needed $(shell $(PKG_CONFIG) --libs $(LOADED))
 

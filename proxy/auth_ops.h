@@ -46,6 +46,8 @@ struct auth_ops {
  * Its refusals don't reveal the policy's file names. It borrows its arguments. */
 struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *auth_ops,
                                const struct sink *sink, struct error *error);
+/* Like proxy_set_termination, for a caller that gives its own outbound the roots. */
+bool proxy_set_issuer(struct proxy *proxy, struct issuer *issuer, struct error *error) MUST_USE;
 /* Serves HTTP or SOCKS5 on one connection. `leave` may be called before this returns. */
 void proxy_serve(struct proxy *proxy, int client, void *conn);
 /* Like proxy_serve, after a TLS handshake. Returns the session, which lasts until `leave`, or NULL

@@ -4,6 +4,7 @@
 #include "proxy/filter/request_rules.h"
 #include "proxy/filter/secrets.h"
 #include "proxy/filter/side_request.h"
+#include "proxy/http2/library.h"
 #include "proxy/http_session.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
@@ -74,11 +75,17 @@ void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset)
     proxy->rules.ssh = ruleset->ssh;
 }
 
+bool proxy_set_issuer(struct proxy *proxy, struct issuer *issuer, struct error *error)
+{
+    proxy->issuer = issuer;
+    return proxy->nghttp2 || (proxy->nghttp2 = http2_library_load(error));
+}
+
 bool proxy_set_termination(struct proxy *proxy, struct issuer *issuer, const char *roots,
                            struct error *error)
 {
-    proxy->issuer = issuer;
-    return outbound_set_roots(proxy->rules.outbound, roots, error);
+    return proxy_set_issuer(proxy, issuer, error) &&
+           outbound_set_roots(proxy->rules.outbound, roots, error);
 }
 
 void proxy_set_secrets(struct proxy *proxy, const struct secret_set *secrets)
@@ -116,6 +123,7 @@ void proxy_free(struct proxy *proxy)
     stream_pool_close(&proxy->streams);
     exchange_context_close(&proxy->exchanges);
     buffer_free(&proxy->message);
+    free(proxy->nghttp2);
     free((void *)proxy->acceptors);
     free(proxy);
 }

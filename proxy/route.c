@@ -37,21 +37,28 @@ enum step route_deny(struct session *session, const struct verdict *verdict)
     return deny_request(session, NULL);
 }
 
-static enum step report_dial_failure(struct session *session, const struct dial_result *result)
+bool route_explain_failure(const struct session *session, const struct dial_result *result,
+                           struct buffer *text, struct verdict *denial)
 {
-    AUTO_BUFFER struct buffer text = {0};
-    struct route *route = session->route;
+    const struct route *route = session->route;
     char endpoint[ENDPOINT_TEXT_SIZE];
     const char *detail = result->detail ? result->detail : "the connection failed";
     endpoint_format(&route->target, endpoint);
     sink_debug(session->proxy->sink, "can't reach %s: %s", endpoint, detail);
-    buffer_printf(&text, "picket can't reach %s: ", endpoint);
-    text_add_line(&text, "", detail);
-    if (result->unverified && route->termination.reasons) {
-        route->verdict = termination_denial(&route->termination, TERMINATION_UNVERIFIED);
-        route->report_only = false;
-        text_add_line(&text, "Remedy: ", route->verdict.advice);
-    }
+    buffer_printf(text, "picket can't reach %s: ", endpoint);
+    text_add_line(text, "", detail);
+    if (!result->unverified || !route->termination.reasons)
+        return false;
+    *denial = termination_denial(&route->termination, TERMINATION_UNVERIFIED);
+    text_add_line(text, "Remedy: ", denial->advice);
+    return true;
+}
+
+static enum step report_dial_failure(struct session *session, const struct dial_result *result)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (route_explain_failure(session, result, &text, &session->route->verdict))
+        session->route->report_only = false;
     return refuse_request(session, result->status, result, &text);
 }
 

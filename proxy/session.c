@@ -107,6 +107,8 @@ void session_drop_route(struct session *session)
     session_drop_exchange(session);
     if (!route)
         return;
+    if (route->http2)
+        route->free_http2(route->http2);
     if (route->dial)
         dial_cancel(route->dial);
     if (route->question && sink->withdraw)

@@ -1,7 +1,7 @@
 /* Private to proxy/: a session is one client connection, with the server connection that serves it.
  * It moves through stages, each of which includes only those to its right:
  *
- *     first byte -> socks -> http -> terminate, forward -> tunnel -> route -> session
+ *     first byte -> socks -> http -> terminate -> http2, forward -> tunnel -> route -> session
  *
  * Where a session must go back, as to read the next request, the later stage is told where. The
  * session outlives its exchanges: each request is an object of its own (filter/exchange.h).
@@ -30,6 +30,7 @@ struct proxy {
     struct session *sessions;
     bool shared, draining;
     struct issuer *issuer;       /* may be NULL */
+    struct nghttp2 *nghttp2;     /* loaded along with the issuer */
     uint32_t request_counts[64]; /* in terminated tunnels, by a hash of the host */
 
     /* Only a sandbox's proxy uses the rest. */
@@ -115,6 +116,8 @@ struct route {
     bool head_only; /* the request's method is HEAD */
     struct http1_progress http1;
     struct terminated_tunnel tunnel;
+    struct http2_link *http2; /* NULL unless the tunnel carries HTTP/2 */
+    void (*free_http2)(struct http2_link *link);
     struct inspector inspector;
 };
 

@@ -18,8 +18,9 @@ static void draft_free(struct record_draft *draft)
 
 #define AUTO_DRAFT __attribute__((cleanup(draft_free)))
 
-static void draft_record(struct record_draft *draft, const struct session *session,
-                         const struct verdict *verdict)
+/* `chain` is NULL for the record of a tunnel. */
+static void draft_for_chain(struct record_draft *draft, const struct session *session,
+                            const struct filter_chain *chain, const struct verdict *verdict)
 {
     const struct route *route = session->route;
     struct record *record = &draft->record;
@@ -27,8 +28,8 @@ static void draft_record(struct record_draft *draft, const struct session *sessi
     char *endpoint = stpcpy(draft->subject, layer == LAYER_HTTP ? "https://" : "");
     endpoint_format(&route->target, endpoint);
     draft->url = (struct buffer){0};
-    if (session->chain)
-        exchange_draft_record(session->chain, verdict, &draft->url, record);
+    if (chain)
+        exchange_draft_record(chain, verdict, &draft->url, record);
     else
         *record = (struct record){.layer = layer,
                                   .verdict = *verdict,
@@ -37,12 +38,18 @@ static void draft_record(struct record_draft *draft, const struct session *sessi
                                   .port = route->target.port};
     if (verdict->grant == GRANT_LOCAL)
         record->value = strrchr(endpoint, ':') + 1;
-    else if (!session->chain || !session->chain->grant_value || verdict->grant == GRANT_DOMAIN)
+    else if (!chain || !chain->grant_value || verdict->grant == GRANT_DOMAIN)
         record->value = route->target.host.text;
     record->host = route->target.host.text;
     record->client = route->rules.client;
     record->peer = route->rules.peer;
     record->report_only = route->report_only;
+}
+
+static void draft_record(struct record_draft *draft, const struct session *session,
+                         const struct verdict *verdict)
+{
+    draft_for_chain(draft, session, session->chain, verdict);
 }
 
 static void name_program(struct record *record, const struct session *session)
@@ -126,4 +133,15 @@ void session_log_explain(const struct session *session, struct buffer *out)
     draft_record(&draft, session, &session->route->verdict);
     endpoint_format(&session->route->target, endpoint);
     explain_denial(session->proxy->sink, session->proxy->shared, &draft.record, endpoint, out);
+}
+
+struct record *session_log_draft_exchange(const struct session *session,
+                                          const struct filter_chain *chain)
+{
+    const struct exchange *exchange = &chain->exchange;
+    AUTO_DRAFT struct record_draft draft;
+    draft_for_chain(&draft, session, chain, &exchange->verdict);
+    draft.record.report_only = exchange->report_only;
+    name_program(&draft.record, session);
+    return record_copy(&draft.record);
 }

@@ -22,3 +22,8 @@ void session_log_overrule(struct session *session, const struct verdict *verdict
                           const struct host *name, bool report_only);
 
 void session_log_explain(const struct session *session, struct buffer *out);
+
+/* For an exchange that shares its connection with others: returns the record of its verdict, which
+ * the caller completes, writes and frees. Returns NULL if memory ran out. */
+struct record *session_log_draft_exchange(const struct session *session,
+                                          const struct filter_chain *chain);

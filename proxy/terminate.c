@@ -1,6 +1,7 @@
 #include "proxy/terminate.h"
 
 #include "base/clock.h"
+#include "proxy/http2/link.h"
 #include "proxy/session_log.h"
 #include "proxy/tls/issuer.h"
 #include "proxy/tls/tls.h"
@@ -55,12 +56,17 @@ static enum step await_request(struct session *session)
         return session->route->secure ? on_client_left(session) : STEP_CLOSE;
     if (!in.left)
         return session->expired ? STEP_CLOSE : STEP_WAIT;
+    static const char preface[] = "PRI * HTTP/2.0\r\n";
+    if (in.left >= strlen(preface) && memcmp(in.at, preface, strlen(preface)) == 0) {
+        terminate_note_request(session);
+        return session->proxy->nghttp2 ? http2_start(session)
+                                       : deny_tunnel(session, TERMINATION_UNAVAILABLE, NULL);
+    }
     enum parse_status status = http_check_opening(in.at, in.left);
     if (status == PARSE_INCOMPLETE && !client->ended && !session->expired)
         return STEP_WAIT;
     if (status != PARSE_DONE)
-        return deny_tunnel(session, TERMINATION_NOT_HTTP,
-                           "picket checks this host's requests, and this is not HTTP/1");
+        return deny_tunnel(session, TERMINATION_NOT_HTTP, NULL);
     session->route->tunnel.open = true;
     return session_enter(session, session->route->tunnel.read_requests);
 }
@@ -82,7 +88,7 @@ static enum step await_handshake(struct session *session)
     if (!tls_sent_certificate(tls))
         return deny_tunnel(session, TERMINATION_NOT_HTTP,
                            "picket checks this host's requests, and the client doesn't offer "
-                           "HTTP/1 over TLS 1.2 or 1.3");
+                           "HTTP over TLS 1.2 or 1.3");
     return tls_peer_hung_up(tls) ? on_client_left(session)
                                  : deny_tunnel(session, TERMINATION_CA_REJECTED, NULL);
 }

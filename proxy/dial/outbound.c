@@ -274,6 +274,8 @@ static void target_tls_stage(struct dial *dial)
     if (failure)
         fail_target_tls(dial, DIAL_FAILED, tls_peer_unverified(stream_transport(&dial->stream)),
                         failure);
+    else if (dial->request.http2 && !tls_chose_http2(stream_transport(&dial->stream)))
+        fail_target_tls(dial, DIAL_FAILED, false, "the server doesn't speak HTTP/2");
     else
         finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
 }
@@ -283,8 +285,8 @@ static void on_target_reached(struct dial *dial)
     struct error error;
     if (!dial->request.secure) {
         finish_dial(dial, (struct dial_result){.status = DIAL_CONNECTED});
-    } else if (push_tls(dial, dial->outbound->roots, &dial->request.target.host, TLS_OFFER_HTTP1,
-                        &error)) {
+    } else if (push_tls(dial, dial->outbound->roots, &dial->request.target.host,
+                        dial->request.http2 ? TLS_OFFER_HTTP2 : TLS_OFFER_HTTP1, &error)) {
         dial->stage = target_tls_stage;
         target_tls_stage(dial);
     } else {

@@ -25,6 +25,7 @@ struct dial_request {
     bool upstream;       /* the verdict was VERDICT_UPSTREAM */
     bool plain_http;     /* an HTTP parent may be sent the request itself, rather than a CONNECT */
     bool secure;         /* make a TLS connection to the target, and verify it */
+    bool http2;          /* offer HTTP/2 alone in it, and fail unless the target accepts */
     uint32_t timeout_ms; /* for the whole dial; 0 means 30 seconds */
     const char
         *client; /* who is charged for the look-ups; must outlive the outbound. May be NULL */

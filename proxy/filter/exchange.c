@@ -7,6 +7,7 @@
 /* A held body may pass its limit by the last piece, and a filter may replace it with a larger one.
  */
 #define HELD_BODY_CEILING ((size_t)1 << 30)
+#define GRPC_STATUS_MOST 99
 
 static void on_resume(evutil_socket_t unused, short what, void *argument)
 {
@@ -173,6 +174,28 @@ bool exchange_filter_body(struct filter_chain *chain, struct cursor *piece, bool
     add_held(chain, held, *piece, last);
     piece->left = 0;
     return !held->bytes.failed;
+}
+
+static void keep_status_code(struct http_fields *fields)
+{
+    for (size_t i = fields->count; i-- > 0;) {
+        const struct http_owned_field *field = &fields->items[i];
+        uint64_t code;
+        if (!text_equal(field->name, "grpc-status") ||
+            !text_number(field->value, strlen(field->value), GRPC_STATUS_MOST, &code))
+            http_fields_remove_at(fields, i);
+    }
+}
+
+void exchange_filter_trailers(struct filter_chain *chain, struct http_fields *fields)
+{
+    for (size_t i = chain->count; i-- > 0;) {
+        struct filter *filter = &chain->filters[i];
+        if (filter->ops->trailers)
+            filter->ops->trailers(filter, &chain->exchange, fields);
+        else if (filter->body_use != FILTER_BODY_IGNORED)
+            keep_status_code(fields);
+    }
 }
 
 enum body_progress exchange_read_body(struct filter_chain *chain, struct http_body *body,

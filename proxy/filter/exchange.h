@@ -76,6 +76,8 @@ enum filter_step exchange_filter_response(struct filter_chain *chain);
  * any exchange is next called. Returns false if the transfer must be cut off. */
 bool exchange_filter_body(struct filter_chain *chain, struct cursor *piece, bool last) MUST_USE;
 
+void exchange_filter_trailers(struct filter_chain *chain, struct http_fields *fields);
+
 enum body_progress {
     BODY_STALLED,
     BODY_MOVED,

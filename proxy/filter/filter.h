@@ -82,12 +82,15 @@ struct filter_ops {
     enum filter_step (*response)(struct filter *filter, struct exchange *exchange);
     /* Gets each piece of the response's body, without framing, or after a 101 each piece of what
      * the server sends. The call with `last` comes only if the body is whole, and its piece may be
-     * empty. Returning false cuts the transfer off, so that the client sees a failure. Trailers are
-     * dropped from a body that any filter uses. */
+     * empty. Returning false cuts the transfer off, so that the client sees a failure. */
     bool (*body)(struct filter *filter, struct exchange *exchange, struct cursor piece, bool last,
                  struct buffer *out);
     /* Called once, however the exchange ended, even if `request` never was. */
     void (*end)(struct filter *filter, struct exchange *exchange);
+    /* May edit the trailers of an HTTP/2 response, after the last call of `body`. If a filter uses
+     * the body and has no such function, only gRPC's status code is passed on. HTTP/1 drops the
+     * trailers of a body that any filter uses. */
+    void (*trailers)(struct filter *filter, struct exchange *exchange, struct http_fields *fields);
 };
 
 /* Adds a filter to every later exchange, in place of any of the same rank. It borrows both

@@ -80,6 +80,19 @@ static bool settle_by_asking(struct request_question *question, struct exchange 
     return true;
 }
 
+/* In report-only mode, a denial is enforced only if the binding rules make one too. */
+static bool is_only_reported(const struct exchange *exchange, const struct request_line *line,
+                             struct verdict *verdict)
+{
+    if (!exchange->rules.binding)
+        return false;
+    struct verdict binding =
+        net_check_request(exchange->rules.binding, &exchange->request.target, line);
+    if (!verdict_allows(&binding))
+        *verdict = binding;
+    return verdict_allows(&binding);
+}
+
 static enum filter_step judge_request(struct filter *filter, struct exchange *exchange)
 {
     struct http_request *request = &exchange->request;
@@ -91,7 +104,7 @@ static enum filter_step judge_request(struct filter *filter, struct exchange *ex
                                       strlen(request->path), request->upgrade};
     struct verdict verdict = net_check_request(exchange->rules.network, &request->target, &line);
     if (verdict_allows(&verdict)) {
-        if (verdict.pattern)
+        if (verdict.pattern && !exchange->report_only)
             exchange_set_verdict(exchange, &verdict, NULL);
         return FILTER_PASS;
     }
@@ -103,8 +116,11 @@ static enum filter_step judge_request(struct filter *filter, struct exchange *ex
     if (verdict.outcome == VERDICT_ASK &&
         !settle_by_asking(filter->state, exchange, &verdict, grant.data))
         return FILTER_PAUSE;
-    if (!verdict_allows(&verdict))
-        return exchange_deny(exchange, &verdict, grant.data, NULL);
+    if (!verdict_allows(&verdict)) {
+        if (!is_only_reported(exchange, &line, &verdict))
+            return exchange_deny(exchange, &verdict, grant.data, NULL);
+        exchange->report_only = true;
+    }
     exchange_set_verdict(exchange, &verdict, grant.data);
     return FILTER_PASS;
 }

@@ -35,6 +35,8 @@ struct service_config {
     bool has_passwords;
     struct address_set balancers;
     struct tls_context *tls; /* NULL without proxy.tls */
+    struct issuer *issuer;   /* NULL without proxy.intercept; each worker fills its own cache */
+    const char *roots;       /* with an issuer: the PEM against which servers are verified */
     struct quota quota;
     uint64_t handshake_ms, idle_ms, drain_ms;
     struct arena arena;

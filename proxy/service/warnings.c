@@ -90,6 +90,7 @@ static void warn_of_service_parts(const struct policy *own, const struct policy 
         warn_if_set_by_client(field_find("requireTrust"), own, top, sink);
     if (!text_equal(own->network.parent_proxy.text, top->network.parent_proxy.text))
         warn_if_set_by_client(field_find("network.parentProxy"), own, top, sink);
+    warn_if_set_by_client(field_find("network.trustedCAs"), own, top, sink);
     FIELD_EACH (field)
         if (field->scope == SCOPE_SERVICE)
             warn_if_set_by_client(field, own, top, sink);

@@ -53,13 +53,13 @@ void issuer_free(struct issuer *issuer)
     free(issuer);
 }
 
-/* Takes the newest HTTP/1 that the client offers. A client that offers none is told so by an alert.
- */
+/* Prefers HTTP/1.1, which carries WebSockets and which every server speaks. A client that offers no
+ * HTTP at all is told so by an alert. */
 static int choose_protocol(SSL *ssl, const uint8_t **chosen, uint8_t *chosen_size,
                            const uint8_t *offers, unsigned size, void *argument)
 {
     (void)ssl, (void)argument;
-    static const char *const spoken[] = {"http/1.1", "http/1.0"};
+    static const char *const spoken[] = {"http/1.1", "h2", "http/1.0"};
     for (size_t i = 0; i < COUNT_OF(spoken); i++) {
         for (struct cursor in = cursor_over(offers, size); in.left;) {
             struct cursor offer = cursor_slice(&in, cursor_u8(&in));
@@ -248,10 +248,12 @@ struct issuer *issuer_from_pem(const char *pem, struct error *error)
     return NULL;
 }
 
-/* Takes over `memory`. */
-static void add_written(const struct openssl *api, BIO *memory, bool written, struct buffer *out)
+void issuer_add_certificate(const struct issuer *issuer, struct buffer *out)
 {
+    const struct openssl *api = &issuer->context->api;
+    BIO *memory = api->BIO_new(api->BIO_s_mem());
     char *text = NULL;
+    bool written = memory && api->PEM_write_bio_X509(memory, issuer->certificate);
     long size = written ? api->BIO_ctrl(memory, BIO_CTRL_INFO, 0, (void *)&text) : 0;
     if (size > 0)
         buffer_add(out, text, (size_t)size);
@@ -259,22 +261,6 @@ static void add_written(const struct openssl *api, BIO *memory, bool written, st
         out->failed = true;
     api->BIO_free(memory);
     api->ERR_clear_error();
-}
-
-void issuer_add_certificate(const struct issuer *issuer, struct buffer *out)
-{
-    const struct openssl *api = &issuer->context->api;
-    BIO *memory = api->BIO_new(api->BIO_s_mem());
-    add_written(api, memory, memory && api->PEM_write_bio_X509(memory, issuer->certificate), out);
-}
-
-void issuer_add_key(const struct issuer *issuer, struct buffer *out)
-{
-    const struct openssl *api = &issuer->context->api;
-    BIO *memory = api->BIO_new(api->BIO_s_mem());
-    bool written =
-        memory && api->PEM_write_bio_PrivateKey(memory, issuer->key, NULL, NULL, 0, NULL, NULL);
-    add_written(api, memory, written, out);
 }
 
 /* A client would refuse such a leaf, and look as if it pinned certificates. */

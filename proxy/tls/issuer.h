@@ -20,10 +20,8 @@ void issuer_free(struct issuer *issuer);
 
 /* Appends the CA's certificate as PEM, for clients to trust. Failure shows in `out->failed`. */
 void issuer_add_certificate(const struct issuer *issuer, struct buffer *out);
-/* Appends the CA's private key as PEM, for handing the CA to another process. */
-void issuer_add_key(const struct issuer *issuer, struct buffer *out);
 
-/* Returns the server's side of a TLS connection that presents a leaf for `host` and speaks HTTP/1.
+/* Returns the server's side of a TLS connection that presents a leaf for `host` and speaks HTTP.
  * Returns NULL if the CA's name constraints don't permit the host, or memory ran out. */
 struct transport *issuer_accept(struct issuer *issuer, const struct host *host);
 /* How many leaves it has signed. */

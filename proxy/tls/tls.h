@@ -34,6 +34,7 @@ void tls_context_release(struct tls_context *context);
 
 /* A list of protocols for ALPN: each name follows a byte that gives its length. */
 #define TLS_OFFER_HTTP1 "\x08http/1.1"
+#define TLS_OFFER_HTTP2 "\x02h2"
 
 /* These return NULL if memory ran out. The caller enforces any timeout. `protocols` may be NULL. */
 struct transport *tls_connect(struct tls_context *context, const struct host *server,
@@ -46,6 +47,7 @@ struct transport *tls_accept(struct tls_context *context);
  * out. */
 bool tls_describe_peer(const struct transport *transport, struct buffer *subject,
                        struct strvec *names) MUST_USE;
+bool tls_chose_http2(const struct transport *transport);
 /* Whether a handshake failed because of the peer's certificate. */
 bool tls_peer_unverified(const struct transport *transport);
 /* Whether a connection failed because the peer closed it with no alert. */

@@ -42,7 +42,8 @@
     X(X509_set_issuer_name) X(X509_set_pubkey) X(X509V3_set_ctx) X(X509V3_EXT_conf_nid) \
     X(X509_add_ext) X(X509_EXTENSION_free) X(X509_sign) X(X509_check_ca) X(X509_check_purpose) \
     X(X509_check_private_key) X(NAME_CONSTRAINTS_check) X(NAME_CONSTRAINTS_free) \
-    X(PEM_read_bio_PrivateKey) X(PEM_write_bio_PrivateKey) X(PEM_write_bio_X509) \
+    X(PEM_read_bio_PrivateKey) X(PEM_write_bio_X509) \
+    X(SSL_get0_alpn_selected) \
     X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes) X(OpenSSL_version)
 // clang-format on
 

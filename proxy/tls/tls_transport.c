@@ -239,6 +239,15 @@ bool tls_describe_peer(const struct transport *transport, struct buffer *subject
     return !peer || tls_describe_certificate(&tls->context->api, peer, subject, names);
 }
 
+bool tls_chose_http2(const struct transport *transport)
+{
+    const struct tls_transport *tls = (const struct tls_transport *)transport;
+    const uint8_t *name;
+    unsigned size;
+    tls->context->api.SSL_get0_alpn_selected(tls->ssl, &name, &size);
+    return size == strlen("h2") && memcmp(name, "h2", size) == 0;
+}
+
 bool tls_peer_unverified(const struct transport *transport)
 {
     const struct tls_transport *tls = (const struct tls_transport *)transport;

@@ -37,7 +37,7 @@ static void add_span(struct buffer *out, struct span span)
     buffer_add(out, span.at, span.size);
 }
 
-static void add_authority(struct buffer *out, const struct http_request *request)
+void http_request_add_authority(struct buffer *out, const struct http_request *request)
 {
     char text[ENDPOINT_TEXT_SIZE];
     endpoint_format(&request->target, text);
@@ -71,7 +71,7 @@ void http_request_describe(const struct http_request *request, struct buffer *ou
     if (path.size > DESCRIBED_PATH_LIMIT)
         path.size = DESCRIBED_PATH_LIMIT;
     buffer_add_text(out, request->secure ? "https://" : "http://");
-    add_authority(out, request);
+    http_request_add_authority(out, request);
     add_span(out, path);
 }
 
@@ -235,10 +235,10 @@ void http_write_request(struct buffer *out, const struct http_request *request,
     buffer_add_text(out, request->method);
     buffer_add_text(out, hop->to_parent ? " http://" : " ");
     if (hop->to_parent)
-        add_authority(out, request);
+        http_request_add_authority(out, request);
     buffer_add_text(out, request->path);
     buffer_add_text(out, hop->minor ? " HTTP/1.1\r\nHost: " : " HTTP/1.0\r\nHost: ");
-    add_authority(out, request);
+    http_request_add_authority(out, request);
     buffer_add_text(out, "\r\n");
     add_fields(out, &request->fields, &request->framing);
     if (hop->to_parent && hop->authorization)

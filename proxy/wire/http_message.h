@@ -40,6 +40,8 @@ static inline bool http_request_has_body(const struct http_request *request)
 {
     return request->framing.streamed || request->framing.length > 0;
 }
+/* Writes the host, and the port unless it is the scheme's own. */
+void http_request_add_authority(struct buffer *out, const struct http_request *request);
 /* Writes the URL without its query, which may hold a secret, and with at most 512 bytes of path. */
 void http_request_describe(const struct http_request *request, struct buffer *out);
 /* Copies the phrase, or takes the status's usual one if it is NULL. What a status line can't carry
