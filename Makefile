@@ -23,10 +23,10 @@ endif
 .SECONDARY:
 .SUFFIXES:
 
-# pkg-config's names for the libraries. OpenSSL is loaded on first use, because few runs need it and
-# linking it would slow the start of all.
+# pkg-config's names for the libraries. Some are loaded on first use, because few runs need them and
+# linking them would slow the start of all.
 LINKED := libevent_core json-c libcares libidn2 libmaxminddb libmd yaml-0.1
-LOADED := openssl
+LOADED := openssl libnghttp2
 include mk/platform/$(PLATFORM).mk
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \

@@ -419,6 +419,15 @@ const struct field policy_fields[] = {
      {LOOSER_IF_OFF, "lets clients connect without TLS"},
      "Refuse clients that don't use TLS."},
 
+    SECTION("proxy.intercept", "The CA with which the proxy terminates TLS, for the hosts whose "
+            "requests it must read. Clients must trust it. The files are PEM."),
+    {"proxy.intercept.certificate", FIELD_TEXT, AT(proxy.intercept_certificate), MANAGED_IGNORED,
+     {LOOSER_IF_CHANGED, "replaces the CA that the service signs with"},
+     "The CA's certificate, followed by any above it."},
+    {"proxy.intercept.key", FIELD_TEXT, AT(proxy.intercept_key), MANAGED_IGNORED,
+     {LOOSER_IF_CHANGED, "replaces the key that the service signs with"},
+     "Its private key."},
+
     {"proxy.clients", FIELD_CLIENTS, AT(proxy), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "lets a client in, on terms of its own"},
      "A list of at most 1,000 objects, one for each client; the first that matches a connection "

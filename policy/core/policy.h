@@ -132,6 +132,7 @@ struct policy_client {
 struct policy_proxy {
     struct rule tls_certificate, tls_key, tls_client_ca, user;
     struct opt_bool tls_required;
+    struct rule intercept_certificate, intercept_key;
     struct rule_list proxy_protocol;
     struct opt_u64 max_connections, requests_per_second;
     struct opt_u64 handshake_seconds, idle_seconds, drain_seconds;

@@ -395,12 +395,6 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         free(rules);
         return NULL;
     }
-    if (role == NET_FOR_SERVICE &&
-        (policy->network.allowed_requests.count || policy->network.denied_requests.count)) {
-        error_set(error, "`picket proxy` can't enforce request rules; take them out of its policy");
-        free(rules);
-        return NULL;
-    }
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
         !check_databases(rules, error)) {
         net_rules_free(rules);

@@ -110,6 +110,7 @@ bool client_policy_make_binding(struct client_policy *entry, const struct policy
         !rule_list_add(&allowed, &entry->arena, (struct rule){.text = "*"}))
         return fail_memory(error);
     entry->lenient.network.allowed_domains = allowed;
+    entry->lenient.network.allowed_requests = (struct rule_list){0};
     entry->lenient.network.sni = top->network.sni;
     entry->lenient.network.allowed_countries = top->network.allowed_countries;
     entry->binding = net_rules_build(&entry->lenient, NET_FOR_SERVICE, error);

@@ -3,8 +3,10 @@
 #include "base/text.h"
 #include "policy/core/rule_path.h"
 #include "proxy/dial/geoip.h"
+#include "proxy/service/intercept.h"
 #include "proxy/service/password.h"
 #include "proxy/service/warnings.h"
+#include "proxy/tls/issuer.h"
 #include "proxy/tls/tls.h"
 #include <string.h>
 
@@ -162,7 +164,8 @@ struct service_config *config_load(const struct policy_request *request,
         sink_warn_each(sink, &config->policy->warnings);
     if (!config->policy || !read_limits(config, error) || !read_clients(config, context, error) ||
         (request->strict && !check_strictly(config->loaded_policies, error)) ||
-        !read_tls(config, context, error) || !check_databases(config, context, error)) {
+        !read_tls(config, context, error) || !intercept_load(config, context, error) ||
+        !check_databases(config, context, error)) {
         config_free(config);
         return NULL;
     }
@@ -178,6 +181,7 @@ void config_free(struct service_config *config)
     if (!config)
         return;
     tls_context_release(config->tls);
+    issuer_free(config->issuer);
     address_set_free(&config->balancers);
     table_free(&config->names);
     client_policy_free_all(config->loaded_policies);

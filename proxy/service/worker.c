@@ -242,6 +242,9 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     frontend->auth = frontend->proxy ? auth_new(frontend->base, config, error) : NULL;
     if (!frontend->auth || !outbound_preload(frontend->outbound, error))
         return false;
+    if (config->issuer && (!proxy_set_issuer(frontend->proxy, config->issuer, error) ||
+                           !outbound_set_roots(frontend->outbound, config->roots, error)))
+        return false;
     struct proxy_timeouts timeouts = PROXY_DEFAULT_TIMEOUTS;
     timeouts.handshake = config->handshake_ms;
     timeouts.idle = config->idle_ms;
