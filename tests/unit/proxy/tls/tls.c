@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "proxy/io/sockets.h"
 #include "proxy/io/stream.h"
 #include "proxy/service/password.h"
 #include "proxy/tls/tls.h"
@@ -96,6 +97,8 @@ static int open_wire(struct tls_fixture *world)
     AUTO_FD int listener = socket(AF_INET, SOCK_STREAM, 0);
     int near = socket(AF_INET, SOCK_STREAM, 0);
     assert_true(bind(listener, (struct sockaddr *)&address, size) == 0 && listen(listener, 1) == 0);
+    socket_tune_listener(listener,
+                         false); /* so that it delays acknowledgements, as the proxy's do */
     assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
     assert_int_equal(connect(near, (struct sockaddr *)&address, size), 0);
     int far = accept(listener, NULL, NULL);
