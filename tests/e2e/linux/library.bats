@@ -30,6 +30,19 @@ compile() {
     grep -F "$PROJECT/.env" "$HOME/.local/state/picket/audit.jsonl"
 }
 
+@test "a program's runs get placeholders and the run's CA" {
+    sed 's/"code"/"agent"/' "$SCRATCH/example.c" >agent.c
+    # shellcheck disable=SC2046
+    cc ${SANITIZED:+-fsanitize=address,undefined} -o agent agent.c \
+        $(pkg-config --cflags --libs picket) "-Wl,-rpath,$PREFIX/lib"
+    # shellcheck disable=SC2016
+    GH_TOKEN=ghp_madeUpValue0123456789 run -0 ./agent \
+        'echo "$GH_TOKEN"; openssl x509 -noout -ext nameConstraints -in "$NODE_EXTRA_CA_CERTS"'
+    assert_contains ghp_
+    assert_contains DNS:api.github.com
+    assert_lacks madeUp
+}
+
 @test "an exposed port is served, and all ends with the program" {
     echo hello >index.html
     start "$SCRATCH/shared" 'exec python3 -m http.server 3000' >/dev/null 2>&1
