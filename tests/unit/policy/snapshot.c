@@ -5,7 +5,10 @@
 #include "policy/query.h"
 #include "policy/snapshot.h"
 
-static const struct query questions[] = {
+static const struct {
+    enum verdict_kind kind;
+    const char *subject;
+} questions[] = {
     {KIND_URL, "github.com"},       {KIND_URL, "ok.test"},    {KIND_URL, "localhost:5432"},
     {KIND_WRITE, "main.c"},         {KIND_WRITE, ".env"},     {KIND_WRITE, ".git/hooks/pre-push"},
     {KIND_WRITE, "fence.jsonc"},    {KIND_WRITE, "~/.cache"}, {KIND_READ, "~/.ssh/id_ed25519"},
@@ -30,7 +33,8 @@ static void add_answers(const struct ruleset *ruleset, struct buffer *out)
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
         AUTO_QUERY_RESULT struct query_result result = {0};
         struct error error;
-        assert_true(query_run(ruleset, &questions[i], &result, &error));
+        struct query query = {questions[i].kind, questions[i].subject};
+        assert_true(query_run(ruleset, &query, &result, &error));
         query_result_add_json(&result, out);
     }
 }
