@@ -18,12 +18,15 @@ bool environment_build(const struct ruleset *ruleset, struct environment *enviro
         if (env_check(&rules, name).outcome == VERDICT_ALLOW)
             strvec_add(&environment->kept, *entry);
         else
-            strvec_add(&environment->hidden, name);
+            strvec_add(env_find_secret(&rules, name) ? &environment->replaced
+                                                     : &environment->hidden,
+                       name);
     }
     for (size_t i = 0; i < env->set.count; i++)
         strvec_add(&environment->overrides, env->set.items[i].text);
     strvec_add(&environment->overrides, "FENCE_SANDBOX=1");
-    if (environment->kept.failed || environment->hidden.failed || environment->overrides.failed)
+    if (environment->kept.failed || environment->hidden.failed || environment->replaced.failed ||
+        environment->overrides.failed)
         return fail_memory(error);
     return true;
 }
@@ -33,6 +36,7 @@ void environment_free(struct environment *environment)
     strvec_free(&environment->kept);
     strvec_free(&environment->overrides);
     strvec_free(&environment->hidden);
+    strvec_free(&environment->replaced);
 }
 
 static void describe_names(const char *label, const struct strvec *entries, struct buffer *out)
@@ -51,5 +55,7 @@ void environment_describe(const struct environment *environment, struct buffer *
 {
     buffer_printf(out, "  passed on: %zu variables\n", environment->kept.count);
     describe_names("hidden", &environment->hidden, out);
+    if (environment->replaced.count)
+        describe_names("replaced by placeholders", &environment->replaced, out);
     describe_names("set", &environment->overrides, out);
 }

@@ -9,6 +9,7 @@ struct environment {
     struct strvec kept;      /* NAME=value */
     struct strvec overrides; /* env.set and FENCE_SANDBOX, which override all others */
     struct strvec hidden;    /* names alone */
+    struct strvec replaced;  /* the names of those that hold a secret */
 };
 
 bool environment_build(const struct ruleset *ruleset, struct environment *environment,

@@ -123,12 +123,13 @@ static struct verdict check_lists(const struct env_rules *rules, const char *nam
                             .grant = GRANT_ENV};
 }
 
-/* Whether the user, and not a template, hides the variable. */
+/* Whether the user or the managed policy, and not just a template, hides the variable. */
 static bool user_hides(const struct env_rules *rules, const char *name)
 {
     for (size_t i = 0; i < rules->deny.count; i++) {
         const struct name_glob *deny = &rules->deny.items[i];
-        if (!origin_is_template(&deny->source->origin) && matches(deny, name, true) &&
+        const struct origin *origin = &deny->source->origin;
+        if ((origin->managed || !origin_is_template(origin)) && matches(deny, name, true) &&
             !is_lifted(&rules->except, deny, name))
             return true;
     }

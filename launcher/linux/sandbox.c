@@ -8,6 +8,9 @@
 #include "launcher/linux/resources.h"
 #include "netns/channel.h"
 #include "policy/net/net_rules.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static void on_bridge_failed(void *argument, const struct error *error)
@@ -162,6 +165,18 @@ static bool is_unsized(const struct ruleset *ruleset, const char *program)
     return ruleset->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
 }
 
+/* A program that the kernel pipes core dumps to may ignore their size limit. The sandbox has been
+ * started, and so keeps the user's setting. */
+static bool keep_memory_out_of_dumps(struct error *error)
+{
+    AUTO_FD int filter = open("/proc/self/coredump_filter", O_WRONLY | O_CLOEXEC);
+    /* A kernel that makes no dumps has no such file, and an undumpable process can't open it. */
+    if (filter < 0 && (errno == ENOENT || prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) == 0))
+        return true;
+    return (filter >= 0 && fd_write_all(filter, "0", 1)) ||
+           fail_errno(error, "can't keep secrets out of core dumps");
+}
+
 static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                           struct error *error)
 {
@@ -185,6 +200,8 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     sandbox->control = control_new(&control, error);
     /* Our copy of the init's end keeps the send from failing if bubblewrap has already exited. */
     if (!sandbox->control || !send_launch(sandbox, &launch, options, control.channel, error))
+        return false;
+    if (options->interception->secrets.count && !keep_memory_out_of_dumps(error))
         return false;
     /* The proxy's process starts while bubblewrap is making the namespaces. */
     AUTO_FD int proxy = memfd_of_proxy(error);

@@ -49,6 +49,9 @@ static bool add_roots(struct trusted_roots *roots, const struct rule *file,
         return true;
     if (!host_path_read(view, file, FILE_MAX_BYTES, real, &text, error))
         return false;
+    /* OpenSSL rejects a whole bundle for one block whose lines end in a lone CR. */
+    for (char *at = text.data; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? '\r' : '\n';
     copy_certificates(text.data, &roots->pem);
     if (roots->pem.size == before)
         return fail(error,

@@ -38,6 +38,7 @@ script() {
     run -0 picket -d -m -c 'test "$URL" = "https://me:$KEY@a.test/" && env'
     assert_lacks "$VALUE"
     run -0 picket config plan
+    assert_contains 'replaced by placeholders: KEY'
     assert_lacks "$VALUE"
 }
 

@@ -69,6 +69,12 @@ def pip(request):
 
 
 def git(request):
+    if request.path.startswith("/private") and "Authorization" not in request.headers:
+        request.send_response(401)
+        request.send_header("WWW-Authenticate", 'Basic realm="git"')
+        request.send_header("Content-Length", "0")
+        request.end_headers()
+        return
     path, _, query = request.path.partition("?")
     variables = {
         "PATH": os.environ["PATH"],

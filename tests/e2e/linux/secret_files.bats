@@ -96,6 +96,9 @@ write_npmrc() {
     assert_contains "$(<"$OUTSIDE/mine.crt")"
     assert_contains "$(<"$OUTSIDE/npm.crt")"
     assert_lacks PRIVATE
+    tr '\n' '\r' <"$OUTSIDE/mine.crt" >"$OUTSIDE/cr.pem"
+    SSL_CERT_FILE=$OUTSIDE/cr.pem run -0 picket -c 'cat "$SSL_CERT_FILE"'
+    assert_contains "$(<"$OUTSIDE/mine.crt")"
     policy "{\"network\": {$REQUESTS, \"trustedCAs\": [\"$OUTSIDE/mine.key\"]}}"
     run -1 picket true
     assert_contains 'holds no PEM certificate'
@@ -125,4 +128,5 @@ write_npmrc() {
     eventually test -s limit
     assert_equal "$(<limit)" 1024
     grep -Eq '^Max core file size +0 ' "/proc/$STARTED_PID/limits"
+    assert_equal "$(<"/proc/$STARTED_PID/coredump_filter")" 00000000
 }

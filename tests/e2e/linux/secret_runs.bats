@@ -68,6 +68,16 @@ received() {
     assert_equal "$(requests_to other.test)" ''
 }
 
+@test "git clones a private repository with the placeholder, and the user's helper stores nothing" {
+    publish_git private
+    git config --global credential.helper "store --file $PROJECT/stored"
+    policy '{"network": {"allowedDomains": ["git.test"]}, "filesystem": {"allowWrite": ["."]},
+        "secrets": {"GIT_TOKEN": {"hosts": ["git.test"]}}}'
+    GIT_TOKEN=$VALUE run -0 picket -- git clone -q https://git.test/private.git
+    assert_equal "$(received authorization)" "Basic $(printf x-access-token:%s "$VALUE" | base64)"
+    [[ -e private/README && ! -e stored ]]
+}
+
 @test "unlessSet leaves the variable to the env section" {
     secret '"unlessSet": ["GATEWAY"]'
     KEY=$VALUE GATEWAY=1 run -0 picket -- printenv KEY
@@ -118,6 +128,12 @@ received() {
     picket allow env OPENAI_API_KEY
     run -0 picket -- printenv OPENAI_API_KEY
     assert_output "$VALUE"
+}
+
+@test "agent: a managed deny hides a variable that it would bind" {
+    managed_policy '{"env": {"deny": ["GH_TOKEN"]}}'
+    GH_TOKEN=$VALUE run -1 picket -t agent -- printenv GH_TOKEN
+    GITHUB_TOKEN=$VALUE run -0 picket -t agent -- printenv GITHUB_TOKEN
 }
 
 @test "agent: an untrusted policy can't undo its secrets" {
