@@ -128,6 +128,20 @@ const scenes = {
     const [, last] = await Promise.all([once(session, 'goaway'), get('/goaway')]);
     assert.equal(last.text, 'last');
   },
+  async lost() {
+    assert.equal((await get('/hangup')).status, 502);
+    assert.equal((await get('/port')).status, 200);
+  },
+  // A client that assumes a higher limit, and sends before it has been told otherwise.
+  async excess() {
+    const eager = http2.connect(ORIGIN, {peerMaxConcurrentStreams: 200});
+    const outcomes = await Promise.all(Array.from({length: 110}, () => new Promise(resolve => {
+      const stream = eager.request({':path': '/events'});
+      stream.on('response', () => resolve('served')).on('error', () => resolve(stream.rstCode));
+    })));
+    assert.deepEqual(outcomes, [...Array(100).fill('served'),
+                                ...Array(10).fill(http2.constants.NGHTTP2_REFUSED_STREAM)]);
+  },
   async many() {
     await get('/port');
     assert.equal(session.remoteSettings.maxConcurrentStreams, 100);

@@ -86,3 +86,12 @@ intercepting() {
     serve
     gives 200 --cacert "$SERVERS/operator.crt" https://ok.test/echo
 }
+
+@test "an https URL that comes with no tunnel needs no CA, and its server is verified" {
+    one_client '' '"allowedDomains": ["ok.test"]'
+    serve
+    gives 502 --request-target https://ok.test/echo http://ok.test/
+    stop_service
+    SSL_CERT_FILE=$CA_FILE serve
+    gives 200 --request-target https://ok.test/echo http://ok.test/
+}

@@ -6,7 +6,8 @@ const http2 = require('http2');
 
 const [prefix, address] = process.argv.slice(2);
 const block = Buffer.alloc(1 << 16, 'x');
-let waiting = [];
+const sockets = new Map();
+const waiting = [];
 let written = 0;
 
 const pages = {
@@ -45,6 +46,7 @@ const pages = {
     response.end('body');
   },
   cut: (request, response) => response.write('half', () => request.stream.destroy(new Error())),
+  hangup: request => sockets.get(request.socket.remotePort).destroy(),
   goaway(request, response) {
     request.stream.session.goaway();
     response.end('last');
@@ -57,6 +59,7 @@ const server = http2.createSecureServer({...options, allowHTTP1: true}, (request
   response.on('error', () => {});
   pages[request.url.slice(1)](request, response);
 });
+server.on('connection', socket => sockets.set(socket.remotePort, socket));
 server.on('upgrade', (request, socket) => {
   socket.on('error', () => {});
   socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\n' +

@@ -61,9 +61,9 @@ scene() {
     assert_contains 'UPGRADE ok.test'
 }
 
-@test "HTTP/2 passes on trailers, a reset and GOAWAY, and has 100 streams at a time" {
+@test "HTTP/2 passes on trailers, resets and GOAWAY, outlasts a lost server, and has 100 streams at a time" {
     local name
-    for name in trailers cut goaway many; do scene "$name" 2; done
+    for name in trailers cut goaway many excess lost; do scene "$name" 2; done
 }
 
 @test "HTTP/2 is chosen only by a client that offers nothing else, and the server must speak it" {
@@ -72,6 +72,19 @@ scene() {
     run -0 picket node -e 'require("http2").connect("https://ok.test").request().setEncoding("utf8")
         .on("data", console.log).on("end", process.exit)'
     assert_contains "doesn't speak HTTP/2"
+}
+
+@test "over HTTP/2 too, a server must have a trusted certificate and an allowed address" {
+    local fetch='require("http2").connect("https://ok.test:8443").request({":path": "/port"})
+        .setEncoding("utf8").on("data", console.log).on("end", process.exit)'
+    network '"allowedRequests": ["GET ok.test/port"]'
+    run -0 picket node -e "$fetch"
+    assert_contains 'certificate is not trusted'
+    network '"allowedRequests": ["GET ok.test/port"], "trustedCAs": ["'"$CA_FILE"'"],
+        "deniedAddresses": ["'"$OK_ADDRESS"'"]'
+    run -0 picket node -e "$fetch"
+    assert_contains network.deniedAddresses
+    assert_equal "$(jq -r .subject "$(audit_log)" | xargs)" 'https://ok.test:8443/port https://ok.test:8443/port'
 }
 
 @test "gRPC calls, streams and errors pass, and a denial is a status that says why" {
