@@ -48,10 +48,10 @@ NGINX_HOP = f"""
     proxy_ssl_verify on; proxy_ssl_name origin.test; proxy_ssl_trusted_certificate {CA_FILE};
 """
 POLICIES = {
-    "rules.json": {"network": {"allowedRequests": ["* origin.test:*/**"], "trustedCAs": [CA_FILE]}},
+    "rules.json": {"network": {"allowedRequests": ["* origin.test/**"], "trustedCAs": [CA_FILE]}},
     "secret.json": {
         "network": {"allowedDomains": ["origin.test"], "trustedCAs": [CA_FILE]},
-        "secrets": {"TOKEN": {"hosts": ["origin.test:*"]}},
+        "secrets": {"TOKEN": {"hosts": ["origin.test"]}},
     },
 }
 
