@@ -79,11 +79,13 @@ static bool is_withheld_field(const char *name)
     return strcasecmp(name, "Set-Cookie") == 0 || strcasecmp(name, "Accept-Ranges") == 0;
 }
 
-static void mask_fields(struct filter *filter, struct http_fields *fields)
+static void mask_fields(struct filter *filter, struct exchange *exchange,
+                        struct http_fields *fields)
 {
+    (void)exchange;
     const struct secrets_state *state = filter->state;
     AUTO_BUFFER struct buffer value = {0};
-    for (size_t i = fields->count; i-- > 0 && !fields->failed;) {
+    for (size_t i = fields->count; state->secret && i-- > 0 && !fields->failed;) {
         const struct http_owned_field *field = &fields->items[i];
         buffer_truncate(&value, 0);
         buffer_add_text(&value, field->value);
@@ -148,7 +150,7 @@ static enum filter_step mask_response(struct filter *filter, struct exchange *ex
     }
     if (response->phrase)
         masker_overwrite(&state->masker, response->phrase, strlen(response->phrase));
-    mask_fields(filter, &response->fields);
+    mask_fields(filter, exchange, &response->fields);
     state->body.format = find_format(exchange);
     filter->body_use = state->body.format == BODY_FORMAT_WEBSOCKET ? FILTER_BODY_TRANSFORMED
                                                                    : FILTER_BODY_OVERWRITTEN;
@@ -181,5 +183,6 @@ const struct filter_ops secrets_filter = {
     .request = substitute_secrets,
     .response = mask_response,
     .body = mask_body,
+    .trailers = mask_fields,
     .end = forget_secrets,
 };

@@ -354,6 +354,7 @@ static enum admission client_conn_admit(void *argument, struct session *session,
     *rules = (struct client_rules){
         .network = client->rules->network,
         .ssh = client->rules->ssh,
+        .secrets = &client->rules->secrets,
         .binding = client->report_only ? client->rules->binding : NULL,
         .outbound = frontend->outbound,
         .client = client->name,

@@ -4,6 +4,7 @@
 
 #include "policy/core/context.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/secret_set.h"
 
 struct client_policy {
     struct client_policy *next;
@@ -13,6 +14,7 @@ struct client_policy {
     struct net_rules *network;
     struct ssh_rules *ssh;
     struct net_rules *binding; /* what holds in report mode; NULL until asked for */
+    struct secret_set secrets; /* filled in and renewed by client_secrets.h */
     struct arena arena;
 };
 

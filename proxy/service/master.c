@@ -8,6 +8,7 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/trust/trust_gate.h"
 #include "policy/trust/trust_review.h"
+#include "proxy/service/client_secrets.h"
 #include "proxy/service/log.h"
 #include "proxy/service/outputs.h"
 #include "proxy/service/privdrop.h"
@@ -38,6 +39,7 @@ struct master {
     struct outputs *outputs;
     char session[AUDIT_SESSION_SIZE];
     struct worker_pool pool;
+    struct renewal *renewals;
     struct event *signals[COUNT_OF(signals)], *timer, *tick;
     unsigned generation, last_generation;
     uint64_t respawn_at;
@@ -194,19 +196,34 @@ static void retire_generation(struct master *master, unsigned generation)
         continue;
 }
 
+static void renew_secrets_of(struct master *master, const struct service_config *config)
+{
+    struct error error;
+    const struct renewal_options options = {&master->pool, &master->generation, &master->context,
+                                            &master->sink};
+    client_secrets_stop_renewal(master->renewals);
+    master->renewals = NULL;
+    if (!client_secrets_start_renewal(&master->renewals, config, options, &error))
+        outputs_print(master->outputs, "secrets are not renewed until a reload: %s", error.text);
+}
+
 /* Starts a generation of workers with this configuration, then retires the previous one. If a
  * worker can't start, the new generation is retired instead. */
 static bool apply_config(struct master *master, struct service_config *config, struct error *error)
 {
     unsigned generation = ++master->last_generation, before = master->generation;
-    if (!stats_assign_clients(master->pool.stats, config, before ? master->config : NULL, error))
+    const struct service_config *old = before ? master->config : NULL;
+    if (!client_secrets_read(config, old, &master->context, &master->sink, error) ||
+        !stats_assign_clients(master->pool.stats, config, old, error))
         return false;
     bool spawned = spawn_generation(master, config, generation, error);
     if (before || !spawned)
         retire_generation(master, spawned ? before : generation);
-    if (spawned)
-        master->generation = generation;
-    return spawned;
+    if (!spawned)
+        return false;
+    master->generation = generation;
+    renew_secrets_of(master, config);
+    return true;
 }
 
 /* With no policy named, the service uses the project's, so it checks trust as a run does. */
@@ -431,6 +448,7 @@ bool service_run(const struct service_options *options, struct error *error)
     }
     if (started)
         master_drain(&master);
+    client_secrets_stop_renewal(master.renewals);
     worker_pool_kill_all(&master.pool);
     if (started)
         flush_audit_log(&master);

@@ -11,6 +11,7 @@ enum worker_command {
     WORKER_CMD_STOP = 's',   /* as RETIRE, but exit by the drain deadline */
     WORKER_CMD_LINGER = 'l', /* as STOP, but answer health checks until the next command */
     WORKER_CMD_QUIT = 'q',   /* close and record the connections, and exit now */
+    WORKER_CMD_SECRET = 'v', /* a secret's new value follows; see client_secrets.h */
 };
 
 /* A worker sends lines back: audit records, which start with a brace; messages for standard error,

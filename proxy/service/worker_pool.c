@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -185,6 +186,19 @@ void worker_pool_command(struct worker_pool *pool, unsigned generation, enum wor
         worker->state = WORKER_STATE_STOPPING;
         if (write(worker->channel, &byte, 1) != 1)
             kill(worker->pid, SIGTERM);
+    }
+}
+
+void worker_pool_send(struct worker_pool *pool, unsigned generation, enum worker_command command,
+                      const void *data, size_t size)
+{
+    char byte = (char)command;
+    const struct iovec parts[] = {{&byte, 1}, {(void *)data, size}};
+    for (struct worker *worker = LIST_FIRST(&pool->workers); worker;
+         worker = LIST_NEXT(worker, link)) {
+        if (worker->generation == generation &&
+            writev(worker->channel, parts, COUNT_OF(parts)) != (ssize_t)(1 + size))
+            kill(worker->pid, SIGKILL);
     }
 }
 

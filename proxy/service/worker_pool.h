@@ -49,6 +49,10 @@ struct worker_pool {
 /* Sets the slot and channel of `start`, and forks. It must not be called from an event callback. */
 bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsigned generation,
                        struct error *error) MUST_USE;
+/* Sends a command with data, which doesn't stop a worker. One whose channel is full is killed, and
+ * so replaced. */
+void worker_pool_send(struct worker_pool *pool, unsigned generation, enum worker_command command,
+                      const void *data, size_t size);
 /* In the next three, generation 0 means every generation. */
 void worker_pool_command(struct worker_pool *pool, unsigned generation,
                          enum worker_command command);

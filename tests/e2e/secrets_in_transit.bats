@@ -135,3 +135,14 @@ server_saw() {
     assert_lacks deflate "$output"
     assert_equal "${lines[-1]}" '^A^GBearer M-^@(PLACEHOLDER'
 }
+
+@test "gRPC gets the value, and its messages and trailers are masked without delay" {
+    ! on_macos || skip "it needs Debian's grpcio"
+    local grpc="/usr/bin/python3 $TESTS/servers/grpc_reflect.py"
+    # shellcheck disable=SC2086
+    start $grpc serve "$SERVERS/server" "$OK_ADDRESS" >"$OUTSIDE/grpc" 2>&1
+    eventually grep -q ready "$OUTSIDE/grpc"
+    inside "$grpc call \$TOKEN"
+    assert_output $'ping\nBearer PLACEHOLDER\nNOT_FOUND nothing for PLACEHOLDER'
+    assert_contains "Bearer $VALUE" "$(<"$OUTSIDE/grpc")"
+}

@@ -1,5 +1,6 @@
 #include "proxy/service/platform.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 bool platform_spreads_connections(void)
@@ -18,6 +19,11 @@ bool platform_become(uid_t user, gid_t group, struct error *error)
     return user == geteuid() ||
            (setgroups(1, &group) == 0 && setgid(group) == 0 && setuid(user) == 0) ||
            fail_errno(error, "can't change the user");
+}
+
+bool platform_forbid_dumps(void)
+{
+    return setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0;
 }
 
 bool platform_confine(const struct sink *sink, struct error *error)
