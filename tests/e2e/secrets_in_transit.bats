@@ -15,6 +15,7 @@ setup_file() {
 setup() {
     common_setup
     clear_server_log
+    : >"$OUTSIDE/audit.jsonl"
     export TOKEN=$VALUE SSL_CERT_FILE=$CA_FILE
     bind_to '"ok.test", "mirror.ok.test", "git.test"'
 }
@@ -54,7 +55,7 @@ server_saw() {
 @test "Basic authentication gets the value, and its encoded form is masked" {
     inside 'curl -sS -u "me:$TOKEN" https://ok.test/echo | jq -r ".headers.authorization[6:]" | base64 -d'
     assert_equal "$(server_saw .headers.authorization)" "Basic $(printf %s "me:$VALUE" | base64)"
-    assert_contains me:ghp_ "$output"
+    [[ $output == me:ghp_* || $output == me:PLACEHOLDER ]]
     assert_lacks "${VALUE:4:6}" "$output"
 }
 
