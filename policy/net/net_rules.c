@@ -388,13 +388,6 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
     if (outbound->set && !outbound->on && outbound->origin.managed)
         rules->no_loopback = (struct rule){"false", outbound->origin};
     struct restrictions found = {.any = policy->secrets.count > 0};
-    for (size_t i = 0; role == NET_FOR_SERVICE && i < policy->secrets.count; i++) {
-        if (origin_is_template(&policy->secrets.items[i].name.origin))
-            continue;
-        error_set(error, "`picket proxy` can't inject secrets; take them out of its policy");
-        free(rules);
-        return NULL;
-    }
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
         !check_databases(rules, error)) {
         net_rules_free(rules);

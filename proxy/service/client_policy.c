@@ -124,6 +124,7 @@ void client_policy_free_all(struct client_policy *list)
         net_rules_free(entry->network);
         net_rules_free(entry->binding);
         ssh_rules_free(entry->ssh);
+        secret_set_free(&entry->secrets);
         policy_free(entry->own);
         arena_free(&entry->arena);
         free(entry);

@@ -7,6 +7,7 @@
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/service/client_conn.h"
+#include "proxy/service/client_secrets.h"
 #include "proxy/service/log.h"
 #include "proxy/service/metrics_server.h"
 #include "proxy/service/platform.h"
@@ -39,6 +40,7 @@ struct worker_loop {
     struct acceptor *acceptors[LISTENER_LIMIT];
     struct event *events[EVENT_COUNT];
     struct buffer line;
+    struct secret_inbox inbox;
     uint64_t capacity, next_warning_ms;
     bool full; /* the acceptors are held */
     bool ready, draining, lingering, counting_down, time_up;
@@ -165,8 +167,13 @@ static void on_command(evutil_socket_t channel, short what, void *argument)
     (void)what;
     struct worker_loop *worker = argument;
     char command = WORKER_CMD_STOP;
+    if (worker->inbox.open) {
+        client_secrets_receive(&worker->inbox, channel, worker->start->config, &worker->sink);
+        return;
+    }
     ssize_t size = read(channel, &command, 1);
-    if (size < 0 && (errno == EAGAIN || errno == EINTR))
+    worker->inbox.open = command == WORKER_CMD_SECRET;
+    if (worker->inbox.open || (size < 0 && (errno == EAGAIN || errno == EINTR)))
         return;
     if (size <= 0)
         event_del(worker->events[ON_COMMAND]);

@@ -83,7 +83,7 @@ static bool limit_calls(void)
 
 /* The kernel ignores the limit if it pipes core dumps to a program. A process that is not dumpable
  * is also closed to the user's other processes, through ptrace and /proc. */
-static bool forbid_dumps(void)
+bool confinement_forbid_dumps(void)
 {
     return setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0 &&
            prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) == 0;
@@ -91,7 +91,7 @@ static bool forbid_dumps(void)
 
 bool confinement_enter(const char *who, const struct sink *sink, struct error *error)
 {
-    if (!capabilities_drop(0) || !forbid_dumps())
+    if (!capabilities_drop(0) || !confinement_forbid_dumps())
         return fail_errno(error, "can't drop privileges");
     if (!limit_files() &&
         !sink_fallback(sink, error, "%s can use any file that the user can read (Landlock: %s)",

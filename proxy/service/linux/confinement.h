@@ -10,3 +10,5 @@
  * What the kernel can't enforce goes through sink_fallback, in a sentence that starts with `who`.
  */
 bool confinement_enter(const char *who, const struct sink *sink, struct error *error) MUST_USE;
+/* Only the part that keeps the process's memory to itself. */
+bool confinement_forbid_dumps(void) MUST_USE;

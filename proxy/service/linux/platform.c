@@ -57,6 +57,11 @@ static void close_inherited(void)
     closedir(folder);
 }
 
+bool platform_forbid_dumps(void)
+{
+    return confinement_forbid_dumps();
+}
+
 bool platform_confine(const struct sink *sink, struct error *error)
 {
     close_inherited();
