@@ -138,12 +138,13 @@ def compare(
     median = {name: statistics.median(values) for name, values in samples.items()}
     for name, values in samples.items():
         print(f"  {name:16}{median[name]:10.1f} ({min(values):.1f} to {max(values):.1f})", flush=True)
-    for name, baseline, goal in (
+    goals: list[tuple[str, str, list[object]]] = [
         ("picket", "nginx", ["at-least", target]),
         ("picket, masking", "nginx", ["at-least", round(0.8 * target, 2)]),
         ("picket, masking", "picket", ["at-least", 0.8]),
         ("picket", "mitmproxy", []),
-    ):
+    ]
+    for name, baseline, goal in goals:
         report("report", f"  {name} against {baseline}", median[name], median[baseline], unit, *goal)
 
 

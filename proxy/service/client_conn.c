@@ -209,9 +209,11 @@ static void on_setup_event(evutil_socket_t fd, short what, void *argument)
     ssize_t size = what & EV_READ ? recv(fd, peeked, sizeof peeked, MSG_PEEK) : 0;
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
-    if (size <= 0)
+    if (size <= 0) {
         client_conn_free(conn);
-    else if (!conn->setup->wants_header)
+        return;
+    }
+    if (!conn->setup->wants_header)
         choose_transport(conn, (uint8_t)peeked[0]);
     else if (!read_header(conn, peeked, (size_t)size))
         client_conn_reject(conn, REFUSED_PROXY_HEADER);

@@ -40,7 +40,7 @@ static const char *const calls[] = {
     "readlinkat access faccessat faccessat2",
 #ifdef FOR_SANITIZERS
     /* The leak check stops the process's threads from a helper that traces them. */
-    "clone ptrace wait4 prctl getppid",
+    "clone ptrace wait4 prctl getppid getdents",
 #endif
 };
 
