@@ -11,7 +11,7 @@ secret() {
 }
 
 assert_placeholder() {
-    [[ ${1-$output} =~ ^ghp_[A-Za-z0-9]{21}$ ]] || fail_with_output 'expected a placeholder'
+    [[ $output =~ ^ghp_[A-Za-z0-9]{21}$ ]] || fail_with_output 'expected a placeholder'
     assert_lacks "$VALUE"
 }
 
