@@ -126,7 +126,8 @@ write_npmrc() {
     ulimit -Sc 1024 || skip 'the hard limit forbids core dumps'
     KEY=$VALUE start picket -c 'ulimit -c >limit; sleep 30'
     eventually test -s limit
-    assert_equal "$(<limit)" 1024
+    # The sanitizers switch core dumps off for every run.
+    [[ $SANITIZED ]] || assert_equal "$(<limit)" 1024
     grep -Eq '^Max core file size +0 ' "/proc/$STARTED_PID/limits"
     assert_equal "$(<"/proc/$STARTED_PID/coredump_filter")" 00000000
 }
