@@ -138,10 +138,10 @@ void session_log_explain(const struct session *session, struct buffer *out)
 struct record *session_log_draft_exchange(const struct session *session,
                                           const struct filter_chain *chain)
 {
-    const struct exchange *exchange = &chain->exchange;
+    const struct verdict verdict = chain->exchange.verdict;
     AUTO_DRAFT struct record_draft draft;
-    draft_for_chain(&draft, session, chain, &exchange->verdict);
-    draft.record.report_only = exchange->report_only;
+    draft_for_chain(&draft, session, chain, &verdict);
+    draft.record.report_only = chain->exchange.report_only;
     name_program(&draft.record, session);
     return record_copy(&draft.record);
 }
