@@ -9,6 +9,7 @@ static const struct {
 } plain_lists[] = {
     {offsetof(struct grant_flags, domains), "network.allowedDomains", "--allow-domain"},
     {offsetof(struct grant_flags, requests), "network.allowedRequests", "--allow-request"},
+    {offsetof(struct grant_flags, packages), "packages.except", "--allow-package"},
     {offsetof(struct grant_flags, commands), "command.allow", "--allow-command"},
     {offsetof(struct grant_flags, writable), "filesystem.allowWrite", "--allow-write"},
     {offsetof(struct grant_flags, readable), "filesystem.allowRead", "--allow-read"},

@@ -7,7 +7,8 @@
 struct grant_flags {
     const char *workspace, *enforcement;
     bool nested;
-    struct strvec domains, requests, writable, readable, commands, local_ports, variables, sockets;
+    struct strvec domains, requests, writable, readable, commands, local_ports, variables, sockets,
+        packages;
 };
 
 // clang-format off
@@ -20,6 +21,8 @@ struct grant_flags {
      "Allow a host for this run"},                                                                 \
     {"allow-request", 0, OPTION_LIST, GRANT_AT(type, member, requests), "RULE", HINT_NONE,         \
      "Allow 'METHODS HOST/PATH' for this run, and limit that host to such rules"},                 \
+    {"allow-package", 0, OPTION_LIST, GRANT_AT(type, member, packages), "PACKAGE", HINT_NONE,      \
+     "Lift the minimum age and the malware list for KIND:NAME@VERSION, for this run"},             \
     {"allow-write", 0, OPTION_LIST, GRANT_AT(type, member, writable), "PATH", HINT_FILE,           \
      "Allow writing there for this run"},                                                          \
     {"allow-read", 0, OPTION_LIST, GRANT_AT(type, member, readable), "PATH", HINT_FILE,            \

@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/net/domain_set.h"
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -12,11 +14,20 @@
 #define BLANKS " \t\r"
 #define REGISTRY_VARIABLE "npm_config_registry="
 
+/* A file that only a secret's maskFiles denies is shown as a copy. */
 static bool is_hidden(const struct ruleset *ruleset, const char *path)
 {
     char resolved[PATH_MAX];
     struct verdict verdict = fs_check(ruleset->filesystem, FS_READ, path, resolved);
-    return !verdict_allows(&verdict);
+    bool replaced = false;
+    FS_EACH (deny, ruleset->filesystem, FS_DENY_READ, FS_DENY_READ) {
+        if (!fs_applies(ruleset->filesystem, deny, resolved, NULL))
+            continue;
+        if (!(deny->flags & FS_REPLACED))
+            return !verdict_allows(&verdict);
+        replaced = true;
+    }
+    return !verdict_allows(&verdict) && !(replaced && fs_platform.shows_masked_copies);
 }
 
 static bool is_file(const char *path)
@@ -85,6 +96,51 @@ void npm_registry_warn_if_hidden(const struct ruleset *ruleset, const struct sin
                   "there; copy its %sregistry line to the project's .npmrc, or show the file and "
                   "its tokens with: picket allow read '~/.npmrc'",
                   hidden.items[i][0] == '@' ? "@scope:" : "");
+        return;
+    }
+}
+
+/* Whether a secret for that host has the command see a placeholder in some .npmrc. */
+static bool is_masked(const struct policy_secrets *secrets, const struct host *host)
+{
+    for (size_t i = 0; i < secrets->count; i++) {
+        const struct policy_secret *secret = &secrets->items[i];
+        struct domain_pattern pattern;
+        struct error ignored;
+        bool masks = false;
+        for (size_t j = 0; j < secret->mask_files.count; j++)
+            masks |= text_ends(secret->mask_files.items[j].text, ".npmrc");
+        for (size_t j = 0; masks && j < secret->hosts.count; j++)
+            if (domain_pattern_parse(&pattern, secret->hosts.items[j].text, &ignored) &&
+                domain_pattern_covers(&pattern, host))
+                return true;
+    }
+    return false;
+}
+
+void npm_registry_warn_of_tokens(const struct ruleset *ruleset, const struct sink *sink)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char path[PATH_MAX], *rest = NULL;
+    struct error ignored;
+    if (!ruleset->policy->packages.read_only.on || !ruleset->context.home[0] ||
+        !path_join(path, ruleset->context.home, ".npmrc") || !is_file(path) ||
+        is_hidden(ruleset, path) || !file_read(path, NPMRC_MAX_SIZE, &text, &ignored) || !text.size)
+        return;
+    for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        const char *key = line + strspn(line, BLANKS "\xef\xbb\xbf"), *value = strchr(key, '=');
+        struct host host;
+        if (!value || !text_starts(key, "//") || !(strstr(key, ":_auth") || strstr(key, ":_pass")))
+            continue;
+        value += 1 + strspn(value + 1, BLANKS "\"'");
+        if (!*value || *value == '$' ||
+            !host_parse(&host, key + 2, strcspn(key + 2, "/:"), &ignored) ||
+            is_masked(&ruleset->policy->secrets, &host))
+            continue;
+        sink_warn(sink,
+                  "the command can read the token for %s in ~/.npmrc; give it a secret with "
+                  "maskFiles, as docs/packages.md shows",
+                  host.text);
         return;
     }
 }

@@ -9,7 +9,7 @@
 #define EXTENDS_KEY "\"extends\""
 
 static const char *const sections[] = {"network.", "filesystem.", "command.", "ssh.",
-                                       "env.",     "devices.",    "audit."};
+                                       "env.",     "devices.",    "audit.",   "packages."};
 
 static const size_t other_lists[] = {
     offsetof(struct policy, other_files), offsetof(struct policy, unhidden),

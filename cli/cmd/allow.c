@@ -7,7 +7,7 @@
 #include "cli/live/policy_change.h"
 #include "policy/tools/grant_value.h"
 
-#define KINDS "domain|request|read|write|command|local|env|socket|git-config"
+#define KINDS "domain|request|package|read|write|command|local|env|socket|git-config"
 
 struct allow_flags {
     struct policy_choice policy;

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KINDS "read|write|command|url|request|env|socket"
+#define KINDS "read|write|command|url|request|package|env|socket"
 /* JSON may escape each byte of a subject as six bytes. */
 #define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
@@ -42,7 +42,8 @@ static const struct option_spec option_table[] = {
 static bool parse_kind(const char *name, struct query *query, struct error *error)
 {
     return verdict_kind_parse(name, &query->kind) ||
-           fail(error, "the kind must be read, write, command, url, request, env or socket");
+           fail(error,
+                "the kind must be read, write, command, url, request, package, env or socket");
 }
 
 static bool parse_operands(const struct invocation *invocation, struct query *query,

@@ -6,6 +6,7 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/fs/temporary_name.h"
 #include "policy/net/request_set.h"
+#include "policy/packages/package_rules.h"
 #include "policy/query.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"
@@ -109,7 +110,17 @@ static bool is_of_request(const struct record *record)
     return record->verdict.kind == KIND_URL && record->action &&
            !text_equal(record->action, "CONNECT") &&
            (text_equal(rule, ALLOWED_REQUESTS) || text_equal(rule, DENIED_REQUESTS) ||
-            text_equal(rule, "secrets"));
+            text_equal(rule, "secrets") || text_equal(rule, PACKAGES_READ_ONLY) ||
+            text_equal(rule, PACKAGES_REGISTRIES));
+}
+
+/* Such a record has the package as its value. */
+static bool is_of_package(const struct record *record)
+{
+    const char *rule = record->verdict.rule;
+    return record->verdict.kind == KIND_URL && record->verdict.pattern &&
+           (text_equal(rule, PACKAGES_MINIMUM_AGE) || text_equal(rule, PACKAGES_BLOCK_MALWARE) ||
+            text_equal(rule, PACKAGES_DENY));
 }
 
 static const char *identity_of(const struct ruleset *ruleset, const struct record *record,
@@ -117,7 +128,7 @@ static const char *identity_of(const struct ruleset *ruleset, const struct recor
 {
     if (is_of_request(record) && record->verdict.pattern)
         return record->verdict.pattern;
-    if (record->verdict.grant == GRANT_REQUEST)
+    if (record->verdict.grant == GRANT_REQUEST || is_of_package(record))
         return record_value(record);
     if (record->verdict.grant == GRANT_GIT_CONFIG)
         return record_value(record);
@@ -144,6 +155,8 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
     AUTO_BUFFER struct buffer whole = {0};
     if (record->verdict.grant == GRANT_GIT_CONFIG)
         buffer_printf(&whole, "%s in git's config", record_value(record));
+    else if (is_of_package(record))
+        buffer_add_text(&whole, record_value(record));
     else if (is_of_request(record))
         buffer_printf(&whole, "%s %s", record->action, record->subject);
     else if (record->verdict.kind == KIND_ENV)
@@ -264,7 +277,9 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
 {
     char storage[PATH_MAX];
     struct denial denial = {relevance_of(record),
-                            is_of_request(record) ? KIND_REQUEST : record->verdict.kind,
+                            is_of_package(record)   ? KIND_PACKAGE
+                            : is_of_request(record) ? KIND_REQUEST
+                                                    : record->verdict.kind,
                             record->verdict.grant, strdup(identity_of(ruleset, record, storage)),
                             .weight = denial_weight_of(ruleset, record)};
     if (denial.weight > counts->heaviest)

@@ -6,6 +6,7 @@
 #include "cli/report/denial_counts.h"
 #include "cli/report/monitor.h"
 #include "cli/report/notices.h"
+#include "cli/report/package_log.h"
 #include "cli/report/summary.h"
 #include "cli/report/suspects.h"
 #include "policy/audit/audit_writer.h"
@@ -24,6 +25,7 @@ struct report {
     struct audit_writer audit_writer;
     struct denial_counts counts;
     struct notices notices;
+    struct package_log packages;
     bool started;
 };
 
@@ -59,6 +61,10 @@ void report_print_exposed(const struct report_options *options, const struct rec
 /* A refused socket has a rule and a grant, so it is counted and shown as a denial. */
 static void on_notice(struct report *report, const struct record *notice)
 {
+    if (notice->notice == NOTICE_PACKAGE) {
+        package_log_add(&report->packages, notice);
+        return;
+    }
     if (notice->notice == NOTICE_EXPOSED)
         report_print_exposed(&report->options, notice);
     if (notice->notice != NOTICE_SOCKET) {
@@ -234,6 +240,8 @@ static int conclude(struct report *report, int status, struct buffer *out)
     if (options->for_model && out->size)
         buffer_add_text(out, "Only the user can change the policy. If the task needs what was "
                              "denied, ask them to allow it; don't work around it.\n");
+    package_log_describe(&report->packages, report->ruleset, options->program, is_failure(status),
+                         out);
     notices_describe(&report->notices, report->ruleset, options->program, is_failure(status), out);
     return status;
 }
@@ -246,6 +254,8 @@ int report_close(struct report *report, int status)
     prompt_free(report->prompt);
     if (!audit_writer_close(&report->audit_writer, &error))
         warn_of_audit(report, &error);
+    if (!package_log_save(&report->packages, report->ruleset, &error))
+        sink_warn(&report->sink, "the list of packages is incomplete: %s", error.text);
     bool stderr_stuck = !monitor_close(report->monitor) && !report->options.log_file;
     if (report->options.command)
         status = conclude(report, status, &summary);
@@ -257,6 +267,7 @@ int report_close(struct report *report, int status)
     }
     denial_counts_free(&report->counts);
     notices_free(&report->notices);
+    package_log_free(&report->packages);
     free(report);
     return status;
 }

@@ -43,8 +43,9 @@ static void choose_denials(struct summary *summary, const struct denial_counts *
 static const char *verb_of(const struct denial *denial)
 {
     static const char *const verbs[KIND_LAST + 1] = {
-        [KIND_URL] = "reach", [KIND_READ] = "read",  [KIND_WRITE] = "write", [KIND_COMMAND] = "run",
-        [KIND_ENV] = "see",   [KIND_SOCKET] = "use", [KIND_REQUEST] = "send"};
+        [KIND_URL] = "reach",    [KIND_READ] = "read",    [KIND_WRITE] = "write",
+        [KIND_COMMAND] = "run",  [KIND_ENV] = "see",      [KIND_SOCKET] = "use",
+        [KIND_REQUEST] = "send", [KIND_PACKAGE] = "fetch"};
     return denial->grant == GRANT_GIT_CONFIG ? "set" : verbs[denial->kind];
 }
 
@@ -103,7 +104,7 @@ static void add_word(struct buffer *out, const char *text)
 }
 
 /* `picket allow` stores its grant in the project's policy, which a run with -t doesn't read. */
-static void explain_template(const struct ruleset *ruleset, struct buffer *out)
+void summary_explain_template(const struct ruleset *ruleset, struct buffer *out)
 {
     char path[PATH_MAX];
     const struct policy_source *source = suggest_source(ruleset);
@@ -186,7 +187,7 @@ void summary_describe(const struct denial_counts *counts, const struct ruleset *
     any |= list_commands(&summary, DENIAL_DELIBERATE,
                          "To make an exception to a rule, if you trust the command with it:\n");
     if (any)
-        explain_template(ruleset, out);
+        summary_explain_template(ruleset, out);
     if (any && !suggest_source(ruleset) && suggest_can_store(ruleset))
         buffer_add_text(out, "Or start from a policy for this project's tools: "
                              "picket config init --project\n");
@@ -220,6 +221,6 @@ void summary_describe_briefly(const struct denial_counts *counts, const struct r
         buffer_add_char(out, '\n');
     if (list_commands(&keys, DENIAL_DELIBERATE,
                       "To let it set the key, if you trust the command with it:\n"))
-        explain_template(ruleset, out);
+        summary_explain_template(ruleset, out);
     explain_checkout(counts, ruleset, program, out);
 }

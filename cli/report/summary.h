@@ -11,3 +11,5 @@ void summary_describe(const struct denial_counts *counts, const struct ruleset *
 /* A line or two on the alarming denials, for a run that succeeded. */
 void summary_describe_briefly(const struct denial_counts *counts, const struct ruleset *ruleset,
                               const char *program, struct buffer *out);
+/* After a `picket allow`, says what a run with -t must change to get the grant. */
+void summary_explain_template(const struct ruleset *ruleset, struct buffer *out);

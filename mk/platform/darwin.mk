@@ -4,5 +4,6 @@ PKG_CONFIG := scripts/brew-pkg-config
 endif
 PLATFORM_CPPFLAGS := -D_DARWIN_C_SOURCE
 PLATFORM_LDFLAGS := -Wl,-dead_strip
-# The run path is where base/dynload.h finds OpenSSL. On macOS, iconv is not part of libc.
-PLATFORM_LIBS := -Wl,-rpath,$(shell $(PKG_CONFIG) --variable=libdir $(LOADED) 2>/dev/null) -liconv
+# The run path is where base/dynload.h finds its libraries. On macOS, iconv is not part of libc.
+PLATFORM_LIBS := -liconv $(foreach library,$(LOADED),\
+	-Wl,-rpath,$(shell $(PKG_CONFIG) --variable=libdir $(library) 2>/dev/null))

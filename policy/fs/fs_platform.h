@@ -10,8 +10,9 @@ struct fs_platform {
     const char *const *kernel_folders;
     const char *const *always_writable; /* globs: /dev/null and the like */
     const char *const *system_paths;    /* readable under defaultDenyRead */
-    bool shares_loopback; /* a sandbox has no loopback of its own, but uses the host's */
-    bool has_history;     /* a sandbox can tell the files that it made from older ones */
+    bool shares_loopback;     /* a sandbox has no loopback of its own, but uses the host's */
+    bool shows_masked_copies; /* of the files in maskFiles, rather than hide them */
+    bool has_history;         /* a sandbox can tell the files that it made from older ones */
 };
 
 extern const struct fs_platform fs_platform;

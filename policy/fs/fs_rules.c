@@ -202,10 +202,11 @@ static bool sort_rules(struct fs_build *build)
 
 /* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
-    find_roots,       fs_anchors_init,       fs_add_entries, add_private_grants, add_system_paths,
-    sort_rules,       fs_add_user_git_files, add_shown,      sort_rules,         add_gitdir_grants,
-    sort_rules,       fs_add_protected,      fold_denies,    sort_rules,         add_link_targets,
-    fs_anchors_prune, add_git_keys,
+    find_roots,         fs_anchors_init,  fs_add_entries,    fs_add_private_caches,
+    add_private_grants, add_system_paths, sort_rules,        fs_add_user_git_files,
+    add_shown,          sort_rules,       add_gitdir_grants, sort_rules,
+    fs_add_protected,   fold_denies,      sort_rules,        add_link_targets,
+    fs_anchors_prune,   add_git_keys,
 };
 
 static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,

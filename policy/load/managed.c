@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/load/rule_list.h"
+#include "policy/packages/package.h"
 #include <string.h>
 
 /* Values that would leave a managed list unenforced. */
@@ -18,8 +19,16 @@ static const struct bypass {
     {"network.mode", "host", "network.allowLocalOutbound"},
     {"network.mode", "host", "network.parentProxy"},
     {"network.mode", "host", "ssh.deniedHosts"},
+    {"network.mode", "host", "packages.readOnly"},
+    {"network.mode", "host", "packages.minimumAge"},
+    {"network.mode", "host", "packages.deny"},
+    {"network.mode", "host", "packages.blockMalware"},
     {"network.sni", "off", "network.deniedDomains"},
     {"network.sni", "off", "network.deniedRequests"},
+    {"network.sni", "off", "packages.readOnly"},
+    {"network.sni", "off", "packages.minimumAge"},
+    {"network.sni", "off", "packages.deny"},
+    {"network.sni", "off", "packages.blockMalware"},
     {"command.runtimeExecPolicy", "path", "command.deny"},
     {"command.runtimeExecPolicy", "path", "command.useDefaults"},
     {"command.runtimeExecPolicy", "path", "ssh.deniedHosts"},
@@ -132,6 +141,14 @@ static bool impose_text(struct policy *policy, const struct field *field,
         return true;
     if (field->managed == MANAGED_IGNORED)
         return warn_meaningless(policy, field, managed->origin);
+    /* A longer age stays, and takes the managed origin so that no exception gets under the floor.
+     */
+    if (field->managed == MANAGED_FLOOR &&
+        package_age_of(was.text) >= package_age_of(managed->text)) {
+        if (package_age_of(managed->text))
+            rule->origin = managed->origin;
+        return true;
+    }
     /* Under `always` a word on a scale is a ceiling, since a final value could loosen. */
     if (origin_is_always(&managed->origin) && field->loosening.scale) {
         if (text_equal(managed->text, strrchr(field->loosening.scale, '|') + 1))

@@ -22,6 +22,8 @@ const struct policy_template policy_templates[] = {
      TEXT(git_readonly)},
     {"hermes", "Like code, plus the services and folders of the Hermes agent", TEXT(hermes)},
     {"install", "For package installs: registries and caches only, secrets hidden", TEXT(install)},
+    {"install-strict", "Like install, with no publishing, and no version that is new or malicious",
+     TEXT(install_strict)},
     {"local-dev-server", "Listen on and connect to localhost; no other network",
      TEXT(local_dev_server)},
 };

@@ -225,3 +225,10 @@ bool request_pattern_denies(const char *pattern, const char *path)
             return true;
     return false;
 }
+
+void request_path_with_scopes(const char *path, char out[REQUEST_PATH_MAX_BYTES + 1])
+{
+    text_copy(out, REQUEST_PATH_MAX_BYTES + 1, path);
+    while ((out = strchr(out, SCOPE_SLASH)))
+        *out = '/';
+}

@@ -25,3 +25,5 @@ bool request_pattern_allows(const char *pattern, const char *path);
 bool request_pattern_denies(const char *pattern, const char *path);
 /* Whether the path has an encoded slash that a pattern must spell out to allow it. */
 bool request_path_has_encoded_slash(const char *path);
+/* Copies a path, with a plain slash for the one in `@scope%2fname`. */
+void request_path_with_scopes(const char *path, char out[REQUEST_PATH_MAX_BYTES + 1]);

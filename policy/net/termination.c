@@ -1,10 +1,12 @@
 #include "policy/net/termination.h"
 
 #include "policy/net/request_set.h"
+#include "policy/packages/package_rules.h"
 
 bool termination_is_needed(const struct net_rules *rules, const struct secret_set *secrets)
 {
-    return net_rules_requests(rules)->hosts.count || (secrets && secrets->count);
+    return net_rules_requests(rules)->hosts.count || net_rules_packages(rules)->field ||
+           (secrets && secrets->count);
 }
 
 static void add_termination_reason(struct termination *termination, enum termination_reason reason,
@@ -29,6 +31,9 @@ struct termination termination_find(const struct net_rules *rules, const struct 
     for (size_t i = 0; secrets && i < secrets->count; i++)
         add_termination_reason(&found, TERMINATE_FOR_SECRET, "secrets.hosts",
                                secret_binding(&secrets->items[i], target));
+    const struct package_rules *packages = net_rules_packages(rules);
+    if (package_rules_watch(packages, target))
+        add_termination_reason(&found, TERMINATE_FOR_PACKAGES, packages->field, &packages->rule);
     return found;
 }
 
@@ -36,6 +41,7 @@ void termination_list_hosts(const struct net_rules *rules, const struct secret_s
                             struct strvec *hosts)
 {
     strvec_add_all(hosts, (const char *const *)net_rules_requests(rules)->names.items);
+    package_rules_list_hosts(net_rules_packages(rules), hosts);
     for (size_t i = 0; secrets && i < secrets->count; i++) {
         for (size_t j = 0; j < secrets->items[i].host_count; j++) {
             char name[DOMAIN_TEXT_SIZE];

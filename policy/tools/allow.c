@@ -420,8 +420,33 @@ static bool edit_requests(struct allow_edit *edit, const struct grant_value *val
     return verdict_allows(&after.verdict) || fail_still_denied(edit, &after.verdict);
 }
 
+/* A version's age may be unknown here, so the exception is stored unless one covers it already. */
+static bool edit_packages(struct allow_edit *edit, const struct grant_value *value)
+{
+    AUTO_QUERY_RESULT struct query_result result = {0};
+    const struct policy_packages *section = &edit->ruleset->policy->packages;
+    if (!query_run(edit->ruleset, &(struct query){KIND_PACKAGE, value->subject.data}, &result,
+                   edit->error))
+        return false;
+    const struct verdict *verdict = &result.verdict;
+    if (!verdict_allows(verdict) && verdict->grant == GRANT_NONE)
+        return fail_still_denied(edit, verdict);
+    if (section->minimum_age.origin.managed && verdict_allows(verdict))
+        return fail(edit->error, "%s sets the minimum age, and no exception lifts that",
+                    origin_file(&section->minimum_age.origin));
+    if (text_equal(verdict->rule, value->field) && !strchr(value->entry.data, '*')) {
+        report_line(edit, "Already allowed: ", value->entry.data, "", "");
+        return true;
+    }
+    if (text_equal(verdict->rule, "packages.blockMalware"))
+        report_line(edit, "Careful: ", value->entry.data, ": ", verdict->reason);
+    return edit_until_listed(edit, value);
+}
+
 static bool edit_for_grant(struct allow_edit *edit, const struct grant_value *value)
 {
+    if (value->kind == KIND_PACKAGE)
+        return edit_packages(edit, value);
     if (value->kind == KIND_REQUEST)
         return edit_requests(edit, value);
     if (!value->subject.size)

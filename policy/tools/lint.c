@@ -7,6 +7,7 @@
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/request_set.h"
+#include "policy/packages/package_rules.h"
 #include "policy/query.h"
 #include "policy/sensitive.h"
 #include <string.h>
@@ -220,6 +221,32 @@ static void lint_requests(struct lint *lint)
     }
 }
 
+static void lint_packages(struct lint *lint)
+{
+    const struct package_rules *rules = net_rules_packages(lint->ruleset->network);
+    const struct rule_list *exceptions = &lint->ruleset->policy->packages.except;
+    for (size_t i = 0; rules->field && i < exceptions->count; i++) {
+        struct package_case judged;
+        struct package package;
+        struct error ignored;
+        if (!package_parse(&package, exceptions->items[i].text, true, &ignored))
+            continue;
+        package_case_open(&judged, rules, &(struct malware_list){0}, &package);
+        struct verdict verdict = package_case_judge(&judged, package.version, PACKAGE_DATE_PENDING);
+        if (!verdict_allows(&verdict))
+            add_shadowed_finding(lint, PACKAGES_EXCEPT, &exceptions->items[i], "is overruled",
+                                 &verdict);
+    }
+    for (size_t i = 0; i < rules->registry_count; i++) {
+        const struct registry *registry = &rules->registries[i];
+        const struct domain_pattern *host = &registry->place.host;
+        if (registry->rule && host->reach == DOMAIN_EXACT && !host->port &&
+            net_check_name(lint->ruleset->network, &host->host).outcome == VERDICT_DENY)
+            add_finding(lint, PACKAGES_REGISTRIES, registry->rule,
+                        "can't be reached; add its host to network.allowedDomains");
+    }
+}
+
 static void lint_secrets(struct lint *lint)
 {
     const struct policy_secrets *secrets = &lint->ruleset->policy->secrets;
@@ -262,6 +289,7 @@ bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, str
             lint_path(&lint, rule);
     lint_network(&lint);
     lint_requests(&lint);
+    lint_packages(&lint);
     lint_secrets(&lint);
     lint_commands(&lint);
     FIELD_EACH (field)

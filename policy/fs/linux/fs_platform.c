@@ -3,6 +3,7 @@
 #include <stddef.h>
 
 const struct fs_platform fs_platform = {
+    .shows_masked_copies = true,
     .scratch_folders = (const char *const[]){"/tmp", "/dev/shm", NULL},
     .kernel_folders = (const char *const[]){"/dev", "/proc", NULL},
     .always_writable =
