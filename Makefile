@@ -25,8 +25,8 @@ endif
 
 # pkg-config's names for the libraries. Some are loaded on first use, because few runs need them and
 # linking them would slow the start of all.
-LINKED := libevent_core json-c libcares libidn2 libmaxminddb libmd yaml-0.1
-LOADED := openssl libnghttp2
+LINKED := libevent_core json-c libcares libidn2 libmaxminddb libmd yaml-0.1 zlib
+LOADED := openssl libnghttp2 libarchive
 include mk/platform/$(PLATFORM).mk
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \

@@ -1,6 +1,7 @@
 #include "launcher/environment.h"
 
 #include "base/text.h"
+#include "launcher/package_setup.h"
 #include "policy/env_rules.h"
 #include <string.h>
 
@@ -22,6 +23,8 @@ bool environment_build(const struct ruleset *ruleset, struct environment *enviro
                                                      : &environment->hidden,
                        name);
     }
+    if (!package_setup_variables(ruleset, &environment->overrides, error))
+        return false;
     for (size_t i = 0; i < env->set.count; i++)
         strvec_add(&environment->overrides, env->set.items[i].text);
     strvec_add(&environment->overrides, "FENCE_SANDBOX=1");

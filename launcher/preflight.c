@@ -54,6 +54,7 @@ bool preflight_check(const struct ruleset *ruleset, const char *script, const ch
     struct command_finding finding;
     warn_of_unused_ssh_rules(ruleset, sink);
     npm_registry_warn_if_hidden(ruleset, sink);
+    npm_registry_warn_of_tokens(ruleset, sink);
     if (fs_home_is_granted(ruleset->filesystem))
         sink_warn(sink, "the command may write your whole home folder, except keys, start-up files "
                         "and folders of programs; work in a project's folder, or grant less");

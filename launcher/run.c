@@ -7,6 +7,7 @@
 #include "launcher/interception.h"
 #include "launcher/job.h"
 #include "launcher/limit_text.h"
+#include "launcher/package_setup.h"
 #include "proxy/proxy.h"
 #include <signal.h>
 
@@ -200,6 +201,7 @@ static bool launch_sandbox(struct run *run, const struct sink *sink, struct erro
     if (!interception_prepare(&run->interception, run->ruleset, sink, error) ||
         (!run->options.joinable &&
          !run_build_environment(run, run->ruleset, &run->environment, error)) ||
+        !package_setup_prepare(run->ruleset, sink, error) ||
         !describe_process(run, &options.process, error) || !set_deadline(run, error))
         return false;
     run->sandbox = sandbox_start(run->base, run->ruleset, &options, sink, error);

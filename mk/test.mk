@@ -54,13 +54,19 @@ build/npm/%/node_modules: tests/npm/%/package.json tests/npm/%/package-lock.json
 	cp $^ $(@D)
 	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	@touch $@
-npm-packages: $(NPM_MANIFESTS:tests/%/package.json=build/%/node_modules) build/tools.d/nodejs
+npm-packages: $(NPM_MANIFESTS:tests/%/package.json=build/%/node_modules) build/tools.d/nodejs \
+	build/tools.d/package-managers
 
 # Pi needs Node.js 22. Where there is neither that nor micromamba, its tests skip.
 build/tools.d/nodejs:
 	@if node -e 'process.exit(+(parseInt(process.versions.node) >= 22))' && \
 		command -v micromamba >/dev/null; then \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/$@" --channel conda-forge nodejs=22; fi
+
+# Debian 12 has no uv or Bun, and its cargo can't read a sparse index. Without them their tests skip.
+build/tools.d/package-managers:
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/$@" --channel conda-forge uv bun rust; fi
 
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 

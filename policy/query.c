@@ -9,6 +9,8 @@
 #include "policy/net/net_rules.h"
 #include "policy/net/termination.h"
 #include "policy/net/url.h"
+#include "policy/packages/known_dates.h"
+#include "policy/packages/package_rules.h"
 #include "policy/suggest.h"
 #include <fnmatch.h>
 #include <string.h>
@@ -261,6 +263,37 @@ static bool query_socket(const struct ruleset *ruleset, const struct query *quer
     return fill_result(ruleset, &record, result, error);
 }
 
+/* It fetches nothing, so it knows a version's age only if a run has judged that version. */
+static bool query_package(const struct ruleset *ruleset, const struct query *query,
+                          struct query_result *result, struct error *error)
+{
+    AUTO_MALWARE_LIST struct malware_list malware = {0};
+    struct package_case judged;
+    struct known_dates dates;
+    struct package package;
+    char subject[PACKAGE_TEXT_SIZE];
+    if (!package_parse(&package, query->subject, false, error) ||
+        (ruleset->policy->packages.block_malware.on &&
+         !malware_list_open(&malware, &ruleset->context, error)))
+        return false;
+    known_dates_open(&dates, &ruleset->context, false);
+    int64_t published = known_dates_find_any(&dates, &package);
+    known_dates_close(&dates);
+    package_format(&package, subject);
+    package_case_open(&judged, net_rules_packages(ruleset->network), &malware, &package);
+    struct verdict verdict =
+        package_case_judge(&judged, package.version, published ? published : PACKAGE_DATE_PENDING);
+    if (verdict.outcome == VERDICT_ASK) {
+        verdict.outcome = VERDICT_ALLOW;
+        verdict.reason = "its age is checked when it is downloaded";
+    }
+    verdict.kind = KIND_PACKAGE;
+    if (verdict.reason && !(verdict.reason = arena_text(&result->arena, verdict.reason)))
+        return fail_memory(error);
+    return fill_result(ruleset, &(struct record){.verdict = verdict, .subject = subject}, result,
+                       error);
+}
+
 bool query_run(const struct ruleset *ruleset, const struct query *query,
                struct query_result *result, struct error *error)
 {
@@ -274,6 +307,8 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
         return query_url(ruleset, query, result, error);
     if (query->kind == KIND_REQUEST)
         return query_request(ruleset, query, result, error);
+    if (query->kind == KIND_PACKAGE)
+        return query_package(ruleset, query, result, error);
     if (query->kind == KIND_COMMAND)
         return query_command(ruleset, query, result, error);
     if (query->kind == KIND_ENV)

@@ -12,6 +12,7 @@ bool ruleset_rebuild_paths(struct ruleset *ruleset, struct error *error)
         return false;
     fs_rules_free(ruleset->filesystem);
     ruleset->filesystem = rules;
+    ruleset->project = rules->project;
     return true;
 }
 

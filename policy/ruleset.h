@@ -11,6 +11,7 @@ struct ruleset {
     struct fs_rules *filesystem;
     struct command_rules *commands;
     struct ssh_rules *ssh;
+    const char *project; /* the project's root */
     /* The policy that the proxy service loaded for each of proxy.clients, so that the trust check
      * sees exactly what is used. Borrowed from the service, and NULL elsewhere. */
     const struct policy *const *client_policies;

@@ -1,6 +1,7 @@
 #include "proxy/proxy.h"
 
 #include "base/fd.h"
+#include "policy/packages/package_rules.h"
 #include "proxy/filter/request_rules.h"
 #include "proxy/filter/secrets.h"
 #include "proxy/filter/side_request.h"
@@ -8,6 +9,7 @@
 #include "proxy/http_session.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/io/sockets.h"
+#include "proxy/packages/firewall.h"
 #include "proxy/route.h"
 #include "proxy/socks_session.h"
 #include "proxy/tls/tls.h"
@@ -51,6 +53,7 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
     proxy->timeouts = PROXY_DEFAULT_TIMEOUTS;
     proxy->exchanges = (struct exchange_context){base, sink, proxy->shared};
     proxy_add_filter(proxy, &request_rules_filter, NULL);
+    proxy_add_filter(proxy, &package_filter, NULL);
     proxy_add_filter(proxy, &secrets_filter, NULL);
     return proxy;
 }
@@ -63,10 +66,19 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
         return NULL;
     proxy_set_ruleset(proxy, ruleset);
     proxy->rules.outbound = outbound_new(base, ruleset->policy, &ruleset->context, sink, error);
-    if (proxy->rules.outbound)
+    if (proxy->rules.outbound &&
+        (!net_rules_packages(ruleset->network)->field ||
+         proxy_take_firewall(proxy, package_firewall_open(base, ruleset, error))))
         return proxy;
-    free(proxy);
+    proxy_free(proxy);
     return NULL;
+}
+
+bool proxy_take_firewall(struct proxy *proxy, struct package_firewall *firewall)
+{
+    proxy->firewall = firewall;
+    proxy_add_filter(proxy, &package_filter, firewall);
+    return firewall != NULL;
 }
 
 void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset)
@@ -118,6 +130,7 @@ void proxy_free(struct proxy *proxy)
         end_session(session);
     }
     side_pool_free(proxy->exchanges.side_pool);
+    package_firewall_free(proxy->firewall);
     if (proxy->rules.outbound)
         outbound_free(proxy->rules.outbound);
     stream_pool_close(&proxy->streams);

@@ -29,9 +29,10 @@ struct proxy {
     struct proxy_timeouts timeouts;
     struct session *sessions;
     bool shared, draining;
-    struct issuer *issuer;       /* may be NULL */
-    struct nghttp2 *nghttp2;     /* loaded along with the issuer */
-    uint32_t request_counts[64]; /* in terminated tunnels, by a hash of the host */
+    struct package_firewall *firewall; /* NULL without package rules */
+    struct issuer *issuer;             /* may be NULL */
+    struct nghttp2 *nghttp2;           /* loaded along with the issuer */
+    uint32_t request_counts[64];       /* in terminated tunnels, by a hash of the host */
 
     /* Only a sandbox's proxy uses the rest. */
     struct client_rules rules;

@@ -34,7 +34,8 @@ bool child_start_decode(struct child_start *start, struct cursor *in)
 static bool is_for_child(const struct field *field)
 {
     return !field_has_members(field) &&
-           (text_starts(field->name, "network.") || text_starts(field->name, "ssh."));
+           (text_starts(field->name, "network.") || text_starts(field->name, "packages.") ||
+            text_starts(field->name, "ssh."));
 }
 
 static void encode_context(const struct ruleset *ruleset, struct buffer *out)
@@ -51,6 +52,8 @@ static void encode_context(const struct ruleset *ruleset, struct buffer *out)
     }
     buffer_add_string(out, ruleset->context.cwd);
     buffer_add_string(out, ruleset->context.home);
+    buffer_add_string(out, ruleset->context.state);
+    buffer_add_string(out, ruleset->project);
     strvec_encode(&variables, out);
     out->failed |= names.failed || variables.failed;
 }
@@ -61,11 +64,14 @@ static bool decode_context(struct child_rules *rules, struct cursor *in)
     struct context *context = &rules->ruleset.context;
     const char *cwd = cursor_string(in);
     const char *home = cursor_string(in);
-    if (!cwd || !home || !strvec_decode(&rules->variables, in))
+    const char *state = cursor_string(in);
+    rules->ruleset.project = cursor_string(in);
+    if (!cwd || !home || !state || !strvec_decode(&rules->variables, in))
         return false;
     context->environment =
         rules->variables.count ? (const char *const *)rules->variables.items : no_variables;
     return text_copy(context->cwd, sizeof context->cwd, cwd) &&
+           text_copy(context->state, sizeof context->state, state) &&
            text_copy(context->home, sizeof context->home, home);
 }
 

@@ -56,8 +56,8 @@ void child_start_encode(const struct child_start *start, struct buffer *out);
 /* The password points into the cursor's bytes. The caller frees the ports, also after a failure. */
 bool child_start_decode(struct child_start *start, struct cursor *in) MUST_USE;
 
-/* The part of a ruleset that the child gets: the sections network and ssh, the working and home
- * folders, and the variables that name parent proxies. */
+/* The part of a ruleset that the child gets: the sections network, packages and ssh, the
+ * folders that they need, and the variables that name parent proxies. */
 struct child_rules {
     struct ruleset ruleset; /* with no rules on paths or commands */
     struct policy policy;

@@ -16,10 +16,12 @@ static bool is_network_record(const struct record *record)
         return false;
     if (record->notice)
         return record->notice == NOTICE_UNEXPOSED || record->notice == NOTICE_CUT ||
-               record->notice == NOTICE_EXPOSED || record->notice == NOTICE_WITHDRAWN;
+               record->notice == NOTICE_PACKAGE || record->notice == NOTICE_EXPOSED ||
+               record->notice == NOTICE_WITHDRAWN;
     return record->host && record->action &&
            (verdict->grant == GRANT_NONE || verdict->grant == GRANT_DOMAIN ||
-            verdict->grant == GRANT_LOCAL || verdict->grant == GRANT_REQUEST);
+            verdict->grant == GRANT_LOCAL || verdict->grant == GRANT_REQUEST ||
+            verdict->grant == GRANT_PACKAGE);
 }
 
 static bool read_record(struct record *record, struct cursor *in)

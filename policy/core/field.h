@@ -28,6 +28,7 @@ enum field_managed {
     MANAGED_IGNORED, /* it could only grant access, so it is ignored with a warning */
     MANAGED_DENIES,  /* its entries are added, and can't be removed */
     MANAGED_CEILING, /* other policies may only lower the number or narrow the list */
+    MANAGED_FLOOR,   /* other policies may only raise it */
     MANAGED_ON,      /* true is final */
     MANAGED_OFF,     /* false is final */
     MANAGED_FIXED,   /* the value is final */
@@ -73,6 +74,9 @@ enum field_syntax {
     SYNTAX_GIT_KEY,
     SYNTAX_REQUEST,
     SYNTAX_HEADER,
+    SYNTAX_PACKAGE,
+    SYNTAX_AGE,
+    SYNTAX_REGISTRY, /* PLACE=KIND */
     SYNTAX_COUNT
 };
 

@@ -343,6 +343,38 @@ const struct field policy_fields[] = {
      "secret isn't bound, and the `env` section alone decides whether the command sees its value.",
      .traits = TRAIT_SECRET},
 
+    SECTION("packages",
+            "What may be installed from package registries. These rules grant no access to a "
+            "registry's host."),
+    {"packages.readOnly", FIELD_TRISTATE, AT(packages.read_only), MANAGED_ON,
+     {LOOSER_IF_OFF, "lets the command publish"},
+     "Allow only the requests that an install makes, so that nothing can be published."},
+    {"packages.minimumAge", FIELD_TEXT, AT(packages.minimum_age), MANAGED_FLOOR,
+     {LOOSER_IF_LOWERED, "lets younger versions be installed"},
+     "Refuse versions that were published more recently than this, like `3d` or `12h`, and those "
+     "with no date. `0` turns it off.", SYNTAX_AGE},
+    {"packages.deny", FIELD_LIST, AT(packages.deny), MANAGED_DENIES,
+     {LOOSER_IF_REMOVED, "lets it be installed"},
+     "Packages to refuse, as `KIND:NAME` or `KIND:NAME@VERSION`. The kind is `npm`, `pypi`, `cargo` "
+     "or `go`, and a name may end in `*`. A deny wins.", SYNTAX_PACKAGE, .label = "deny package"},
+    {"packages.except", FIELD_LIST, AT(packages.except), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "lifts the minimum age and the malware list for"},
+     "Packages, in the same form, to which the minimum age and the malware list don't apply.",
+     SYNTAX_PACKAGE, .needs = "minimumAge|blockMalware", .label = "except package"},
+    {"packages.blockMalware", FIELD_TRISTATE, AT(packages.block_malware), MANAGED_ON,
+     {LOOSER_IF_OFF, "lets known malware be installed"},
+     "Refuse the versions on the list that `picket packages update` compiles."},
+    {"packages.privateCaches", FIELD_TRISTATE, AT(packages.private_caches), MANAGED_ON,
+     {LOOSER_IF_OFF, "lets the command use and change your own package caches"},
+     "Give package managers caches that belong to this project's sandboxes alone, and keep your "
+     "own from being written.", .scope = SCOPE_SANDBOX},
+    {"packages.registries", FIELD_VARIABLES, AT(packages.registries), MANAGED_FIXED,
+     {LOOSER_IF_CHANGED, "changes how a registry's requests are judged"},
+     "Private registries, each as `HOST[:PORT][/PATH]` and its kind. For a host that serves only "
+     "the files of an index, add that index: `\"pypi mirror.example.com/simple\"`.",
+     SYNTAX_REGISTRY, .needs = "readOnly|minimumAge|deny|blockMalware|privateCaches",
+     .label = "registry"},
+
     SECTION("limits", "What the command may use up. By default there are no limits.",
             .scope = SCOPE_SANDBOX),
     {"limits.memory", FIELD_SIZE, AT(limits.memory), MANAGED_CEILING,

@@ -114,6 +114,13 @@ struct policy_secrets {
     size_t count;
 };
 
+struct policy_packages {
+    struct opt_bool read_only, block_malware, private_caches;
+    struct rule minimum_age;
+    struct rule_list deny, except;
+    struct rule_list registries; /* PLACE=KIND, one for each place */
+};
+
 struct policy_limits {
     struct opt_u64 memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size, idle_seconds;
 };
@@ -165,6 +172,7 @@ struct policy {
     struct policy_macos macos;
     struct policy_env env;
     struct policy_secrets secrets;
+    struct policy_packages packages;
     struct policy_limits limits;
     struct policy_audit audit;
     struct policy_proxy proxy;

@@ -77,6 +77,7 @@ void record_encode(const struct record *record, struct buffer *out)
     buffer_add_u64(out, record->bytes_sent);
     buffer_add_u64(out, record->bytes_received);
     buffer_add_u64(out, record->duration_ms);
+    buffer_add_u64(out, (uint64_t)record->published);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         buffer_add_string(out, string_at(record, i));
 }
@@ -109,6 +110,7 @@ bool record_decode(struct record *record, struct cursor *in)
     record->bytes_sent = cursor_u64(in);
     record->bytes_received = cursor_u64(in);
     record->duration_ms = cursor_u64(in);
+    record->published = (int64_t)cursor_u64(in);
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         set_string(record, i, cursor_string(in));
     return !in->failed && record->subject;
@@ -116,7 +118,8 @@ bool record_decode(struct record *record, struct cursor *in)
 
 void sink_record(const struct sink *sink, const struct record *record)
 {
-    if (sink->record && (sink->wants_allowed || record->verdict.outcome == VERDICT_DENY))
+    if (sink->record &&
+        (sink->wants_allowed || record->notice || record->verdict.outcome == VERDICT_DENY))
         sink->record(sink->context, record);
 }
 

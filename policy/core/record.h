@@ -28,9 +28,17 @@ enum record_notice {
     NOTICE_LISTEN,      /* a program is about to listen on a socket: "". It is for the bridge */
     NOTICE_EXPOSED,     /* the sandbox's `port` can now be reached from the host: the URL */
     NOTICE_WITHDRAWN,   /* it no longer can: that URL */
-    NOTICE_CUT,         /* a transfer that the end of the run cut short: its host:port */
+    /* What became of KIND:NAME@VERSION. `action` is one of the words below, and the verdict says
+     * why. A download has its SHA-256 in `value` and its size in `bytes_received`, if known. */
+    NOTICE_PACKAGE,
+    NOTICE_CUT, /* a transfer that the end of the run cut short: its host:port */
     NOTICE_LAST = NOTICE_CUT
 };
+
+#define PACKAGE_FETCHED "fetched"
+#define PACKAGE_REFUSED "refused"
+#define PACKAGE_HELD "held" /* hidden from a resolver, which would have taken it as the newest */
+#define PACKAGE_HIDDEN "hidden" /* any other version that was hidden */
 
 /* Any string but `subject` may be NULL. None holds credentials or a query string. */
 struct record {
@@ -52,6 +60,7 @@ struct record {
     bool report_only;   /* a denial that was not enforced */
     bool finished;      /* the next three are known */
     uint64_t bytes_sent, bytes_received, duration_ms;
+    int64_t published;         /* of a package, in seconds since 1970; not positive if unknown */
     enum record_notice notice; /* if set, the verdict means nothing */
 };
 

@@ -27,9 +27,9 @@ struct verdict verdict_of_rule(enum verdict_outcome outcome, enum verdict_kind k
 const char *verdict_kind_name(enum verdict_kind kind)
 {
     static const char *const names[] = {
-        [KIND_URL] = "url",         [KIND_READ] = "read", [KIND_WRITE] = "write",
-        [KIND_COMMAND] = "command", [KIND_ENV] = "env",   [KIND_SOCKET] = "socket",
-        [KIND_REQUEST] = "request",
+        [KIND_URL] = "url",         [KIND_READ] = "read",       [KIND_WRITE] = "write",
+        [KIND_COMMAND] = "command", [KIND_ENV] = "env",         [KIND_SOCKET] = "socket",
+        [KIND_REQUEST] = "request", [KIND_PACKAGE] = "package",
     };
     return names[kind];
 }
@@ -45,9 +45,10 @@ bool verdict_kind_parse(const char *name, enum verdict_kind *kind)
 const char *verdict_grant_name(enum verdict_grant grant)
 {
     static const char *const words[] = {
-        [GRANT_DOMAIN] = "domain", [GRANT_LOCAL] = "local",           [GRANT_READ] = "read",
-        [GRANT_WRITE] = "write",   [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
-        [GRANT_SOCKET] = "socket", [GRANT_GIT_CONFIG] = "git-config", [GRANT_REQUEST] = "request",
+        [GRANT_DOMAIN] = "domain",   [GRANT_LOCAL] = "local",           [GRANT_READ] = "read",
+        [GRANT_WRITE] = "write",     [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
+        [GRANT_SOCKET] = "socket",   [GRANT_GIT_CONFIG] = "git-config", [GRANT_REQUEST] = "request",
+        [GRANT_PACKAGE] = "package",
     };
     return words[grant];
 }
@@ -73,8 +74,9 @@ void verdict_describe(const struct verdict *verdict, struct buffer *out)
         buffer_add_text(out, verdict->origin.line ? " at " : " from ");
         origin_describe(&verdict->origin, out);
     }
-    /* A secret's name doesn't say what was wrong. */
-    if (text_equal(rule, "secrets") && verdict->reason)
+    /* Neither a secret's name nor a setting for packages says what was wrong. */
+    bool of_packages = text_starts(rule, "packages.") && !text_equal(rule, "packages.deny");
+    if ((text_equal(rule, "secrets") || of_packages) && verdict->reason)
         buffer_printf(out, ": %s", verdict->reason);
 }
 

@@ -21,7 +21,8 @@ enum verdict_kind {
     KIND_ENV,
     KIND_SOCKET,
     KIND_REQUEST, /* in a record, a request is of KIND_URL */
-    KIND_LAST = KIND_REQUEST
+    KIND_PACKAGE, /* and so is a download */
+    KIND_LAST = KIND_PACKAGE
 };
 
 /* Which kind of `picket allow` would lift a denial. */
@@ -36,7 +37,8 @@ enum verdict_grant {
     GRANT_SOCKET,     /* the path of a Unix socket */
     GRANT_GIT_CONFIG, /* a key, for a refused write of .git/config */
     GRANT_REQUEST,    /* an entry for allowedRequests */
-    GRANT_LAST = GRANT_REQUEST
+    GRANT_PACKAGE,    /* KIND:NAME[@VERSION] */
+    GRANT_LAST = GRANT_PACKAGE
 };
 
 struct verdict {

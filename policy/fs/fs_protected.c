@@ -195,6 +195,8 @@ static bool is_host_grant(const struct fs_rules *rules, const struct fs_rule *gr
 static bool is_cache(const struct fs_build *build, const struct fs_rule *grant)
 {
     char cache[PATH_MAX];
+    if (text_equal(grant->field, "packages.privateCaches"))
+        return true;
     if (origin_is_template(&grant->source.origin) && grant->source.text[0] == '~')
         return true;
     for (size_t i = 0; build->home[0] && i < COUNT_OF(caches); i++)

@@ -4,6 +4,7 @@
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/port_map.h"
+#include "policy/packages/package_rules.h"
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
@@ -125,6 +126,9 @@ static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *er
     [SYNTAX_GIT_KEY] = valid_git_key,
     [SYNTAX_REQUEST] = request_rule_valid,
     [SYNTAX_HEADER] = valid_header,
+    [SYNTAX_PACKAGE] = package_pattern_valid,
+    [SYNTAX_AGE] = package_age_valid,
+    [SYNTAX_REGISTRY] = package_registry_valid,
 };
 
 static const char *copy_to_arena(struct arena *arena, const char *text, size_t length,
@@ -171,7 +175,8 @@ static char *normal_form(const struct field *field, const char *text, struct are
 {
     size_t length = strlen(text);
     if (field->choices || field_holds_hosts(field) || field->syntax == SYNTAX_COUNTRY ||
-        field->syntax == SYNTAX_REQUEST) {
+        field->syntax == SYNTAX_REQUEST || field->syntax == SYNTAX_PACKAGE ||
+        field->syntax == SYNTAX_AGE || field->syntax == SYNTAX_REGISTRY) {
         for (; *text == ' ' || *text == '\t'; length--)
             text++;
         while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))

@@ -8,6 +8,7 @@
 #include "policy/net/domain_set.h"
 #include "policy/net/proxy_url.h"
 #include "policy/net/request_set.h"
+#include "policy/packages/package_rules.h"
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -37,6 +38,7 @@ struct net_rules {
 
     struct domain_set domains; /* with the hosts of allowedRequests */
     struct request_set requests;
+    struct package_rules packages;
     struct address_set allowed_addresses, denied_addresses;
     struct table local_ports; /* from allowLocalOutboundPorts */
     struct table allowed_countries, managed_countries, denied_countries, denied_asns;
@@ -389,10 +391,13 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         rules->no_loopback = (struct rule){"false", outbound->origin};
     struct restrictions found = {.any = policy->secrets.count > 0};
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
-        !check_databases(rules, error)) {
+        !check_databases(rules, error) ||
+        !package_rules_build(&rules->packages, &policy->packages, error)) {
         net_rules_free(rules);
         return NULL;
     }
+    found.any |= rules->packages.field != NULL;
+    found.managed |= rules->packages.managed;
     note_settings(rules, &found);
     resolve_mode(rules, policy, found);
     return rules;
@@ -411,6 +416,7 @@ void net_rules_free(struct net_rules *rules)
         table_free(tables[i]);
     domain_set_free(&rules->domains);
     request_set_free(&rules->requests);
+    package_rules_free(&rules->packages);
     address_set_free(&rules->allowed_addresses);
     address_set_free(&rules->denied_addresses);
     arena_free(&rules->arena);
@@ -712,6 +718,11 @@ struct verdict net_check_request(const struct net_rules *rules, const struct end
 const struct request_set *net_rules_requests(const struct net_rules *rules)
 {
     return &rules->requests;
+}
+
+const struct package_rules *net_rules_packages(const struct net_rules *rules)
+{
+    return &rules->packages;
 }
 
 struct verdict net_check_name(const struct net_rules *rules, const struct host *name)

@@ -63,6 +63,7 @@ struct verdict net_check(const struct net_rules *rules, const struct endpoint *t
 struct verdict net_check_request(const struct net_rules *rules, const struct endpoint *target,
                                  const struct request_line *line);
 const struct request_set *net_rules_requests(const struct net_rules *rules);
+const struct package_rules *net_rules_packages(const struct net_rules *rules);
 /* Would net_check let this name through on some port? For the stub resolver. */
 struct verdict net_check_name(const struct net_rules *rules, const struct host *name);
 /* May a tunnel to `target` carry a ClientHello for `server_name`, which is NULL if it has none? */

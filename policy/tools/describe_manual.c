@@ -12,6 +12,7 @@ static const char *const type_names[] = {
 static const char *const managed_names[] = {
     [MANAGED_IGNORED] = "ignored",  [MANAGED_DENIES] = "adds",        [MANAGED_CEILING] = "ceiling",
     [MANAGED_ON] = "true is final", [MANAGED_OFF] = "false is final", [MANAGED_FIXED] = "final",
+    [MANAGED_FLOOR] = "floor",
 };
 
 static bool is_documented(const struct field *field)

@@ -8,6 +8,7 @@
 #include "policy/load/templates.h"
 #include "policy/net/domain_set.h"
 #include "policy/net/net_rules.h"
+#include "policy/packages/package.h"
 #include "policy/sensitive.h"
 #include "policy/suggest.h"
 #include <string.h>
@@ -51,6 +52,21 @@ static bool parse_request(struct grant_value *value, const char *text, struct er
         return false;
     buffer_add_text(&value->entry, text);
     request_rule_sample(&rule, &value->subject);
+    return true;
+}
+
+/* The subject is one package that the entry matches. */
+static bool parse_package(struct grant_value *value, const char *text, struct error *error)
+{
+    struct package package;
+    char entry[PACKAGE_TEXT_SIZE];
+    if (!package_parse(&package, text, true, error))
+        return false;
+    package_format(&package, entry);
+    buffer_add_text(&value->entry, entry);
+    if (strchr(entry, '*'))
+        *strchr(entry, '*') = 'x';
+    buffer_add_text(&value->subject, entry);
     return true;
 }
 
@@ -177,6 +193,7 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         [GRANT_DOMAIN] = {"network.allowedDomains", .kind = KIND_URL},
         [GRANT_LOCAL] = {"network.allowLocalOutboundPorts", .kind = KIND_URL},
         [GRANT_REQUEST] = {"network.allowedRequests", .kind = KIND_REQUEST},
+        [GRANT_PACKAGE] = {"packages.except", .kind = KIND_PACKAGE},
         [GRANT_READ] = {"filesystem.allowRead", .kind = KIND_READ},
         [GRANT_WRITE] = {"filesystem.allowWrite", .kind = KIND_WRITE},
         [GRANT_COMMAND] = {"command.allow", .kind = KIND_COMMAND},
@@ -194,6 +211,8 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         buffer_add_text(&value->subject, text);
     } else if (grant == GRANT_SOCKET) {
         parsed = parse_socket(value, text, context, start, error);
+    } else if (grant == GRANT_PACKAGE) {
+        parsed = parse_package(value, text, error);
     } else if (grant == GRANT_REQUEST) {
         parsed = parse_request(value, text, error);
     } else if (grant == GRANT_GIT_CONFIG) {

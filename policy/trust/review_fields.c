@@ -6,6 +6,7 @@
 #include "policy/net/net_rules.h"
 #include "policy/net/port_map.h"
 #include "policy/net/proxy_url.h"
+#include "policy/packages/package.h"
 #include "policy/trust/review_hosts.h"
 #include "policy/trust/review_requests.h"
 #include <string.h>
@@ -34,6 +35,8 @@ static uint64_t looseness(const struct field *field, const struct policy *policy
         bool on = flag->set ? flag->on : loosening->fallback != NULL;
         return on == (loosening->direction == LOOSER_IF_ON);
     }
+    if (field->syntax == SYNTAX_AGE)
+        return UINT64_MAX - (uint64_t)package_age_of(((const struct rule *)value)->text);
     uint64_t number = ((const struct opt_u64 *)value)->value;
     if (!number && loosening->fallback)
         number = strtoull(loosening->fallback, NULL, 10);

@@ -4,6 +4,7 @@
 #include "policy/core/rule_path.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/load/rule_list.h"
+#include "policy/packages/package.h"
 
 /* The lists of hosts and addresses to deny. The top-level policy's bind every client. */
 static bool is_deny_list(const struct field *field)
@@ -31,6 +32,39 @@ static bool narrow_countries(struct client_policy *entry, const struct rule_list
     return true;
 }
 
+/* The top-level policy's rules on packages bind every client, and so only its own exceptions may
+ * lift them. Its registries keep their hosts to themselves, as managed ones do. */
+static bool merge_packages(struct client_policy *entry, const struct policy_packages *top)
+{
+    struct policy_packages *merged = &entry->merged.packages;
+    struct rule_list registries = {0};
+    if (top->read_only.on)
+        merged->read_only = top->read_only;
+    if (top->block_malware.on)
+        merged->block_malware = top->block_malware;
+    if (package_age_of(top->minimum_age.text) > package_age_of(merged->minimum_age.text))
+        merged->minimum_age = top->minimum_age;
+    if (top->block_malware.on || package_age_of(top->minimum_age.text))
+        merged->except = top->except;
+    if (!rule_list_append(&registries, &entry->arena, &top->registries))
+        return false;
+    for (size_t i = 0; i < registries.count; i++)
+        registries.items[i].origin.managed = true;
+    if (!rule_list_append(&registries, &entry->arena, &merged->registries))
+        return false;
+    merged->registries = registries;
+    return true;
+}
+
+/* In report-only mode, the settings that still bind are the managed ones. */
+static void keep_managed_settings(struct policy_packages *packages)
+{
+    packages->read_only.on &= packages->read_only.origin.managed;
+    packages->block_malware.on &= packages->block_malware.origin.managed;
+    if (!packages->minimum_age.origin.managed)
+        packages->minimum_age = (struct rule){0};
+}
+
 /* The way out is the service's, whatever a policy that also serves sandboxes says of it. */
 static bool merge(struct client_policy *entry, const struct policy *top)
 {
@@ -51,7 +85,8 @@ static bool merge(struct client_policy *entry, const struct policy *top)
             return false;
         *(struct rule_list *)field_slot(field, &entry->merged) = both;
     }
-    return narrow_countries(entry, &top->network.allowed_countries);
+    return merge_packages(entry, &top->packages) &&
+           narrow_countries(entry, &top->network.allowed_countries);
 }
 
 static bool load(struct client_policy *entry, const struct policy *top, const char *name,
@@ -102,6 +137,7 @@ bool client_policy_make_binding(struct client_policy *entry, const struct policy
     if (entry->binding)
         return true;
     entry->lenient = entry->merged;
+    keep_managed_settings(&entry->lenient.packages);
     FIELD_EACH (field)
         if (is_deny_list(field))
             *(struct rule_list *)field_slot(field, &entry->lenient) =

@@ -152,6 +152,16 @@ static bool check_strictly(const struct client_policy *entry, struct error *erro
     return true;
 }
 
+static bool read_malware_list(struct service_config *config, const struct context *context,
+                              const struct sink *sink, struct error *error)
+{
+    for (const struct client_policy *entry = config->loaded_policies; entry; entry = entry->next)
+        if (entry->merged.packages.block_malware.on)
+            return malware_list_open(&config->malware, context, error) &&
+                   malware_list_report(&config->malware, sink, error);
+    return true;
+}
+
 struct service_config *config_load(const struct policy_request *request,
                                    const struct context *context, const struct sink *sink,
                                    struct error *error)
@@ -165,7 +175,8 @@ struct service_config *config_load(const struct policy_request *request,
     if (!config->policy || !read_limits(config, error) || !read_clients(config, context, error) ||
         (request->strict && !check_strictly(config->loaded_policies, error)) ||
         !read_tls(config, context, error) || !intercept_load(config, context, error) ||
-        !check_databases(config, context, error)) {
+        !check_databases(config, context, error) ||
+        !read_malware_list(config, context, sink, error)) {
         config_free(config);
         return NULL;
     }
@@ -182,6 +193,7 @@ void config_free(struct service_config *config)
         return;
     tls_context_release(config->tls);
     issuer_free(config->issuer);
+    malware_list_close(&config->malware);
     address_set_free(&config->balancers);
     table_free(&config->names);
     client_policy_free_all(config->loaded_policies);

@@ -5,6 +5,7 @@
 #include "base/strvec.h"
 #include "policy/core/record.h"
 #include "policy/net/address_range.h"
+#include "policy/packages/malware_list.h"
 #include "proxy/service/client_policy.h"
 
 /* 0 means no limit. */
@@ -34,9 +35,10 @@ struct service_config {
     struct table names;
     bool has_passwords;
     struct address_set balancers;
-    struct tls_context *tls; /* NULL without proxy.tls */
-    struct issuer *issuer;   /* NULL without proxy.intercept; each worker fills its own cache */
-    const char *roots;       /* with an issuer: the PEM against which servers are verified */
+    struct tls_context *tls;     /* NULL without proxy.tls */
+    struct issuer *issuer;       /* NULL without proxy.intercept; each worker fills its own cache */
+    const char *roots;           /* with an issuer: the PEM against which servers are verified */
+    struct malware_list malware; /* empty unless a client needs it */
     struct quota quota;
     uint64_t handshake_ms, idle_ms, drain_ms;
     struct arena arena;

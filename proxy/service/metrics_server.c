@@ -77,6 +77,8 @@ static const struct metric per_client[] = {
     {"client_open_connections", "gauge", "A client's connections open now.", OF_CLIENT(open)},
     {"requests_total", "counter", "Tunnels and plain requests that have ended.",
      OF_CLIENT(outcomes), "outcome", outcomes},
+    {"packages_total", "counter", "Versions of packages that were fetched, refused or held back.",
+     OF_CLIENT(packages), "result", package_results},
     {"sent_bytes_total", "counter", "Bytes that they sent to origins.", OF_CLIENT(bytes_sent)},
     {"received_bytes_total", "counter", "Bytes that they received from origins.",
      OF_CLIENT(bytes_received)},

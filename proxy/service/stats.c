@@ -1,5 +1,6 @@
 #include "proxy/service/stats.h"
 
+#include "base/text.h"
 #include "proxy/wire/socks.h"
 #include <string.h>
 #include <sys/mman.h>
@@ -126,4 +127,13 @@ void stats_count(struct stats *stats, unsigned stats_index, const struct record 
     counts->bytes_received += record->bytes_received;
     stats->durations[bucket]++;
     stats->duration_ms += record->duration_ms;
+}
+
+const char *const package_results[] = {PACKAGE_FETCHED, PACKAGE_REFUSED, PACKAGE_HELD, NULL};
+
+void stats_count_package(struct stats *stats, unsigned stats_index, const struct record *notice)
+{
+    for (size_t i = 0; i < PACKAGE_COUNTERS; i++)
+        if (text_equal(notice->action, package_results[i]))
+            stats->clients[stats_index].packages[i]++;
 }

@@ -12,6 +12,7 @@ enum {
     STATS_OVERALL = 0,  /* the entry of all connections, and of the overall rate */
     STATS_ADMITTED = 1, /* the entry of those that count towards proxy.maxConnections */
     DURATION_BUCKETS = 8,
+    PACKAGE_COUNTERS = 3,
 };
 
 enum stats_outcome {
@@ -38,6 +39,7 @@ struct client_stats {
     counter open;
     counter due_ns; /* the rate limiter's theoretical arrival time (GCRA) */
     counter outcomes[OUTCOME_COUNT];
+    counter packages[PACKAGE_COUNTERS];
     counter bytes_sent, bytes_received;
 };
 
@@ -64,6 +66,9 @@ struct stats {
 /* The upper bound of each bucket but the last. */
 extern const uint64_t duration_bounds_ms[DURATION_BUCKETS - 1];
 
+/* What each of a client's `packages` counts, and a NULL. */
+extern const char *const package_results[PACKAGE_COUNTERS + 1];
+
 struct stats *stats_new(struct error *error);
 void stats_free(struct stats *stats);
 
@@ -82,3 +87,4 @@ void stats_remove_connection(struct stats *stats, unsigned slot, unsigned stats_
 bool stats_admit_request(struct stats *stats, unsigned stats_index, uint64_t per_second,
                          uint64_t now_ms) MUST_USE;
 void stats_count(struct stats *stats, unsigned stats_index, const struct record *record);
+void stats_count_package(struct stats *stats, unsigned stats_index, const struct record *notice);

@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
+#include "proxy/packages/firewall.h"
 #include "proxy/service/client_conn.h"
 #include "proxy/service/client_secrets.h"
 #include "proxy/service/log.h"
@@ -67,6 +68,11 @@ static void on_record(void *context, const struct record *record)
     struct worker_loop *worker = context;
     const struct worker_start *start = worker->start;
     const struct client *client = config_client(start->config, record->client);
+    if (record->notice == NOTICE_PACKAGE) {
+        if (client)
+            stats_count_package(start->stats, client->stats_index, record);
+        return;
+    }
     if (client && record->finished)
         stats_count(start->stats, client->stats_index, record);
     if (log_format_record(start->options, record, empty_line(worker)))
@@ -247,7 +253,9 @@ static bool open_frontend(struct worker_loop *worker, struct error *error)
     frontend->proxy =
         proxy_new_shared(frontend->base, &client_conn_auth_ops, frontend->sink, error);
     frontend->auth = frontend->proxy ? auth_new(frontend->base, config, error) : NULL;
-    if (!frontend->auth || !outbound_preload(frontend->outbound, error))
+    if (!frontend->auth || !outbound_preload(frontend->outbound, error) ||
+        !proxy_take_firewall(frontend->proxy,
+                             package_firewall_share(frontend->base, &config->malware, error)))
         return false;
     if (config->issuer && (!proxy_set_issuer(frontend->proxy, config->issuer, error) ||
                            !outbound_set_roots(frontend->outbound, config->roots, error)))

@@ -33,6 +33,8 @@ static const char *sample_of(const struct field *field)
         [SYNTAX_VARIABLE_GLOB] = "\"X\"",
         [SYNTAX_GIT_KEY] = "\"core.hooksPath\"",
         [SYNTAX_REQUEST] = "\"GET localhost/**\"",
+        [SYNTAX_PACKAGE] = "\"npm:x\"",
+        [SYNTAX_REGISTRY] = "\"a.test\": \"npm\"",
         [SYNTAX_VARIABLE] = "\"X\": \"1\"",
     };
     if (field->type == FIELD_CLIENTS)
@@ -59,6 +61,8 @@ static void add_value(const struct field *field, bool loose, struct buffer *out)
     } else if (direction == LOOSER_IF_LATER) {
         const char *word = loose ? strrchr(scale, '|') + 1 : scale;
         buffer_printf(out, "\"%.*s\"", (int)strcspn(word, "|"), word);
+    } else if (field->syntax == SYNTAX_AGE) {
+        buffer_add_text(out, loose ? "\"30h\"" : "\"2d\"");
     } else if (field->type == FIELD_TEXT) {
         buffer_add_text(out, loose ? sample_of(field) : "\"http://strict.test:1\"");
     } else {
