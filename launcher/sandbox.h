@@ -81,6 +81,10 @@ void sandbox_thaw(struct sandbox *sandbox);
 /* Sends SIGTERM or SIGKILL to every process. */
 void sandbox_end_all(struct sandbox *sandbox, int number);
 
+/* Whether a socket that the host makes during a run is closed to the command, in whatever folder.
+ */
+bool sandbox_closes_later_sockets(const struct policy *policy);
+
 /* The readable description for `config plan`. The caller frees the buffers. */
 struct sandbox_description {
     struct buffer network, filesystem, limits;

@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/text.h"
 #include "launcher/named/name.h"
+#include "launcher/sandbox.h"
 #include "policy/host_view.h"
 #include "policy/query.h"
 #include "policy/tools/show.h"
@@ -14,6 +15,8 @@ bool conversation_shares_tmp(struct ruleset *ruleset, bool *shares, struct error
     struct query query = {KIND_WRITE, "/tmp/picket-any-file", .unsandboxed = true};
     *shares = false;
     if (policy->filesystem.share_tmp.set || policy->limits.tmp_size.value)
+        return true;
+    if (!policy->network.allow_all_unix_sockets.on && !sandbox_closes_later_sockets(policy))
         return true;
     if (!host_view_take(ruleset, error) || !query_run(ruleset, &query, &result, error))
         return false;

@@ -17,8 +17,9 @@ struct conversation {
 };
 
 /* An agent's file tools run on the host. If the policy lets them write to its /tmp, commands get
- * that /tmp too, unless the policy sets shareTmp or limits.tmpSize. Afterwards the ruleset must not
- * be used for a run. */
+ * that /tmp too, unless the policy sets shareTmp or limits.tmpSize, or that would open sockets that
+ * the policy doesn't: ssh-agent, tmux and editors make theirs in /tmp at any time. Afterwards the
+ * ruleset must not be used for a run. */
 bool conversation_shares_tmp(struct ruleset *ruleset, bool *shares, struct error *error) MUST_USE;
 /* `request` is the one from which the ruleset was loaded. */
 bool conversation_init(struct conversation *conversation, const char *id,

@@ -22,6 +22,11 @@ static void describe_files(const struct fs_rules *rules, struct buffer *out)
     out->failed |= places.failed;
 }
 
+bool sandbox_closes_later_sockets(const struct policy *policy)
+{
+    return !policy->network.allow_all_unix_sockets.on;
+}
+
 bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,
                       struct sandbox_description *out, struct error *error)
 {

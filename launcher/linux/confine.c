@@ -387,23 +387,27 @@ static bool show_all_sockets(struct confine *confine, const struct strvec *paths
     return fs_set_sort(confine->rules, error);
 }
 
-/* The next run looks for the socket at the same path, so its parent folders must not be moved. */
-static bool mask_socket(struct confine *confine, const char *path, struct error *error)
+/* The host's clients and the next run look for the socket at the same path, so it must not be
+ * replaced, nor its parent folders moved. */
+static bool pin_socket(struct confine *confine, const char *path, struct error *error)
 {
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, "protected", "host's socket");
-    mounts_add(&confine->mounts, MOUNT_HIDE, path);
     return fs_is_sandbox_private(confine->rules, path) ||
            !fs_find(confine->rules, FS_ALLOW_WRITE, path) ||
            (fs_set_add(confine->rules, &model, path, (struct fs_glob){0}, error) &&
             fs_set_sort(confine->rules, error));
 }
 
-static bool mask_unlisted_sockets(struct confine *confine, const struct host_sockets *sockets,
-                                  struct error *error)
+static bool close_unlisted_sockets(struct confine *confine, const struct host_sockets *sockets,
+                                   struct error *error)
 {
     for (size_t i = 0; i < sockets->paths.count; i++) {
         const char *path = sockets->paths.items[i];
-        if (!fs_find(confine->rules, FS_ALLOW_SOCKET, path) && !mask_socket(confine, path, error))
+        if (fs_find(confine->rules, FS_ALLOW_SOCKET, path))
+            continue;
+        if (!(confine->flags & LOCKDOWN_LIMITS_SOCKETS))
+            mounts_add(&confine->mounts, MOUNT_HIDE, path);
+        if (!pin_socket(confine, path, error))
             return false;
     }
     if (!sockets->abstract || confine->options.own_network ||
@@ -419,7 +423,7 @@ static bool handle_host_sockets(struct confine *confine, bool all, struct error 
     struct host_sockets sockets = {0};
     bool ok = host_sockets_find(&sockets, error) &&
               (all ? show_all_sockets(confine, &sockets.paths, error)
-                   : mask_unlisted_sockets(confine, &sockets, error));
+                   : close_unlisted_sockets(confine, &sockets, error));
     strvec_free(&sockets.paths);
     return ok;
 }
@@ -438,7 +442,7 @@ static bool restrict_sockets(struct confine *confine, struct error *error)
         make_run_private(confine);
     if (confine->options.own_network)
         hide_resolvers(confine);
-    return by_landlock || handle_host_sockets(confine, all, error);
+    return (by_landlock && !confine->rules->share_tmp) || handle_host_sockets(confine, all, error);
 }
 
 /* The file view: the paths that the policy's rules match. */

@@ -2,6 +2,7 @@
 #include "launcher/sandbox.h"
 
 #include "base/fd.h"
+#include "base/linux/landlock.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
 #include "launcher/linux/memfd.h"
@@ -253,6 +254,12 @@ void sandbox_free(struct sandbox *common)
     control_free(sandbox->control);
     cgroup_remove(&sandbox->cgroup);
     free(sandbox);
+}
+
+bool sandbox_closes_later_sockets(const struct policy *policy)
+{
+    return landlock_abi() >= LANDLOCK_ABI_WITH_SOCKETS && !policy->allow_nested_sandboxes.on &&
+           !policy->network.allow_all_unix_sockets.on;
 }
 
 bool sandbox_describe(const struct ruleset *ruleset, const struct sink *sink,

@@ -1,6 +1,7 @@
 # The commands of one conversation with an agent share a sandbox.
 load "$TESTS/lib/common"
 load "$TESTS/lib/agents"
+load "$TESTS/lib/files"
 load "$TESTS/lib/network"
 
 setup() {
@@ -56,6 +57,7 @@ agent_runs() {
 }
 
 @test "commands share the host's /tmp only if file tools may write there" {
+    needs_landlock 9
     echo written >/tmp/by-tool
     agent_runs 'cat /tmp/by-tool'
     assert_status 1
@@ -66,6 +68,55 @@ agent_runs() {
     agent_runs 'cat /tmp/by-tool'
     assert_status 1
     rm /tmp/by-*
+}
+
+# serve_at PATH: the host listens on a Unix socket.
+serve_at() {
+    start python3 -ISc 'import signal, socket, sys
+server = socket.socket(socket.AF_UNIX)
+server.bind(sys.argv[1]); server.listen(); signal.pause()' "$1"
+    eventually test -S "$1"
+}
+
+@test "a socket that the host makes in /tmp later is closed, on old kernels and with nesting too" {
+    local connect='import socket, sys; print(socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1]))'
+    for case in false: false:landlock true:; do
+        export KERNEL=${case#*:}
+        echo '{"filesystem": {"allowWrite": ["/tmp"]}, "allowNestedSandboxes": '"${case%:*}}" >own.json
+        boxed -s own.json --conversation one true
+        serve_at /tmp/late.sock
+        run -0 --separate-stderr boxed -s own.json --conversation one python3 -ISc "$connect" /tmp/late.sock
+        rm /tmp/late.sock
+        picket sandbox stop --all
+        [[ $output == 2 || $output == 13 ]] || fail "$case: connect gave $output"
+    done
+}
+
+@test "a socket of the host's in a shared /tmp can't be removed or moved away" {
+    needs_landlock 9
+    policy '{"filesystem": {"allowWrite": ["/tmp"]}}'
+    mkdir /tmp/served
+    serve_at /tmp/served/socket
+    agent_runs 'rm /tmp/served/socket; mv /tmp/served /tmp/moved; touch /tmp/served/file'
+    [[ -S /tmp/served/socket && -e /tmp/served/file ]] || fail "$output"
+    rm -r /tmp/served
+}
+
+@test "hosts that the running sandbox can't take restart it, so that a narrower list holds" {
+    add_host 198.51.100.7 late.test
+    start_echo 198.51.100.7:7000
+    own() { picket -s own.json --conversation one "$@"; }
+    echo '{"network": {"allowedDomains": ["*"]}}' >own.json
+    own touch /tmp/note
+    run -0 own "${DIAL[@]}" tcp:late.test:7000
+    assert_contains ping
+    echo '{"network": {"allowedDomains": ["other.test"]}}' >own.json
+    run own "${DIAL[@]}" tcp:late.test:7000
+    assert_contains 'started anew'
+    assert_lacks ping
+    run -1 own test -e /tmp/note
+    assert_output ''
+    assert_equal "$(picket sandbox list --json | jq length)" 1
 }
 
 @test "a changed policy holds from the next command, and a new host keeps the sandbox" {
