@@ -8,6 +8,8 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "launcher/control_socket.h"
+#include "launcher/named/manage.h"
+#include "launcher/named/name.h"
 #include "policy/tools/grant_value.h"
 #include <errno.h>
 
@@ -41,6 +43,20 @@ static bool encode_change(const struct policy_change *change, const struct conte
     return !out->failed || fail_memory(error);
 }
 
+/* A sandbox that hangs up and is still there has no handler for changes, so it is libpicket's. */
+static void report_if_unchangeable(const char *key, struct buffer *report)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    struct sandbox_status status = {0};
+    struct error gone;
+    if (text_starts(key, SANDBOX_KEY_PREFIX) && manage_describe(key, &status, &gone)) {
+        buffer_printf(&line, "The sandbox \"%s\" in %s is kept by another program (process %u).",
+                      status.name, status.project, (unsigned)status.pid);
+        text_add_line(report, buffer_text(&line), " If it uses this policy, it needs a restart.");
+    }
+    sandbox_status_free(&status);
+}
+
 /* A run that has just ended, or that belongs to another container, is none of the user's concern.
  */
 static void tell_sandbox(const char *key, const struct buffer *body, struct buffer *report)
@@ -59,7 +75,9 @@ static void tell_sandbox(const char *key, const struct buffer *body, struct buff
         if (line && *line)
             text_add_line(report, line, "");
         message_release(&answer);
-    } else if (status != CHANNEL_CLOSED) {
+    } else if (status == CHANNEL_CLOSED) {
+        report_if_unchangeable(key, report);
+    } else {
         buffer_add_text(report, "A running sandbox didn't answer, and may be suspended. If it uses "
                                 "this policy, repeat this command when it runs again.\n");
     }

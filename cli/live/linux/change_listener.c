@@ -224,7 +224,10 @@ static void handle_change(struct change_listener *listener, const struct receive
         buffer_printf(answer, " needs a restart for this%s.",
                       governed ? "" : ", without --template (-t)");
     else if (of_network && take_grant(listener, change, &error))
-        buffer_add_text(answer, " has this grant now.");
+        buffer_printf(answer, " has this grant now.%s",
+                      governed || change->template_name
+                          ? ""
+                          : " Started again with --template (-t), it won't have it.");
     else if (!governed || !take_file(listener, &waiting, &error))
         buffer_printf(answer, " is unchanged, and needs a restart: %s.", error.text);
     else

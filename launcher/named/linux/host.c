@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ struct named_host {
     struct event *from_spawner;
     struct idle_watch idle;
     struct buffer stoppers; /* the connections, as ints, of those who wait for the end */
+    struct stat project;    /* as it was at the start; zeros if it couldn't be examined */
     time_t started;
     bool stopped;
 };
@@ -151,6 +153,14 @@ static bool have_same_items(const struct strvec *a, const struct strvec *b)
     return same == a->count && same == b->count;
 }
 
+/* Write grants are bound to the folders that were there at the start, not to their paths. */
+static bool project_was_replaced(const struct named_host *host)
+{
+    struct stat now;
+    return host->project.st_ino && stat(host->options.name->project, &now) == 0 &&
+           (now.st_dev != host->project.st_dev || now.st_ino != host->project.st_ino);
+}
+
 static bool check_join(const struct named_host *host, struct cursor *request, struct error *error)
 {
     AUTO_STRVEC struct strvec flags = {0};
@@ -162,6 +172,11 @@ static bool check_join(const struct named_host *host, struct cursor *request, st
                     "the sandbox %s was started by another version of picket; stop it with "
                     "`picket sandbox stop %s`",
                     name, name);
+    if (project_was_replaced(host))
+        return fail(error,
+                    "%s has been replaced since the sandbox %s started; stop it with "
+                    "`picket sandbox stop %s`",
+                    host->options.name->project, name, name);
     const char *workspace = cursor_string(request);
     if (!flags.count || (have_same_items(&flags, host->options.flags) &&
                          (!workspace || text_equal(workspace, folder))))
@@ -259,6 +274,8 @@ struct named_host *named_host_new(struct event_base *base, const struct ruleset 
         return NULL;
     host->options = *options;
     host->started = time(NULL);
+    if (stat(options->name->project, &host->project) != 0)
+        host->project = (struct stat){0};
     host->guests = (struct guest_list){.base = base,
                                        .sink = sink,
                                        .summaries = options->summaries,

@@ -155,6 +155,37 @@ not() {
     assert_lines '198.51.100.7:7000 ping'
 }
 
+@test "a sandbox under a template says that a grant ends with it" {
+    dev -t code true
+    run -0 picket allow domain late.test
+    assert_contains "has this grant now. Started again with --template (-t), it won't have it."
+}
+
+@test "picket allow says that a sandbox which libpicket keeps needs a restart" {
+    [[ -z $SANITIZED ]] || skip "Python can't load a library that has the sanitizers"
+    start python3 -ISc 'import ctypes, signal, sys
+def call(name, *arguments):
+    function = getattr(ctypes.CDLL(sys.argv[1]), "picket_" + name)
+    function.restype = ctypes.c_void_p
+    return ctypes.c_void_p(function(*arguments, None))
+assert call("spawn", call("policy_load", None), call("command_new_sandbox", b"dev"))
+signal.pause()' "$BUILD/libpicket.so"
+    eventually not none_listed
+    run -0 picket allow domain late.test
+    assert_contains "\"dev\" in $PROJECT is kept by another program (process $STARTED_PID)."
+    assert_contains 'needs a restart'
+}
+
+@test "a project that was cloned afresh can't join the sandbox of the old one" {
+    dev true
+    mv "$PROJECT" "$ROOT/old"
+    mkdir "$PROJECT" && cd "$PROJECT"
+    run -1 dev true
+    assert_contains 'has been replaced since the sandbox dev started'
+    picket sandbox stop dev
+    dev true
+}
+
 @test "bad names, policies and logs are refused, and leave no sandbox" {
     for name in '' -x .x a/b 'a b' "$(printf %065d 0)"; do
         run -1 picket "--sandbox=$name" true
