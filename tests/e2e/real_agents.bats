@@ -148,7 +148,9 @@ gemini() {
 # loop_calls TOOL KEY: the calls of an agent that starts a server, and then uses it.
 loop_calls() {
     [[ $OSTYPE == linux* ]] || skip 'there are no named sandboxes here'
-    policy '{"filesystem": {"allowWrite": [".", "/tmp"]}, "network": {"allowLocalBinding": true}}'
+    local shared=
+    "$TOOLS/kernel_has" landlock 9 || shared=', "shareTmp": true' # an older kernel needs it said
+    policy '{"filesystem": {"allowWrite": [".", "/tmp"]'"$shared"'}, "network": {"allowLocalBinding": true}}'
     mkdir sub
     echo served >index.html
     model_calls "[\"$1\", {\"$2\": \"python3 -m http.server 5173 >/dev/null 2>&1 &\"}]" \
