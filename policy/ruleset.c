@@ -1,6 +1,7 @@
 #include "policy/ruleset.h"
 
 #include "policy/exec/command_rules.h"
+#include "policy/exec/ssh/ssh_keys.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/net_rules.h"
@@ -10,6 +11,11 @@ bool ruleset_rebuild_paths(struct ruleset *ruleset, struct error *error)
     struct fs_rules *rules = fs_rules_build(ruleset->policy, &ruleset->context, error);
     if (!rules)
         return false;
+    if (policy_uses_gateway(ruleset->policy) &&
+        !ssh_keys_protect(rules, ruleset->policy, &ruleset->context, error)) {
+        fs_rules_free(rules);
+        return false;
+    }
     fs_rules_free(ruleset->filesystem);
     ruleset->filesystem = rules;
     ruleset->project = rules->project;
@@ -24,6 +30,8 @@ static bool build_parts(struct ruleset *ruleset, struct error *error)
     ruleset->commands = command_rules_build(&ruleset->policy->command, error);
     if (!ruleset->commands)
         return false;
+    if (ruleset->policy->git.push.count && net_rules_mode(ruleset->network) != NET_HOST)
+        command_rules_spare_git_push(ruleset->commands);
     ruleset->ssh = ssh_rules_build(ruleset->policy, error);
     return ruleset->ssh != NULL;
 }
@@ -56,16 +64,31 @@ const char *ruleset_path_start(const struct ruleset *ruleset)
     return ruleset->filesystem->start;
 }
 
-void ruleset_free(struct ruleset *ruleset)
+static void free_parts(struct ruleset *ruleset)
 {
-    if (!ruleset)
-        return;
     ssh_rules_free(ruleset->ssh);
     command_rules_free(ruleset->commands);
     if (ruleset->filesystem)
         fs_rules_free(ruleset->filesystem);
     if (ruleset->network)
         net_rules_free(ruleset->network);
+    ruleset->ssh = NULL;
+    ruleset->commands = NULL;
+    ruleset->filesystem = NULL;
+    ruleset->network = NULL;
+}
+
+bool ruleset_rebuild(struct ruleset *ruleset, struct error *error)
+{
+    free_parts(ruleset);
+    return build_parts(ruleset, error);
+}
+
+void ruleset_free(struct ruleset *ruleset)
+{
+    if (!ruleset)
+        return;
+    free_parts(ruleset);
     if (ruleset->policy)
         policy_free(ruleset->policy);
     free(ruleset);

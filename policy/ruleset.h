@@ -25,6 +25,8 @@ struct ruleset *ruleset_compile(struct policy *policy, const struct context *con
                                 struct error *error);
 /* Builds the path rules again, for a ruleset that nobody uses yet. */
 bool ruleset_rebuild_paths(struct ruleset *ruleset, struct error *error) MUST_USE;
+/* Likewise for all the rules. After a failure the ruleset can only be freed. */
+bool ruleset_rebuild(struct ruleset *ruleset, struct error *error) MUST_USE;
 /* The folder at which the relative paths in a policy's lists start. See `workspace`. */
 const char *ruleset_path_start(const struct ruleset *ruleset);
 void ruleset_free(struct ruleset *ruleset);

@@ -7,6 +7,7 @@
 #include "launcher/init/broker/questions.h"
 #include "launcher/init/close_fds.h"
 #include "launcher/init/command_exec.h"
+#include "launcher/init/gateway_shim.h"
 #include "launcher/init/host_channel.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/lockdown.h"
@@ -97,7 +98,7 @@ static bool init_prepare(struct init *init, struct error *error)
     /* The host sets the network up while the lockdown makes its mounts. */
     int bridge = launch->fds[LAUNCH_FD_BRIDGE];
     if ((bridge >= 0 && !socket_server_begin(bridge, error)) || !install_streams(init, error) ||
-        !enter_session(launch, error))
+        !enter_session(launch, error) || !gateway_shim_listen(launch, error))
         return false;
     if (chdir(launch->directory) != 0)
         return fail_errno(error, "can't enter the working directory, %s, in the sandbox",

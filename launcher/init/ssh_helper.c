@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "launcher/init/gateway_shim.h"
 #include "policy/exec/ssh/ssh_request.h"
 #include "policy/net/host.h"
 #include <arpa/inet.h>
@@ -202,6 +203,8 @@ static bool run_client(const char *jobs, const char *const *arguments, struct er
 int ssh_helper_main(int argc, char **argv)
 {
     struct error error;
+    if (argc > 2 && text_equal(argv[1], SSH_SHIM_FLAG SSH_SHIM_GATEWAY))
+        return gateway_shim_run(argv + 2, &error) ? 0 : print_error(&error);
     if (argc > 2 && text_starts(argv[1], SSH_SHIM_FLAG))
         return run_client(argv[1], (const char *const *)argv + 2, &error) ? 0 : print_error(&error);
     if (argc == 5 && text_equal(argv[1], CONNECT_FLAG))

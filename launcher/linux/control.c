@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/fd.h"
 #include "launcher/linux/diagnosis.h"
+#include "launcher/linux/gateway/gateway.h"
 #include "launcher/linux/init_questions.h"
 #include "launcher/linux/keeper_process.h"
 #include "netns/bridge.h"
@@ -48,6 +49,7 @@ static void on_started(struct control *control, struct cursor *body)
 {
     (void)body;
     control->started = true;
+    gateway_open(linux_sandbox_of(control->options.sandbox)->gateway);
     control->events.started(control->events.argument);
 }
 

@@ -2,11 +2,9 @@
 
 #include "base/event.h"
 #include "base/fd.h"
-#include "base/text.h"
+#include "launcher/linux/helper_process.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,50 +16,14 @@ struct keeper_process {
     pid_t pid;
 };
 
-/* Returns 0 or an errno. */
-static int spawn_keeper(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                        int program, int link, pid_t *pid)
-{
-    char path[32];
-    sigset_t all;
-    sigfillset(&all);
-    text_format(path, sizeof path, "/proc/self/fd/%d", program);
-    int code = posix_spawn_file_actions_adddup2(actions, link, STDIN_FILENO);
-    for (int fd = STDOUT_FILENO; !code && fd <= STDERR_FILENO; fd++)
-        code = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_WRONLY, 0);
-    if (!code)
-        code = posix_spawnattr_setsigmask(attributes, &all);
-    if (!code)
-        code = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    return code ? code
-                : posix_spawn(pid, path, actions, attributes, (char *[]){LAUNCH_KEEPER_NAME, NULL},
-                              (char *[]){NULL});
-}
-
-static bool start_keeper(int program, int link, pid_t *pid, struct error *error)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int code = posix_spawn_file_actions_init(&actions);
-    if (!code) {
-        code = posix_spawnattr_init(&attributes);
-        if (!code) {
-            code = spawn_keeper(&actions, &attributes, program, link, pid);
-            posix_spawnattr_destroy(&attributes);
-        }
-        posix_spawn_file_actions_destroy(&actions);
-    }
-    errno = code;
-    return !code || fail_errno(error, "can't start %s", LAUNCH_KEEPER_NAME);
-}
-
 static void on_start_timer(evutil_socket_t fd, short what, void *argument)
 {
     struct keeper_process *keeper = argument;
     struct keeper_process_options *options = &keeper->options;
     struct error cause, error;
     (void)fd, (void)what;
-    if (!start_keeper(options->program, options->link, &keeper->pid, &cause)) {
+    if (!helper_process_spawn(options->program, LAUNCH_KEEPER_NAME, options->link, NULL,
+                              &keeper->pid, &cause)) {
         if (sink_fallback(options->sandbox->sink, &error, LAUNCH_KEEPER_GAP ": %s", cause.text))
             launch_send(options->link, LAUNCH_KEEPER_READY, false, 0);
         else

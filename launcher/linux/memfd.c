@@ -24,11 +24,17 @@ __asm__(".pushsection .rodata\n"
         "proxy_image_start:\n"
         ".incbin \"picket-net\"\n"
         "proxy_image_end:\n"
+        ".balign 16\n"
+        "gateway_image_start:\n"
+        ".incbin \"picket-ssh\"\n"
+        "gateway_image_end:\n"
         ".popsection\n");
 extern const char init_image_start[] __attribute__((visibility("hidden")));
 extern const char init_image_end[] __attribute__((visibility("hidden")));
 extern const char proxy_image_start[] __attribute__((visibility("hidden")));
 extern const char proxy_image_end[] __attribute__((visibility("hidden")));
+extern const char gateway_image_start[] __attribute__((visibility("hidden")));
+extern const char gateway_image_end[] __attribute__((visibility("hidden")));
 
 static int in_memory(unsigned kind)
 {
@@ -113,11 +119,20 @@ bool memfd_of_init_finish(int fd, struct error *error)
     return finish_program(fd, "init", init_image_start, init_image_end, error);
 }
 
+static int make_program(const char *name, const char *start, const char *end, struct error *error)
+{
+    AUTO_FD int fd = begin_program(start, end, error);
+    return fd >= 0 && finish_program(fd, name, start, end, error) ? fd_take(&fd) : -1;
+}
+
 int memfd_of_proxy(struct error *error)
 {
-    AUTO_FD int fd = begin_program(proxy_image_start, proxy_image_end, error);
-    bool filled = fd >= 0 && finish_program(fd, "proxy", proxy_image_start, proxy_image_end, error);
-    return filled ? fd_take(&fd) : -1;
+    return make_program("proxy", proxy_image_start, proxy_image_end, error);
+}
+
+int memfd_of_gateway(struct error *error)
+{
+    return make_program("SSH gateway", gateway_image_start, gateway_image_end, error);
 }
 
 int memfd_of_init(struct error *error)

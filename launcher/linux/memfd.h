@@ -16,3 +16,5 @@ int memfd_of_init_begin(struct error *error);
 bool memfd_of_init_finish(int fd, struct error *error) MUST_USE;
 /* Likewise the program of a run's proxy. */
 int memfd_of_proxy(struct error *error);
+/* And that of the SSH gateway's sessions. */
+int memfd_of_gateway(struct error *error);

@@ -126,6 +126,9 @@ bool ssh_files_add(const struct ruleset *ruleset, const struct mounts *mounts,
     AUTO_SSH_CONFIG struct ssh_config config = {context->cwd, context->home,
                                                 .with_control_path = true};
     char path[PATH_MAX], script[128];
+    if (policy_uses_gateway(ruleset->policy))
+        return add_ssh_shim(context, mounts,
+                            "#!" SSH_HELPER " " SSH_SHIM_FLAG SSH_SHIM_GATEWAY "\n", args, error);
     if (!has_network(ruleset))
         return true;
     ssh_config_add_file(&config, SSH_SYSTEM_CONFIG, true);

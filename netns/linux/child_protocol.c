@@ -35,7 +35,7 @@ static bool is_for_child(const struct field *field)
 {
     return !field_has_members(field) &&
            (text_starts(field->name, "network.") || text_starts(field->name, "packages.") ||
-            text_starts(field->name, "ssh."));
+            text_starts(field->name, "ssh.") || text_starts(field->name, "git."));
 }
 
 static void encode_context(const struct ruleset *ruleset, struct buffer *out)

@@ -43,7 +43,8 @@ void audit_writer_init_service(struct audit_writer *writer, const struct policy 
 static bool level_includes(const struct audit_writer *writer, const struct record *record)
 {
     return writer->on && !record->notice &&
-           (record->verdict.outcome == VERDICT_DENY || writer->wants_allowed);
+           (record->verdict.outcome == VERDICT_DENY || writer->wants_allowed ||
+            record->layer == LAYER_SSH);
 }
 
 bool audit_writer_format(const struct audit_writer *writer, const struct record *record,

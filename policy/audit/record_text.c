@@ -58,12 +58,15 @@ static void add_stamp(const struct audit_stamp *stamp, struct buffer *out)
 }
 
 /* A command's arguments may hold secrets, so only the words of the matching rule, or else the
- * program's name, are logged. A URL loses its query for the same reason. */
+ * program's name, are logged. A URL loses its query for the same reason. What the gateway runs with
+ * the user's keys is logged whole. */
 static void add_subject(const struct record *record, struct buffer *out)
 {
     const char *pattern = record->verdict.pattern;
     record_add_shortened(out, record->subject, SUBJECT_MAX_BYTES);
     const char *text = buffer_text(out);
+    if (record->layer == LAYER_SSH)
+        return;
     if (record->verdict.kind == KIND_URL)
         buffer_truncate(out, strcspn(text, "?#"));
     else if (record->verdict.kind == KIND_COMMAND && pattern && text_starts(text, pattern))
@@ -78,15 +81,17 @@ static void add_details(const struct record *record, struct buffer *out)
     verdict_add_member(out, "action", record->action);
     verdict_add_member(out, "host", record->host);
     add_number(out, "port", record->port, record->port);
-    add_number(out, "status", record->status, record->status);
+    bool of_ssh = record->layer == LAYER_SSH;
+    add_number(out, of_ssh ? "exitStatus" : "status", record->status,
+               of_ssh ? record->finished : record->status != 0);
     verdict_add_member(out, "address", record->address);
     verdict_add_member(out, "country", record->country);
     add_number(out, "asn", record->asn, record->asn);
     verdict_add_member(out, "program", record->program);
     add_number(out, "sandboxPid", record->pid, record->pid);
     buffer_add_text(out, record->report_only ? ",\"reportOnly\":true" : "");
-    add_number(out, "bytesSent", record->bytes_sent, record->finished);
-    add_number(out, "bytesReceived", record->bytes_received, record->finished);
+    add_number(out, "bytesSent", record->bytes_sent, record->finished && !of_ssh);
+    add_number(out, "bytesReceived", record->bytes_received, record->finished && !of_ssh);
     add_number(out, "durationMs", record->duration_ms, record->finished);
 }
 

@@ -77,6 +77,8 @@ enum field_syntax {
     SYNTAX_PACKAGE,
     SYNTAX_AGE,
     SYNTAX_REGISTRY, /* PLACE=KIND */
+    SYNTAX_GIT_REPOSITORY,
+    SYNTAX_GIT_PUSH, /* `REPOSITORY REF`, written as an object of lists */
     SYNTAX_COUNT
 };
 

@@ -68,3 +68,8 @@ void policy_free(struct policy *policy)
     arena_free(&policy->arena);
     free(policy);
 }
+
+bool policy_uses_gateway(const struct policy *policy)
+{
+    return text_equal(policy->ssh.mode.text, "gateway");
+}

@@ -22,8 +22,8 @@ static const size_t strings[] = {
 const char *record_layer_name(enum record_layer layer)
 {
     static const char *const names[] = {
-        [LAYER_HTTP] = "http", [LAYER_SOCKS] = "socks", [LAYER_TCP] = "tcp",
-        [LAYER_DNS] = "dns",   [LAYER_FS] = "fs",       [LAYER_EXEC] = "exec",
+        [LAYER_HTTP] = "http", [LAYER_SOCKS] = "socks", [LAYER_TCP] = "tcp", [LAYER_DNS] = "dns",
+        [LAYER_FS] = "fs",     [LAYER_EXEC] = "exec",   [LAYER_SSH] = "ssh",
     };
     return names[layer];
 }
@@ -92,7 +92,7 @@ static uint8_t read_choice(struct cursor *in, uint8_t last)
 bool record_decode(struct record *record, struct cursor *in)
 {
     struct verdict *verdict = &record->verdict;
-    *record = (struct record){.layer = read_choice(in, LAYER_EXEC)};
+    *record = (struct record){.layer = read_choice(in, LAYER_SSH)};
     record->notice = read_choice(in, NOTICE_LAST);
     verdict->outcome = read_choice(in, VERDICT_UPSTREAM);
     verdict->kind = read_choice(in, KIND_COMMAND);
@@ -119,7 +119,7 @@ bool record_decode(struct record *record, struct cursor *in)
 void sink_record(const struct sink *sink, const struct record *record)
 {
     if (sink->record &&
-        (sink->wants_allowed || record->notice || record->verdict.outcome == VERDICT_DENY))
+        (sink->wants_allowed || record->notice || record->layer == LAYER_SSH || record->verdict.outcome == VERDICT_DENY))
         sink->record(sink->context, record);
 }
 

@@ -12,7 +12,8 @@ enum record_layer {
     LAYER_TCP,
     LAYER_DNS,
     LAYER_FS,
-    LAYER_EXEC
+    LAYER_EXEC,
+    LAYER_SSH /* the gateway, whose records are wanted even if they allow */
 };
 
 /* Something for the summary and the monitor that is not a decision on a URL, a path or a command.
@@ -50,7 +51,7 @@ struct record {
     const char *program; /* the name of the program that tried it, as that program reports it */
     const char *host;
     uint16_t port;
-    unsigned status; /* the HTTP status or SOCKS5 code that the client got */
+    unsigned status; /* the HTTP status or SOCKS5 code that the client got, or ssh's exit status */
     const char *address, *country;
     uint32_t asn;
     uint32_t pid;       /* inside the sandbox; 0 if unknown */

@@ -30,6 +30,7 @@ const char *verdict_kind_name(enum verdict_kind kind)
         [KIND_URL] = "url",         [KIND_READ] = "read",       [KIND_WRITE] = "write",
         [KIND_COMMAND] = "command", [KIND_ENV] = "env",         [KIND_SOCKET] = "socket",
         [KIND_REQUEST] = "request", [KIND_PACKAGE] = "package",
+[KIND_GIT] = "git",
     };
     return names[kind];
 }
@@ -49,6 +50,7 @@ const char *verdict_grant_name(enum verdict_grant grant)
         [GRANT_WRITE] = "write",     [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
         [GRANT_SOCKET] = "socket",   [GRANT_GIT_CONFIG] = "git-config", [GRANT_REQUEST] = "request",
         [GRANT_PACKAGE] = "package",
+[GRANT_GIT] = "git", [GRANT_SSH] = "ssh", [GRANT_SSH_COMMAND] = "ssh-command",
     };
     return words[grant];
 }

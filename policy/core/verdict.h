@@ -22,7 +22,8 @@ enum verdict_kind {
     KIND_SOCKET,
     KIND_REQUEST, /* in a record, a request is of KIND_URL */
     KIND_PACKAGE, /* and so is a download */
-    KIND_LAST = KIND_PACKAGE
+    KIND_GIT,     /* and what git does over HTTPS */
+    KIND_LAST = KIND_GIT
 };
 
 /* Which kind of `picket allow` would lift a denial. */
@@ -38,7 +39,10 @@ enum verdict_grant {
     GRANT_GIT_CONFIG, /* a key, for a refused write of .git/config */
     GRANT_REQUEST,    /* an entry for allowedRequests */
     GRANT_PACKAGE,    /* KIND:NAME[@VERSION] */
-    GRANT_LAST = GRANT_PACKAGE
+    GRANT_GIT,        /* as git_action_format gives it */
+    GRANT_SSH,        /* a host */
+    GRANT_SSH_COMMAND,
+    GRANT_LAST = GRANT_SSH_COMMAND
 };
 
 struct verdict {

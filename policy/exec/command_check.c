@@ -153,8 +153,10 @@ static bool is_spared(const struct command_check *check, const struct command_pa
     if (text_equal(deny->field, DEFAULTS_FIELD))
         return check->exec && text_equal(deny->rule.text, DEFAULT_DD) &&
                !options_dd_writes_disk(view, check->context->cwd);
+    bool judged_later = check->context->commands->spares_git_push && !check->context->unsandboxed &&
+                        text_equal(deny->rule.text, "git push");
     return origin_is_template(&deny->rule.origin) && !deny->rule.origin.managed &&
-           options_make_harmless(deny->stages, view);
+           (judged_later || options_make_harmless(deny->stages, view));
 }
 
 /* Fills in a denial. The suggested grant is the command itself, unless a rule with that text would

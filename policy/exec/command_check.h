@@ -11,6 +11,8 @@ enum command_input {
     INPUT_OTHER
 };
 
+struct command_finding;
+
 /* The first three members are required. The rest may be zero. */
 struct command_context {
     const struct command_rules *commands;
@@ -23,8 +25,13 @@ struct command_context {
     /* Lifts the denies that a person may lift at exec: not a managed one, nor one that only the
      * check before the start can see. */
     bool user_agrees;
+    bool unsandboxed; /* it would run outside any sandbox, where no git rule binds it */
     int (*open_file)(
         const char *path); /* replaces open(); must open for reading without blocking */
+    /* If set, it judges the host and the finding's remote command in place of the ssh rules. */
+    bool (*at_gateway)(const void *argument, const char *host, const char *alias,
+                       struct command_finding *finding);
+    const void *gateway_argument;
 };
 
 #define COMMAND_TEXT_SIZE 1024

@@ -10,6 +10,7 @@ struct command_rules {
     struct policy_command section;
     struct pattern_list deny; /* the managed entries first, the defaults last */
     struct pattern_list allow;
+    bool spares_git_push;
     struct arena arena;
 };
 

@@ -65,6 +65,11 @@ struct command_rules *command_rules_build(const struct policy_command *section, 
     return NULL;
 }
 
+void command_rules_spare_git_push(struct command_rules *rules)
+{
+    rules->spares_git_push = true;
+}
+
 void command_rules_free(struct command_rules *rules)
 {
     if (rules)
@@ -79,6 +84,7 @@ void command_rules_encode(const struct command_rules *rules, struct buffer *out)
     rule_list_encode(&rules->section.allow, out);
     buffer_add_u8(out, use_defaults->on || !use_defaults->set);
     buffer_add_u8(out, use_defaults->origin.managed);
+    buffer_add_u8(out, rules->spares_git_push);
 }
 
 static bool decode_section(struct command_rules *rules, struct cursor *in)
@@ -90,6 +96,7 @@ static bool decode_section(struct command_rules *rules, struct cursor *in)
     section->use_defaults.set = true;
     section->use_defaults.on = cursor_u8(in);
     section->use_defaults.origin.managed = cursor_u8(in);
+    rules->spares_git_push = cursor_u8(in);
     return !in->failed && compile_patterns(rules);
 }
 

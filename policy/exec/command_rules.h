@@ -14,6 +14,8 @@ enum command_reach {
 
 struct command_rules *command_rules_build(const struct policy_command *section,
                                           struct error *error);
+/* Lifts the templates' deny of `git push` in a sandbox, where git.push judges each push. */
+void command_rules_spare_git_push(struct command_rules *rules);
 void command_rules_free(struct command_rules *rules);
 void command_rules_encode(const struct command_rules *rules, struct buffer *out);
 struct command_rules *command_rules_decode(struct cursor *in, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/net/git_rules.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/port_map.h"
 #include "policy/packages/package_rules.h"
@@ -129,6 +130,8 @@ static bool (*const validators[SYNTAX_COUNT])(const char *text, struct error *er
     [SYNTAX_PACKAGE] = package_pattern_valid,
     [SYNTAX_AGE] = package_age_valid,
     [SYNTAX_REGISTRY] = package_registry_valid,
+    [SYNTAX_GIT_REPOSITORY] = git_fetch_rule_valid,
+    [SYNTAX_GIT_PUSH] = git_push_rule_valid,
 };
 
 static const char *copy_to_arena(struct arena *arena, const char *text, size_t length,
@@ -176,7 +179,7 @@ static char *normal_form(const struct field *field, const char *text, struct are
     size_t length = strlen(text);
     if (field->choices || field_holds_hosts(field) || field->syntax == SYNTAX_COUNTRY ||
         field->syntax == SYNTAX_REQUEST || field->syntax == SYNTAX_PACKAGE ||
-        field->syntax == SYNTAX_AGE || field->syntax == SYNTAX_REGISTRY) {
+        field->syntax == SYNTAX_AGE || field->syntax == SYNTAX_REGISTRY || field->syntax == SYNTAX_GIT_REPOSITORY || field->syntax == SYNTAX_GIT_PUSH) {
         for (; *text == ' ' || *text == '\t'; length--)
             text++;
         while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))

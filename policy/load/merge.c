@@ -116,13 +116,42 @@ static bool read_entry(const struct merge *merge, const struct field *field,
                : fail_at_field(merge, field, node);
 }
 
+static bool read_refs(const struct merge *merge, const struct field *field,
+                      const struct jsonc_node *repository, struct rule_list *list)
+{
+    if (!has_type(merge, field, repository, JSONC_ARRAY))
+        return false;
+    if (!repository->first) {
+        error_set(merge->error, "list at least one ref, or move the repository to git.fetch");
+        return fail_at_field(merge, field, repository);
+    }
+    for (const struct jsonc_node *ref = repository->first; ref; ref = ref->next) {
+        AUTO_BUFFER struct buffer pair = {0};
+        if (!has_type(merge, field, ref, JSONC_STRING))
+            return false;
+        if (strchr(ref->text, ' ')) {
+            error_set(merge->error, "\"%.300s\" has a space; list each ref by itself", ref->text);
+            return fail_at_field(merge, field, ref);
+        }
+        buffer_printf(&pair, "%s %s", repository->key, ref->text);
+        if (pair.failed)
+            return fail_memory(merge->error);
+        if (!add_entry(merge->policy, field, list,
+                       (struct rule){pair.data, origin_at(merge, ref->at)}, merge->error))
+            return fail_at_field(merge, field, ref);
+    }
+    return true;
+}
+
 static bool read_list(const struct merge *merge, const struct field *field,
                       const struct jsonc_node *node, struct rule_list *list)
 {
-    if (!has_type(merge, field, node, field->type == FIELD_VARIABLES ? JSONC_OBJECT : JSONC_ARRAY))
+    bool of_refs = field->syntax == SYNTAX_GIT_PUSH;
+    if (!has_type(merge, field, node,
+                  of_refs || field->type == FIELD_VARIABLES ? JSONC_OBJECT : JSONC_ARRAY))
         return false;
     for (const struct jsonc_node *entry = node->first; entry; entry = entry->next)
-        if (!read_entry(merge, field, entry, list))
+        if (!(of_refs ? read_refs : read_entry)(merge, field, entry, list))
             return false;
     return true;
 }

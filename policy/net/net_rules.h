@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/core/verdict.h"
+#include "policy/net/git_rules.h"
 #include "policy/net/host.h"
 #include "policy/net/request_rule.h"
 
@@ -62,6 +63,7 @@ struct verdict net_check(const struct net_rules *rules, const struct endpoint *t
  * means that no request rule applies. */
 struct verdict net_check_request(const struct net_rules *rules, const struct endpoint *target,
                                  const struct request_line *line);
+const struct git_rules *net_rules_git(const struct net_rules *rules);
 const struct request_set *net_rules_requests(const struct net_rules *rules);
 const struct package_rules *net_rules_packages(const struct net_rules *rules);
 /* Would net_check let this name through on some port? For the stub resolver. */

@@ -15,6 +15,11 @@ static const char *const managed_names[] = {
     [MANAGED_FLOOR] = "floor",
 };
 
+static const char *type_name(const struct field *field)
+{
+    return field->syntax == SYNTAX_GIT_PUSH ? "object" : type_names[field->type];
+}
+
 static bool is_documented(const struct field *field)
 {
     return !(field->traits & TRAIT_FLAG_ONLY);
@@ -34,8 +39,8 @@ void describe_markdown(struct buffer *out)
                 buffer_add_text(out,
                                 "\n| Field | Type | Meaning | If managed |\n|---|---|---|---|\n");
             in_table = true;
-            buffer_printf(out, "| `%s` | %s | %s | %s |\n", field_key(field),
-                          type_names[field->type], field->help, managed_names[field->managed]);
+            buffer_printf(out, "| `%s` | %s | %s | %s |\n", field_key(field), type_name(field),
+                          field->help, managed_names[field->managed]);
         }
     }
 }
@@ -102,7 +107,7 @@ void describe_manual(struct buffer *out)
             buffer_printf(out, ".SS %s\n", field->name);
         else
             buffer_printf(out, ".TP\n\\fB%s\\fR (%s; if managed: %s)\n", field_key(field),
-                          type_names[field->type], managed_names[field->managed]);
+                          type_name(field), managed_names[field->managed]);
         add_roff(out, field->help);
     }
     buffer_add_text(out, ".SH TEMPLATES\n");

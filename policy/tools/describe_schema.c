@@ -34,6 +34,10 @@ static void add_type(const struct field *field, struct buffer *out)
     if (field->syntax == SYNTAX_EXPOSED_PORT)
         buffer_add_text(out, "\"type\": [\"array\", \"null\"], \"items\": {\"type\": [\"string\", "
                              "\"integer\"], \"minLength\": 1, \"minimum\": 1, \"maximum\": 65535}");
+    else if (field->syntax == SYNTAX_GIT_PUSH)
+        buffer_add_text(out,
+                        "\"type\": [\"object\", \"null\"], \"additionalProperties\": {\"type\": "
+                        "\"array\", \"minItems\": 1, \"items\": {\"type\": \"string\"}}");
     else
         buffer_printf(out, "\"type\": %s", types[field->type]);
     if (field->type == FIELD_NUMBERS)

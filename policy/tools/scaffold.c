@@ -7,6 +7,7 @@
 #include "policy/fs/fs_glob.h"
 #include "policy/load/discover.h"
 #include "policy/load/rule_list.h"
+#include "policy/tools/scaffold_git.h"
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -220,5 +221,7 @@ void scaffold_project(const struct context *context, const char *folder, const c
         }
     }
     add_credentials(CREDENTIAL_TOOL, 6, out);
-    buffer_add_text(out, ",\n    ],\n  },\n}\n");
+    buffer_add_text(out, ",\n    ],\n  },\n");
+    scaffold_git(folder, out);
+    buffer_add_text(out, "}\n");
 }

@@ -20,9 +20,43 @@ static void show_variable(const char *pair, struct buffer *out)
     text_add_json(out, pair + strcspn(pair, "=") + 1);
 }
 
+/* The entries of git.push are pairs, which are written as a list of refs for each repository. */
+static void show_refs(const struct rule_list *list, int depth, struct buffer *out)
+{
+    AUTO_STRVEC struct strvec shown = {0};
+    buffer_add_char(out, '{');
+    for (size_t i = 0; i < list->count; i++) {
+        const char *pair = list->items[i].text, *separator = ": [";
+        size_t length = (size_t)(strrchr(pair, ' ') - pair);
+        AUTO_FREE char *repository = strndup(pair, length);
+        out->failed |= !repository;
+        if (!repository || strvec_has(&shown, repository))
+            continue;
+        strvec_add(&shown, repository);
+        start_line(out, i > 0, depth + 1);
+        text_add_json(out, repository);
+        for (size_t j = i; j < list->count; j++) {
+            const char *other = list->items[j].text;
+            if (strncmp(other, pair, length) != 0 || strrchr(other, ' ') != other + length)
+                continue;
+            buffer_add_text(out, separator);
+            text_add_json(out, other + length + 1);
+            separator = ", ";
+        }
+        buffer_add_char(out, ']');
+    }
+    start_line(out, false, depth);
+    buffer_add_char(out, '}');
+    out->failed |= shown.failed;
+}
+
 static void show_list(const struct field *field, const struct rule_list *list, int depth,
                       struct buffer *out)
 {
+    if (field->syntax == SYNTAX_GIT_PUSH) {
+        show_refs(list, depth, out);
+        return;
+    }
     buffer_add_char(out, field->type == FIELD_VARIABLES ? '{' : '[');
     for (size_t i = 0; i < list->count; i++) {
         start_line(out, i > 0, depth + 1);

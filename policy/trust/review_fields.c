@@ -7,6 +7,7 @@
 #include "policy/net/port_map.h"
 #include "policy/net/proxy_url.h"
 #include "policy/packages/package.h"
+#include "policy/trust/review_gateway.h"
 #include "policy/trust/review_hosts.h"
 #include "policy/trust/review_requests.h"
 #include <string.h>
@@ -88,7 +89,8 @@ static bool without_command_denies(const struct review *review, const struct rul
 static bool without_ssh_rules(const struct review *review, const struct rule *entry)
 {
     (void)entry;
-    return !review->baseline->ssh.allowed_hosts.count && !review->baseline->ssh.denied_hosts.count;
+    return !policy_uses_gateway(review->project->policy) &&
+           !review->baseline->ssh.allowed_hosts.count && !review->baseline->ssh.denied_hosts.count;
 }
 
 static bool strict_reads_cover_it(const struct review *review, const struct rule *entry)
@@ -296,5 +298,6 @@ void review_fields(const struct review *review)
             review_value(review, field);
     }
     review_secrets(review);
+    review_gateway(review);
     review_combinations(review);
 }

@@ -22,6 +22,7 @@ UsePAM no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 LogLevel VERBOSE
+AcceptEnv GIT_PROTOCOL
 Subsystem sftp internal-sftp
 END
     } >"$SSHD/sshd_config"

@@ -79,7 +79,9 @@ enum launch_fd {
     LAUNCH_FD_ERRORS,
     LAUNCH_FD_BRIDGE,
     LAUNCH_FD_TERMINAL,
-    LAUNCH_FD_CGROUP, /* its cgroup.procs */
+    LAUNCH_FD_CGROUP,  /* its cgroup.procs */
+    LAUNCH_FD_GATEWAY, /* the two sockets of launcher/init/protocol/ssh_gateway.h, yet unbound */
+    LAUNCH_FD_AGENT,
     LAUNCH_FD_COUNT
 };
 

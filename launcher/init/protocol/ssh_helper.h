@@ -12,6 +12,7 @@
 /* The shim's jobs, which follow that flag in the same word. */
 #define SSH_SHIM_PROXY ",proxy"
 #define SSH_SHIM_CONTROL ",control"
+#define SSH_SHIM_GATEWAY ",gateway" /* it runs no ssh, and asks the gateway */
 
 /* What the init does when it is not the first process. Returns the exit status. */
 int ssh_helper_main(int argc, char **argv);

@@ -50,8 +50,8 @@ static bool has_unmanaged_entry(const struct rule_list *list)
  * restricted. */
 static bool build_from_section(struct ssh_rules *rules, const struct policy_ssh *ssh)
 {
-    bool by_user =
-        has_unmanaged_entry(&ssh->allowed_hosts) || has_unmanaged_entry(&ssh->denied_hosts);
+    bool by_user = rules->gateway || has_unmanaged_entry(&ssh->allowed_hosts) ||
+                   has_unmanaged_entry(&ssh->denied_hosts);
     bool by_manager = ssh->denied_hosts.count || ssh->inherit_deny.origin.managed ||
                       ssh->allow_all_commands.origin.managed ||
                       (ssh->denied_commands.count && ssh->denied_commands.items->origin.managed);
@@ -60,6 +60,10 @@ static bool build_from_section(struct ssh_rules *rules, const struct policy_ssh 
         return true;
     rules->allow_all =
         ssh->allow_all_commands.on || (!by_user && !ssh->allow_all_commands.origin.managed);
+    rules->allow_shell = ssh->allow_shell.on;
+    rules->transfers = text_equal(ssh->transfers.text, "both")       ? TRANSFERS_BOTH
+                       : text_equal(ssh->transfers.text, "download") ? TRANSFERS_DOWNLOAD
+                                                                     : TRANSFERS_NONE;
     rules->inherit_deny = ssh->inherit_deny.on;
     rules->allowed_texts = ssh->allowed_commands;
     rules->denied_texts = ssh->denied_commands;
@@ -71,6 +75,8 @@ static bool build_from_section(struct ssh_rules *rules, const struct policy_ssh 
 struct ssh_rules *ssh_rules_build(const struct policy *policy, struct error *error)
 {
     struct ssh_rules *rules = calloc(1, sizeof *rules);
+    if (rules)
+        rules->gateway = policy_uses_gateway(policy);
     if (rules && build_from_section(rules, &policy->ssh))
         return rules;
     ssh_rules_free(rules);

@@ -62,6 +62,7 @@ static enum result check_host(struct ssh_check *check, const char *name, const c
     if (verdict_allows(&verdict))
         return RESULT_ALLOWED;
     check->finding->verdict = verdict;
+    text_copy(check->finding->value, sizeof check->finding->value, verdict.grant ? host : "");
     return verdict.pattern ? RESULT_DENIED : RESULT_UNLISTED;
 }
 
@@ -180,6 +181,14 @@ static enum result check_outcome(struct ssh_check *check, const struct ssh_reque
         AUTO_BUFFER struct buffer command = {0};
         remote_command(request, outcome, &command);
         text_copy(check->finding->remote, sizeof check->finding->remote, buffer_text(&command));
+    }
+    const struct command_context *context = check->context;
+    if (context->at_gateway && !jumps) {
+        name_host(check, outcome->host);
+        return context->at_gateway(context->gateway_argument, outcome->host, outcome->alias,
+                                   check->finding)
+                   ? check_jumps(check, request, outcome, jumps)
+                   : RESULT_DENIED;
     }
     enum result result = check_host(check, outcome->host, outcome->alias);
     if (result == RESULT_ALLOWED)

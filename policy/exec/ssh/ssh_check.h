@@ -4,6 +4,8 @@
 
 #include "policy/exec/command_compiled.h"
 
+#define SSH_UNLISTED_COMMAND "command not in allowedCommands"
+
 /* Accepts any command, but checks only ssh and, before the start, scp and sftp. */
 bool ssh_check_view(const struct command_context *context, const struct command_view *view,
                     bool at_exec, struct command_finding *finding);

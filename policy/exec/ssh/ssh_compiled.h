@@ -10,8 +10,16 @@ struct ssh_hosts {
     struct rule_list canonical; /* in the same order */
 };
 
+enum ssh_transfers {
+    TRANSFERS_NONE,
+    TRANSFERS_DOWNLOAD,
+    TRANSFERS_BOTH
+};
+
 struct ssh_rules {
     bool in_force, allow_all, inherit_deny;
+    bool gateway, allow_shell;
+    enum ssh_transfers transfers;
     struct ssh_hosts allowed_hosts, denied_hosts;
     struct rule_list allowed_texts, denied_texts;
     struct pattern_list allowed_commands, denied_commands;

@@ -37,6 +37,14 @@ static const struct keyword {
     {"CanonicalizeHostname", SSH_CANONICALIZE},
     {"CanonicalDomains", SSH_CANONICAL_DOMAINS},
     {"ControlPath", SSH_CONTROL_PATH},
+    {"IdentityFile", SSH_KEY_PATH},
+    {"IdentityAgent", SSH_KEY_PATH},
+    {"UserKnownHostsFile", SSH_TRUSTED_PATH},
+    {"GlobalKnownHostsFile", SSH_TRUSTED_PATH},
+    {"RevokedHostKeys", SSH_TRUSTED_PATH},
+    {"KnownHostsCommand", SSH_TRUSTED_PATH},
+    {"PKCS11Provider", SSH_TRUSTED_PATH},
+    {"SecurityKeyProvider", SSH_TRUSTED_PATH},
     {"Host", SSH_HOST},
     {"Match", SSH_MATCH},
     {"Include", SSH_INCLUDE},
@@ -52,6 +60,7 @@ static bool read_file(struct ssh_config *config, const char *path, struct source
 void ssh_config_free(struct ssh_config *config)
 {
     strvec_free(&config->files);
+    strvec_free(&config->includes);
     arena_free(&config->arena);
 }
 
@@ -174,10 +183,12 @@ static void read_include(struct ssh_config *config, const char *pattern, struct 
         path = arena_printf(&config->arena, SSH_SYSTEM_FOLDER "/%s", pattern);
     else if (pattern[0] != '/')
         path = arena_printf(&config->arena, "%s/.ssh/%s", config->home, pattern);
-    if (!path || path[0] != '/' || ++source.depth > MAX_INCLUDE_DEPTH)
+    if (!path || path[0] != '/' || ++source.depth > MAX_INCLUDE_DEPTH) {
         config->problem = TOO_LARGE;
-    else
-        read_matches(config, path, 0, source);
+        return;
+    }
+    strvec_add(&config->includes, path);
+    read_matches(config, path, 0, source);
 }
 
 static void read_line(struct ssh_config *config, char *text, struct source source)
@@ -189,7 +200,8 @@ static void read_line(struct ssh_config *config, char *text, struct source sourc
     if (!name[0])
         rest = read_keyword(rest, name, sizeof name);
     for (const struct keyword *known = keywords; known < keywords + COUNT_OF(keywords); known++) {
-        if (known->keyword == SSH_CONTROL_PATH && !config->with_control_path)
+        if (known->keyword >= SSH_CONTROL_PATH && known->keyword < SSH_SETTING_COUNT &&
+            !config->with_control_path)
             continue;
         struct ssh_line line = {known->keyword};
         if (strcasecmp(name, known->name) != 0)

@@ -26,6 +26,8 @@ enum ssh_keyword {
     SSH_CANONICALIZE,
     SSH_CANONICAL_DOMAINS,
     SSH_CONTROL_PATH, /* only with `with_control_path` */
+    SSH_KEY_PATH,     /* likewise: a key, or an agent's socket */
+    SSH_TRUSTED_PATH, /* likewise: known hosts, or a library that ssh loads */
     SSH_SETTING_COUNT,
     /* Structure. An included file's lines lie between SSH_INCLUDE and SSH_INCLUDE_END. */
     SSH_HOST = SSH_SETTING_COUNT,
@@ -44,11 +46,12 @@ struct ssh_line {
 struct ssh_config {
     const char *cwd, *home;             /* `home` is $HOME, for Include */
     int (*open_file)(const char *path); /* may be NULL */
-    bool with_control_path;             /* keep ControlPath, which doesn't matter to the rules */
+    bool with_control_path;             /* keep the paths, which don't matter to the rules */
     struct ssh_line *lines;
     size_t count;
-    struct strvec files; /* those that were read, in that order */
-    const char *problem; /* why the lines may not be all that ssh will see, or NULL */
+    struct strvec files;    /* those that were read, in that order */
+    struct strvec includes; /* the patterns of each Include, made absolute */
+    const char *problem;    /* why the lines may not be all that ssh will see, or NULL */
     size_t bytes, visits;
     struct arena arena;
 };

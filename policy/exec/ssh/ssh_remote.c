@@ -113,9 +113,8 @@ static bool check_allows(struct remote *remote)
         reach[i] = own > inherited ? own : inherited;
         allowed = reach[i] > 0;
     }
-    return allowed ||
-           finding_refuse(remote->finding, "ssh.allowedCommands", "command not in allowedCommands",
-                          "add each remote command to ssh.allowedCommands");
+    return allowed || finding_refuse(remote->finding, "ssh.allowedCommands", SSH_UNLISTED_COMMAND,
+                                     "add each remote command to ssh.allowedCommands");
 }
 
 /* Detects `ssh box bash <<END` and the like, which amount to a session with no command. */

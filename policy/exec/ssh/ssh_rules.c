@@ -24,6 +24,11 @@ bool ssh_rules_in_force(const struct ssh_rules *rules)
     return rules && rules->in_force;
 }
 
+const struct ssh_rules *ssh_rules_if_direct(const struct ssh_rules *rules)
+{
+    return rules && !rules->gateway ? rules : NULL;
+}
+
 void ssh_rules_encode(const struct ssh_rules *rules, struct buffer *out)
 {
     buffer_add_u8(out, ssh_rules_in_force(rules));
@@ -31,6 +36,9 @@ void ssh_rules_encode(const struct ssh_rules *rules, struct buffer *out)
         return;
     buffer_add_u8(out, rules->allow_all);
     buffer_add_u8(out, rules->inherit_deny);
+    buffer_add_u8(out, rules->gateway);
+    buffer_add_u8(out, rules->allow_shell);
+    buffer_add_u8(out, (uint8_t)rules->transfers);
     buffer_add_string(out, rules->user);
     buffer_add_string(out, rules->home);
     rule_list_encode(&rules->allowed_hosts.written, out);
@@ -55,6 +63,9 @@ static bool decode_rules(struct ssh_rules *rules, struct cursor *in)
         return !in->failed;
     rules->allow_all = cursor_u8(in);
     rules->inherit_deny = cursor_u8(in);
+    rules->gateway = cursor_u8(in);
+    rules->allow_shell = cursor_u8(in);
+    rules->transfers = cursor_u8(in);
     rules->user = cursor_string(in);
     rules->home = cursor_string(in);
     return rules->user && rules->home && decode_hosts(&rules->allowed_hosts, &rules->arena, in) &&
@@ -143,6 +154,11 @@ struct verdict ssh_check_host(const struct ssh_rules *rules, const char *host, c
     }
     if ((rule = find_host(&rules->allowed_hosts, host)))
         return verdict_of_rule(VERDICT_ALLOW, KIND_COMMAND, "ssh.allowedHosts", rule, GRANT_NONE);
+    if (rules->gateway)
+        return (struct verdict){.kind = KIND_COMMAND,
+                                .rule = "ssh.allowedHosts",
+                                .reason = "host not in allowedHosts",
+                                .grant = GRANT_SSH};
     if (!rules->allowed_hosts.written.count)
         return (struct verdict){.outcome = VERDICT_ALLOW, .kind = KIND_COMMAND};
     return (struct verdict){
@@ -156,6 +172,11 @@ struct verdict ssh_check_host(const struct ssh_rules *rules, const char *host, c
 struct verdict ssh_check_tunnel(const struct ssh_rules *rules, const char *host)
 {
     struct verdict verdict = {.outcome = VERDICT_ALLOW};
+    if (rules && rules->gateway)
+        return (struct verdict){.kind = KIND_URL,
+                                .rule = "ssh.mode",
+                                .reason = "it speaks SSH, which leaves only through the gateway",
+                                .advice = "have the program run the system's ssh"};
     if (ssh_rules_in_force(rules))
         verdict = ssh_check_host(rules, host, NULL);
     verdict.kind = KIND_URL;

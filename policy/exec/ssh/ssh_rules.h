@@ -13,5 +13,7 @@ struct ssh_rules *ssh_rules_decode(struct cursor *in, struct error *error);
 
 /* Here and below, NULL stands for rules that are not in force. */
 bool ssh_rules_in_force(const struct ssh_rules *rules);
+/* The rules for checks of ssh's command line in a sandbox: NULL if the gateway judges instead. */
+const struct ssh_rules *ssh_rules_if_direct(const struct ssh_rules *rules);
 /* May a tunnel that the network rules allow carry SSH? `host` is the text of a struct host. */
 struct verdict ssh_check_tunnel(const struct ssh_rules *rules, const char *host);

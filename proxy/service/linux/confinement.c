@@ -100,3 +100,11 @@ bool confinement_enter(const char *who, const struct sink *sink, struct error *e
     return limit_calls() || sink_fallback(sink, error, "%s can make any system call (seccomp: %s)",
                                           who, strerror(errno));
 }
+
+/* With no descriptor to be had, Landlock would add nothing. */
+bool confinement_enter_sealed(struct error *error)
+{
+    return (capabilities_drop(0) && forbid_dumps() &&
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0 && limit_calls()) ||
+           fail_errno(error, "can't confine a process of picket's");
+}

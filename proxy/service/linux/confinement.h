@@ -12,3 +12,6 @@
 bool confinement_enter(const char *who, const struct sink *sink, struct error *error) MUST_USE;
 /* Only the part that keeps the process's memory to itself. */
 bool confinement_forbid_dumps(void) MUST_USE;
+/* The same filter, for a process that needs only the descriptors that it has. It can get no other,
+ * so it opens no file and makes no socket. Nor can it use poll. There is no fallback. */
+bool confinement_enter_sealed(struct error *error) MUST_USE;

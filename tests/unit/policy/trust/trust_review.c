@@ -35,6 +35,8 @@ static const char *sample_of(const struct field *field)
         [SYNTAX_REQUEST] = "\"GET localhost/**\"",
         [SYNTAX_PACKAGE] = "\"npm:x\"",
         [SYNTAX_REGISTRY] = "\"a.test\": \"npm\"",
+        [SYNTAX_GIT_REPOSITORY] = "\"a.test/b\"",
+        [SYNTAX_GIT_PUSH] = "\"a.test/b\": [\"refs/heads/c\"]",
         [SYNTAX_VARIABLE] = "\"X\": \"1\"",
     };
     if (field->type == FIELD_CLIENTS)
@@ -53,9 +55,12 @@ static void add_value(const struct field *field, bool loose, struct buffer *out)
     const char *scale = field->loosening.scale;
     if (field_is_list(field) || field_has_members(field)) {
         bool filled = loose == (direction == LOOSER_IF_ADDED);
-        buffer_printf(
-            out, field->type == FIELD_VARIABLES || field->type == FIELD_SECRETS ? "{%s}" : "[%s]",
-            filled ? sample_of(field) : "");
+        buffer_printf(out,
+                      field->type == FIELD_VARIABLES || field->type == FIELD_SECRETS ||
+                              field->syntax == SYNTAX_GIT_PUSH
+                          ? "{%s}"
+                          : "[%s]",
+                      filled ? sample_of(field) : "");
     } else if (direction == LOOSER_IF_ON || direction == LOOSER_IF_OFF) {
         buffer_add_text(out, loose == (direction == LOOSER_IF_ON) ? "true" : "false");
     } else if (direction == LOOSER_IF_LATER) {

@@ -1,0 +1,318 @@
+# The SSH gateway, against a real server. What counts is who logged in, and what happened there.
+load "$TESTS/lib/common"
+load "$TESTS/lib/sshd"
+load "$TESTS/lib/gateway"
+load "$TESTS/lib/outbound"
+load "$TESTS/lib/servers"
+
+HOSTS='"allowedHosts": ["box.test", "inner.test"]'
+
+setup_file() {
+    start_gateway_world
+    start_parents
+}
+
+setup() {
+    gateway_setup
+    cp "$TESTS/clients/gateway_client.py" client.py
+    gateway "$HOSTS, \"allowedCommands\": [\"echo\", \"cat\", \"exit\", \"sleep\", \"printenv\"]"
+}
+
+teardown() {
+    picket sandbox stop --all
+    common_teardown
+}
+
+@test "aliases, jumps, ports, the agent and key files work, and streams and status pass through" {
+    head -c 3M /dev/urandom >data
+    inside <<'END'
+ssh box echo by the agent
+ssh -p 2222 -l tester keyed echo by a file
+ssh -n ssh://tester@deep echo through a jump
+ssh box cat <data | cmp - data
+ssh box 'echo oops >&2; exit 7' 2>errors || echo "status $? $(<errors)"
+ssh box printenv SSH_AUTH_SOCK || echo no agent there
+ssh -V 2>&1 | cut -c1-7
+END
+    assert_output $'by the agent\nby a file\nthrough a jump\nstatus 7 oops\nno agent there\nOpenSSH'
+}
+
+@test "an unlisted host, jump or command never logs in, and the summary says how to allow it" {
+    inside <<'END'
+! ssh innocent echo hi
+! ssh sneaky echo hi
+! ssh box 'echo $(touch made)'
+! ssh box
+! ssh -tt box echo hi
+ssh box touch made
+END
+    assert_status 255
+    assert_logins 0
+    assert_contains 'SSH blocked: host not in allowedHosts (host: shut.test)'
+    assert_contains "can't judge a substitution"
+    assert_contains 'a login with no command needs ssh.allowShell'
+    assert_contains 'a terminal needs ssh.allowShell'
+    assert_contains 'run   touch made on box.test (command not in allowedCommands)'
+    assert_contains '  picket allow ssh shut.test'
+    assert_contains "  picket allow ssh-command 'touch made'"
+    picket allow ssh-command 'touch made'
+    picket allow ssh shut.test
+    run picket -- ssh innocent touch made
+    assert_success
+    [[ -e $SERVER/made ]]
+}
+
+@test "the audit log has each command, its host and its exit status" {
+    picket --audit "$OUTSIDE/log" -c 'ssh box echo a b; ssh deep exit 3; ssh box id' || true
+    run jq -r 'select(.layer == "ssh") | "\(.allowed) \(.host) \(.subject) \(.exitStatus)"' "$OUTSIDE/log"
+    assert_output $'true box.test echo a b 0\ntrue inner.test exit 3 3\nfalse box.test id null'
+}
+
+@test "an option that can't be honoured is refused by name" {
+    inside <<'END'
+for option in -oProxyCommand=true -F/dev/null -Jbox -L1:a.test:1 -A -ikey -oForwardAgent=yes; do
+    ssh $option box echo hi || continue
+    exit 1
+done
+ssh -o BatchMode=yes -o ConnectTimeout=20 -qT box echo fine
+END
+    assert_success
+    assert_logins 1
+    assert_contains 'ssh -o ProxyCommand is refused'
+    assert_contains 'ssh -o ForwardAgent is refused'
+    assert_contains 'ssh -L is refused'
+}
+
+@test "a client that goes round the shim gains nothing" {
+    printf 'Host *.test\n ProxyCommand touch %s/ran-%%h-%%r\n' "$OUTSIDE" >"$SCRATCH/ssh.d/a.conf"
+    gateway '"allowedHosts": ["*"], "allowedCommands": ["echo"]'
+    inside <<'END'
+for host in '-oProxyCommand=touch made' 'a.test;true' '$(true).test' 'a.test b' ../a.test $'a\n.test' %h; do
+    python3 -IS client.py ask "$host" '' 'echo hi'
+done
+python3 -IS client.py ask a.test -Fnone 'echo hi'
+python3 -IS client.py ask a.test '`true`' 'echo hi'
+python3 -IS client.py ask box '' '-oProxyCommand=touch made'
+python3 -IS client.py ask box '' echo 1
+python3 -IS client.py ask box '' ' '
+python3 -IS client.py raw 00ffffffff
+python3 -IS client.py raw 03
+python3 -IS client.py ask box '' 'echo served'
+END
+    assert_equal "$(grep -c '^255 SSH blocked' <<<"$output")" 14
+    assert_contains '0 served'
+    assert_logins 1
+    assert_equal "$(ls "$OUTSIDE")" script
+}
+
+@test "keys, the agent and control sockets are hidden whatever the policy says" {
+    mkdir "$OUTSIDE/masters"
+    echo "ControlPath $OUTSIDE/masters/%h" >"$SCRATCH/ssh.d/a.conf"
+    ssh -fNM box
+    policy "{\"ssh\": {\"mode\": \"gateway\", $HOSTS}, \"network\": {\"allowAllUnixSockets\": true,
+        \"allowedDomains\": [\"box.test\"], \"allowUnixSockets\": [\"\$SSH_AUTH_SOCK\"]},
+        \"filesystem\": {\"allowWrite\": [\"$SERVER/.ssh\", \"$SCRATCH/ssh.d\"],
+            \"exceptRead\": [\"$SERVER/.ssh/**\", \"$SSH_KEY\"], \"exceptWrite\": [\"$SERVER/.ssh/**\"]}}"
+    inside <<'END'
+refused() { if "$@" &>/dev/null; then echo "could: $*"; fi; }
+refused cat "$SERVER/.ssh/id_work"
+refused cat "$SSH_KEY"
+refused ssh-add -l
+refused /dev/shm/picket/ssh -F none -S "$OUTSIDE/masters/box.test" -O check box
+refused tee -a "$SERVER/.ssh/config"
+refused tee -a "$SERVER/.ssh/known_hosts"
+refused tee "$SCRATCH/ssh.d/new.conf"
+refused ssh-keyscan box.test
+cat "$SERVER/.ssh/id_work.pub" "$SERVER/.ssh/known_hosts" >/dev/null
+touch "$SCRATCH/ssh.d/notes"
+END
+    ssh -O exit box
+    assert_success
+    assert_lacks could:
+}
+
+@test "Match exec and ProxyCommand work, but only for an allowed host and not from the project" {
+    mkdir bin
+    printf '#!/bin/sh\ntouch %s/planted\n' "$OUTSIDE" >bin/busybox
+    chmod +x bin/busybox
+    cat >"$SCRATCH/ssh.d/a.conf" <<END
+Match originalhost roam,shut.test exec "touch $OUTSIDE/asked-%n"
+    ProxyJump box
+Host roam
+    HostName inner.test
+Host piped
+    HostName box.test
+    ProxyCommand busybox nc %h %p
+END
+    PATH=$PWD/bin:$PATH inside <<<'ssh roam echo one; ssh piped echo two; ssh -q shut.test echo three'
+    assert_contains $'one\ntwo\npicket: SSH blocked'
+    assert_logins 3
+    assert_equal "$(ls "$OUTSIDE")" $'asked-roam\nscript'
+}
+
+@test "address rules and the parent proxy apply to the real host" {
+    local echoes="$HOSTS, \"allowedCommands\": [\"echo\"]" url
+    gateway "$echoes" '"network": {"deniedAddresses": ["198.51.100.20"]}'
+    run picket -- ssh box echo hi
+    assert_contains 'SSH blocked: network.deniedAddresses "198.51.100.20"'
+    gateway "$echoes" '"network": {"deniedDomains": ["inner.test"]}'
+    run picket -- ssh deep echo hi
+    assert_contains 'SSH blocked: network.deniedDomains "inner.test"'
+    gateway "$echoes" '"network": {"parentProxy": "http://198.51.100.200:9"}'
+    run picket -- ssh box echo hi
+    assert_status 255
+    assert_logins 0
+    for url in http://parent.test:3128 https://parent.test:3129 socks5://parent.test:1080; do
+        gateway "$echoes" "\"network\": {\"parentProxy\": \"${url/:\/\//://worker:hunter2@}\"}"
+        SSL_CERT_FILE=$CA_FILE run picket -- ssh box echo hi
+        assert_output hi
+    done
+}
+
+@test "a new host key and a locked key are refused with the reason" {
+    ssh-keygen -q -t ed25519 -N 'made up' -f "$OUTSIDE/locked"
+    printf 'Host new\n HostName box.test\n UserKnownHostsFile %s/none\n' "$OUTSIDE" >"$SCRATCH/ssh.d/a.conf"
+    printf 'Host locked\n HostName box.test\n IdentityAgent none\n IdentityFile %s/locked\n' "$OUTSIDE" \
+        >"$SCRATCH/ssh.d/b.conf"
+    inside <<<'! ssh new echo hi; ssh locked echo hi'
+    assert_status 255
+    assert_contains "can't ask about a host's key"
+    assert_contains "can't ask for a passphrase"
+}
+
+@test "under download, scp, sftp and rsync read but change nothing" {
+    mkdir "$OUTSIDE/far"
+    echo text >"$OUTSIDE/far/a file"
+    echo mine >near
+    run picket -- scp "box:$OUTSIDE/far/a*" .
+    assert_contains 'ssh.transfers allows no transfer'
+    gateway "$HOSTS, \"transfers\": \"download\""
+    inside <<'END'
+refused() { if "$@"; then echo "could: $*"; fi; }
+scp "box:$OUTSIDE/far/a file" one
+scp -O "box:$OUTSIDE/far/a*" two
+rsync -az "box:$OUTSIDE/far/a file" three
+sftp -b - box <<<"get $OUTSIDE/far/a* four"
+cat one two three four >all
+refused scp near "box:$OUTSIDE/far/"
+refused scp -O near "box:$OUTSIDE/far/"
+refused rsync near "box:$OUTSIDE/far/"
+refused rsync --remove-source-files "box:$OUTSIDE/far/a*" .
+refused rsync -s "box:$OUTSIDE/far/a*" .
+refused sftp -b - box <<<"rm $OUTSIDE/far/a*"
+END
+    assert_lacks could:
+    assert_equal "$(<all)" $'text\ntext\ntext\ntext'
+    assert_equal "$(ls "$OUTSIDE/far")" 'a file'
+    assert_contains "a transfer can't have \`--remove-source-files\`"
+    assert_contains 'ssh.transfers allows no upload or change'
+}
+
+@test "under both, they upload too, and still run no command" {
+    gateway "$HOSTS, \"transfers\": \"both\""
+    mkdir near "$OUTSIDE/far"
+    echo mine >near/file
+    inside <<'END'
+rsync -a --delete --partial-dir=.part near/ "box:$OUTSIDE/far/"
+scp near/file "box:$OUTSIDE/far/one"
+scp -Orp near "box:$OUTSIDE/far/two"
+rsync --rsync-path='touch made; rsync' near/file "box:$OUTSIDE/far/"
+END
+    assert_contains 'command not in allowedCommands'
+    assert_equal "$(ls "$OUTSIDE/far")" $'file\none\ntwo'
+    [[ ! -e $SERVER/made ]]
+}
+
+@test "under allowShell a terminal passes through, with its size and Ctrl-C but no escapes" {
+    gateway "$HOSTS, \"allowShell\": true"
+    timeout 120 python3 -IS "$TESTS/lib/terminal.py" <<'END'
+enter("picket -- ssh box")
+expect(r"\$ $")
+press("stty size\r")
+expect("24 200")
+resize(30, 90)
+press("until [ \"$(stty size)\" = '30 90' ]; do sleep 0.01; done; echo re''sized; sleep 100\r")
+expect("resized")
+press("\x03")
+expect(r"\$ $")
+press("\r~.\rexit 5\r")
+expect("not found|No such")
+prompt()
+assert status() == 5
+END
+}
+
+no_session_is_left() {
+    ! pgrep -x 'picket-ssh|ssh'
+}
+
+@test "sessions are limited, and end with their client and with the run" {
+    run picket -- python3 -IS client.py hold 64
+    assert_output '255 the SSH gateway serves at most 64 sessions at one time; end one first'
+    start picket -- bash -c "ssh box 'echo up; cat' < <(sleep 100)" \
+        >"$OUTSIDE/said"
+    eventually test -s "$OUTSIDE/said"
+    run pgrep -x picket-ssh
+    assert_success
+    kill -KILL "$STARTED_PID"
+    eventually no_session_is_left
+    picket --sandbox dev -c "ssh box 'echo up; cat' < <(sleep 100) >said & until [[ -s said ]]; do sleep 0.01; done; kill \$!"
+    eventually no_session_is_left
+}
+
+@test "the process that parses is confined, and can get no descriptor" {
+    gateway "$HOSTS, \"transfers\": \"download\""
+    start picket -c '{ printf "\0\0\0\5\1\0\0\0\3"; sleep 100; } | ssh -s box sftp' >"$OUTSIDE/said"
+    eventually test -s "$OUTSIDE/said"
+    local guard
+    guard=$(pgrep -x picket-ssh -P "$(pgrep -ox picket-ssh)" | head -1)
+    assert_contains $'Seccomp:\t2' "$(<"/proc/$guard/status")"
+    grep -Eq '^Max open files +0 +0 ' "/proc/$guard/limits"
+}
+
+@test "a named sandbox has the gateway, and so has one that nests or has native writes" {
+    run picket --sandbox dev -- ssh box echo named
+    assert_output named
+    run picket --sandbox dev -- ssh box id
+    assert_contains "picket allow ssh-command id"
+    gateway "$HOSTS, \"allowedCommands\": [\"echo\"]" '"allowNestedSandboxes": true, "network": {"mode": "proxy"}'
+    run picket -- ssh box echo nested
+    assert_output nested
+    gateway "$HOSTS" '"network": {"mode": "host"}'
+    run picket -- true
+    assert_contains 'SSH could leave without the gateway'
+}
+
+@test "a project's policy needs trust to use the user's keys" {
+    echo "{\"ssh\": {\"mode\": \"gateway\", $HOSTS, \"allowAllCommands\": true, \"allowSigning\": true}}" >fence.json
+    run picket -c 'ssh box echo hi; ssh-add -l' </dev/null
+    assert_contains 'ignored until you run `picket trust`'
+    assert_lacks SHA256
+    assert_logins 0
+    mkdir -p "$HOME/.config/fence"
+    echo '{"ssh": {"mode": "gateway", "allowedCommands": ["echo"]}}' >"$HOME/.config/fence/fence.json"
+    echo "{\"extends\": \"@base\", \"ssh\": {$HOSTS}}" >fence.json
+    run picket -- ssh box echo hi </dev/null
+    run picket check --trusted-only command 'ssh box echo hi'
+    assert_status 1
+    assert_logins 0
+    run picket trust
+    assert_contains 'uses your SSH keys'
+    run picket -- ssh box echo hi
+    assert_output hi
+}
+
+@test "check and lint know the gateway, and the agent template chooses it for a listed host" {
+    policy "{\"extends\": \"agent\", \"ssh\": {$HOSTS, \"allowedCommands\": [\"echo\", \"sftp\"]}}"
+    run picket -- ssh box echo hi
+    assert_output hi
+    picket check command 'ssh deep echo hi'
+    picket check url ssh://box.test
+    run picket check command 'scp box:a .'
+    assert_contains 'ssh.transfers'
+    run picket check command 'ssh sneaky echo hi'
+    assert_contains 'picket allow ssh shut.test'
+    run picket config lint
+    assert_contains '"sftp" is not how the gateway allows a transfer'
+    assert_lacks 'blocked on port 22'
+}
