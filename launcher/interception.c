@@ -214,7 +214,10 @@ static void add_git_helpers(const struct interception *interception, struct strv
     for (size_t i = interception->secrets.count; i-- > 0;) {
         const struct secret *secret = &interception->secrets.items[i];
         bool for_git = text_starts(secret->name, "GH_") || text_starts(secret->name, "GIT");
-        for (size_t j = 0; for_git && j < secret->host_count; j++, count += 2) {
+        for (size_t j = 0; j < secret->host_count; j++) {
+            if (!for_git && !git_rules_naming(net_rules_git(interception->ruleset->network),
+                                              &secret->hosts[j].pattern.host, 0))
+                continue;
             for (unsigned k = 0; k < 2; k++)
                 strvec_printf(variables, "GIT_CONFIG_KEY_%u=credential.https://%s.helper",
                               count + k, secret->hosts[j].rule.text);
@@ -223,6 +226,7 @@ static void add_git_helpers(const struct interception *interception, struct strv
                           "GIT_CONFIG_VALUE_%u=!f() { test \"$1\" != get || printf "
                           "'username=x-access-token\\npassword=%%s\\n' \"$%s\"; }; f",
                           count + 1, secret->name);
+            count += 2;
         }
     }
     if (count > first)

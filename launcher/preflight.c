@@ -11,7 +11,7 @@ static bool check_command(const struct ruleset *ruleset, const char *script,
 {
     struct command_context command_context = {
         .commands = ruleset->commands,
-        .ssh = ruleset->ssh,
+        .ssh = ssh_rules_if_direct(ruleset->ssh),
         .cwd = ruleset->context.cwd,
         .home = ruleset->context.home,
         .final = !preflight_is_followed(ruleset),
@@ -31,6 +31,9 @@ static void warn_of_unused_ssh_rules(const struct ruleset *ruleset, const struct
         (ssh->allowed_commands.count || ssh->denied_commands.count || ssh->inherit_deny.on))
         sink_warn(sink, "the ssh rules for commands have no effect without a list of hosts; set "
                         "ssh.allowedHosts, to [\"*\"] for every host");
+    if (!policy_uses_gateway(ruleset->policy) && (ssh->transfers.text || ssh->allow_shell.set))
+        sink_warn(sink, "ssh.transfers and ssh.allowShell have no effect unless ssh.mode is "
+                        "\"gateway\"");
 }
 
 /* Returns whether a denied command will be put to the user when it is executed. */

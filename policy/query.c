@@ -6,6 +6,8 @@
 #include "policy/exec/command_check.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/gateway_check.h"
+#include "policy/net/git_request.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/termination.h"
 #include "policy/net/url.h"
@@ -108,6 +110,9 @@ static bool carries_http(const struct url *url)
 
 static struct verdict check_connection(const struct ruleset *ruleset, const struct url *url)
 {
+    if (carries_ssh(url) && policy_uses_gateway(ruleset->policy))
+        return gateway_check_host(
+            ruleset, &(struct gateway_host){url->target.host.text, url->target}, false);
     struct verdict verdict = net_check(ruleset->network, &url->target);
     if (verdict.outcome == VERDICT_DENY)
         return verdict;
@@ -140,6 +145,17 @@ static bool query_address(const struct ruleset *ruleset, const struct url *url,
         if (!verdict_allows(&verdict) || verdict.pattern) {
             record.verdict = verdict;
             request_rule_suggest(&url->target, &line, &rule);
+            record.value = buffer_text(&rule);
+            shows_path = true;
+        }
+    }
+    if (line.method && record.verdict.outcome != VERDICT_DENY) {
+        struct git_request git;
+        git_request_check(ruleset->network, &url->target, line.method, line.path, &git);
+        if (!verdict_allows(&git.verdict) || git.verdict.pattern) {
+            record.verdict = git.verdict;
+            buffer_truncate(&rule, 0);
+            git_request_add_value(&git, &rule);
             record.value = buffer_text(&rule);
             shows_path = true;
         }
@@ -203,15 +219,42 @@ static bool query_command(const struct ruleset *ruleset, const struct query *que
     if (!find_folder(ruleset, query, folder, error))
         return false;
     struct command_context context = {.final = query->final,
+                                      .unsandboxed = query->unsandboxed && query->final,
                                       .commands = ruleset->commands,
                                       .ssh = ruleset->ssh,
                                       .cwd = folder,
                                       .home = ruleset->context.home};
+    if (policy_uses_gateway(ruleset->policy) && !context.unsandboxed) {
+        context.at_gateway = gateway_check_command;
+        context.gateway_argument = ruleset;
+    }
     bool allowed = command_check_script(&context, query->subject, &finding);
     struct record record = {.verdict = finding.verdict,
                             .subject = allowed ? query->subject : finding.subject,
                             .value = allowed ? NULL : finding.value};
     record.verdict.kind = KIND_COMMAND;
+    return fill_result(ruleset, &record, result, error);
+}
+
+static bool query_git(const struct ruleset *ruleset, const struct query *query,
+                      struct query_result *result, struct error *error)
+{
+    AUTO_BUFFER struct buffer subject = {0};
+    const struct git_rules *git = net_rules_git(ruleset->network);
+    struct git_action action;
+    if (!git_action_parse(&action, query->subject, error))
+        return false;
+    git_action_format(&action, &subject);
+    if (subject.failed)
+        return fail_memory(error);
+    const struct endpoint *server = &action.remote.server;
+    struct record record = {.verdict = net_check(ruleset->network, server),
+                            .subject = subject.data};
+    /* A host that no git rule names serves any repository, if it can be reached. */
+    bool is_ruled = git_rules_naming(git, &server->host, 0) || !verdict_allows(&record.verdict);
+    if (is_ruled && !net_denies(ruleset->network, server))
+        record.verdict = git_check(git, &action);
+    record.verdict.kind = KIND_GIT;
     return fill_result(ruleset, &record, result, error);
 }
 
@@ -311,6 +354,8 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
         return query_package(ruleset, query, result, error);
     if (query->kind == KIND_COMMAND)
         return query_command(ruleset, query, result, error);
+    if (query->kind == KIND_GIT)
+        return query_git(ruleset, query, result, error);
     if (query->kind == KIND_ENV)
         return query_env(ruleset, query, result, error);
     if (query->kind == KIND_SOCKET)

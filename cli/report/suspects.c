@@ -190,6 +190,7 @@ static void search_sockets(struct search *search)
     bool uses_agent = has_word(search, "git") && git_uses_ssh(search);
     for (size_t i = 0; i < COUNT_OF(ssh_clients); i++)
         uses_agent |= has_word(search, ssh_clients[i]);
+    uses_agent &= !policy_uses_gateway(search->ruleset->policy);
     if (uses_agent && suspect_socket(search, context_variable(context, "SSH_AUTH_SOCK"),
                                      "ssh asks the agent for keys"))
         suspect_variable(search, "SSH_AUTH_SOCK", "ssh finds the agent by it");

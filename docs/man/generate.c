@@ -22,6 +22,8 @@ static void add_text(struct buffer *out, const char *font, const char *text)
     for (; *text; text++) {
         if (*text == '-' || *text == '\\')
             buffer_add_text(out, *text == '-' ? "\\-" : "\\e");
+        else if (*text == '|')
+            buffer_add_text(out, "|\\:"); /* a long list of choices may break here */
         else if (*text != '`')
             buffer_add_char(out, *text);
     }

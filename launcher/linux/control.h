@@ -9,6 +9,7 @@
 struct linux_sandbox {
     struct sandbox common;
     struct bridge *bridge;
+    struct gateway *gateway; /* NULL in direct mode */
     struct confine *confine;
     struct interception_files interception_files;
     struct cgroup cgroup;

@@ -21,7 +21,7 @@ static bool is_network_record(const struct record *record)
     return record->host && record->action &&
            (verdict->grant == GRANT_NONE || verdict->grant == GRANT_DOMAIN ||
             verdict->grant == GRANT_LOCAL || verdict->grant == GRANT_REQUEST ||
-            verdict->grant == GRANT_PACKAGE);
+            verdict->grant == GRANT_PACKAGE || verdict->grant == GRANT_GIT);
 }
 
 static bool read_record(struct record *record, struct cursor *in)

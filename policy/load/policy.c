@@ -208,6 +208,20 @@ static bool impose(struct policy *policy, const struct policy *managed)
     return !(managed->source_count || managed->warnings.count) || managed_impose(policy, managed);
 }
 
+/* Under the `agent` template, listing a host for SSH or git chooses the gateway. */
+static void choose_ssh_mode(struct policy *policy)
+{
+    const struct rule_list *const lists[] = {&policy->ssh.allowed_hosts, &policy->git.fetch,
+                                             &policy->git.push};
+    bool of_agent = false;
+    for (size_t i = 0; i < policy->source_count; i++)
+        of_agent |= policy->sources[i].kind == SOURCE_TEMPLATE &&
+                    text_equal(policy->sources[i].name, "agent");
+    for (size_t i = 0; of_agent && !policy->ssh.mode.text && i < COUNT_OF(lists); i++)
+        if (lists[i]->count)
+            policy->ssh.mode = (struct rule){"gateway", lists[i]->items->origin};
+}
+
 static bool load_all_sources(struct loading *loading)
 {
     struct policy *policy = loading->policy;
@@ -227,6 +241,7 @@ static bool load_all_sources(struct loading *loading)
         !impose(policy, &loading->managed) || !rule_lists_unique(policy) ||
         !list_other_files(loading))
         return fail_memory(error);
+    choose_ssh_mode(policy);
     if (request->strict && policy->unenforced)
         return fail(error, "%s (under --strict or a hook, this is an error)", policy->unenforced);
     if (named && request->warn_dropped &&

@@ -107,8 +107,7 @@ static bool read_lfs_request(struct git_request *request, bool reads, const char
     const char *start = strstr(path, "/info/lfs/");
     if (!start)
         start = strstr(path, "/gitlab-lfs/");
-    if (!start || start[strspn(start, LFS_PATH)] != start[strcspn(start, "?")] ||
-        strcasestr(start, "-pack"))
+    if (!start || strspn(start, LFS_PATH) != strcspn(start, "?") || strcasestr(start, "-pack"))
         return false;
     request->kind = GIT_REQUEST_PLAIN;
     request->action.pushes = !reads;

@@ -39,6 +39,7 @@ struct net_rules {
     struct domain_set domains; /* with the hosts of allowedRequests */
     struct request_set requests;
     struct package_rules packages;
+    struct git_rules git;
     struct address_set allowed_addresses, denied_addresses;
     struct table local_ports; /* from allowLocalOutboundPorts */
     struct table allowed_countries, managed_countries, denied_countries, denied_asns;
@@ -276,6 +277,22 @@ static bool add_lists(struct net_rules *rules, struct restrictions *found, struc
     return true;
 }
 
+static bool add_git_rules(struct net_rules *rules, const struct policy *policy,
+                          struct restrictions *found, struct error *error)
+{
+    if (!git_rules_build(&rules->git, &policy->git, error))
+        return false;
+    found->any |= rules->git.count || policy_uses_gateway(policy);
+    found->managed |= policy_uses_gateway(policy) && policy->ssh.mode.origin.managed;
+    for (size_t i = 0; i < rules->git.count; i++) {
+        const struct git_entry *entry = &rules->git.entries[i];
+        rules->allows_addresses |= entry->remote.server.host.is_address;
+        if (!add_number(rules, &rules->named_ports, entry->remote.server.port, entry->rule, error))
+            return false;
+    }
+    return true;
+}
+
 /* Returns the index of the field's value in `words`, 0 if the field isn't set, or -1 for an unknown
  * value. */
 static int parse_choice(const struct rule *rule, const char *field, const char *const words[3],
@@ -391,7 +408,7 @@ struct net_rules *net_rules_build(const struct policy *policy, enum net_role rol
         rules->no_loopback = (struct rule){"false", outbound->origin};
     struct restrictions found = {.any = policy->secrets.count > 0};
     if (!read_choices(rules, error) || !add_lists(rules, &found, error) ||
-        !check_databases(rules, error) ||
+        !add_git_rules(rules, policy, &found, error) || !check_databases(rules, error) ||
         !package_rules_build(&rules->packages, &policy->packages, error)) {
         net_rules_free(rules);
         return NULL;
@@ -417,6 +434,7 @@ void net_rules_free(struct net_rules *rules)
     domain_set_free(&rules->domains);
     request_set_free(&rules->requests);
     package_rules_free(&rules->packages);
+    git_rules_free(&rules->git);
     address_set_free(&rules->allowed_addresses);
     address_set_free(&rules->denied_addresses);
     arena_free(&rules->arena);
@@ -695,7 +713,12 @@ static struct verdict check_host(const struct net_rules *rules, const struct hos
     const char *reason = host->is_address ? special_address_reason(rules, &host->address) : NULL;
     if (reason)
         return denied_special_address(reason);
-    return found.broad.rule ? allowed_by(found.broad) : unlisted(rules);
+    if (found.broad.rule)
+        return allowed_by(found.broad);
+    /* The proxy's filter lets only git's own requests through to such a host. */
+    const struct rule *of_git = git_rules_naming(&rules->git, host, port);
+    return of_git ? allowed_by((struct hit){git_rules_field(&rules->git, of_git), of_git})
+                  : unlisted(rules);
 }
 
 struct verdict net_check(const struct net_rules *rules, const struct endpoint *target)
@@ -713,6 +736,11 @@ struct verdict net_check_request(const struct net_rules *rules, const struct end
     if (verdict.grant == GRANT_REQUEST && rules->unlisted == VERDICT_ASK)
         verdict.outcome = VERDICT_ASK;
     return verdict;
+}
+
+const struct git_rules *net_rules_git(const struct net_rules *rules)
+{
+    return &rules->git;
 }
 
 const struct request_set *net_rules_requests(const struct net_rules *rules)

@@ -186,6 +186,31 @@ static bool parse_git_key(struct grant_value *value, const char *text, struct er
     return valid;
 }
 
+static bool parse_git_action(struct grant_value *value, const char *text, struct error *error)
+{
+    struct git_action action;
+    if (!git_action_parse(&action, text, error))
+        return false;
+    if (action.deletes)
+        return fail(error, "allow the push, and set git.allowDelete by hand");
+    value->field = action.pushes ? GIT_PUSH : GIT_FETCH;
+    git_remote_format(&action.remote, &value->entry);
+    if (action.ref)
+        buffer_printf(&value->entry, " %s", action.ref);
+    return true;
+}
+
+/* For an entry that is stored as it is typed. */
+static bool parse_entry(struct grant_value *value, const char *text, struct error *error)
+{
+    struct arena arena = {0};
+    const char *entry = field_accept_text(field_find(value->field), text, &arena, error);
+    if (entry)
+        buffer_add_text(&value->entry, entry);
+    arena_free(&arena);
+    return entry != NULL;
+}
+
 bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, const char *text,
                        const struct context *context, const char *start, struct error *error)
 {
@@ -200,6 +225,9 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         [GRANT_ENV] = {"env.except", .kind = KIND_ENV},
         [GRANT_SOCKET] = {"network.allowUnixSockets", .kind = KIND_SOCKET},
         [GRANT_GIT_CONFIG] = {"filesystem.allowGitConfigKeys", .kind = KIND_WRITE},
+        [GRANT_GIT] = {GIT_FETCH, .kind = KIND_GIT},
+        [GRANT_SSH] = {"ssh.allowedHosts", .kind = KIND_COMMAND},
+        [GRANT_SSH_COMMAND] = {"ssh.allowedCommands", .kind = KIND_COMMAND},
     };
     bool parsed = true;
     *value = blanks[grant];
@@ -215,6 +243,10 @@ bool grant_value_parse(struct grant_value *value, enum verdict_grant grant, cons
         parsed = parse_package(value, text, error);
     } else if (grant == GRANT_REQUEST) {
         parsed = parse_request(value, text, error);
+    } else if (grant == GRANT_GIT) {
+        parsed = parse_git_action(value, text, error);
+    } else if (grant == GRANT_SSH || grant == GRANT_SSH_COMMAND) {
+        parsed = parse_entry(value, text, error);
     } else if (grant == GRANT_GIT_CONFIG) {
         parsed = parse_git_key(value, text, error);
     } else if (value->kind == KIND_URL) {

@@ -1,6 +1,7 @@
 #include "policy/trust/review_gateway.h"
 
 #include "base/text.h"
+#include "policy/gateway_check.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/git_rules.h"
 #include "policy/net/net_rules.h"
@@ -17,6 +18,14 @@ static void review_lent(const struct review *review, const char *name)
         findings_add(review->findings, name, &entry, LENDS_KEYS, NULL);
 }
 
+static bool stays_reachable(const struct ruleset *ruleset, const struct endpoint *server)
+{
+    const struct gateway_host host = {server->host.text, *server};
+    return net_check_name(ruleset->network, &server->host).outcome != VERDICT_DENY ||
+           (policy_uses_gateway(ruleset->policy) &&
+            gateway_check_host(ruleset, &host, true).outcome == VERDICT_ALLOW);
+}
+
 /* A host that no git rule names any more serves every repository and ref again. */
 static void review_dropped_hosts(const struct review *review, const char *name)
 {
@@ -28,7 +37,7 @@ static void review_dropped_hosts(const struct review *review, const char *name)
     for (size_t i = 0; field_entry(field, review->baseline, i, &entry); i++)
         if (!endpoint_parse(&server, entry.text, strcspn(entry.text, "/"), GIT_HTTPS_PORT,
                             &ignored) ||
-            !git_rules_naming(kept, &server.host, 0))
+            (!git_rules_naming(kept, &server.host, 0) && stays_reachable(review->project, &server)))
             findings_add_dropped(review, field, &entry);
 }
 

@@ -7,6 +7,7 @@
 #include "policy/net/net_rules.h"
 #include "policy/net/port_map.h"
 #include "policy/trust/review_fields.h"
+#include "policy/trust/review_gateway.h"
 #include "policy/trust/review_requests.h"
 #include "policy/trust/trust.h"
 #include <string.h>
@@ -95,6 +96,17 @@ static bool rebuild_network(struct ruleset *ruleset, struct error *error)
     return ruleset->network != NULL;
 }
 
+static bool withhold_keys(struct ruleset *ruleset, const struct sink *sink, struct error *error)
+{
+    bool changed = false;
+    if (!gateway_withhold(ruleset->policy, ruleset->policy->lender, &changed))
+        return fail_memory(error);
+    if (changed)
+        sink_warn(sink, "the ssh and git grants of this project's policy are ignored until you run "
+                        "`picket trust`");
+    return !changed || ruleset_rebuild(ruleset, error);
+}
+
 bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct error *error)
 {
     struct policy *policy = ruleset->policy;
@@ -127,7 +139,7 @@ bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct
         copy_value(field, policy, policy->lender);
         changed = true;
     }
-    if (!withhold_secrets(policy, sink, &changed, error))
+    if (!withhold_secrets(policy, sink, &changed, error) || !withhold_keys(ruleset, sink, error))
         return false;
     return !changed || (rebuild_network(ruleset, error) && ruleset_rebuild_paths(ruleset, error));
 }
@@ -157,6 +169,8 @@ static bool add_restrictions(const struct field *field, struct policy *baseline,
 /* The sources go along, so that they are protected, and their denies outrank the baseline's. */
 static bool add_project(struct policy *baseline, const struct policy *project)
 {
+    const struct policy before = *baseline;
+    bool changed = false;
     FIELD_EACH (field)
         if (!field_has_members(field) && !(field->traits & TRAIT_NESTED) &&
             !add_restrictions(field, baseline, project))
@@ -171,7 +185,7 @@ static bool add_project(struct policy *baseline, const struct policy *project)
             return false;
         baseline->sources[baseline->source_count++] = *source;
     }
-    return rule_lists_unique(baseline);
+    return gateway_withhold(baseline, &before, &changed) && rule_lists_unique(baseline);
 }
 
 struct ruleset *untrusted_restrict(struct ruleset *ruleset, const struct policy_request *request,

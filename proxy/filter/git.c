@@ -6,7 +6,13 @@
 #include "proxy/wire/git_push.h"
 
 #define LFS_BATCH_MAX_BYTES ((size_t)1 << 20)
+#define REFUSED_PUSH_MAX_BYTES ((size_t)32 << 20)
 #define PUSH_RESULT "application/x-git-receive-pack-result"
+
+struct push_state {
+    struct git_push push;
+    bool refused;
+};
 
 /* In the service's report mode, a denial is only recorded. */
 static enum filter_step conclude(struct exchange *exchange, const struct git_request *request,
@@ -30,12 +36,18 @@ static enum filter_step conclude(struct exchange *exchange, const struct git_req
     return step;
 }
 
-static enum filter_step judge_push(struct git_push *push, struct exchange *exchange,
+/* git takes an answer that comes before the end of its pack for a cue to send the rest as another
+ * request. So a refused push is read to its end, and one too large for that gets the plain 403. */
+static enum filter_step judge_push(struct push_state *state, struct exchange *exchange,
                                    struct git_request *request)
 {
     AUTO_BUFFER struct buffer report = {0};
     const struct held_body *body = &exchange->request_body;
-    if (!push->problem &&
+    struct git_push *push = &state->push;
+    bool has_room = !body->complete && body->bytes.size < REFUSED_PUSH_MAX_BYTES;
+    if (state->refused && has_room)
+        return exchange_hold(exchange, REFUSED_PUSH_MAX_BYTES);
+    if (!state->refused &&
         git_push_parse(push, cursor_over(body->bytes.data, body->bytes.size)) == PARSE_INCOMPLETE) {
         if (!body->complete)
             return exchange_hold(exchange, GIT_PUSH_MAX_BYTES);
@@ -43,7 +55,10 @@ static enum filter_step judge_push(struct git_push *push, struct exchange *excha
     }
     request->verdict =
         git_push_check(push, net_rules_git(exchange->rules.network), &request->action, &report);
-    return conclude(exchange, request, &report);
+    state->refused = !verdict_allows(&request->verdict) && !exchange->rules.binding;
+    if (state->refused && has_room && report.size)
+        return exchange_hold(exchange, REFUSED_PUSH_MAX_BYTES);
+    return conclude(exchange, request, body->complete ? &report : NULL);
 }
 
 /* Servers in Go match a key in any letter case, so an unknown key could be a second operation. */
@@ -98,12 +113,12 @@ static enum filter_step judge_git(struct filter *filter, struct exchange *exchan
 static void forget_push(struct filter *filter, struct exchange *exchange)
 {
     (void)exchange;
-    git_push_free(filter->state);
+    git_push_free(&((struct push_state *)filter->state)->push);
 }
 
 const struct filter_ops git_filter = {
     .rank = FILTER_RANK_GIT,
-    .state_size = sizeof(struct git_push),
+    .state_size = sizeof(struct push_state),
     .request = judge_git,
     .end = forget_push,
 };

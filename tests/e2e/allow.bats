@@ -175,7 +175,7 @@ not_allowed() {
 }
 
 @test "bad input and broken policies are refused" {
-    not_allowed 'domain|request|read|write|command|local|env|socket|git-config VALUE' host a.test
+    not_allowed 'domain|request|package|read|write|command|local|env|socket|git-config|git|ssh|ssh-command VALUE' host a.test
     not_allowed '"a.test"' domain https://a.test/x
     not_allowed 'from 1 to 65535' local 0
     policy '{"network": 1}'

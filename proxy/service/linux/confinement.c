@@ -104,7 +104,7 @@ bool confinement_enter(const char *who, const struct sink *sink, struct error *e
 /* With no descriptor to be had, Landlock would add nothing. */
 bool confinement_enter_sealed(struct error *error)
 {
-    return (capabilities_drop(0) && forbid_dumps() &&
+    return (capabilities_drop(0) && confinement_forbid_dumps() &&
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0 && limit_calls()) ||
            fail_errno(error, "can't confine a process of picket's");
 }

@@ -225,8 +225,14 @@ END
 
 @test "under allowShell a terminal passes through, with its size and Ctrl-C but no escapes" {
     gateway "$HOSTS, \"allowShell\": true"
+    # An ordinary user's sshd can't give a terminal to the group tty, so this one knows of none.
+    grep -v '^tty:' /etc/group >"$OUTSIDE/group"
+    sed '/^ListenAddress/d' "$SSHD/sshd_config" >"$OUTSIDE/config"
+    start bwrap --die-with-parent --dev-bind / / --dev /dev --ro-bind "$OUTSIDE/group" /etc/group \
+        /usr/sbin/sshd -D -f "$OUTSIDE/config" -p 2223 &>/dev/null
+    eventually listening 2223
     timeout 120 python3 -IS "$TESTS/lib/terminal.py" <<'END'
-enter("picket -- ssh box")
+enter("picket -- ssh -p 2223 box")
 expect(r"\$ $")
 press("stty size\r")
 expect("24 200")
@@ -270,7 +276,7 @@ no_session_is_left() {
     grep -Eq '^Max open files +0 +0 ' "/proc/$guard/limits"
 }
 
-@test "a named sandbox has the gateway, and so has one that nests or has native writes" {
+@test "named and nesting sandboxes have the gateway, and the host's network has none" {
     run picket --sandbox dev -- ssh box echo named
     assert_output named
     run picket --sandbox dev -- ssh box id
