@@ -47,10 +47,10 @@ objects = $(1:%.c=$(BUILD)/obj/%.o)
 
 # Each top folder becomes one archive, linked before those that it may use. The exceptions are the
 # entry points, the sandbox's init, which is a program of its own but for its protocol, and the
-# programs that mk/proxy_child.mk builds.
+# programs that mk/proxy_child.mk and mk/gateway.mk build.
 PROGRAM_SOURCES := cli/main.c $(call sources,cli/cmd)
 folder_sources = $(filter-out $(PROGRAM_SOURCES) $(INIT_FOLDER_SOURCES) netns/linux/child/% \
-	proxy/service/linux/generate/%,$(call sources,$(1)))
+	launcher/linux/gateway/session/% proxy/service/linux/generate/%,$(call sources,$(1)))
 INIT_FOLDER_SOURCES := $(filter-out launcher/init/protocol/%,$(call sources,launcher/init))
 FOLDERS := cli launcher netns proxy policy base
 archives = $(1:%=$(BUILD)/%.a)

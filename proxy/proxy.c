@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "policy/packages/package_rules.h"
+#include "proxy/filter/git.h"
 #include "proxy/filter/request_rules.h"
 #include "proxy/filter/secrets.h"
 #include "proxy/filter/side_request.h"
@@ -54,6 +55,7 @@ struct proxy *proxy_new_shared(struct event_base *base, const struct auth_ops *a
     proxy->exchanges = (struct exchange_context){base, sink, proxy->shared};
     proxy_add_filter(proxy, &request_rules_filter, NULL);
     proxy_add_filter(proxy, &package_filter, NULL);
+    proxy_add_filter(proxy, &git_filter, NULL);
     proxy_add_filter(proxy, &secrets_filter, NULL);
     return proxy;
 }

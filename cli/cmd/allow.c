@@ -7,7 +7,8 @@
 #include "cli/live/policy_change.h"
 #include "policy/tools/grant_value.h"
 
-#define KINDS "domain|request|package|read|write|command|local|env|socket|git-config"
+#define KINDS                                                                                      \
+    "domain|request|package|read|write|command|local|env|socket|git-config|git|ssh|ssh-command"
 
 struct allow_flags {
     struct policy_choice policy;
@@ -53,7 +54,7 @@ static int allow_main(const struct invocation *invocation)
     if (grant == GRANT_NONE || invocation->operand_count < 2)
         return cli_error("write `%s allow " KINDS " VALUE`", invocation->program);
     /* `allow command git push` would allow all of git. */
-    if (grant == GRANT_COMMAND && invocation->operand_count > 2)
+    if ((grant == GRANT_COMMAND || grant == GRANT_SSH_COMMAND) && invocation->operand_count > 2)
         return cli_error("give one command, in quotes: `%s allow command 'git push'`",
                          invocation->program);
     AUTO_STRVEC struct strvec values = {0};

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KINDS "read|write|command|url|request|package|env|socket"
+#define KINDS "read|write|command|url|request|package|git|env|socket"
 /* JSON may escape each byte of a subject as six bytes. */
 #define LINE_MAX_BYTES (8 * QUERY_MAX_BYTES)
 
@@ -43,7 +43,7 @@ static bool parse_kind(const char *name, struct query *query, struct error *erro
 {
     return verdict_kind_parse(name, &query->kind) ||
            fail(error,
-                "the kind must be read, write, command, url, request, package, env or socket");
+                "the kind must be read, write, command, url, request, package, git, env or socket");
 }
 
 static bool parse_operands(const struct invocation *invocation, struct query *query,

@@ -5,6 +5,7 @@
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/fs/temporary_name.h"
+#include "policy/net/git_rules.h"
 #include "policy/net/request_set.h"
 #include "policy/packages/package_rules.h"
 #include "policy/query.h"
@@ -123,12 +124,18 @@ static bool is_of_package(const struct record *record)
             text_equal(rule, PACKAGES_DENY));
 }
 
+/* Its value then says what git tried, as in "push HOST/PATH REF". */
+static bool is_of_git(const struct record *record)
+{
+    return git_decided(&record->verdict) && record->value && strchr(record->value, ' ');
+}
+
 static const char *identity_of(const struct ruleset *ruleset, const struct record *record,
                                char storage[PATH_MAX])
 {
     if (is_of_request(record) && record->verdict.pattern)
         return record->verdict.pattern;
-    if (record->verdict.grant == GRANT_REQUEST || is_of_package(record))
+    if (record->verdict.grant == GRANT_REQUEST || is_of_package(record) || is_of_git(record))
         return record_value(record);
     if (record->verdict.grant == GRANT_GIT_CONFIG)
         return record_value(record);
@@ -157,6 +164,10 @@ static void describe_subject(const struct ruleset *ruleset, const struct record 
         buffer_printf(&whole, "%s in git's config", record_value(record));
     else if (is_of_package(record))
         buffer_add_text(&whole, record_value(record));
+    else if (is_of_git(record))
+        buffer_printf(&whole, "git %s", record->value);
+    else if (record->layer == LAYER_SSH && record->verdict.kind == KIND_COMMAND && record->host)
+        buffer_printf(&whole, "%s on %s", record->subject, record->host);
     else if (is_of_request(record))
         buffer_printf(&whole, "%s %s", record->action, record->subject);
     else if (record->verdict.kind == KIND_ENV)
@@ -278,6 +289,7 @@ static void add_denial(struct denial_counts *counts, const struct ruleset *rules
     char storage[PATH_MAX];
     struct denial denial = {relevance_of(record),
                             is_of_package(record)   ? KIND_PACKAGE
+                            : is_of_git(record)     ? KIND_GIT
                             : is_of_request(record) ? KIND_REQUEST
                                                     : record->verdict.kind,
                             record->verdict.grant, strdup(identity_of(ruleset, record, storage)),

@@ -43,9 +43,9 @@ static void choose_denials(struct summary *summary, const struct denial_counts *
 static const char *verb_of(const struct denial *denial)
 {
     static const char *const verbs[KIND_LAST + 1] = {
-        [KIND_URL] = "reach",    [KIND_READ] = "read",    [KIND_WRITE] = "write",
-        [KIND_COMMAND] = "run",  [KIND_ENV] = "see",      [KIND_SOCKET] = "use",
-        [KIND_REQUEST] = "send", [KIND_PACKAGE] = "fetch"};
+        [KIND_URL] = "reach",    [KIND_READ] = "read",     [KIND_WRITE] = "write",
+        [KIND_COMMAND] = "run",  [KIND_ENV] = "see",       [KIND_SOCKET] = "use",
+        [KIND_REQUEST] = "send", [KIND_PACKAGE] = "fetch", [KIND_GIT] = "run"};
     return denial->grant == GRANT_GIT_CONFIG ? "set" : verbs[denial->kind];
 }
 

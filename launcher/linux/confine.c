@@ -9,6 +9,7 @@
 #include "base/path_resolve.h"
 #include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"
+#include "launcher/init/protocol/ssh_gateway.h"
 #include "launcher/linux/account_files.h"
 #include "launcher/linux/enforcement.h"
 #include "launcher/linux/exec_masks.h"
@@ -143,7 +144,7 @@ static bool choose_write_mechanism(struct confine *confine, struct error *error)
 bool preflight_is_followed(const struct ruleset *ruleset)
 {
     return command_rules_reach(ruleset->commands) != REACH_START &&
-           (!ssh_rules_in_force(ruleset->ssh) || !kernel_probe().no_listener);
+           (!ssh_rules_in_force(ssh_rules_if_direct(ruleset->ssh)) || !kernel_probe().no_listener);
 }
 
 static bool warn_of_exec_fallback(const struct confine *confine, struct error *error)
@@ -159,8 +160,10 @@ static bool warn_of_exec_fallback(const struct confine *confine, struct error *e
         return sink_fallback(
             confine->sink, error,
             "rules such as \"%s\"%s are checked only before the start, because %s", rule->text,
-            ssh_rules_in_force(confine->ruleset->ssh) ? ", and ssh commands," : "", cause);
-    return !ssh_rules_in_force(confine->ruleset->ssh) ||
+            ssh_rules_in_force(ssh_rules_if_direct(confine->ruleset->ssh)) ? ", and ssh commands,"
+                                                                           : "",
+            cause);
+    return !ssh_rules_in_force(ssh_rules_if_direct(confine->ruleset->ssh)) ||
            sink_fallback(confine->sink, error,
                          "ssh commands are checked only before the start, because %s", cause);
 }
@@ -168,9 +171,11 @@ static bool warn_of_exec_fallback(const struct confine *confine, struct error *e
 static bool choose_exec_mechanism(struct confine *confine, struct error *error)
 {
     const struct ruleset *ruleset = confine->ruleset;
-    if (!command_rules_deny_any(ruleset->commands) && !ssh_rules_in_force(ruleset->ssh))
+    if (!command_rules_deny_any(ruleset->commands) &&
+        !ssh_rules_in_force(ssh_rules_if_direct(ruleset->ssh)))
         return true;
-    if (ssh_rules_in_force(ruleset->ssh) && net_rules_mode(ruleset->network) == NET_HOST &&
+    if (ssh_rules_in_force(ssh_rules_if_direct(ruleset->ssh)) &&
+        net_rules_mode(ruleset->network) == NET_HOST &&
         !sink_fallback(
             confine->sink, error,
             "the ssh rules bind only programs called ssh, because network.mode is \"host\""))
@@ -739,6 +744,10 @@ static bool add_landlock_steps(struct confine *confine, struct error *error)
     add_step(confine, STEP_LET_WRITE_EXISTING, "/dev");
     add_step(confine, STEP_LET_WRITE_EXISTING, "/proc");
     add_step(confine, STEP_LET_WRITE, "/dev/shm");
+    if (policy_uses_gateway(confine->ruleset->policy) && confine->flags & LOCKDOWN_LIMITS_SOCKETS) {
+        add_step(confine, STEP_LET_CONNECT, GATEWAY_SOCKET);
+        add_step(confine, STEP_LET_CONNECT, GATEWAY_AGENT_SOCKET);
+    }
     if (!confine->rules->share_tmp)
         add_step(confine, STEP_LET_WRITE, "/tmp");
     for (size_t i = 0; i < confine->mounts.count; i++)
@@ -811,7 +820,7 @@ static bool encode_lockdown(struct confine *confine, struct error *error)
     buffer_add_u8(&handoff->lockdown, STEP_END);
     if (confine->flags & LOCKDOWN_TRAPS_EXEC) {
         command_rules_encode(confine->ruleset->commands, &handoff->lockdown);
-        ssh_rules_encode(confine->ruleset->ssh, &handoff->lockdown);
+        ssh_rules_encode(ssh_rules_if_direct(confine->ruleset->ssh), &handoff->lockdown);
         buffer_add_string(&handoff->lockdown, confine->ruleset->context.home);
     }
     return !(confine->steps.failed || handoff->lockdown.failed || handoff->mounts.words.failed ||

@@ -5,6 +5,7 @@
 #include "base/linux/landlock.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
+#include "launcher/linux/gateway/gateway.h"
 #include "launcher/linux/memfd.h"
 #include "launcher/linux/resources.h"
 #include "netns/channel.h"
@@ -44,6 +45,10 @@ static bool prepare_confinement(struct linux_sandbox *sandbox,
     sandbox->bridge = bridge_new(sandbox->common.base, sandbox->common.ruleset, &network,
                                  sandbox->common.sink, error);
     if (!sandbox->bridge)
+        return false;
+    if (policy_uses_gateway(sandbox->common.ruleset->policy) &&
+        !(sandbox->gateway = gateway_new(sandbox->common.base, sandbox->common.ruleset,
+                                         sandbox->common.sink, error)))
         return false;
     struct confine_options files = {.base = sandbox->common.base,
                                     .interception = &sandbox->interception_files,
@@ -103,6 +108,8 @@ static bool send_launch(struct linux_sandbox *sandbox, struct launch *launch,
         [LAUNCH_FD_BRIDGE] = bridge,
         [LAUNCH_FD_TERMINAL] = process->terminal,
         [LAUNCH_FD_CGROUP] = sandbox->cgroup.procs,
+        [LAUNCH_FD_GATEWAY] = gateway_socket(sandbox->gateway),
+        [LAUNCH_FD_AGENT] = gateway_agent_socket(sandbox->gateway),
     };
     uint8_t present[LAUNCH_FD_COUNT];
     int fds[LAUNCH_FD_COUNT];
@@ -227,7 +234,8 @@ struct sandbox *sandbox_start(struct event_base *base, const struct ruleset *rul
 bool sandbox_set_ruleset(struct sandbox *common, const struct ruleset *ruleset, struct error *error)
 {
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
-    if (!bridge_set_ruleset(sandbox->bridge, ruleset, error))
+    if (!bridge_set_ruleset(sandbox->bridge, ruleset, error) ||
+        !gateway_set_ruleset(sandbox->gateway, ruleset, error))
         return false;
     if (!confine_show_policy(sandbox->confine, ruleset, error))
         sink_warn(common->sink, "`picket check` in the sandbox is out of date: %s", error->text);
@@ -241,6 +249,7 @@ void sandbox_set_secret(struct sandbox *sandbox, const char *name, const char *v
 
 bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
 {
+    gateway_close(linux_sandbox_of(sandbox)->gateway);
     return bridge_flush(linux_sandbox_of(sandbox)->bridge, limits);
 }
 
@@ -250,6 +259,7 @@ void sandbox_free(struct sandbox *common)
     /* The bridge is freed before the control, so that an init that is waiting on it exits. */
     interception_files_close(&sandbox->interception_files);
     confine_free(sandbox->confine);
+    gateway_free(sandbox->gateway);
     bridge_free(sandbox->bridge);
     control_free(sandbox->control);
     cgroup_remove(&sandbox->cgroup);

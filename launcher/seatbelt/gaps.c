@@ -69,6 +69,8 @@ static bool report_commands(const struct ruleset *ruleset, const struct sink *si
 {
     const struct rule *rule = command_rules_beyond_programs(ruleset->commands);
     enum command_reach reach = command_rules_reach(ruleset->commands);
+    if (policy_uses_gateway(ruleset->policy))
+        return fail(error, "the SSH gateway needs Linux; on macOS, set ssh.mode to \"direct\"");
     if (reach == REACH_DESCENDANTS_OR_FAIL)
         return fail(error,
                     "command.runtimeExecPolicy is \"argv\", but macOS can't check a program's "

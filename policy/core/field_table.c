@@ -241,8 +241,14 @@ const struct field policy_fields[] = {
      SYNTAX_COMMAND},
 
     SECTION("ssh",
-            "Where ssh may go, and what it may run there. In force once either list of hosts is "
-            "set. The network rules must allow the host too."),
+            "Where ssh may go, and what it may run there. In direct mode the rules are in force "
+            "once either list of hosts is set, and the network rules must allow the host too."),
+    {"ssh.mode", FIELD_TEXT, AT(ssh.mode), MANAGED_FIXED,
+     {LOOSER_IF_LATER, "lets the command hold your keys, and speak SSH itself", "direct",
+      "gateway|direct"},
+     "`direct` (the default): ssh runs in the sandbox. `gateway`: picket runs it outside, with "
+     "your keys, and `allowedHosts` alone opens a host.",
+     .choices = "direct|gateway", .scope = SCOPE_SANDBOX},
     {"ssh.allowedHosts", FIELD_LIST, AT(ssh.allowed_hosts), MANAGED_IGNORED,
      {LOOSER_IF_WIDENED, "allows SSH to another host"},
      "If set, the only hosts that may be reached. `*` may stand anywhere in a name.",
@@ -265,6 +271,33 @@ const struct field policy_fields[] = {
      {LOOSER_IF_OFF, "lets denied commands run over SSH"},
      "Apply `command.deny` to remote commands too.", .scope = SCOPE_REMOTE_COMMAND,
      .needs = "allowedHosts|deniedHosts"},
+    {"ssh.allowShell", FIELD_SWITCH, AT(ssh.allow_shell), MANAGED_OFF,
+     {LOOSER_IF_ON, "opens a remote shell, in which any command runs"},
+     "In gateway mode, permit a login with no command, and a terminal. What is typed there is "
+     "not checked.", .scope = SCOPE_SANDBOX},
+    {"ssh.transfers", FIELD_TEXT, AT(ssh.transfers), MANAGED_FIXED,
+     {LOOSER_IF_LATER, "lets files be copied over SSH", "none", "none|download|both"},
+     "What scp, sftp and rsync may do in gateway mode: `none` (the default), `download` or `both`.",
+     .choices = "none|download|both", .scope = SCOPE_SANDBOX},
+    {"ssh.allowSigning", FIELD_SWITCH, AT(ssh.allow_signing), MANAGED_OFF,
+     {LOOSER_IF_ON, "lets the command sign commits with your keys"},
+     "In gateway mode, let git sign with the keys of your agent, which can't be used to log in.",
+     .scope = SCOPE_SANDBOX},
+
+    SECTION("git",
+            "A host that is named here serves git to these repositories and refs alone, over HTTPS "
+            "and through the SSH gateway."),
+    {"git.fetch", FIELD_LIST, AT(git.fetch), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "allows fetching from a repository"},
+     "Repositories that may be cloned and fetched, as `HOST/PATH`. `*` stands for part of one "
+     "name, and a final `**` for any depth.", SYNTAX_GIT_REPOSITORY, .label = "git fetch"},
+    {"git.push", FIELD_LIST, AT(git.push), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "allows pushing to a repository"},
+     "For each repository, a list of the refs that may be pushed, like `refs/heads/agent/*`, where "
+     "`*` stands for any characters. It implies `fetch`.", SYNTAX_GIT_PUSH, .label = "git push"},
+    {"git.allowDelete", FIELD_SWITCH, AT(git.allow_delete), MANAGED_OFF,
+     {LOOSER_IF_ON, "lets the command delete remote branches and tags"},
+     "Let those refs be deleted too.", .needs = "push"},
 
     SECTION("devices", "Which devices in `/dev` may be used.", .scope = SCOPE_SANDBOX),
     {"devices.mode", FIELD_TEXT, AT(devices.mode), MANAGED_FIXED,

@@ -84,7 +84,14 @@ struct policy_command {
 
 struct policy_ssh {
     struct rule_list allowed_hosts, denied_hosts, allowed_commands, denied_commands;
-    struct opt_bool allow_all_commands, inherit_deny;
+    struct opt_bool allow_all_commands, inherit_deny, allow_shell, allow_signing;
+    struct rule mode, transfers;
+};
+
+struct policy_git {
+    struct rule_list fetch;
+    struct rule_list push; /* `REPOSITORY REF`, one for each ref */
+    struct opt_bool allow_delete;
 };
 
 struct policy_devices {
@@ -168,6 +175,7 @@ struct policy {
     struct policy_filesystem filesystem;
     struct policy_command command;
     struct policy_ssh ssh;
+    struct policy_git git;
     struct policy_devices devices;
     struct policy_macos macos;
     struct policy_env env;
@@ -234,6 +242,7 @@ const struct policy_source *policy_project(const struct policy *policy);
 /* The position of an origin in the order of precedence: templates, then files, each with parents
  * first, then flags, then what is managed. */
 size_t policy_precedence(const struct policy *policy, const struct origin *origin);
+bool policy_uses_gateway(const struct policy *policy);
 bool policy_source_is_always(const struct policy_source *source);
 /* The last source that the origin names, or NULL, as for a flag or a default. */
 const struct policy_source *policy_source_of(const struct policy *policy,

@@ -56,6 +56,7 @@ enum fs_rank {
     FS_RANK_FLAG = 400,
     FS_RANK_MANAGED = 500,
     FS_RANK_POLICY = 550, /* the names of policy files, in any folder */
+    FS_RANK_SSH = 580,    /* ~/.ssh in gateway mode, but for its public files */
     FS_RANK_ALWAYS = 600
 };
 

@@ -6,7 +6,7 @@
 bool termination_is_needed(const struct net_rules *rules, const struct secret_set *secrets)
 {
     return net_rules_requests(rules)->hosts.count || net_rules_packages(rules)->field ||
-           (secrets && secrets->count);
+           net_rules_git(rules)->count || (secrets && secrets->count);
 }
 
 static void add_termination_reason(struct termination *termination, enum termination_reason reason,
@@ -34,6 +34,8 @@ struct termination termination_find(const struct net_rules *rules, const struct 
     const struct package_rules *packages = net_rules_packages(rules);
     if (package_rules_watch(packages, target))
         add_termination_reason(&found, TERMINATE_FOR_PACKAGES, packages->field, &packages->rule);
+    const struct rule *of_git = git_rules_naming(net_rules_git(rules), &target->host, 0);
+    add_termination_reason(&found, TERMINATE_FOR_GIT, "git", of_git);
     return found;
 }
 
@@ -42,6 +44,10 @@ void termination_list_hosts(const struct net_rules *rules, const struct secret_s
 {
     strvec_add_all(hosts, (const char *const *)net_rules_requests(rules)->names.items);
     package_rules_list_hosts(net_rules_packages(rules), hosts);
+    const struct strvec *of_git = &net_rules_git(rules)->hosts;
+    for (size_t i = 0; i < of_git->count; i++)
+        if (!strvec_has(hosts, of_git->items[i]))
+            strvec_add(hosts, of_git->items[i]);
     for (size_t i = 0; secrets && i < secrets->count; i++) {
         for (size_t j = 0; j < secrets->items[i].host_count; j++) {
             char name[DOMAIN_TEXT_SIZE];
@@ -76,6 +82,9 @@ struct verdict termination_denial(const struct termination *termination,
                                      "start the sandbox again; for `picket proxy`, set "
                                      "proxy.intercept"},
     };
+    if (problem == TERMINATION_NOT_HTTP && termination->reasons & TERMINATE_FOR_GIT)
+        return git_refusal("git rules name this host, and bind only HTTP and the SSH gateway",
+                           "set ssh.mode to \"gateway\" and use the system's ssh, or use HTTPS");
     return (struct verdict){.kind = KIND_URL,
                             .rule = termination->field,
                             .origin =

@@ -73,6 +73,12 @@ static bool append_entry(struct allow_edit *edit, const char *name, const char *
     AUTO_BUFFER struct buffer json = {0};
     const struct field *field = field_find(name);
     add_keys(&keys, name);
+    /* Such an entry is stored as a ref in the list of its repository. */
+    if (field && field->syntax == SYNTAX_GIT_PUSH) {
+        const char *ref = strrchr(entry, ' ') + 1;
+        strvec_add_n(&keys, entry, (size_t)(ref - 1 - entry));
+        entry = ref;
+    }
     (field && field->type == FIELD_NUMBERS ? buffer_add_text : text_add_json)(&json, entry);
     if (keys.failed || json.failed)
         return fail_memory(edit->error);
@@ -443,12 +449,30 @@ static bool edit_packages(struct allow_edit *edit, const struct grant_value *val
     return edit_until_listed(edit, value);
 }
 
+/* The first rule for a host takes away what else it served. */
+static bool edit_git_or_ssh(struct allow_edit *edit, const struct grant_value *value)
+{
+    const struct policy *policy = edit->ruleset->policy;
+    size_t git_hosts = net_rules_git(edit->ruleset->network)->hosts.count;
+    bool ssh_was_free = !policy_uses_gateway(policy) && !policy->ssh.allowed_hosts.count;
+    if (!edit_until_listed(edit, value))
+        return false;
+    if (net_rules_git(edit->ruleset->network)->hosts.count > git_hosts)
+        report_line(edit, "Careful: its host now serves only the repositories in ", "git", "", "");
+    if (ssh_was_free && edit->request->grant == GRANT_SSH)
+        report_line(edit, "Careful: SSH is now limited to the hosts and commands in ", "ssh", "",
+                    "");
+    return true;
+}
+
 static bool edit_for_grant(struct allow_edit *edit, const struct grant_value *value)
 {
     if (value->kind == KIND_PACKAGE)
         return edit_packages(edit, value);
     if (value->kind == KIND_REQUEST)
         return edit_requests(edit, value);
+    if (value->kind == KIND_GIT || text_starts(value->field, "ssh."))
+        return edit_git_or_ssh(edit, value);
     if (!value->subject.size)
         return edit_until_listed(edit, value);
     if (value->kind == KIND_URL && is_limited(edit, value->subject.data))

@@ -10,6 +10,7 @@
 #include "policy/packages/package_rules.h"
 #include "policy/query.h"
 #include "policy/sensitive.h"
+#include "policy/tools/lint_ssh.h"
 #include <string.h>
 
 #define SSH_PORT 22
@@ -271,8 +272,9 @@ static void lint_network(struct lint *lint)
     const struct policy_network *network = &lint->ruleset->policy->network;
     lint_hosts(lint, "network.allowedDomains", "", SOME_PORT, "has no effect, as a deny wins");
     lint_hosts(lint, "network.allowLocalOutboundPorts", "localhost:", 0, "has no effect");
-    lint_hosts(lint, "ssh.allowedHosts", "", SSH_PORT,
-               "is blocked on port 22 by the network rules");
+    if (!policy_uses_gateway(lint->ruleset->policy))
+        lint_hosts(lint, "ssh.allowedHosts", "", SSH_PORT,
+                   "is blocked on port 22 by the network rules");
     if (text_equal(network->mode.text, "host") &&
         (network->denied_domains.count || network->denied_addresses.count ||
          network->allowed_requests.count || network->denied_requests.count))
@@ -295,6 +297,7 @@ bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, str
     FIELD_EACH (field)
         if (field->needs)
             lint_needs(&lint, field);
-    return !lint.failed && rule_list_append(findings, arena, &ruleset->policy->warnings) &&
+    return !lint.failed && lint_ssh(ruleset, findings, arena) &&
+           rule_list_append(findings, arena, &ruleset->policy->warnings) &&
            rule_list_append(findings, arena, &ruleset->policy->idle);
 }
