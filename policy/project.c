@@ -36,6 +36,15 @@ bool project_folder(const struct context *context, char folder[PATH_MAX], struct
                 folder);
 }
 
+void project_root(const struct context *context, char project[PATH_MAX])
+{
+    struct error ignored;
+    if (discover_project(context->cwd, project) && !project_is_global(context, project))
+        path_up(project);
+    else if (!project_folder(context, project, &ignored))
+        text_copy(project, PATH_MAX, context->cwd);
+}
+
 bool project_is_global(const struct context *context, const char *path)
 {
     char resolved[PATH_MAX], user[PATH_MAX];

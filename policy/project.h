@@ -8,6 +8,9 @@
  * govern all of the user's projects. */
 bool project_folder(const struct context *context, char folder[PATH_MAX], struct error *error)
     MUST_USE;
+/* The folder of the context's project policy, else its git root, else its own folder. Named
+ * sandboxes and recorded runs belong to it. */
+void project_root(const struct context *context, char project[PATH_MAX]);
 /* Whether the file is the user's own policy, or lies in the home folder itself or above it. */
 bool project_is_global(const struct context *context, const char *path);
 /* Refuses a policy that is a symlink to outside its own folder. A repository could use one to have

@@ -26,7 +26,7 @@ struct run_flags {
     const char *script, *sandbox, *conversation, *shell, *service_model, *log_file, *audit;
     struct strvec ports, exposed, exposed_writable;
     bool monitor, debug, quiet, strict, fail_on_denial, ask, login, new_session, trusted_only;
-    bool list_templates, features, version;
+    bool list_templates, features, version, record;
 };
 
 #define AT(member) offsetof(struct run_flags, member)
@@ -41,6 +41,8 @@ static const struct option_spec option_table[] = {
     GRANT_OPTIONS(struct run_flags, grants),
     {"ask", 0, OPTION_FLAG, AT(ask),
      .help = "Ask about unlisted hosts, and refused writes and commands"},
+    {"record", 0, OPTION_FLAG, AT(record),
+     .help = "Keep what the command changes, for `changes` and `undo`"},
     {"port", 'p', OPTION_LIST, AT(ports), "[ADDR:]PORT", HINT_NONE,
      "Expose a port to the host; also OUTER:INNER, FIRST-LAST or auto"},
     {"service-execution-model", 0, OPTION_TEXT, AT(service_model), "in-sandbox|on-host", HINT_NONE,
@@ -109,6 +111,7 @@ static bool load_ruleset(struct cli_run *session, struct error *error)
         flagged_request_add(flagged, "filesystem.exposeWritable",
                             options->exposed_writable.items[i], "--expose-host-path-rw");
     flagged_request_add(flagged, "network.defaultAction", options->ask ? "ask" : NULL, "--ask");
+    flagged_request_add(flagged, "history.enabled", options->record ? "true" : NULL, "--record");
     flagged_request_add(flagged, "audit.file", options->audit, "--audit");
     flagged_request_add(flagged, "filesystem.shareTmp", session->shares_tmp ? "true" : NULL,
                         "--conversation");

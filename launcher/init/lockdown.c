@@ -4,6 +4,7 @@
 #include "base/linux/capabilities.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/filter.h"
+#include "launcher/init/broker/recording.h"
 #include "launcher/init/exec/exec_check.h"
 #include "launcher/init/judge_process.h"
 #include "launcher/init/landlock_rules.h"
@@ -62,7 +63,8 @@ static bool prepare_lockdown(struct lockdown *lockdown, struct cursor *encoded, 
     lockdown->broker.host_root = (int)cursor_u32(encoded);
     lockdown->broker.snapshot = (int)cursor_u32(encoded);
     lockdown->broker.rules = lockdown->rules = fs_rules_decode(encoded, error);
-    if (!lockdown->rules)
+    if (!lockdown->rules || (lockdown->broker.flags & LOCKDOWN_KEEPS_HISTORY &&
+                             !recording_start(&lockdown->broker, encoded, error)))
         return false;
     if (lockdown->broker.host_root >= 0 && !fd_close_on_exec(lockdown->broker.host_root, true))
         return fail_errno(error, "the sandbox did not get its descriptor of the host's root");

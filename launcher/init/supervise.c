@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/questions.h"
+#include "launcher/init/broker/recording.h"
 #include "launcher/init/exec/judge_link.h"
 #include "launcher/init/keeper_link.h"
 #include "launcher/init/leftovers.h"
@@ -282,6 +283,7 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
     for (;;) {
         int timeout = sooner(broker_tick(broker), supervisor_timeout_ms(supervisor));
         timeout = sooner(timeout, questions_tick(broker->questions));
+        timeout = sooner(timeout, recording_tick(broker));
         if (poll(waits, COUNT_OF(waits), timeout) < 0 && errno != EINTR)
             return fail_errno(error, "can't watch the command");
         supervisor_tick(supervisor);
@@ -301,5 +303,6 @@ bool supervise_command(const struct launch *launch, struct broker *broker, pid_t
     while (waitpid(-1, NULL, 0) > 0)
         continue;
     gitlink_review(broker);
+    recording_end(broker);
     return true;
 }

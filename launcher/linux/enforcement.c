@@ -66,9 +66,12 @@ static void describe_rule(const char *field, const char *value, const struct ori
 static void find_obstacle_to_mounts(const struct ruleset *ruleset, struct buffer *out)
 {
     const struct rule *fixed = &ruleset->policy->filesystem.enforcement;
+    const struct opt_bool *history = &ruleset->policy->history.enabled;
     const struct fs_rule *deny;
     if (fixed->origin.managed && text_equal(fixed->text, "broker"))
         describe_rule("filesystem.enforcement", fixed->text, &fixed->origin, out);
+    else if (!fixed->origin.managed && history->on && history->origin.managed)
+        describe_rule("history.enabled", NULL, &history->origin, out);
     else if (!fixed->origin.managed && (deny = deny_needing_broker(ruleset->filesystem)))
         describe_rule(deny->field, deny->source.text, &deny->source.origin, out);
 }

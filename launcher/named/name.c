@@ -1,22 +1,11 @@
 #include "launcher/named/name.h"
 
 #include "base/digest.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "launcher/control_socket.h"
-#include "policy/load/discover.h"
 #include "policy/project.h"
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-
-void sandbox_name_project(const struct context *context, char project[PATH_MAX])
-{
-    struct error ignored;
-    if (discover_project(context->cwd, project) && !project_is_global(context, project))
-        path_up(project);
-    else if (!project_folder(context, project, &ignored))
-        text_copy(project, PATH_MAX, context->cwd);
-}
 
 bool sandbox_name_is_valid(const char *text)
 {
@@ -36,7 +25,7 @@ bool sandbox_name_init(struct sandbox_name *name, const char *text, const struct
                     "\"%.80s\" can't name a sandbox: use 1 to %d letters, digits, dots, dashes and "
                     "underscores, with no dot or dash first",
                     text, SANDBOX_NAME_MAX);
-    sandbox_name_project(context, name->project);
+    project_root(context, name->project);
     text_format(whole, sizeof whole, "%s%s", name->text, name->project);
     digest_text(whole, digest);
     text_format(name->key, sizeof name->key, SANDBOX_KEY_PREFIX "%.32s", digest);

@@ -12,8 +12,6 @@ struct sandbox_name {
     char key[48]; /* of its control socket. Other users can see it, so it is a digest */
 };
 
-/* The project is the folder of the context's project policy, else its git root, else its folder. */
-void sandbox_name_project(const struct context *context, char project[PATH_MAX]);
 bool sandbox_name_is_valid(const char *text);
 /* Fails for a malformed name, and on a system that has no named sandboxes. */
 bool sandbox_name_init(struct sandbox_name *name, const char *text, const struct context *context,

@@ -1,6 +1,7 @@
 #include "launcher/seatbelt/gaps.h"
 
 #include "base/text.h"
+#include "launcher/history/plan.h"
 #include "policy/exec/command_rules.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/fs/fs_rules.h"
@@ -141,6 +142,9 @@ static bool report_exemption(const struct ruleset *ruleset, const char *const *a
 bool seatbelt_tell_gaps(const struct ruleset *ruleset, const char *const *arguments,
                         const struct sink *sink, struct error *error)
 {
+    if (ruleset->policy->history.enabled.on &&
+        !history_plan_give_up(ruleset->policy, "macOS has no write broker", sink, error))
+        return false;
     return report_commands(ruleset, sink, error) && report_fields(ruleset->policy, sink, error) &&
            report_moves(ruleset->filesystem, sink, error) &&
            report_exemption(ruleset, arguments, sink, error);

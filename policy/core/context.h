@@ -12,6 +12,9 @@
 #define MANAGED_POLICY_FOLDER "/etc/fence"
 #define MANAGED_POLICY MANAGED_POLICY_FOLDER "/managed.jsonc"
 
+/* The folder in `state` that holds recorded runs. */
+#define HISTORY_FOLDER "history"
+
 struct context {
     char cwd[PATH_MAX];         /* with symlinks resolved */
     char home[PATH_MAX];        /* clean and absolute, symlinks kept; "" if the user has none */

@@ -15,6 +15,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define FIELD "protected"
 #define OF_OLD_GITDIR (FS_PREEXISTING_ONLY | FS_REMOVABLE)
@@ -565,12 +566,34 @@ static bool protect_secrets(struct fs_build *build)
     return ok;
 }
 
+/* Recorded runs hold old copies of files that this run may not read. A missing store needs no rule
+ * if the run hides nothing else, and most runs are thus spared a mask. */
+static bool hide_history(struct fs_build *build)
+{
+    const struct context *context = build->context;
+    const struct policy *policy = build->policy;
+    struct fs_rule model = fs_implied(FS_DENY_READ, FS_RANK_ALWAYS, FIELD, "picket's history");
+    const char *const stores[][2] = {{context->state, HISTORY_FOLDER},
+                                     {context->home, ".local/state/picket/" HISTORY_FOLDER}};
+    char paths[COUNT_OF(stores)][PATH_MAX] = {""};
+    bool always = policy->history.enabled.on || policy->filesystem.deny_read.count;
+    model.flags |= FS_HISTORY;
+    for (size_t i = 0; fs_platform.has_history && i < COUNT_OF(stores); i++) {
+        if (!stores[i][0][0] || !path_join(paths[i], stores[i][0], stores[i][1]) ||
+            (i && text_equal(paths[i], paths[0])) || !(always || access(paths[i], F_OK) == 0))
+            continue;
+        if (!add_named(build, &model, stores[i][0], stores[i][1]))
+            return false;
+    }
+    return true;
+}
+
 bool fs_add_protected(struct fs_build *build)
 {
     const char *workspace = find_workspace(build);
     return protect_picket(build) && protect_data_files(build) && protect_hooks(build) &&
-           hide_proxy_credentials(build) && protect_secrets(build) && protect_home(build) &&
-           protect_linked_git_settings(build) && limit_home_grant(build) &&
+           hide_proxy_credentials(build) && protect_secrets(build) && hide_history(build) &&
+           protect_home(build) && protect_linked_git_settings(build) && limit_home_grant(build) &&
            protect_tree(build, (struct tree){workspace, IN_WORKSPACE}) &&
            protect_other_grants(build, workspace) && protect_repository(build, workspace);
 }

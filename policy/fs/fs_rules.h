@@ -74,6 +74,7 @@ enum fs_flag {
     FS_IN_GITDIR = 512,  /* another file that tells git what to obey */
     FS_REMOVABLE = 1024, /* goes with a nested checkout that is removed */
     FS_REPLACED = 2048,  /* a file of `maskFiles`: the sandbox may have a copy in its place */
+    FS_HISTORY = 4096,   /* hides the recorded runs */
     /* The broker must remember that the run created a file which such a deny matches. */
     FS_AGE_MATTERS = FS_GITFILE | FS_SECRET | FS_GIT_CONFIG,
 };

@@ -127,8 +127,8 @@ static int dispatch_call(struct notification *call)
         return nested_result;
     if (handler->locking == LOCK_NONE)
         return handler->handle(call);
-    int result = handler->locking == LOCK_EXCLUSIVE ? pthread_rwlock_wrlock(lock)
-                                                    : pthread_rwlock_rdlock(lock);
+    bool alone = handler->locking == LOCK_EXCLUSIVE || call->broker->recording;
+    int result = alone ? pthread_rwlock_wrlock(lock) : pthread_rwlock_rdlock(lock);
     if (result != 0)
         return result;
     result = handler->handle(call);

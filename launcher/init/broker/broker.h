@@ -36,6 +36,7 @@ struct broker {
     struct tracer tracer;
     struct waiting_opens waiting;
     struct questions *questions; /* NULL without --ask */
+    struct recording *recording; /* NULL without history */
 };
 
 void broker_init(struct broker *broker, const struct sink *sink);

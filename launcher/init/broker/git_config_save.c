@@ -7,6 +7,7 @@
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/own_copy.h"
 #include "launcher/init/broker/questions.h"
+#include "launcher/init/broker/recording.h"
 #include "policy/fs/git_checkout.h"
 #include "policy/fs/git_config.h"
 #include <errno.h>
@@ -160,7 +161,8 @@ int git_config_save(const struct notification *call, const struct target *from,
     AUTO_FD int parent = -1;
     int result = authorize_open_parent(call, to, CHANGE_ENTRY, &parent);
     if (result != 0 || (result = compare_configs(call, from, to, parent, &after)) != 0 ||
-        (result = authorize_record(call, to->path, &verdict)) != 0)
+        (result = authorize_record(call, to->path, &verdict)) != 0 ||
+        (result = recording_before_copy(call, from, parent, to, parent, RECORD_REMOVAL)) != 0)
         return result;
     model.st_mode = to->exists ? to->status.st_mode : model.st_mode & ~(mode_t)S_IWOTH;
     if ((result = own_copy_install(parent, to->name, &after.text, &model)) != 0)

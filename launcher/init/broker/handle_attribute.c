@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/recording.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
@@ -80,6 +81,10 @@ static int open_by_name(const struct notification *call, const struct target *ta
 {
     AUTO_FD int parent = -1;
     int result = authorize(call, target, CHANGE_CONTENTS, &parent);
+    if (result == 0)
+        result = recording_before(call, target, parent,
+                                  call->trap->operation == OP_TRUNCATE ? RECORD_CONTENTS
+                                                                       : RECORD_ATTRIBUTES);
     if (result != 0 && result != NOTIFY_CONTINUE)
         return result;
     *file = openat(result == 0 ? parent : target->parent, target->name,

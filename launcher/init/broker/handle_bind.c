@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/recording.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
@@ -124,7 +125,8 @@ int handle_bind(struct notification *call)
     int result = target_of_text(&target, call, AT_FDCWD, binding.text, 0);
     if (result != 0 || target.exists || target.slash)
         return authorize_obstacle(call, &target, result);
-    if ((result = authorize(call, &target, CHANGE_ENTRY, &parent)) != 0)
+    if ((result = authorize(call, &target, CHANGE_ENTRY, &parent)) != 0 ||
+        (result = recording_before(call, &target, parent, RECORD_ENTRY)) != 0)
         return result;
     binding.parent = parent;
     return bind_on_host(call, &target, &binding);

@@ -6,6 +6,7 @@
 #include "launcher/init/broker/broker.h"
 #include "launcher/init/broker/git_config_save.h"
 #include "launcher/init/broker/hidden_sibling.h"
+#include "launcher/init/broker/recording.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -22,6 +23,8 @@ static int prepare_new_entry(const struct notification *call, struct target *tar
     if (target->slash && change != CHANGE_NEW_FOLDER)
         return ENOENT;
     result = authorize(call, target, change, parent);
+    if (result == 0)
+        result = recording_before(call, target, *parent, RECORD_ENTRY);
     return result != 0 || change == CHANGE_LINK ? result : notify_adopt_umask(call);
 }
 
@@ -77,8 +80,11 @@ static int remove_entry(const struct notification *call, const struct target *ta
 {
     struct created_files *created = &call->broker->created;
     uint32_t ticket = created_files_ticket(created, &target->status);
+    int result = recording_before(call, target, parent, RECORD_REMOVAL);
+    if (result != 0)
+        return result;
     if (unlinkat(parent, target->name, call->flags) != 0)
-        return errno;
+        return recording_settle(call, errno);
     created_files_forget(created, &target->status, ticket);
     return 0;
 }

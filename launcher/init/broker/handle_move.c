@@ -12,6 +12,7 @@
 #include "launcher/init/broker/git_index_save.h"
 #include "launcher/init/broker/hidden_sibling.h"
 #include "launcher/init/broker/move_watch.h"
+#include "launcher/init/broker/recording.h"
 #include "policy/fs/fs_scan.h"
 #include <dirent.h>
 #include <errno.h>
@@ -217,12 +218,18 @@ static int make_rename(const struct notification *call, const struct target *fro
     int result = authorize_open_parent(call, from, CHANGE_ENTRY, &from_parent);
     if (result != 0)
         return result;
-    if (hidden_sibling_replaces(call, from, to))
-        return hidden_sibling_save(from_parent, from->name, to->name);
+    if (hidden_sibling_replaces(call, from, to)) {
+        result = recording_before_copy(call, from, from_parent, to, from_parent, RECORD_CONTENTS);
+        return result != 0 ? result : hidden_sibling_save(from_parent, from->name, to->name);
+    }
     if ((result = authorize_open_parent(call, to, CHANGE_ENTRY, &to_parent)) != 0)
         return result;
-    if (!flags && S_ISREG(from->status.st_mode) && git_index_is_guarded(call, to->path))
-        return git_index_save(call, from, from_parent, to, to_parent);
+    if (!flags && S_ISREG(from->status.st_mode) && git_index_is_guarded(call, to->path)) {
+        result = recording_before_copy(call, from, from_parent, to, to_parent, RECORD_REMOVAL);
+        return result != 0 ? result : git_index_save(call, from, from_parent, to, to_parent);
+    }
+    if ((result = recording_before_move(call, from, from_parent, to, to_parent)) != 0)
+        return result;
     if ((result = git_index_before_move(call, from, from_parent, to, to_parent)) != 0 ||
         (flags == RENAME_EXCHANGE &&
          (result = git_index_before_move(call, to, to_parent, from, from_parent)) != 0))
@@ -257,11 +264,12 @@ static int try_rename(const struct notification *call, enum move_check how)
     if ((result = rename_precheck(call, &from, &to)) != 0)
         return result;
     if (git_config_is_saved_by(call, &from, &to))
-        return git_config_save(call, &from, &to);
+        return recording_settle(call, git_config_save(call, &from, &to));
     if ((result = check_move(call, &from, &to, how)) != 0 ||
         (flags == RENAME_EXCHANGE && (result = check_move(call, &to, &from, how)) != 0))
         return result;
-    return authorize_is_direct(call, &to) ? NOTIFY_CONTINUE : make_rename(call, &from, &to);
+    return authorize_is_direct(call, &to) ? NOTIFY_CONTINUE
+                                          : recording_settle(call, make_rename(call, &from, &to));
 }
 
 static void *rename_large_folder(void *argument)
@@ -323,14 +331,17 @@ static int check_link_source(const struct notification *call, struct target *fro
     return crosses_private_boundary(call, from, to) ? EXDEV : 0;
 }
 
-static int make_link(const struct notification *call, const struct target *from, int parent,
-                     const char *name)
+static int make_link(const struct notification *call, const struct target *from,
+                     const struct target *to, int parent)
 {
     AUTO_FD int from_parent = -1;
     struct stat real;
     if (from->held >= 0) {
         struct descriptor_name held = own_descriptor_name(from->held);
-        return linkat(AT_FDCWD, held.text, parent, name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
+        int result = recording_before(call, to, parent, RECORD_ENTRY);
+        if (result != 0)
+            return result;
+        return linkat(AT_FDCWD, held.text, parent, to->name, AT_SYMLINK_FOLLOW) == 0 ? 0 : errno;
     }
     int result = authorize_open_parent(call, from, CHANGE_CONTENTS, &from_parent);
     if (result != 0)
@@ -340,9 +351,10 @@ static int make_link(const struct notification *call, const struct target *from,
         return errno;
     if (!same_file(&real, &from->status))
         return EXDEV;
-    if ((result = git_index_distrust(call, from->path, from_parent)) != 0)
+    if ((result = git_index_distrust(call, from->path, from_parent)) != 0 ||
+        (result = recording_before_move(call, from, from_parent, to, parent)) != 0)
         return result;
-    return linkat(from_parent, from->name, parent, name, 0) == 0 ? 0 : errno;
+    return linkat(from_parent, from->name, parent, to->name, 0) == 0 ? 0 : errno;
 }
 
 int handle_link(struct notification *call)
@@ -365,7 +377,7 @@ int handle_link(struct notification *call)
     if ((result = check_link_source(call, &from, &to)) != 0 ||
         (result = authorize(call, &to, change_of_entry(from.status.st_mode), &parent)) != 0)
         return result;
-    if ((result = make_link(call, &from, parent, to.name)) == 0)
+    if ((result = make_link(call, &from, &to, parent)) == 0)
         record_new_name(call, &to, parent);
     return result;
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/recording.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -167,6 +168,17 @@ static int create_and_answer(const struct notification *call, const struct targe
     return result;
 }
 
+/* Writes to the descriptor are not seen, so the contents are saved now. A file that has no name
+ * yet is recorded when it gets one. */
+static int save_before_open(const struct notification *call, const struct target *target,
+                            int parent, int flags)
+{
+    if (!target->exists)
+        return recording_before(call, target, parent, RECORD_ENTRY);
+    bool writes = S_ISREG(target->status.st_mode) && flags & (O_ACCMODE | O_TRUNC);
+    return writes ? recording_before(call, target, parent, RECORD_CONTENTS) : 0;
+}
+
 static int open_target(const struct notification *call, const struct target *target,
                        struct opening *opening)
 {
@@ -177,6 +189,8 @@ static int open_target(const struct notification *call, const struct target *tar
     if (target->exists && (S_ISCHR(target->status.st_mode) || S_ISBLK(target->status.st_mode)))
         return NOTIFY_CONTINUE;
     if (open_flags_create(opening->flags) && (result = notify_adopt_umask(call)) != 0)
+        return result;
+    if ((result = save_before_open(call, target, parent, opening->flags)) != 0)
         return result;
     opening->resolve = RESOLVE_NO_SYMLINKS;
     if (!target->exists && opening->flags & O_CREAT &&

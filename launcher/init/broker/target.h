@@ -2,6 +2,7 @@
  * same mounts and the same root, so only /proc/self differs between them. */
 #pragma once
 
+#include "base/linux/no_links.h"
 #include "launcher/init/broker/long_path.h"
 #include "launcher/init/broker/seccomp_notify.h"
 #include "policy/fs/fs_rules.h"
@@ -42,16 +43,8 @@ int target_of_argument(struct target *target, const struct notification *call, i
 int target_of_file(struct target *target, const struct notification *call, bool follows) MUST_USE;
 int target_of_descriptor(struct target *target, const struct notification *call, int fd) MUST_USE;
 
-/* Opens a folder under `root` with O_PATH, following no symlink. Fails with -1 and errno. */
-int open_without_links(int root, const char *path, size_t length);
 /* The path of one of the broker's own descriptors. */
 int own_descriptor_path(int fd, char out[PATH_MAX]) MUST_USE;
-
-/* The /proc/self/fd path of a descriptor, for calls that don't accept an O_PATH descriptor. */
-struct descriptor_name {
-    char text[32];
-};
-struct descriptor_name own_descriptor_name(int fd);
 
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {

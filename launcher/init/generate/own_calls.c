@@ -40,6 +40,8 @@ static const struct call_group {
     {INIT | KEEPER, "write writev ftruncate mknodat renameat unlinkat utimensat umask"},
     {INIT, "mkdirat symlinkat linkat renameat2 truncate chmod fchmod fchmodat fchown fchownat "
            "setxattr removexattr sendfile fsync getuid geteuid getgid getegid"},
+    /* Saving files for the history. */
+    {INIT, "pwrite64 copy_file_range llistxattr lgetxattr"},
     /* Binding a Unix socket for the command, from a child whose root is the host's. */
     {INIT, "bind chroot close_range"},
     /* The broker's threads. */

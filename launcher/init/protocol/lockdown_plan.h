@@ -1,7 +1,7 @@
 /* The lockdown plan, which launcher/linux/confine.c writes and launcher/init/lockdown.c reads. It
  * holds, in order: the flags (32 bits), Landlock's ABI (8), the descriptors of the host's root and
- * of the policy's snapshots (32 each), the filesystem rules, and then steps, each a kind (8) and a
- * path, up to STEP_END. */
+ * of the policy's snapshots (32 each), the filesystem rules, the history's plan if there is one,
+ * and then steps, each a kind (8) and a path, up to STEP_END. */
 #pragma once
 
 /* The command's XDG_RUNTIME_DIR, unless it may write to the user's. */
@@ -29,6 +29,7 @@ enum lockdown_flag {
     LOCKDOWN_NESTS = 1 << 12,
     /* No cgroup namespace, in which the command could mount its cgroup and raise the limits. */
     LOCKDOWN_KEEPS_CGROUP = 1 << 13,
+    LOCKDOWN_KEEPS_HISTORY = 1 << 14, /* see launcher/history/plan.h; needs LOCKDOWN_BROKERS */
 };
 
 enum lockdown_step {

@@ -1,0 +1,136 @@
+/* `picket undo`: reads its paths, and says what was done. */
+#include "cli/history/history.h"
+
+#include "base/path.h"
+#include "base/path_resolve.h"
+#include "base/text.h"
+#include "cli/grant_flags.h"
+#include "cli/history/linux/project_runs.h"
+#include "launcher/history/linux/undo.h"
+#include <inttypes.h>
+
+struct undo_report {
+    const struct project_runs *runs;
+    bool dry_run;
+    size_t restored, removed, left;
+    bool force_helps;
+    struct buffer out;
+};
+
+static bool is_in_set(const struct change_set *set, const char *path)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (path_within(path_change_path(set->items[i]), path))
+            return true;
+    return false;
+}
+
+/* The run may have put a symlink where a folder was, so the path as written is tried first. */
+static bool resolve_paths(const struct project_runs *runs, const struct stored_run *run,
+                          const struct strvec *given, struct strvec *paths, struct error *error)
+{
+    AUTO_CHANGE_SET struct change_set set = {0};
+    if (given->count && !change_set_load(&set, run, error))
+        return false;
+    for (size_t i = 0; i < given->count; i++) {
+        char path[PATH_MAX], resolved[PATH_MAX];
+        if (!*given->items[i])
+            return fail(error, "--path is empty; name a file or a folder");
+        if (!context_expand_from(&runs->context, grant_flags_folder(&runs->context),
+                                 given->items[i], path, error))
+            return fail_within(error, "--path");
+        path_resolve(path, NULL, resolved);
+        path_clean(path);
+        const char *found = is_in_set(&set, path)       ? path
+                            : is_in_set(&set, resolved) ? resolved
+                                                        : NULL;
+        if (!found)
+            return fail(error, "the run changed nothing at %s that was kept", path);
+        strvec_add(paths, found);
+    }
+    return !paths->failed || fail_memory(error);
+}
+
+static void on_step(void *context, const struct undo_step *step)
+{
+    struct undo_report *report = context;
+    const struct journal_record *record = &step->change->outcome.record;
+    struct buffer *out = &report->out;
+    bool left = step->action == UNDO_LEAVE;
+    ++*(left ? &report->left : record->before.mode ? &report->restored : &report->removed);
+    report->force_helps |= left && !step->error;
+    if (!left && !report->dry_run)
+        return;
+    buffer_add_text(out, left ? "left alone: " : record->before.mode ? "restore: " : "remove: ");
+    project_runs_add_path(report->runs, record->path,
+                          S_ISDIR(step->now.mode ? step->now.mode : record->before.mode), out);
+    if (left)
+        buffer_printf(out, " (%s)", step->why ? step->why : strerror(step->error));
+    if (left && step->staged) {
+        buffer_add_text(out, "; its file waits at ");
+        project_runs_add_path(report->runs, step->staged, false, out);
+    }
+    buffer_add_char(out, '\n');
+    print_if_large(out);
+}
+
+/* The outcome is what lets the undo be undone later. */
+static void conclude_own_run(const char *store, uint32_t id)
+{
+    STORED_RUN(own);
+    struct change_counts counts;
+    struct error error;
+    if (id &&
+        !(stored_run_open(&own, store, id, &error) && outcome_count(&own, true, &counts, &error)))
+        cli_warn("%s", error.text);
+}
+
+static void add_conclusion(struct undo_report *report, const struct stored_run *run, uint32_t own,
+                           const char *program)
+{
+    struct saved_name name = journal_run_name(run->id), own_name = journal_run_name(own);
+    struct buffer *out = &report->out;
+    if (!report->restored && !report->removed && !report->left)
+        buffer_printf(out, "Run %s has nothing %sto undo.\n", name.text, own ? "more " : "");
+    else
+        buffer_printf(out, "%s run %s: %zu restored, %zu removed, %zu left alone.\n",
+                      report->dry_run ? "Would undo" : "Undid", name.text, report->restored,
+                      report->removed, report->left);
+    if (run->header.excluded)
+        buffer_printf(out, "Its %" PRIu64 " write%s to excluded folders can't be undone.\n",
+                      run->header.excluded, run->header.excluded == 1 ? "" : "s");
+    if (report->force_helps) {
+        buffer_add_text(out, "To put back what has changed since, too, run: ");
+        text_add_printable(out, program);
+        buffer_printf(out, " undo %s --force\n", name.text);
+    }
+    if (own) {
+        buffer_add_text(out, "To take this back, run: ");
+        text_add_printable(out, program);
+        buffer_printf(out, " undo %s\n", own_name.text);
+    }
+}
+
+int history_undo(const struct invocation *invocation)
+{
+    const struct undo_flags *flags = invocation->options;
+    AUTO_STRVEC struct strvec paths = {0};
+    STORED_RUN(run);
+    struct project_runs runs;
+    struct undo_report report = {&runs, flags->dry_run};
+    const struct undo_options options = {&paths, flags->force, flags->dry_run};
+    struct error error;
+    uint32_t own;
+    umask(077); /* what is restored gets its own mode afterwards */
+    if (!project_runs_find(&runs, flags->workspace, &error) ||
+        !project_runs_open(&runs, invocation, &run, &error) ||
+        !resolve_paths(&runs, &run, &flags->paths, &paths, &error) ||
+        !undo_run(runs.store, &run, &options, on_step, &report, &own, &error))
+        return cli_fail(&error);
+    conclude_own_run(runs.store, own);
+    report.force_helps &= !flags->force;
+    add_conclusion(&report, &run, own, invocation->program);
+    int status = cli_print(&report.out);
+    buffer_free(&report.out);
+    return status || report.left;
+}

@@ -1,0 +1,441 @@
+#include "launcher/history/linux/recorder.h"
+
+#include "base/fd.h"
+#include "base/linux/no_links.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "launcher/history/linux/key_marks.h"
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define LEASE_NS NANOSECONDS
+#define MOST_PENDING_BYTES 65536
+/* So that the size in the header is never far behind. */
+#define MOST_UNREPORTED_BYTES ((uint64_t)1 << 20)
+#define MOST_DEPTH 512
+#define PARTIAL_FILE "partial"
+
+/* The marks of a file. A path that is in the journal has WANTED. */
+enum {
+    WANTED = 1, /* it was at a path of the journal, so its contents must not be lost */
+    SAVED = 2,
+    SHARED = 4, /* it had several names, and the store has no link to it yet */
+};
+
+struct recorder {
+    struct recorder_options options;
+    struct journal_header header;
+    uint64_t reported_bytes;
+    uint32_t run;
+    int folder, journal;
+    off_t journal_size;
+    struct buffer pending; /* records that are marked, and must be written before any change */
+    struct buffer extra, path;
+    struct key_marks paths, files;
+    /* A rename through the broker's own copy removes two files. */
+    struct file_id linked[2];
+    size_t linked_count;
+};
+
+struct recorder *recorder_new(const struct recorder_options *options)
+{
+    struct recorder *recorder = calloc(1, sizeof *recorder);
+    if (!recorder || !key_marks_init(&recorder->paths) || !key_marks_init(&recorder->files)) {
+        free(recorder);
+        return NULL;
+    }
+    uint64_t now = file_time_now();
+    recorder->options = *options;
+    recorder->header = (struct journal_header){
+        .started = now, .expires = now + options->keep_ns, .undoes = options->undoes};
+    recorder->folder = recorder->journal = -1;
+    return recorder;
+}
+
+static int write_header(struct recorder *recorder, uint64_t alive)
+{
+    recorder->header.alive = alive;
+    recorder->reported_bytes = recorder->header.saved_bytes;
+    return journal_write_header(recorder->journal, &recorder->header);
+}
+
+/* If this fails, the lease runs out, and later changes look like the user's. Undo spares those. */
+void recorder_renew(struct recorder *recorder)
+{
+    if (recorder->run && write_header(recorder, file_time_now() + LEASE_NS) != 0)
+        recorder->header.alive = 0;
+}
+
+void recorder_end(struct recorder *recorder, bool whole)
+{
+    if (!recorder)
+        return;
+    recorder->header.whole = whole;
+    if (recorder->run)
+        write_header(recorder, file_time_now());
+    fd_close(&recorder->journal);
+    fd_close(&recorder->folder);
+    buffer_free(&recorder->pending);
+    buffer_free(&recorder->extra);
+    buffer_free(&recorder->path);
+    key_marks_free(&recorder->paths);
+    key_marks_free(&recorder->files);
+    free(recorder);
+}
+
+uint32_t recorder_run(const struct recorder *recorder)
+{
+    return recorder->run;
+}
+
+/* The broker's threads have their callers' umasks, so modes are set afterwards. */
+static int create_private(int folder, const char *name)
+{
+    AUTO_FD int fd = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    return fd >= 0 && fchmod(fd, 0600) == 0 ? fd_take(&fd) : -1;
+}
+
+/* The lock tells readers that the run is going on. The journal gets its name only once it has a
+ * header. */
+static int create_journal(struct recorder *recorder, int store, const char *name)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    if (fchmodat(store, name, 0700, 0) != 0 ||
+        (recorder->folder = openat(store, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
+        (recorder->journal = create_private(recorder->folder, PARTIAL_FILE)) < 0 ||
+        fcntl(recorder->journal, F_OFD_SETLK, &lock) != 0)
+        return errno;
+    int result = write_header(recorder, file_time_now() + LEASE_NS);
+    if (result == 0 &&
+        renameat(recorder->folder, PARTIAL_FILE, recorder->folder, JOURNAL_FILE) != 0)
+        result = errno;
+    return result;
+}
+
+static int begin_run(struct recorder *recorder)
+{
+    const char *path = recorder->options.store;
+    struct saved_name name;
+    uint32_t run;
+    if (recorder->run)
+        return 0;
+    AUTO_FD int store = open_without_links(recorder->options.root, path, strlen(path));
+    for (bool made = false; !made;) {
+        if (store < 0 || getrandom(&run, sizeof run, 0) != sizeof run)
+            return errno;
+        name = journal_run_name(run);
+        made = run && mkdirat(store, name.text, 0700) == 0;
+        if (!made && run && errno != EEXIST)
+            return errno;
+    }
+    int result = create_journal(recorder, store, name.text);
+    if (result != 0) {
+        unlinkat(recorder->folder, PARTIAL_FILE, 0);
+        unlinkat(store, name.text, AT_REMOVEDIR);
+        fd_close(&recorder->journal);
+        fd_close(&recorder->folder);
+        return result;
+    }
+    recorder->run = run;
+    recorder->journal_size = JOURNAL_HEADER_SIZE;
+    return 0;
+}
+
+/* After a failure the same bytes go to the same place again, and readers ignore a torn end. */
+static int flush_records(struct recorder *recorder)
+{
+    struct buffer *pending = &recorder->pending;
+    int result = pending->size ? begin_run(recorder) : 0;
+    for (size_t done = 0; result == 0 && done < pending->size;) {
+        ssize_t count = pwrite(recorder->journal, pending->data + done, pending->size - done,
+                               recorder->journal_size + (off_t)done);
+        result = count < 0 ? errno : 0;
+        done += (size_t)count;
+    }
+    if (result != 0)
+        return result;
+    recorder->journal_size += (off_t)pending->size;
+    recorder->header.saved_bytes += pending->size;
+    buffer_truncate(pending, 0);
+    if (recorder->header.alive < file_time_now() + LEASE_NS / 2 ||
+        recorder->header.saved_bytes - recorder->reported_bytes > MOST_UNREPORTED_BYTES)
+        recorder_renew(recorder);
+    return 0;
+}
+
+static bool is_recorded(const struct recorder *recorder, const char *path, size_t length)
+{
+    return key_marks_get(&recorder->paths, path, length) != 0;
+}
+
+static unsigned marks_of(const struct recorder *recorder, const struct file_id *id)
+{
+    return key_marks_get(&recorder->files, id, sizeof *id);
+}
+
+static bool mark_file(struct recorder *recorder, const struct file_id *id, unsigned marks)
+{
+    return key_marks_set(&recorder->files, id, sizeof *id, marks);
+}
+
+/* The state's extra bytes are in recorder->extra. */
+static int add_record(struct recorder *recorder, const char *path, const struct file_state *state)
+{
+    struct buffer *pending = &recorder->pending;
+    size_t size = pending->size;
+    int result = size > MOST_PENDING_BYTES ? flush_records(recorder) : 0;
+    if (result != 0)
+        return result;
+    size = pending->size;
+    journal_encode(&(struct journal_record){path, *state,
+                                            cursor_over(recorder->extra.data,
+                                                        state->mode ? recorder->extra.size : 0)},
+                   pending);
+    bool is_new_file = S_ISREG(state->mode) && !marks_of(recorder, &state->id);
+    if (!pending->failed &&
+        (!is_new_file ||
+         mark_file(recorder, &state->id, state->links > 1 ? WANTED | SHARED : WANTED)) &&
+        key_marks_set(&recorder->paths, path, strlen(path), WANTED))
+        return 0;
+    pending->failed = false;
+    buffer_truncate(pending, size);
+    return ENOMEM;
+}
+
+/* Reads the state, and records it if this is the path's first change. */
+static int note_path(struct recorder *recorder, const char *path, int folder, const char *name,
+                     struct file_state *state)
+{
+    if (is_recorded(recorder, path, strlen(path)))
+        return file_state_read(folder, name, state, NULL);
+    int result = file_state_read(folder, name, state, &recorder->extra);
+    return result != 0 ? result : add_record(recorder, path, state);
+}
+
+/* A new or lost entry changes its folder's modification time, and so does an undo that replaces a
+ * file. */
+static int note_parent(struct recorder *recorder, struct recorder_place place)
+{
+    struct file_state state;
+    size_t length = (size_t)(path_base(place.path) - place.path);
+    length -= length > 1;
+    if (is_recorded(recorder, place.path, length))
+        return 0;
+    AUTO_FREE char *parent = strndup(place.path, length);
+    return parent ? note_path(recorder, parent, place.parent, ".", &state) : ENOMEM;
+}
+
+static const char *name_of(struct recorder_place place)
+{
+    return place.path[1] ? path_base(place.path) : ".";
+}
+
+static int copy_contents(const struct recorder *recorder, struct recorder_place place,
+                         const char *saved, uint64_t size)
+{
+    AUTO_FD int from = file_open_as_owner(place.parent, name_of(place), O_RDONLY);
+    AUTO_FD int to = from < 0 ? -1 : create_private(recorder->folder, PARTIAL_FILE);
+    int result = to < 0 ? errno : file_copy_bytes(from, to, size);
+    if (result == 0 && renameat(recorder->folder, PARTIAL_FILE, recorder->folder, saved) != 0)
+        result = errno;
+    if (result != 0)
+        unlinkat(recorder->folder, PARTIAL_FILE, 0);
+    return result;
+}
+
+/* A hard link will do only for a file's last name, since nothing can write to the file then. */
+static int save_contents(struct recorder *recorder, struct recorder_place place,
+                         const struct file_state *state, bool removes)
+{
+    unsigned marks = S_ISREG(state->mode) ? marks_of(recorder, &state->id) : 0;
+    if (marks & SHARED && removes && state->links > 1) {
+        struct saved_name link = journal_link_name(&state->id);
+        linkat(place.parent, name_of(place), recorder->folder, link.text, 0);
+        mark_file(recorder, &state->id, marks &= ~(unsigned)SHARED);
+    }
+    if (!(marks & WANTED) || marks & SAVED)
+        return 0;
+    if (state->size > recorder->options.max_size ||
+        recorder->header.saved_bytes > recorder->options.max_size - state->size)
+        return RECORDER_FULL;
+    struct saved_name saved = journal_contents_name(&state->id);
+    bool linked = removes && state->links == 1 &&
+                  linkat(place.parent, name_of(place), recorder->folder, saved.text, 0) == 0;
+    int result = linked ? 0 : copy_contents(recorder, place, saved.text, state->size);
+    if (result != 0)
+        return result;
+    if (linked)
+        recorder->linked[recorder->linked_count++ % COUNT_OF(recorder->linked)] = state->id;
+    recorder->header.saved_bytes += state->size;
+    mark_file(recorder, &state->id, marks | SAVED);
+    return 0;
+}
+
+/* A saved link with a second name belongs to a file that is still in its place. */
+void recorder_take_back(struct recorder *recorder)
+{
+    for (size_t i = 0; i < recorder->linked_count && i < COUNT_OF(recorder->linked); i++) {
+        const struct file_id *id = &recorder->linked[i];
+        struct saved_name saved = journal_contents_name(id);
+        struct file_state state;
+        if (file_state_read(recorder->folder, saved.text, &state, NULL) != 0 || state.links < 2 ||
+            unlinkat(recorder->folder, saved.text, 0) != 0)
+            continue;
+        recorder->header.saved_bytes -=
+            state.size < recorder->header.saved_bytes ? state.size : recorder->header.saved_bytes;
+        mark_file(recorder, id, marks_of(recorder, id) & ~(unsigned)SAVED);
+    }
+    recorder->linked_count = 0;
+}
+
+static bool is_excluded(const struct recorder *recorder, const char *path)
+{
+    const struct fs_rules *excluded = recorder->options.excluded;
+    return excluded && fs_find(excluded, FS_ALLOW_WRITE, path);
+}
+
+/* A cache that can't be counted must still be writable. */
+static void count_excluded(struct recorder *recorder)
+{
+    recorder->header.excluded++;
+    if (begin_run(recorder) == 0)
+        recorder_renew(recorder);
+}
+
+/* What the run moved into an excluded folder is still saved before it is lost there. */
+static int prepare_change(struct recorder *recorder, struct recorder_place place,
+                          enum recorder_change change, bool excluded)
+{
+    struct file_state state = {0};
+    bool loses = change == RECORD_CONTENTS || change == RECORD_REMOVAL;
+    int result = 0;
+    if (!excluded && place.path[1])
+        result = note_parent(recorder, place);
+    if (result == 0 && excluded && loses)
+        result = file_state_read(place.parent, name_of(place), &state, NULL);
+    else if (result == 0 && !excluded &&
+             (loses || !is_recorded(recorder, place.path, strlen(place.path))))
+        result = note_path(recorder, place.path, place.parent, name_of(place), &state);
+    if (result != 0 || (result = flush_records(recorder)) != 0 || !loses)
+        return result;
+    return save_contents(recorder, place, &state, change == RECORD_REMOVAL);
+}
+
+int recorder_before(struct recorder *recorder, struct recorder_place place,
+                    enum recorder_change change)
+{
+    bool excluded = is_excluded(recorder, place.path);
+    if (excluded && change != RECORD_ATTRIBUTES)
+        count_excluded(recorder);
+    return prepare_change(recorder, place, change, excluded);
+}
+
+/* A walk over a folder that is about to move. recorder->path is the path being recorded. */
+struct folder_walk {
+    struct recorder *recorder;
+    bool absent; /* the paths are those that the entries will have, where nothing is now */
+    unsigned depth;
+};
+
+static int walk_folder(struct folder_walk *walk, int parent, const char *name);
+
+static int walk_entry(struct folder_walk *walk, int folder, const struct dirent *entry)
+{
+    struct recorder *recorder = walk->recorder;
+    struct buffer *path = &recorder->path;
+    struct file_state state = {.mode = (uint32_t)DTTOIF(entry->d_type)};
+    size_t length = path->size;
+    int result = 0;
+    buffer_printf(path, "/%s", entry->d_name);
+    if (path->failed)
+        return ENOMEM;
+    if (!is_recorded(recorder, path->data, path->size))
+        result = walk->absent ? add_record(recorder, path->data, &(struct file_state){0})
+                              : note_path(recorder, path->data, folder, entry->d_name, &state);
+    if (result == 0 && !state.mode)
+        result = file_state_read(folder, entry->d_name, &state, NULL);
+    if (result == 0 && S_ISDIR(state.mode))
+        result = walk_folder(walk, folder, entry->d_name);
+    buffer_truncate(path, length);
+    return result;
+}
+
+static int walk_folder(struct folder_walk *walk, int parent, const char *name)
+{
+    if (walk->depth == MOST_DEPTH)
+        return ELOOP;
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        fd_close(&fd);
+        return errno == ENOTDIR || errno == ELOOP || errno == ENOENT ? 0 : errno;
+    }
+    int result = 0;
+    walk->depth++;
+    for (const struct dirent *entry; result == 0;) {
+        errno = 0;
+        if (!(entry = readdir(folder))) {
+            result = errno;
+            break;
+        }
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            result = walk_entry(walk, fd, entry);
+    }
+    walk->depth--;
+    closedir(folder);
+    return result;
+}
+
+/* Records what is in `folder`, if that is one, under the path `as`. */
+static int note_contents(struct recorder *recorder, struct recorder_place folder, const char *as)
+{
+    buffer_free(&recorder->path);
+    buffer_add_text(&recorder->path, as);
+    return walk_folder(&(struct folder_walk){recorder, .absent = as != folder.path}, folder.parent,
+                       name_of(folder));
+}
+
+/* What a tool builds in its cache and then moves into the project counts as new. */
+static bool is_new_in_cache(const struct recorder *recorder, struct recorder_place place)
+{
+    struct file_state state;
+    return is_excluded(recorder, place.path) &&
+           !is_recorded(recorder, place.path, strlen(place.path)) &&
+           file_state_read(place.parent, name_of(place), &state, NULL) == 0 &&
+           state.id.born >= recorder->header.started - LEASE_NS / 100;
+}
+
+/* Where an undo must find a file again, it is followed even into an excluded folder. */
+static bool is_followed(const struct recorder *recorder, struct recorder_place place)
+{
+    return !is_excluded(recorder, place.path) ||
+           is_recorded(recorder, place.path, strlen(place.path));
+}
+
+int recorder_before_move(struct recorder *recorder, struct recorder_place from,
+                         struct recorder_place to, enum recorder_move move)
+{
+    bool exchanges = move == RECORD_EXCHANGE;
+    enum recorder_change at_end = move == RECORD_RENAME ? RECORD_REMOVAL : RECORD_ENTRY;
+    if (!is_followed(recorder, from) && !is_followed(recorder, to))
+        return recorder_before(recorder, to, at_end);
+    bool keeps_source = exchanges || !is_new_in_cache(recorder, from);
+    int result = 0;
+    if (keeps_source)
+        result = prepare_change(recorder, from,
+                                move == RECORD_LINK ? RECORD_ATTRIBUTES : RECORD_ENTRY, false);
+    /* All that exists comes first, because a path's first record is the one that counts. */
+    if (result == 0 && keeps_source && move != RECORD_LINK)
+        result = note_contents(recorder, from, from.path);
+    if (result == 0 && move != RECORD_LINK)
+        result = note_contents(recorder, to, to.path);
+    if (result == 0 && move != RECORD_LINK)
+        result = note_contents(recorder, from, to.path);
+    if (result == 0 && exchanges)
+        result = note_contents(recorder, to, from.path);
+    return result != 0 ? result : prepare_change(recorder, to, at_end, false);
+}

@@ -1,0 +1,436 @@
+#include "launcher/history/linux/undo.h"
+
+#include "base/fd.h"
+#include "base/text.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* It exists from an undo's first change to its last, and holds a struct repair_mark before and
+ * after each repair. */
+#define UNDOING_FILE "undoing"
+
+struct repair_mark {
+    struct file_id id;
+    uint64_t unfinished;
+};
+
+struct undo_work {
+    struct undo undo;
+    int marker;
+    off_t marker_size;
+    char temporary[32];
+};
+
+static const struct journal_record *record_of(const struct undo_step *step)
+{
+    return &step->change->outcome.record;
+}
+
+static int apply_record(int file, const struct journal_record *record, bool sets_time)
+{
+    int result = file_state_apply(file, &record->before, record->extra);
+    return result != 0 || !sets_time ? result : file_set_time(file, &record->before);
+}
+
+static int copy_saved(const struct undo *undo, const struct journal_record *record, int to)
+{
+    struct saved_name saved = journal_contents_name(&record->before.id);
+    struct stat status;
+    AUTO_FD int from = file_open_as_owner(undo->run->folder, saved.text, O_RDONLY);
+    if (from < 0 || fstat(from, &status) != 0)
+        return errno;
+    return file_copy_bytes(from, to, (uint64_t)status.st_size);
+}
+
+/* Pass 1. */
+
+static int mark_repair(struct undo_work *work, const struct file_id *id, bool unfinished)
+{
+    const struct repair_mark mark = {*id, unfinished};
+    if (pwrite(work->marker, &mark, sizeof mark, work->marker_size) != sizeof mark)
+        return ENOSPC;
+    work->marker_size += (off_t)sizeof mark;
+    return 0;
+}
+
+static int rewrite_contents(struct undo *undo, const char *path, const struct file_id *id,
+                            const struct journal_record *record)
+{
+    struct saved_name saved = journal_contents_name(&record->before.id);
+    struct file_state state;
+    const char *name = parent_cache_name(path);
+    int parent = parent_cache_open(&undo->parents, path);
+    if (file_same_bytes(undo->run->folder, saved.text, parent, name))
+        return 0;
+    int result = undo_announce(undo, path, RECORD_CONTENTS, &parent);
+    if (result != 0)
+        return result;
+    AUTO_FD int file = file_open_as_owner(parent, name, O_WRONLY);
+    if (file < 0 || (result = file_state_read(parent, name, &state, NULL)) != 0)
+        return result ? result : errno;
+    if (!file_id_equal(&state.id, id))
+        return ESTALE;
+    return ftruncate(file, 0) == 0 ? copy_saved(undo, record, file) : errno;
+}
+
+/* In place, so that the file's other names get its old state too. */
+static int repair_file(struct undo_work *work, const struct undo_step *file, const char *path,
+                       const struct file_state *now, bool sets_time)
+{
+    const struct journal_record *record = record_of(file);
+    AUTO_FD int fd = -1;
+    if (!file->saved && file_state_equal(now, &record->before))
+        return 0;
+    int result = mark_repair(work, &now->id, true);
+    if (result == 0 && file->saved)
+        result = rewrite_contents(&work->undo, path, &now->id, record);
+    if (result == 0)
+        result = undo_open(&work->undo, path, now->mode, &fd);
+    if (result == 0)
+        result = apply_record(fd, record, sets_time);
+    return result != 0 ? result : mark_repair(work, &now->id, false);
+}
+
+static int stage_file(struct undo *undo, struct undo_step *file)
+{
+    const char *path = path_change_path(file->holder->change);
+    AUTO_PARENT_CACHE struct parent_cache staging = {0};
+    AUTO_FREE char *staged = undo_staging_path(undo, file);
+    int from, to = staged ? parent_cache_open(&staging, staged) : -1;
+    int result =
+        to < 0 ? errno
+               : recorder_before(undo->recorder, (struct recorder_place){staged, to}, RECORD_ENTRY);
+    if (result != 0 || (result = undo_announce(undo, path, RECORD_ENTRY, &from)) != 0)
+        return result;
+    if (renameat(from, parent_cache_name(path), to, parent_cache_name(staged)) != 0)
+        return errno;
+    file->holder->vacated = true;
+    file->staged = staged;
+    staged = NULL;
+    return 0;
+}
+
+/* A file with one name is better replaced, which is atomic. */
+static bool needs_same_inode(const struct undo_step *file)
+{
+    const struct undo_step *holder = file->holder;
+    return !file->saved || holder->now.links > 1 || record_of(file)->before.links > 1;
+}
+
+static void prepare_file(struct undo_work *work, struct undo_step *file)
+{
+    struct undo_step *holder = file->holder;
+    if (!file->wanted || !holder || file->ready || file->staged || !needs_same_inode(file))
+        return;
+    const char *path = path_change_path(holder->change);
+    int result = repair_file(work, file, path, &holder->now, holder->as_after);
+    if (result == 0 && undo_holder_stays(holder))
+        file->ready = path;
+    else if (result == 0)
+        result = stage_file(&work->undo, file);
+    if (result != 0)
+        undo_leave(&work->undo, holder, NULL, result);
+}
+
+/* Pass 2. A file that takes another's place replaces it in pass 3. */
+
+static void clear_path(struct undo *undo, struct undo_step *step)
+{
+    const struct journal_record *record = record_of(step);
+    bool is_folder = S_ISDIR(step->now.mode);
+    if (step->action != UNDO_RESTORE || !step->now.mode || step->vacated ||
+        (record->before.mode && is_folder == S_ISDIR(record->before.mode)))
+        return;
+    int parent, result = undo_announce(undo, record->path, RECORD_REMOVAL, &parent);
+    if (result == 0 &&
+        unlinkat(parent, parent_cache_name(record->path), is_folder ? AT_REMOVEDIR : 0) != 0)
+        result = errno;
+    step->vacated = result == 0;
+    if (result == 0)
+        return;
+    recorder_take_back(undo->recorder);
+    undo_leave(undo, step, result == ENOTEMPTY ? "it holds files that stay" : NULL, result);
+}
+
+/* Pass 3. Each of the first few makes the file under the temporary name. */
+
+static int make_from_record(const struct undo_work *work, const struct journal_record *record,
+                            int parent)
+{
+    mode_t mode = record->before.mode;
+    const char *name = work->temporary;
+    AUTO_FD int file = -1;
+    int result = 0;
+    if (S_ISREG(mode)) {
+        file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        result = file < 0 ? errno : copy_saved(&work->undo, record, file);
+    } else if (S_ISLNK(mode) ? symlinkat((const char *)record->extra.at, parent, name) != 0
+                             : mknodat(parent, name, (mode & S_IFMT) | S_IWUSR, 0) != 0) {
+        result = errno;
+    } else if ((file = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)) < 0) {
+        result = errno;
+    }
+    return result != 0 ? result : apply_record(file, record, true);
+}
+
+/* Whether the store has a link to the file, which still has a name that the run never used. */
+static bool has_stored_link(const struct undo *undo, const struct undo_step *file,
+                            struct file_state *state)
+{
+    const struct file_state *before = &record_of(file)->before;
+    struct saved_name link = journal_link_name(&before->id);
+    return before->links > 1 && !file->ready &&
+           file_state_read(undo->run->folder, link.text, state, NULL) == 0 && state->links > 1;
+}
+
+static int make_temporary(struct undo_work *work, const struct undo_step *file, int parent,
+                          bool from_link)
+{
+    AUTO_PARENT_CACHE struct parent_cache source = {0};
+    struct saved_name link = journal_link_name(&record_of(file)->before.id);
+    if (!from_link && !file->ready)
+        return make_from_record(work, record_of(file), parent);
+    int from = from_link ? work->undo.run->folder : parent_cache_open(&source, file->ready);
+    const char *name = from_link ? link.text : parent_cache_name(file->ready);
+    return from >= 0 && linkat(from, name, parent, work->temporary, 0) == 0 ? 0 : errno;
+}
+
+static int move_into_place(struct undo *undo, const char *path, int from, const char *name)
+{
+    int parent, result = undo_announce(undo, path, RECORD_REMOVAL, &parent);
+    if (result == 0 && renameat(from, name, parent, parent_cache_name(path)) != 0)
+        result = errno;
+    if (result != 0)
+        recorder_take_back(undo->recorder);
+    return result;
+}
+
+static int place_staged(struct undo *undo, struct undo_step *file, const char *path)
+{
+    AUTO_PARENT_CACHE struct parent_cache staging = {0};
+    int from = parent_cache_open(&staging, file->staged);
+    int result =
+        from < 0 ? errno : move_into_place(undo, path, from, parent_cache_name(file->staged));
+    if (result == 0) {
+        free(file->staged);
+        file->staged = NULL;
+    }
+    return result;
+}
+
+/* If the user has since edited the file by its other name, that edit stays. */
+static int adopt_stored_link(struct undo_work *work, const struct undo_step *file, const char *path,
+                             const struct file_state *state)
+{
+    const struct stored_run *run = work->undo.run;
+    struct saved_name link = journal_link_name(&state->id);
+    int result =
+        state->changed <= run->header.alive ? repair_file(work, file, path, state, true) : 0;
+    if (result == 0)
+        unlinkat(run->folder, link.text, 0);
+    return result;
+}
+
+/* The folder is recorded before the temporary name changes its time. */
+static int place_new(struct undo_work *work, struct undo_step *file, const char *path)
+{
+    struct undo *undo = &work->undo;
+    struct file_state linked;
+    bool from_link = has_stored_link(undo, file, &linked);
+    int parent, result = undo_announce(undo, path, RECORD_ENTRY, &parent);
+    if (result != 0)
+        return result;
+    if ((result = make_temporary(work, file, parent, from_link)) == EEXIST &&
+        unlinkat(parent, work->temporary, 0) == 0)
+        result = make_temporary(work, file, parent, from_link);
+    if (result == 0)
+        result = move_into_place(undo, path, parent, work->temporary);
+    /* A rename between two names of one file leaves both. */
+    if (result != 0 || from_link || file->ready)
+        unlinkat(parent, work->temporary, 0);
+    return result == 0 && from_link ? adopt_stored_link(work, file, path, &linked) : result;
+}
+
+static int place_folder(struct undo *undo, const struct undo_step *step)
+{
+    const char *path = record_of(step)->path;
+    if (S_ISDIR(step->now.mode))
+        return 0;
+    int parent, result = undo_announce(undo, path, RECORD_ENTRY, &parent);
+    return result != 0 || mkdirat(parent, parent_cache_name(path), S_IRWXU) == 0 ? result : errno;
+}
+
+static void fill_path(struct undo_work *work, struct undo_step *step)
+{
+    struct undo *undo = &work->undo;
+    struct undo_step *file = undo_step_of(undo, step->change->origin);
+    const char *path = record_of(step)->path;
+    if (step->action != UNDO_RESTORE || !record_of(step)->before.mode ||
+        (file && file->ready == path))
+        return;
+    int result = !file          ? place_folder(undo, step)
+                 : file->staged ? place_staged(undo, file, path)
+                                : place_new(work, file, path);
+    if (result != 0)
+        undo_leave(undo, step, NULL, result);
+    else if (file && !file->ready)
+        file->ready = path;
+}
+
+/* Pass 4. */
+
+/* A folder keeps its time if the user has worked in it since, or if a change in it stays. */
+static bool gets_old_time(const struct undo *undo, const struct undo_step *step)
+{
+    const struct outcome *outcome = &step->change->outcome;
+    if (!S_ISDIR(outcome->record.before.mode) || step->unfinished || step->action == UNDO_LEAVE)
+        return false;
+    if (!S_ISDIR(step->now.mode))
+        return step->action == UNDO_RESTORE;
+    if (undo->resuming)
+        return step->as_after;
+    return file_state_same_time(&step->now, &outcome->record.before) ||
+           (!(outcome->flags & OUTCOME_TOO_LATE) &&
+            file_state_same_time(&step->now, &outcome->after));
+}
+
+static bool has_old_time(struct undo *undo, const struct journal_record *record)
+{
+    struct file_state state;
+    return parent_cache_read(&undo->parents, record->path, &state, NULL) == 0 &&
+           file_state_same_time(&state, &record->before);
+}
+
+/* Only its owner may set a folder's time, which is not worth a failure. */
+static void finish_folder(struct undo *undo, struct undo_step *step)
+{
+    const struct journal_record *record = record_of(step);
+    bool restores = step->action == UNDO_RESTORE && S_ISDIR(record->before.mode);
+    bool closes = step->opened && !step->vacated && !restores;
+    bool sets_time = gets_old_time(undo, step) && (step->selected || step->change->has_children) &&
+                     !has_old_time(undo, record);
+    AUTO_FD int folder = -1;
+    if (!restores && !closes && !sets_time)
+        return;
+    int result = undo_open(undo, record->path, S_IFDIR, &folder);
+    if (result == 0 && restores)
+        result = apply_record(folder, record, false);
+    if (result == 0 && closes)
+        result = file_set_mode(folder, step->now.mode);
+    if (result == 0 && sets_time && (result = file_set_time(folder, &record->before)) == EPERM)
+        result = 0;
+    if (result != 0)
+        undo_leave(undo, step, NULL, result);
+}
+
+static void remove_temporary(struct undo_work *work, const struct undo_step *step)
+{
+    int parent = parent_cache_open(&work->undo.parents, record_of(step)->path);
+    if (parent >= 0)
+        unlinkat(parent, work->temporary, 0);
+}
+
+static void carry_out(struct undo_work *work)
+{
+    struct undo *undo = &work->undo;
+    size_t count = undo->set->count;
+    for (size_t i = 0; undo->resuming && i < count; i++)
+        if (undo->steps[i].change->origin)
+            remove_temporary(work, &undo->steps[i]);
+    for (size_t i = 0; i < count; i++)
+        prepare_file(work, &undo->steps[i]);
+    for (size_t i = count; i-- > 0;)
+        clear_path(undo, &undo->steps[i]);
+    parent_cache_clear(&undo->parents);
+    for (size_t i = 0; i < count; i++)
+        fill_path(work, &undo->steps[i]);
+    for (size_t i = count; i-- > 0;)
+        finish_folder(undo, &undo->steps[i]);
+}
+
+static bool read_repair_marks(struct undo_work *work)
+{
+    struct key_marks *marks = &work->undo.half_repaired;
+    struct repair_mark mark;
+    ssize_t count;
+    if (!key_marks_init(marks))
+        return false;
+    while ((count = read(work->marker, &mark, sizeof mark)) == sizeof mark) {
+        work->marker_size += count;
+        if (!key_marks_set(marks, &mark.id, sizeof mark.id, mark.unfinished != 0))
+            return false;
+    }
+    return count >= 0;
+}
+
+static bool begin_undo(struct undo_work *work, const char *store, struct error *error)
+{
+    struct undo *undo = &work->undo;
+    const struct stored_run *run = undo->run;
+    struct saved_name name = journal_run_name(run->id);
+    text_format(work->temporary, sizeof work->temporary, ".picket-undo-%s", name.text);
+    if (run->live && !outcome_is_taken(run))
+        return fail(error, "run %s is still going; wait for it to end, or stop it", name.text);
+    if (flock(run->folder, LOCK_EX | LOCK_NB) != 0)
+        return fail(error, "another picket is undoing run %s", name.text);
+    work->marker = openat(run->folder, UNDOING_FILE, O_RDWR | O_CLOEXEC);
+    undo->resuming = work->marker >= 0;
+    if (undo->resuming && !read_repair_marks(work))
+        return fail_errno(error, "can't read the state of run %s", name.text);
+    if (undo->options.dry_run)
+        return true;
+    undo->recorder = recorder_new(&(struct recorder_options){
+        AT_FDCWD, store, .max_size = UINT64_MAX,
+        .keep_ns = run->header.expires - run->header.started, .undoes = run->id});
+    if (undo->recorder && !undo->resuming)
+        work->marker = openat(run->folder, UNDOING_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return (undo->recorder && work->marker >= 0) ||
+           fail_errno(error, "can't record the undo in %s", store);
+}
+
+/* Returns whether all of the run has been undone. */
+static bool conclude_undo(struct undo_work *work, undo_reporter *report, void *context)
+{
+    struct undo *undo = &work->undo;
+    bool whole = true, settled = true;
+    for (size_t i = 0; i < undo->set->count; i++) {
+        const struct undo_step *step = &undo->steps[i];
+        if (step->action != UNDO_NOTHING)
+            report(context, step);
+        whole &= step->action != UNDO_LEAVE && (step->selected || step->as_before);
+        settled &= !step->staged && !(step->vacated && step->action == UNDO_LEAVE);
+    }
+    if (!undo->options.dry_run && settled && (whole || !undo->resuming))
+        unlinkat(undo->run->folder, UNDOING_FILE, 0);
+    return whole;
+}
+
+bool undo_run(const char *store, const struct stored_run *run, const struct undo_options *options,
+              undo_reporter *report, void *context, uint32_t *recorded, struct error *error)
+{
+    AUTO_CHANGE_SET struct change_set set = {0};
+    struct undo_work work = {{run, &set, *options}, .marker = -1};
+    struct undo *undo = &work.undo;
+    bool whole = false;
+    bool ok = change_set_load(&set, run, error) &&
+              (undo->steps = allocate((set.count + 1) * sizeof *undo->steps, error)) &&
+              begin_undo(&work, store, error);
+    if (ok) {
+        undo_plan(undo);
+        if (!options->dry_run)
+            carry_out(&work);
+        whole = conclude_undo(&work, report, context);
+    }
+    *recorded = undo->recorder ? recorder_run(undo->recorder) : 0;
+    recorder_end(undo->recorder, whole);
+    for (size_t i = 0; undo->steps && i < set.count; i++)
+        free(undo->steps[i].staged);
+    free(undo->steps);
+    parent_cache_clear(&undo->parents);
+    key_marks_free(&undo->half_repaired);
+    fd_close(&work.marker);
+    return ok;
+}
