@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/ask/approval_queue.h"
 #include "cli/cli.h"
+#include "cli/history/history.h"
 #include "cli/report/denial_counts.h"
 #include "cli/report/monitor.h"
 #include "cli/report/notices.h"
@@ -26,6 +27,7 @@ struct report {
     struct denial_counts counts;
     struct notices notices;
     struct package_log packages;
+    char recorded[PATH_MAX]; /* the run's folder in the history, or "" */
     bool started;
 };
 
@@ -67,6 +69,10 @@ static void on_notice(struct report *report, const struct record *notice)
     }
     if (notice->notice == NOTICE_EXPOSED)
         report_print_exposed(&report->options, notice);
+    if (notice->notice == NOTICE_RECORDED && report->options.command) {
+        text_copy(report->recorded, sizeof report->recorded, notice->subject);
+        history_name_run(report->recorded, report->options.command);
+    }
     if (notice->notice != NOTICE_SOCKET) {
         notices_add(&report->notices, notice);
         return;
@@ -243,6 +249,8 @@ static int conclude(struct report *report, int status, struct buffer *out)
     package_log_describe(&report->packages, report->ruleset, options->program, is_failure(status),
                          out);
     notices_describe(&report->notices, report->ruleset, options->program, is_failure(status), out);
+    if (report->started)
+        history_conclude_run(report->recorded, report->ruleset->policy, options->program, out);
     return status;
 }
 

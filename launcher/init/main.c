@@ -5,8 +5,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launcher/init/broker/questions.h"
+#include "launcher/init/broker/recording.h"
 #include "launcher/init/close_fds.h"
 #include "launcher/init/command_exec.h"
+#include "launcher/init/command_id.h"
 #include "launcher/init/gateway_shim.h"
 #include "launcher/init/host_channel.h"
 #include "launcher/init/keeper_link.h"
@@ -109,6 +111,8 @@ static bool init_prepare(struct init *init, struct error *error)
     init->lockdown = lockdown_prepare(&launch->lockdown, &launch->sink, error);
     if (!init->lockdown || !join_network(launch, error))
         return false;
+    if (launch->session == SESSION_PER_COMMAND)
+        recording_split(lockdown_broker(init->lockdown), command_id_of);
     if (launch->sink.asks &&
         !questions_start(lockdown_broker(init->lockdown), init->channel, error))
         return false;

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/path_resolve.h"
 #include "base/text.h"
+#include "launcher/history/plan.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include "launcher/init/protocol/ssh_gateway.h"
 #include "launcher/linux/account_files.h"
@@ -48,7 +49,7 @@ struct confine {
     bool private_run;
     int host_root;
     struct snapshot_file snapshot;
-    struct buffer steps;
+    struct buffer steps, history;
     struct confine_handoff handoff;
 };
 
@@ -138,6 +139,34 @@ static bool choose_write_mechanism(struct confine *confine, struct error *error)
     confine->host_root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
     return (confine->host_root >= 0 || fail_errno(error, "can't open /")) &&
            mount_args_pass_fd(&confine->handoff.mounts, confine->host_root, error);
+}
+
+static const char *why_no_broker(const struct confine *confine)
+{
+    if (confine->chosen.nests)
+        return "nested sandboxes are allowed";
+    if (confine->chosen.native_writes)
+        return "filesystem.enforcement is \"mounts\"";
+    return confine->kernel.no_listener ? confine->kernel.no_listener
+                                       : "the write broker needs Linux 5.19";
+}
+
+/* The store is made here, before the scan that finds what to hide. */
+static bool choose_history(struct confine *confine, struct error *error)
+{
+    const struct ruleset *ruleset = confine->ruleset;
+    char store[PATH_MAX];
+    struct error cause;
+    if (!ruleset->policy->history.enabled.on || !confine->options.base)
+        return true;
+    if (!(confine->flags & LOCKDOWN_BROKERS))
+        return !confine->mounts.writable ||
+               history_plan_give_up(ruleset->policy, why_no_broker(confine), confine->sink, error);
+    if (!history_store_make(&ruleset->context, store, &cause))
+        return history_plan_give_up(ruleset->policy, cause.text, confine->sink, error);
+    confine->flags |= LOCKDOWN_KEEPS_HISTORY;
+    add_step(confine, STEP_LET_BROKER, store);
+    return history_plan_encode(ruleset, store, &confine->history, error);
 }
 
 /* Probing the kernel takes time, so it is done only for the ssh rules, which depend on it. */
@@ -656,8 +685,9 @@ static bool can_go_stale(const struct confine *confine, const struct mount *moun
 static void plan_mask_keeper(struct confine *confine)
 {
     const struct fs_rules *rules = confine->rules;
-    if (rules->first[FS_DENY_READ] < rules->first[FS_DENY_READ + 1])
-        confine->flags |= LOCKDOWN_KEEPS_MASKS;
+    FS_EACH (deny, rules, FS_DENY_READ, FS_DENY_READ)
+        if (!(deny->flags & FS_HISTORY)) /* picket never replaces that folder */
+            confine->flags |= LOCKDOWN_KEEPS_MASKS;
     for (size_t i = 0; i < confine->mounts.count; i++) {
         const struct mount *mount = &confine->mounts.items[i];
         if (can_go_stale(confine, mount)) {
@@ -816,6 +846,7 @@ static bool encode_lockdown(struct confine *confine, struct error *error)
     buffer_add_u32(&handoff->lockdown, (uint32_t)confine->host_root);
     buffer_add_u32(&handoff->lockdown, (uint32_t)snapshot);
     fs_rules_encode(confine->rules, &handoff->lockdown);
+    buffer_add(&handoff->lockdown, confine->history.data, confine->history.size);
     buffer_add(&handoff->lockdown, confine->steps.data, confine->steps.size);
     buffer_add_u8(&handoff->lockdown, STEP_END);
     if (confine->flags & LOCKDOWN_TRAPS_EXEC) {
@@ -833,7 +864,7 @@ static bool confine_build(struct confine *confine, struct error *error)
     confine->kernel = kernel_probe();
     confine->mounts.rules = confine->rules = fs_rules_copy(confine->ruleset->filesystem, error);
     if (!confine->rules || !choose_write_mechanism(confine, error) ||
-        !choose_exec_mechanism(confine, error))
+        !choose_history(confine, error) || !choose_exec_mechanism(confine, error))
         return false;
     if (!build_file_view(confine, error))
         return false;
@@ -868,6 +899,7 @@ void confine_free(struct confine *confine)
     strvec_free(&confine->handoff.variables);
     buffer_free(&confine->handoff.lockdown);
     buffer_free(&confine->steps);
+    buffer_free(&confine->history);
     mounts_free(&confine->mounts);
     fs_rules_free(confine->rules);
     free(confine);

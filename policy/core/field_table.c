@@ -433,6 +433,25 @@ const struct field policy_fields[] = {
      "How long a named sandbox lasts with no command attached and no traffic. 1800 by default.",
      .most = MAX_COUNT},
 
+    SECTION("history", "What a run changes, kept for `picket changes` and `picket undo`. On Linux.",
+            .scope = SCOPE_SANDBOX),
+    {"history.enabled", FIELD_TRISTATE, AT(history.enabled), MANAGED_ON,
+     {LOOSER_IF_OFF, "makes the command's changes final"},
+     "Record the run, as `--record` does."},
+    {"history.exclude", FIELD_LIST, AT(history.exclude), MANAGED_IGNORED,
+     {LOOSER_IF_ADDED, "makes changes there final"},
+     "Paths or globs where changes are counted but not kept, beside the usual caches and "
+     "dependency folders. A relative one starts at the project's root."},
+    {"history.maxSize", FIELD_SIZE, AT(history.max_size), MANAGED_CEILING,
+     {LOOSER_IF_RAISED, "lets the history take more of your disk",
+      IN_DECIMAL(HISTORY_DEFAULT_MAX_SIZE)},
+     "How much a project's history may hold. 2G by default. Older runs make room, and a write "
+     "that would take one run past it is refused."},
+    {"history.keepDays", FIELD_NUMBER, AT(history.keep_days), MANAGED_FIXED,
+     {LOOSER_IF_LOWERED, "has the run's history deleted early",
+      IN_DECIMAL(HISTORY_DEFAULT_KEEP_DAYS)},
+     "For how many days to keep a run. 7 by default.", .most = 36500},
+
     SECTION("audit", "The log of decisions.", .scope = SCOPE_SERVICE),
     {"audit.file", FIELD_TEXT, AT(audit.file), MANAGED_FIXED,
      {LOOSER_IF_CHANGED, "has picket write to a file of its choice"},

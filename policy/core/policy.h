@@ -132,6 +132,12 @@ struct policy_limits {
     struct opt_u64 memory, processes, cpu_seconds, wall_seconds, file_size, tmp_size, idle_seconds;
 };
 
+struct policy_history {
+    struct opt_bool enabled;
+    struct rule_list exclude;
+    struct opt_u64 max_size, keep_days;
+};
+
 struct policy_audit {
     struct rule file, level;
     struct opt_u64 keep_days;
@@ -182,6 +188,7 @@ struct policy {
     struct policy_secrets secrets;
     struct policy_packages packages;
     struct policy_limits limits;
+    struct policy_history history;
     struct policy_audit audit;
     struct policy_proxy proxy;
     struct opt_bool allow_pty, force_new_session, require_trust, allow_nested_sandboxes;
@@ -210,6 +217,8 @@ struct policy {
 #define POLICY_MAX_CLIENTS 1000
 #define POLICY_MAX_SECRETS 64
 #define AUDIT_DEFAULT_KEEP_DAYS 7
+#define HISTORY_DEFAULT_KEEP_DAYS 7
+#define HISTORY_DEFAULT_MAX_SIZE 2147483648
 #define SANDBOX_IDLE_SECONDS 1800
 /* When picket edits a policy, it keeps the old one under a name with this suffix. */
 #define BACKUP_SUFFIX ".bak"

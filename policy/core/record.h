@@ -29,6 +29,7 @@ enum record_notice {
     NOTICE_LISTEN,      /* a program is about to listen on a socket: "". It is for the bridge */
     NOTICE_EXPOSED,     /* the sandbox's `port` can now be reached from the host: the URL */
     NOTICE_WITHDRAWN,   /* it no longer can: that URL */
+    NOTICE_RECORDED,    /* a recorded run has made its first change: its folder in the store */
     /* What became of KIND:NAME@VERSION. `action` is one of the words below, and the verdict says
      * why. A download has its SHA-256 in `value` and its size in `bytes_received`, if known. */
     NOTICE_PACKAGE,
