@@ -139,7 +139,7 @@ void npm_registry_warn_of_tokens(const struct ruleset *ruleset, const struct sin
             continue;
         sink_warn(sink,
                   "the command can read the token for %s in ~/.npmrc; give it a secret with "
-                  "maskFiles, as docs/packages.md shows",
+                  "maskFiles, as docs/reference/packages.md shows",
                   host.text);
         return;
     }

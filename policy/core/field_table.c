@@ -1,4 +1,5 @@
-/* Every field of a policy. The help texts are the manual: docs/policy.md is made from them. */
+/* Every field of a policy. The help texts are the manual: docs/reference/policy.md is made from
+ * them. */
 #include "policy/core/field.h"
 
 #define AT(member) offsetof(struct policy, member)

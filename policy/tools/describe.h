@@ -5,7 +5,7 @@
 
 /* JSON Schema, draft 7, for editors. */
 void describe_schema(struct buffer *out);
-/* The reference in docs/policy.md. */
+/* The reference in docs/reference/policy.md. */
 void describe_markdown(struct buffer *out);
 /* A manual page for section 5. */
 void describe_manual(struct buffer *out);

@@ -18,7 +18,7 @@ make_staged() {
 @test "everything lands under DESTDIR and PREFIX, readable by all" {
     local file
     for file in include/picket.h lib/libpicket.a lib/pkgconfig/picket.pc \
-        share/{man/man1/picket.1,man/man5/fence.jsonc.5,doc/picket/docs/policy.md} \
+        share/{man/man1/picket.1,man/man5/fence.jsonc.5,doc/picket/docs/reference/policy.md} \
         share/{bash-completion/completions/picket,zsh/site-functions/_picket} \
         share/fish/vendor_completions.d/picket.fish; do
         [[ -s $INSTALLED/$file ]] || fail "not installed: $file"

@@ -311,5 +311,5 @@ END
 }
 
 @test "the manual's reference is the table's" {
-    diff <(picket config schema --format markdown) <(sed -n '/^### Top level/,$p' "$SOURCE/docs/policy.md")
+    diff <(picket config schema --format markdown) <(sed -n '/^### Top level/,$p' "$SOURCE/docs/reference/policy.md")
 }

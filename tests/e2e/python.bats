@@ -15,7 +15,7 @@ setup() {
 }
 
 @test "the documented example works, also under picket" {
-    sed -n '/^```python/,/^```$/{/^```/!p}' "$SOURCE/docs/agents.md" >example.py
+    sed -n '/^```python/,/^```$/{/^```/!p}' "$SOURCE/docs/reference/agents.md" >example.py
     run python3 example.py
     assert_output 'filesystem.denyWrite **/.env'
     run picket python3 example.py

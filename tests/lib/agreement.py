@@ -94,7 +94,7 @@ class Trial:
 
 
 def is_known_limit(question, verdicts, links, brokered):
-    """The differences that docs/filesystem.md names."""
+    """The differences that docs/reference/filesystem.md names."""
     kind, path = question
     real = path.resolve()
     if not verdicts[question]["allowed"]:

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 SOURCE = Path(os.environ["SOURCE"])
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
 
@@ -77,9 +77,9 @@ def code_in(page):
 
 def check_flags_documented():
     table = flags_in_help()
-    section = (SOURCE / "docs/running.md").read_text().split("\n## Flags\n")[1].split("\n## ")[0]
+    section = (SOURCE / "docs/reference/running.md").read_text().split("\n## Flags\n")[1].split("\n## ")[0]
     cells = re.findall(r"^\| (.*?) \| ", section, re.M)
-    yield from compare("the table in docs/running.md", FLAG.findall(" ".join(cells)), table[""])
+    yield from compare("the table in docs/reference/running.md", FLAG.findall(" ".join(cells)), table[""])
     code = ["\n".join(code_in(page)) for page in PAGES]
     for name in table:
         pages = [text for text in code if re.search(rf"(picket |^){name}\b", text, re.M)]
@@ -167,7 +167,7 @@ def check_links():
             resolves = target.exists() and (not anchor or anchor in anchors(target))
             yield None if resolves else f"{page.name}: {link} leads nowhere"
     for page in PAGES[1:]:
-        listed = f"docs/{page.name}" in links(PAGES[0])
+        listed = str(page.relative_to(SOURCE)) in links(PAGES[0])
         yield None if listed else f"README.md doesn't list {page.name}"
 
 

@@ -1,4 +1,4 @@
-/* The files of one recorded run. docs/history.md describes their format. Uses libc alone.
+/* The files of one recorded run. docs/reference/history.md describes their format. Uses libc alone.
  *
  * The journal has one record for each path that the run was about to change, with what was there.
  * It says nothing of the change itself, so a record stays true if the call then fails or the run is

@@ -92,7 +92,7 @@ server.accept()" 77<"$OWN_FILE"
 
 @test "the same holds under libpicket" {
     need_landlock
-    sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE/docs/library.md" >example.c
+    sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE/docs/reference/library.md" >example.c
     cc -o example example.c -I "$SOURCE/lib" -L "$BUILD" -lpicket "-Wl,-rpath,$BUILD"
     run ./example "bash -c '$REPORT'" 77<"$OWN_FILE"
     assert_only read-hosts tcp-socket

@@ -1,4 +1,4 @@
-# libpicket as installed, and the example in docs/library.md.
+# libpicket as installed, and the example in docs/reference/library.md.
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/process"
@@ -7,7 +7,7 @@ setup_file() {
     export PREFIX=$SCRATCH/prefix
     export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
     make -s -C "$SOURCE" -o library install-library BUILD="$BUILD" PREFIX="$PREFIX"
-    sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE/docs/library.md" >"$SCRATCH/example.c"
+    sed -n '/^```c$/,/^```$/{/^```/!p}' "$SOURCE/docs/reference/library.md" >"$SCRATCH/example.c"
     # shellcheck disable=SC2046
     compile shared $(pkg-config --cflags --libs picket) "-Wl,-rpath,$PREFIX/lib"
     # shellcheck disable=SC2046

@@ -83,7 +83,7 @@ try_example() {
     local known named
     known=$(make -C "$SOURCE" -npq check-packages | grep -oE '^[a-z][a-z0-9-]*:' | tr -d : | sort -u)
     named=$({ blocks sh | sed 's/#.*//' | grep -oE '\bmake [a-z][a-z0-9-]*'
-        grep -ohE '`(sudo )?make [a-z][a-z0-9-]*' "$SOURCE"/{README,docs/*}.md; } |
+        grep -ohE '`(sudo )?make [a-z][a-z0-9-]*' "$SOURCE"/{README,docs/*,docs/*/*}.md; } |
         sed 's/.* //' | sort -u)
     assert_contains demo "$named"
     assert_equal "$(comm -13 <(echo "$known") <(echo "$named"))" ''
