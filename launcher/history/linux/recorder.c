@@ -254,8 +254,8 @@ static int save_contents(struct recorder *recorder, struct recorder_place place,
     unsigned marks = S_ISREG(state->mode) ? marks_of(recorder, &state->id) : 0;
     if (marks & SHARED && removes && state->links > 1) {
         struct saved_name link = journal_link_name(&state->id);
-        linkat(place.parent, name_of(place), recorder->folder, link.text, 0);
-        mark_file(recorder, &state->id, marks &= ~(unsigned)SHARED);
+        if (linkat(place.parent, name_of(place), recorder->folder, link.text, 0) == 0)
+            mark_file(recorder, &state->id, marks &= ~(unsigned)SHARED);
     }
     if (!(marks & WANTED) || marks & SAVED)
         return 0;
