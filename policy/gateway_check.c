@@ -66,7 +66,7 @@ static bool check_remote_command(const struct ruleset *ruleset, const char *comm
     if (ssh_check_remote(&context, command, &finding))
         return true;
     ruling->verdict = finding.verdict;
-    if (text_equal(finding.verdict.reason, SSH_UNLISTED_COMMAND) && !strpbrk(command, ";&|()\n")) {
+    if (text_equal(finding.verdict.reason, SSH_UNLISTED_COMMAND) && !strpbrk(command, ";&|()*\n")) {
         ruling->verdict.grant = GRANT_SSH_COMMAND;
         buffer_add_text(&ruling->value, command);
     }

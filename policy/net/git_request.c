@@ -19,7 +19,7 @@ static void decode_in_place(char *text)
     char *out = text;
     for (; *text; text++) {
         bool escaped = *text == '%' && hex_value(text[1]) >= 0 && hex_value(text[2]) >= 0;
-        int c = escaped ? hex_value(text[1]) << 4 | hex_value(text[2]) : *text;
+        int c = escaped ? hex_value(text[1]) * 16 + hex_value(text[2]) : *text;
         *out++ = (char)(c ? c : '/');
         text += escaped ? 2 : 0;
     }

@@ -53,9 +53,10 @@ void review_gateway(const struct review *review)
         return;
     if (!policy_uses_gateway(baseline) || !baseline->ssh.allowed_hosts.count)
         review_lent(review, "ssh.allowedHosts");
-    if (!policy_uses_gateway(baseline) && (policy->git.fetch.count || policy->git.push.count))
-        findings_add(review->findings, "ssh.mode", &policy->ssh.mode,
-                     "lets git use your SSH keys for the repositories that it lists", NULL);
+    if (!policy_uses_gateway(baseline) &&
+        (policy->git.fetch.count || policy->git.push.count || policy->ssh.allow_signing.on))
+        findings_add(review->findings, "ssh.mode", &policy->ssh.mode, "lets git use your SSH keys",
+                     NULL);
 }
 
 static bool lends_keys(const struct field *field)
@@ -108,5 +109,8 @@ bool gateway_withhold(struct policy *policy, const struct policy *trusted, bool 
             *changed = true;
         }
     }
+    /* In the baseline's direct mode the switch does nothing, and it needs no host to be of use. */
+    *changed |= !lent && policy->ssh.allow_signing.on;
+    policy->ssh.allow_signing.on &= lent;
     return true;
 }

@@ -95,3 +95,19 @@ intercepting() {
     SSL_CERT_FILE=$CA_FILE serve
     gives 200 --request-target https://ok.test/echo http://ok.test/
 }
+
+@test "a client's git rules bind it, and in report mode are only recorded" {
+    local refs='info/refs?service=git-upload-pack'
+    git init -q --bare "$SERVERS/git/listed.git"
+    git init -q --bare "$SERVERS/git/other.git"
+    echo '{"git": {"fetch": ["git.test/listed"]}}' >git.json
+    intercepting '"policy": "./git.json"'
+    serve
+    gives 200 --cacert operator.crt "https://git.test/listed.git/$refs"
+    gives 403 --cacert operator.crt "https://git.test/other.git/$refs"
+    stop_service
+    intercepting '"policy": "./git.json", "mode": "report"'
+    serve
+    gives 200 --cacert operator.crt "https://git.test/other.git/$refs"
+    eventually recorded '.rule == "git.fetch" and .reportOnly'
+}

@@ -19,7 +19,8 @@ static void check_allowed(const uint8_t *data, size_t size)
     for (size_t length; (length = line_length(data + at)); at += length) {
         AUTO_FREE char *line = strndup((const char *)data + at + 4, length - 4);
         const char *second = strchr(line, ' '), *ref = second ? strchr(second + 1, ' ') : NULL;
-        assert(strncmp(line, "shallow ", 8) == 0 ? !ref : strncmp(ref, " refs/heads/a/", 14) == 0);
+        assert(strncmp(line, "shallow ", 8) == 0 ? !ref
+                                                 : ref && strncmp(ref, " refs/heads/a/", 14) == 0);
         assert(!strstr(line, ".."));
     }
     assert(at + 4 == size);

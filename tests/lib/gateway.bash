@@ -13,7 +13,7 @@ start_gateway_world() {
     start_sshd 198.51.100.20:22 198.51.100.20:2222 198.51.100.21:22 198.51.100.22:22 198.51.100.66:22
     export SSH_AUTH_SOCK=$SCRATCH/agent
     start ssh-agent -D -a "$SSH_AUTH_SOCK" &>/dev/null
-    eventually ssh-add -q "$SSH_KEY"
+    eventually ssh-add -q "$SSH_KEY" 2>/dev/null
     mkdir -p "$SERVER/.ssh"
     cp "$SSH_KEY" "$SERVER/.ssh/id_work"
     cp "$SSH_KEY.pub" "$SERVER/.ssh/id_work.pub"

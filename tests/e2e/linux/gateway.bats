@@ -2,6 +2,7 @@
 load "$TESTS/lib/common"
 load "$TESTS/lib/sshd"
 load "$TESTS/lib/gateway"
+load "$TESTS/lib/files"
 load "$TESTS/lib/outbound"
 load "$TESTS/lib/servers"
 
@@ -103,6 +104,24 @@ END
     assert_contains '0 served'
     assert_logins 1
     assert_equal "$(ls "$OUTSIDE")" script
+}
+
+@test "a remote command is never read as an option, even if all are allowed" {
+    gateway "$HOSTS, \"allowAllCommands\": true"
+    run picket -- python3 -IS client.py ask box '' "-oPermitLocalCommand=yes -E$OUTSIDE/log" </dev/null
+    assert_contains 'invalid option'
+    assert_logins 1
+    assert_equal "$(ls "$OUTSIDE")" ''
+}
+
+@test "on older kernels the gateway works, and the key and the agent stay hidden" {
+    local lacking
+    for lacking in landlock-abi=4 'listener landlock'; do
+        KERNEL=$lacking run boxed -c 'ssh box echo served; ssh-add -l; head -1 "$SERVER/.ssh/id_work"'
+        assert_contains served
+        assert_lacks SHA256
+        assert_lacks PRIVATE
+    done
 }
 
 @test "keys, the agent and control sockets are hidden whatever the policy says" {
@@ -296,9 +315,14 @@ no_session_is_left() {
     assert_lacks SHA256
     assert_logins 0
     mkdir -p "$HOME/.config/fence"
+    echo '{"ssh": {"allowSigning": true}}' >"$HOME/.config/fence/fence.json"
+    echo '{"extends": "@base", "ssh": {"mode": "gateway"}}' >fence.json
+    run picket -- ssh-add -l </dev/null
+    assert_lacks SHA256
     echo '{"ssh": {"mode": "gateway", "allowedCommands": ["echo"]}}' >"$HOME/.config/fence/fence.json"
     echo "{\"extends\": \"@base\", \"ssh\": {$HOSTS}}" >fence.json
     run picket -- ssh box echo hi </dev/null
+    assert_contains 'host not in allowedHosts'
     run picket check --trusted-only command 'ssh box echo hi'
     assert_status 1
     assert_logins 0

@@ -101,6 +101,7 @@ git archive --remote=work:acme/app main | tar t
 END
     assert_success
     assert_equal "$(grep -c refs/heads/main <<<"$output")" 5 || fail_with_output 'a spelling failed'
+    export LOGINS
     LOGINS=$(sshd_logins)
     clear_server_log
     inside <<'END'

@@ -38,6 +38,8 @@ static void deny_aloud(const struct guard *guard, const struct verdict *verdict,
     AUTO_BUFFER struct buffer line = {0};
     struct record record = record_of_call(&guard->call, verdict, value);
     struct error cause;
+    if (value)
+        record.subject = value; /* a push is known by its ref */
     session_deny(&record, &cause);
     text_add_line(&line, "picket: ", cause.text);
     (void)!fd_write_all(guard->pipes.errors, buffer_text(&line), line.size);
