@@ -38,15 +38,22 @@ static bool receive_request(struct ssh_session *session, struct message *message
     return fail(error, "SSH blocked: %s", problem);
 }
 
-/* A larger pipe only saves time, so the user's budget may refuse it. */
 static bool open_pipe(int *reading, int *writing)
 {
     int ends[2];
     if (!fd_pipe(ends))
         return false;
-    (void)fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
     *reading = ends[0];
     *writing = ends[1];
+    return true;
+}
+
+/* A larger pipe only saves time, so the user's budget for pipes may refuse it. */
+static bool open_wide_pipe(int *reading, int *writing)
+{
+    if (!open_pipe(reading, writing))
+        return false;
+    (void)fcntl(*reading, F_SETPIPE_SZ, PIPE_SIZE);
     return true;
 }
 
@@ -68,8 +75,8 @@ static bool open_streams(const struct gateway_request *request, struct remote_st
     int *client = streams->client, *ssh = streams->ssh;
     bool opened = request->flags & GATEWAY_LOCAL_TERMINAL
                       ? open_terminal(request, streams)
-                      : open_pipe(&ssh[STDIN_FILENO], &client[STDIN_FILENO]) &&
-                            open_pipe(&client[STDOUT_FILENO], &ssh[STDOUT_FILENO]);
+                      : open_wide_pipe(&ssh[STDIN_FILENO], &client[STDIN_FILENO]) &&
+                            open_wide_pipe(&client[STDOUT_FILENO], &ssh[STDOUT_FILENO]);
     return (opened && open_pipe(&client[STDERR_FILENO], &ssh[STDERR_FILENO]) &&
             open_pipe(&streams->filtered[0], &streams->filtered[1])) ||
            fail_errno(error, "the SSH gateway can't make its pipes");
