@@ -26,7 +26,7 @@ agree() {
     agree policies
 }
 
-@test "every link in the manual resolves, and the README lists every page" {
+@test "every link in the manual resolves, and the index lists every page" {
     agree links
 }
 

@@ -166,9 +166,10 @@ def check_links():
             target = page.parent / path if path else page
             resolves = target.exists() and (not anchor or anchor in anchors(target))
             yield None if resolves else f"{page.name}: {link} leads nowhere"
-    for page in PAGES[1:]:
-        listed = str(page.relative_to(SOURCE)) in links(PAGES[0])
-        yield None if listed else f"README.md doesn't list {page.name}"
+    index = SOURCE / "docs/README.md"
+    for page in sorted(set(index.parent.glob("**/*.md")) - {index}):
+        listed = str(page.relative_to(index.parent)) in links(index)
+        yield None if listed else f"docs/README.md doesn't list {page.name}"
 
 
 results = list(globals()[f"check_{sys.argv[1]}"]())
