@@ -36,6 +36,7 @@ $(call $(1),$(DATADIR)/zsh/$(ZSH_FOLDER),$(DATA)/_picket)
 $(call $(1),$(DATADIR)/fish/vendor_completions.d,$(DATA)/picket.fish)
 $(call $(1),$(DATADIR)/picket,$(DATA)/fence.schema.json)
 $(call $(1),$(DOCDIR)/docs,$(wildcard docs/*.md))
+$(call $(1),$(DOCDIR)/docs/guides,$(wildcard docs/guides/*))
 $(call $(1),$(DOCDIR)/docs/reference,$(wildcard docs/reference/*))
 $(call $(1),$(DOCDIR)/policy/templates,$(wildcard policy/templates/*.jsonc))
 $(call $(1),$(DOCDIR)/contrib/proxy,$(wildcard contrib/proxy/*))
@@ -69,7 +70,8 @@ uninstall:
 	$(call remove_files,$(LIBDIR)/pkgconfig,picket.pc)
 	$(call remove_files,$(UNITDIR),picket-proxy.service)
 	$(call each_data_folder,remove_files)
-	@rmdir $(foreach folder,/docs/reference /docs /policy/templates /policy /contrib/proxy /contrib /,\
+	@rmdir $(foreach folder,/docs/guides /docs/reference /docs /policy/templates /policy \
+		/contrib/proxy /contrib /,\
 		'$(DESTDIR)$(DOCDIR)$(folder)') '$(DESTDIR)$(DATADIR)/picket' 2>/dev/null || true
 
 .PHONY: data install-data install-unit uninstall

@@ -392,7 +392,7 @@ const struct field policy_fields[] = {
      "Packages to refuse, as `KIND:NAME` or `KIND:NAME@VERSION`. The kind is `npm`, `pypi`, `cargo` "
      "or `go`, and a name may end in `*`. A deny wins.", SYNTAX_PACKAGE, .label = "deny package"},
     {"packages.except", FIELD_LIST, AT(packages.except), MANAGED_IGNORED,
-     {LOOSER_IF_ADDED, "lifts the minimum age and the malware list for"},
+     {LOOSER_IF_ADDED, "lifts the minimum age and the malware list"},
      "Packages, in the same form, to which the minimum age and the malware list don't apply.",
      SYNTAX_PACKAGE, .needs = "minimumAge|blockMalware", .label = "except package"},
     {"packages.blockMalware", FIELD_TRISTATE, AT(packages.block_malware), MANAGED_ON,
