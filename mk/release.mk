@@ -55,6 +55,7 @@ check-arm64:
 check-packaging: deb dist
 	@scripts/packages install lintian
 	lintian --fail-on error,warning --tag-display-limit 0 $(BUILD)/deb/*.deb
+	scripts/check-deb $(BUILD)/deb/picket_*.deb
 	scripts/check-dist $(DIST) $(BUILD)
 
 .PHONY: dist formula deb arm64 cross-tools check-arm64 check-packaging
