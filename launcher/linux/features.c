@@ -126,8 +126,11 @@ static const struct doctor_step steps[] = {
      "Without it, write rules protect only what exists at the start, and command rules mask whole\n"
      "programs. On WSL, set networkingMode=nat in .wslconfig."},
     {"Landlock", "write rules", try_landlock, false, false,
-     "Without it, write rules protect only what exists at the start. It needs Linux 5.19, and\n"
-     "\"landlock\" in the kernel's lsm= list."},
+     "Without it, write rules still hold, but the host's named pipes and a file given as standard\n"
+     "input can be written, allowExecute folders can be listed, and the proxy can read your "
+     "files.\n"
+     "It needs Linux 5.19, and \"landlock\" in the kernel's lsm= list. Before Linux 5.19, write\n"
+     "rules also protect only what exists at the start."},
     {"Landlock sockets", "closing host Unix sockets", try_landlock_sockets, false, false,
      "Without it, picket hides the host's sockets that exist at the start. It needs a newer "
      "kernel."},

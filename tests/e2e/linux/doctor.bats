@@ -81,6 +81,7 @@ diagnosed() {
 @test "a missing refinement is named, and doesn't fail doctor" {
     run -0 "$TOOLS/refuse" landlock listener -- picket doctor
     grep -E '^Landlock +write rules +unavailable' <<<"$output"
+    assert_contains "write rules still hold, but the host's named pipes"
     grep -E '^Seccomp listener .* unavailable .*mirrored networking' <<<"$output"
     assert_contains 'The trial run warned'
 }
