@@ -40,7 +40,7 @@ $(call $(1),$(DOCDIR)/docs/guides,$(wildcard docs/guides/*))
 $(call $(1),$(DOCDIR)/docs/reference,$(wildcard docs/reference/*))
 $(call $(1),$(DOCDIR)/policy/templates,$(wildcard policy/templates/*.jsonc))
 $(call $(1),$(DOCDIR)/contrib/proxy,$(wildcard contrib/proxy/*))
-$(call $(1),$(DOCDIR),$(wildcard README.md) LICENSE)
+$(call $(1),$(DOCDIR),$(wildcard README.md SECURITY.md CONTRIBUTING.md) LICENSE)
 endef
 ZSH_FOLDER ?= site-functions
 put_files = install -d '$(DESTDIR)$(1)' && install -m 644 $(2) '$(DESTDIR)$(1)'
