@@ -1,6 +1,7 @@
 #include "base/path_resolve.h"
 
 #include "base/path.h"
+#include "base/path_alias.h"
 #include "base/text.h"
 #include <errno.h>
 #include <string.h>
@@ -102,7 +103,7 @@ static int resolve_component(struct resolve_state *progress)
         progress->done[size++] = '/';
     memcpy(progress->done + size, name, length);
     progress->done[size + length] = '\0';
-    return examine_component(progress);
+    return path_alias_resolve(progress->done) ? examine_component(progress) : 0;
 }
 
 int path_resolve(const char *path, const struct path_resolver *resolver, char out[PATH_MAX])

@@ -1,4 +1,5 @@
-/* Resolves the symlinks in a path that need not exist, as the kernel would. Uses libc alone. */
+/* Resolves the symlinks and aliases in a path that need not exist, as the kernel would. Uses libc
+ * alone. */
 #pragma once
 
 #include "base/compiler.h"

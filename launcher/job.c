@@ -73,6 +73,15 @@ static bool continue_is_pending(void)
     return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
 }
 
+/* Returns NULL if picket doesn't catch that signal. */
+static struct event *find_signal_event(const struct job *job, int number)
+{
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        if (caught[i] == number)
+            return job->signals[i];
+    return NULL;
+}
+
 /* An editor sends SIGTSTP to its whole job, but from inside the sandbox reaches only its own
  * processes. So picket passes it on to the rest of the job. */
 static void stop_with_command(const struct job *job)
@@ -81,11 +90,18 @@ static void stop_with_command(const struct job *job)
     bool whole_job =
         !job->asked_to_stop && (job->stop_signal != SIGSTOP || job->session == SESSION_GROUP);
     struct sigaction plain = {.sa_handler = SIG_DFL}, before;
-    if (sigaction(number, &plain, &before) != 0)
-        return;
-    if (!continue_is_pending())
-        kill(whole_job ? 0 : getpid(), number);
-    sigaction(number, &before, NULL);
+    /* kqueue reports a signal whatever its action is, so picket would take its own for another
+     * Ctrl-Z, and stop the command again after `fg`. */
+    struct event *watch = find_signal_event(job, number);
+    if (watch)
+        event_del(watch);
+    if (sigaction(number, &plain, &before) == 0) {
+        if (!continue_is_pending())
+            kill(whole_job ? 0 : getpid(), number);
+        sigaction(number, &before, NULL);
+    }
+    if (watch)
+        event_add(watch, NULL);
 }
 
 static void on_stop_due(evutil_socket_t fd, short what, void *argument)

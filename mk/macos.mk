@@ -8,9 +8,11 @@ check-macos:
 # picket with launcher/darwin/ in place of launcher/linux/, and fakes of what macOS provides.
 FAKE_MACOS := $(BUILD)/fake-macos
 FAKE_SOURCES := $(filter-out launcher/darwin/host.c,$(wildcard launcher/darwin/*.c)) \
-	launcher/named/darwin/unsupported.c policy/fs/darwin/fs_platform.c tests/fakes/host.c
+	launcher/named/darwin/unsupported.c policy/fs/darwin/fs_platform.c proxy/dial/darwin/dns.c \
+	base/darwin/path_alias.c $(addprefix tests/fakes/,host.c kernel_path.c kqueue.c)
 
 $(FAKE_MACOS)/picket: $(call objects,$(PROGRAM_SOURCES) $(FAKE_SOURCES)) $(ARCHIVES)
+$(FAKE_MACOS)/picket: private LIBRARY_LIBS += -Wl,--wrap=event_add,--wrap=kill
 $(FAKE_MACOS)/sandbox-exec: $(call objects,tests/fakes/sandbox_exec.c tests/support/sbpl.c) \
 	$(call archives,policy base)
 $(FAKE_MACOS)/picket $(FAKE_MACOS)/sandbox-exec:

@@ -1,6 +1,7 @@
 #include "netns/java_proxy.h"
 
 #include "base/text.h"
+#include "policy/fs/fs_platform.h"
 #include <string.h>
 
 static bool is_taken(const struct ruleset *ruleset, const char *name)
@@ -23,15 +24,34 @@ static const char *free_variable(const struct ruleset *ruleset)
     return NULL;
 }
 
+/* The JVM itself doesn't read the login. Gradle and other programs do, by convention. */
+static void add_scheme(struct buffer *options, const char *scheme,
+                       const struct proxy_access *access)
+{
+    buffer_printf(options, "-D%s.proxyHost=127.0.0.1 -D%s.proxyPort=%u ", scheme, scheme,
+                  access->http_port);
+    if (access->password[0])
+        buffer_printf(options, "-D%s.proxyUser=" PROXY_USER " -D%s.proxyPassword=%s ", scheme,
+                      scheme, access->password);
+}
+
 void java_proxy_variable(const struct ruleset *ruleset, const struct proxy_access *access,
                          struct strvec *out)
 {
     const char *name = free_variable(ruleset);
-    /* The JVM has no property for a password. The last property is for Maven 3.9. */
-    if (name && !access->password[0])
-        strvec_printf(out,
-                      "%s=-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=%u "
-                      "-Dhttps.proxyHost=127.0.0.1 -Dhttps.proxyPort=%u "
-                      "-Daether.connector.http.useSystemProperties=true",
-                      name, access->http_port, access->http_port);
+    AUTO_BUFFER struct buffer options = {0};
+    if (!name)
+        return;
+    add_scheme(&options, "http", access);
+    add_scheme(&options, "https", access);
+    /* By default the JVM sends no password for a tunnel. */
+    if (access->password[0])
+        buffer_add_text(&options, "-Djdk.http.auth.tunneling.disabledSchemes= ");
+    /* Java would dial ::ffff:127.0.0.1, which is not localhost to Seatbelt. */
+    if (fs_platform.shares_loopback)
+        buffer_add_text(&options, "-Djava.net.preferIPv4Stack=true ");
+    /* For Maven 3.9. */
+    buffer_add_text(&options, "-Daether.connector.http.useSystemProperties=true");
+    out->failed |= options.failed;
+    strvec_printf(out, "%s=%s", name, buffer_text(&options));
 }

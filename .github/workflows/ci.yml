@@ -31,7 +31,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Install what the build needs
-        run: brew install pkgconf c-ares json-c libarchive libevent libidn2 libmaxminddb libmd libnghttp2 libyaml openssl@3
+        run: brew install pkgconf json-c libarchive libevent libidn2 libmaxminddb libmd libnghttp2 libyaml openssl@3
       - name: Build with Apple's make and bash
         run: /usr/bin/make -j3
       - run: build/picket doctor

@@ -226,6 +226,8 @@ bool network_announce(const struct network *network, const char *folder, struct 
     if (network->port_plan.mode == NET_HOST)
         return true;
     java_proxy_variable(network->ruleset, &network->access, variables);
+    if (!context_variable(context, "NODE_USE_ENV_PROXY"))
+        strvec_add(variables, "NODE_USE_ENV_PROXY=1");
     buffer_printf(&script, ssh_proxy, network->access.socks_port, network->access.password);
     if (script.failed || !path_join(path, folder, "ssh-proxy"))
         return fail_memory(error);

@@ -106,6 +106,10 @@ static void report_denial(char *message, const struct fs_rules *rules, const str
     }
     struct record record = {kind->layer, kind->verdict, target, .action = operation,
                             .pid = (uint32_t)pid};
+    if (text_equal(target, "com.apple.SecurityServer")) {
+        record.verdict.rule = "macos.allowKeychain";
+        record.verdict.advice = "if the command needs your keychain, set macos.allowKeychain";
+    }
     name_rule(&record, rules);
     sink_record(sink, &record);
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "launcher/seatbelt/syntax.h"
+#include "policy/net/shared_loopback.h"
 #include <string.h>
 
 #define RESOLVER_SOCKET "/private/var/run/mDNSResponder"
@@ -25,41 +26,19 @@ static const char unix_sockets[] =
     "  (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))\n"
     "(allow network-bind network-inbound (subpath \"/\"))\n";
 
-static bool is_denied(const struct net_rules *rules, uint16_t port)
-{
-    static const char *const names[] = {"localhost", "127.0.0.1", "::1"};
-    struct endpoint target = {.port = port};
-    struct error error;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!host_parse(&target.host, names[i], strlen(names[i]), &error) ||
-            net_denies(rules, &target))
-            return true;
-    return false;
-}
-
-/* If ports are listed, the setting opens no others. */
-static bool loopback_is_open(const struct policy_network *network)
-{
-    const struct opt_bool *outbound = &network->allow_local_outbound;
-    if (!outbound->set)
-        return network->allow_local_binding.on;
-    return outbound->on && !network->allow_local_outbound_ports.count;
-}
-
 static void add_open_loopback(const struct seatbelt_profile *profile, struct buffer *out)
 {
     const struct policy_network *network = &profile->ruleset->policy->network;
     const struct net_rules *rules = profile->ruleset->network;
     struct strvec filters = {0};
-    /* No rule can name port 0, so it represents all the ports that no rule names. */
-    if (!loopback_is_open(network) || is_denied(rules, 0))
+    if (!shared_loopback_opener(network, rules))
         return;
     buffer_add_text(out, "(allow network-outbound (remote ip \"localhost:*\"))\n");
     for (size_t i = 0; i < network->denied_domains.count; i++) {
         const char *colon = strrchr(network->denied_domains.items[i].text, ':');
         uint64_t port;
         if (colon && text_number(colon + 1, strlen(colon + 1), UINT16_MAX, &port) &&
-            is_denied(rules, (uint16_t)port))
+            shared_loopback_denies(rules, (uint16_t)port))
             strvec_printf(&filters, "(remote ip \"localhost:%u\")", (unsigned)port);
     }
     sbpl_add_rule(out, &(struct sbpl_rule){"deny network-outbound", .tag = profile->tag}, &filters);

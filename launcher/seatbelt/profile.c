@@ -41,16 +41,22 @@ bool seatbelt_preview(const struct ruleset *ruleset, struct buffer *out, struct 
 {
     const struct sink sink = {.note = add_comment, .context = out, .debug = true};
     struct port_plan port_plan;
-    struct seatbelt_profile profile = {ruleset, ruleset->filesystem, &port_plan, "picket.example"};
+    struct ruleset on_macos = *ruleset;
+    on_macos.filesystem = fs_rules_build_for_macos(ruleset->policy, &ruleset->context, error);
+    if (!on_macos.filesystem)
+        return false;
+    struct seatbelt_profile profile = {&on_macos, on_macos.filesystem, &port_plan,
+                                       "picket.example"};
     buffer_add_text(
         out, "; A run has its own tag, temporary folder and proxy port in place of these.\n");
     strvec_add(&profile.scratch, "/private/var/folders/example");
     bool ok = port_plan_make(&port_plan, ruleset, &(struct bridge_options){0}, &sink, error) &&
-              seatbelt_tell_gaps(ruleset, NULL, &sink, error);
+              seatbelt_tell_gaps(&on_macos, NULL, &sink, error);
     port_plan.http_port = port_plan.http_port ? port_plan.http_port : EXAMPLE_PORT;
     port_plan.socks_port = port_plan.socks_port ? port_plan.socks_port : port_plan.http_port;
     ok = ok && seatbelt_write(&profile, out, error);
     port_plan_free(&port_plan);
     strvec_free(&profile.scratch);
+    fs_rules_free(on_macos.filesystem);
     return ok;
 }

@@ -13,13 +13,9 @@
 #define CLASS_SPECIALS "\\^-[]"
 #define UNPRINTABLE_RUN "[^ -~]+"
 
-/* APFS folds these to ASCII: the long s, the kelvin sign, the sharp s and the ligatures. */
-static const struct alias {
-    const char *letters, *others;
-} aliases[] = {
-    {"s", "\u017f"},  {"k", "\u212a"},  {"ss", "\u00df|\u1e9e"}, {"st", "\ufb05|\ufb06"},
-    {"ff", "\ufb00"}, {"fi", "\ufb01"}, {"fl", "\ufb02"},
-};
+/* APFS folds other characters to these: the long s, the kelvin sign, the sharp s and the ligatures.
+ * A deny takes any run of non-ASCII bytes in their place, which keeps its regex in ASCII. */
+static const char *const folded_to[] = {"s", "k", "ss", "st", "ff", "fi", "fl"};
 
 static void add_piece(struct buffer *out, const char *text, size_t length)
 {
@@ -71,32 +67,31 @@ static void add_character(struct buffer *regex, char c, unsigned how)
         buffer_printf(regex, "%s%c", strchr(REGEX_SPECIALS, c) ? "\\" : "", c);
 }
 
-static const char *find_alias(const char *text, size_t length, unsigned how)
+static bool has_alias(const char *text, size_t length, unsigned how)
 {
-    for (size_t i = 0; how & SBPL_FOLD && i < COUNT_OF(aliases); i++)
-        if (strlen(aliases[i].letters) == length && !strncasecmp(text, aliases[i].letters, length))
-            return aliases[i].others;
-    return NULL;
+    for (size_t i = 0; how & SBPL_FOLD && i < COUNT_OF(folded_to); i++)
+        if (strlen(folded_to[i]) == length && !strncasecmp(text, folded_to[i], length))
+            return true;
+    return false;
 }
 
 static void add_letter(struct buffer *regex, const char *text, unsigned how)
 {
-    const char *others = find_alias(text, 1, how);
-    buffer_add_text(regex, others ? "(" : "");
+    bool aliased = has_alias(text, 1, how);
+    buffer_add_text(regex, aliased ? "(" : "");
     add_character(regex, *text, how);
-    if (others)
-        buffer_printf(regex, "|%s)", others);
+    buffer_add_text(regex, aliased ? "|" UNPRINTABLE_RUN ")" : "");
 }
 
 /* Consumes one character, or two that have a ligature. Returns the rest of the text. */
 static const char *add_literal(struct buffer *regex, const char *text, unsigned how)
 {
-    const char *others = find_alias(text, 2, how);
-    buffer_add_text(regex, others ? "(" : "");
+    bool aliased = has_alias(text, 2, how);
+    buffer_add_text(regex, aliased ? "(" : "");
     add_letter(regex, text++, how);
-    if (others) {
+    if (aliased) {
         add_letter(regex, text++, how);
-        buffer_printf(regex, "|%s)", others);
+        buffer_add_text(regex, "|" UNPRINTABLE_RUN ")");
     }
     return text;
 }

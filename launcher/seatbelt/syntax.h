@@ -8,7 +8,7 @@
  * printable ASCII. Beyond that, a filter errs in the direction that allows less. */
 enum sbpl_match {
     SBPL_WIDE = 1,  /* may match more than the glob: for a deny */
-    SBPL_FOLD = 2,  /* ignores the case of ASCII letters */
+    SBPL_FOLD = 2,  /* for a deny: ignores letter case, as APFS does */
     SBPL_EXACT = 4, /* the path itself, and not what is in it */
 };
 

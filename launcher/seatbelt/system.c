@@ -37,6 +37,7 @@ static const char *const sysctl_prefixes[] = {
     "kern.ngroups",
     "kern.usrstack",
     "kern.ipc.",
+    "kern.sysv.semmns", /* sysconf, for Python's process pools */
     "kern.tcsm_",
     "kern.hv_",
     "kern.proc.pid.",
@@ -59,6 +60,13 @@ static const char *const services[] = {
     "com.apple.PowerManagement.control",
 };
 
+/* The first two hold the keychains' keys, and the last checks certificates against their CAs. */
+static const char *const keychain_services[] = {
+    "com.apple.SecurityServer",
+    "com.apple.securityd.xpc",
+    "com.apple.trustd.agent",
+};
+
 static void add_service(struct strvec *filters, const char *name)
 {
     if (text_equal(name, "*")) {
@@ -73,14 +81,35 @@ static void add_service(struct strvec *filters, const char *name)
     }
 }
 
+/* Denying by default leaves open the XPC services that frameworks bundle, which run outside the
+ * sandbox. */
+static void add_xpc_services(const struct rule_list *allowed, struct buffer *out)
+{
+    struct strvec filters = {0};
+    buffer_add_text(out, "(deny mach-lookup (xpc-service-name-prefix \"\"))\n");
+    for (size_t i = 0; i < allowed->count; i++) {
+        const char *name = allowed->items[i].text;
+        bool is_prefix = text_ends(name, "*");
+        AUTO_FREE char *stem = strndup(name, strlen(name) - is_prefix);
+        filters.failed |= !stem;
+        if (stem)
+            sbpl_add_filter(&filters, is_prefix ? "xpc-service-name-prefix" : "xpc-service-name",
+                            stem);
+    }
+    sbpl_add_rule(out, &(struct sbpl_rule){"allow mach-lookup"}, &filters);
+}
+
 static void add_services(const struct seatbelt_profile *profile, struct buffer *out)
 {
     const struct policy_macos *macos = &profile->ruleset->policy->macos;
     struct strvec filters = {0};
     char control[128];
     buffer_add_text(out, "\n; Mach services\n");
+    add_xpc_services(&macos->mach_lookup, out);
     for (size_t i = 0; i < COUNT_OF(services); i++)
         add_service(&filters, services[i]);
+    for (size_t i = 0; macos->allow_keychain.on && i < COUNT_OF(keychain_services); i++)
+        add_service(&filters, keychain_services[i]);
     for (size_t i = 0; i < macos->mach_lookup.count; i++)
         add_service(&filters, macos->mach_lookup.items[i].text);
     add_service(&filters, profile->tag);

@@ -1,4 +1,4 @@
-LINKED += libseccomp
+LINKED += libcares libseccomp
 PLATFORM_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 PLATFORM_CFLAGS := -fstack-clash-protection -fno-plt
 PLATFORM_LDFLAGS := -Wl,--gc-sections,--as-needed,-z,relro,-z,now,-z,noexecstack

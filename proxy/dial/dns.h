@@ -1,5 +1,4 @@
-/* DNS queries on the event loop, through c-ares, which is set up at the first query and
- * again when resolv.conf changes. Nothing is cached here. */
+/* DNS queries on the event loop. Each platform has its own client. Nothing is cached here. */
 #pragma once
 
 #include "policy/net/host.h"
@@ -28,6 +27,3 @@ struct dns *dns_new(struct event_base *base);
 void dns_free(struct dns *dns);
 /* Asks for exactly this name, with no search domain. */
 void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_request *query);
-/* Returns the search domain of resolv.conf at `index`, or NULL after the last. The string is valid
- * until the next call. */
-const char *dns_search_domain(struct dns *dns, size_t index);

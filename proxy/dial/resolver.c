@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "proxy/dial/dns.h"
+#include "proxy/dial/search_domains.h"
 #include <event2/event.h>
 #include <string.h>
 
@@ -41,6 +42,7 @@ struct resolver {
     /* One DNS client for each address family. On a shared socket, sending the second query would
      * consume the ICMP error that tells the first that the server is down. */
     struct dns *dns[2];
+    struct search_domains search;
     struct hosts_file hosts;
     const struct sink *sink;
     struct table lookups, accounts;
@@ -80,6 +82,7 @@ void resolver_free(struct resolver *resolver)
     for (size_t i = 0; i < resolver->lookups.capacity; i++)
         free(resolver->lookups.items[i]);
     table_free(&resolver->lookups);
+    search_domains_free(&resolver->search);
     for (size_t i = 0; i < resolver->accounts.capacity; i++)
         free(resolver->accounts.items[i]);
     table_free(&resolver->accounts);
@@ -114,7 +117,7 @@ bool resolver_candidate(struct resolver *resolver, const struct host *name, size
         return true;
     size_t skip = index - dotted;
     const char *domain;
-    for (size_t i = 0; (domain = dns_search_domain(resolver->dns[0], i)); i++) {
+    for (size_t i = 0; (domain = search_domains_get(&resolver->search, i)); i++) {
         char text[HOST_TEXT_SIZE];
         struct error ignored;
         if (text_format(text, sizeof text, "%s.%s", name->text, domain) &&

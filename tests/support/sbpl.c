@@ -19,7 +19,8 @@ static const char filters[] =
     " literal subpath regex vnode-type global-name global-name-prefix global-name-regex "
     "sysctl-name "
     "sysctl-name-prefix remote local control-name socket-domain socket-protocol target extension "
-    "ioctl-command fcntl-command iokit-registry-entry-class with ";
+    "xpc-service-name xpc-service-name-prefix ioctl-command fcntl-command "
+    "iokit-registry-entry-class with ";
 
 /* A word, a string, or a list, whose first word is its `text`. */
 struct node {
@@ -237,7 +238,8 @@ static bool matches(const struct node *filter, const struct sbpl_subject *subjec
     if (text_equal(kind, "remote") || text_equal(kind, "local"))
         return address_matches(filter->first->next->text,
                                *kind == 'r' ? subject->remote : subject->local);
-    const char *given = strstr(kind, "-name")            ? subject->name
+    const char *given = text_starts(kind, "xpc-")        ? subject->xpc
+                        : strstr(kind, "-name")          ? subject->name
                         : text_equal(kind, "vnode-type") ? subject->type
                                                          : subject->value;
     return given && (text_ends(kind, "-prefix") ? text_starts : text_equal)(given, wanted);
@@ -254,8 +256,9 @@ static int closeness(const char *named, const char *operation)
 bool sbpl_allows(const struct sbpl *profile, const char *operation,
                  const struct sbpl_subject *subject)
 {
-    bool allowed = false;
-    int best = 1;
+    /* The default rule doesn't reach XPC services. */
+    bool allowed = subject->xpc != NULL;
+    int best = subject->xpc ? 2 : 1;
     for (const struct node *rule = profile->rules; rule; rule = rule->next) {
         const struct node *part = rule->first;
         int close = 0;

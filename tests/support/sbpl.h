@@ -11,6 +11,7 @@ struct sbpl_subject {
     const char *name;           /* of a Mach service or a sysctl */
     const char *remote, *local; /* of a TCP socket: "localhost:80", or with any other host */
     const char *value;          /* of any other filter: an extension, or an ioctl's number */
+    const char *xpc;            /* the name of an XPC service */
 };
 
 struct sbpl *sbpl_read(const char *text, struct error *error);

@@ -2,12 +2,14 @@
 # reads the profile but confines nothing; tests/unit/launcher/seatbelt/seatbelt.c checks what the profile says.
 
 load "$TESTS/lib/common"
+load "$TESTS/lib/outbound"
 load "$TESTS/lib/process"
 load "$TESTS/lib/servers"
 load "$TESTS/lib/sshd"
 
 setup_file() {
     start_servers
+    start_dnsmasq 127.0.0.1 "--host-record=vpn.test,$OK_ADDRESS" --host-record=loop.test,127.0.0.1
     start_sshd "$OK_ADDRESS:22"
 }
 
@@ -30,6 +32,55 @@ setup() {
     run -0 picket config plan
     assert_contains 'limits.memory (1G): NOT ENFORCED'
     run -1 picket config plan --platform linux
+}
+
+@test "Linux prints the profile that a Mac gets, which folds case in ASCII" {
+    local template
+    git init -q .
+    for template in code code-strict install; do
+        "$BUILD/picket" config plan -t $template --platform macos >"$OUTSIDE/linux"
+        picket config plan -t $template --platform macos >"$OUTSIDE/mac"
+        diff "$OUTSIDE/linux" "$OUTSIDE/mac"
+        grep -qF '[Gg][Ii][Tt]' "$OUTSIDE/linux"
+        run -1 env LC_ALL=C grep '[^ -~]' "$OUTSIDE/linux"
+    done
+}
+
+@test "a path through a firmlink, /.vol, /.nofollow or /.resolve gets the plain path's verdict" {
+    policy '{"filesystem": {"allowWrite": ["."], "denyRead": ["secret"]}}'
+    local top=${PROJECT#/} alias
+    touch secret
+    ln -s secret link
+    mkdir "$MAC/aliases"
+    ln -s "/${top%%/*}" "$MAC/aliases/:system:volumes:data:${top%%/*}"
+    ln -s "$PROJECT" "$MAC/aliases/:.vol:1:2"
+    ln -s "$PROJECT/secret" "$MAC/aliases/:.vol:1:3"
+    for alias in {/.nofollow,/.resolve/1,/System/Volumes/Data,/system/VOLUMES/data}"$PROJECT" \
+        /.vol/1/2 /.nofollow/.vol/1/2; do
+        run -1 picket check read "$alias/secret"
+        assert_contains filesystem.denyRead
+        run -0 picket check write "$alias/new"
+    done
+    run -1 picket check read /.vol/1/3
+    run -1 picket check read /.vol/1/2/link
+    run -0 picket check read /.volume/1/3
+}
+
+@test "names are resolved by the system, and their addresses are still checked" {
+    use_resolvers 127.0.0.1
+    policy '{"network": {"allowedDomains": ["vpn.test", "loop.test", "missing.test"]}}'
+    run -0 --separate-stderr picket -c 'curl -s http://vpn.test/
+        for name in loop missing; do curl -so /dev/null -w "%{http_code}\n" http://$name.test/; done'
+    assert_equal "${lines[*]}" 'hello from vpn.test 403 502'
+}
+
+@test "Node and Java are given the proxy and its password" {
+    run -0 picket -c 'echo "$NODE_USE_ENV_PROXY"; echo "$HTTPS_PROXY"; echo "$JAVA_TOOL_OPTIONS"'
+    assert_equal "${lines[0]}" 1
+    [[ ${lines[1]} =~ ^http://(.+):(.+)@127.0.0.1:(.+)$ ]]
+    local user=${BASH_REMATCH[1]} password=${BASH_REMATCH[2]} port=${BASH_REMATCH[3]}
+    assert_contains "-Dhttps.proxyPort=$port -Dhttps.proxyUser=$user -Dhttps.proxyPassword=$password "
+    assert_contains -Djava.net.preferIPv4Stack=true
 }
 
 @test "arguments, streams, passed descriptors and the status go through, and nothing is printed" {

@@ -7,6 +7,7 @@
 #include "launcher/seatbelt/gaps.h"
 #include "launcher/seatbelt/profile.h"
 #include "launcher/seatbelt/syntax.h"
+#include "policy/query.h"
 #include "tests/support/sbpl.h"
 #include <string.h>
 
@@ -36,8 +37,9 @@ static struct ruleset *load(const char *json, const char *cwd, bool fold)
         &(struct policy_request){.settings = CWD "/fence.json", .draft = json}, &context, &error);
     if (!ruleset)
         fail_msg("%s\n%s", error.text, json);
-    for (size_t i = 0; ruleset && fold && i < ruleset->filesystem->first[FS_DENY_WRITE + 1]; i++)
-        ruleset->filesystem->items[i].flags |= FS_FOLD;
+    /* As on a Mac, denies ignore case. Without that they take other paths through the writer. */
+    for (size_t i = 0; ruleset && !fold && i < ruleset->filesystem->count; i++)
+        ruleset->filesystem->items[i].flags &= ~(unsigned)FS_FOLD;
     return ruleset;
 }
 
@@ -243,7 +245,8 @@ static void a_denied_name_is_denied_in_spellings_that_fold_to_it(void **unused)
     (void)unused;
     for (size_t i = 0; i < COUNT_OF(denied); i++)
         assert_false(MAY_WRITE(denied[i]));
-    assert_true(MAY_WRITE(CWD "/fence.j\u015bonc") && MAY_WRITE(CWD "/.gitcon\ufb02g"));
+    assert_true(MAY_WRITE(CWD "/fence.js\u00f6nc") && MAY_WRITE(CWD "/.gitc\u00f6nfig") &&
+                MAY_WRITE(CWD "/\u65e5\u672c"));
 }
 
 static void a_grant_cannot_become_a_link(void **unused)
@@ -287,7 +290,19 @@ static void an_empty_policy_reaches_the_proxy_and_nothing_else(void **unused)
     assert_false(MAY("mach-lookup", .name = "com.apple.trustd.agent") ||
                  MAY("mach-lookup", .name = "com.apple.SecurityServer"));
     assert_false(MAY("sysctl-read", .name = "kern.procargs2.1"));
-    assert_true(MAY("sysctl-read", .name = "hw.ncpu"));
+    assert_true(MAY("sysctl-read", .name = "hw.ncpu") &&
+                MAY("sysctl-read", .name = "kern.sysv.semmns"));
+}
+
+static bool check_allows(const struct subject *given, enum verdict_kind kind, const char *subject)
+{
+    struct query_result result;
+    struct error error;
+    assert_true(query_run(given->ruleset, &(struct query){.kind = kind, .subject = subject},
+                          &result, &error));
+    bool allowed = verdict_allows(&result.verdict);
+    query_result_free(&result);
+    return allowed;
 }
 
 static void local_ports_follow_the_policy(void **unused)
@@ -299,6 +314,8 @@ static void local_ports_follow_the_policy(void **unused)
         {"\"allowLocalOutboundPorts\": [5432]", true, false, false},
         {"\"allowedDomains\": [\"localhost:5432\"]", true, false, false},
         {"\"allowLocalOutbound\": true, \"allowLocalOutboundPorts\": [5432]", true, false, false},
+        {"\"allowLocalOutbound\": true", true, true, false},
+        {"\"exposePorts\": [5432]", true, false, false},
         {"\"allowLocalBinding\": true", true, true, true},
         {"\"allowLocalBinding\": true, \"allowLocalOutbound\": false", false, false, true},
         {"\"allowLocalBinding\": true, \"deniedDomains\": [\"localhost:5432\"]", false, true, true},
@@ -312,7 +329,10 @@ static void local_ports_follow_the_policy(void **unused)
         if (MAY_DIAL("localhost:5432") != cases[i].listed ||
             MAY_DIAL("localhost:22") != cases[i].other ||
             MAY("network-inbound", .local = "localhost:3000") != cases[i].listens ||
-            MAY_DIAL("a.test:5432") || !MAY_DIAL("localhost:50000"))
+            check_allows(&given, KIND_URL, "localhost:5432") != cases[i].listed ||
+            check_allows(&given, KIND_URL, "http://127.0.0.1:22/") != cases[i].other ||
+            check_allows(&given, KIND_URL, "a.test:5432") || MAY_DIAL("a.test:5432") ||
+            !MAY_DIAL("localhost:50000"))
             fail_msg("%s", json);
     }
 }
@@ -352,6 +372,35 @@ static void services_are_allowed_by_name_or_prefix(void **unused)
     assert_false(MAY("mach-lookup", .name = "picket.1" SEATBELT_CONTROL_SUFFIX));
     assert_true(MAY("mach-register", .name = "org.a.x") && MAY("mach-register", .name = "org.b"));
     assert_false(MAY("mach-register", .name = "org.b.x"));
+}
+
+static void xpc_services_are_denied_unless_listed(void **unused)
+{
+    GIVEN("{\"macos\": {\"mach\": {\"lookup\": [\"org.a.*\", \"org.b\"]}}}");
+    (void)unused;
+    assert_true(MAY("mach-lookup", .xpc = "org.a.x") && MAY("mach-lookup", .xpc = "org.b"));
+    assert_false(MAY("mach-lookup", .xpc = "org.b.x") || MAY("mach-lookup", .xpc = "com.apple.x"));
+}
+
+static void one_switch_opens_the_keychain(void **unused)
+{
+    static const char login[] = HOME "/Library/Keychains/login.keychain-db";
+    (void)unused;
+    for (int on = 0; on <= 1; on++) {
+        char json[128];
+        text_format(
+            json, sizeof json,
+            "{\"macos\": {\"allowKeychain\": %s}, \"filesystem\": {\"defaultDenyRead\": true}}",
+            on ? "true" : "false");
+        GIVEN(json);
+        assert_int_equal(MAY("mach-lookup", .name = "com.apple.SecurityServer"), on);
+        assert_int_equal(MAY("mach-lookup", .name = "com.apple.trustd.agent"), on);
+        assert_int_equal(MAY_READ("/Library/Keychains/System.keychain"), on);
+        assert_int_equal(MAY_WRITE(login), on);
+        assert_int_equal(check_allows(&given, KIND_WRITE, login), on);
+        assert_false(MAY_WRITE("/Library/Keychains/System.keychain") ||
+                     MAY_READ(HOME "/Library/Mail/x"));
+    }
 }
 
 static void a_service_with_spaces_and_brackets_stays_text(void **unused)
@@ -451,6 +500,8 @@ int main(void)
         cmocka_unit_test(any_host_gives_the_hosts_network_but_not_its_sockets),
         cmocka_unit_test(all_sockets_leave_out_the_resolver_and_what_is_hidden),
         cmocka_unit_test(services_are_allowed_by_name_or_prefix),
+        cmocka_unit_test(xpc_services_are_denied_unless_listed),
+        cmocka_unit_test(one_switch_opens_the_keychain),
         cmocka_unit_test(a_service_with_spaces_and_brackets_stays_text),
         cmocka_unit_test(a_denied_program_is_denied_in_every_folder),
         cmocka_unit_test(what_macos_cannot_enforce_is_refused_under_strict),

@@ -1,10 +1,10 @@
+/* DNS through c-ares, which is set up at the first query and again when resolv.conf changes. */
 #include "proxy/dial/dns.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/strvec.h"
 #include "base/text.h"
 #include "proxy/dial/file_watch.h"
+#include "proxy/dial/search_domains.h"
 #include <event2/event.h>
 #include <string.h>
 #include <sys/select.h>
@@ -13,9 +13,6 @@
 #define CARES_NO_DEPRECATED
 #include <ares.h>
 
-#define RESOLV_CONF "/etc/resolv.conf"
-#define RESOLV_CONF_MOST ((size_t)1 << 20)
-#define SEARCH_DOMAINS_MOST 32
 /* c-ares doubles the timeout at each retry, and still accepts a late answer to an earlier try. */
 #define FIRST_WAIT_MS 1500
 #define TRIES 3
@@ -39,8 +36,7 @@ struct dns {
     struct dns_socket *sockets;
     size_t pending;
     uint64_t heard_ms; /* when a server last answered, or the first query after idling began */
-    struct file_watch servers_watch, domains_watch;
-    struct strvec domains;
+    struct file_watch servers_watch;
 };
 
 static void arm_timer(struct dns *dns)
@@ -146,7 +142,6 @@ void dns_free(struct dns *dns)
         return;
     close_channel(dns);
     event_free(dns->timer);
-    strvec_free(&dns->domains);
     free(dns);
 }
 
@@ -210,40 +205,4 @@ void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_r
     const struct ares_addrinfo_hints hints = {.ai_flags = ARES_AI_NOSORT, .ai_family = family};
     ares_getaddrinfo(dns->channel, absolute, NULL, &hints, on_reply, query);
     arm_timer(dns);
-}
-
-static void read_search_line(struct dns *dns, char *line)
-{
-    char *rest;
-    line[strcspn(line, "#;")] = '\0';
-    const char *word = strtok_r(line, " \t\r", &rest);
-    if (!text_equal(word, "search") && !text_equal(word, "domain"))
-        return;
-    strvec_free(&dns->domains); /* the last such line counts */
-    while ((word = strtok_r(NULL, " \t\r", &rest)) && dns->domains.count < SEARCH_DOMAINS_MOST)
-        if (!text_equal(word, "."))
-            strvec_add(&dns->domains, word);
-}
-
-/* picket applies the search domains itself, because c-ares would look up the longer names even if
- * the rules deny them. */
-static void read_search_domains(struct dns *dns)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    struct error ignored;
-    char *rest;
-    strvec_free(&dns->domains);
-    if (!file_read(RESOLV_CONF, RESOLV_CONF_MOST, &text, &ignored) || text.size == 0) {
-        dns->domains_watch.looked = false;
-        return;
-    }
-    for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        read_search_line(dns, line);
-}
-
-const char *dns_search_domain(struct dns *dns, size_t index)
-{
-    if (index == 0 && file_watch_changed(&dns->domains_watch, RESOLV_CONF))
-        read_search_domains(dns);
-    return index < dns->domains.count ? dns->domains.items[index] : NULL;
 }
