@@ -97,7 +97,8 @@ static bool add_under_grants(struct fs_build *build, const struct fs_rule *model
     const struct fs_rules *rules = build->rules;
     for (size_t i = 0; i < rules->count && rules->items[i].effect == FS_ALLOW_WRITE; i++) {
         const struct fs_rule *grant = &rules->items[i];
-        bool private = text_equal(grant->base, "/tmp") && !grant->glob.count && !rules->share_tmp;
+        bool private =
+            text_equal(grant->base, "/tmp") && !grant->glob.count && !fs_tmp_is_shared(build);
         if (!grant->link_length && !private && !anchored_above(build, i) &&
             !add_under_grant(build, model, *grant, text))
             return false;

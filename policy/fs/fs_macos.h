@@ -8,8 +8,6 @@
 #include "policy/fs/fs_platform.h"
 #include <stddef.h>
 
-#define FS_USER_KEYCHAINS "Library/Keychains" /* under the home folder */
-
 /* The system's paths leave out most of /System, under which the data volume is mounted. */
 // clang-format off
 #define FS_PLATFORM_MACOS { \
