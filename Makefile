@@ -1,6 +1,6 @@
 # Builds picket. README.md lists the targets; mk/ holds those beyond the program itself.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
@@ -25,7 +25,7 @@ endif
 
 # pkg-config's names for the libraries. Some are loaded on first use, because few runs need them and
 # linking them would slow the start of all.
-LINKED := libevent_core json-c libcares libidn2 libmaxminddb libmd yaml-0.1 zlib
+LINKED := libevent_core json-c libidn2 libmaxminddb libmd yaml-0.1 zlib
 LOADED := openssl libnghttp2 libarchive
 include mk/platform/$(PLATFORM).mk
 
@@ -61,6 +61,9 @@ all: $(BUILD)/picket
 $(BUILD)/obj/%.o: %.c | check-packages
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+# A build folder of an earlier release must not keep its version.
+$(call objects,$(shell grep -rlE --include='*.c' '(PICKET|WIRE)_VERSION' $(FOLDERS) lib docs)): Makefile
 
 $(foreach folder,$(FOLDERS),\
 	$(eval $(BUILD)/$(folder).a: $(call objects,$(call folder_sources,$(folder)))))

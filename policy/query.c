@@ -9,6 +9,7 @@
 #include "policy/gateway_check.h"
 #include "policy/net/git_request.h"
 #include "policy/net/net_rules.h"
+#include "policy/net/shared_loopback.h"
 #include "policy/net/termination.h"
 #include "policy/net/url.h"
 #include "policy/packages/known_dates.h"
@@ -114,6 +115,12 @@ static struct verdict check_connection(const struct ruleset *ruleset, const stru
         return gateway_check_host(
             ruleset, &(struct gateway_host){url->target.host.text, url->target}, false);
     struct verdict verdict = net_check(ruleset->network, &url->target);
+    const char *opener =
+        fs_platform.shares_loopback && !verdict_allows(&verdict)
+            ? shared_loopback_find(&ruleset->policy->network, ruleset->network, &url->target)
+            : NULL;
+    if (opener)
+        return (struct verdict){VERDICT_ALLOW, KIND_URL, opener};
     if (verdict.outcome == VERDICT_DENY)
         return verdict;
     struct termination termination = termination_find(ruleset->network, NULL, &url->target);

@@ -1,11 +1,13 @@
 #include "launcher/seatbelt/gaps.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "launcher/history/plan.h"
 #include "policy/exec/command_rules.h"
 #include "policy/exec/ssh/ssh_rules.h"
 #include "policy/fs/fs_rules.h"
-#include "policy/net/request_rule.h"
+#include "policy/net/domain_set.h"
+#include "policy/net/termination.h"
 #include <string.h>
 
 #define NO_EXEMPTION                                                                               \
@@ -20,19 +22,44 @@ static bool masks_files(const struct policy *policy)
     return false;
 }
 
-static bool names_loopback(const struct rule_list *requests)
+static bool is_loopback(const char *text)
 {
-    struct request_rule rule;
+    struct domain_pattern pattern;
     struct error ignored;
-    for (size_t i = 0; i < requests->count; i++)
-        if (request_rule_parse(&rule, requests->items[i].text, &ignored) &&
-            host_is_loopback(&rule.host.host))
-            return true;
+    return domain_pattern_parse(&pattern, text, &ignored) && host_is_loopback(&pattern.host);
+}
+
+/* Whether a rule on requests, git or packages, or a secret, needs the proxy to read what goes to
+ * localhost. */
+static bool inspects_loopback(const struct ruleset *ruleset)
+{
+    const struct policy_secrets *secrets = &ruleset->policy->secrets;
+    AUTO_STRVEC struct strvec hosts = {0};
+    termination_list_hosts(ruleset->network, NULL, &hosts);
+    for (size_t i = 0; i < secrets->count; i++)
+        for (size_t j = 0; j < secrets->items[i].hosts.count; j++)
+            strvec_add(&hosts, secrets->items[i].hosts.items[j].text);
+    bool found = hosts.failed;
+    for (size_t i = 0; i < hosts.count; i++)
+        found |= is_loopback(hosts.items[i]);
+    return found;
+}
+
+static bool hides_keychain(const struct ruleset *ruleset)
+{
+    FS_EACH (grant, ruleset->filesystem, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
+        if (text_equal(grant->field, "macos.allowKeychain")) {
+            char login[PATH_MAX];
+            return path_join(login, grant->base, "login.keychain-db") &&
+                   fs_denial(ruleset->filesystem, FS_READ, login, NULL);
+        }
     return false;
 }
 
-static bool report_fields(const struct policy *policy, const struct sink *sink, struct error *error)
+static bool report_fields(const struct ruleset *ruleset, const struct sink *sink,
+                          struct error *error)
 {
+    const struct policy *policy = ruleset->policy;
     const char *level = policy->audit.level.text;
     const struct {
         bool applies;
@@ -50,10 +77,15 @@ static bool report_fields(const struct policy *policy, const struct sink *sink, 
          "allowNestedSandboxes has no effect: macOS lets no sandbox start inside another, so "
          "switch the command's own off"},
         {masks_files(policy), "on macOS the files of maskFiles are hidden, not masked"},
-        {names_loopback(&policy->network.allowed_requests) ||
-             names_loopback(&policy->network.denied_requests),
-         "request rules for localhost are not enforced: on macOS the command connects to it "
-         "directly"},
+        {inspects_loopback(ruleset),
+         "secrets and rules on requests, git and packages are not enforced for localhost: on macOS "
+         "the command connects to it directly"},
+        {policy->filesystem.allow_git_config_keys.count && !policy->filesystem.allow_git_config.on,
+         "filesystem.allowGitConfigKeys has no effect: macOS can't check a file's keys, so git's "
+         "config is writable only under allowGitConfig"},
+        {hides_keychain(ruleset), "macos.allowKeychain is set, but a deny hides "
+                                  "~/Library/Keychains; to use your logins, list "
+                                  "that folder in filesystem.exceptRead"},
         {text_equal(level, "all"), "audit.level is \"all\", but macOS doesn't report the files "
                                    "and programs that it allows"},
         {text_equal(level, "denied") && !sink->watch_reads,
@@ -145,7 +177,7 @@ bool seatbelt_tell_gaps(const struct ruleset *ruleset, const char *const *argume
     if (ruleset->policy->history.enabled.on &&
         !history_plan_give_up(ruleset->policy, "macOS has no write broker", sink, error))
         return false;
-    return report_commands(ruleset, sink, error) && report_fields(ruleset->policy, sink, error) &&
+    return report_commands(ruleset, sink, error) && report_fields(ruleset, sink, error) &&
            report_moves(ruleset->filesystem, sink, error) &&
            report_exemption(ruleset, arguments, sink, error);
 }

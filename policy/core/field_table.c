@@ -311,6 +311,9 @@ const struct field policy_fields[] = {
      "More paths under `/dev` to pass in. Missing ones are skipped.", SYNTAX_DEVICE},
 
     SECTION("macos", "Settings for macOS alone.", .scope = SCOPE_SANDBOX),
+    {"macos.allowKeychain", FIELD_SWITCH, AT(macos.allow_keychain), MANAGED_OFF,
+     {LOOSER_IF_ON, "lets the command read and change your keychain"},
+     "Let the command read and change the keychain, where programs keep logins and CAs."},
     SECTION("macos.mach", "Mach services, each as a name, a prefix that ends in `*`, or `*`."),
     {"macos.mach.lookup", FIELD_LIST, AT(macos.mach_lookup), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "opens a service that runs outside the sandbox"},

@@ -101,6 +101,7 @@ struct policy_devices {
 
 struct policy_macos {
     struct rule_list mach_lookup, mach_register;
+    struct opt_bool allow_keychain;
 };
 
 struct policy_env {

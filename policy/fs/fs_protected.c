@@ -9,7 +9,6 @@
 #include "policy/fs/agent_files.h"
 #include "policy/fs/autorun.h"
 #include "policy/fs/credentials.h"
-#include "policy/fs/fs_platform.h"
 #include "policy/fs/git_checkout.h"
 #include "policy/net/proxy_url.h"
 #include <errno.h>
@@ -153,7 +152,7 @@ static bool forbid_bare_repository(struct fs_build *build, struct tree tree)
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_GIT + tree.step, FIELD, "HEAD");
     model.flags |= FS_BESIDE_GIT | FS_REMOVABLE;
     mark_if_managed(build, &model);
-    if (fs_platform.has_history)
+    if (build->platform->has_history)
         return add_under(build, &model, tree.folder, "**/", "HEAD");
     return !fs_git_is_checkout(tree.folder) || add_under(build, &model, tree.folder, "", "HEAD");
 }
@@ -499,7 +498,7 @@ static bool protect_snapshots(struct fs_build *build, const char *folder)
     static const char *const any_name[] = {"*"};
     struct fs_rule model = fs_implied(FS_DENY_WRITE, FS_RANK_ALWAYS, FIELD, "shell snapshot");
     model.flags |= FS_GITFILE;
-    return !fs_platform.has_history ||
+    return !build->platform->has_history ||
            fs_set_add_resolved(build->rules, &model, folder, (struct fs_glob){any_name, 1},
                                build->error);
 }
@@ -578,7 +577,7 @@ static bool hide_history(struct fs_build *build)
     char paths[COUNT_OF(stores)][PATH_MAX] = {""};
     bool always = policy->history.enabled.on || policy->filesystem.deny_read.count;
     model.flags |= FS_HISTORY;
-    for (size_t i = 0; fs_platform.has_history && i < COUNT_OF(stores); i++) {
+    for (size_t i = 0; build->platform->has_history && i < COUNT_OF(stores); i++) {
         if (!stores[i][0][0] || !path_join(paths[i], stores[i][0], stores[i][1]) ||
             (i && text_equal(paths[i], paths[0])) || !(always || access(paths[i], F_OK) == 0))
             continue;

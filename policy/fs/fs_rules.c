@@ -4,11 +4,13 @@
 #include "base/path.h"
 #include "base/path_resolve.h"
 #include "base/text.h"
-#include "policy/fs/fs_platform.h"
+#include "policy/fs/fs_macos.h"
 #include "policy/fs/fs_scan.h"
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const struct fs_platform macos = FS_PLATFORM_MACOS;
 
 /* Under the home folder. None of them holds credentials. */
 static const char *const toolchains[] = {
@@ -42,8 +44,8 @@ static bool add_private_grants(struct fs_build *build)
     const struct policy_devices *devices = &build->policy->devices;
     struct fs_rule model = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "default", NULL);
     model.flags |= FS_SANDBOX_PRIVATE;
-    bool ok = add_patterns(build, &model, "/", fs_platform.scratch_folders, SIZE_MAX) &&
-              add_patterns(build, &model, "/", fs_platform.always_writable, SIZE_MAX);
+    bool ok = add_patterns(build, &model, "/", build->platform->scratch_folders, SIZE_MAX) &&
+              add_patterns(build, &model, "/", build->platform->always_writable, SIZE_MAX);
     model.field = "devices.allow";
     for (size_t i = 0; ok && i < devices->allow.count; i++) {
         model.source = devices->allow.items[i];
@@ -68,9 +70,27 @@ static bool add_system_paths(struct fs_build *build)
         return false;
     if (!build->rules->reads_need_grant || section->strict_deny_read.on)
         return true;
-    return add_patterns(build, &model, "/", fs_platform.system_paths, SIZE_MAX) &&
+    return add_patterns(build, &model, "/", build->platform->system_paths, SIZE_MAX) &&
            (!build->home[0] ||
             add_patterns(build, &model, build->context->home, toolchains, COUNT_OF(toolchains)));
+}
+
+/* A program reads and rewrites the user's keychain files itself. The service only holds their keys.
+ */
+static bool add_keychain(struct fs_build *build)
+{
+    const char *const *system = build->platform->keychain_paths;
+    struct fs_rule read = fs_implied(FS_ALLOW_READ, FS_RANK_NAME, "macos.allowKeychain", "true");
+    struct fs_rule write = fs_implied(FS_ALLOW_WRITE, FS_RANK_NAME, "macos.allowKeychain", "true");
+    if (!system || !build->policy->macos.allow_keychain.on)
+        return true;
+    if (!add_patterns(build, &read, "/", system, SIZE_MAX))
+        return false;
+    return !build->home[0] ||
+           (fs_set_add_pattern(build->rules, &read, build->home,
+                               "Library/Preferences/com.apple.security*.plist", build->error) &&
+            fs_set_add_pattern(build->rules, &write, build->home, "Library/Keychains",
+                               build->error));
 }
 
 struct shown {
@@ -111,7 +131,7 @@ static bool add_shown(struct fs_build *build)
         if (!(grant->flags & FS_SANDBOX_PRIVATE) &&
             fs_is_sandbox_private(build->rules, grant->base))
             scan.effects |= 1U << grant->effect;
-    if (build->rules->share_tmp)
+    if (fs_tmp_is_shared(build))
         strvec_add(&shown.paths, "/tmp");
     bool ok = fs_scan(build->rules, &scan, build->error) &&
               (!shown.paths.failed || fail_memory(build->error));
@@ -163,7 +183,8 @@ static bool fold_denies(struct fs_build *build)
 {
     struct fs_rules *rules = build->rules;
     /* A project may be on a case-sensitive volume of its own. */
-    if (ignores_case(build->context->cwd) || ignores_case(build->home))
+    if (build->platform->ignores_case || ignores_case(build->context->cwd) ||
+        ignores_case(build->home))
         for (size_t i = 0; i < rules->count; i++)
             rules->items[i].flags |= rules->items[i].effect <= FS_DENY_WRITE ? FS_FOLD : 0;
     return true;
@@ -202,18 +223,34 @@ static bool sort_rules(struct fs_build *build)
 
 /* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
-    find_roots,         fs_anchors_init,  fs_add_entries,    fs_add_private_caches,
-    add_private_grants, add_system_paths, sort_rules,        fs_add_user_git_files,
-    add_shown,          sort_rules,       add_gitdir_grants, sort_rules,
-    fs_add_protected,   fold_denies,      sort_rules,        add_link_targets,
-    fs_anchors_prune,   add_git_keys,
+    find_roots,
+    fs_anchors_init,
+    fs_add_entries,
+    fs_add_private_caches,
+    add_private_grants,
+    add_system_paths,
+    add_keychain,
+    sort_rules,
+    fs_add_user_git_files,
+    add_shown,
+    sort_rules,
+    add_gitdir_grants,
+    sort_rules,
+    fs_add_protected,
+    fold_denies,
+    sort_rules,
+    add_link_targets,
+    fs_anchors_prune,
+    add_git_keys,
 };
 
 static struct fs_rules *build_rules(const struct policy *policy, const struct context *context,
-                                    bool protect, struct error *error)
+                                    const struct fs_platform *platform, bool protect,
+                                    struct error *error)
 {
     const struct policy_filesystem *section = &policy->filesystem;
-    struct fs_build build = {calloc(1, sizeof *build.rules), policy, context, .error = error};
+    struct fs_build build = {calloc(1, sizeof *build.rules), policy, context, platform,
+                             .error = error};
     if (!build.rules) {
         error_set(error, "out of memory");
         return NULL;
@@ -237,11 +274,17 @@ static struct fs_rules *build_rules(const struct policy *policy, const struct co
 struct fs_rules *fs_rules_build(const struct policy *policy, const struct context *context,
                                 struct error *error)
 {
-    return build_rules(policy, context, true, error);
+    return build_rules(policy, context, &fs_platform, true, error);
+}
+
+struct fs_rules *fs_rules_build_for_macos(const struct policy *policy,
+                                          const struct context *context, struct error *error)
+{
+    return build_rules(policy, context, &macos, true, error);
 }
 
 struct fs_rules *fs_rules_build_unprotected(const struct policy *policy,
                                             const struct context *context, struct error *error)
 {
-    return build_rules(policy, context, false, error);
+    return build_rules(policy, context, &fs_platform, false, error);
 }

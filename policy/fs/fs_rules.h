@@ -140,6 +140,9 @@ struct fs_rules *fs_rules_build(const struct policy *policy, const struct contex
 /* Likewise, without the built-in protections. It is quicker, and only fit for comparing with. */
 struct fs_rules *fs_rules_build_unprotected(const struct policy *policy,
                                             const struct context *context, struct error *error);
+/* The rules that a Mac would build from this machine's files. They are only fit for a preview. */
+struct fs_rules *fs_rules_build_for_macos(const struct policy *policy,
+                                          const struct context *context, struct error *error);
 void fs_rules_free(struct fs_rules *rules);
 /* A copy that a deep scan may add to. It borrows from the original. */
 struct fs_rules *fs_rules_copy(const struct fs_rules *rules, struct error *error);

@@ -9,9 +9,9 @@
 
 enum termination_reason {
     TERMINATE_FOR_REQUESTS = 1, /* allowedRequests or deniedRequests names the host */
-    TERMINATE_FOR_PACKAGES = 8, /* it is a registry, and there are rules on packages */
     TERMINATE_FOR_SECRET = 2,   /* a secret that has a value is bound to it */
-    TERMINATE_FOR_GIT = 8,      /* git.fetch or git.push names it, on any port */
+    TERMINATE_FOR_GIT = 4,      /* git.fetch or git.push names it, on any port */
+    TERMINATE_FOR_PACKAGES = 8, /* it is a registry, and there are rules on packages */
 };
 
 struct termination {
