@@ -301,10 +301,14 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
         verdict.advice = "if you are sure, set filesystem.allowGitConfig";
     else if (rule->rank < FS_RANK_POLICY)
         verdict.advice = "if you are sure, add the path to filesystem.exceptWrite";
-    else {
-        verdict.advice = rule->effect == FS_DENY_READ ? "write the password as ${VARIABLE}"
-                                                      : "change it from outside the sandbox";
-    }
+    else if (rule->effect != FS_DENY_READ)
+        verdict.advice = "change it from outside the sandbox";
+    else if (rule->flags & FS_REPLACED)
+        verdict.advice = "read it with a sandboxed command, which gets a copy without the secret";
+    else if (text_equal(rule->source.text, "policy file with a proxy password"))
+        verdict.advice = "write the password as ${VARIABLE}";
+    else
+        verdict.advice = "read it from outside the sandbox";
     return verdict;
 }
 
