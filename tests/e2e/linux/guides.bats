@@ -28,9 +28,11 @@ setup() {
     mkdir -p ~/app/src ~/.ssh ~/.aws "$OUTSIDE/bin"
     PATH=$OUTSIDE/bin:$PATH
     echo made-up | tee ~/.ssh/id_ed25519 >~/.aws/credentials
-    cd ~/app
-    echo 'require("http").createServer((_, reply) => reply.end("hello from the app\n"))
-        .listen(5173, () => console.log("listening on port 5173"))' >server.js
+    cd ~/app || return
+    cat >server.js <<'END'
+require("http").createServer((_, reply) => reply.end("hello from the app\n"))
+    .listen(5173, () => console.log("listening on port 5173"))
+END
     echo 'exports.retries = 1;' >src/client.js
     package '{}'
     git config --global user.name Me
