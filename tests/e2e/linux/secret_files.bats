@@ -33,6 +33,7 @@ write_npmrc() {
         [[ ! -e ~/moved && ! -e ~/linked ]]
     done
     run -1 picket check read ~/.npmrc
+    assert_contains 'a copy without the secret'
 }
 
 @test "a template's deny gives way to a masked copy, and the user's doesn't" {
