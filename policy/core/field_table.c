@@ -21,7 +21,8 @@
 const struct field policy_fields[] = {
     {"allowPty", FIELD_SWITCH, AT(allow_pty), MANAGED_OFF,
      {LOOSER_IF_ON, "lets the command open terminals"},
-     "On macOS, let the command open pseudo-terminals. On Linux it always has its own.",
+     "On macOS, let the command create ptys. On Linux it always can; there this gives it a relayed "
+     "pty of its own under `forceNewSession`.",
      .scope = SCOPE_SANDBOX, .traits = TRAIT_USUAL},
     {"allowNestedSandboxes", FIELD_SWITCH, AT(allow_nested_sandboxes), MANAGED_OFF,
      {LOOSER_IF_ON, "lets the command make namespaces, and create protected files"},
@@ -69,8 +70,9 @@ const struct field policy_fields[] = {
      .scope = SCOPE_SANDBOX, .traits = TRAIT_USUAL},
     {"network.allowLocalOutbound", FIELD_TRISTATE, AT(network.allow_local_outbound), MANAGED_OFF,
      {LOOSER_IF_ON, "opens this machine's loopback", "true"},
-     "Let the command connect to the host's loopback; on Linux, to the listed ports alone. By "
-     "default the same as `allowLocalBinding`.", .scope = SCOPE_SANDBOX},
+     "`false` closes the ports in `allowLocalOutboundPorts`, which are open by default. On macOS, "
+     "`true` opens every port of the loopback if none is listed, and so does `allowLocalBinding` "
+     "while this is not set.", .scope = SCOPE_SANDBOX},
     {"network.allowLocalOutboundPorts", FIELD_NUMBERS, AT(network.allow_local_outbound_ports),
      MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "opens a service that runs outside the sandbox"},
@@ -114,8 +116,8 @@ const struct field policy_fields[] = {
     {"network.sni", FIELD_TEXT, AT(network.sni), MANAGED_FIXED,
      {LOOSER_IF_LATER, "lets a tunnel to one host carry traffic for another",
       "enforce", "strict|enforce|off"},
-     "`enforce` (the default): a TLS server name must itself be allowed. `strict`: it must be "
-     "present and equal the target. `off`: it isn't read.",
+     "How strictly the server name (SNI) of a TLS connection is checked: `enforce` (the default), "
+     "`strict` or `off`.",
      .choices = "enforce|strict|off"},
     {"network.allowedAddresses", FIELD_LIST, AT(network.allowed_addresses), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "opens guarded addresses and this machine's, if it holds any"},
@@ -303,8 +305,8 @@ const struct field policy_fields[] = {
     SECTION("devices", "Which devices in `/dev` may be used.", .scope = SCOPE_SANDBOX),
     {"devices.mode", FIELD_TEXT, AT(devices.mode), MANAGED_FIXED,
      {LOOSER_IF_LATER, "opens more devices", "auto", "minimal|auto|host"},
-     "`minimal`: only the basic devices, such as `/dev/null`. `host`: all of the host's. `auto` "
-     "(the default): picket chooses.",
+     "`minimal`, or `auto` (the default): only the basic devices, such as `/dev/null`. `host`: "
+     "all of the host's.",
      .choices = "auto|minimal|host"},
     {"devices.allow", FIELD_LIST, AT(devices.allow), MANAGED_IGNORED,
      {LOOSER_IF_ADDED, "opens a device"},
@@ -463,7 +465,8 @@ const struct field policy_fields[] = {
      .traits = TRAIT_OUTSIDE},
     {"audit.level", FIELD_TEXT, AT(audit.level), MANAGED_FIXED,
      {LOOSER_IF_LATER, "keeps decisions out of the audit log", "denied", "all|denied|off"},
-     "What to record: `off`, `denied` (the default) or `all`.", .choices = "off|denied|all"},
+     "What to record: `off`, `denied` (the default) or `all`, which adds allowed connections and "
+     "writes.", .choices = "off|denied|all"},
     {"audit.keepDays", FIELD_NUMBER, AT(audit.keep_days), MANAGED_FIXED,
      {LOOSER_IF_LOWERED, "has the records of all your runs deleted early",
       IN_DECIMAL(AUDIT_DEFAULT_KEEP_DAYS)},
