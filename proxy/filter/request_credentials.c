@@ -68,9 +68,15 @@ static bool is_listed(struct span name, const char *const *list, size_t count)
     return false;
 }
 
+/* `text` may be a secret's value, so the time doesn't tell how much of it matches. */
 static bool is_same_text(struct span span, const char *text)
 {
-    return span.size == strlen(text) && memcmp(span.at, text, span.size) == 0;
+    volatile int difference = 0;
+    if (!text || span.size != strlen(text))
+        return false;
+    for (size_t i = 0; i < span.size; i++)
+        difference |= span.at[i] ^ text[i];
+    return !difference;
 }
 
 /* The secrets that may go to one request's host, and the header that is being read. */
@@ -103,11 +109,13 @@ static bool is_credential_header(const struct bound_secrets *bound)
     return false;
 }
 
-/* The value for which `text` stands in this header, or NULL. */
+/* The value for which `text` stands in this header, or NULL. A client may have the value itself, in
+ * a login that it has stored, and that is no foreign credential. */
 static const char *value_for(const struct bound_secrets *bound, struct span text)
 {
     for (size_t i = 0; bound->secure && i < bound->count; i++)
-        if (is_same_text(text, bound->items[i]->placeholder) &&
+        if ((is_same_text(text, bound->items[i]->placeholder) ||
+             is_same_text(text, bound->items[i]->value)) &&
             may_carry(bound->header, bound->items[i]))
             return bound->items[i]->value;
     return NULL;

@@ -85,6 +85,15 @@ static void it_is_replaced_within_basic_as_the_password_or_the_user(void **state
                         BASIC("real-session:" REAL));
 }
 
+static void the_value_itself_is_no_foreign_credential(void **state)
+{
+    (void)state;
+    assert_string_equal(sent("Authorization", "Bearer " REAL), "Bearer " REAL);
+    assert_string_equal(sent("Authorization", BASIC("me:" REAL)), BASIC("me:" REAL));
+    assert_foreign(sent("Authorization", "Bearer the-real-valuE"));
+    assert_foreign(outcome("http://api.test/", "Authorization", "Bearer " REAL));
+}
+
 static void it_is_not_replaced_where_a_server_may_store_it(void **state)
 {
     (void)state;
@@ -163,6 +172,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_placeholder_is_replaced_in_credential_headers),
         cmocka_unit_test(it_is_replaced_within_basic_as_the_password_or_the_user),
+        cmocka_unit_test(the_value_itself_is_no_foreign_credential),
         cmocka_unit_test(it_is_not_replaced_where_a_server_may_store_it),
         cmocka_unit_test(other_credentials_are_refused_even_beside_a_placeholder),
         cmocka_unit_test(credentials_in_the_url_are_refused),
