@@ -84,6 +84,19 @@ LIMITED='{"network": {"allowedDomains": ["open.test"],
     assert_contains 'secrets.hosts "k.test" grants no access'
 }
 
+@test "lint finds the ways around a host's request rules" {
+    local rule='"deniedRequests": ["PUT a.test:443/**"]'
+    policy '{"network": {"allowedDomains": ["*"], "sni": "off", "allowedRequests": ["GET b.test/"]}}'
+    run -1 picket config lint
+    assert_contains 'network.sni "off" lets a tunnel'
+    assert_contains 'connects by address'
+    policy '{"network": {"allowedDomains": ["a.test"], '"$rule"'}}'
+    run -1 picket config lint
+    assert_contains 'add "a.test:80" to network.deniedDomains'
+    policy '{"network": {"allowedDomains": ["a.test"], "deniedDomains": ["a.test:80"], '"$rule"'}}'
+    run -0 picket config lint
+}
+
 @test "secrets are shown without values, replaced by name, and removed" {
     user_policy '{"secrets": {"A": {"hosts": ["a.test"], "file": "~/a"}, "B": {"hosts": ["b.test"]}}}'
     policy '{"extends": "@base", "remove": {"secrets": ["B"]},
