@@ -87,6 +87,15 @@ void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset)
 {
     proxy->rules.network = ruleset->network;
     proxy->rules.ssh = ruleset->ssh;
+    for (struct session *session = proxy->sessions, *next; session; session = next) {
+        const struct endpoint *target = session->unread_target;
+        next = session->next;
+        if (!target || !termination_find(ruleset->network, NULL, target).reasons)
+            continue;
+        sink_debug(proxy->sink, "closed a tunnel to %s, whose requests must now be checked",
+                   target->host.text);
+        session_abort(session);
+    }
 }
 
 bool proxy_set_issuer(struct proxy *proxy, struct issuer *issuer, struct error *error)

@@ -25,6 +25,7 @@ struct proxy *proxy_new(struct event_base *base, const struct ruleset *ruleset,
 
 /* Judges every later request by another ruleset. Open tunnels and requests under way keep the rules
  * that admitted them, so the caller keeps every ruleset that it has given alive until proxy_free.
+ * A tunnel is reset if the new rules need to read its requests.
  * Parent proxies and GeoIP databases stay those of the first ruleset. It opens no file. */
 void proxy_set_ruleset(struct proxy *proxy, const struct ruleset *ruleset);
 /* Loads now what would be loaded on first use, for a process that is about to confine itself. */

@@ -177,6 +177,18 @@ static bool is_report_only(const struct session *session, const struct endpoint 
     return verdict_allows(&verdict);
 }
 
+/* Only a sandbox's rules change under an open tunnel, which by then has dropped its route. */
+static bool remember_unread_tunnel(struct session *session)
+{
+    const struct route *route = session->route;
+    if (session->proxy->shared || route->frontend->allowed || route->termination.reasons)
+        return true;
+    session->unread_target = malloc(sizeof *session->unread_target);
+    if (session->unread_target)
+        *session->unread_target = route->target;
+    return session->unread_target != NULL;
+}
+
 enum step route_decide(struct session *session)
 {
     struct route *route = session->route;
@@ -187,6 +199,8 @@ enum step route_decide(struct session *session)
     route->verdict = net_check(route->rules.network, &route->target);
     route->termination =
         termination_find(route->rules.network, route->rules.secrets, &route->target);
+    if (!remember_unread_tunnel(session))
+        return STEP_ABORT;
     route->upstream = route->verdict.outcome == VERDICT_UPSTREAM;
     route->report_only =
         route->verdict.outcome == VERDICT_DENY && is_report_only(session, &route->target);
@@ -223,7 +237,8 @@ static struct verdict check_finding(const struct session *session, const struct 
 static struct verdict check_sni_enforced(const struct route *route, const struct host *name)
 {
     const struct endpoint named_target = {name ? *name : route->target.host, route->target.port};
-    struct verdict verdict = net_check_sni(route->rules.binding, &route->target, name);
+    struct verdict verdict =
+        termination_check_sni(route->rules.binding, route->rules.secrets, &route->target, name);
     return verdict_allows(&verdict) ? net_check(route->rules.binding, &named_target) : verdict;
 }
 

@@ -163,6 +163,7 @@ static void session_free(struct session *session)
     *session->link = session->next;
     if (session->next)
         session->next->link = session->link;
+    free(session->unread_target);
     free(session);
 }
 

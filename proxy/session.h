@@ -137,6 +137,8 @@ struct session {
     struct route *route;        /* NULL once a tunnel's inspection is over */
     struct filter_chain *chain; /* the exchange under way, or NULL */
     struct stream client, server;
+    /* In a sandbox's proxy, where a tunnel that is not terminated leads, or else NULL. Owned. */
+    struct endpoint *unread_target;
     struct session_log log;
 
     struct event timer;

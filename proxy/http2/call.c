@@ -161,8 +161,19 @@ static const char *name_call_program(void *argument)
     return session_program(call->session);
 }
 
-/* The host was judged when the tunnel was opened. In a sandbox the request meets the newest rules,
- * so that a grant needs no new connection. */
+/* The host was judged when the tunnel was opened, but a sandbox's rules may have changed since. A
+ * host whose last request rule is gone would otherwise take any request. */
+static void judge_host_again(struct http2_call *call)
+{
+    const struct route *route = call->session->route;
+    struct verdict verdict = net_check(route->rules.network, &route->target);
+    if (verdict.outcome == VERDICT_ASK && !route->approved)
+        verdict.outcome = VERDICT_DENY;
+    if (verdict.outcome == VERDICT_DENY)
+        deny_call(call, &verdict);
+}
+
+/* In a sandbox the request meets the newest rules, so that a grant needs no new connection. */
 static void open_exchange(struct http2_call *call)
 {
     static const struct carrier_ops carrier = {wake_call, name_call_program};
@@ -195,6 +206,8 @@ static void open_exchange(struct http2_call *call)
             termination_denial(&route->termination, TERMINATION_OTHER_HOST);
         *target = route->target;
         deny_call(call, &verdict);
+    } else if (!proxy->shared) {
+        judge_host_again(call);
     }
     http2_block_free(&call->client.head);
 }

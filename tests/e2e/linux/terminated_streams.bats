@@ -87,6 +87,21 @@ scene() {
     assert_equal "$(jq -r .subject "$(audit_log)" | xargs)" 'https://ok.test:8443/port https://ok.test:8443/port'
 }
 
+@test "an open HTTP/2 connection gets no further request through once its host's rule is gone" {
+    local rest='"allowedDomains": ["other.test"], "trustedCAs": ["'"$CA_FILE"'"]'
+    network '"allowedRequests": ["GET ok.test/port"], '"$rest"
+    mkfifo "$OUTSIDE/go"
+    start timeout 60 picket node -e 'const session = require("http2").connect("https://ok.test:8443");
+        const get = then => session.request({":path": "/port"}).resume()
+            .on("response", head => { console.log(`status ${head[":status"]}`); then(); });
+        get(() => require("fs").readFile(process.argv[1], () => get(process.exit)))' "$OUTSIDE/go" \
+        >"$OUTSIDE/said" 2>&1
+    eventually grep -q 'status 200' "$OUTSIDE/said"
+    network "$rest"
+    echo >"$OUTSIDE/go"
+    eventually grep -q 'status 403' "$OUTSIDE/said"
+}
+
 @test "gRPC calls, streams and errors pass, and a denial is a status that says why" {
     run -0 picket --quiet "${GRPC[@]}" call
     assert_contains $'UNARY\n[] OK\nNOT_FOUND no such thing\nPERMISSION_DENIED Connection blocked'
