@@ -10,7 +10,7 @@ MODEL_KEY=sk-ant-api03-madeUp012345678901234567890123456789012345678901234567890
 SEND='curl -fsS -H "Authorization: Bearer $KEY" https://ok.test/'
 
 setup_file() {
-    start_servers api.github.com api.anthropic.com
+    start_servers api.githubcopilot.com api.github.com api.anthropic.com
 }
 
 setup() {
@@ -68,14 +68,41 @@ received() {
     assert_equal "$(requests_to other.test)" ''
 }
 
-@test "git clones a private repository with the placeholder, and the user's helper stores nothing" {
+@test "a rule that is added to a running sandbox ends a tunnel that it could not check" {
+    policy '{"network": {"allowedDomains": ["ok.test", "other.test"],
+        "deniedRequests": ["DELETE ok.test:443/**"]}, "filesystem": {"allowWrite": ["."]}}'
+    mkfifo "$OUTSIDE/go"
+    start timeout 60 picket -c 'exec 5<>/dev/tcp/ok.test/7007 6<>/dev/tcp/other.test/7007
+        read -r <&5 && read -r <&6 && touch open && read -r <"$OUTSIDE/go"
+        cat <&5; echo kept >&6; head -n 1 <&6' >"$OUTSIDE/said" 2>&1
+    eventually test -e open
+    run -0 picket allow request 'GET ok.test/a'
+    assert_contains 'has this grant now'
+    echo >"$OUTSIDE/go"
+    eventually grep -q '^kept' "$OUTSIDE/said"
+}
+
+@test "git clones and pushes with the placeholder, and the user's helper stores nothing" {
     publish_git private
     git config --global credential.helper "store --file $PROJECT/stored"
     policy '{"network": {"allowedDomains": ["git.test"]}, "filesystem": {"allowWrite": ["."]},
         "secrets": {"GIT_TOKEN": {"hosts": ["git.test"]}}}'
     GIT_TOKEN=$VALUE run -0 picket -- git clone -q https://git.test/private.git
     assert_equal "$(received authorization)" "Basic $(printf x-access-token:%s "$VALUE" | base64)"
+    GIT_TOKEN=$VALUE run -0 picket -- git -C private push -q origin main:copy
+    git -C "$SERVERS/git/private.git" rev-parse -q --verify copy
     [[ -e private/README && ! -e stored ]]
+}
+
+@test "agent: git keeps the host's settings, and works when an agent drops variables named KEY" {
+    export GH_TOKEN=$VALUE GIT_CONFIG_PARAMETERS="'a.token=$VALUE'"
+    GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=a.name GIT_CONFIG_VALUE_0=kept \
+        run -0 picket -t agent -c 'git config a.name && test "$(git config a.token)" = "$GH_TOKEN"'
+    assert_output kept
+    run -0 picket -t agent -- bash -c 'unset $(compgen -e | grep KEY)
+        echo url=https://github.com | git credential fill'
+    assert_contains password=ghp_
+    assert_lacks "$VALUE"
 }
 
 @test "unlessSet leaves the variable to the env section" {
@@ -95,16 +122,17 @@ received() {
     assert_equal "$(received authorization)" "token $VALUE"
 }
 
-@test "agent: a subscription's login passes beside a key, but can't write to GitHub" {
-    local login=(picket -t agent -- curl -fsS -H 'Authorization: Bearer made-up-login')
+@test "agent: another login reaches the models beside a key, but nothing that stores or publishes" {
     export GH_TOKEN=$VALUE ANTHROPIC_API_KEY=$MODEL_KEY
     run -0 picket -t agent -c 'curl -fsS -H "x-api-key: $ANTHROPIC_API_KEY" https://api.anthropic.com/'
     assert_equal "$(received x-api-key)" "$MODEL_KEY"
-    run -0 "${login[@]}" -d '{}' https://api.anthropic.com/v1/messages
+    run -0 picket -t agent --quiet -- bash -c 'for request; do
+        curl -s -o /dev/null -w "%{http_code} " -H "Authorization: Bearer made-up-login" -X $request
+    done' - 'POST https://api.anthropic.com/v1/'{files,messages/batches,messages} \
+        'GET https://api.github.com/'{repos/acme/app,copilot_internal/v2/token} \
+        'POST https://api.github.com/gists' 'POST https://api.githubcopilot.com/'{mcp/,chat/completions}
+    assert_output '403 403 200 403 200 403 403 200 '
     assert_equal "$(received authorization)" 'Bearer made-up-login'
-    run -0 "${login[@]}" https://api.github.com/copilot_internal/v2/token
-    run -22 "${login[@]}" -d '{}' https://api.github.com/gists
-    assert_lacks gists "$(requests_to api.github.com)"
 }
 
 @test "agent: the placeholder of Anthropic's key keeps its ending from run to run" {

@@ -32,6 +32,22 @@ rights() {
     eventually recorded .allowed
 }
 
+@test "a secret's file may be root's, and its command runs as the other user" {
+    setpriv --reuid 65534 true 2>/dev/null || skip 'root is only mapped here, and has no other user'
+    new_certificate operator 'Operator CA' -addext keyUsage=critical,keyCertSign
+    (umask 077 && echo roots-own-value >"$OUTSIDE/token")
+    policy '{"network": {"allowedDomains": ["ok.test"], "trustedCAs": ["'"$CA_FILE"'"]},
+        "secrets": {"A": {"hosts": ["ok.test"], "file": "'"$OUTSIDE"'/token"},
+            "B": {"hosts": ["ok.test"], "command": ["sh", "-c", "echo user-$(id -u)"]}},
+        "proxy": {"intercept": {"certificate": "operator.crt", "key": "operator.key"}}}'
+    chown 65534 .
+    serve
+    gives 200 --cacert operator.crt -H 'Authorization: picket-A-placeholder' \
+        -H 'X-Api-Key: picket-B-placeholder' https://ok.test/
+    assert_equal "$(jq -rs 'last.headers | .authorization, .["x-api-key"]' "$SERVER_LOG")" \
+        $'roots-own-value\nuser-65534'
+}
+
 @test "without Landlock it warns once, and under --strict refuses" {
     policy '{"proxy": {"user": "root"}}'
     run "$TOOLS/refuse" landlock -- picket proxy --listen "$PROXY" --strict
