@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 
 #define NPMRC_MAX_BYTES ((size_t)1 << 20)
-#define MOST_GIT_SETTINGS 10000
+#define GIT_SETTINGS "GIT_CONFIG_PARAMETERS"
 
 /* Each of these replaces its client's CAs, so the file that it names on the host goes into the
  * bundle too. The first reaches OpenSSL, Go, httpx, uv and Bun. */
@@ -191,26 +191,26 @@ bool interception_check_ruleset(const struct interception *interception,
     return true;
 }
 
-/* The number of settings that reach git through the host's GIT_CONFIG_COUNT. */
-static uint64_t count_git_settings(const struct ruleset *ruleset)
+/* The settings that git would otherwise get: picket's own, or else the host's. NULL if none. */
+static const char *find_git_settings(const struct ruleset *ruleset, const struct strvec *variables)
 {
     AUTO_ENV_RULES struct env_rules rules = {0};
     struct error ignored;
-    const char *text = context_variable(&ruleset->context, "GIT_CONFIG_COUNT");
-    uint64_t count;
-    return text && text_number(text, strlen(text), MOST_GIT_SETTINGS, &count) &&
-                   env_rules_build(&rules, ruleset->policy, &ruleset->context, &ignored) &&
-                   env_check(&rules, "GIT_CONFIG_KEY_0").outcome == VERDICT_ALLOW
-               ? count
-               : 0;
+    for (size_t i = 0; i < variables->count; i++)
+        if (text_starts(variables->items[i], GIT_SETTINGS "="))
+            return variables->items[i] + strlen(GIT_SETTINGS "=");
+    return env_rules_build(&rules, ruleset->policy, &ruleset->context, &ignored) &&
+                   env_check(&rules, GIT_SETTINGS).outcome == VERDICT_ALLOW
+               ? context_variable(&ruleset->context, GIT_SETTINGS)
+               : NULL;
 }
 
 /* git sends no credential unless a helper gives it one. The empty entry drops the user's helpers
- * for the host, which would store the placeholder over the real token. */
+ * for the host, which would store the placeholder over the real token. GIT_CONFIG_COUNT won't do:
+ * agents drop variables with KEY in their names, and git then refuses to run at all. */
 static void add_git_helpers(const struct interception *interception, struct strvec *variables)
 {
-    uint64_t first = count_git_settings(interception->ruleset);
-    unsigned count = (unsigned)first;
+    AUTO_BUFFER struct buffer helpers = {0};
     for (size_t i = interception->secrets.count; i-- > 0;) {
         const struct secret *secret = &interception->secrets.items[i];
         bool for_git = text_starts(secret->name, "GH_") || text_starts(secret->name, "GIT");
@@ -218,19 +218,24 @@ static void add_git_helpers(const struct interception *interception, struct strv
             if (!for_git && !git_rules_naming(net_rules_git(interception->ruleset->network),
                                               &secret->hosts[j].pattern.host, 0))
                 continue;
-            for (unsigned k = 0; k < 2; k++)
-                strvec_printf(variables, "GIT_CONFIG_KEY_%u=credential.https://%s.helper",
-                              count + k, secret->hosts[j].rule.text);
-            strvec_printf(variables, "GIT_CONFIG_VALUE_%u=", count);
-            strvec_printf(variables,
-                          "GIT_CONFIG_VALUE_%u=!f() { test \"$1\" != get || printf "
-                          "'username=x-access-token\\npassword=%%s\\n' \"$%s\"; }; f",
-                          count + 1, secret->name);
-            count += 2;
+            const char *host = secret->hosts[j].rule.text;
+            buffer_printf(&helpers,
+                          " 'credential.https://%s.helper=' 'credential.https://%s.helper=!f() { "
+                          "test \"$1\" != get || printf \"username=x-access-token\\npassword=%%s"
+                          "\\n\" \"$%s\"; }; f'",
+                          host, host, secret->name);
         }
     }
-    if (count > first)
-        strvec_printf(variables, "GIT_CONFIG_COUNT=%u", count);
+    variables->failed |= helpers.failed;
+    if (!helpers.size)
+        return;
+    AUTO_WIPED_BUFFER struct buffer earlier = {0};
+    const char *settings = find_git_settings(interception->ruleset, variables);
+    buffer_add_text(&earlier, settings ? settings : "");
+    secret_sources_mask(&interception->secrets, earlier.data, earlier.size);
+    variables->failed |= earlier.failed;
+    strvec_printf(variables, GIT_SETTINGS "=%s%s", buffer_text(&earlier),
+                  helpers.data + (earlier.size ? 0 : strlen(" ")));
 }
 
 void interception_add_variables(const struct interception *interception, const char *folder,

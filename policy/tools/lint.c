@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define SSH_PORT 22
+#define HTTP_PORT 80
 #define HTTPS_PORT 443
 #define SOME_PORT 1
 
@@ -194,6 +195,37 @@ static void lint_needs(struct lint *lint, const struct field *field)
                                         "%s has no effect without %s", field->name, first->name);
 }
 
+/* Finds the ways in which a client could reach a host without meeting its request rules. */
+static void lint_request_detours(struct lint *lint, const char *field, const struct rule_list *list)
+{
+    const struct net_rules *rules = lint->ruleset->network;
+    const struct policy_network *network = &lint->ruleset->policy->network;
+    if (list->count && net_rules_sni(rules) == SNI_OFF)
+        add_finding(lint, "network.sni", &network->sni,
+                    "lets a tunnel to another host name one that has request rules");
+    if (list->count && rule_list_has(&network->allowed_domains, "*"))
+        add_finding(lint, field, list->items,
+                    "misses a client that connects by address, which \"*\" in "
+                    "network.allowedDomains lets it do");
+    for (size_t i = 0; i < list->count; i++) {
+        struct request_rule rule;
+        struct error ignored;
+        char name[DOMAIN_TEXT_SIZE];
+        struct endpoint plain;
+        if (!request_rule_parse(&rule, list->items[i].text, &ignored) ||
+            rule.host.port != HTTPS_PORT)
+            continue;
+        domain_pattern_name(&rule.host, name);
+        if (!sample_of(name, HTTP_PORT, &plain))
+            continue;
+        struct request_naming naming = request_set_naming(net_rules_requests(rules), &plain);
+        if (!naming.allow && !naming.deny && net_check(rules, &plain).outcome == VERDICT_ALLOW)
+            add_finding(
+                lint, field, &list->items[i],
+                "leaves port 80 open to any request; add \"%s:80\" to network.deniedDomains", name);
+    }
+}
+
 static void lint_requests(struct lint *lint)
 {
     const struct policy_network *network = &lint->ruleset->policy->network;
@@ -291,6 +323,8 @@ bool lint_ruleset(const struct ruleset *ruleset, struct rule_list *findings, str
             lint_path(&lint, rule);
     lint_network(&lint);
     lint_requests(&lint);
+    lint_request_detours(&lint, ALLOWED_REQUESTS, &ruleset->policy->network.allowed_requests);
+    lint_request_detours(&lint, DENIED_REQUESTS, &ruleset->policy->network.denied_requests);
     lint_packages(&lint);
     lint_secrets(&lint);
     lint_commands(&lint);

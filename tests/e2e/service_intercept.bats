@@ -46,6 +46,7 @@ intercepting() {
     gives 200 --cacert operator.crt https://ok.test/private
     gives 403 --cacert operator.crt -X DELETE https://ok.test/echo
     gives 403 --cacert operator.crt -X DELETE --interface 127.0.0.2 https://ok.test/echo
+    gives 000 --cacert "$CA_FILE" --connect-to ::other.test: -X DELETE https://ok.test/echo
     eventually recorded '.subject == "https://ok.test/private" and .reportOnly'
 }
 
