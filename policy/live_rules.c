@@ -13,7 +13,7 @@ static const char grant_origin[] = "picket allow";
 static const char *const live_fields[] = {
     "network.allowedDomains",  "network.deniedDomains",           "network.allowedAddresses",
     "network.deniedAddresses", "network.allowLocalOutboundPorts", "network.allowLocalOutbound",
-    "network.allowedRequests", "network.deniedRequests",
+    "network.allowedRequests", "network.deniedRequests",          "packages.except",
 };
 
 /* Sections and fields that have no say in where a connection may go, or in what it may carry. */

@@ -8,7 +8,9 @@
 #include "launcher/seatbelt/profile.h"
 #include "policy/core/field.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/net/net_rules.h"
 #include "policy/net/proxy_url.h"
+#include "policy/packages/package_rules.h"
 #include <string.h>
 
 struct config_plan_flags {
@@ -140,6 +142,19 @@ static void describe_commands(const struct policy *policy, struct buffer *out)
         add_line(out, "allow over SSH: ", "any other command");
 }
 
+static void describe_packages(const struct ruleset *ruleset, struct buffer *out)
+{
+    const struct policy_packages *packages = &ruleset->policy->packages;
+    if (!net_rules_packages(ruleset->network)->field)
+        return;
+    buffer_add_text(out, "\nPackages\n");
+    add_line(out, "registries: ", packages->read_only.on ? "read-only" : "writable");
+    add_line(out, "minimum age: ", packages->minimum_age.text ? packages->minimum_age.text : "0");
+    add_line(out, "malware list: ", packages->block_malware.on ? "on" : "off");
+    add_line(out, "caches: ", packages->private_caches.on ? "private" : "the user's own");
+    describe_lists(ruleset->policy, "packages", SCOPE_ANY, out);
+}
+
 static void describe_terminal(const struct policy *policy, struct buffer *out)
 {
     buffer_add_text(out, "\nTerminal\n");
@@ -170,6 +185,7 @@ static bool plan_print(const struct ruleset *ruleset, struct buffer *out, struct
     describe_sources(ruleset, out);
     if (!describe_sandbox(ruleset, &sink, out, error) || !describe_environment(ruleset, out, error))
         return false;
+    describe_packages(ruleset, out);
     describe_commands(ruleset->policy, out);
     describe_terminal(ruleset->policy, out);
     if (warnings.size)

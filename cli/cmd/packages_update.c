@@ -63,7 +63,7 @@ static int report_counts(const struct osv_compiler *compiler)
         buffer_printf(&out, "%s %s %zu", i ? "," : "", ecosystems[i]->name, compiler->malicious[i]);
     buffer_add_text(&out, ".\n");
     if (compiler->unusable)
-        cli_warn("%zu more are left out, since they have no name or version that can be installed",
+        cli_warn("left out %zu more, whose ecosystem, name or version picket doesn't know",
                  compiler->unusable);
     return cli_print(&out);
 }

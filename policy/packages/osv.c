@@ -165,8 +165,10 @@ static bool osv_add_affected(struct osv_compiler *compiler, const char *id,
     osv_text(osv_member(affected, "package"), "name", name, sizeof name);
     while (index < ECOSYSTEM_COUNT && strcasecmp(kind, ecosystems[index]->osv_name) != 0)
         index++;
-    if (index == ECOSYSTEM_COUNT)
+    if (index == ECOSYSTEM_COUNT) {
+        compiler->unusable++;
         return true;
+    }
     struct osv_entry entry = {compiler, id, {.ecosystem = ecosystems[index]}};
     if (package_set_name(&entry.package, name, strlen(name)) &&
         !osv_add_versions(&entry, affected, error))

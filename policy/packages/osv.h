@@ -12,7 +12,7 @@ struct osv_compiler {
     struct buffer lines;
     size_t records, withdrawn;
     size_t malicious[ECOSYSTEM_COUNT]; /* in the order of `ecosystems` */
-    size_t unusable;                   /* malicious, but with no name or version that can be read */
+    size_t unusable; /* of another ecosystem, or with no readable name or version */
 };
 
 void osv_compiler_free(struct osv_compiler *compiler);

@@ -1,6 +1,7 @@
 #include "policy/packages/package_rules.h"
 
 #include "base/text.h"
+#include "policy/net/request_set.h"
 #include <time.h>
 
 /* The entries for one name or prefix form a chain, whose first link is in the table. */
@@ -155,6 +156,42 @@ void package_rules_list_hosts(const struct package_rules *rules, struct strvec *
         if (!strvec_has(hosts, name))
             strvec_add(hosts, name);
     }
+}
+
+/* A private host may serve more than a registry. An entry of allowedRequests opens that, if it is
+ * from a flag or from the file that names the registry. */
+bool package_rules_leave_alone(const struct registry_match *match, const struct verdict *so_far)
+{
+    if (!match->registry)
+        return true;
+    const struct rule *entry = match->registry->rule;
+    return entry && !match->inside && match->shape == SHAPE_UNKNOWN && verdict_allows(so_far) &&
+           text_equal(so_far->rule, ALLOWED_REQUESTS) &&
+           (text_equal(so_far->origin.file, entry->origin.file) ||
+            (origin_is_flag(&so_far->origin) && !entry->origin.managed));
+}
+
+struct verdict package_rules_judge_shape(const struct package_rules *rules, const char *method,
+                                         bool carries, enum request_shape shape)
+{
+    const struct opt_bool *read_only = &rules->section->read_only;
+    bool reads = text_equal(method, "GET") || text_equal(method, "HEAD");
+    bool audits = shape == SHAPE_AUDIT && text_equal(method, "POST");
+    if (read_only->on && (!reads || carries) && !audits) {
+        struct verdict verdict =
+            verdict_of_rule(VERDICT_DENY, KIND_URL, PACKAGES_READ_ONLY,
+                            &(struct rule){"true", read_only->origin}, GRANT_NONE);
+        verdict.reason = "the registry is read-only";
+        verdict.advice = verdict.advice ? verdict.advice : "publish from outside the sandbox";
+        return verdict;
+    }
+    if (shape == SHAPE_UNKNOWN && reads && (read_only->on || rules->judges_versions))
+        return (struct verdict){.kind = KIND_URL,
+                                .rule = PACKAGES_REGISTRIES,
+                                .reason = "this is no URL of a package that picket knows",
+                                .advice =
+                                    "check the registry's path and kind in packages.registries"};
+    return (struct verdict){VERDICT_ALLOW, KIND_URL};
 }
 
 static size_t find_chains(const struct package_patterns *patterns, const char *key,

@@ -49,6 +49,14 @@ bool package_rules_watch(const struct package_rules *rules, const struct endpoin
 /* Adds those hosts, as termination_list_hosts does. */
 void package_rules_list_hosts(const struct package_rules *rules, struct strvec *hosts);
 
+/* Whether a request to such a host is none of these rules' business. `so_far` is the verdict of the
+ * network rules. */
+bool package_rules_leave_alone(const struct registry_match *match, const struct verdict *so_far);
+/* The verdict on a request as such, whatever package it is for. It `carries` data if it has a body
+ * or asks for an upgrade. */
+struct verdict package_rules_judge_shape(const struct package_rules *rules, const char *method,
+                                         bool carries, enum request_shape shape);
+
 /* What the rules say about one name, looked up once for all of its versions. */
 struct package_case {
     const struct package_rules *rules;

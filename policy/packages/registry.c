@@ -62,6 +62,7 @@ static bool parse_place(struct registry_place *place, const char *text, size_t l
 
 static bool parse_kind(struct registry *registry, const char *text, struct error *error)
 {
+    text += strspn(text, " ");
     size_t length = strcspn(text, " ");
     const char *index = text + length + strspn(text + length, " ");
     registry->ecosystem = ecosystem_named(text, length);

@@ -2,7 +2,6 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "policy/net/request_set.h"
 #include "policy/net/url.h"
 #include "policy/packages/cache_ledger.h"
 #include "proxy/packages/package_exchange.h"
@@ -94,35 +93,6 @@ static bool is_admitted(const struct package_firewall *firewall, const struct ht
     return false;
 }
 
-static bool is_plain_read(const struct http_request *request)
-{
-    return (text_equal(request->method, "GET") || text_equal(request->method, "HEAD")) &&
-           !http_request_has_body(request) && !request->upgrade;
-}
-
-/* The verdict on a request as such, whatever package it is for. */
-static struct verdict judge_shape(const struct package_rules *rules,
-                                  const struct http_request *request, enum request_shape shape)
-{
-    const struct opt_bool *read_only = &rules->section->read_only;
-    struct verdict verdict = {VERDICT_ALLOW};
-    bool reads = is_plain_read(request);
-    if (read_only->on && !reads && !(shape == SHAPE_AUDIT && text_equal(request->method, "POST"))) {
-        verdict = verdict_of_rule(VERDICT_DENY, KIND_URL, PACKAGES_READ_ONLY,
-                                  &(struct rule){"true", read_only->origin}, GRANT_NONE);
-        verdict.reason = "the registry is read-only";
-        verdict.advice = verdict.advice ? verdict.advice : "publish from outside the sandbox";
-    } else if (shape == SHAPE_UNKNOWN && (read_only->on || rules->judges_versions) &&
-               (reads || text_equal(request->method, "GET"))) {
-        verdict = (struct verdict){.kind = KIND_URL,
-                                   .rule = PACKAGES_REGISTRIES,
-                                   .reason = "this is no URL of a package that picket knows",
-                                   .advice = "check the registry's path and kind in "
-                                             "packages.registries"};
-    }
-    return verdict;
-}
-
 static enum filter_step deny_request(struct exchange *exchange, const struct verdict *verdict)
 {
     char phrase[128];
@@ -201,14 +171,6 @@ static enum request_shape settle_shape(const struct package_firewall *firewall,
                                                                            : SHAPE_UNKNOWN;
 }
 
-/* A private host may serve more than a registry, and an entry of allowedRequests opens that. */
-static bool is_opened_by_rule(const struct exchange *exchange, const struct registry_match *match)
-{
-    return !match->inside && match->shape == SHAPE_UNKNOWN && match->registry->rule &&
-           !match->registry->rule->origin.managed && verdict_allows(&exchange->verdict) &&
-           text_equal(exchange->verdict.rule, ALLOWED_REQUESTS);
-}
-
 static enum filter_step firewall_request(struct filter *filter, struct exchange *exchange)
 {
     struct package_exchange *state = *(struct package_exchange **)filter->state;
@@ -227,15 +189,17 @@ static enum filter_step firewall_request(struct filter *filter, struct exchange 
     bool redirected = false;
     registry_classify(rules->registries, rules->registry_count, &request->target, request->path,
                       &match);
-    if (!match.registry || is_opened_by_rule(exchange, &match))
+    if (package_rules_leave_alone(&match, &exchange->verdict))
         return FILTER_PASS;
     const struct package_rules *binding =
         exchange->rules.binding ? net_rules_packages(exchange->rules.binding) : rules;
     enum request_shape shape = settle_shape(firewall, exchange, &match, &redirected);
-    struct verdict verdict = judge_shape(binding, request, shape);
+    bool carries = http_request_has_body(request) || request->upgrade;
+    struct verdict verdict = package_rules_judge_shape(binding, request->method, carries, shape);
     if (!verdict_allows(&verdict))
         return deny_request(exchange, &verdict);
-    if ((verdict = judge_shape(rules, request, shape)).outcome != VERDICT_ALLOW)
+    verdict = package_rules_judge_shape(rules, request->method, carries, shape);
+    if (!verdict_allows(&verdict))
         report_denial(exchange, &verdict, NULL);
     bool uploads = text_equal(request->method, "PUT") || text_equal(request->method, "DELETE");
     if (uploads || (shape != SHAPE_METADATA && shape != SHAPE_DOWNLOAD && !redirected))

@@ -39,7 +39,7 @@ enum filter_step listing_request(struct package_exchange *state)
         return FILTER_PASS;
     }
     const char *accept = http_fields_get(&request->fields, "Accept");
-    if (rules->minimum_age && text_starts(accept ? accept : "", "application/vnd.npm."))
+    if (rules->minimum_age && accept && strstr(accept, "application/vnd.npm."))
         http_fields_set(&request->fields, "Accept", "application/json");
     ask_for_whole_document(&request->fields);
     return FILTER_PASS;

@@ -98,6 +98,26 @@ fetch() {
     assert_output 201
 }
 
+@test "check gives a run's verdict on a request to a registry" {
+    list_malware npm lib 1.0.1
+    picket check url https://npm.test/
+    picket check url "$(tarball lib 1.0.0)"
+    run ! picket check url "$(tarball lib 1.0.1)"
+    assert_contains 'picket allow package npm:lib@1.0.1'
+    run ! picket check request 'PUT https://npm.test/lib'
+    assert_contains 'the registry is read-only'
+}
+
+@test "only the file that names a registry, or a flag, opens the rest of its host" {
+    run picket --allow-request '* private.test/**' -- curl -s -o body -w '%{http_code} ' -d x \
+        https://private.test/git -o body https://private.test/repository/npm/lib
+    assert_contains '401 403'
+    mv fence.json base.json
+    policy '{"extends": "./base.json", "network": {"allowedRequests": ["* private.test/**"]}}'
+    fetch -d x https://private.test/git
+    assert_output 403
+}
+
 @test "broken, oversized or undated metadata refuses that package with the reason, and no other" {
     fetch "$(tarball cut 1.0.0)" https://npm.test/cut "$(tarball undated 1.0.0)" \
         https://npm.test/undated "$(tarball huge 1.0.0)" https://npm.test/newcomer \
@@ -134,6 +154,7 @@ fetch() {
     assert_equal "$(registry_requests)" ''
     run picket config lint
     assert_contains 'packages.except "npm:lib@1.0.0" is overruled'
+    assert_contains 'deny package: npm:new*' "$(picket config plan)"
     run picket allow package npm:lib@1.0.0
     assert_failure
     run picket allow package npm:lib@1.0.1
@@ -175,10 +196,10 @@ fetch() {
     policy '{"extends": "install", "packages": {"privateCaches": true}}'
     picket -- sh -c "$script"
     assert_equal "$(picket -- sh -c "$script")" kept
-    assert_equal "$(cd "$OUTSIDE" && picket -qt install-strict -- sh -c "$script")" ''
+    assert_equal "$(cd "$OUTSIDE" && picket -t install-strict -- sh -c "$script && echo ran")" ran
     run ! picket -- touch "$HOME/.npm/poison"
     picket -t install -- touch "$HOME/.npm/own"
-    run ! picket -t install -- touch "$HOME"/.local/share/picket/caches/*/npm/poison
+    run ! picket -t install -- touch "$(picket -- printenv npm_config_cache)/kept"
 }
 
 @test "caches are emptied when an exception goes, without following a symlink in them" {

@@ -122,7 +122,9 @@ static bool add_values(struct live_rules *rules, struct cursor values, struct er
     while (values.left) {
         if (!next_value(&values, &value) || !field_is_live(value.field) ||
             !field_is_list(value.field))
-            return fail(error, "only hosts, ports and requests can be added to a running sandbox");
+            return fail(
+                error,
+                "only hosts, ports, requests and packages can be added to a running sandbox");
         if (!live_rules_add(rules, value.field, value.entry, error))
             return false;
     }
@@ -214,7 +216,7 @@ static void handle_change(struct change_listener *listener, const struct receive
     struct error error;
     bool governed = is_governed(listener, change->path);
     bool of_network = change->grant == GRANT_DOMAIN || change->grant == GRANT_LOCAL ||
-                      change->grant == GRANT_REQUEST;
+                      change->grant == GRANT_REQUEST || change->grant == GRANT_PACKAGE;
     if (!governed && !is_addressed(listener, change))
         return;
     if (!change->edited && allows_every_value(rules_in_force(listener), change->values))

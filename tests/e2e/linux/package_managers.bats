@@ -193,6 +193,15 @@ walk_through_node() {
     assert_contains /blobs/ "$(registry_requests)"
 }
 
+@test "a named sandbox says what it held back, and takes up a new exception" {
+    run picket --sandbox box -- curl -fsS -o body https://npm.test/lib
+    assert_contains 'picket allow package npm:lib@1.1.0'
+    assert_contains 'held' "$(picket packages list)"
+    picket allow package npm:lib@1.1.0
+    picket --sandbox box -- curl -fsS -o body https://npm.test/lib/-/lib-1.1.0.tgz
+    picket sandbox stop box
+}
+
 @test "npm uses a private registry's token, which no script sees, and can't publish with it" {
     unset npm_config_registry
     printf '%s\n' 'registry=https://private.test/repository/npm/' \
