@@ -165,9 +165,30 @@ static enum step finish_exchange(struct session *session)
     return session->route->frontend->next(session);
 }
 
+/* A body that a filter has held whole goes out a piece at each turn of the loop, so that encrypting
+ * a large one stalls no other connection. Returns false until all of it is written. */
+static bool send_held_body(struct session *session)
+{
+    enum {
+        PIECE_SIZE = 128 << 10
+    };
+    struct buffer *held = &session->chain->exchange.response_body.bytes;
+    size_t *sent = &session->route->http1.held_sent;
+    if (*sent < held->size && !stream_blocked(&session->client)) {
+        size_t size = held->size - *sent < PIECE_SIZE ? held->size - *sent : PIECE_SIZE;
+        stream_write(&session->client, held->data + *sent, size);
+        *sent += size;
+        if (*sent < held->size)
+            exchange_yield(session->chain);
+    }
+    return *sent >= held->size;
+}
+
 static enum step relay_filtered_response(struct session *session)
 {
     enum body_progress progress = BODY_MOVED;
+    if (!send_held_body(session))
+        return STEP_WAIT;
     while (session->route->http1.response.state != BODY_DONE) {
         if (progress == BODY_STALLED || stream_blocked(&session->client))
             return STEP_WAIT;
@@ -231,13 +252,8 @@ static enum step send_response_head(struct session *session)
 
     struct buffer *message = begin_message(session);
     http_write_response(message, response, http1->persistent);
-    if (filtered && has_body && exchange->response_body.complete) {
-        if (!send_message(message, &session->client))
-            return STEP_ABORT;
-        stream_write(&session->client, held->data, held->size);
-        buffer_free(held);
-        return STEP_AGAIN;
-    }
+    if (filtered && has_body && exchange->response_body.complete)
+        return send_message(message, &session->client) ? STEP_AGAIN : STEP_ABORT;
     if (filtered && has_body)
         add_filtered_piece(session, cursor_over(held->data, held->size));
     else if (response->status != 101)

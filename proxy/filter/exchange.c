@@ -25,6 +25,14 @@ void exchange_resume(struct exchange *exchange)
     event_active(&chain_of(exchange)->resume, EV_TIMEOUT, 0);
 }
 
+/* An event that is merely made active would run before the loop looks at its sockets again. */
+void exchange_yield(struct filter_chain *chain)
+{
+    chain->waiting = FILTER_PAUSE;
+    if (event_add(&chain->resume, &(struct timeval){0}) != 0)
+        exchange_resume(&chain->exchange);
+}
+
 struct filter_chain *exchange_new(struct exchange_context *context, unsigned first,
                                   const struct carrier_ops *ops, void *carrier)
 {

@@ -95,3 +95,6 @@ enum body_progress exchange_read_body(struct filter_chain *chain, struct http_bo
 /* Fills in the record of the request. Its strings point into the exchange and `url`. */
 void exchange_draft_record(const struct filter_chain *chain, const struct verdict *verdict,
                            struct buffer *url, struct record *record);
+/* Wakes the carrier at the next turn of the loop. Only for a response that has passed the filters.
+ */
+void exchange_yield(struct filter_chain *chain);

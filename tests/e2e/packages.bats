@@ -11,6 +11,8 @@ setup_file() {
     release npm lib 1.0.0 "$OLD"
     release npm lib 1.0.1 "$OLD"
     release npm lib 1.1.0 "$YOUNG"
+    release npm large 1.0.0 "$OLD" '"padding": 5000000'
+    release npm large 1.1.0 "$YOUNG"
     release npm newcomer 1.0.0 "$YOUNG"
     release npm undated 1.0.0 null
     release npm cut 1.0.0 "$OLD" '"fault": "cut"'
@@ -52,6 +54,11 @@ fetch() {
     fetch -H "If-None-Match: $etag" https://npm.test/lib
     assert_output 200
     assert_lacks '"1.1.0": {' "$(<body)"
+}
+
+@test "a large document arrives whole, twice on one connection" {
+    fetch https://npm.test/large https://npm.test/large
+    assert_equal "$(jq -c '[.versions[].readme | length > 4000000]' body)" $'[true]\n[true]'
 }
 
 @test "a download is judged by its URL, and its date is fetched once and then remembered" {
