@@ -132,6 +132,60 @@ static struct verdict check_connection(const struct ruleset *ruleset, const stru
     return verdict_allows(&ssh) ? verdict : ssh;
 }
 
+/* It fetches nothing, so it knows a version's age only if a run has judged that version. */
+static bool check_package(const struct ruleset *ruleset, const struct package *package,
+                          struct verdict *verdict, struct query_result *result, struct error *error)
+{
+    AUTO_MALWARE_LIST struct malware_list malware = {0};
+    struct package_case judged;
+    struct known_dates dates;
+    if (ruleset->policy->packages.block_malware.on &&
+        !malware_list_open(&malware, &ruleset->context, error))
+        return false;
+    known_dates_open(&dates, &ruleset->context, false);
+    int64_t published = known_dates_find_any(&dates, package);
+    known_dates_close(&dates);
+    package_case_open(&judged, net_rules_packages(ruleset->network), &malware, package);
+    *verdict =
+        package_case_judge(&judged, package->version, published ? published : PACKAGE_DATE_PENDING);
+    if (verdict->outcome == VERDICT_ASK) {
+        verdict->outcome = VERDICT_ALLOW;
+        verdict->reason = "its age is checked when it is downloaded";
+    }
+    return !verdict->reason || (verdict->reason = arena_text(&result->arena, verdict->reason)) ||
+           fail_memory(error);
+}
+
+/* Replaces the record's verdict if the rules on packages refuse the request. */
+static bool check_registry_request(const struct ruleset *ruleset, const struct endpoint *target,
+                                   const struct request_line *line, struct record *record,
+                                   struct query_result *result, struct error *error)
+{
+    const struct package_rules *rules = net_rules_packages(ruleset->network);
+    struct registry_match match;
+    char package[PACKAGE_TEXT_SIZE];
+    if (!package_rules_watch(rules, target))
+        return true;
+    const char *path = arena_text_n(&result->arena, line->path, line->path_size);
+    if (!path)
+        return fail_memory(error);
+    registry_classify(rules->registries, rules->registry_count, target, path, &match);
+    if (package_rules_leave_alone(&match, &record->verdict))
+        return true;
+    struct verdict verdict =
+        package_rules_judge_shape(rules, line->method, line->upgrade, match.shape);
+    if (verdict_allows(&verdict) && match.shape == SHAPE_DOWNLOAD) {
+        package_format(&match.request.package, package);
+        if (!check_package(ruleset, &match.request.package, &verdict, result, error))
+            return false;
+        if (!verdict_allows(&verdict) && !(record->value = arena_text(&result->arena, package)))
+            return fail_memory(error);
+    }
+    if (!verdict_allows(&verdict))
+        record->verdict = verdict;
+    return true;
+}
+
 /* Checks the connection that a URL needs and, if `line` has a method, the request for it. The
  * subject has the path only where that matters, and never the query. */
 static bool query_address(const struct ruleset *ruleset, const struct url *url,
@@ -166,6 +220,12 @@ static bool query_address(const struct ruleset *ruleset, const struct url *url,
             record.value = buffer_text(&rule);
             shows_path = true;
         }
+    }
+    bool names_host_alone = kind == KIND_URL && line.path_size == 1;
+    if (line.method && record.verdict.outcome != VERDICT_DENY && !names_host_alone) {
+        if (!check_registry_request(ruleset, &url->target, &line, &record, result, error))
+            return false;
+        shows_path |= record.verdict.outcome == VERDICT_DENY;
     }
     endpoint_format(&url->target, endpoint);
     if (kind == KIND_REQUEST)
@@ -313,35 +373,18 @@ static bool query_socket(const struct ruleset *ruleset, const struct query *quer
     return fill_result(ruleset, &record, result, error);
 }
 
-/* It fetches nothing, so it knows a version's age only if a run has judged that version. */
 static bool query_package(const struct ruleset *ruleset, const struct query *query,
                           struct query_result *result, struct error *error)
 {
-    AUTO_MALWARE_LIST struct malware_list malware = {0};
-    struct package_case judged;
-    struct known_dates dates;
     struct package package;
     char subject[PACKAGE_TEXT_SIZE];
+    struct record record = {.subject = subject};
     if (!package_parse(&package, query->subject, false, error) ||
-        (ruleset->policy->packages.block_malware.on &&
-         !malware_list_open(&malware, &ruleset->context, error)))
+        !check_package(ruleset, &package, &record.verdict, result, error))
         return false;
-    known_dates_open(&dates, &ruleset->context, false);
-    int64_t published = known_dates_find_any(&dates, &package);
-    known_dates_close(&dates);
     package_format(&package, subject);
-    package_case_open(&judged, net_rules_packages(ruleset->network), &malware, &package);
-    struct verdict verdict =
-        package_case_judge(&judged, package.version, published ? published : PACKAGE_DATE_PENDING);
-    if (verdict.outcome == VERDICT_ASK) {
-        verdict.outcome = VERDICT_ALLOW;
-        verdict.reason = "its age is checked when it is downloaded";
-    }
-    verdict.kind = KIND_PACKAGE;
-    if (verdict.reason && !(verdict.reason = arena_text(&result->arena, verdict.reason)))
-        return fail_memory(error);
-    return fill_result(ruleset, &(struct record){.verdict = verdict, .subject = subject}, result,
-                       error);
+    record.verdict.kind = KIND_PACKAGE;
+    return fill_result(ruleset, &record, result, error);
 }
 
 bool query_run(const struct ruleset *ruleset, const struct query *query,

@@ -81,6 +81,7 @@ struct http1_progress {
     bool sent, repeatable, answered;
     size_t shown; /* bytes of the client's input that were shown to filters as the held body */
     struct http_body shown_body; /* the request's body after those */
+    size_t held_sent;            /* of a response that was held whole */
     uint64_t unsent;             /* of a filtered response whose length was announced */
 };
 

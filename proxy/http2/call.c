@@ -336,8 +336,9 @@ static void send_response_head(struct http2_call *call)
             framing->length = held->bytes.size;
         else if (call->chain->body_resized)
             framing->has_length = false;
-        http2_queue_add(&call->filtered, cursor_over(held->bytes.data, held->bytes.size));
-        buffer_free(&held->bytes);
+        buffer_free(&call->filtered.bytes);
+        call->filtered = (struct http2_queue){held->bytes};
+        held->bytes = (struct buffer){0};
     }
     if (has_body)
         call->client.out = is_filtered(call) ? &call->filtered : &call->server.in;
