@@ -119,6 +119,18 @@ static size_t printable_length(const char *text, size_t left)
     return length && !is_control(code) ? length : 0;
 }
 
+bool text_is_printable(const char *text, size_t size)
+{
+    for (const char *end = text + size; text < end;) {
+        size_t length =
+            *text >= ' ' && *text <= '~' ? 1 : printable_length(text, (size_t)(end - text));
+        if (!length)
+            return false;
+        text += length;
+    }
+    return true;
+}
+
 void text_add_printable(struct buffer *out, const char *text)
 {
     for (const char *end = text + strlen(text); text < end;) {

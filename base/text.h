@@ -25,6 +25,8 @@ void text_add_number(struct buffer *out, uint64_t value, size_t width);
 /* Escapes text for a terminal or a log: control characters, bidirectional overrides and invalid
  * UTF-8 become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);
+/* Whether text_add_printable would leave these bytes as they are. */
+bool text_is_printable(const char *text, size_t size);
 /* Appends `label` as it is, `text` as text_add_printable does, and a line break. */
 void text_add_line(struct buffer *out, const char *label, const char *text);
 /* Appends a JSON string with its quotes. Invalid UTF-8 becomes U+FFFD. */

@@ -60,7 +60,6 @@ static int proxy(const struct invocation *invocation)
         .debug = options->debug,
         .strict = options->strict,
         .quiet = options->quiet,
-        .report_failure = cli_fail,
     };
     return service_run(&service, &error) ? 0 : cli_fail(&error);
 }

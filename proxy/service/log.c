@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/audit/record_text.h"
+#include "proxy/service/worker.h"
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,16 +10,26 @@
  * changed user. */
 #define SYSTEM_FOLDER "/var/log/picket"
 
-void log_format_message(const struct service_options *options, const char *text,
-                        struct buffer *line)
+static void add_as_one_line(struct buffer *line, const char *label, const char *text)
 {
     AUTO_BUFFER struct buffer flat = {0};
     buffer_add_text(&flat, text);
     for (size_t i = 0; i < flat.size; i++)
         if (flat.data[i] == '\n')
             flat.data[i] = ' ';
+    text_add_line(line, label, buffer_text(&flat));
+}
+
+void log_format_failure(const struct error *error, struct buffer *line)
+{
+    add_as_one_line(line, WORKER_FAILED, error->text);
+}
+
+void log_format_message(const struct service_options *options, const char *text,
+                        struct buffer *line)
+{
     record_add_monitor_head(options->program, "proxy", time(NULL), line);
-    text_add_line(line, "", buffer_text(&flat));
+    add_as_one_line(line, "", text);
 }
 
 bool log_format_record(const struct service_options *options, const struct record *record,

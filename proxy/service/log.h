@@ -6,6 +6,8 @@
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 
+/* Adds the error that ends a worker, as one line. */
+void log_format_failure(const struct error *error, struct buffer *line);
 /* Adds the text as one line for standard error. Like the next, it starts with a square bracket. */
 void log_format_message(const struct service_options *options, const char *text,
                         struct buffer *line);

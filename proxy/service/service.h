@@ -17,8 +17,6 @@ struct service_options {
     const char *metrics; /* may be NULL */
     unsigned workers;
     bool monitor, debug, strict, quiet;
-    /* Called in a worker that fails. It prints the error and returns the exit status. */
-    int (*report_failure)(const struct error *error);
 };
 
 /* Runs the service. Returns after a signal has stopped it and the workers have exited. */

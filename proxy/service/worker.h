@@ -15,7 +15,8 @@ enum worker_command {
 };
 
 /* A worker sends lines back: audit records, which start with a brace; messages for standard error,
- * which start with a square bracket; and these status lines. */
+ * which start with a square bracket or with WORKER_FAILED; and the two status lines. */
+#define WORKER_FAILED "Error: "
 #define WORKER_READY "ready\n"
 #define WORKER_RETIRED "retired\n"
 

@@ -3,6 +3,7 @@
 #include "base/event.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "proxy/service/log.h"
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -58,20 +59,29 @@ static void pass_records(struct worker *worker, const char *start, const char *e
         worker->pool->on_records(worker->pool->context, start, (size_t)(end - start), count);
 }
 
-/* Passes on consecutive audit records in one call, handles the other lines between them, and keeps
- * an incomplete last line for the next read. */
-static void handle_input(struct worker *worker)
+/* Passes on consecutive audit records in one call, and handles the other lines between them. */
+bool worker_take_input(struct worker *worker, const char *bytes, size_t size)
 {
     const struct worker_pool *pool = worker->pool;
+    size_t searched = worker->input.size;
+    buffer_add(&worker->input, bytes, size);
+    if (worker->input.failed || worker->input.size > LINE_LIMIT)
+        return false;
+    if (!memchr(worker->input.data + searched, '\n', size))
+        return true;
     char *text = worker->input.data, *limit = text + worker->input.size, *run = text, *line = text;
     uint64_t count = 0;
     for (char *end; (end = memchr(line, '\n', (size_t)(limit - line))); line = end + 1) {
+        if (!text_is_printable(line, (size_t)(end - line))) {
+            pass_records(worker, run, line, count);
+            return false;
+        }
         if (*line == '{') {
             count++;
             continue;
         }
         pass_records(worker, run, line, count);
-        if (*line == '[')
+        if (*line == '[' || text_starts(line, WORKER_FAILED))
             pool->on_message(pool->context, line, (size_t)(end + 1 - line));
         else
             handle_status_line(worker, line);
@@ -83,6 +93,7 @@ static void handle_input(struct worker *worker)
     buffer_truncate(&worker->input, (size_t)(limit - line));
     if (!worker->input.size)
         buffer_free(&worker->input); /* retired workers can be many, and are mostly idle */
+    return true;
 }
 
 static void on_readable(evutil_socket_t channel, short what, void *argument)
@@ -93,12 +104,17 @@ static void on_readable(evutil_socket_t channel, short what, void *argument)
     ssize_t size = read(channel, bytes, sizeof bytes);
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
-    if (size > 0)
-        buffer_add(&worker->input, bytes, (size_t)size);
-    if (size <= 0 || worker->input.failed)
+    if (size <= 0 || !worker_take_input(worker, bytes, (size_t)size))
         worker_reap(worker);
-    else
-        handle_input(worker);
+}
+
+/* The master prints the error, since a write to standard error could block. */
+static void report_failure(int channel, const struct error *error)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    log_format_failure(error, &line);
+    if (line.failed || !fd_write_all(channel, line.data, line.size))
+        return; /* the master still reports the exit */
 }
 
 static _Noreturn void become_worker(struct worker_pool *pool, const struct worker_start *start)
@@ -107,14 +123,18 @@ static _Noreturn void become_worker(struct worker_pool *pool, const struct worke
     /* Until event_reinit, the child shares the loop's epoll or kqueue state with the master. */
     if (event_reinit(pool->base) != 0) {
         error_set(&error, "can't start a worker");
-        _exit(start->options->report_failure(&error));
+        report_failure(start->channel, &error);
+        _exit(EXIT_FAILURE);
     }
     for (struct worker *worker = LIST_FIRST(&pool->workers), *next; worker; worker = next) {
         next = LIST_NEXT(worker, link);
         worker_free(worker);
     }
     pool->on_fork(pool->context);
-    exit(worker_run(start, &error) ? 0 : start->options->report_failure(&error));
+    if (worker_run(start, &error))
+        exit(EXIT_SUCCESS);
+    report_failure(start->channel, &error);
+    exit(EXIT_FAILURE);
 }
 
 static struct worker *worker_new(struct worker_pool *pool, int channel, struct error *error)
@@ -131,7 +151,6 @@ static struct worker *worker_new(struct worker_pool *pool, int channel, struct e
         return NULL;
     }
     *worker = (struct worker){.pool = pool, .slot = slot, .channel = channel};
-    worker->input.limit = LINE_LIMIT;
     pool->slot_used[slot] = true;
     LIST_INSERT_HEAD(&pool->workers, worker, link);
     worker->readable = event_new(pool->base, channel, EV_READ | EV_PERSIST, on_readable, worker);

@@ -46,6 +46,11 @@ struct worker_pool {
     bool slot_used[STATS_SLOTS];
 };
 
+/* Handles bytes from a worker's channel, and keeps an incomplete last line for the next call. The
+ * lines go on to a terminal or a log, and a worker parses what strangers send. So this returns
+ * false, and the worker must be killed, if a line is over 1 MiB or has a character that needs
+ * escaping. */
+bool worker_take_input(struct worker *worker, const char *bytes, size_t size) MUST_USE;
 /* Sets the slot and channel of `start`, and forks. It must not be called from an event callback. */
 bool worker_pool_spawn(struct worker_pool *pool, struct worker_start start, unsigned generation,
                        struct error *error) MUST_USE;

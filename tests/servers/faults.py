@@ -70,6 +70,24 @@ def signals_with_stalled_stderr(service):
         assert service.process.wait(20) == 0
 
 
+def failed_worker_with_stalled_stderr(service):
+    """Only a worker finds that the parent proxy would lift the managed rule. One that blocked on
+    telling so would be killed as hung, and its error lost."""
+    managed = Path("/etc/fence/managed.jsonc")
+    managed.write_text('{"network": {"deniedAddresses": ["203.0.113.0/24"]}}')
+    service.policy["network"]["parentProxy"] = "http://parent.test:3128"
+    service.policy_file.write_text(json.dumps(service.policy))
+    with service.messages.paused():
+        deny(service, 200)
+        service.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: service.metric("reload_failures_total"), "the reload has failed")
+        assert service.status() == 200
+    managed.unlink()
+    wait_until(lambda: service.messages.having("reload failed"), "the failure is told")
+    assert service.messages.having("Error: the proxy in network.parentProxy would lift")
+    assert not service.messages.having("hung")
+
+
 def paused_audit_reader(service):
     before, lost = service.audit.count, service.metric("audit_records_lost_total")
     with service.audit.paused():

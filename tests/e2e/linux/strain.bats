@@ -14,6 +14,10 @@ fault() {
     fault signals_with_stalled_stderr
 }
 
+@test "a worker that can't start holds up no reload, though standard error is stalled" {
+    fault failed_worker_with_stalled_stderr
+}
+
 @test "an audit reader that pauses for three seconds loses nothing" {
     fault paused_audit_reader
 }
