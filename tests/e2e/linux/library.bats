@@ -2,6 +2,7 @@
 
 load "$TESTS/lib/common"
 load "$TESTS/lib/process"
+load "$TESTS/lib/servers"
 
 setup_file() {
     export PREFIX=$SCRATCH/prefix
@@ -30,17 +31,21 @@ compile() {
     grep -F "$PROJECT/.env" "$HOME/.local/state/picket/audit.jsonl"
 }
 
-@test "a program's runs get placeholders and the run's CA" {
+@test "a program's runs get a placeholder and the run's CA, and the server gets the secret" {
+    start_servers api.github.com
     sed 's/"code"/"agent"/' "$SCRATCH/example.c" >agent.c
     # shellcheck disable=SC2046
     cc ${SANITIZED:+-fsanitize=address,undefined} -o agent agent.c \
         $(pkg-config --cflags --libs picket) "-Wl,-rpath,$PREFIX/lib"
     # shellcheck disable=SC2016
-    GH_TOKEN=ghp_madeUpValue0123456789 run -0 ./agent \
-        'echo "$GH_TOKEN"; openssl x509 -noout -ext nameConstraints -in "$NODE_EXTRA_CA_CERTS"'
+    GH_TOKEN=ghp_madeUpValue0123456789 SSL_CERT_FILE=$CA_FILE run -0 ./agent \
+        'echo "$GH_TOKEN"; openssl x509 -noout -ext nameConstraints -in "$NODE_EXTRA_CA_CERTS" &&
+        curl -fsS -H "Authorization: Bearer $GH_TOKEN" https://api.github.com/echo'
     assert_contains ghp_
     assert_contains DNS:api.github.com
+    assert_contains 'Bearer ghp_' # the server's echo of the header
     assert_lacks madeUp
+    grep -F 'Bearer ghp_madeUpValue0123456789' "$SERVER_LOG"
 }
 
 @test "an exposed port is served, and all ends with the program" {
