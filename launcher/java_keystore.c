@@ -3,6 +3,7 @@
 #include "base/base64.h"
 #include "base/path.h"
 #include "base/text.h"
+#include <arpa/inet.h>
 #include <sys/types.h>
 
 #include <sha1.h>
@@ -119,16 +120,16 @@ static void add_jks_checksum(struct buffer *out)
 
 bool java_keystore_extend(const struct buffer *store, const char *pem, struct buffer *out)
 {
-    AUTO_BUFFER struct buffer entries = {0};
     uint32_t count = 0;
-    if (!(copy_jks_entries(store, &entries, &count) ||
-          copy_pkcs12_entries(store, &entries, &count)) ||
-        !add_pem_entry(pem, &entries, &count))
-        return false;
     buffer_add_u32(out, JKS_MAGIC);
     buffer_add_u32(out, JKS_VERSION);
-    buffer_add_u32(out, count);
-    buffer_add(out, entries.data, entries.size);
+    const size_t count_at = out->size;
+    buffer_add_u32(out, 0);
+    if (!(copy_jks_entries(store, out, &count) || copy_pkcs12_entries(store, out, &count)) ||
+        !add_pem_entry(pem, out, &count) || out->failed)
+        return false;
+    count = htonl(count);
+    memcpy(out->data + count_at, &count, sizeof count);
     add_jks_checksum(out);
-    return !entries.failed && !out->failed;
+    return !out->failed;
 }

@@ -38,10 +38,13 @@ struct bridge_file {
 struct bridge *bridge_new(struct event_base *base, const struct ruleset *ruleset,
                           const struct bridge_options *options, const struct sink *sink,
                           struct error *error);
-/* Starts the child from `program`, an executable file that the caller keeps. `root` is the ancestor
- * of all the sandbox's processes, so that a denial can name its program. The command starts only
- * once the child is confined and has bound the exposed ports. */
-bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *error) MUST_USE;
+/* Starts the child from `program`, an executable file that the caller keeps. If TLS is terminated,
+ * the child goes on to make the CA. */
+bool bridge_spawn(struct bridge *bridge, int program, struct error *error) MUST_USE;
+/* Gives the child its rules and secrets; call it after bridge_spawn, before the loop runs. `root`
+ * is the ancestor of all the sandbox's processes, so that a denial can name its program. The
+ * command starts only once the child is confined and has bound the exposed ports. */
+bool bridge_start(struct bridge *bridge, pid_t root, struct error *error) MUST_USE;
 /* Gives the child a copy of these rules, for later connections and look-ups. The network's mode,
  * parent proxies and GeoIP databases stay as they were. */
 bool bridge_set_ruleset(struct bridge *bridge, const struct ruleset *ruleset, struct error *error)

@@ -105,18 +105,18 @@ bool interception_files_add(struct interception_files *files, struct mounts *mou
 static bool fill_ca_file(const struct interception_files *files, const struct ca_file *file,
                          const char *certificate)
 {
-    AUTO_BUFFER struct buffer made = {0};
-    const struct buffer *contents = &made;
-    if (file->kind == CA_FILE_ALONE) {
-        buffer_add_text(&made, certificate);
-    } else if (file->kind == CA_FILE_BUNDLE) {
-        interception_add_bundle(files->interception, certificate, &made);
-    } else if (!java_keystore_extend(&file->original, certificate, &made)) {
+    AUTO_BUFFER struct buffer store = {0};
+    const struct buffer *rest = &store;
+    if (file->kind != CA_FILE_KEYSTORE && !fd_write_all(file->fd, certificate, strlen(certificate)))
+        return false;
+    if (file->kind == CA_FILE_BUNDLE)
+        rest = &files->interception->roots.pem;
+    if (file->kind == CA_FILE_KEYSTORE &&
+        !java_keystore_extend(&file->original, certificate, &store)) {
         sink_debug(files->interception->sink, "can't add the run's CA to a store of Java's");
-        contents = &file->original;
+        rest = &file->original;
     }
-    return !contents->failed && fd_write_all(file->fd, contents->data, contents->size) &&
-           lseek(file->fd, 0, SEEK_SET) == 0;
+    return fd_write_all(file->fd, rest->data, rest->size) && lseek(file->fd, 0, SEEK_SET) == 0;
 }
 
 bool interception_files_fill(struct interception_files *files, const char *certificate,

@@ -1,10 +1,10 @@
 /* The files that a sandbox gets for request rules and secrets: the masked copies of `maskFiles`,
  * and the run's CA in a bundle, in the system's bundle and in Java's stores.
  *
- * The proxy's process makes the CA while bubblewrap starts, so that the key is nowhere else and the
- * two take no longer than one. The files that hold the certificate are therefore still empty when
- * bubblewrap gets their descriptors. It reads a pipe before them, which is closed once they are
- * filled. The caller owns the struct; `{0}` is an empty one. */
+ * The proxy's process makes the CA while the sandbox starts, so that the key is nowhere else and
+ * the two take no longer than one. The files that hold the certificate are therefore still empty
+ * when bubblewrap gets their descriptors. It reads a pipe before them, which is closed once they
+ * are filled. The caller owns the struct; `{0}` is an empty one. */
 #pragma once
 
 #include "launcher/interception.h"

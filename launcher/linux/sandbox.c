@@ -2,6 +2,7 @@
 #include "launcher/sandbox.h"
 
 #include "base/fd.h"
+#include "base/linux/core_dumps.h"
 #include "base/linux/landlock.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
@@ -10,9 +11,6 @@
 #include "launcher/linux/resources.h"
 #include "netns/channel.h"
 #include "policy/net/net_rules.h"
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static void on_bridge_failed(void *argument, const struct error *error)
@@ -27,6 +25,12 @@ static bool on_certified(void *argument, const char *certificate, struct error *
 {
     struct linux_sandbox *sandbox = argument;
     return interception_files_fill(&sandbox->interception_files, certificate, error);
+}
+
+static bool spawn_proxy(const struct linux_sandbox *sandbox, struct error *error)
+{
+    AUTO_FD int program = memfd_of_proxy(error);
+    return program >= 0 && bridge_spawn(sandbox->bridge, program, error);
 }
 
 static bool prepare_confinement(struct linux_sandbox *sandbox,
@@ -45,6 +49,9 @@ static bool prepare_confinement(struct linux_sandbox *sandbox,
     sandbox->bridge = bridge_new(sandbox->common.base, sandbox->common.ruleset, &network,
                                  sandbox->common.sink, error);
     if (!sandbox->bridge)
+        return false;
+    /* bubblewrap will wait for the CA, so that is made while the mounts are planned. */
+    if (interception->terminates && !spawn_proxy(sandbox, error))
         return false;
     if (policy_uses_gateway(sandbox->common.ruleset->policy) &&
         !(sandbox->gateway = gateway_new(sandbox->common.base, sandbox->common.ruleset,
@@ -173,18 +180,6 @@ static bool is_unsized(const struct ruleset *ruleset, const char *program)
     return ruleset->policy->limits.tmp_size.value && !bubblewrap_takes_size(program);
 }
 
-/* A program that the kernel pipes core dumps to may ignore their size limit. The sandbox has been
- * started, and so keeps the user's setting. */
-static bool keep_memory_out_of_dumps(struct error *error)
-{
-    AUTO_FD int filter = open("/proc/self/coredump_filter", O_WRONLY | O_CLOEXEC);
-    /* A kernel that makes no dumps has no such file, and an undumpable process can't open it. */
-    if (filter < 0 && (errno == ENOENT || prctl(PR_GET_DUMPABLE, 0, 0, 0, 0) == 0))
-        return true;
-    return (filter >= 0 && fd_write_all(filter, "0", 1)) ||
-           fail_errno(error, "can't keep secrets out of core dumps");
-}
-
 static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_options *options,
                           struct error *error)
 {
@@ -209,11 +204,13 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     /* Our copy of the init's end keeps the send from failing if bubblewrap has already exited. */
     if (!sandbox->control || !send_launch(sandbox, &launch, options, control.channel, error))
         return false;
-    if (options->interception->secrets.count && !keep_memory_out_of_dumps(error))
+    /* The sandbox has been started, and so keeps the user's setting. */
+    if (options->interception->secrets.count && !core_dumps_omit_memory(error))
         return false;
-    /* The proxy's process starts while bubblewrap is making the namespaces. */
-    AUTO_FD int proxy = memfd_of_proxy(error);
-    return proxy >= 0 && bridge_start(sandbox->bridge, proxy, control.bubblewrap.pid, error) &&
+    /* With no CA to make, the proxy's process starts while bubblewrap is making the namespaces. */
+    if (!options->interception->terminates && !spawn_proxy(sandbox, error))
+        return false;
+    return bridge_start(sandbox->bridge, control.bubblewrap.pid, error) &&
            confine_show_policy(sandbox->confine, sandbox->common.ruleset, error);
 }
 

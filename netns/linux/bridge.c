@@ -14,6 +14,7 @@
 #include "netns/port_plan.h"
 #include "netns/variables.h"
 #include "policy/net/secret_set.h"
+#include "policy/net/termination.h"
 #include "proxy/proxy.h"
 #include <errno.h>
 #include <string.h>
@@ -219,11 +220,29 @@ static void send_termination(const struct bridge *bridge)
     child_process_send(bridge->child, CHILD_TERMINATE, &body);
 }
 
-bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *error)
+static bool ask_for_ca(const struct bridge *bridge, struct error *error)
 {
+    AUTO_STRVEC struct strvec hosts = {0};
     AUTO_BUFFER struct buffer body = {0};
+    termination_list_hosts(bridge->ruleset->network, bridge->options.termination.secrets, &hosts);
+    strvec_encode(&hosts, &body);
+    if (hosts.failed || body.failed)
+        return fail_memory(error);
+    child_process_send(bridge->child, CHILD_MAKE_CA, &body);
+    return true;
+}
+
+bool bridge_spawn(struct bridge *bridge, int program, struct error *error)
+{
     const struct child_process_options options = {program, bridge->sockets, on_request, on_lost,
                                                   bridge};
+    bridge->child = child_process_start(bridge->base, &options, error);
+    return bridge->child && (!bridge->options.termination.certified || ask_for_ca(bridge, error));
+}
+
+bool bridge_start(struct bridge *bridge, pid_t root, struct error *error)
+{
+    AUTO_BUFFER struct buffer body = {0};
     struct child_start start = {.sink = *bridge->sink,
                                 .can_ask = bridge->sink->ask != NULL,
                                 .ports_on_host = bridge->options.ports_on_host,
@@ -235,9 +254,6 @@ bool bridge_start(struct bridge *bridge, int program, pid_t root, struct error *
     if (body.failed)
         return fail_memory(error);
     bridge->requests.root = root;
-    bridge->child = child_process_start(bridge->base, &options, error);
-    if (!bridge->child)
-        return false;
     if (bridge->options.termination.certified)
         send_termination(bridge);
     child_process_send(bridge->child, CHILD_START, &body);

@@ -19,7 +19,8 @@
 enum child_command {
     CHILD_CHANNELS,  /* the first message: the descriptors of the replies' channel and the init's */
     CHILD_PART,      /* bytes that go in front of the next command's, which may so have any size */
-    CHILD_TERMINATE, /* before CHILD_START, if TLS is terminated: roots as a blob, a secret_set */
+    CHILD_MAKE_CA,   /* first of all, if TLS is terminated: the CA's hosts, as a strvec */
+    CHILD_TERMINATE, /* after that, and before CHILD_START: roots as a blob, a secret_set */
     CHILD_START,     /* a child_start, then rules; the child opens what they need and is confined */
     CHILD_RULES,     /* rules that replace the last */
     CHILD_LISTEN,    /* nothing; as bridge_look_for_servers */

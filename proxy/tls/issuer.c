@@ -115,6 +115,22 @@ static bool add_extensions(const struct openssl *api, X509 *certificate, X509 *s
     return true;
 }
 
+/* X509_set_pubkey first sets up all of OpenSSL's encoders and decoders, which a run would wait a
+ * millisecond for. This only writes the P-256 point, so the certificate can be sent but not used to
+ * verify. */
+static bool write_public_key(const struct openssl *api, X509 *certificate, EVP_PKEY *key)
+{
+    uint8_t *point = NULL;
+    size_t size = api->EVP_PKEY_get1_encoded_public_key(key, &point);
+    if (size &&
+        api->X509_PUBKEY_set0_param(api->X509_get_X509_PUBKEY(certificate),
+                                    api->OBJ_nid2obj(NID_X9_62_id_ecPublicKey), V_ASN1_OBJECT,
+                                    api->OBJ_nid2obj(NID_X9_62_prime256v1), point, (int)size))
+        return true;
+    api->CRYPTO_free(point, "", 0);
+    return false;
+}
+
 /* Signs a certificate for `key`, which is the CA's own if it has no certificate yet. It is valid
  * from a day ago, for clients whose clocks are behind. `common_name` may be NULL. */
 static X509 *sign_certificate(const struct issuer *issuer, EVP_PKEY *key, const char *common_name,
@@ -134,7 +150,8 @@ static X509 *sign_certificate(const struct issuer *issuer, EVP_PKEY *key, const 
         api->X509_set_issuer_name(made, api->X509_get_subject_name(signer)) &&
         api->X509_gmtime_adj(api->X509_getm_notBefore(made), -DAY_SECONDS) &&
         api->X509_gmtime_adj(api->X509_getm_notAfter(made), seconds) &&
-        api->X509_set_pubkey(made, key) && add_extensions(api, made, signer, extensions) &&
+        (signer == made ? write_public_key(api, made, key) : api->X509_set_pubkey(made, key)) &&
+        add_extensions(api, made, signer, extensions) &&
         api->X509_sign(made, issuer->key, api->EVP_sha256()) > 0)
         return made;
     api->X509_free(made);

@@ -19,7 +19,10 @@ static bool load_openssl(struct openssl *api, struct error *error)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (!system_path_check_variable(variables[i], error))
             return false;
-    return dynload(&library, api, error);
+    /* Freeing OpenSSL's tables at exit would only delay the end of a run. */
+    return dynload(&library, api, error) &&
+           (api->OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL) == 1 ||
+            fail(error, "can't initialise OpenSSL"));
 }
 
 const char *tls_version(struct error *error)

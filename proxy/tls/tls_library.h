@@ -43,7 +43,8 @@
     X(X509_add_ext) X(X509_EXTENSION_free) X(X509_sign) X(X509_check_ca) X(X509_check_purpose) \
     X(X509_check_private_key) X(NAME_CONSTRAINTS_check) X(NAME_CONSTRAINTS_free) \
     X(PEM_read_bio_PrivateKey) X(PEM_write_bio_X509) \
-    X(SSL_get0_alpn_selected) \
+    X(SSL_get0_alpn_selected) X(OPENSSL_init_crypto) X(OBJ_nid2obj) X(X509_get_X509_PUBKEY) \
+    X(X509_PUBKEY_set0_param) X(EVP_PKEY_get1_encoded_public_key) \
     X(PKCS5_PBKDF2_HMAC) X(EVP_sha256) X(RAND_bytes) X(OpenSSL_version)
 // clang-format on
 

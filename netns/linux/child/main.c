@@ -71,7 +71,7 @@ static bool start_server(struct proxy_child *child, struct cursor *in, struct er
         return fail(error, "the proxy can't read its settings");
     parent_link_open_sink(&child->parent, &child->start);
     child->rules = child_rules_decode(*in, error);
-    if (!child->rules || !run_ca_make(&child->ca, child->rules->ruleset.network, error))
+    if (!child->rules)
         return false;
     const struct server_options options = {.start = &child->start,
                                            .ruleset = &child->rules->ruleset,
@@ -84,6 +84,11 @@ static bool start_server(struct proxy_child *child, struct cursor *in, struct er
                                            .argument = child};
     child->server = server_new(child->base, &options, error);
     return child->server != NULL;
+}
+
+static void handle_make_ca(struct proxy_child *child, struct cursor *in)
+{
+    run_ca_make(&child->ca, in);
 }
 
 static void handle_terminate(struct proxy_child *child, struct cursor *in)
@@ -143,7 +148,7 @@ static void (*const handlers[CHILD_COMMAND_COUNT])(struct proxy_child *, struct 
     [CHILD_START] = handle_start,   [CHILD_RULES] = handle_rules,
     [CHILD_LISTEN] = handle_listen, [CHILD_ANSWER] = handle_answer,
     [CHILD_FLUSH] = handle_flush,   [CHILD_TERMINATE] = handle_terminate,
-    [CHILD_SECRET] = handle_secret,
+    [CHILD_SECRET] = handle_secret, [CHILD_MAKE_CA] = handle_make_ca,
 };
 
 static bool take_command(struct proxy_child *child, const struct message *message)

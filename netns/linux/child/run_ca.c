@@ -1,34 +1,32 @@
 #include "netns/linux/child/run_ca.h"
 
+#include "base/linux/core_dumps.h"
 #include "netns/channel.h"
 #include "netns/linux/child/parent_link.h"
-#include "policy/net/termination.h"
 #include "proxy/proxy.h"
 #include "proxy/tls/issuer.h"
 #include <sys/resource.h>
 
 void run_ca_decode(struct run_ca *ca, struct cursor *in)
 {
-    /* Confinement rules out core dumps too, but that comes later. */
-    ca->damaged |= setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) != 0;
     struct cursor roots = cursor_blob(in);
     if (!ca->roots && !roots.failed)
         ca->roots = strndup((const char *)roots.at, roots.left);
     ca->damaged |= !ca->roots || !secret_set_decode(&ca->secrets, in);
 }
 
-bool run_ca_make(struct run_ca *ca, const struct net_rules *rules, struct error *error)
+static bool make_issuer(struct run_ca *ca, struct cursor *in, struct error *error)
 {
     AUTO_STRVEC struct strvec hosts = {0};
     AUTO_BUFFER struct buffer certificate = {0};
     AUTO_BUFFER struct buffer body = {0};
-    if (ca->damaged)
-        return fail(error, "the proxy can't read its secrets");
-    if (!ca->roots)
-        return true;
-    termination_list_hosts(rules, &ca->secrets, &hosts);
-    if (hosts.failed)
-        return fail_memory(error);
+    /* Confinement rules out core dumps too, but that comes later. */
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) != 0)
+        return fail_errno(error, "can't switch core dumps off");
+    if (!core_dumps_omit_memory(error))
+        return false;
+    if (!strvec_decode(&hosts, in))
+        return fail(error, "the proxy can't read the hosts of its CA");
     ca->issuer = issuer_new(&hosts, error);
     if (!ca->issuer)
         return fail_within(error, "request rules and secrets need a CA");
@@ -45,8 +43,19 @@ bool run_ca_make(struct run_ca *ca, const struct net_rules *rules, struct error 
     return true;
 }
 
+void run_ca_make(struct run_ca *ca, struct cursor *in)
+{
+    ca->failed = !make_issuer(ca, in, &ca->error);
+}
+
 bool run_ca_install(struct run_ca *ca, struct proxy *proxy, struct error *error)
 {
+    if (ca->failed) {
+        *error = ca->error;
+        return false;
+    }
+    if (ca->damaged || !ca->issuer != !ca->roots)
+        return fail(error, "the proxy can't read its secrets");
     if (!ca->issuer)
         return true;
     proxy_set_secrets(proxy, &ca->secrets);

@@ -3,7 +3,6 @@
  * empty one, for a run that terminates nothing. */
 #pragma once
 
-#include "policy/net/net_rules.h"
 #include "policy/net/secret_set.h"
 
 struct proxy;
@@ -12,14 +11,16 @@ struct run_ca {
     char *roots; /* NULL unless TLS is terminated */
     struct secret_set secrets;
     struct issuer *issuer;
-    bool damaged;
+    bool damaged, failed;
+    struct error error; /* if `failed` */
 };
 
-/* Takes the body of CHILD_TERMINATE. A failure shows in run_ca_make. */
+/* Takes the body of CHILD_MAKE_CA, makes the CA, and sends the parent its certificate. */
+void run_ca_make(struct run_ca *ca, struct cursor *in);
+/* Takes the body of CHILD_TERMINATE. */
 void run_ca_decode(struct run_ca *ca, struct cursor *in);
-/* Makes the CA, if one is needed, and sends the parent its certificate. */
-bool run_ca_make(struct run_ca *ca, const struct net_rules *rules, struct error *error) MUST_USE;
-/* The proxy borrows from `ca`. Call it before the process is confined. */
+/* Reports a failure of the two above. The proxy borrows from `ca`. Call it before the process is
+ * confined. */
 bool run_ca_install(struct run_ca *ca, struct proxy *proxy, struct error *error) MUST_USE;
 /* Takes the body of CHILD_SECRET. */
 bool run_ca_refresh_secret(struct run_ca *ca, struct cursor *in, struct error *error) MUST_USE;

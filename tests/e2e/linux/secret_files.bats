@@ -131,4 +131,12 @@ write_npmrc() {
     [[ $SANITIZED ]] || assert_equal "$(<limit)" 1024
     grep -Eq '^Max core file size +0 ' "/proc/$STARTED_PID/limits"
     assert_equal "$(<"/proc/$STARTED_PID/coredump_filter")" 00000000
+    assert_equal "$(<"/proc/$(pgrep -xP "$STARTED_PID" picket-net)/coredump_filter")" 00000000
+}
+
+@test "a CA that can't be made is an error, and the command doesn't run" {
+    policy "$(jq -n '{network: {allowedRequests: [range(400) | "GET host\(.).\("long-label." * 18)test/**"]}}')"
+    run -1 picket -- echo started
+    assert_contains 'too many for one certificate'
+    assert_lacks started
 }
