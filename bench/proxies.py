@@ -36,7 +36,7 @@ class Measure:
 # Memory is measured first, before another load has made any contender grow.
 MEASURES = [
     Measure("idle", 5000, "5,000 idle tunnels", "MiB", "at-most", ("20", 1), ("10", 1)),
-    Measure("bulk", 0.25, "One bulk stream", "MB/s", "at-least", ("squid", 1.5), ("direct", 0.9)),
+    Measure("bulk", 0.25, "One bulk stream", "MB/s", "at-least", ("squid", 2), ("direct", 0.9)),
     Measure(
         "tunnels", 0.25, "New tunnels", "per second", "at-least", ("best peer", 1), ("direct", 0.6)
     ),
