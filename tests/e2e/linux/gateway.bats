@@ -26,7 +26,7 @@ teardown() {
 
 @test "aliases, jumps, ports, the agent and key files work, and streams and status pass through" {
     head -c 3M /dev/urandom >data
-    inside <<'END'
+    SHELL=/bin/false inside <<'END'
 ssh box echo by the agent
 ssh -p 2222 -l tester keyed echo by a file
 ssh -n ssh://tester@deep echo through a jump

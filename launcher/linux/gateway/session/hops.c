@@ -84,6 +84,15 @@ static bool ask_ssh(const struct hop_search *search, struct ssh_request *request
     return true;
 }
 
+static bool has_match_exec(const struct ssh_config *config)
+{
+    for (const struct ssh_line *line = config->lines; line < config->lines + config->count; line++)
+        for (size_t i = 0; line->keyword == SSH_MATCH && i < line->count; i++)
+            if (strcasestr(line->words[i], "exec"))
+                return true;
+    return false;
+}
+
 static bool copy_to_hop(struct hop_search *search, const char *text, const char **copy)
 {
     *copy = text ? arena_text(&search->hops->arena, text) : NULL;
@@ -134,6 +143,7 @@ static bool add_hop(struct hop_search *search, struct ssh_request *request, size
         !copy_to_hop(search, ssh_setting(&given, SSH_USER), &hop.user))
         return false;
     ssh_request_load(request, ruleset->ssh->home);
+    hop.match_exec = has_match_exec(&request->config);
     ssh_config_apply(&request->config, &outcome);
     hop.asked_ssh = (outcome.guesses_used || outcome.domain_count) &&
                     may_be_allowed(search, request, depth > 0);

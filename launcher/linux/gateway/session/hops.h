@@ -10,6 +10,7 @@ struct ssh_hop {
     struct gateway_host host;
     const char *user;   /* NULL unless the command or ProxyJump gave one */
     bool asked_ssh;     /* only ssh could tell the real host */
+    bool match_exec;    /* the configuration has a command for the user's shell */
     bool proxy_command; /* the user's own program makes the connection */
 };
 

@@ -29,8 +29,8 @@ static const char *const fixed_options[] = {"-oBatchMode=yes",
 
 /* Returns 0 or an errno. */
 static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                      const struct ssh_session *session, const struct strvec *words,
-                      const int streams[3], pid_t *pid)
+                      const struct ssh_session *session, const struct ssh_hop *hop,
+                      const struct strvec *words, const int streams[3], pid_t *pid)
 {
     char type[300];
     const char **variables = session->environment;
@@ -43,6 +43,9 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
     if (session->request.terminal_type &&
         text_format(type, sizeof type, "TERM=%s", session->request.terminal_type))
         *--variables = type;
+    /* The user's own shell may be slow to start, or print where ssh expects the socket. */
+    if (!hop->match_exec && !hop->proxy_command)
+        *--variables = "SHELL=/bin/sh";
     int code = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     code = code ? code : posix_spawnattr_setsigmask(attributes, &none);
     code = code ? code : posix_spawnattr_setsigdefault(attributes, &all);
@@ -53,8 +56,9 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
                               (char *const *)variables);
 }
 
-static bool spawn_ssh(const struct ssh_session *session, const struct strvec *words,
-                      const int streams[3], pid_t *pid, struct error *error)
+static bool spawn_ssh(const struct ssh_session *session, const struct ssh_hop *hop,
+                      const struct strvec *words, const int streams[3], pid_t *pid,
+                      struct error *error)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -62,7 +66,7 @@ static bool spawn_ssh(const struct ssh_session *session, const struct strvec *wo
     if (!code) {
         code = posix_spawnattr_init(&attributes);
         if (!code) {
-            code = spawn_with(&actions, &attributes, session, words, streams, pid);
+            code = spawn_with(&actions, &attributes, session, hop, words, streams, pid);
             posix_spawnattr_destroy(&attributes);
         }
         posix_spawn_file_actions_destroy(&actions);
@@ -166,7 +170,7 @@ bool real_ssh_start(const struct ssh_session *session, const struct ssh_launch *
     if (!listen_for_helper(listener, &address))
         return fail_errno(error, "can't make a socket for ssh");
     list_arguments(session, launch, address.sun_path + 1, &words);
-    return spawn_ssh(session, &words, launch->streams, pid, error) &&
+    return spawn_ssh(session, launch->hop, &words, launch->streams, pid, error) &&
            (launch->socket < 0 || serve_helper(session, listener, launch->socket, *pid, error));
 }
 
@@ -209,7 +213,7 @@ bool real_ssh_describe(const struct ssh_session *session, const struct ssh_hop *
     if (null < 0 || !fd_pipe(ends))
         return fail_errno(error, "can't make a pipe for ssh");
     AUTO_FD int output = ends[0];
-    bool started = spawn_ssh(session, &words, (const int[]){null, ends[1], null}, &pid, error);
+    bool started = spawn_ssh(session, hop, &words, (const int[]){null, ends[1], null}, &pid, error);
     fd_close(&ends[1]);
     if (!started)
         return false;

@@ -26,7 +26,7 @@ struct ssh_session {
     pid_t resized; /* who is told that the terminal's size has changed, or 0 */
 };
 
-#define SPARE_VARIABLES 2
+#define SPARE_VARIABLES 3
 
 /* Sends a message to picket. If that fails, the session ends. */
 void session_tell(uint8_t type, const struct buffer *body);
