@@ -295,7 +295,7 @@ no_session_is_left() {
     grep -Eq '^Max open files +0 +0 ' "/proc/$guard/limits"
 }
 
-@test "named and nesting sandboxes have the gateway, and the host's network has none" {
+@test "named and nesting sandboxes have the gateway, and the host's network and macOS refuse it" {
     run picket --sandbox dev -- ssh box echo named
     assert_output named
     run picket --sandbox dev -- ssh box id
@@ -306,6 +306,9 @@ no_session_is_left() {
     gateway "$HOSTS" '"network": {"mode": "host"}'
     run picket -- true
     assert_contains 'SSH could leave without the gateway'
+    gateway "$HOSTS"
+    run picket config plan --platform macos
+    assert_contains 'the SSH gateway needs Linux'
 }
 
 @test "a project's policy needs trust to use the user's keys" {
