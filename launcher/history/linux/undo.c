@@ -167,11 +167,11 @@ static int make_from_record(const struct undo_work *work, const struct journal_r
     if (S_ISREG(mode)) {
         file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         result = file < 0 ? errno : copy_saved(&work->undo, record, file);
-    } else if (S_ISLNK(mode) ? symlinkat((const char *)record->extra.at, parent, name) != 0
-                             : mknodat(parent, name, (mode & S_IFMT) | S_IWUSR, 0) != 0) {
-        result = errno;
-    } else if ((file = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC)) < 0) {
-        result = errno;
+    } else {
+        bool made = S_ISLNK(mode) ? symlinkat((const char *)record->extra.at, parent, name) == 0
+                                  : mknodat(parent, name, (mode & S_IFMT) | S_IWUSR, 0) == 0;
+        file = made ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+        result = file < 0 ? errno : 0;
     }
     return result != 0 ? result : apply_record(file, record, true);
 }
