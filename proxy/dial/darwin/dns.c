@@ -18,7 +18,7 @@
 #define TTL_SECONDS 5
 
 /* Owned by its thread. */
-struct question {
+struct system_question {
     char name[HOST_TEXT_SIZE + 1];
     sa_family_t family;
     int fd;
@@ -32,12 +32,18 @@ struct pending {
     LIST_ENTRY(pending) link;
 };
 
-struct dns {
+/* What a struct dns is on macOS. */
+struct system_dns {
     struct event_base *base;
     LIST_HEAD(, pending) pending;
 };
 
-static void look_up(const struct question *question, struct dns_reply *reply)
+static struct system_dns *system_dns_of(struct dns *dns)
+{
+    return (struct system_dns *)dns;
+}
+
+static void look_up(const struct system_question *question, struct dns_reply *reply)
 {
     /* With no flag at all, macOS would assume AI_V4MAPPED and AI_ADDRCONFIG. */
     const struct addrinfo hints = {
@@ -57,7 +63,7 @@ static void look_up(const struct question *question, struct dns_reply *reply)
 
 static void *answer_question(void *argument)
 {
-    struct question *question = argument;
+    struct system_question *question = argument;
     struct dns_reply reply = {.ttl = TTL_SECONDS};
     look_up(question, &reply);
     /* If this fails, the loop has stopped waiting, or sees end-of-file. */
@@ -70,12 +76,12 @@ static void *answer_question(void *argument)
 /* Takes `*fd` if it succeeds. The thread blocks every signal, to leave them to the loop. */
 static bool start_thread(const char *name, sa_family_t family, int *fd)
 {
-    struct question *question = malloc(sizeof *question);
+    struct system_question *question = malloc(sizeof *question);
     sigset_t all, before;
     pthread_t thread;
     if (!question)
         return false;
-    *question = (struct question){.family = family, .fd = *fd};
+    *question = (struct system_question){.family = family, .fd = *fd};
     text_format(question->name, sizeof question->name, "%s.", name);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -123,9 +129,10 @@ void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_r
     bool open = fd_socket_pair(SOCK_STREAM, ends);
     AUTO_FD int theirs = ends[1];
     *pending = (struct pending){query, .fd = ends[0]};
-    LIST_INSERT_HEAD(&dns->pending, pending, link);
+    LIST_INSERT_HEAD(&system_dns_of(dns)->pending, pending, link);
     if (open)
-        pending->answered = event_new(dns->base, pending->fd, EV_READ, on_answer, pending);
+        pending->answered =
+            event_new(system_dns_of(dns)->base, pending->fd, EV_READ, on_answer, pending);
     if (!pending->answered || event_add(pending->answered, NULL) != 0 ||
         !start_thread(name, family, &theirs))
         finish(pending, &exhausted);
@@ -133,17 +140,18 @@ void dns_ask(struct dns *dns, const char *name, sa_family_t family, struct dns_r
 
 struct dns *dns_new(struct event_base *base)
 {
-    struct dns *dns = calloc(1, sizeof *dns);
+    struct system_dns *dns = calloc(1, sizeof *dns);
     if (dns)
         dns->base = base;
-    return dns;
+    return (struct dns *)dns;
 }
 
 void dns_free(struct dns *dns)
 {
     if (!dns)
         return;
-    for (struct pending *pending = LIST_FIRST(&dns->pending), *next; pending; pending = next) {
+    for (struct pending *pending = LIST_FIRST(&system_dns_of(dns)->pending), *next; pending;
+         pending = next) {
         next = LIST_NEXT(pending, link);
         finish(pending, &(struct dns_reply){.failure = "the look-up was given up"});
     }
