@@ -22,8 +22,8 @@ from pathlib import Path
 
 FENCED = re.compile(r"^```(\w+)\n(.*?)^```$", re.M | re.S)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.M)
-# Run IDs and hashes; dates and times; durations.
-VARYING = re.compile(r"\b[0-9a-f]{8,}\b|[\d-]{10}[ T]|\d\d:\d\d:[\d.]+|\b\d+m?s\b")
+# Run IDs, and hashes with their files' sizes; dates and times; durations.
+VARYING = re.compile(r"\b(\d+ +)?[0-9a-f]{8,}\b|[\d-]{10}[ T]|\d\d:\d\d:[\d.]+|\b\d+m?s\b")
 WAIT_SECONDS = 60
 
 
