@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 SOURCE = Path(os.environ["SOURCE"])
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/**/*.md"))]
+PAGES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/**/*.md")])
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 FLAG = re.compile(r"(?<![\w-])--?[a-z][a-z-]*")
 
