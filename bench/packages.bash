@@ -10,4 +10,4 @@ source "$TESTS/lib/packages.bash"
 common_setup
 start_registries
 list_malware npm unrelated 1.0.0
-strict_policy
+strict_policy ''

@@ -148,7 +148,7 @@ static const char *npm_scan_dates(struct json_walk walk, struct releases *releas
 static const char *npm_scan(const char *text, size_t size, const struct package *package,
                             struct releases *releases)
 {
-    struct json_walk walk = json_walk_over(text, size), dates = {.failed = true};
+    struct json_walk walk = json_walk_over(text, size), dates = json_walk_over("", 0);
     const char *problem = NULL;
     bool has_versions = false;
     char key[16];

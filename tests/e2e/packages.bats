@@ -6,6 +6,7 @@ load "$TESTS/lib/packages"
 load "$TESTS/lib/service"
 
 setup_file() {
+    ! on_macos || skip 'its registries need an address of their own'
     start_registries
     new_certificate "$SERVERS/operator" 'Operator CA' -addext keyUsage=critical,keyCertSign
     release npm lib 1.0.0 "$OLD"
@@ -45,11 +46,11 @@ fetch() {
 @test "a young version is hidden, latest is repaired, and no copy can be kept or revalidated" {
     local etag
     etag=$(curl -sI --cacert "$CA_FILE" https://npm.test/lib | sed -n 's/^ETag: //p' | tr -d '\r')
-    fetch -D head --compressed https://npm.test/lib
+    fetch -D fields --compressed https://npm.test/lib
     assert_equal "$(jq -c '[."dist-tags", (.versions | keys)]' body)" \
         '[{"latest":"1.0.1"},["1.0.0","1.0.1"]]'
-    assert_contains 'Cache-Control: no-store' "$(<head)"
-    assert_lacks ETag "$(<head)"
+    assert_contains 'Cache-Control: no-store' "$(<fields)"
+    assert_lacks ETag "$(<fields)"
     assert_contains 'picket allow package npm:lib@1.1.0' "$stderr"
     fetch -H "If-None-Match: $etag" https://npm.test/lib
     assert_output 200
@@ -140,9 +141,9 @@ fetch() {
 
 @test "the registry's own refusal reaches the client, and one client's token dates nothing else" {
     local url=https://private.test/repository/npm/lib/-/lib-1.0.0.tgz
-    fetch -D head "$url" "$(tarball missing 1.0.0)"
+    fetch -D fields "$url" "$(tarball missing 1.0.0)"
     assert_output '401 404'
-    assert_contains 'WWW-Authenticate: Bearer' "$(<head)"
+    assert_contains 'WWW-Authenticate: Bearer' "$(<fields)"
     fetch -H "Authorization: Bearer $REGISTRY_TOKEN" "$url"
     assert_output 200
 }
