@@ -72,7 +72,7 @@ struct policy_choice {
      "NAME", HINT_TEMPLATE, "Use this built-in policy, or several as a,b; a --settings file goes on top"}
 #define TRUSTED_ONLY_OPTION(offset)                                                                \
     {"trusted-only", 0, OPTION_FLAG, offset,                                                       \
-     .help = "Take only the restrictions of a project's policy that is not trusted"}
+     .help = "Take only the restrictions of an untrusted project policy"}
 // clang-format on
 
 /* A sink that prints warnings to standard error, or with `quiet` drops them. */

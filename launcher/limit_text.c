@@ -38,7 +38,7 @@ void limits_explain_end(const struct policy_limits *limits, const struct sandbox
         {"cpuSeconds", &limits->cpu_seconds, false, end->signal == SIGKILL,
          "may have ended the command"},
         {"memory", &limits->memory, true, !end->memory_total,
-         "may be why the command failed; it is a resource limit on each process"},
+         "may be why the command failed; it is an rlimit on each process"},
     };
     AUTO_BUFFER struct buffer text = {0};
     for (size_t i = 0; (timed_out || end->status) && !text.size && i < COUNT_OF(causes); i++) {
@@ -56,10 +56,9 @@ void limits_describe(const struct policy_limits *limits, const char *memory_meth
     const struct limit rows[] = {
         {"memory", &limits->memory, true, .text = memory_method},
         {"processes", &limits->processes, false, .text = processes_method},
-        {"cpuSeconds", &limits->cpu_seconds, false,
-         .text = "for each process, by a resource limit"},
+        {"cpuSeconds", &limits->cpu_seconds, false, .text = "for each process, by an rlimit"},
         {"wallSeconds", &limits->wall_seconds, false, .text = "for the run, by a timer"},
-        {"fileSize", &limits->file_size, true, .text = "for each file, by a resource limit"},
+        {"fileSize", &limits->file_size, true, .text = "for each file, by an rlimit"},
         {"tmpSize", &limits->tmp_size, true, .text = tmp_method},
     };
     size_t start = out->size;

@@ -80,7 +80,7 @@ static void warn_of_host_mode(const struct net_rules *rules, const struct sink *
 {
     if (net_rules_avoidable(rules))
         sink_warn(sink,
-                  "network.mode is \"host\", so the network rules bind only clients that obey "
+                  "network.mode is \"host\", so the network rules apply only to clients that obey "
                   "the proxy variables");
 }
 

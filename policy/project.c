@@ -64,10 +64,10 @@ bool project_check_link(const char *path, struct error *error)
     path_resolve(path, &(struct path_resolver){.keep_last = true}, folder);
     path_resolve(path, NULL, target);
     path_up(folder);
-    return path_within(target, folder) ||
-           fail(error,
-                "%s is a link out of the project, to %s; if you mean to change that file, name it",
-                path, target);
+    return path_within(target, folder) || fail(error,
+                                               "%s is a symlink out of the project, to %s; if you "
+                                               "mean to change that file, name it",
+                                               path, target);
 }
 
 /* A sandbox may have left a symlink under the backup's name, so that is never followed. */

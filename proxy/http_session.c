@@ -148,6 +148,6 @@ enum step http_start(struct session *session)
     if (status == PARSE_INVALID)
         return refuse_malformed(session, head.refusal, head.problem);
     if (session->expired && !session->between_requests)
-        return refuse_malformed(session, 408, "its head did not arrive in time");
+        return refuse_malformed(session, 408, "its headers did not arrive in time");
     return client->ended || session->expired ? STEP_CLOSE : STEP_WAIT;
 }

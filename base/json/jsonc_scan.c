@@ -52,7 +52,7 @@ static bool refuse(struct scanner *scanner, const char *why)
 
 static bool refuse_size(struct scanner *scanner, int most, const char *of)
 {
-    error_set(scanner->error, "this passes the limit of %d %s", most, of);
+    error_set(scanner->error, "this exceeds the limit of %d %s", most, of);
     return jsonc_fail_at(scanner->document, scanner->at, scanner->error);
 }
 
@@ -127,7 +127,7 @@ static bool scan_escape(struct scanner *scanner)
         return true;
     }
     if (escape[1] != 'u' || strspn(escape + 2, DIGITS "abcdefABCDEF") < 4)
-        return refuse(scanner, "this is no escape of JSON; write a backslash as \\\\");
+        return refuse(scanner, "this is not a JSON escape; write a backslash as \\\\");
     advance(scanner, 6);
     return true;
 }

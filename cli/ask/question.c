@@ -69,7 +69,7 @@ static void add_reason(const struct question *question, const struct ruleset *ru
                             ? sensitive_at(&ruleset->context, record->subject, FS_WRITE, true)
                             : NULL;
     if (holds)
-        buffer_printf(out, "; careful: a place for %s", holds);
+        buffer_printf(out, "; careful: this path can hold %s", holds);
 }
 
 /* "always" is offered where the summary would suggest a grant. */
@@ -169,7 +169,7 @@ void question_describe(const struct question *question, struct buffer *out)
     text_add_line(out, "    ", question->subject);
     add_detail(out, "  Through: ", question->temporary);
     add_detail(out, "  Program: ", question->program);
-    add_detail(out, "  Why ask: ", question->reason);
+    add_detail(out, "  Reason: ", question->reason);
     add_detail(out, "  Always:  ", question->always);
     buffer_add_text(out, question_prompt(question));
 }

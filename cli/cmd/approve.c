@@ -105,6 +105,6 @@ static int approve(const struct invocation *invocation)
 
 const struct subcommand cmd_approve = {
     .name = "approve",
-    .summary = "Answer the questions of runs in other terminals",
+    .summary = "Answer the --ask prompts of runs in other terminals",
     .run = approve,
 };

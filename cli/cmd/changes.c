@@ -4,7 +4,7 @@
 #define AT(member) offsetof(struct changes_flags, member)
 
 static const struct option_spec option_table[] = {
-    {"patch", 0, OPTION_FLAG, AT(patch), .help = "Print a diff that `git apply` takes"},
+    {"patch", 0, OPTION_FLAG, AT(patch), .help = "Print a diff for `git apply`"},
     {"json", 0, OPTION_FLAG, AT(json), .help = "Print JSON"},
     {"list", 0, OPTION_FLAG, AT(list), .help = "List this project's recorded runs"},
     HISTORY_WORKSPACE_OPTION(struct changes_flags),

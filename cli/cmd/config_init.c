@@ -24,7 +24,7 @@ static const struct option_spec option_table[] = {
     {"project", 0, OPTION_FLAG, AT(project),
      .help = "Write this project's policy, for the toolchains found in it"},
     {"print", 0, OPTION_FLAG, AT(print), .help = "Print it and write nothing"},
-    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write it there"},
+    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write it to this file"},
     {"force", 'y', OPTION_FLAG, AT(yes), .help = "Overwrite a file without asking"},
 };
 
@@ -107,9 +107,9 @@ static int config_init_main(const struct invocation *invocation)
     struct context context;
     struct error error;
     if (options->minimal && options->template_name)
-        return cli_error("--minimal and --template don't go together");
+        return cli_error("--minimal and --template can't be used together");
     if (options->project && options->scaffold)
-        return cli_error("--project and --scaffold don't go together");
+        return cli_error("--project and --scaffold can't be used together");
     if (!context_init(&context, NULL, NULL, &error))
         return cli_fail(&error);
     return options->project ? init_project(options, &context) : init_user(options, &context);

@@ -9,7 +9,7 @@ struct config_schema_flags {
 
 static const struct option_spec options[] = {
     {"format", 0, OPTION_TEXT, offsetof(struct config_schema_flags, format), "json|markdown|man",
-     HINT_NONE, "JSON Schema (the default), tables, or a manual page"},
+     HINT_NONE, "Print JSON Schema (the default), Markdown tables or a man page"},
 };
 
 static int config_schema_main(const struct invocation *invocation)

@@ -93,7 +93,7 @@ static int hook_main(const struct invocation *invocation)
 
 #define HOOK_SUBCOMMAND(flag, title)                                                               \
     {                                                                                              \
-        .name = (flag), .summary = "The hook that " title " calls; see `hooks install`",           \
+        .name = (flag), .summary = "Run as the hook of " title "; see `hooks install`",            \
         SUBCOMMAND_OPTIONS(option_table, struct hook_options), .usage_status = HOOK_STATUS_DENIED, \
         .run = hook_main                                                                           \
     }

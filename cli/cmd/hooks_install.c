@@ -23,19 +23,21 @@ struct hooks_options {
 #define AT(member) offsetof(struct hooks_options, member)
 
 static const struct option_spec option_table[] = {
-    {"claude", 0, OPTION_FLAG, AT(chosen[AGENT_CLAUDE]), .help = "For Claude Code"},
-    {"codex", 0, OPTION_FLAG, AT(chosen[AGENT_CODEX]), .help = "For Codex"},
-    {"cursor", 0, OPTION_FLAG, AT(chosen[AGENT_CURSOR]), .help = "For Cursor"},
-    {"opencode", 0, OPTION_FLAG, AT(chosen[AGENT_OPENCODE]), .help = "For OpenCode"},
-    {"hermes", 0, OPTION_FLAG, AT(chosen[AGENT_HERMES]), .help = "For Hermes"},
-    {"windsurf", 0, OPTION_FLAG, AT(chosen[AGENT_WINDSURF]), .help = "For Windsurf's Cascade"},
-    {"devin", 0, OPTION_FLAG, AT(chosen[AGENT_DEVIN]), .help = "For Devin CLI and Devin Desktop"},
-    {"gemini", 0, OPTION_FLAG, AT(chosen[AGENT_GEMINI]), .help = "For Gemini CLI"},
+    {"claude", 0, OPTION_FLAG, AT(chosen[AGENT_CLAUDE]), .help = "Select Claude Code"},
+    {"codex", 0, OPTION_FLAG, AT(chosen[AGENT_CODEX]), .help = "Select Codex"},
+    {"cursor", 0, OPTION_FLAG, AT(chosen[AGENT_CURSOR]), .help = "Select Cursor"},
+    {"opencode", 0, OPTION_FLAG, AT(chosen[AGENT_OPENCODE]), .help = "Select OpenCode"},
+    {"hermes", 0, OPTION_FLAG, AT(chosen[AGENT_HERMES]), .help = "Select Hermes"},
+    {"windsurf", 0, OPTION_FLAG, AT(chosen[AGENT_WINDSURF]), .help = "Select Windsurf's Cascade"},
+    {"devin", 0, OPTION_FLAG, AT(chosen[AGENT_DEVIN]),
+     .help = "Select Devin CLI and Devin Desktop"},
+    {"gemini", 0, OPTION_FLAG, AT(chosen[AGENT_GEMINI]), .help = "Select Gemini CLI"},
     {"file", 'f', OPTION_TEXT, AT(file), "FILE", HINT_FILE,
      "Edit this file instead of the agent's settings for this user"},
     POLICY_OPTIONS(struct hooks_options, hook.policy),
     HOOK_OPTIONS(AT(hook)),
-    {"force", 'y', OPTION_FLAG, AT(yes), .help = "Accepted for scripts; nothing is ever asked"},
+    {"force", 'y', OPTION_FLAG, AT(yes),
+     .help = "Do nothing; this is accepted for Fence's scripts"},
 };
 
 struct hooks_edit {
@@ -267,4 +269,4 @@ const struct subcommand cmd_hooks_install =
 const struct subcommand cmd_hooks_print =
     HOOKS_SUBCOMMAND("print", "Print the settings that give a coding agent picket's hook");
 const struct subcommand cmd_hooks_uninstall =
-    HOOKS_SUBCOMMAND("uninstall", "Take picket's hook out of a coding agent's settings");
+    HOOKS_SUBCOMMAND("uninstall", "Remove picket's hook from a coding agent's settings");

@@ -21,7 +21,7 @@ static const struct option_spec option_table[] = {
     {"file", 'f', OPTION_TEXT, AT(file), "FILE", HINT_FILE,
      "Read this instead of the tool's file in your home folder"},
     {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE,
-     "Write the policy there instead of printing it"},
+     "Write the policy to this file instead of printing it"},
     {"save", 0, OPTION_FLAG, AT(save), .help = "Write it as your own policy"},
     {"extend", 0, OPTION_TEXT, AT(extend), "NAME", HINT_TEMPLATE,
      "Extend this; with --claude, code is the default"},
@@ -34,9 +34,9 @@ static bool check_options(const struct import_flags *options, struct error *erro
     if (options->claude == options->srt)
         return fail(error, "name one source: --claude or --srt");
     if (options->save && options->output)
-        return fail(error, "--save and --output don't go together");
+        return fail(error, "--save and --output can't be used together");
     return !(options->extend && options->no_extend) ||
-           fail(error, "--extend and --no-extend don't go together");
+           fail(error, "--extend and --no-extend can't be used together");
 }
 
 static bool read_source(const struct import_flags *options, const struct context *context,

@@ -36,11 +36,12 @@ struct learn_flags {
 #define AT(member) offsetof(struct learn_flags, member)
 
 static const struct option_spec option_table[] = {
-    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write the policy there"},
-    {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE, "Run this with bash, or else sh"},
+    {"output", 'o', OPTION_TEXT, AT(output), "FILE", HINT_FILE, "Write the policy to this file"},
+    {NULL, 'c', OPTION_TEXT, AT(script), "STRING", HINT_NONE,
+     "Run a shell command with bash, or sh if there is no bash"},
     POLICY_OPTIONS(struct learn_flags, policy),
     {"allow-write", 0, OPTION_LIST, AT(writable), "PATH", HINT_FILE,
-     "Allow writing there too, and put that in the policy"},
+     "Allow writing to this path too, and put that in the policy"},
     {"allow-local", 0, OPTION_LIST, AT(local_ports), "PORT", HINT_NONE,
      "Allow a port of the host's loopback, and put that in the policy"},
     {"monitor", 'm', OPTION_FLAG, AT(monitor), .help = "Print denials as they happen"},

@@ -54,7 +54,7 @@ static int stop_main(const struct invocation *invocation)
 const struct subcommand cmd_sandbox_stop = {
     .name = "sandbox stop",
     .operands = "[NAME]",
-    .summary = "End a named sandbox, and all that runs in it",
+    .summary = "Stop a named sandbox and everything in it",
     SUBCOMMAND_OPTIONS(option_table, struct stop_flags),
     .run = stop_main,
 };

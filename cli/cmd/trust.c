@@ -14,8 +14,8 @@ struct trust_flags {
 static const struct option_spec options[] = {
     POLICY_OPTIONS(struct trust_flags, policy),
     {"show", 0, OPTION_FLAG, offsetof(struct trust_flags, show),
-     .help = "Only list what is yet to be accepted, and exit 1 if anything is"},
-    {"revoke", 0, OPTION_FLAG, offsetof(struct trust_flags, revoke), .help = "Take the trust back"},
+     .help = "Only list what is not yet trusted, and exit with 1 if there is any"},
+    {"revoke", 0, OPTION_FLAG, offsetof(struct trust_flags, revoke), .help = "Revoke the trust"},
 };
 
 static int show_pending(struct ruleset *ruleset)
@@ -63,7 +63,7 @@ static int run_trust(const struct invocation *invocation)
     const struct policy_request request = {chosen->policy.settings, chosen->policy.template_name};
     struct error error;
     if (chosen->show && chosen->revoke)
-        return cli_error("--show and --revoke don't go together");
+        return cli_error("--show and --revoke can't be used together");
     struct ruleset *ruleset = cli_load_ruleset(&request, false, &error);
     if (!ruleset)
         return cli_fail(&error);
@@ -74,7 +74,7 @@ static int run_trust(const struct invocation *invocation)
 
 const struct subcommand cmd_trust = {
     .name = "trust",
-    .summary = "Accept this project's policy as it stands",
+    .summary = "Trust this project's policy in its current form",
     .options = options,
     .option_count = COUNT_OF(options),
     .options_size = sizeof(struct trust_flags),

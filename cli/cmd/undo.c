@@ -4,16 +4,17 @@
 #define AT(member) offsetof(struct undo_flags, member)
 
 static const struct option_spec option_table[] = {
-    {"path", 0, OPTION_LIST, AT(paths), "PATH", HINT_FILE, "Put back only this file or folder"},
+    {"path", 0, OPTION_LIST, AT(paths), "PATH", HINT_FILE, "Restore only this file or folder"},
     {"dry-run", 0, OPTION_FLAG, AT(dry_run), .help = "Say what would be done, and do nothing"},
-    {"force", 0, OPTION_FLAG, AT(force), .help = "Also put back what has changed since the run"},
+    {"force", 0, OPTION_FLAG, AT(force),
+     .help = "Also restore paths that have changed since the run"},
     HISTORY_WORKSPACE_OPTION(struct undo_flags),
 };
 
 const struct subcommand cmd_undo = {
     .name = "undo",
     .operands = "[RUN]",
-    .summary = "Put back what the last recorded run of this project, or RUN, changed",
+    .summary = "Undo the last recorded run of this project, or RUN",
     SUBCOMMAND_OPTIONS(option_table, struct undo_flags),
     .run = history_undo,
 };

@@ -69,7 +69,7 @@ static bool bring_up_to_date(const struct named_client *client, struct error *er
     if (!needs_restart)
         return true;
     if (!client->report->quiet)
-        cli_warn("the policy has changed, so the sandbox is started anew, and what ran in it ends");
+        cli_warn("the policy has changed, so the sandbox restarts and its processes are killed");
     return manage_stop(client->name.key, error) || error->code == ECONNREFUSED;
 }
 

@@ -18,7 +18,7 @@ static const struct {
     [NOTICE_UNEXPOSED] = {"the host couldn't reach the server on port ",
                           ". To expose it, run picket with"},
     [NOTICE_BACKGROUND] =
-        {"ended what the command left running in the background: ",
+        {"killed what the command left running in the background: ",
          ". To keep a server, run it in the foreground, under a picket of its own"},
     [NOTICE_LIVE_HOOKS] = {"the command made a repository with live hooks: ",
                            ". Read them before you run git there outside the sandbox"},

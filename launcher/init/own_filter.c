@@ -64,7 +64,7 @@ bool own_filter_enter(enum own_process process, int channel, struct error *error
             syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW,
                     &own_filters[process]) == 0) ||
            fail_errno(error,
-                      "can't install the system-call filter of %s; picket needs a kernel with "
+                      "can't install the seccomp filter of %s; picket needs a kernel with "
                       "seccomp filters, and a container that allows them",
                       names[process]);
 }

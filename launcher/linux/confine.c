@@ -207,7 +207,7 @@ static bool choose_exec_mechanism(struct confine *confine, struct error *error)
         net_rules_mode(ruleset->network) == NET_HOST &&
         !sink_fallback(
             confine->sink, error,
-            "the ssh rules bind only programs called ssh, because network.mode is \"host\""))
+            "the ssh rules apply only to programs called ssh, because network.mode is \"host\""))
         return false;
     if (command_rules_reach(ruleset->commands) == REACH_START)
         return exec_masks_add(ruleset, &confine->mounts, confine->sink, error);

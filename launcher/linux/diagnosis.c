@@ -53,7 +53,7 @@ static const struct cause causes[] = {
      "End some sandboxes, or raise the limits that `sysctl user fs.mount-max` shows."},
     {{"namespace", "make / slave", "pivot_root"},
      {"/proc/self/status", "Seccomp:\t2", true},
-     "a system-call filter or security profile refuses user namespaces, as Docker's do",
+     "a seccomp filter or security profile refuses user namespaces, as Docker's do",
      "Start the container with --security-opt seccomp=unconfined --security-opt "
      "apparmor=unconfined --security-opt systempaths=unconfined. In a systemd unit, remove "
      "RestrictNamespaces."},

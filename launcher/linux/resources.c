@@ -40,21 +40,21 @@ static bool use_resource_limits(const struct policy_limits *limits, const char *
 {
     out->memory = limits->memory.value;
     if (out->memory &&
-        !sink_fallback(sink, error,
-                       "limits.memory binds each process, by a resource limit, and not their "
-                       "total, which needs %s",
-                       lacking))
+        !sink_fallback(
+            sink, error,
+            "limits.memory applies to each process, as an rlimit; a limit on their total needs %s",
+            lacking))
         return false;
     if (!limits->processes.value)
         return true;
     const char *why = why_processes_are_uncounted();
     if (why)
         return sink_fallback(sink, error,
-                             "limits.processes is not enforced: a resource limit won't do, since "
+                             "limits.processes is not enforced: an rlimit won't do, since "
                              "%s. It needs %s",
                              why, lacking);
     out->processes = limits->processes.value;
-    sink_debug(sink, "limits.processes is held by a resource limit on the sandbox");
+    sink_debug(sink, "limits.processes is enforced by an rlimit on the sandbox");
     return true;
 }
 
@@ -73,7 +73,7 @@ bool resources_prepare(const struct ruleset *ruleset, const struct sink *sink,
         sink_debug(sink, "%s", error->text);
         return use_resource_limits(limits, NONE_DELEGATED, sink, out, error);
     }
-    sink_debug(sink, "limits on memory and processes are held by the cgroup %s", cgroup->path);
+    sink_debug(sink, "limits on memory and processes are enforced by the cgroup %s", cgroup->path);
     return true;
 }
 
@@ -103,9 +103,8 @@ void resources_describe(const struct ruleset *ruleset, bool unsized, struct buff
     if (!cgroup_lacking(ruleset, parent))
         limits_describe(limits, total, total, tmp, out);
     else
-        limits_describe(limits, "for each process, by a resource limit; no cgroup can be used",
-                        why_processes_are_uncounted()
-                            ? "NOT ENFORCED here without a cgroup"
-                            : "for the whole sandbox, by a resource limit",
+        limits_describe(limits, "for each process, by an rlimit; no cgroup can be used",
+                        why_processes_are_uncounted() ? "NOT ENFORCED here without a cgroup"
+                                                      : "for the whole sandbox, by an rlimit",
                         tmp, out);
 }

@@ -145,7 +145,7 @@ void tracked_masks_warn_of_read_only(const struct mounts *mounts, const struct s
             continue;
         sink_warn(sink,
                   "git can't update tracked files that match denyWrite \"%s\" in this run, and may "
-                  "still report success; add %s to filesystem.exceptWrite if it is no secret",
+                  "still report success; add %s to filesystem.exceptWrite if it is not a secret",
                   deny->source.text, mount->path);
         return;
     }

@@ -38,7 +38,7 @@ static bool open_port(void *argument, int fd, struct error *error)
     }
     fd_close(&fd);
     bool no_ipv6 = port->family == AF_INET6 && errno != EMFILE && errno != ENFILE;
-    return no_ipv6 || fail_errno(error, "can't lead port %u to the host's", port->number);
+    return no_ipv6 || fail_errno(error, "can't forward port %u to the host", port->number);
 }
 
 static struct local_port *new_port(struct local_ports *ports, const struct services *services,
@@ -79,7 +79,7 @@ void local_ports_add_late(struct local_ports *ports, struct services *services, 
         struct local_port *port = new_port(ports, services, families[i].family, number, &error);
         if (!port || !socket_client_request(services->socket_client, families[i].kind,
                                             on_late_socket, port, &error)) {
-            sink_warn(services->sink, "can't lead port %u to the host's: %s", number, error.text);
+            sink_warn(services->sink, "can't forward port %u to the host: %s", number, error.text);
             return;
         }
     }

@@ -179,8 +179,8 @@ bool log_place_find(struct log_place *place, const struct context *context, cons
     path_up(folder);
     const char *purpose = other_purpose(context, path, place->path, folder);
     if (purpose)
-        return fail(error, "can't write to %s: that is a place for %s; choose another file", path,
-                    purpose);
+        return fail(error, "can't write to %s: that path is reserved for %s; choose another file",
+                    path, purpose);
     place->folder = open_folder(folder, make_folders);
     if (place->folder < 0)
         return fail_errno(error, "can't write to %s", path);

@@ -248,8 +248,8 @@ bool fs_scan(struct fs_rules *rules, const struct fs_scan *scan, struct error *e
     arena_free(&walk.targets.arena);
     if (ok && scanned < rules->count)
         return fail(error,
-                    "\"%s\" leads to %s through a chain of %d linked folders, which is more "
-                    "than picket follows; remove one of the links",
+                    "\"%s\" leads to %s through a chain of %d symlinks, which is more than picket "
+                    "follows; remove one of them",
                     rules->items[scanned].source.text, rules->items[scanned].base, MAX_ROUNDS);
     return ok && (rules->count == before || fs_set_sort(rules, error));
 }

@@ -113,7 +113,7 @@ static bool add_source(struct policy *policy, struct policy_source source, struc
 {
     if (policy->source_count == POLICY_MAX_SOURCES)
         return fail(error,
-                    "%s passes the limit of %d files and templates in one policy; merge some",
+                    "%s exceeds the limit of %d files and templates in one policy; merge some",
                     source.name, POLICY_MAX_SOURCES);
     struct policy_source *sources =
         arena_grow(&policy->arena, policy->sources, policy->source_count, sizeof source);
@@ -249,7 +249,7 @@ static bool read_file(struct frame *frame, struct buffer *bytes, struct error *e
     bool named = frame->source.kind == SOURCE_SETTINGS;
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (named ? 0 : O_NONBLOCK));
     if (fd < 0 && errno == ENOENT && discover_exists(path))
-        return fail(error, "can't read %s: it is a link to nothing", path);
+        return fail(error, "can't read %s: it is a dangling symlink", path);
     if (fd < 0 && errno == ENOENT)
         return fail(error, "%sfile not found: %s", named ? "settings " : "", path);
     if (fd < 0 || fstat(fd, &frame->status) != 0)

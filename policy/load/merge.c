@@ -81,10 +81,10 @@ static bool warn_doubtful(const struct merge *merge, const struct field *field, 
     const char *doubt =
         origin_is_template(&rule.origin) ? NULL : doubt_about(field, rule.text, merge->context);
     if (doubt && field->managed == MANAGED_DENIES)
-        return UNENFORCED(merge, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
-                          field->name, rule.text, doubt);
+        return UNENFORCED(merge, rule.origin, "%s \"%.300s\" is taken literally; %s", field->name,
+                          rule.text, doubt);
     if (doubt)
-        return NOTE(merge, warnings, rule.origin, "%s \"%.300s\" is taken as it stands; %s",
+        return NOTE(merge, warnings, rule.origin, "%s \"%.300s\" is taken literally; %s",
                     field->name, rule.text, doubt);
     if (field->syntax == SYNTAX_COMMAND && field->managed == MANAGED_DENIES &&
         strstr(rule.text, "\u00a0"))
@@ -376,7 +376,7 @@ static bool add_client(const struct merge *merge, const struct policy_client *cl
     if (at < proxy->client_count && proxy->clients[at].name.origin.file == merge->origin.file)
         return fail(merge->error, "two clients are named \"%s\"", client->name.text);
     if (at == POLICY_MAX_CLIENTS)
-        return fail(merge->error, "this passes the limit of %d clients", POLICY_MAX_CLIENTS);
+        return fail(merge->error, "this exceeds the limit of %d clients", POLICY_MAX_CLIENTS);
     if (at == proxy->client_count) {
         struct policy_client *clients =
             arena_grow(&merge->policy->arena, proxy->clients, at, sizeof *client);
@@ -463,7 +463,7 @@ static bool warn_unremoved(const struct merge *merge, const struct field *field,
         return fail_memory(merge->error);
     for (size_t i = 0; i < unwanted->count; i++) {
         const struct rule *rule = &unwanted->items[i];
-        const char *why = "no inherited entry is spelled so; see `picket config show`";
+        const char *why = "no inherited entry has that spelling; see `picket config show`";
         char text[1024];
         if (rule_set_find(&managed, rule->text))
             why = "the managed policy holds it";

@@ -101,7 +101,7 @@ static bool load_unused_user(struct loading *loading)
     bool loaded = extends_load_file(&loader, user_source(loading));
     loading->policy->arena = loading->unused_user.arena;
     if (!loaded && (loading->request->settings || loading->request->template_name))
-        error_set(loading->error, "%s; mend it, since your own policy is read for every run",
+        error_set(loading->error, "%s; fix it, since your own policy is read for every run",
                   loading->error->text);
     return loaded;
 }

@@ -84,7 +84,7 @@ bool secret_entry_add(struct policy *policy, struct policy_secret secret, struct
         return fail_within(error, "%s", secret.name.text);
     secret_entry_remove(policy, secret.name.text);
     if (secrets->count == POLICY_MAX_SECRETS)
-        return fail(error, "this passes the limit of %d secrets", POLICY_MAX_SECRETS);
+        return fail(error, "this exceeds the limit of %d secrets", POLICY_MAX_SECRETS);
     struct policy_secret *items =
         arena_grow(&policy->arena, secrets->items, secrets->count, sizeof secret);
     secret.name.text = arena_text(&policy->arena, secret.name.text);

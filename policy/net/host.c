@@ -104,7 +104,7 @@ static const char *read_ascii(struct host *host, const char *text, size_t length
         return why;
     struct address address;
     if (!read_ipv4(host->text, &address))
-        return "it ends in a number but is no IPv4 address";
+        return "it ends in a number but is not an IPv4 address";
     host_from_address(host, &address);
     return NULL;
 }

@@ -103,7 +103,7 @@ bool net_country_rule_valid(const char *text, struct error *error)
     if (country_number(text) == country_number("UK"))
         return fail(error, "\"%s\" would match nothing; write \"GB\"", text);
     if (!is_country(text))
-        return fail(error, "\"%s\" is no country's code; list each country by its ISO 3166-1 code",
+        return fail(error, "\"%s\" is not a country code; list each country by its ISO 3166-1 code",
                     text);
     return true;
 }

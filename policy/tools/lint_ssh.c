@@ -71,7 +71,7 @@ static void lint_git(struct ssh_lint *lint)
             note_entry(lint, field, entry->rule, "has no effect, as a deny of its host wins");
         else if (opens_account(lint->ruleset, &entry->remote.server))
             note_entry(lint, field, entry->rule,
-                       "can be got round: ssh.allowedHosts opens its host for a shell, any command "
+                       "can be bypassed: ssh.allowedHosts opens its host for a shell, any command "
                        "or uploads");
         else if (text_equal(entry->ref, "refs/*") || text_equal(entry->ref, "refs/heads/*"))
             note_entry(lint, field, entry->rule, "lets every branch be overwritten; name a prefix");

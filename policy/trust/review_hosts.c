@@ -48,7 +48,7 @@ static const char *host_gain(const struct domain_pattern *pattern)
         bool embeds = address_embedded(&host->address, &inner);
         return address_classify(embeds ? &inner : &host->address) > CLASS_PRIVATE
                    ? "opens a guarded address"
-                   : "opens an address, which may be this machine's or its neighbour's";
+                   : "opens an address, which may be on this machine or its local network";
     }
     return text_ends(host->text, "google.internal") ? "opens a guarded address" : NULL;
 }

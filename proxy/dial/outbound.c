@@ -340,7 +340,7 @@ static void parent_tls_stage(struct dial *dial)
         return;
     if (failure)
         fail_through_parent(dial, DIAL_FAILED,
-                            "failed the TLS handshake (SSL_CERT_FILE names a private authority)",
+                            "failed the TLS handshake (SSL_CERT_FILE can name a private CA)",
                             failure);
     else
         start_parent_handshake(dial);

@@ -295,7 +295,7 @@ static void await_response(struct http2_call *call)
         return;
     }
     if (!http2_block_to_response(&call->server.head, &exchange->response)) {
-        refuse_call(call, 502, "got no usable response", "its head is malformed or too large");
+        refuse_call(call, 502, "got no usable response", "its headers are malformed or too large");
         return;
     }
     http2_block_free(&call->server.head);

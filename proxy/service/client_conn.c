@@ -34,7 +34,7 @@ struct client_conn {
 };
 
 static const struct verdict refusals[] = {
-    [REFUSED_UNKNOWN_CLIENT] = {.rule = "proxy.clients", .reason = "it is no known client"},
+    [REFUSED_UNKNOWN_CLIENT] = {.rule = "proxy.clients", .reason = "it is not a known client"},
     [REFUSED_CONNECTION_LIMIT] = {.rule = "proxy.maxConnections",
                                   .reason = "there are too many connections"},
     [REFUSED_RATE_LIMIT] = {.rule = "proxy.requestsPerSecond",
@@ -91,7 +91,7 @@ static bool may_begin_tls(struct client_conn *conn)
 {
     conn->began_tls = peer_can_afford(conn->peer, COST_HANDSHAKE, clock_ms());
     if (!conn->began_tls)
-        record_peer_refusal(conn, REFUSED_TLS, "too many of its TLS handshakes came to nothing");
+        record_peer_refusal(conn, REFUSED_TLS, "too many of its TLS handshakes led to no request");
     return conn->began_tls;
 }
 

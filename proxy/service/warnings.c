@@ -121,7 +121,7 @@ static void warn_of_unused_authority(const struct policy_proxy *proxy, const str
         if (proxy->clients[i].certificate_names.count)
             return;
     if (proxy->tls_client_ca.text)
-        sink_warn(sink, "proxy.tls.clientCA shuts out nobody who comes without a certificate; give "
+        sink_warn(sink, "proxy.tls.clientCA does not by itself require a client certificate; give "
                         "the entries of proxy.clients certificateNames");
 }
 

@@ -102,7 +102,7 @@ static bool parse(struct tls_context *context, struct buffer *text, struct error
 {
     const struct openssl *api = &context->api;
     if (has_binary(text))
-        return fail(error, "part of it is not PEM text; convert a revocation list with "
+        return fail(error, "part of it is not PEM text; convert a CRL with "
                            "`openssl crl -inform DER`, and save the file as UTF-8");
     blank_marks(text);
     BIO *in = api->BIO_new_mem_buf(buffer_text(text), (int)text->size);
@@ -114,7 +114,7 @@ static bool parse(struct tls_context *context, struct buffer *text, struct error
         return fail(error, "%s; it must hold PEM certificates", tls_failure(api, "unknown cause"));
     return list_count(context) == lists_written(text) ||
            fail(error,
-                "a revocation list in it can't be read; it must start with the line "
+                "a CRL in it can't be read; it must start with the line "
                 "-----BEGIN " PEM_STRING_X509_CRL
                 "-----, with no indent (to convert PKCS #7, use `openssl pkcs7 -print_certs`)");
 }
@@ -199,7 +199,7 @@ void tls_warn_of_lists(const struct tls_context *context, const struct sink *sin
             continue;
         bool named = tls_describe_certificate(api, authority, &subject, &names);
         sink_warn(sink,
-                  "proxy.tls.clientCA has no current revocation list of %s, so the clients that "
+                  "proxy.tls.clientCA has no current CRL of %s, so the clients that "
                   "it signed are refused; add one, and reload",
                   named ? buffer_text(&subject) : "an authority");
     }

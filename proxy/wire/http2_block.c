@@ -57,7 +57,7 @@ bool http2_block_to_request(const struct http2_block *block, bool ends,
 {
     struct http_head head;
     if (!fill_head(&head, block))
-        return fail(error, block->too_large ? "its head is too large" : "a field is malformed");
+        return fail(error, block->too_large ? "its headers are too large" : "a field is malformed");
     head.chunked = !ends && !head.has_length;
     head.method = pseudo_field(block, "method");
     head.target = pseudo_field(block, "path");

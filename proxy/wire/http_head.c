@@ -241,7 +241,7 @@ static enum parse_status check_partial_head(struct http_head *head, struct span 
     if (seen.size && !http_is_token_char(*seen.at))
         invalid_head(head, 400, "it is not HTTP");
     else if (size >= HTTP_HEAD_LIMIT)
-        invalid_head(head, 431, "the head is larger than 64 KiB");
+        invalid_head(head, 431, "the headers are larger than 64 KiB");
     return head->problem ? PARSE_INVALID : PARSE_INCOMPLETE;
 }
 

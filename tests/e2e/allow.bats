@@ -80,7 +80,7 @@ not_allowed() {
 @test "a policy that is a link is edited only if it stays in the project" {
     echo '{}' | tee "$OUTSIDE/file" >inside.json
     ln -s "$OUTSIDE/file" fence.json
-    not_allowed 'a link out of the project' domain a.test
+    not_allowed 'a symlink out of the project' domain a.test
     ln -sf inside.json fence.json
     allow domain a.test
     [[ -L fence.json && -f inside.json.bak ]]
@@ -206,8 +206,8 @@ not_allowed() {
 
 @test "a grant that reaches credentials or programs comes with a caution" {
     run -0 picket allow write ~/.config ~/.local/bin/tool
-    assert_contains 'Careful: ~/.config is a place for credentials'
-    assert_contains 'Careful: ~/.local/bin/tool is a place for programs'
+    assert_contains 'Careful: ~/.config can hold credentials'
+    assert_contains 'Careful: ~/.local/bin/tool can hold programs'
     run -0 picket allow write ~/.config/tool
     assert_lacks Careful
 }

@@ -58,7 +58,7 @@ setup() {
         for path in ~/.bash_profile ~/.ssh/authorized_keys .envrc .git/hooks/pre-commit \
             ~/.local/state/picket/links/x fence.jsonc; do
             logged "$flag" "$path"
-            assert_contains 'that is a place for'
+            assert_contains 'that path is reserved for'
             [[ ! -e $path ]]
         done
         logged "$flag" ~/"log$flag"

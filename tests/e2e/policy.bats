@@ -37,7 +37,7 @@ load "$TESTS/lib/policy"
     chmod 0 fence.json
     refused 'Permission denied'
     ln -s nowhere fence.jsonc
-    refused 'a link to nothing'
+    refused 'a dangling symlink'
     rm fence.jsonc
     mkfifo fence.jsonc
     refused 'not a regular file'
@@ -119,8 +119,8 @@ load "$TESTS/lib/policy"
     policy '{"filesystem": {"denyRead": ["$HOME/a", "/home/${USER}/b", "~me/c", " ~/d", "~\\e"]}}'
     run --separate-stderr picket -- true
     assert_success
-    assert_contains 'fence.json:1: filesystem.denyRead "$HOME/a" is taken as it stands; variables' "$stderr"
-    assert_equal "$(grep -c 'is taken as it stands' <<<"$stderr")" 5
+    assert_contains 'fence.json:1: filesystem.denyRead "$HOME/a" is taken literally; variables' "$stderr"
+    assert_equal "$(grep -c 'is taken literally' <<<"$stderr")" 5
     policy '{"filesystem": {"denyWrite": ["routes/$slug.tsx", "$id/x", "~*", "~/a b"]},
         "network": {"allowUnixSockets": ["$SSH_AUTH_SOCK"]}}'
     show

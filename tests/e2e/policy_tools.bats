@@ -34,7 +34,7 @@ import() {
 {"filesystem": {"allowRead": ["~"], "defaultDenyRead": true}}|filesystem.allowRead "~" lets credentials be read
 {"filesystem": {"allowWrite": ["**"]}}|filesystem.allowWrite "**" has a top-level **
 {"filesystem": {"denyRead": ["~/**/x"]}}|filesystem.denyRead "~/**/x" has a top-level **
-{"filesystem": {"denyRead": ["$HOME/x"]}}|filesystem.denyRead "$HOME/x" is taken as it stands
+{"filesystem": {"denyRead": ["$HOME/x"]}}|filesystem.denyRead "$HOME/x" is taken literally
 {"filesystem": {"allowWrite": ["a/b"], "denyWrite": ["a"]}}|filesystem.allowWrite "a/b" has no effect, as a deny wins
 {"filesystem": {"exceptWrite": [".env"]}}|filesystem.exceptWrite ".env" has no effect
 {"filesystem": {"allowRead": ["a"]}}|filesystem.allowRead has no effect without

@@ -151,7 +151,7 @@ over_tls() {
     stop_service
     clients '{"name": "a", "sources": ["127.0.0.1"]}' "$(tls), \"user\": \"root\""
     serve
-    said 'clientCA shuts out nobody who comes without a certificate'
+    said 'clientCA does not by itself require a client certificate'
     said 'proxy.user has no effect'
 }
 

@@ -67,7 +67,7 @@ admitted() {
     reload
     assert_equal "$(admitted)" 'e2 w1'
     eventually recorded '.rule == "proxy.tls" and (.reason | endswith("certificate revoked"))'
-    run ! said 'revocation list'
+    run ! said 'CRL'
 }
 
 @test "a revoked intermediate's clients are refused, whoever supplies its certificate" {
@@ -97,16 +97,16 @@ admitted() {
 @test "an authority with no current list is named, and its clients are refused" {
     { cat root.crt east.crt west.crt && list_of east; } >ca.pem
     serve
-    said 'no current revocation list of CN=west, so'
+    said 'no current CRL of CN=west, so'
     assert_equal "$(admitted)" 'e1 e2'
     expired_list_of west >>ca.pem
     reload
-    said 'no current revocation list of CN=west, so' 2
+    said 'no current CRL of CN=west, so' 2
     assert_equal "$(admitted)" 'e1 e2'
     list_of west >>ca.pem
     reload
     assert_equal "$(admitted)" 'e1 e2 w1'
-    assert_equal "$(grep -c 'revocation list' service.log)" 2
+    assert_equal "$(grep -c 'CRL' service.log)" 2
 }
 
 @test "a list with a byte order mark and CRLF reads like a clean one" {
@@ -131,8 +131,8 @@ admitted() {
     done <<'END'
 part of it is not PEM text|openssl crl -outform DER
 part of it is not PEM text|iconv -t UTF-16
-a revocation list in it can't be read|sed 's/^/  /'
-a revocation list in it can't be read|openssl crl2pkcs7
+a CRL in it can't be read|sed 's/^/  /'
+a CRL in it can't be read|openssl crl2pkcs7
 bad end line|sed '$d'
 END
 }

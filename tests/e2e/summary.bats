@@ -112,7 +112,7 @@ setup_file() {
     policy '{"network": {"deniedDomains": ["bad.test"]},
         "filesystem": {"allowWrite": ["."], "denyWrite": ["**/.env"]}}'
     fails_then_works -c 'echo >.env'
-    assert_contains 'To make an exception to a rule'
+    assert_contains 'To override a deny rule'
     run picket -c 'echo >.git/hooks/pre-commit; echo >fence.json; curl -sf http://bad.test/'
     assert_contains 'network.deniedDomains "bad.test"'
     assert_contains 'outside the sandbox'
@@ -141,6 +141,6 @@ setup_file() {
 @test "a file beside the user's keys is offered alone, and with a caution" {
     mkdir ~/.ssh
     fails_then_works -c 'echo >>~/.ssh/known_hosts'
-    assert_contains 'careful: a place for credentials'
+    assert_contains 'careful: this path can hold credentials'
     run -1 picket check write ~/.ssh/authorized_keys
 }

@@ -127,15 +127,15 @@ END
     assert_output ''
     policy '{"extends": "agent"}'
     run -0 picket allow write web/.cursor/mcp.json
-    assert_contains "is a place for an agent's settings"
+    assert_contains "can hold an agent's settings"
     run -0 picket allow read ~/.pgpass
-    assert_contains 'is a place for credentials'
+    assert_contains 'can hold credentials'
 }
 
 @test "allow knows the credentials in XDG_CONFIG_HOME" {
     policy '{"filesystem": {"defaultDenyRead": true}}'
     XDG_CONFIG_HOME=$OUTSIDE run -0 picket allow read "$OUTSIDE/gh/hosts.yml"
-    assert_contains 'is a place for credentials'
+    assert_contains 'can hold credentials'
     XDG_CONFIG_HOME=$OUTSIDE run -0 picket allow read "$OUTSIDE/tool/settings"
     assert_lacks Careful
 }

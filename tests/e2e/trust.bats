@@ -249,7 +249,7 @@ END
 {"extends": "hermes"}|allows writing to $HOME/.hermes
 {"filesystem": {"exceptWrite": [".envrc*"]}}|lifts protection
 {"network": {"allowedDomains": ["alias-of-mine.test"]}}|opens this machine's loopback
-{"network": {"allowedDomains": ["192.0.2.7"]}}|may be this machine's
+{"network": {"allowedDomains": ["192.0.2.7"]}}|may be on this machine
 END
 }
 

@@ -56,7 +56,7 @@ bool filter_enter(unsigned flags, int *listener, struct error *error)
                          : install_filter(&variants[variant], 0);
     *listener = listens ? result : -1;
     return result >= 0 ||
-           fail_errno(error, "can't install the system-call filter; picket needs a kernel with "
+           fail_errno(error, "can't install the seccomp filter; picket needs a kernel with "
                              "seccomp filters, and a container that allows them");
 }
 

@@ -77,7 +77,7 @@ static bool refuses_gitdir_in(const struct notification *call, const char *check
         .kind = KIND_WRITE,
         .rule = "protected",
         .pattern = ".git",
-        .reason = "it would put a new repository in a submodule's place",
+        .reason = "it would create a repository at a submodule's path",
         .advice = "use git submodule update --init",
     };
     return true;
@@ -103,7 +103,7 @@ bool git_guard_refuses_move(const struct notification *call, const struct target
         .kind = KIND_WRITE,
         .rule = "protected",
         .pattern = ".git",
-        .reason = "an older file would pass for a repository",
+        .reason = "an existing file would become a repository's .git",
         .advice = "copy it instead",
     };
     return true;

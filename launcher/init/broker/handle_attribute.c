@@ -68,7 +68,7 @@ static int keep_searchable(const struct notification *call, const struct target 
             continue;
         struct verdict verdict =
             verdict_of_rule(VERDICT_DENY, KIND_WRITE, deny->field, &deny->source, GRANT_NONE);
-        verdict.reason = "a folder on a rule's way must stay open to its owner";
+        verdict.reason = "a parent directory of a denied path must stay readable by its owner";
         verdict.advice = "change its mode from outside the sandbox";
         return authorize_record(call, target->path, &verdict);
     }

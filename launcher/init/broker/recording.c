@@ -160,7 +160,7 @@ static int refuse_write(const struct notification *call, const char *path, int c
 {
     struct recorded_run *run = call->broker->recording->current;
     bool full = cause == RECORDER_FULL;
-    char reason[128] = "saving its earlier state would pass history.maxSize";
+    char reason[128] = "saving its earlier state would exceed history.maxSize";
     if (!full)
         text_format(reason, sizeof reason, "its earlier state can't be saved (%s)",
                     strerror(cause));

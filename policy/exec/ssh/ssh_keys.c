@@ -137,7 +137,7 @@ static bool protect_configuration(const struct key_protection *keys)
     ssh_config_add_file(&config, SSH_SYSTEM_CONFIG, true);
     if (config.problem)
         return fail(keys->error,
-                    "the SSH gateway can't tell which keys to hide: %s; mend that, or set ssh.mode "
+                    "the SSH gateway can't tell which keys to hide: %s; fix that, or set ssh.mode "
                     "to \"direct\"",
                     config.problem);
     bool ok = (!config.includes.failed || fail_memory(keys->error)) &&

@@ -112,7 +112,7 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$1"
     assert_contains ping
     echo '{"network": {"allowedDomains": ["other.test"]}}' >own.json
     run own "${DIAL[@]}" tcp:late.test:7000
-    assert_contains 'started anew'
+    assert_contains 'so the sandbox restarts'
     assert_lacks ping
     run -1 own test -e /tmp/note
     assert_output ''

@@ -87,7 +87,7 @@ warns_once() {
 @test "without a system-call filter nothing runs" {
     KERNEL=seccomp run boxed --allow-write . -- touch ran
     assert_status 1
-    assert_contains "can't install the system-call filter"
+    assert_contains "can't install the seccomp filter"
     assert_missing ran
 }
 

@@ -174,7 +174,7 @@ END
     run picket -- ssh keyed echo hi
     assert_output hi
     run picket -- ssh -i "$SSH_KEY" forge.test echo hi
-    assert_contains 'bind only HTTP and the SSH gateway'
+    assert_contains 'apply only to HTTP and the SSH gateway'
     assert_logins 1
 }
 

@@ -195,7 +195,7 @@ In the project:
     put small
     policy '{"history": {"maxSize": "100K"}}'
     run -1 picket --record --allow-write . -c 'rm small; mv large moved; echo >moved || rm moved'
-    assert_contains 'would pass history.maxSize'
+    assert_contains 'would exceed history.maxSize'
     assert_contains 'Disk quota exceeded'
     assert_equal "$(stat -c %s moved)" 200000
     run -0 picket undo

@@ -103,7 +103,7 @@ END
     picket -- perl -e '$x = "a" x $ARGV[0]' 16000000
     run ! picket -- perl -e '$x = "a" x $ARGV[0]' 128000000
     assert_contains 'limits.memory (64M)'
-    [[ $output == *'resource limit'* || $output == *cgroup* ]]
+    [[ $output == *rlimit* || $output == *cgroup* ]]
 }
 
 @test "--strict refuses a memory limit that is no true total" {

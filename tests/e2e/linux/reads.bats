@@ -28,7 +28,7 @@ load "$TESTS/lib/files"
     files '"denyRead": ["s*/*/*/*/*/*/*/*/*/*/key"]'
     run picket true
     assert_status 1
-    assert_contains 'chain of 8 linked folders'
+    assert_contains 'chain of 8 symlinks'
     rm "$OUTSIDE/4/secret"
     picket true
 }

@@ -219,7 +219,7 @@ END
 @test "with the host's network, picket warns that nothing watches the wire" {
     rules '"allowAllCommands": true' '"mode": "host"'
     inside <<<'ssh bad.test ls; ssh ok.test echo reached'
-    assert_contains 'the ssh rules bind only programs called ssh'
+    assert_contains 'the ssh rules apply only to programs called ssh'
     assert_denials 1
     assert_logins 1
 }

@@ -172,7 +172,7 @@ while True:
     network '"allowedDomains": ["ok.test"], "mode": "host"'
     dial tcp:bad.test:7
     assert_lines ping
-    assert_contains 'bind only clients that obey the proxy variables' "$stderr"
+    assert_contains 'apply only to clients that obey the proxy variables' "$stderr"
     run picket --quiet -- curl -sS http://bad.test
     assert_contains 'Connection blocked'
 }

@@ -136,7 +136,7 @@ setup_file() {
         "mkdir ~/.tool && ln -s $OUTSIDE ~/.tool/cache"
 }
 
-@test "a name with brackets is taken as it stands, too" {
+@test "a name with brackets is taken literally, too" {
     mkdir -p 'app/[id]' app/other
     files '"allowWrite": ["."], "denyWrite": ["app/[id]"]'
     refused 'touch "app/[id]/page"'

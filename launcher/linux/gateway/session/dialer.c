@@ -107,7 +107,7 @@ bool dialer_connect(const struct ssh_session *session, const struct ssh_hop *hop
     static const struct verdict unchecked = {
         .kind = KIND_URL,
         .rule = "ssh.mode",
-        .reason = "its ProxyCommand would go round the rules on addresses, or network.parentProxy",
+        .reason = "its ProxyCommand would bypass the rules on addresses, or network.parentProxy",
         .advice = "use ProxyJump for this host, or no ProxyCommand"};
     struct message answer;
     *socket = -1;

@@ -181,7 +181,7 @@ bool guard_start(const struct ssh_session *session, const struct ssh_hop *hop,
     order->filters = cursor_u8(in);
     order->command = cursor_string(in);
     if (!record_decode(&order->record, in))
-        return fail(error, "the SSH gateway's guard gave no order");
+        return fail(error, "the SSH gateway's guard sent no instruction");
     order->record.subject = order->command ? order->command : "a login shell";
     order->record.host = hop->host.real.host.text;
     return true;

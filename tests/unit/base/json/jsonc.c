@@ -121,7 +121,7 @@ static void a_mistake_is_named_with_its_position(void **state)
         {"# x\n{}", "f:1:1: a comment starts with //"},
         {"{} /* x", "f:1:4: this comment is never closed"},
         {"[\"a\n\"]", "f:1:2: this string has no closing quote"},
-        {"[\"C:\\Users\"]", "f:1:5: this is no escape"},
+        {"[\"C:\\Users\"]", "f:1:5: this is not a JSON escape"},
         {"[\"caf\xe9\"]", "f:1:6: this character isn't UTF-8"},
         {"[512M]", "f:1:2: this is not a number"},
         {"[010]", "f:1:2: this is not a number"},
@@ -154,7 +154,7 @@ static void each_limit_is_exact(void **state)
     parse(&document, text.data);
     buffer_truncate(&text, 0);
     repeat(&text, "[", 100000);
-    assert_refused(text.data, text.size, "f:1:65: this passes the limit of 64 levels");
+    assert_refused(text.data, text.size, "f:1:65: this exceeds the limit of 64 levels");
     buffer_truncate(&text, 1);
     repeat(&text, "[],", JSONC_MAX_CONTAINERS);
     assert_refused(text.data, text.size, "limit of 50000 lists and objects");
