@@ -22,21 +22,21 @@ struct grant_flags {
     {"allow-request", 0, OPTION_LIST, GRANT_AT(type, member, requests), "RULE", HINT_NONE,         \
      "Allow 'METHODS HOST/PATH' for this run, and limit that host to such rules"},                 \
     {"allow-package", 0, OPTION_LIST, GRANT_AT(type, member, packages), "PACKAGE", HINT_NONE,      \
-     "Lift the minimum age and the malware list for KIND:NAME@VERSION, for this run"},             \
+     "Exempt KIND:NAME@VERSION from the minimum age and the malware list for this run"},             \
     {"allow-write", 0, OPTION_LIST, GRANT_AT(type, member, writable), "PATH", HINT_FILE,           \
-     "Allow writing there for this run"},                                                          \
+     "Allow writing to a path for this run"},                                                          \
     {"allow-read", 0, OPTION_LIST, GRANT_AT(type, member, readable), "PATH", HINT_FILE,            \
-     "Allow reading there for this run"},                                                          \
+     "Allow reading a path for this run"},                                                          \
     {"allow-command", 0, OPTION_LIST, GRANT_AT(type, member, commands), "COMMAND", HINT_NONE,      \
      "Allow a denied command for this run"},                                                       \
     {"allow-local", 0, OPTION_LIST, GRANT_AT(type, member, local_ports), "PORT", HINT_NONE,        \
      "Allow a port of the host's loopback, or FIRST-LAST, for this run"},                          \
     {"allow-env", 0, OPTION_LIST, GRANT_AT(type, member, variables), "NAME", HINT_NONE,            \
-     "Pass a hidden variable for this run"},                                                       \
+     "Pass a hidden environment variable for this run"},                                                       \
     {"allow-socket", 0, OPTION_LIST, GRANT_AT(type, member, sockets), "PATH", HINT_FILE,           \
      "Allow a Unix socket of the host for this run"},                                              \
     {"allow-nested", 0, OPTION_FLAG, GRANT_AT(type, member, nested),                               \
-     .help = "Let the command start sandboxes of its own"},                                        \
+     .help = "Let the command start nested sandboxes"},                                        \
     {"enforcement", 0, OPTION_TEXT, GRANT_AT(type, member, enforcement), "broker|mounts",          \
      HINT_NONE, "With mounts, writes are native, and denies cover only what exists"}
 // clang-format on

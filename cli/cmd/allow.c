@@ -18,7 +18,7 @@ static const struct option_spec options[] = {
     {"settings", 's', OPTION_TEXT, offsetof(struct allow_flags, policy.settings), "FILE", HINT_FILE,
      "Edit this file instead of the project's policy"},
     {"template", 't', OPTION_TEXT, offsetof(struct allow_flags, policy.template_name), "NAME",
-     HINT_TEMPLATE, "What a new policy extends, instead of the one in force"},
+     HINT_TEMPLATE, "Make a new policy extend this template"},
 };
 
 static enum verdict_grant grant_named(const char *word)

@@ -35,7 +35,7 @@ static const struct option_spec option_table[] = {
     {"stdin", 0, OPTION_FLAG, offsetof(struct check_flags, stream),
      .help = "Answer each line of JSON on standard input with a verdict"},
     {"unsandboxed", 0, OPTION_FLAG, offsetof(struct check_flags, unsandboxed),
-     .help = "Judge for a program outside any sandbox: /tmp needs a grant"},
+     .help = "Check for a program outside any sandbox, where /tmp needs a grant"},
     TRUSTED_ONLY_OPTION(offsetof(struct check_flags, trusted_only)),
 };
 

@@ -192,7 +192,7 @@ static void add_caution(const struct ruleset *ruleset, const struct denial *deni
     enum fs_access access = denial->kind == KIND_WRITE ? FS_WRITE : FS_READ;
     const char *holds = sensitive_at(&ruleset->context, denial->identity, access, true);
     if (holds)
-        buffer_printf(out, "; careful: a place for %s", holds);
+        buffer_printf(out, "; careful: this path can hold %s", holds);
 }
 
 static void denial_free(struct denial *denial)

@@ -183,9 +183,9 @@ void summary_describe(const struct denial_counts *counts, const struct ruleset *
                       counts->count + counts->evicted - summary.count);
     name_writable(&summary);
     explain_workspace(&summary);
-    bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow what you expected of it:\n");
+    bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow it, run:\n");
     any |= list_commands(&summary, DENIAL_DELIBERATE,
-                         "To make an exception to a rule, if you trust the command with it:\n");
+                         "To override a deny rule, if you trust the command, run:\n");
     if (any)
         summary_explain_template(ruleset, out);
     if (any && !suggest_source(ruleset) && suggest_can_store(ruleset))
@@ -220,7 +220,7 @@ void summary_describe_briefly(const struct denial_counts *counts, const struct r
     if (count)
         buffer_add_char(out, '\n');
     if (list_commands(&keys, DENIAL_DELIBERATE,
-                      "To let it set the key, if you trust the command with it:\n"))
+                      "To let it set the key, if you trust the command, run:\n"))
         summary_explain_template(ruleset, out);
     explain_checkout(counts, ruleset, program, out);
 }

@@ -135,7 +135,8 @@ static const struct doctor_step steps[] = {
      "Without it, picket hides the host's sockets that exist at the start. It needs a newer "
      "kernel."},
     {"Delegated cgroup", "total memory limits", try_cgroup, false, false,
-     "Without one, limits.memory binds each process by itself. Under systemd, start picket with:\n"
+     "Without one, limits.memory applies to each process separately. Under systemd, start picket "
+     "with:\n"
      "systemd-run --user --scope picket ..."},
 };
 

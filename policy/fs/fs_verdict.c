@@ -395,8 +395,8 @@ struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
         if (!redirects(rules, rule, path) || is_harmless_link(rule, path))
             continue;
         verdict = verdict_of_rule(VERDICT_DENY, KIND_WRITE, rule->field, &rule->source, GRANT_NONE);
-        verdict.reason = "a link here decides where a rule leads";
-        verdict.advice = "a link here decides where that rule leads; change it from outside";
+        verdict.reason = "a symlink here would redirect a rule";
+        verdict.advice = "a symlink here would redirect that rule; change it from outside";
         return verdict;
     }
     /* A grant such as `~/.claude*` reaches into a folder whose symlinks later runs take for the
@@ -406,9 +406,9 @@ struct verdict fs_judge_link(const struct fs_rules *rules, const char *path,
     if (path_up(folder) && !fs_is_sandbox_private(rules, path) &&
         !fs_find(rules, FS_ALLOW_WRITE, folder)) {
         verdict.outcome = VERDICT_DENY;
-        verdict.reason = "a link here could redirect another policy's grant";
+        verdict.reason = "a symlink here could redirect another policy's grant";
         verdict.advice =
-            "a link here could redirect another policy's grant; change it from outside";
+            "a symlink here could redirect another policy's grant; change it from outside";
     }
     return verdict;
 }

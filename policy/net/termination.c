@@ -72,7 +72,7 @@ struct verdict termination_denial(const struct termination *termination,
                                     "and picket checks the requests of one of them",
                                     "connect by the server's own name"},
         [TERMINATION_CA_REJECTED] = {"the client refused picket's certificate: it pins "
-                                     "certificates, or has a list of CAs of its own",
+                                     "certificates, or has its own trust store",
                                      "have it trust the file in $SSL_CERT_FILE, or take the host "
                                      "out of the request rules and secrets"},
         [TERMINATION_UNVERIFIED] = {"the server's certificate can't be verified",
@@ -83,7 +83,7 @@ struct verdict termination_denial(const struct termination *termination,
                                      "proxy.intercept"},
     };
     if (problem == TERMINATION_NOT_HTTP && termination->reasons & TERMINATE_FOR_GIT)
-        return git_refusal("git rules name this host, and bind only HTTP and the SSH gateway",
+        return git_refusal("git rules name this host, and apply only to HTTP and the SSH gateway",
                            "set ssh.mode to \"gateway\" and use the system's ssh, or use HTTPS");
     return (struct verdict){.kind = KIND_URL,
                             .rule = termination->field,

@@ -202,7 +202,7 @@ static bool osv_add_record(struct osv_compiler *compiler, struct json_walk recor
             return false;
     }
     return !compiler->lines.failed ||
-           fail(error, "the list would pass the limit of %zu MiB", OSV_MAX_LIST_BYTES >> 20);
+           fail(error, "the list would exceed the limit of %zu MiB", OSV_MAX_LIST_BYTES >> 20);
 }
 
 static bool osv_fail_at(const char *text, const char *at, struct error *error)

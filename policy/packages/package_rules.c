@@ -188,7 +188,7 @@ struct verdict package_rules_judge_shape(const struct package_rules *rules, cons
     if (shape == SHAPE_UNKNOWN && reads && (read_only->on || rules->judges_versions))
         return (struct verdict){.kind = KIND_URL,
                                 .rule = PACKAGES_REGISTRIES,
-                                .reason = "this is no URL of a package that picket knows",
+                                .reason = "this is not a package URL that picket knows",
                                 .advice =
                                     "check the registry's path and kind in packages.registries"};
     return (struct verdict){VERDICT_ALLOW, KIND_URL};

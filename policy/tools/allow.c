@@ -342,7 +342,7 @@ static void describe_target(struct allow_edit *edit, const struct grant_value *v
     if (!text_equal(path, value->subject.data) && !strpbrk(value->entry.data, "*?"))
         report_line(edit, "Through a symlink, ", value->entry.data, " leads to ", path);
     if (holds)
-        report_line(edit, "Careful: ", value->entry.data, " is a place for ", holds);
+        report_line(edit, "Careful: ", value->entry.data, " can hold ", holds);
 }
 
 static bool edit_until_allowed(struct allow_edit *edit, const struct grant_value *value)

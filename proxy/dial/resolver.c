@@ -233,7 +233,7 @@ static bool has_room(const struct resolver *resolver, struct account *account, c
     if (client && clock_ms() >= account->next_warning_ms) {
         account->next_warning_ms = clock_ms() + WARNING_INTERVAL_MS;
         sink_warn(resolver->sink,
-                  "client \"%s\" has %zu look-ups unanswered, so its next ones fail until some end",
+                  "client \"%s\" has %zu DNS lookups pending, so its next ones fail until some end",
                   client, account->pending);
     }
     return false;

@@ -215,7 +215,7 @@ struct issuer *issuer_new(const struct strvec *hosts, struct error *error)
     struct issuer *issuer = issuer_alloc(error);
     if (issuer && make_authority(issuer, hosts, error))
         return issuer;
-    error_prefix(error, "can't make a certificate authority");
+    error_prefix(error, "can't create a CA");
     issuer_free(issuer);
     return NULL;
 }

@@ -79,8 +79,7 @@ static bool trust_system(struct tls_context *context, struct error *error)
     const struct openssl *api = &context->api;
     api->SSL_CTX_set_verify(context->shared, SSL_VERIFY_PEER, NULL);
     return api->SSL_CTX_set_default_verify_paths(context->shared) == 1 ||
-           fail(error, "can't load the system's certificate authorities: %s",
-                tls_failure(api, "unknown cause"));
+           fail(error, "can't load the system's CAs: %s", tls_failure(api, "unknown cause"));
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter)

@@ -216,7 +216,7 @@ def wasted_handshakes(service):
     assert all_are_answered()
     assert not all(all_are_answered() for _ in range(30))
     assert status_over_tls(service, CULPRIT) == 200
-    wait_for_culprit(service, "handshakes came to nothing", peer=STRANGER)
+    wait_for_culprit(service, "handshakes led to no request", peer=STRANGER)
 
 
 def basic(user, password):

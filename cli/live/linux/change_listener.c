@@ -164,7 +164,8 @@ static struct ruleset *load_if_trusted(const struct change_listener *listener, s
                                 : NULL;
     if (newer && trust_pending(newer, &pending, error) &&
         (!pending.notes.count ||
-         fail(error, "the policy is not trusted as it stands; read it, then run `picket trust`")))
+         fail(error,
+              "the policy is not trusted in its current form; read it, then run `picket trust`")))
         return newer;
     ruleset_free(newer);
     return NULL;

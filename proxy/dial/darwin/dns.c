@@ -153,7 +153,7 @@ void dns_free(struct dns *dns)
     for (struct pending *pending = LIST_FIRST(&system_dns_of(dns)->pending), *next; pending;
          pending = next) {
         next = LIST_NEXT(pending, link);
-        finish(pending, &(struct dns_reply){.failure = "the look-up was given up"});
+        finish(pending, &(struct dns_reply){.failure = "the lookup was abandoned"});
     }
     free(dns);
 }

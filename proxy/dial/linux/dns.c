@@ -157,7 +157,7 @@ static const char *failure_of(int status)
     case ARES_ECONNREFUSED:
         return "the DNS servers in " RESOLV_CONF " are down or refuse to answer";
     case ARES_EDESTRUCTION:
-        return "the look-up was given up, as " RESOLV_CONF " changed";
+        return "the lookup was abandoned, as " RESOLV_CONF " changed";
     default:
         return ares_strerror(status);
     }
