@@ -12,7 +12,7 @@ FAKE_SOURCES := $(filter-out launcher/darwin/host.c,$(wildcard launcher/darwin/*
 	base/darwin/path_alias.c $(addprefix tests/fakes/,host.c kernel_path.c kqueue.c)
 
 $(FAKE_MACOS)/picket: $(call objects,$(PROGRAM_SOURCES) $(FAKE_SOURCES)) $(ARCHIVES)
-$(FAKE_MACOS)/picket: private LIBRARY_LIBS += -Wl,--wrap=event_add,--wrap=kill
+$(FAKE_MACOS)/picket: private LIBRARY_LIBS += -Wl,--wrap=event_add,--wrap=event_del,--wrap=kill
 $(FAKE_MACOS)/sandbox-exec: $(call objects,tests/fakes/sandbox_exec.c tests/support/sbpl.c) \
 	$(call archives,policy base)
 $(FAKE_MACOS)/picket $(FAKE_MACOS)/sandbox-exec:
