@@ -276,8 +276,7 @@ bool grant_expand_ports(const char *text, struct strvec *ports, struct error *er
         return fail(error, "\"%.100s\" is not a range of ports, like 8000-8010", text);
     if (last - first >= GRANT_MAX_RANGE)
         return fail(error,
-                    "a range may have at most %d ports; to open them all, set "
-                    "network.allowLocalOutbound",
+                    "a range may have at most %d ports; name only those that the command needs",
                     GRANT_MAX_RANGE);
     for (uint64_t port = first; port <= last; port++)
         strvec_printf(ports, "%u", (unsigned)port);
