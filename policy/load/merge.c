@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "policy/load/doubt.h"
 #include "policy/load/field_parse.h"
+#include "policy/load/keys.h"
 #include "policy/load/rule_list.h"
 #include "policy/load/secret_entry.h"
 #include <inttypes.h>
@@ -15,8 +16,6 @@
 
 #define UNENFORCED(merge, at, ...)                                                                 \
     (rule_warn_unenforced((merge)->policy, at, __VA_ARGS__) || fail_memory((merge)->error))
-
-static const char *const directives[] = {"extends", "remove", "always"};
 
 typedef bool member_action(const struct merge *merge, const struct field *field,
                            const struct jsonc_node *node);
@@ -196,122 +195,6 @@ static bool set_scalar(struct policy *policy, const struct field *field, void *s
     return true;
 }
 
-static bool is_directive(const char *key)
-{
-    for (size_t i = 0; i < COUNT_OF(directives); i++)
-        if (strcasecmp(key, directives[i]) == 0)
-            return true;
-    return false;
-}
-
-/* Guesses what an unknown key of a policy was meant to be. */
-
-#define KEY_SIZE 64
-#define TOO_FAR KEY_SIZE
-
-/* Normalizes a key for comparison: lower case, no punctuation, and synonyms such as "blocked" and
- * "denied" replaced by one word. */
-static void simplify(const char *key, char out[KEY_SIZE])
-{
-    static const char *const synonyms[][2] = {
-        {"allowed", "allow"},   {"denied", "deny"},    {"blocked", "deny"},
-        {"disallowed", "deny"}, {"disallow", "deny"},  {"block", "deny"},
-        {"whitelist", "allow"}, {"blacklist", "deny"}, {"commands", "command"},
-        {"environment", "env"},
-    };
-    size_t length = 0;
-    for (size_t i = 0; i < COUNT_OF(synonyms) && !length; i++) {
-        if (strncasecmp(key, synonyms[i][0], strlen(synonyms[i][0])) == 0) {
-            length = strlen(synonyms[i][1]);
-            memcpy(out, synonyms[i][1], length);
-            key += strlen(synonyms[i][0]);
-        }
-    }
-    for (; *key && length < KEY_SIZE - 1; key++)
-        if (!strchr("_- ", *key))
-            out[length++] = (char)(*key >= 'A' && *key <= 'Z' ? *key | 0x20 : *key);
-    out[length] = '\0';
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-/* The Levenshtein distance, computed with a single row of the matrix. */
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[KEY_SIZE] = {0}, length = strlen(b);
-    for (size_t j = 0; j <= length; j++)
-        row[j] = j;
-    for (; *a; a++) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            size_t best = smaller(diagonal + (*a != b[j - 1]), smaller(row[j], row[j - 1]) + 1);
-            diagonal = row[j];
-            row[j] = best;
-        }
-    }
-    return row[length];
-}
-
-static size_t distance(const char *key, const char *candidate)
-{
-    char a[KEY_SIZE], b[KEY_SIZE];
-    simplify(key, a);
-    simplify(candidate, b);
-    size_t edits = edit_distance(a, b);
-    return edits <= (strlen(b) > 12 ? 3 : strlen(b) > 5 ? 2 : 1) ? edits : TOO_FAR;
-}
-
-/* If two fields are equally close, the one in the same section wins. */
-static const struct field *nearest_field(const struct field *section, const char *key)
-{
-    const struct field *nearest = NULL;
-    size_t best = (size_t)TOO_FAR * 2;
-    for (size_t i = 0; i < policy_field_count; i++) {
-        const struct field *field = &policy_fields[i];
-        size_t score = 2 * smaller(distance(key, field_key(field)), distance(key, field->name)) +
-                       (field_in_section(section, field_key(field)) != field);
-        if (score < best && !(field->traits & TRAIT_FLAG_ONLY)) {
-            best = score;
-            nearest = field;
-        }
-    }
-    return nearest;
-}
-
-static void list_keys(const struct field *section, struct buffer *out)
-{
-    buffer_printf(out, "; the keys %s are", section ? "here" : "at the top level");
-    const char *separator = section ? " " : " extends, remove, always, ";
-    for (const struct field *field = NULL; (field = field_next(section, field)); separator = ", ")
-        buffer_printf(out, "%s%s", separator, field_key(field));
-}
-
-/* Appends "; did you mean ...?" or the like, or nothing. A NULL section is the top level. */
-static void key_hint(const struct field *section, const char *key, struct buffer *out)
-{
-    for (size_t i = 0; i < COUNT_OF(directives); i++) {
-        if (distance(key, directives[i]) != TOO_FAR) {
-            buffer_printf(out, "; did you mean \"%s\" at the top level?", directives[i]);
-            return;
-        }
-    }
-    const struct field *field = nearest_field(section, key);
-    if (!field) {
-        list_keys(section, out);
-        return;
-    }
-    const char *meant = field_key(field);
-    buffer_printf(out, "; did you mean \"%s\"", meant);
-    if (field_in_section(section, meant) != field && meant == field->name)
-        buffer_add_text(out, " at the top level");
-    else if (field_in_section(section, meant) != field)
-        buffer_printf(out, " inside \"%.*s\"", (int)(meant - field->name - 1), field->name);
-    buffer_add_char(out, '?');
-}
-
 static bool warn_unknown(const struct merge *merge, const struct field *section,
                          const struct jsonc_node *member)
 {
@@ -350,7 +233,7 @@ static bool each_member(const struct merge *merge, const struct field *section,
     for (const struct jsonc_node *member = object->first; member; member = member->next) {
         const struct field *field = field_in_section(section, member->key);
         bool done = true;
-        if (field || (top && is_directive(member->key)))
+        if (field || (top && key_is_directive(member->key)))
             done = is_first_spelling(merge, object, member);
         else if (!text_equal(member->key, "$schema"))
             done = warn_unknown(merge, section, member);
@@ -572,7 +455,7 @@ bool merge_warn_near_always(const struct merge *merge)
 {
     const struct jsonc_node *root = merge->document->root;
     for (const struct jsonc_node *member = root ? root->first : NULL; member; member = member->next)
-        if (!is_directive(member->key) && distance(member->key, "always") != TOO_FAR &&
+        if (!key_is_directive(member->key) && key_is_near(member->key, "always") &&
             !warn_unknown(merge, NULL, member))
             return false;
     return true;
