@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "policy/load/rule_list.h"
+#include <string.h>
 
 void trust_findings_free(struct trust_findings *findings)
 {
@@ -41,6 +42,14 @@ void findings_add(struct trust_findings *findings, const char *field, const stru
     add_note_once(findings, entry->origin, &text);
 }
 
+static bool has_note_with(const struct trust_findings *findings, const struct buffer *text)
+{
+    for (size_t i = 0; i < findings->notes.count; i++)
+        if (strstr(findings->notes.items[i].text, buffer_text(text)))
+            return true;
+    return false;
+}
+
 void findings_add_dropped(const struct review *review, const struct field *field,
                           const struct rule *entry)
 {
@@ -52,7 +61,18 @@ void findings_add_dropped(const struct review *review, const struct field *field
     for (size_t i = 0; i < policy->source_count; i++)
         extends_users |= policy->sources[i].kind == SOURCE_USER;
     buffer_printf(&text, "%s policy's %s", users ? "your own" : "the enclosing", field->name);
-    add_entry_text(field, entry, &text);
+    /* A template that is left out takes dozens of entries with it. One note stands for a list. */
+    if (field_is_list(field) && entry->text && origin_is_template(&entry->origin) &&
+        !policy_source_of(policy, &entry->origin)) {
+        buffer_printf(&text, " from the %s template, such as",
+                      entry->origin.file + strlen(TEMPLATE_ORIGIN));
+        if (has_note_with(review->findings, &text))
+            return;
+        add_entry_text(field, entry, &text);
+        buffer_add_char(&text, ',');
+    } else {
+        add_entry_text(field, entry, &text);
+    }
     buffer_add_text(&text, " is dropped");
     if (users && !extends_users)
         buffer_add_text(&text, ", since this one does not extend \"@base\" and it is not under "

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "policy/core/secret.h"
+#include "policy/env_rules.h"
+#include "policy/fs/fs_rules.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/net_rules.h"
 #include "policy/net/request_set.h"
@@ -66,15 +68,45 @@ void review_requests(const struct review *review)
         review_limited_host(review, &limits->items[i], &before);
 }
 
-/* The `agent` template takes the models' keys from variables, which would otherwise pass as they
- * are. */
-bool secret_needs_no_trust(const struct policy_secret *secret, const struct policy *baseline)
+static bool passes_variable(const struct policy *baseline, const char *name)
+{
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    struct error ignored;
+    return env_rules_build(&rules, baseline, NULL, &ignored) &&
+           env_check(&rules, name).outcome == VERDICT_ALLOW;
+}
+
+/* A file that one of the baseline's secrets masks may be any of these, by another name. */
+static bool shows_files(const struct policy *baseline, const struct rule_list *files,
+                        const struct context *context)
+{
+    char path[PATH_MAX], resolved[PATH_MAX];
+    struct error ignored;
+    if (!files->count)
+        return true;
+    for (size_t i = 0; i < baseline->secrets.count; i++)
+        if (baseline->secrets.items[i].mask_files.count || baseline->secrets.items[i].file.text)
+            return false;
+    struct fs_rules *rules = fs_rules_build_unprotected(baseline, context, &ignored);
+    bool shown = rules != NULL;
+    for (size_t i = 0; shown && i < files->count; i++)
+        shown = context_expand(context, files->items[i].text, path, &ignored) &&
+                fs_check(rules, FS_READ, path, resolved).outcome == VERDICT_ALLOW;
+    fs_rules_free(rules);
+    return shown;
+}
+
+/* A template's secret only swaps a value for a placeholder. That gains nothing if the baseline
+ * would show the command the value itself. */
+bool secret_needs_no_trust(const struct policy_secret *secret, const struct policy *baseline,
+                           const struct context *context)
 {
     const struct policy_secret *same = policy_find_secret(baseline, secret->name.text);
     if (same)
         return policy_secrets_equal(secret, same);
-    return text_equal(secret->name.origin.file, TEMPLATE_ORIGIN "agent") &&
-           !secret->command.count && !baseline->env.deny.count && !baseline->env.allow.count;
+    return origin_is_template(&secret->name.origin) && !secret->command.count &&
+           !secret->file.text && passes_variable(baseline, secret->name.text) &&
+           shows_files(baseline, &secret->mask_files, context);
 }
 
 void review_secrets(const struct review *review)
@@ -83,7 +115,7 @@ void review_secrets(const struct review *review)
     for (size_t i = 0; i < policy->secrets.count; i++) {
         AUTO_BUFFER struct buffer gain = {0};
         const struct policy_secret *secret = &policy->secrets.items[i];
-        if (secret_needs_no_trust(secret, review->baseline))
+        if (secret_needs_no_trust(secret, review->baseline, &review->project->context))
             continue;
         policy_secret_describe(secret, &gain);
         review->findings->failed |= gain.failed;

@@ -10,4 +10,5 @@ void review_requests(const struct review *review);
  */
 void review_secrets(const struct review *review);
 /* Whether a project may have this secret without being trusted. */
-bool secret_needs_no_trust(const struct policy_secret *secret, const struct policy *baseline);
+bool secret_needs_no_trust(const struct policy_secret *secret, const struct policy *baseline,
+                           const struct context *context);

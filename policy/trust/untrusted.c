@@ -12,6 +12,8 @@
 #include "policy/trust/trust.h"
 #include <string.h>
 
+#define MAX_NAMED 3
+
 /* For a field that is not a list. The strings stay the source's. */
 static void copy_value(const struct field *field, struct policy *to, const struct policy *from)
 {
@@ -56,26 +58,33 @@ static void withhold_entries(const struct field *field, struct policy *policy,
 
 /* The baseline's secrets hold as they are. The variable of one that is withheld is hidden, since
  * whoever wrote the policy didn't mean the command to see it. */
-static bool withhold_secrets(struct policy *policy, const struct sink *sink, bool *changed,
+static bool withhold_secrets(struct ruleset *ruleset, const struct sink *sink, bool *changed,
                              struct error *error)
 {
+    AUTO_BUFFER struct buffer names = {0};
+    struct policy *policy = ruleset->policy;
+    size_t withheld = 0;
     const struct policy *baseline = policy->lender;
     for (size_t i = 0; i < policy->secrets.count;) {
         struct rule name = policy->secrets.items[i].name;
-        if (secret_needs_no_trust(&policy->secrets.items[i], baseline)) {
+        if (secret_needs_no_trust(&policy->secrets.items[i], baseline, &ruleset->context)) {
             i++;
             continue;
         }
-        sink_warn(sink,
-                  "the secret %s of this project's policy is ignored until you run "
-                  "`picket trust`",
-                  name.text);
+        if (withheld++ < MAX_NAMED)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", name.text);
         secret_entry_remove(policy, name.text);
         *changed = true;
         if (!policy_find_secret(baseline, name.text) &&
             !rule_list_add(&policy->env.deny, &policy->arena, name))
             return fail_memory(error);
     }
+    if (withheld)
+        sink_warn(sink,
+                  "the secret%s %s%s of this project's policy %s ignored until you run "
+                  "`picket trust`",
+                  withheld > 1 ? "s" : "", buffer_text(&names),
+                  withheld > MAX_NAMED ? " and more" : "", withheld > 1 ? "are" : "is");
     for (size_t i = 0; i < baseline->secrets.count; i++) {
         if (policy_find_secret(policy, baseline->secrets.items[i].name.text))
             continue;
@@ -139,7 +148,7 @@ bool untrusted_withhold(struct ruleset *ruleset, const struct sink *sink, struct
         copy_value(field, policy, policy->lender);
         changed = true;
     }
-    if (!withhold_secrets(policy, sink, &changed, error) || !withhold_keys(ruleset, sink, error))
+    if (!withhold_secrets(ruleset, sink, &changed, error) || !withhold_keys(ruleset, sink, error))
         return false;
     return !changed || (rebuild_network(ruleset, error) && ruleset_rebuild_paths(ruleset, error));
 }
