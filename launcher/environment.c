@@ -5,6 +5,15 @@
 #include "policy/env_rules.h"
 #include <string.h>
 
+/* git refuses to run if a setting that GIT_CONFIG_COUNT counts has no name. */
+static void rename_hidden_git_settings(struct environment *environment)
+{
+    for (size_t i = 0; i < environment->hidden.count; i++)
+        if (env_is_git_key(environment->hidden.items[i]))
+            strvec_printf(&environment->overrides, "%s=picket.hidden",
+                          environment->hidden.items[i]);
+}
+
 bool environment_build(const struct ruleset *ruleset, struct environment *environment,
                        struct error *error)
 {
@@ -23,6 +32,8 @@ bool environment_build(const struct ruleset *ruleset, struct environment *enviro
                                                      : &environment->hidden,
                        name);
     }
+    if (env_check(&rules, "GIT_CONFIG_COUNT").outcome == VERDICT_ALLOW)
+        rename_hidden_git_settings(environment);
     if (!package_setup_variables(ruleset, &environment->overrides, error))
         return false;
     for (size_t i = 0; i < env->set.count; i++)

@@ -97,6 +97,38 @@ bool env_is_listed(const struct env_rules *rules, const char *name)
     return !rules->allow.count || among(basics, COUNT_OF(basics), name);
 }
 
+static const char *host_value(const struct env_rules *rules, const char *name)
+{
+    return rules->context ? context_variable(rules->context, name) : NULL;
+}
+
+bool env_is_git_key(const char *name)
+{
+    static const char prefix[] = "GIT_CONFIG_KEY_";
+    if (!text_starts(name, prefix))
+        return false;
+    name += strlen(prefix);
+    return *name && !name[strspn(name, "0123456789")];
+}
+
+/* Whether the variable names one of git's settings, with no room for a token. A URL in the name may
+ * have a host and a port, but no path and no user other than git: url.https://HOST/.insteadOf. */
+static bool names_plain_git_setting(const struct env_rules *rules, const char *name)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789.-:";
+    const char *value = env_is_git_key(name) ? host_value(rules, name) : NULL;
+    if (!value)
+        return false;
+    const char *at = value + strspn(value, plain);
+    if (text_starts(at, "//"))
+        at += 2 + strspn(at + 2, plain);
+    if (text_starts(value, "url.git@") || text_starts(value, "url.ssh://git@"))
+        at += 1 + strspn(at + 1, plain);
+    if (text_starts(at, "/.") && !strchr(at + 2, '.'))
+        at += 1 + strspn(at + 1, plain);
+    return !*at;
+}
+
 /* A deny ignores letter case, as programs that read both npm_token and NPM_TOKEN do. Managed
  * entries come first in the list, so a verdict never offers a grant that one of them would defeat.
  */
@@ -112,6 +144,10 @@ static struct verdict check_lists(const struct env_rules *rules, const char *nam
                                 .advice = "give the command a variable of its own"};
     for (size_t i = 0; i < rules->deny.count; i++) {
         const struct name_glob *deny = &rules->deny.items[i];
+        const struct origin *origin = &deny->source->origin;
+        /* The templates' *_KEY_* is meant for another kind of key. */
+        if (origin_is_template(origin) && !origin->managed && names_plain_git_setting(rules, name))
+            continue;
         if (matches(deny, name, true) && !is_lifted(&rules->except, deny, name))
             return verdict_of_rule(VERDICT_DENY, KIND_ENV, "env.deny", deny->source, GRANT_ENV);
     }
@@ -148,11 +184,6 @@ static bool user_passes(const struct env_rules *rules, const char *name)
             return true;
     }
     return false;
-}
-
-static const char *host_value(const struct env_rules *rules, const char *name)
-{
-    return rules->context ? context_variable(rules->context, name) : NULL;
 }
 
 /* A value that is too short for an optional secret is a dummy key, such as a local server takes. A

@@ -37,5 +37,7 @@ struct verdict env_check(const struct env_rules *rules, const char *name);
 const struct policy_secret *env_find_secret(const struct env_rules *rules, const char *name);
 /* Whether env.allow lets the name through, as an empty list does for all. Denies are ignored. */
 bool env_is_listed(const struct env_rules *rules, const char *name);
+/* Whether this is GIT_CONFIG_KEY_n, which names one of git's settings. */
+bool env_is_git_key(const char *name);
 /* Whether this is one name, which as an entry of a list would match no other. */
 bool env_name_valid(const char *name, struct error *error) MUST_USE;

@@ -137,11 +137,10 @@ static bool lifts_no_command_deny(const struct review *review, const struct rule
     return true;
 }
 
-/* These templates pass the models' keys and git's settings, which only they would hide. */
-static bool lifts_only_own_deny(const struct review *review, const struct rule *entry)
+/* The `agent` template passes the models' keys, which it would otherwise hide itself. */
+static bool passes_models_key(const struct review *review, const struct rule *entry)
 {
-    return (text_equal(entry->origin.file, TEMPLATE_ORIGIN "agent") ||
-            text_equal(entry->origin.file, TEMPLATE_ORIGIN "install")) &&
+    return text_equal(entry->origin.file, TEMPLATE_ORIGIN "agent") &&
            !review->baseline->env.deny.count;
 }
 
@@ -156,7 +155,7 @@ static const struct exemption {
     {"command.allow", lifts_no_command_deny},
     {"command.runtimeExecPolicy", without_command_denies},
     {"command.acceptSharedBinaryCannotRuntimeDeny", without_command_denies},
-    {"env.except", lifts_only_own_deny},
+    {"env.except", passes_models_key},
     {"ssh.allowedCommands", without_ssh_rules},
     {"ssh.allowAllCommands", without_ssh_rules},
 };

@@ -54,3 +54,22 @@ load "$TESTS/lib/common"
     assert_contains CI_TOKEN=kept
     for name in NPM_TOKEN GH_TOKEN OTHER=; do assert_lacks "$name"; done
 }
+
+@test "the templates pass git's settings, but not one whose name may hold a token" {
+    local template
+    export GIT_CONFIG_COUNT=5 GIT_CONFIG_KEY_0=user.name GIT_CONFIG_VALUE_0=kept \
+        GIT_CONFIG_KEY_1=url.https://a.test:8443/.insteadOf GIT_CONFIG_VALUE_1=a: \
+        GIT_CONFIG_KEY_2=url.https://hunter2@b.test/.insteadOf GIT_CONFIG_VALUE_2=b: \
+        GIT_CONFIG_KEY_3=url.https://c.test/hunter2/.insteadOf GIT_CONFIG_VALUE_3=c: \
+        GIT_CONFIG_KEY_4=url.git@d.test:.insteadOf GIT_CONFIG_VALUE_4=d:
+    for template in install agent; do
+        run -0 picket -t "$template" -c 'env; git config --list'
+        assert_contains user.name=kept
+        assert_contains url.https://a.test:8443/.insteadof=a:
+        assert_contains url.git@d.test:.insteadof=d:
+        assert_lacks hunter2
+    done
+    policy '{"env": {"deny": ["*_KEY_*"]}}'
+    run -0 picket -- git config --list
+    assert_lacks user.name=kept
+}
