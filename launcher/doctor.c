@@ -3,6 +3,8 @@
 #include "base/strvec.h"
 #include "base/text.h"
 #include "launcher/run.h"
+#include "policy/packages/archive_library.h"
+#include "proxy/http2/library.h"
 #include "proxy/tls/tls.h"
 #include <event2/event.h>
 #include <string.h>
@@ -23,6 +25,31 @@ static bool try_openssl(void *unused, struct error *found)
         error_set(found, "%s", version);
     return version != NULL;
 }
+
+static bool try_nghttp2(void *unused, struct error *found)
+{
+    (void)unused;
+    AUTO_FREE struct nghttp2 *api = http2_library_load(found);
+    return api != NULL;
+}
+
+static bool try_archive(void *unused, struct error *found)
+{
+    struct archive_api api;
+    (void)unused;
+    return archive_library_load(&api, found);
+}
+
+/* These are loaded on first use, so picket starts without them. */
+static const struct doctor_step libraries[] = {
+    {"OpenSSL", "TLS and proxy passwords", try_openssl, false, false,
+     "Without it, picket can't enforce secrets or rules on requests and packages, or use an\n"
+     "https:// parent proxy, and `picket proxy` can't serve TLS or check passwords."},
+    {"libnghttp2", "secrets and request rules", try_nghttp2, false, false,
+     "Without it, picket refuses a run that needs secrets or rules on requests and packages."},
+    {"libarchive", "updating the malware list", try_archive, false, false,
+     "Without it, `picket packages update` can't read a zip archive."},
+};
 
 /* The trial runs a command that does nothing, under a policy that exercises every mechanism. It
  * writes, resolves and connects to nothing. The folder is small, as a fallback scans it. */
@@ -111,14 +138,6 @@ static void take_step(struct survey *survey, const struct doctor_step *step, voi
 bool doctor_run(const char *platform, const struct doctor_step *steps, size_t count, void *context,
                 struct buffer *out)
 {
-    static const struct doctor_step openssl = {"OpenSSL",
-                                               "TLS and proxy passwords",
-                                               try_openssl,
-                                               false,
-                                               false,
-                                               "Without it, picket can't use an https:// parent "
-                                               "proxy, and `picket proxy` can't serve TLS\n"
-                                               "or check passwords."};
     static const struct doctor_step trial = {"Trial run", "every run", try_run, true, true};
     struct survey survey = {0};
     struct utsname system;
@@ -128,7 +147,8 @@ bool doctor_run(const char *platform, const struct doctor_step *steps, size_t co
     buffer_printf(out, ROW_FORMAT, "Capability", "Required For", "Status", "Details");
     for (size_t i = 0; i < count; i++)
         take_step(&survey, &steps[i], context, out);
-    take_step(&survey, &openssl, NULL, out);
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        take_step(&survey, &libraries[i], NULL, out);
     take_step(&survey, &trial, &survey.remedies, out);
     buffer_add_text(out, buffer_text(&survey.remedies));
     buffer_printf(out, "\npicket %s run here.\n", survey.blocked ? "can't" : "can");

@@ -1,4 +1,4 @@
-/* The table that `picket doctor` prints: the platform's own steps, then OpenSSL and a trial run. */
+/* The table that `picket doctor` prints: the platform's steps, the libraries and a trial run. */
 #pragma once
 
 #include "base/buffer.h"

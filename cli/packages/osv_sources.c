@@ -1,14 +1,12 @@
 #include "cli/packages/osv_sources.h"
 
-#include "base/dynload.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/json/encoding.h"
 #include "base/path.h"
 #include "base/system_path.h"
 #include "base/text.h"
-#include <archive.h>
-#include <archive_entry.h>
+#include "policy/packages/archive_library.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -19,23 +17,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define ARCHIVE_SYMBOLS(X)                                                                         \
-    X(archive_read_new)                                                                            \
-    X(archive_read_support_format_zip_streamable)                                                  \
-    X(archive_read_open)                                                                           \
-    X(archive_read_next_header)                                                                    \
-    X(archive_read_data)                                                                           \
-    X(archive_read_free)                                                                           \
-    X(archive_error_string)                                                                        \
-    X(archive_entry_pathname)
-#define ARCHIVE_ROW(name) DYNLOAD_SYMBOL(struct archive_api, name)
-#define ARCHIVE_ABI 13
 #define BLOCK_SIZE 65536
 #define BAR_WIDTH 40
-
-struct archive_api {
-    ARCHIVE_SYMBOLS(DYNLOAD_MEMBER)
-};
 
 struct osv_stream {
     int fd;
@@ -130,11 +113,8 @@ static bool read_entries(const struct archive_api *api, struct archive *archive,
 
 static bool read_zip(struct osv_stream *stream, struct osv_compiler *compiler, struct error *error)
 {
-    static const struct dynload_symbol symbols[] = {ARCHIVE_SYMBOLS(ARCHIVE_ROW)};
-    static const struct dynload_library library = {"archive", ARCHIVE_ABI, "libarchive13", symbols,
-                                                   COUNT_OF(symbols)};
     struct archive_api api;
-    if (!dynload(&library, &api, error))
+    if (!archive_library_load(&api, error))
         return false;
     struct archive *archive = api.archive_read_new();
     if (!archive)

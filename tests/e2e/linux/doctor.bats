@@ -99,6 +99,17 @@ diagnosed() {
     assert_contains "install the package libssl${version%%.*}"
 }
 
+@test "doctor says whether libnghttp2 and libarchive load" {
+    run -0 altered "mount --bind /dev/null $(pkg-config --variable=libdir libarchive)/libarchive.so" \
+        picket doctor
+    grep -E "^libarchive .* unavailable +can't load libarchive" <<<"$output"
+    grep -E '^libnghttp2 .* ok' <<<"$output"
+    run -0 altered "mount --bind /dev/null $(pkg-config --variable=libdir libnghttp2)/libnghttp2.so" \
+        picket doctor
+    grep -E "^libnghttp2 .* unavailable .*install the package libnghttp2-14" <<<"$output"
+    grep -E '^libarchive .* ok' <<<"$output"
+}
+
 @test "it runs where files in memory can't be executed, and on older kernels, and leaves none on disk" {
     for refusal in 'memfd_create,1&16:EACCES' 'memfd_create,1&16:EINVAL' close_range:ENOSYS; do
         run -0 "$TOOLS/refuse" "$refusal" -- picket -- echo ran
