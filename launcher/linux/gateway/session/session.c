@@ -43,14 +43,11 @@ void session_tell_record(uint8_t type, const struct record *record)
 void session_deny(const struct record *record, struct error *line)
 {
     AUTO_BUFFER struct buffer rule = {0};
-    AUTO_BUFFER struct buffer remedy = {0};
     session_tell_record(SESSION_RECORD, record);
     verdict_describe(&record->verdict, &rule);
-    verdict_suggest(&record->verdict, record_value(record), &remedy);
-    error_set(line, "SSH blocked: %s (host: %s%s%.300s)%s%s", buffer_text(&rule), record->host,
+    error_set(line, "SSH blocked: %s (host: %s%s%.300s)", buffer_text(&rule), record->host,
               record->verdict.kind == KIND_COMMAND ? ", command: " : "",
-              record->verdict.kind == KIND_COMMAND ? record->subject : "",
-              remedy.size ? ". Remedy: " : "", buffer_text(&remedy));
+              record->verdict.kind == KIND_COMMAND ? record->subject : "");
 }
 
 void session_end(const struct ssh_session *session, uint8_t status, const char *line)

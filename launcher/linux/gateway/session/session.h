@@ -31,7 +31,8 @@ struct ssh_session {
 /* Sends a message to picket. If that fails, the session ends. */
 void session_tell(uint8_t type, const struct buffer *body);
 void session_tell_record(uint8_t type, const struct record *record);
-/* Records a denial, and describes it for the command: what was refused, why, and the remedy. */
+/* Records a denial, and describes it for the command: what was refused, and why. The summary
+ * has the remedy. */
 void session_deny(const struct record *record, struct error *line);
 /* Gives the client its exit status and a last line, which may be NULL, and ends every process. */
 _Noreturn void session_end(const struct ssh_session *session, uint8_t status, const char *line);
