@@ -207,5 +207,7 @@ int main(int argc, char **argv)
         return explain_group(words);
     if (!subcommand)
         return cli_error("this build can't run commands");
+    if (argc == 2 && text_equal(words[0], "help"))
+        return print_help(path_base(argv[0]), subcommand);
     return run_subcommand(path_base(argv[0]), subcommand, words + used);
 }

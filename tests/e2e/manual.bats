@@ -36,3 +36,9 @@ agree() {
     assert_success
     assert_output ''
 }
+
+@test "the word help alone prints the help, and after -- it is a command" {
+    run -0 picket help
+    assert_output "$(picket --help)"
+    run -127 picket -- help
+}
