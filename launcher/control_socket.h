@@ -48,3 +48,5 @@ bool control_socket_list(struct strvec *keys, struct error *error) MUST_USE;
  * error->code is then ECONNREFUSED if nobody listens there or the listener has just gone, and EPERM
  * if one of the two ends is in a sandbox or belongs to another user. */
 int control_socket_connect(const char *key, unsigned timeout_seconds, struct error *error);
+/* The process at the other end of a connection, or -1. */
+pid_t control_socket_peer(int connection);

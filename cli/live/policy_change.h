@@ -24,8 +24,8 @@ void policy_change_announce(const struct policy_change *change, const struct con
                             struct buffer *report);
 
 /* Has the one sandbox under `key`, if it is running, take the hosts and ports that its policy now
- * has. Sets `*needs_restart` if it can't. Fails if it doesn't answer. */
-bool policy_change_reread(const char *key, bool *needs_restart, struct error *error) MUST_USE;
+ * has. If it can't, `*stale` is its supervisor, and otherwise 0. Fails if it doesn't answer. */
+bool policy_change_reread(const char *key, pid_t *stale, struct error *error) MUST_USE;
 
 /* The sandbox's side. It borrows all of this. */
 struct change_listener_options {

@@ -39,3 +39,9 @@ int control_socket_connect(const char *key, unsigned timeout_seconds, struct err
     error_set(error, UNSUPPORTED);
     return -1;
 }
+
+pid_t control_socket_peer(int connection)
+{
+    (void)connection;
+    return -1;
+}

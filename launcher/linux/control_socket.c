@@ -238,3 +238,10 @@ int control_socket_connect(const char *key, unsigned timeout_seconds, struct err
     }
     return greet_server(connection, error) ? fd_take(&connection) : -1;
 }
+
+pid_t control_socket_peer(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : -1;
+}

@@ -18,6 +18,7 @@ struct sandbox_status {
 bool manage_list(struct strvec *keys, struct error *error) MUST_USE;
 /* These two fail with the codes of control_socket_connect. Free `status` either way. */
 bool manage_describe(const char *key, struct sandbox_status *status, struct error *error) MUST_USE;
-/* Returns once nothing of the sandbox is left. */
-bool manage_stop(const char *key, struct error *error) MUST_USE;
+/* Returns once nothing of the sandbox is left. Unless `supervisor` is 0, a sandbox that has
+ * another supervisor is left running. */
+bool manage_stop(const char *key, pid_t supervisor, struct error *error) MUST_USE;
 void sandbox_status_free(struct sandbox_status *status);

@@ -10,10 +10,10 @@ void policy_change_announce(const struct policy_change *change, const struct con
         buffer_add_text(report, "A sandbox that is already running needs a restart for this.\n");
 }
 
-bool policy_change_reread(const char *key, bool *needs_restart, struct error *error)
+bool policy_change_reread(const char *key, pid_t *stale, struct error *error)
 {
     (void)key, (void)error;
-    *needs_restart = false;
+    *stale = 0;
     return true;
 }
 

@@ -98,19 +98,20 @@ void policy_change_announce(const struct policy_change *change, const struct con
         tell_sandbox(keys.items[i], &body, report);
 }
 
-bool policy_change_reread(const char *key, bool *needs_restart, struct error *error)
+bool policy_change_reread(const char *key, pid_t *stale, struct error *error)
 {
     struct message answer;
-    *needs_restart = false;
+    *stale = 0;
     AUTO_FD int connection = control_socket_connect(key, REREAD_SECONDS, error);
     if (connection < 0)
         return error->code == ECONNREFUSED;
     if (!channel_send(connection, CONTROL_REREAD, NULL, 0, NULL, 0, error))
-        return false;
+        return error->code == EPIPE || error->code == ECONNRESET;
     enum channel_status status = channel_receive(connection, true, &answer, error);
     if (status != CHANNEL_MESSAGE)
         return status == CHANNEL_CLOSED || fail(error, "the sandbox didn't answer");
-    *needs_restart = !cursor_u8(&answer.body);
+    if (!cursor_u8(&answer.body))
+        *stale = control_socket_peer(connection);
     message_release(&answer);
     return true;
 }

@@ -88,9 +88,9 @@ bool manage_describe(const char *key, struct sandbox_status *status, struct erro
     return fail(error, UNSUPPORTED);
 }
 
-bool manage_stop(const char *key, struct error *error)
+bool manage_stop(const char *key, pid_t supervisor, struct error *error)
 {
-    (void)key;
+    (void)key, (void)supervisor;
     return fail(error, UNSUPPORTED);
 }
 

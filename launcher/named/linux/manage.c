@@ -16,13 +16,17 @@ bool manage_list(struct strvec *keys, struct error *error)
     return true;
 }
 
-/* Returns CHANNEL_BROKEN, with the error set, unless the supervisor answered or hung up. */
-static enum channel_status ask_supervisor(const char *key, enum control_request request,
-                                          struct message *answer, struct error *error)
+/* Returns CHANNEL_BROKEN, with the error set, unless the supervisor answered or hung up. One that
+ * is not `supervisor`, if that is given, is not asked and counts as having hung up. */
+static enum channel_status ask_supervisor(const char *key, pid_t supervisor,
+                                          enum control_request request, struct message *answer,
+                                          struct error *error)
 {
     AUTO_FD int connection = control_socket_connect(key, WIRE_TIMEOUT_SECONDS, error);
     if (connection < 0)
         return CHANNEL_BROKEN;
+    if (supervisor && control_socket_peer(connection) != supervisor)
+        return CHANNEL_CLOSED;
     if (!channel_send(connection, request, NULL, 0, NULL, 0, error))
         return error->code == EPIPE || error->code == ECONNRESET ? CHANNEL_CLOSED : CHANNEL_BROKEN;
     return channel_receive(connection, true, answer, error);
@@ -32,7 +36,7 @@ bool manage_describe(const char *key, struct sandbox_status *status, struct erro
 {
     struct message answer;
     *status = (struct sandbox_status){0};
-    enum channel_status outcome = ask_supervisor(key, CONTROL_DESCRIBE, &answer, error);
+    enum channel_status outcome = ask_supervisor(key, 0, CONTROL_DESCRIBE, &answer, error);
     if (outcome == CHANNEL_CLOSED) {
         error_set(error, "the sandbox has just ended");
         error->code = ECONNREFUSED;
@@ -53,10 +57,10 @@ bool manage_describe(const char *key, struct sandbox_status *status, struct erro
            fail(error, "a sandbox's description arrived damaged");
 }
 
-bool manage_stop(const char *key, struct error *error)
+bool manage_stop(const char *key, pid_t supervisor, struct error *error)
 {
     struct message answer;
-    enum channel_status outcome = ask_supervisor(key, CONTROL_STOP, &answer, error);
+    enum channel_status outcome = ask_supervisor(key, supervisor, CONTROL_STOP, &answer, error);
     if (outcome != CHANNEL_MESSAGE)
         return outcome == CHANNEL_CLOSED;
     message_release(&answer);
