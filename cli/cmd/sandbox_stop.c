@@ -24,7 +24,7 @@ static int stop_all(void)
     if (!manage_list(&keys, &error))
         return cli_fail(&error);
     for (size_t i = 0; i < keys.count; i++)
-        if (!manage_stop(keys.items[i], &error) && error.code != ECONNREFUSED)
+        if (!manage_stop(keys.items[i], 0, &error) && error.code != ECONNREFUSED)
             status = cli_error("a sandbox can't be stopped: %s", error.text);
     return status;
 }
@@ -43,7 +43,7 @@ static int stop_main(const struct invocation *invocation)
     if (!grant_flags_context(flags->workspace, &context, &error) ||
         !sandbox_name_init(&name, invocation->operands[0], &context, &error))
         return cli_fail(&error);
-    if (manage_stop(name.key, &error))
+    if (manage_stop(name.key, 0, &error))
         return 0;
     if (error.code != ECONNREFUSED)
         return cli_error("can't stop the sandbox %s: %s", name.text, error.text);

@@ -62,15 +62,15 @@ static bool prepare_client(struct named_client *client, struct error *error)
 
 static bool bring_up_to_date(const struct named_client *client, struct error *error)
 {
-    bool needs_restart = false;
-    if (client->options->rereads_hosts &&
-        !policy_change_reread(client->name.key, &needs_restart, error))
+    pid_t stale = 0;
+    if (client->options->rereads_hosts && !policy_change_reread(client->name.key, &stale, error))
         return false;
-    if (!needs_restart)
+    if (!stale)
         return true;
     if (!client->report->quiet)
         cli_warn("the policy has changed, so the sandbox restarts and its processes are killed");
-    return manage_stop(client->name.key, error) || error->code == ECONNREFUSED;
+    /* A parallel command may have restarted it meanwhile, and be running in the new one. */
+    return manage_stop(client->name.key, stale, error) || error->code == ECONNREFUSED;
 }
 
 static bool join_or_start(struct named_client *client, struct error *error)

@@ -91,6 +91,42 @@ END
     assert_nothing_to_trust
 }
 
+@test "a template's secrets need trust only if the user's policy hides their values" {
+    local hides
+    shipped '{"extends": "install-strict"}'
+    assert_nothing_to_trust
+    picket config init
+    assert_nothing_to_trust
+    shipped '{"extends": "install-strict", "secrets": {"NPM_TOKEN": {"hosts": ["a.test"]}}}'
+    assert_untrusted 'secrets "NPM_TOKEN" is sent to a.test'
+    shipped '{"extends": "install-strict"}'
+    for hides in '"filesystem": {"denyRead": ["~/.npmrc"]}' '"env": {"allow": ["CI"]}' \
+        '"secrets": {"MINE": {"hosts": ["a.test"], "maskFiles": ["~/.npmrc"], "pattern": "=(.*)"}}'; do
+        user_policy "{$hides}"
+        assert_untrusted 'secrets "NPMRC_TOKEN"'
+    done
+    user_policy '{"extends": "install"}'
+    NPM_TOKEN=npm_made_up_0123456789abcdef run -0 picket -c 'echo "[$NPM_TOKEN]"'
+    assert_contains '[]'
+    assert_equal "$(grep -c 'ignored until' <<<"$output")" 1
+    assert_contains 'the secrets NPM_TOKEN, NODE_AUTH_TOKEN, NPMRC_TOKEN of'
+}
+
+@test "extending install needs no trust when it hides all that the user's policy does" {
+    user_policy '{"env": {"deny": ["*TOKEN*"]}}'
+    shipped '{"extends": "install"}'
+    assert_nothing_to_trust
+}
+
+@test "a template of the user's that is left out takes one line for each list" {
+    user_policy '{"extends": "code", "filesystem": {"denyWrite": ["one", "two"]}}'
+    shipped '{"extends": "local-dev-server"}'
+    assert_untrusted 'filesystem.denyWrite from the code template, such as "'
+    assert_contains 'denyWrite "one" is dropped'
+    assert_contains 'denyWrite "two" is dropped'
+    assert_equal "$(grep -c 'is dropped' <<<"$output")" 5
+}
+
 @test "undoing the user's limits on reads and variables is risky" {
     user_policy '{"filesystem": {"defaultDenyRead": true}, "env": {"deny": ["*KEY"], "allow": ["CI"]}}'
     shipped '{"network": {"allowedDomains": ["a.test"]}}'

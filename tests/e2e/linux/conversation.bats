@@ -119,6 +119,26 @@ server.bind(sys.argv[1]); server.listen(); signal.pause()' "$1"
     assert_equal "$(picket sandbox list --json | jq length)" 1
 }
 
+@test "of two commands that find the sandbox out of date, the later doesn't stop the new one" {
+    echo '{"network": {"allowedDomains": ["*"]}}' >own.json
+    picket -s own.json --conversation one true
+    echo '{"network": {"allowedDomains": ["other.test"]}}' >own.json
+    # A full pipe holds the slow one at its warning, which comes just before it stops the sandbox.
+    timeout 60 python3 -IS - <<'END'
+import fcntl, os, subprocess, time
+own = ["picket", "-s", "own.json", "--conversation", "one"]
+reader, writer = os.pipe()
+os.write(writer, b"." * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+slow = subprocess.Popen(own + ["test", "-e", "/tmp/note"], stderr=writer)
+while "pipe_w" not in open(f"/proc/{slow.pid}/wchan").read():
+    time.sleep(0.01)
+subprocess.run(own + ["touch", "/tmp/note"], check=True)
+os.read(reader, 1 << 20)
+assert b"so the sandbox restarts" in os.read(reader, 4096)
+assert slow.wait() == 0
+END
+}
+
 @test "a changed policy holds from the next command, and a new host keeps the sandbox" {
     agent_runs 'touch a /tmp/note'
     picket allow domain ok.test
