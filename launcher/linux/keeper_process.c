@@ -2,7 +2,7 @@
 
 #include "base/event.h"
 #include "base/fd.h"
-#include "launcher/linux/helper_process.h"
+#include "netns/linux/helper_process.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/wait.h>

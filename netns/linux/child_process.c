@@ -5,11 +5,11 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "netns/channel.h"
+#include "netns/linux/helper_process.h"
+#include <assert.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -43,50 +43,18 @@ static const char *const passed_variables[] = {
     "LOCALDOMAIN",          "ASAN_OPTIONS",    "UBSAN_OPTIONS",
 };
 
-/* The child has a session of its own and blocks every signal, so that nothing meant for the command
- * or for picket ends it. It can't write to the terminal. Returns 0 or an errno. */
-static int spawn_child(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                       int program, int channel, pid_t *pid)
+static_assert(CHILD_CHANNEL == STDIN_FILENO, "a helper finds its link on standard input");
+
+static bool start_child(int program, int channel, pid_t *pid, struct error *error)
 {
     AUTO_STRVEC struct strvec environment = {0};
-    char path[32];
-    sigset_t all;
     for (size_t i = 0; i < COUNT_OF(passed_variables); i++) {
         const char *value = getenv(passed_variables[i]);
         if (value)
             strvec_printf(&environment, "%s=%s", passed_variables[i], value);
     }
-    sigfillset(&all);
-    text_format(path, sizeof path, "/proc/self/fd/%d", program);
-    int code = environment.failed
-                   ? ENOMEM
-                   : posix_spawn_file_actions_adddup2(actions, channel, CHILD_CHANNEL);
-    for (int fd = STDOUT_FILENO; !code && fd <= STDERR_FILENO; fd++)
-        code = posix_spawn_file_actions_addopen(actions, fd, "/dev/null", O_WRONLY, 0);
-    if (!code)
-        code = posix_spawnattr_setsigmask(attributes, &all);
-    if (!code)
-        code = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
-    return code ? code
-                : posix_spawn(pid, path, actions, attributes, (char *[]){CHILD_NAME, NULL},
-                              environment.count ? environment.items : (char *[]){NULL});
-}
-
-static bool start_child(int program, int channel, pid_t *pid, struct error *error)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int code = posix_spawn_file_actions_init(&actions);
-    if (!code) {
-        code = posix_spawnattr_init(&attributes);
-        if (!code) {
-            code = spawn_child(&actions, &attributes, program, channel, pid);
-            posix_spawnattr_destroy(&attributes);
-        }
-        posix_spawn_file_actions_destroy(&actions);
-    }
-    errno = code;
-    return !code || fail_errno(error, "can't start the proxy's process");
+    return (!environment.failed || fail_memory(error)) &&
+           helper_process_spawn(program, CHILD_NAME, channel, environment.items, pid, error);
 }
 
 /* Returns the wait status, which is 0 if the calling program has reaped the child itself. Its ID

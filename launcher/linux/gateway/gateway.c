@@ -7,9 +7,9 @@
 #include "launcher/init/protocol/ssh_gateway.h"
 #include "launcher/linux/gateway/protocol.h"
 #include "launcher/linux/gateway/start_files.h"
-#include "launcher/linux/helper_process.h"
 #include "launcher/linux/memfd.h"
 #include "netns/channel.h"
+#include "netns/linux/helper_process.h"
 #include "policy/net/net_rules.h"
 #include <errno.h>
 #include <signal.h>
@@ -37,7 +37,8 @@ struct gateway {
     const struct sink *sink;
     struct gateway_listener ssh, agent;
     int rules, environment;
-    int program; /* made for the first session */
+    struct strvec variables; /* of picket-ssh itself */
+    int program;             /* made for the first session */
     struct gateway_child children[GATEWAY_MAX_SESSIONS];
 };
 
@@ -119,25 +120,6 @@ static void on_child_readable(evutil_socket_t fd, short what, void *argument)
     }
 }
 
-/* The settings of the loader, OpenSSL and the resolver, for the process that connects. */
-static void list_own_variables(struct strvec *variables)
-{
-    static const char *const names[] = {"LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR",
-                                        "OPENSSL_CONF",    "RES_OPTIONS",   "LOCALDOMAIN"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (getenv(names[i]))
-            strvec_printf(variables, "%s=%s", names[i], getenv(names[i]));
-}
-
-static bool spawn_child(struct gateway_child *child, int channel, struct error *error)
-{
-    AUTO_STRVEC struct strvec variables = {0};
-    list_own_variables(&variables);
-    return (!variables.failed || fail_memory(error)) &&
-           helper_process_spawn(child->gateway->program, SESSION_NAME, channel, variables.items,
-                                &child->pid, error);
-}
-
 static bool start_child(struct gateway_child *child, enum session_message kind, int client,
                         struct error *error)
 {
@@ -150,7 +132,8 @@ static bool start_child(struct gateway_child *child, enum session_message kind, 
     AUTO_FD int ours = ends[0];
     AUTO_FD int theirs = ends[1];
     if (!channel_send(ours, (uint8_t)kind, NULL, 0, fds, COUNT_OF(fds), error) ||
-        !spawn_child(child, theirs, error))
+        !helper_process_spawn(gateway->program, SESSION_NAME, theirs, gateway->variables.items,
+                              &child->pid, error))
         return false;
     child->channel = fd_take(&ours);
     child->readable =
@@ -195,6 +178,19 @@ static bool make_listener(struct gateway *gateway, struct gateway_listener *list
     return listener->readable || fail_memory(error);
 }
 
+/* The settings of the loader, OpenSSL and the resolver, for the process that connects. */
+static bool list_own_variables(const struct ruleset *ruleset, struct strvec *variables,
+                               struct error *error)
+{
+    static const char *const names[] = {"LD_LIBRARY_PATH=", "SSL_CERT_FILE=", "SSL_CERT_DIR=",
+                                        "OPENSSL_CONF=",    "RES_OPTIONS=",   "LOCALDOMAIN="};
+    for (char **entry = environ; entry && *entry; entry++)
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (text_starts(*entry, names[i]))
+                gateway_add_variable(ruleset, *entry, variables);
+    return !variables->failed || fail_memory(error);
+}
+
 static bool build_gateway(struct gateway *gateway, const struct ruleset *ruleset,
                           struct error *error)
 {
@@ -203,7 +199,6 @@ static bool build_gateway(struct gateway *gateway, const struct ruleset *ruleset
                     "with network.mode \"host\", SSH could leave without the gateway; remove "
                     "that setting, or set ssh.mode to \"direct\"");
     return gateway_set_ruleset(gateway, ruleset, error) &&
-           (gateway->environment = gateway_environment_file(ruleset, error)) >= 0 &&
            make_listener(gateway, &gateway->ssh, SOCK_SEQPACKET, error) &&
            (!ruleset->policy->ssh.allow_signing.on ||
             make_listener(gateway, &gateway->agent, SOCK_STREAM, error));
@@ -249,11 +244,19 @@ bool gateway_set_ruleset(struct gateway *gateway, const struct ruleset *ruleset,
 {
     if (!gateway)
         return true;
-    int rules = gateway_rules_file(ruleset, gateway->sink->strict, error);
-    if (rules < 0)
+    /* New rules may make another folder writable, so the variables are judged again. */
+    AUTO_STRVEC struct strvec variables = {0};
+    AUTO_FD int rules = gateway_rules_file(ruleset, gateway->sink->strict, error);
+    AUTO_FD int environment = rules < 0 ? -1 : gateway_environment_file(ruleset, error);
+    if (environment < 0 || !list_own_variables(ruleset, &variables, error))
         return false;
     fd_close(&gateway->rules);
-    gateway->rules = rules;
+    fd_close(&gateway->environment);
+    strvec_free(&gateway->variables);
+    gateway->rules = fd_take(&rules);
+    gateway->environment = fd_take(&environment);
+    gateway->variables = variables;
+    variables = (struct strvec){0};
     return true;
 }
 
@@ -283,5 +286,6 @@ void gateway_free(struct gateway *gateway)
                         &gateway->environment, &gateway->program};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         fd_close(fds[i]);
+    strvec_free(&gateway->variables);
     free(gateway);
 }

@@ -1,4 +1,4 @@
-#include "launcher/linux/helper_process.h"
+#include "netns/linux/helper_process.h"
 
 #include "base/text.h"
 #include <errno.h>
