@@ -1,5 +1,6 @@
 #include "policy/gateway_check.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "policy/exec/ssh/ssh_check.h"
 #include "policy/exec/ssh/ssh_compiled.h"
@@ -109,18 +110,51 @@ static bool check_git(const struct ruleset *ruleset, const char *service, const 
     return check_remote_command(ruleset, buffer_text(&ruling->command), true, ruling);
 }
 
+/* Whether `holds` is true of a command that the remote shell would run, read without its quotes. */
+static bool runs_such_command(const char *text, bool (*holds)(const struct shell_command *))
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    shell_script_read(&script, text);
+    shell_script_unwrap(&script);
+    for (size_t i = 0; i < script.count; i++)
+        if (holds(&script.commands[i]))
+            return true;
+    return false;
+}
+
+static bool names_git_service(const char *text)
+{
+    return strstr(text, "upload-pack") || strstr(text, "receive-pack") ||
+           strstr(text, "upload-archive");
+}
+
+static bool serves_git(const struct shell_command *command)
+{
+    for (size_t i = 0; i < command->count; i++)
+        if (names_git_service(command->words[i].text))
+            return true;
+    return false;
+}
+
+static bool serves_lfs(const struct shell_command *command)
+{
+    return text_starts(path_base(command->words->text), "git-lfs-");
+}
+
+static bool copies_files(const struct shell_command *command)
+{
+    const char *name = path_base(command->words->text);
+    return text_equal(name, "scp") || text_equal(name, "sftp") || text_equal(name, "rsync");
+}
+
 /* On a host that `git` names, no entry of the ssh rules may start git's services unfiltered. */
 static bool check_beside_git(const struct gateway_call *call, struct gateway_ruling *ruling)
 {
-    static const char *const services[] = {"upload-pack", "receive-pack", "upload-archive"};
     const char *command = call->command ? call->command : "";
-    bool serves_git = false;
-    for (size_t i = 0; i < COUNT_OF(services); i++)
-        serves_git |= strstr(command, services[i]) != NULL;
-    if (text_starts(command, "git-lfs-"))
+    if (runs_such_command(command, serves_lfs))
         return refuse_call(ruling, "git", "LFS over SSH can't be checked",
                            "set lfs.url to the repository's HTTPS address");
-    if (serves_git)
+    if (names_git_service(command) || runs_such_command(command, serves_git))
         return refuse_call(ruling, "git", "git's services run only in the form that git sends",
                            "leave out --upload-pack and --receive-pack");
     return !git_decided(&ruling->verdict) ||
@@ -164,6 +198,10 @@ static bool check_session(const struct ruleset *ruleset, const struct gateway_ca
     }
     if (copy)
         return check_transfer(ruleset, copy == COPY_UPLOAD, ruling);
+    if (!ruleset->ssh->allow_all && runs_such_command(call->command, copies_files))
+        return refuse_call(ruling, "ssh.transfers",
+                           "scp, sftp and rsync run only in the form that their clients send",
+                           "run the client in the sandbox, without --rsync-path");
     buffer_truncate(&ruling->command, 0);
     buffer_add_text(&ruling->command, call->command);
     return check_remote_command(ruleset, call->command, false, ruling);

@@ -169,6 +169,46 @@ END
     assert_equal "$(ls "$OUTSIDE")" $'asked-roam\nscript'
 }
 
+@test "the real ssh and its helpers load nothing from the project" {
+    mkdir lib
+    printf 'Host piped\n HostName box.test\n ProxyCommand sh -c "env >%s/env; exec busybox nc %%h %%p"\n' \
+        "$OUTSIDE" >"$SCRATCH/ssh.d/a.conf"
+    LD_LIBRARY_PATH=$PWD/lib:/usr/local/lib PYTHONPATH=/usr/lib:$PWD NODE_OPTIONS=--require=$PWD/a.js \
+        KEPT=/usr/share inside <<'END'
+echo 'not a library' >lib/libcrypto.so.3
+unset LD_LIBRARY_PATH
+ssh box echo one
+ssh piped echo two
+END
+    assert_output $'one\ntwo'
+    assert_equal "$(grep -E '^(LD_LIBRARY_PATH|PYTHONPATH|NODE_OPTIONS|KEPT)=' "$OUTSIDE/env" | sort | xargs)" \
+        'KEPT=/usr/share LD_LIBRARY_PATH=/usr/local/lib'
+}
+
+@test "files that the configuration names in passing are protected too" {
+    touch twin twin.pub by-user for-jump connect.sh check.sh direct.sh notes
+    ln -s "$PWD" "$SERVER/project"
+    cat >"$SCRATCH/ssh.d/a.conf" <<END
+Host a
+    IdentityFile $PWD/twin.pub
+    IdentityFile ~tester/project/by-user
+    ProxyCommand ssh -i $PWD/for-jump -W %h:%p box
+Host b
+    ProxyCommand sh "$PWD/connect.sh" %h
+Host c
+    ProxyCommand exec ~/project/direct.sh
+Match host d exec "test -d $PWD && sh $PWD/check.sh"
+END
+    inside <<'END'
+for key in twin by-user for-jump; do if cat $key; then echo "could: read $key"; fi; done
+for script in *.sh; do if echo >>$script; then echo "could: write $script"; fi; done
+cat twin.pub *.sh >>notes
+END
+    rm "$SERVER/project"
+    assert_success
+    assert_lacks could:
+}
+
 @test "address rules and the parent proxy apply to the real host" {
     local echoes="$HOSTS, \"allowedCommands\": [\"echo\"]" url
     gateway "$echoes" '"network": {"deniedAddresses": ["198.51.100.20"]}'
@@ -205,7 +245,7 @@ END
     echo mine >near
     run picket -- scp "box:$OUTSIDE/far/a*" .
     assert_contains 'ssh.transfers allows no transfer'
-    gateway "$HOSTS, \"transfers\": \"download\""
+    gateway "$HOSTS, \"transfers\": \"download\", \"allowedCommands\": [\"rsync --server\", \"scp\"]"
     inside <<'END'
 refused() { if "$@"; then echo "could: $*"; fi; }
 scp "box:$OUTSIDE/far/a file" one
@@ -217,6 +257,8 @@ refused scp near "box:$OUTSIDE/far/"
 refused scp -O near "box:$OUTSIDE/far/"
 refused rsync near "box:$OUTSIDE/far/"
 refused rsync --remove-source-files "box:$OUTSIDE/far/a*" .
+refused rsync --rsync-path="'rsync'" --remove-source-files "box:$OUTSIDE/far/a*" .
+refused ssh box "'scp' -t $OUTSIDE/far" <<<$'C0644 1 new\nx'
 refused rsync -s "box:$OUTSIDE/far/a*" .
 refused sftp -b - box <<<"rm $OUTSIDE/far/a*"
 END
@@ -237,7 +279,7 @@ scp near/file "box:$OUTSIDE/far/one"
 scp -Orp near "box:$OUTSIDE/far/two"
 rsync --rsync-path='touch made; rsync' near/file "box:$OUTSIDE/far/"
 END
-    assert_contains 'command not in allowedCommands'
+    assert_contains 'run only in the form that their clients send'
     assert_equal "$(ls "$OUTSIDE/far")" $'file\none\ntwo'
     [[ ! -e $SERVER/made ]]
 }
@@ -256,7 +298,7 @@ expect(r"\$ $")
 press("stty size\r")
 expect("24 200")
 resize(30, 90)
-press("until [ \"$(stty size)\" = '30 90' ]; do sleep 0.01; done; echo re''sized; sleep 100\r")
+press("until [ \"$(stty size)\" = '30 90' ]; do sleep 0.01; done; sh -c 'echo re\"\"sized; exec sleep 100'\r")
 expect("resized")
 press("\x03")
 expect(r"\$ $")
