@@ -165,12 +165,17 @@ hides_saved_file() {
     put ~/secret
     files '"denyRead": ["~/secret"], "allowWrite": ["."]'
     picket --strict -- true
-    for KERNEL in setsid:EPERM setns:EPERM fcntl,1=1026:EINVAL; do
+    cc -shared -fPIC -D_GNU_SOURCE -Wall -Werror -o "$ROOT/no_keeper.so" "$TESTS/fakes/no_keeper.c" -ldl
+    local fault prefix
+    for fault in start setns:EPERM fcntl,1=1026:EINVAL; do
+        prefix=("$TOOLS/refuse" "$fault" --)
+        [[ $fault != start ]] ||
+            prefix=(env "LD_PRELOAD=$ROOT/no_keeper.so" "ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0")
         rm -f "$ROOT"/{requests,replies}
-        open_sandbox "$TOOLS/refuse" "$KERNEL" --
+        open_sandbox "${prefix[@]}"
         eventually grep -q 'during the run may be readable' "$ROOT/errors"
         inside '! cat ~/secret'
-        run boxed --strict -- touch ran
+        run "${prefix[@]}" picket --strict -- touch ran
         assert_status 1
         assert_contains 'during the run may be readable'
         assert_missing ran
