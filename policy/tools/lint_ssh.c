@@ -50,6 +50,15 @@ static void lint_gateway_mode(struct ssh_lint *lint)
         note_entry(lint, "network.mode", &policy->network.mode, "can't be used with the gateway");
 }
 
+/* git itself can change any ref, and run any command through an alias. */
+static bool allows_all_of_git(const struct rule_list *commands)
+{
+    for (size_t i = 0; i < commands->count; i++)
+        if (text_equal(commands->items[i].text, "git"))
+            return true;
+    return false;
+}
+
 /* Whether the ssh rules let the command do anything in the account that holds the repositories. */
 static bool opens_account(const struct ruleset *ruleset, const struct endpoint *server)
 {
@@ -57,7 +66,7 @@ static bool opens_account(const struct ruleset *ruleset, const struct endpoint *
     const struct gateway_host host = {server->host.text, *server};
     return policy_uses_gateway(ruleset->policy) &&
            (ssh->allow_all_commands.on || ssh->allow_shell.on ||
-            text_equal(ssh->transfers.text, "both")) &&
+            allows_all_of_git(&ssh->allowed_commands) || text_equal(ssh->transfers.text, "both")) &&
            gateway_check_host(ruleset, &host, true).outcome == VERDICT_ALLOW;
 }
 
@@ -71,8 +80,8 @@ static void lint_git(struct ssh_lint *lint)
             note_entry(lint, field, entry->rule, "has no effect, as a deny of its host wins");
         else if (opens_account(lint->ruleset, &entry->remote.server))
             note_entry(lint, field, entry->rule,
-                       "can be bypassed: ssh.allowedHosts opens its host for a shell, any command "
-                       "or uploads");
+                       "can be bypassed: ssh.allowedHosts opens its host for a shell, any command, "
+                       "git itself or uploads");
         else if (text_equal(entry->ref, "refs/*") || text_equal(entry->ref, "refs/heads/*"))
             note_entry(lint, field, entry->rule, "lets every branch be overwritten; name a prefix");
     }

@@ -2,10 +2,13 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "policy/exec/shell/shell_script.h"
 #include "policy/exec/ssh/ssh_config.h"
 #include "policy/fs/fs_scan.h"
 #include "policy/fs/fs_set.h"
+#include <pwd.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define FIELD "protected"
 #define KEYS "SSH keys, in gateway mode"
@@ -62,7 +65,7 @@ static size_t add_variable(const struct key_protection *keys, const char *text, 
 {
     char name[128];
     bool braced = text[1] == '{';
-    size_t length = strcspn(text + 1 + braced, "}");
+    size_t length = strcspn(text + 1 + braced, braced ? "}" : "/");
     text_format(name, sizeof name, "%.*s", (int)length, text + 1 + braced);
     const char *value = context_variable(keys->context, name);
     /* ssh refuses the path if the variable isn't set. */
@@ -72,28 +75,50 @@ static size_t add_variable(const struct key_protection *keys, const char *text, 
     return 1 + braced + length + (text[1 + braced + length] == '}');
 }
 
+/* Adds the home folder that a leading `~` or `~USER` stands for. Returns the rest of the path. */
+static const char *add_home(const struct key_protection *keys, const char *path, struct buffer *out)
+{
+    struct passwd entry, *found = NULL;
+    char name[256], storage[16384];
+    size_t length = strcspn(path, "/");
+    if (*path != '~')
+        return path;
+    if (length > 1 && (!text_format(name, sizeof name, "%.*s", (int)length - 1, path + 1) ||
+                       getpwnam_r(name, &entry, storage, sizeof storage, &found) != 0 || !found))
+        return path;
+    const char *home = found ? found->pw_dir : keys->account_home;
+    add_literal(out, home, strlen(home));
+    return path + length;
+}
+
 /* Makes a glob of all that a path in ssh's configuration may stand for. The gateway runs ssh in the
  * home folder, so a relative path starts there. */
+static void add_glob(const struct key_protection *keys, const char *path, struct buffer *glob)
+{
+    const char *home = keys->account_home;
+    for (const char *at = add_home(keys, path, glob); *at;) {
+        if (text_starts(at, "${") || (*at == '$' && at == path)) {
+            at += add_variable(keys, at, glob);
+        } else if (*at == '%' && at[1]) {
+            if (at[1] == 'd')
+                add_literal(glob, home, strlen(home));
+            else
+                buffer_add_text(glob, at[1] == '%' ? "%" : at[1] == 'C' ? CONNECTION_HASH : "?*");
+            at += 2;
+        } else {
+            add_literal(glob, at++, 1);
+        }
+    }
+}
+
 static bool protect_setting(const struct key_protection *keys, enum fs_effect effect,
                             const char *path)
 {
     AUTO_BUFFER struct buffer glob = {0};
-    const char *home = keys->account_home, *in_home = path_after_tilde(path);
+    const char *home = keys->account_home;
     if (!*path || text_equal(path, "none") || text_equal(path, "SSH_AUTH_SOCK"))
         return true;
-    for (const char *at = in_home ? in_home : path; *at;) {
-        if (text_starts(at, "${") || (*at == '$' && at == path)) {
-            at += add_variable(keys, at, &glob);
-        } else if (*at == '%' && at[1]) {
-            if (at[1] == 'd')
-                add_literal(&glob, home, strlen(home));
-            else
-                buffer_add_text(&glob, at[1] == '%' ? "%" : at[1] == 'C' ? CONNECTION_HASH : "?*");
-            at += 2;
-        } else {
-            add_literal(&glob, at++, 1);
-        }
-    }
+    add_glob(keys, path, &glob);
     if (glob.failed)
         return fail_memory(keys->error);
     bool is_device =
@@ -101,28 +126,67 @@ static bool protect_setting(const struct key_protection *keys, enum fs_effect ef
     return !glob.size || is_device || add_deny(keys, effect, *home ? home : "/", glob.data);
 }
 
-/* Only a program that is named by its path. The gateway keeps writable folders off ssh's PATH. */
-static bool protect_program(const struct key_protection *keys, const char *command)
+/* Whether a path without tokens names a regular file now. */
+static bool is_file(const struct key_protection *keys, const char *path)
 {
-    char program[PATH_MAX];
-    command += strspn(command, "\"'");
-    text_format(program, sizeof program, "%.*s", (int)strcspn(command, " \t\"'"), command);
-    return !strchr(program, '/') || protect_setting(keys, FS_DENY_WRITE, program);
+    AUTO_BUFFER struct buffer glob = {0};
+    AUTO_BUFFER struct buffer plain = {0};
+    char whole[PATH_MAX];
+    struct stat status;
+    add_glob(keys, path, &glob);
+    for (const char *at = buffer_text(&glob); *at; at++)
+        buffer_add_char(&plain, *(at += *at == '\\' && at[1]));
+    return glob.failed || plain.failed ||
+           (path_join(whole, keys->account_home, buffer_text(&plain)) &&
+            stat(whole, &status) == 0 && S_ISREG(status.st_mode));
+}
+
+/* Given a public key, ssh signs through the agent. The private one usually lies beside it. */
+static bool protect_key(const struct key_protection *keys, const char *path)
+{
+    char private[PATH_MAX];
+    if (!text_ends(path, ".pub"))
+        return protect_setting(keys, FS_DENY_READ, path);
+    text_format(private, sizeof private, "%.*s", (int)(strlen(path) - strlen(".pub")), path);
+    return protect_setting(keys, FS_DENY_WRITE, path) &&
+           (!is_file(keys, private) || protect_setting(keys, FS_DENY_READ, private));
+}
+
+/* Protects the program, if its path is given; the gateway keeps writable folders off ssh's PATH.
+ * Any later file may be a script, or after -i a key. A folder may be the project, and stays. */
+static bool protect_command(const struct key_protection *keys, const char *command)
+{
+    AUTO_SHELL_SCRIPT struct shell_script script = {0};
+    shell_script_read(&script, command);
+    shell_script_unwrap(&script);
+    bool ok = !(script.traits & SHELL_TOO_LARGE) ||
+              fail(keys->error, "a command in ssh's configuration is too large to be checked");
+    for (size_t i = 0; ok && i < script.count; i++) {
+        const struct shell_word *words = script.commands[i].words;
+        bool is_ssh = text_equal(path_base(words->text), "ssh");
+        for (size_t j = 0; ok && j < script.commands[i].count; j++) {
+            const char *word = words[j].text;
+            if (is_ssh && j && text_equal(words[j - 1].text, "-i"))
+                ok = protect_key(keys, word);
+            else if (j ? is_file(keys, word) : strchr(word, '/') != NULL)
+                ok = protect_setting(keys, FS_DENY_WRITE, word);
+        }
+    }
+    return ok;
 }
 
 static bool protect_line(const struct key_protection *keys, const struct ssh_line *line)
 {
-    bool ok = line->keyword != SSH_PROXY_COMMAND || protect_program(keys, line->words[0]);
+    bool ok = line->keyword != SSH_PROXY_COMMAND || protect_command(keys, line->words[0]);
     bool is_secret = line->keyword == SSH_KEY_PATH || line->keyword == SSH_CONTROL_PATH;
     for (size_t i = 0; ok && i < line->count; i++) {
         const char *word = line->words[i];
         if (is_secret)
-            ok =
-                protect_setting(keys, text_ends(word, ".pub") ? FS_DENY_WRITE : FS_DENY_READ, word);
+            ok = protect_key(keys, word);
         else if (line->keyword == SSH_TRUSTED_PATH && strchr(word, '/'))
             ok = protect_setting(keys, FS_DENY_WRITE, word);
         else if (line->keyword == SSH_MATCH && i && text_ends(line->words[i - 1], "exec"))
-            ok = protect_program(keys, word);
+            ok = protect_command(keys, word);
     }
     return ok;
 }

@@ -121,6 +121,36 @@ END
     assert_contains "LFS over SSH can't be checked"
 }
 
+@test "an entry of allowedCommands starts no service of git unfiltered, however it is quoted" {
+    gateway '"allowedHosts": ["forge.test"], "allowedCommands": ["git-receive-pack", "git", "echo"]' \
+        '"git": {"push": {"forge.test/acme/app": ["refs/heads/agent/*"]}}'
+    git clone -q "$SCRATCH/seed" app
+    git -C app commit -q --allow-empty -m three
+    inside <<'END'
+for service in "git-receive''-pack" 'git receive\-pack' 'echo -n; git-"receive"-pack' 'git receive-pack'; do
+    if git -C app push --receive-pack="$service" work:acme/app HEAD:main; then echo "could: $service"; fi
+done
+ssh work echo served
+END
+    assert_lacks could:
+    assert_contains served
+    assert_equal "$(git -C "$SERVERS/git/acme/app.git" log -1 --format=%s main)" two
+    run picket config lint
+    assert_contains 'can be bypassed'
+}
+
+@test "a refused push that is too large to hold sends nothing, and picket says why" {
+    git clone -q "$SCRATCH/seed" app
+    head -c 33M /dev/zero >app/big
+    git -C app config core.compression 0
+    git -C app add big
+    git -C app commit -qm big
+    run picket -- git -C app push https://git.test/acme/app HEAD:main
+    assert_status 1
+    assert_contains "picket allow git 'push git.test/acme/app refs/heads/main'"
+    assert_equal "$(git -C "$SERVERS/git/acme/app.git" log -1 --format=%s main)" two
+}
+
 @test "on a host that is open anyway, pages pass but no other form of git does" {
     rules '' '"allowedDomains": ["git.test"]'
     inside <<'END'
