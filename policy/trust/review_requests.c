@@ -8,6 +8,7 @@
 #include "policy/net/net_rules.h"
 #include "policy/net/request_set.h"
 #include "policy/trust/review_hosts.h"
+#include <string.h>
 
 static bool hosts_overlap(const struct domain_pattern *one, const struct domain_pattern *other)
 {
@@ -72,6 +73,11 @@ static bool passes_variable(const struct policy *baseline, const char *name)
 {
     AUTO_ENV_RULES struct env_rules rules = {0};
     struct error ignored;
+    for (size_t i = 0; i < baseline->env.set.count; i++) {
+        const char *entry = baseline->env.set.items[i].text;
+        if (text_starts(entry, name) && entry[strlen(name)] == '=')
+            return false;
+    }
     return env_rules_build(&rules, baseline, NULL, &ignored) &&
            env_check(&rules, name).outcome == VERDICT_ALLOW;
 }
