@@ -101,6 +101,7 @@ END
     assert_untrusted 'secrets "NPM_TOKEN" is sent to a.test'
     shipped '{"extends": "install-strict"}'
     for hides in '"filesystem": {"denyRead": ["~/.npmrc"]}' '"env": {"allow": ["CI"]}' \
+        '"always": {"filesystem": {"denyRead": ["~/.npmrc"]}}' '"env": {"set": {"NPMRC_TOKEN": ""}}' \
         '"secrets": {"MINE": {"hosts": ["a.test"], "maskFiles": ["~/.npmrc"], "pattern": "=(.*)"}}'; do
         user_policy "{$hides}"
         assert_untrusted 'secrets "NPMRC_TOKEN"'
