@@ -7,7 +7,7 @@ INIT_SOURCES := $(filter-out launcher/init/generate/%,$(call sources,launcher/in
 INIT_SOURCES += \
 	$(patsubst %,base/%.c,arena buffer clock cursor error fd file path path_resolve strvec table \
 		text linux/capabilities linux/fd_open linux/landlock linux/no_links linux/path_alias) \
-	$(patsubst %,launcher/history/linux/%.c,file_state journal key_marks recorder) \
+	$(patsubst %,launcher/history/linux/%.c,file_state journal key_marks recorder write_times) \
 	$(patsubst %,netns/linux/%.c,channel netlink protocol sock_diag socket_owner socket_server) \
 	$(patsubst %,policy/core/%.c,policy record verdict) \
 	$(patsubst %,policy/fs/%.c,fs_bloom fs_glob fs_index fs_lapse fs_set fs_verdict git_checkout \

@@ -565,21 +565,18 @@ static bool protect_secrets(struct fs_build *build)
     return ok;
 }
 
-/* Recorded runs hold old copies of files that this run may not read. A missing store needs no rule
- * if the run hides nothing else, and most runs are thus spared a mask. */
+/* Recorded runs hold old copies of files that this run may not read. */
 static bool hide_history(struct fs_build *build)
 {
     const struct context *context = build->context;
-    const struct policy *policy = build->policy;
     struct fs_rule model = fs_implied(FS_DENY_READ, FS_RANK_ALWAYS, FIELD, "picket's history");
     const char *const stores[][2] = {{context->state, HISTORY_FOLDER},
                                      {context->home, ".local/state/picket/" HISTORY_FOLDER}};
     char paths[COUNT_OF(stores)][PATH_MAX] = {""};
-    bool always = policy->history.enabled.on || policy->filesystem.deny_read.count;
     model.flags |= FS_HISTORY;
     for (size_t i = 0; build->platform->has_history && i < COUNT_OF(stores); i++) {
         if (!stores[i][0][0] || !path_join(paths[i], stores[i][0], stores[i][1]) ||
-            (i && text_equal(paths[i], paths[0])) || !(always || access(paths[i], F_OK) == 0))
+            (i && text_equal(paths[i], paths[0])))
             continue;
         if (!add_named(build, &model, stores[i][0], stores[i][1]))
             return false;

@@ -7,12 +7,14 @@
 #include "cli/grant_flags.h"
 #include "cli/history/linux/project_runs.h"
 #include "launcher/history/linux/undo.h"
+#include "launcher/history/plan.h"
+#include "policy/fs/fs_set.h"
 #include <inttypes.h>
 
 struct undo_report {
     const struct project_runs *runs;
     bool dry_run;
-    size_t restored, removed, left;
+    size_t restored, removed, left, spared;
     bool force_helps;
     struct buffer out;
 };
@@ -57,6 +59,10 @@ static void on_step(void *context, const struct undo_step *step)
     const struct journal_record *record = &step->change->outcome.record;
     struct buffer *out = &report->out;
     bool left = step->action == UNDO_LEAVE;
+    if (step->action == UNDO_NOTHING) {
+        report->spared += step->change->kind != PATH_UNCHANGED;
+        return;
+    }
     ++*(left ? &report->left : record->before.mode ? &report->restored : &report->removed);
     report->force_helps |= left && !step->error;
     if (!left && !report->dry_run)
@@ -99,6 +105,12 @@ static void add_conclusion(struct undo_report *report, const struct stored_run *
     if (run->header.excluded)
         buffer_printf(out, "Its %" PRIu64 " write%s to excluded folders can't be undone.\n",
                       run->header.excluded, run->header.excluded == 1 ? "" : "s");
+    if (report->spared) {
+        buffer_printf(out, "Kept %zu change%s to an agent's own state. To put that back too, run: ",
+                      report->spared, report->spared == 1 ? "" : "s");
+        text_add_printable(out, program);
+        buffer_printf(out, " undo %s --path /\n", name.text);
+    }
     if (report->force_helps) {
         buffer_add_text(out, "To put back what has changed since, too, run: ");
         text_add_printable(out, program);
@@ -118,14 +130,21 @@ int history_undo(const struct invocation *invocation)
     STORED_RUN(run);
     struct project_runs runs;
     struct undo_report report = {&runs, flags->dry_run};
-    const struct undo_options options = {&paths, flags->force, flags->dry_run};
+    struct fs_rules agent_state = {0};
     struct error error;
     uint32_t own;
     umask(077); /* what is restored gets its own mode afterwards */
     if (!project_runs_find(&runs, flags->workspace, &error) ||
         !project_runs_open(&runs, invocation, &run, &error) ||
-        !resolve_paths(&runs, &run, &flags->paths, &paths, &error) ||
-        !undo_run(runs.store, &run, &options, on_step, &report, &own, &error))
+        !resolve_paths(&runs, &run, &flags->paths, &paths, &error))
+        return cli_fail(&error);
+    const struct undo_options options = {&paths, flags->force, flags->dry_run,
+                                         paths.count || run.header.undoes ? NULL : &agent_state,
+                                         runs.project};
+    bool ok = history_agent_state(&runs.context, &agent_state, &error) &&
+              undo_run(runs.store, &run, &options, on_step, &report, &own, &error);
+    fs_set_release(&agent_state);
+    if (!ok)
         return cli_fail(&error);
     conclude_own_run(runs.store, own);
     report.force_helps &= !flags->force;

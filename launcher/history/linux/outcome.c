@@ -5,6 +5,7 @@
 #include "base/strvec.h"
 #include "launcher/history/linux/key_marks.h"
 #include "launcher/history/linux/parent_cache.h"
+#include "launcher/history/linux/write_times.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,6 +25,7 @@ struct outcome_pass {
     struct buffer record, extra, unwritten;
     struct parent_cache parents;
     struct strvec stale_links;
+    struct write_times times;
 };
 
 enum change_kind outcome_kind(const struct outcome *outcome)
@@ -110,7 +112,8 @@ static void take_outcome(struct outcome_pass *pass, struct outcome *outcome)
         return;
     }
     outcome->flags = contents_differ(pass, outcome) ? OUTCOME_DIFFERS : 0;
-    if (!pass->just_ended && after->changed > pass->run->header.alive)
+    if ((!pass->just_ended && after->changed > pass->run->header.alive) ||
+        write_times_show_other_writer(&pass->times, outcome->record.path, after))
         outcome->flags |= OUTCOME_TOO_LATE;
     find_stale_links(pass, after);
 }
@@ -187,7 +190,8 @@ bool outcome_visit(const struct stored_run *run, bool just_ended, outcome_visito
         fd_close(&pass.file);
     pass.known = open_stream(run->folder, OUTCOME_FILE);
     pass.journal = open_stream(run->folder, JOURNAL_FILE);
-    bool ok = pass.journal && fseek(pass.journal, JOURNAL_HEADER_SIZE, SEEK_SET) == 0
+    bool ok = pass.journal && fseek(pass.journal, JOURNAL_HEADER_SIZE, SEEK_SET) == 0 &&
+                      (errno = write_times_load(&pass.times, run->folder, run->header.started)) == 0
                   ? visit_records(&pass, visit, context, error)
                   : fail_errno(error, "its journal can't be read");
     write_outcomes(&pass);
@@ -204,6 +208,7 @@ bool outcome_visit(const struct stored_run *run, bool just_ended, outcome_visito
     buffer_free(&pass.unwritten);
     parent_cache_clear(&pass.parents);
     strvec_free(&pass.stale_links);
+    write_times_free(&pass.times);
     return ok || fail_within(error, "can't use run %s", name.text);
 }
 

@@ -2,14 +2,14 @@
  * tells the user's later edits from the run's.
  *
  * The outcome is written when the run ends. If picket was killed, the first reader writes it, and
- * goes by each file's ctime instead. Reading takes no memory for the number of records. */
+ * goes by each file's ctime instead. Reading takes a few bytes of memory for each record. */
 #pragma once
 
 #include "launcher/history/linux/store.h"
 
 enum outcome_flag {
     OUTCOME_DIFFERS = 1,  /* the type, the contents or the symlink's target is not what it was */
-    OUTCOME_TOO_LATE = 2, /* it had changed again before the outcome was taken */
+    OUTCOME_TOO_LATE = 2, /* somebody else changed it before the outcome was taken */
     OUTCOME_UNKNOWN = 4,  /* it couldn't be looked at */
 };
 

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/history/linux/key_marks.h"
+#include "launcher/history/linux/write_times.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -31,8 +32,9 @@ struct recorder {
     struct journal_header header;
     uint64_t reported_bytes;
     uint32_t run;
-    int folder, journal;
-    off_t journal_size;
+    int folder, journal, times;
+    off_t journal_size, times_size;
+    struct buffer pending_times;
     struct buffer pending; /* records that are marked, and must be written before any change */
     struct buffer extra, path;
     struct key_marks paths, files;
@@ -52,7 +54,7 @@ struct recorder *recorder_new(const struct recorder_options *options)
     recorder->options = *options;
     recorder->header = (struct journal_header){
         .started = now, .expires = now + options->keep_ns, .undoes = options->undoes};
-    recorder->folder = recorder->journal = -1;
+    recorder->folder = recorder->journal = recorder->times = -1;
     return recorder;
 }
 
@@ -79,6 +81,8 @@ void recorder_end(struct recorder *recorder, bool whole)
         write_header(recorder, file_time_now());
     fd_close(&recorder->journal);
     fd_close(&recorder->folder);
+    fd_close(&recorder->times);
+    buffer_free(&recorder->pending_times);
     buffer_free(&recorder->pending);
     buffer_free(&recorder->extra);
     buffer_free(&recorder->path);
@@ -146,21 +150,40 @@ static int begin_run(struct recorder *recorder)
 }
 
 /* After a failure the same bytes go to the same place again, and readers ignore a torn end. */
+static int append_pending(struct recorder *recorder, int file, off_t *size, struct buffer *pending)
+{
+    for (size_t done = 0; done < pending->size;) {
+        ssize_t count =
+            pwrite(file, pending->data + done, pending->size - done, *size + (off_t)done);
+        if (count < 0)
+            return errno;
+        done += (size_t)count;
+    }
+    *size += (off_t)pending->size;
+    recorder->header.saved_bytes += pending->size;
+    buffer_truncate(pending, 0);
+    return 0;
+}
+
+static int flush_times(struct recorder *recorder)
+{
+    struct buffer *pending = &recorder->pending_times;
+    if (pending->failed)
+        return ENOMEM;
+    if (pending->size && recorder->times < 0 &&
+        (recorder->times = create_private(recorder->folder, WRITE_TIMES_FILE)) < 0)
+        return errno;
+    return append_pending(recorder, recorder->times, &recorder->times_size, pending);
+}
+
 static int flush_records(struct recorder *recorder)
 {
     struct buffer *pending = &recorder->pending;
     int result = pending->size ? begin_run(recorder) : 0;
-    for (size_t done = 0; result == 0 && done < pending->size;) {
-        ssize_t count = pwrite(recorder->journal, pending->data + done, pending->size - done,
-                               recorder->journal_size + (off_t)done);
-        result = count < 0 ? errno : 0;
-        done += (size_t)count;
-    }
-    if (result != 0)
+    if (result == 0)
+        result = append_pending(recorder, recorder->journal, &recorder->journal_size, pending);
+    if (result != 0 || (recorder->run && (result = flush_times(recorder)) != 0))
         return result;
-    recorder->journal_size += (off_t)pending->size;
-    recorder->header.saved_bytes += pending->size;
-    buffer_truncate(pending, 0);
     if (recorder->header.alive < file_time_now() + LEASE_NS / 2 ||
         recorder->header.saved_bytes - recorder->reported_bytes > MOST_UNREPORTED_BYTES)
         recorder_renew(recorder);
@@ -170,6 +193,26 @@ static int flush_records(struct recorder *recorder)
 static bool is_recorded(const struct recorder *recorder, const char *path, size_t length)
 {
     return key_marks_get(&recorder->paths, path, length) != 0;
+}
+
+static void note_time(struct recorder *recorder, const char *path)
+{
+    write_times_add_path(&recorder->pending_times, recorder->header.started, path);
+}
+
+void recorder_note_open(struct recorder *recorder, const char *path)
+{
+    if (is_recorded(recorder, path, strlen(path)))
+        note_time(recorder, path);
+}
+
+/* What can't be written now goes with the next change. */
+void recorder_note_scan(struct recorder *recorder, uint64_t began)
+{
+    if (!recorder->run)
+        return;
+    write_times_add_scan(&recorder->pending_times, recorder->header.started, began);
+    flush_times(recorder);
 }
 
 static unsigned marks_of(const struct recorder *recorder, const struct file_id *id)
@@ -292,10 +335,22 @@ void recorder_take_back(struct recorder *recorder)
     recorder->linked_count = 0;
 }
 
-static bool is_excluded(const struct recorder *recorder, const char *path)
+/* A build's output must leave room for the sources, and is not worth a refusal. */
+static bool is_surplus_output(const struct recorder *recorder, struct recorder_place place)
+{
+    const struct recorder_options *options = &recorder->options;
+    struct file_state state;
+    return options->output && fs_find(options->output, FS_ALLOW_WRITE, place.path) &&
+           !is_recorded(recorder, place.path, strlen(place.path)) &&
+           file_state_read(place.parent, name_of(place), &state, NULL) == 0 &&
+           S_ISREG(state.mode) && recorder->header.saved_bytes + state.size > options->max_size / 2;
+}
+
+static bool is_excluded(const struct recorder *recorder, struct recorder_place place)
 {
     const struct fs_rules *excluded = recorder->options.excluded;
-    return excluded && fs_find(excluded, FS_ALLOW_WRITE, path);
+    return (excluded && fs_find(excluded, FS_ALLOW_WRITE, place.path)) ||
+           is_surplus_output(recorder, place);
 }
 
 /* A cache that can't be counted must still be writable. */
@@ -317,9 +372,13 @@ static int prepare_change(struct recorder *recorder, struct recorder_place place
         result = note_parent(recorder, place);
     if (result == 0 && excluded && loses)
         result = file_state_read(place.parent, name_of(place), &state, NULL);
-    else if (result == 0 && !excluded &&
-             (loses || !is_recorded(recorder, place.path, strlen(place.path))))
+    else if (result == 0 && !excluded)
         result = note_path(recorder, place.path, place.parent, name_of(place), &state);
+    if (change != RECORD_REMOVAL)
+        recorder_note_open(recorder, place.path);
+    if ((change == RECORD_CONTENTS || change == RECORD_ATTRIBUTES) && S_ISREG(state.mode) &&
+        state.links > 1 && (!excluded || marks_of(recorder, &state.id)))
+        write_times_add_file(&recorder->pending_times, recorder->header.started, &state.id);
     if (result != 0 || (result = flush_records(recorder)) != 0 || !loses)
         return result;
     return save_contents(recorder, place, &state, change == RECORD_REMOVAL);
@@ -328,7 +387,7 @@ static int prepare_change(struct recorder *recorder, struct recorder_place place
 int recorder_before(struct recorder *recorder, struct recorder_place place,
                     enum recorder_change change)
 {
-    bool excluded = is_excluded(recorder, place.path);
+    bool excluded = is_excluded(recorder, place);
     if (excluded && change != RECORD_ATTRIBUTES)
         count_excluded(recorder);
     return prepare_change(recorder, place, change, excluded);
@@ -353,6 +412,8 @@ static int walk_entry(struct folder_walk *walk, int folder, const struct dirent 
     buffer_printf(path, "/%s", entry->d_name);
     if (path->failed)
         return ENOMEM;
+    if (walk->absent)
+        note_time(recorder, path->data);
     if (!is_recorded(recorder, path->data, path->size))
         result = walk->absent ? add_record(recorder, path->data, &(struct file_state){0})
                               : note_path(recorder, path->data, folder, entry->d_name, &state);
@@ -403,8 +464,7 @@ static int note_contents(struct recorder *recorder, struct recorder_place folder
 static bool is_new_in_cache(const struct recorder *recorder, struct recorder_place place)
 {
     struct file_state state;
-    return is_excluded(recorder, place.path) &&
-           !is_recorded(recorder, place.path, strlen(place.path)) &&
+    return is_excluded(recorder, place) && !is_recorded(recorder, place.path, strlen(place.path)) &&
            file_state_read(place.parent, name_of(place), &state, NULL) == 0 &&
            state.id.born >= recorder->header.started - LEASE_NS / 100;
 }
@@ -412,8 +472,17 @@ static bool is_new_in_cache(const struct recorder *recorder, struct recorder_pla
 /* Where an undo must find a file again, it is followed even into an excluded folder. */
 static bool is_followed(const struct recorder *recorder, struct recorder_place place)
 {
-    return !is_excluded(recorder, place.path) ||
-           is_recorded(recorder, place.path, strlen(place.path));
+    return !is_excluded(recorder, place) || is_recorded(recorder, place.path, strlen(place.path));
+}
+
+/* Such a move counts as a removal and a creation, so that the surplus file is never wanted. The
+ * source lives on, so it is saved by a copy. */
+static bool is_surplus_move(const struct recorder *recorder, struct recorder_place from,
+                            struct recorder_place to)
+{
+    return is_surplus_output(recorder, to) ||
+           (is_surplus_output(recorder, from) &&
+            fs_find(recorder->options.output, FS_ALLOW_WRITE, to.path));
 }
 
 int recorder_before_move(struct recorder *recorder, struct recorder_place from,
@@ -423,6 +492,11 @@ int recorder_before_move(struct recorder *recorder, struct recorder_place from,
     enum recorder_change at_end = move == RECORD_RENAME ? RECORD_REMOVAL : RECORD_ENTRY;
     if (!is_followed(recorder, from) && !is_followed(recorder, to))
         return recorder_before(recorder, to, at_end);
+    if (!exchanges && is_surplus_move(recorder, from, to)) {
+        int result = move == RECORD_RENAME ? recorder_before(recorder, from, RECORD_CONTENTS) : 0;
+        note_time(recorder, to.path);
+        return result != 0 ? result : recorder_before(recorder, to, at_end);
+    }
     bool keeps_source = exchanges || !is_new_in_cache(recorder, from);
     int result = 0;
     if (keeps_source)
@@ -437,5 +511,6 @@ int recorder_before_move(struct recorder *recorder, struct recorder_place from,
         result = note_contents(recorder, from, to.path);
     if (result == 0 && exchanges)
         result = note_contents(recorder, to, from.path);
+    note_time(recorder, to.path);
     return result != 0 ? result : prepare_change(recorder, to, at_end, false);
 }

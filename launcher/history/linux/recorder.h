@@ -19,6 +19,7 @@ struct recorder_options {
     int root;                        /* the host's, under which every path is opened; or AT_FDCWD */
     const char *store;               /* the project's folder in the store */
     const struct fs_rules *excluded; /* its write grants say what is not kept; may be NULL */
+    const struct fs_rules *output;   /* likewise, once half of max_size is used */
     uint64_t max_size, keep_ns;
     uint32_t undoes;
 };
@@ -44,6 +45,9 @@ void recorder_end(struct recorder *recorder, bool whole);
 /* The run's ID, or 0 if it has changed nothing so far. */
 uint32_t recorder_run(const struct recorder *recorder);
 void recorder_renew(struct recorder *recorder);
+/* A scan, as write_times.h describes it, reports each open file, and then when it began. */
+void recorder_note_open(struct recorder *recorder, const char *path);
+void recorder_note_scan(struct recorder *recorder, uint64_t began);
 
 int recorder_before(struct recorder *recorder, struct recorder_place place,
                     enum recorder_change change) MUST_USE;

@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "launcher/history/linux/write_times.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -22,6 +23,8 @@ struct undo_work {
     int marker;
     off_t marker_size;
     char temporary[32];
+    const char *store;
+    struct write_times times;
 };
 
 static const struct journal_record *record_of(const struct undo_step *step)
@@ -221,17 +224,23 @@ static int place_staged(struct undo *undo, struct undo_step *file, const char *p
     return result;
 }
 
-/* If the user has since edited the file by its other name, that edit stays. */
-static int adopt_stored_link(struct undo_work *work, const struct undo_step *file, const char *path,
-                             const struct file_state *state)
+/* An edit that the user made through the file's other name stays. The repair goes through the link
+ * in the store, so that the undo's own run saves what it overwrites. */
+static int repair_stored_link(struct undo_work *work, const struct undo_step *file,
+                              const struct file_state *state)
 {
     const struct stored_run *run = work->undo.run;
-    struct saved_name link = journal_link_name(&state->id);
-    int result =
-        state->changed <= run->header.alive ? repair_file(work, file, path, state, true) : 0;
-    if (result == 0)
-        unlinkat(run->folder, link.text, 0);
-    return result;
+    struct saved_name name = journal_run_name(run->id), link = journal_link_name(&state->id);
+    char path[PATH_MAX];
+    bool as_left = write_times_has_file(&work->times, &state->id) &&
+                   state->changed <= run->header.alive &&
+                   !write_times_show_other_writer(&work->times, record_of(file)->path, state);
+    if (!as_left && !(work->undo.resuming &&
+                      key_marks_get(&work->undo.half_repaired, &state->id, sizeof state->id)))
+        return 0;
+    if (!text_format(path, sizeof path, "%s/%s/%s", work->store, name.text, link.text))
+        return ENAMETOOLONG;
+    return repair_file(work, file, path, state, true);
 }
 
 /* The folder is recorded before the temporary name changes its time. */
@@ -240,8 +249,8 @@ static int place_new(struct undo_work *work, struct undo_step *file, const char 
     struct undo *undo = &work->undo;
     struct file_state linked;
     bool from_link = has_stored_link(undo, file, &linked);
-    int parent, result = undo_announce(undo, path, RECORD_ENTRY, &parent);
-    if (result != 0)
+    int parent, result = from_link ? repair_stored_link(work, file, &linked) : 0;
+    if (result != 0 || (result = undo_announce(undo, path, RECORD_ENTRY, &parent)) != 0)
         return result;
     if ((result = make_temporary(work, file, parent, from_link)) == EEXIST &&
         unlinkat(parent, work->temporary, 0) == 0)
@@ -251,7 +260,10 @@ static int place_new(struct undo_work *work, struct undo_step *file, const char 
     /* A rename between two names of one file leaves both. */
     if (result != 0 || from_link || file->ready)
         unlinkat(parent, work->temporary, 0);
-    return result == 0 && from_link ? adopt_stored_link(work, file, path, &linked) : result;
+    struct saved_name link = journal_link_name(&record_of(file)->before.id);
+    if (result == 0 && from_link)
+        unlinkat(undo->run->folder, link.text, 0);
+    return result;
 }
 
 static int place_folder(struct undo *undo, const struct undo_step *step)
@@ -366,8 +378,9 @@ static bool read_repair_marks(struct undo_work *work)
     return count >= 0;
 }
 
-static bool begin_undo(struct undo_work *work, const char *store, struct error *error)
+static bool begin_undo(struct undo_work *work, struct error *error)
 {
+    const char *store = work->store;
     struct undo *undo = &work->undo;
     const struct stored_run *run = undo->run;
     struct saved_name name = journal_run_name(run->id);
@@ -378,7 +391,8 @@ static bool begin_undo(struct undo_work *work, const char *store, struct error *
         return fail(error, "another picket is undoing run %s", name.text);
     work->marker = openat(run->folder, UNDOING_FILE, O_RDWR | O_CLOEXEC);
     undo->resuming = work->marker >= 0;
-    if (undo->resuming && !read_repair_marks(work))
+    if ((undo->resuming && !read_repair_marks(work)) ||
+        (errno = write_times_load(&work->times, run->folder, run->header.started)) != 0)
         return fail_errno(error, "can't read the state of run %s", name.text);
     if (undo->options.dry_run)
         return true;
@@ -398,9 +412,9 @@ static bool conclude_undo(struct undo_work *work, undo_reporter *report, void *c
     bool whole = true, settled = true;
     for (size_t i = 0; i < undo->set->count; i++) {
         const struct undo_step *step = &undo->steps[i];
-        if (step->action != UNDO_NOTHING)
+        if (step->action != UNDO_NOTHING || (step->spared && !step->as_before))
             report(context, step);
-        whole &= step->action != UNDO_LEAVE && (step->selected || step->as_before);
+        whole &= step->action != UNDO_LEAVE && (step->selected || step->spared || step->as_before);
         settled &= !step->staged && !(step->vacated && step->action == UNDO_LEAVE);
     }
     if (!undo->options.dry_run && settled && (whole || !undo->resuming))
@@ -412,12 +426,12 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
               undo_reporter *report, void *context, uint32_t *recorded, struct error *error)
 {
     AUTO_CHANGE_SET struct change_set set = {0};
-    struct undo_work work = {{run, &set, *options}, .marker = -1};
+    struct undo_work work = {{run, &set, *options}, .marker = -1, .store = store};
     struct undo *undo = &work.undo;
     bool whole = false;
     bool ok = change_set_load(&set, run, error) &&
               (undo->steps = allocate((set.count + 1) * sizeof *undo->steps, error)) &&
-              begin_undo(&work, store, error);
+              begin_undo(&work, error);
     if (ok) {
         undo_plan(undo);
         if (!options->dry_run)
@@ -431,6 +445,7 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
     free(undo->steps);
     parent_cache_clear(&undo->parents);
     key_marks_free(&undo->half_repaired);
+    write_times_free(&work.times);
     fd_close(&work.marker);
     return ok;
 }

@@ -73,11 +73,20 @@ static bool is_named(const struct strvec *paths, const char *path)
     return !paths->count;
 }
 
+static bool is_spared(const struct undo_options *options, const char *path)
+{
+    const struct fs_rule *rule =
+        options->spared ? fs_find(options->spared, FS_ALLOW_WRITE, path) : NULL;
+    return rule && !(path_within(path, options->project) && fs_covers(rule, options->project));
+}
+
 static bool select_step(struct undo_step *step)
 {
     bool is_new = step && !step->selected;
-    if (is_new)
+    if (is_new) {
         step->selected = true;
+        step->spared = false;
+    }
     return is_new;
 }
 
@@ -85,10 +94,13 @@ static bool select_step(struct undo_step *step)
 static void select_steps(struct undo *undo)
 {
     size_t count = undo->set->count;
-    for (size_t i = 0; i < count; i++)
-        undo->steps[i].selected =
-            is_named(undo->options.paths, path_change_path(undo->steps[i].change));
-    for (bool more = undo->options.paths->count; more;) {
+    for (size_t i = 0; i < count; i++) {
+        struct undo_step *step = &undo->steps[i];
+        const char *path = path_change_path(step->change);
+        step->spared = is_spared(&undo->options, path);
+        step->selected = !step->spared && is_named(undo->options.paths, path);
+    }
+    for (bool more = true; more;) {
         more = false;
         for (size_t i = 0; i < count; i++) {
             struct undo_step *step = &undo->steps[i];

@@ -21,6 +21,7 @@ struct undo_step {
     const char *why; /* it is left; NULL if `error` says why */
     int error;
     bool selected;
+    bool spared; /* it is not selected, because the options spare it */
     bool as_before, as_after;
     bool opened;     /* a folder whose mode the undo has widened, to work in it */
     bool unfinished; /* a folder in which something stays as it is */
@@ -37,6 +38,10 @@ struct undo_step {
 struct undo_options {
     const struct strvec *paths; /* clean and absolute; none means all */
     bool force, dry_run;
+    /* Its write grants are left out, unless the run moved a file between them and the rest. A rule
+     * that covers `project` doesn't hold inside that. May be NULL. */
+    const struct fs_rules *spared;
+    const char *project;
 };
 
 struct undo {
