@@ -87,6 +87,7 @@ static bool selftest_run(struct strvec *warnings, struct error *error)
     struct context context;
     if (!context_init(&context, NULL, NULL, error))
         return false;
+    context.state[0] = '\0'; /* or the run would make the history's folder */
     struct ruleset *ruleset = ruleset_load(&request, &context, error);
     bool ran = ruleset && run_under(ruleset, warnings, error);
     ruleset_free(ruleset);

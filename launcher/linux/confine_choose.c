@@ -102,7 +102,10 @@ static bool choose_history(struct confine *confine, struct error *error)
     const struct ruleset *ruleset = confine->ruleset;
     char store[PATH_MAX];
     struct error cause;
-    if (!ruleset->policy->history.enabled.on || !confine->options.base)
+    if (!confine->options.base)
+        return true;
+    history_store_reserve(&ruleset->context);
+    if (!ruleset->policy->history.enabled.on)
         return true;
     if (!(confine->flags & LOCKDOWN_BROKERS))
         return !confine->mounts.writable ||

@@ -3,8 +3,10 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "launcher/history/linux/write_times.h"
 #include "launcher/init/broker/authorize.h"
 #include "launcher/init/broker/broker.h"
+#include "launcher/init/broker/open_files.h"
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -30,6 +32,7 @@ struct recording {
     struct recorded_run *current; /* that of the last call, or NULL */
     atomic_bool has_runs;
     _Atomic uint64_t renewed_ms;
+    uint64_t scanned_ms;
 };
 
 bool recording_start(struct broker *broker, struct cursor *plan, struct error *error)
@@ -42,7 +45,9 @@ bool recording_start(struct broker *broker, struct cursor *plan, struct error *e
     recording->options.max_size = cursor_u64(plan);
     recording->options.keep_ns = cursor_u64(plan) * DAY_SECONDS * NANOSECONDS;
     recording->options.excluded = fs_rules_decode(plan, error);
-    return recording->options.excluded != NULL;
+    recording->scanned_ms = clock_ms();
+    return recording->options.excluded &&
+           (recording->options.output = fs_rules_decode(plan, error)) != NULL;
 }
 
 void recording_split(struct broker *broker, pid_t (*command_of)(pid_t))
@@ -65,6 +70,25 @@ static void end_run(struct recording *recording, struct recorded_run *run)
 static bool has_gone(const struct recorded_run *run)
 {
     return run->leader >= 0 && poll(&(struct pollfd){run->leader, POLLIN}, 1, 0) == 1;
+}
+
+static void on_open_file(void *context, const char *path)
+{
+    const struct recording *recording = context;
+    for (struct recorded_run *run = LIST_FIRST(&recording->runs); run; run = LIST_NEXT(run, link))
+        recorder_note_open(run->recorder, path);
+}
+
+static void scan_if_due(struct recording *recording)
+{
+    uint64_t began = file_time_now();
+    if (clock_ms() - recording->scanned_ms < WRITE_TIMES_SCAN_MS)
+        return;
+    bool whole = open_files_visit(on_open_file, recording);
+    for (struct recorded_run *run = LIST_FIRST(&recording->runs); whole && run;
+         run = LIST_NEXT(run, link))
+        recorder_note_scan(run->recorder, began);
+    recording->scanned_ms = clock_ms();
 }
 
 static void renew_if_due(struct recording *recording)
@@ -91,6 +115,7 @@ int recording_tick(struct broker *broker)
         return -1;
     if (pthread_rwlock_trywrlock(&broker->names) == 0) {
         renew_if_due(recording);
+        scan_if_due(recording);
         pthread_rwlock_unlock(&broker->names);
     }
     return RECORDER_RENEW_MS / 2;
@@ -224,7 +249,9 @@ int recording_before_copy(const struct notification *call, const struct target *
                           enum recorder_change at_destination)
 {
     int result = recording_before(call, from, from_parent, RECORD_REMOVAL);
-    return result != 0 ? result : recording_before(call, to, to_parent, at_destination);
+    if (result == 0)
+        result = recording_before(call, to, to_parent, at_destination);
+    return result != 0 ? result : recording_before(call, to, to_parent, RECORD_ENTRY);
 }
 
 int recording_settle(const struct notification *call, int result)

@@ -111,6 +111,89 @@ In the project:
     assert_equal "$(cat edited there)" $'user\nuser'
 }
 
+@test "undo leaves an edit made while the run was going, but not the run's own late writes" {
+    put edited log late linked removed
+    ln linked "$OUTSIDE/other"
+    start picket --record --allow-write . -c 'exec 3>log; echo run | tee edited >linked; rm linked removed
+        touch ready; until test -e go; do sleep 0.05; done; echo run >&3
+        mkdir made; echo run | tee late >made/file; mv made moved' &>/dev/null
+    eventually test -e ready
+    # Each scan for open files adds 16 bytes. The second is sure to follow the writes.
+    local times size
+    times=$(echo "$STORE"/*/*/times)
+    size=$(stat -c %s "$times")
+    eventually eval '(($(stat -c %s "$times") >= size + 32))'
+    sleep 0.25 # times count in tenths of a second
+    echo user | tee edited removed >"$OUTSIDE/other"
+    touch go
+    wait "$STARTED_PID"
+    run -1 picket undo
+    assert_contains 'left alone: edited (it has changed since)'
+    assert_contains '2 left alone'
+    assert_equal "$(cat edited removed linked "$OUTSIDE/other")" $'user\nuser\nuser\nuser'
+    assert_original log late
+    assert_missing moved
+}
+
+@test "undo loses no edit made through another link of a removed file" {
+    put removed written
+    ln removed written "$OUTSIDE"
+    start picket --record --allow-write . -c 'echo run >written; rm removed written; touch ready
+        until test -e go; do sleep 0.02; done' &>/dev/null
+    eventually test -e ready
+    echo user >"$OUTSIDE/removed"
+    touch go
+    wait "$STARTED_PID"
+    run -0 picket undo
+    assert_equal "$(cat removed "$OUTSIDE/removed")" $'user\nuser'
+    assert_original written "$OUTSIDE/written"
+    run -0 picket undo
+    assert_missing removed written
+    assert_equal "$(<"$OUTSIDE/written")" run
+}
+
+@test "undo spares an agent's own state unless it is named, but not a project that lies in it" {
+    mkdir -p ~/.claude ~/.codex/worktree
+    cd ~/.codex/worktree
+    put a b ~/.claude/login ~/.codex/login ~/.claude.json
+    run -0 picket -t agent -c 'echo run | tee a ~/.claude/login ~/.codex/login ~/.claude.json
+        mv b ~/.claude/'
+    RUN=$(grep -oP 'recorded run \K\w+' <<<"$output")
+    run -0 picket undo
+    assert_contains "Kept 3 changes to an agent's own state. To put that back too, run: picket undo $RUN --path /"
+    assert_original a b
+    assert_equal "$(cat ~/.claude/login ~/.codex/login ~/.claude.json)" $'run\nrun\nrun'
+    run -0 picket undo
+    assert_equal "$(<a)" run
+    run -0 picket undo "$RUN" --path /
+    assert_original a ~/.claude/login ~/.claude.json
+}
+
+@test "a patch is not steered by the attributes, settings or programs that the run wrote" {
+    put a
+    run -0 picket --record --allow-write . -c 'printf "run\r\n" >a; mkdir -p bin git
+        echo "* -diff text" | tee .gitattributes >git/attributes
+        printf "[diff]\nexternal = touch $OUTSIDE/ran\n" >git/config
+        printf "#!/bin/sh\ntouch $OUTSIDE/ran\n" >bin/git; chmod +x bin/git'
+    run -0 env PATH="$PROJECT/bin:$PATH" XDG_CONFIG_HOME="$PROJECT" picket changes --patch
+    assert_contains $'-original\n+run\r\n'
+    assert_missing "$OUTSIDE/ran"
+}
+
+@test "no file name puts an escape sequence on the terminal" {
+    recorded 'touch "$(printf "\e[2J\302\233\r")"'
+    echo user >$'\e[2J\302\233\r'
+    local command
+    for command in changes 'changes --json' 'changes --patch' 'undo --dry-run' undo; do
+        # shellcheck disable=SC2086
+        run picket $command
+        assert_contains '[2J'
+        assert_lacks $'\e'
+        assert_lacks $'\302\233'
+        assert_lacks $'\r'
+    done
+}
+
 @test "a moved file stays where it is if its old name has been taken" {
     put a
     recorded 'mv a b'
@@ -202,7 +285,18 @@ In the project:
     assert_original small
 }
 
-@test "so it is on a full disk" {
+@test "a build's output is kept while there is room, and is never a reason to refuse" {
+    put source moved target/debug/{small,large,replaced,renamed,taken}
+    truncate -s 200000 target/debug/{large,replaced,renamed,taken}
+    policy '{"history": {"maxSize": "100K"}}'
+    recorded 'cd target/debug && echo >small && echo >large && touch new && mv new replaced &&
+        mv renamed other && mv ../../moved taken && echo >taken && cd ../.. && rm -r target source'
+    assert_contains 'not kept'
+    run -0 picket undo
+    assert_original source moved target/debug/small
+}
+
+@test "a write is refused on a full disk" {
     head -c 2000000 /dev/urandom >large
     put small
     mkdir "$OUTSIDE/disk"
@@ -232,6 +326,15 @@ In the project:
         refused "grep -rq original $STORE"
     done
     run -1 picket check read "$STORE"
+}
+
+@test "nor can a sandbox that started before the first recording" {
+    put secret
+    run -0 picket --sandbox early true
+    recorded 'rm secret'
+    grep -rq original "$STORE"
+    run ! picket --sandbox early grep -rq original "$STORE"
+    run -0 picket --sandbox early test -d "$HOME"
 }
 
 @test "old runs are pruned by size and by age" {
@@ -295,7 +398,7 @@ In the project:
 
 @test "a run that is unrecorded or changes nothing leaves no history" {
     picket --allow-write . touch file
-    assert_missing "$STORE"
+    assert_equal "$(ls -A "$STORE")" ''
     recorded 'cat file'
     assert_output 'picket: recorded no changes'
     run -1 picket undo
