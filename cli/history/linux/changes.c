@@ -86,7 +86,7 @@ static void add_listed_run(const struct stored_run *run, const struct change_cou
     add_run_members(run, out);
     for (enum change_kind kind = PATH_ADDED; kind < PATH_KINDS; kind++)
         buffer_printf(out, ",\"%s\":%" PRIu64, change_kind_word(kind), counts->of[kind]);
-    buffer_add_char(out, '}');
+    buffer_printf(out, ",\"insideGit\":%" PRIu64 "}", counts->in_git);
 }
 
 static int list_runs(const struct project_runs *runs, bool json)

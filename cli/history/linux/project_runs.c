@@ -106,6 +106,9 @@ void change_counts_describe(const struct change_counts *counts, uint64_t exclude
         if (counts->of[kind])
             buffer_printf(out, "%s%" PRIu64 " %s", out->size > start ? ", " : "", counts->of[kind],
                           change_kind_word(kind));
+    if (counts->in_git)
+        buffer_printf(out, "%s%" PRIu64 " inside .git", out->size > start ? ", " : "",
+                      counts->in_git);
     if (excluded)
         buffer_printf(out, "%s%" PRIu64 " write%s not kept", out->size > start ? ", " : "",
                       excluded, excluded == 1 ? "" : "s");

@@ -229,6 +229,10 @@ static bool count_outcome(void *context, const struct outcome *outcome)
     enum change_kind kind = outcome_kind(outcome);
     enum change_kind other = kind == PATH_ADDED ? PATH_REMOVED : PATH_ADDED;
     const struct file_id *id = kind == PATH_ADDED ? &outcome->after.id : &outcome->record.before.id;
+    if (kind != PATH_UNCHANGED && strstr(outcome->record.path, "/.git/")) {
+        counting->counts->in_git++;
+        return true;
+    }
     if ((kind != PATH_ADDED && kind != PATH_REMOVED) || outcome->flags & OUTCOME_UNKNOWN) {
         counting->counts->of[kind]++;
         return true;

@@ -41,6 +41,7 @@ bool outcome_is_taken(const struct stored_run *run);
 
 struct change_counts {
     uint64_t of[PATH_KINDS];
+    uint64_t in_git; /* changed paths inside a .git, which `of` leaves out */
 };
 
 bool outcome_count(const struct stored_run *run, bool just_ended, struct change_counts *counts,
