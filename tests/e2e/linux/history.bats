@@ -67,7 +67,8 @@ In the project:
     cd src
     run -0 picket -t agent -c 'echo more >>a.c; echo x >>../image; git mv ../notes ../README
         git config user.name Somebody; git commit -qam second; git gc -q'
-    assert_contains 'recorded run'
+    assert_contains ': 2 changed, 1 moved, '
+    assert_contains ' inside .git'
     run -0 picket changes
     assert_contains $'moved:    ../notes -> ../README\n'
     assert_contains $'changed:  a.c\n'
