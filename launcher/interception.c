@@ -1,8 +1,9 @@
 #include "launcher/interception.h"
 
-#include "base/path.h"
 #include "base/text.h"
 #include "base/wipe.h"
+#include "launcher/npm_cas.h"
+#include "launcher/npm_tokens.h"
 #include "policy/env_rules.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/termination.h"
@@ -10,7 +11,6 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#define NPMRC_MAX_BYTES ((size_t)1 << 20)
 #define GIT_SETTINGS "GIT_CONFIG_PARAMETERS"
 
 /* Each of these replaces its client's CAs, so the file that it names on the host goes into the
@@ -22,35 +22,12 @@ static const char *const bundle_variables[] = {
     "HTTPLIB2_CA_CERTS",  "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
     "CARGO_HTTP_CAINFO",  "DENO_CERT",
     "AWS_CA_BUNDLE",      "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
-    "npm_config_cafile",  "NPM_CONFIG_CAFILE",
 };
 
 static struct secret_host_view view_of(const struct interception *interception)
 {
     const struct ruleset *ruleset = interception->ruleset;
     return (struct secret_host_view){&ruleset->context, ruleset->filesystem};
-}
-
-/* npm's variable overrides the `cafile` of an .npmrc. */
-static void add_npm_cafile(struct interception *interception, const char *folder)
-{
-    AUTO_WIPED_BUFFER struct buffer text = {0};
-    char path[PATH_MAX], real[PATH_MAX];
-    struct error ignored;
-    if (!*folder || !path_join(path, folder, ".npmrc") ||
-        !host_path_read(view_of(interception), &(struct rule){path}, NPMRC_MAX_BYTES, real, &text,
-                        &ignored))
-        return;
-    const char *line = text.data + (text_starts(text.data, "\ufeff") ? strlen("\ufeff") : 0);
-    for (*path = '\0'; *line; line += strcspn(line, "\n")) {
-        line += strspn(line, " \t\r\n");
-        if (!text_starts(line, "cafile"))
-            continue;
-        const char *value = line + strlen("cafile");
-        value += strspn(value, " \t=\"'");
-        text_format(path, sizeof path, "%.*s", (int)strcspn(value, "\"'\r\n"), value);
-    }
-    trusted_roots_add_file(&interception->roots, *path ? path : NULL, view_of(interception));
 }
 
 static bool read_roots(struct interception *interception, struct error *error)
@@ -64,8 +41,7 @@ static bool read_roots(struct interception *interception, struct error *error)
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
         trusted_roots_add_file(roots, context_variable(&ruleset->context, bundle_variables[i]),
                                view_of(interception));
-    add_npm_cafile(interception, ruleset->context.home);
-    add_npm_cafile(interception, ruleset->filesystem->project);
+    interception->npm_has_cas = npm_cas_find(ruleset, roots);
     return !roots->pem.failed || fail_memory(error);
 }
 
@@ -102,7 +78,12 @@ static bool add_masked_file(struct interception *interception, const struct rule
     for (size_t i = 0; i < interception->masked_count; i++)
         if (text_equal(interception->masked[i].path, real))
             return true;
-    bool has_placeholder = secret_sources_mask(&interception->secrets, text.data, text.size);
+    bool has_placeholder = false;
+    if (file == npm_tokens_file(interception->ruleset->policy) &&
+        !npm_tokens_mask(file, text.data, &interception->secrets, interception->sink,
+                         &has_placeholder, error))
+        return false;
+    has_placeholder |= secret_sources_mask(&interception->secrets, text.data, text.size);
     if (!may_show_copy(interception->ruleset->filesystem, real, has_placeholder)) {
         sink_debug(interception->sink, "%s stays hidden, although maskFiles lists it", real);
         return true;
@@ -127,6 +108,11 @@ bool interception_prepare(struct interception *interception, const struct rulese
     *interception = (struct interception){ruleset, sink};
     if (!secret_sources_read(policy, view_of(interception), sink, &interception->secrets, error))
         return false;
+    interception->declared_count = interception->secrets.count;
+    /* This file goes first, since it adds secrets that the others may hold too. */
+    const struct rule *npmrc = npm_tokens_file(policy);
+    if (npmrc && !add_masked_file(interception, npmrc, error))
+        return fail_within(error, "can't mask the tokens in %s", npmrc->text);
     for (size_t i = 0; i < policy->secrets.count; i++) {
         const struct policy_secret *secret = &policy->secrets.items[i];
         for (size_t j = 0; j < secret->mask_files.count; j++)
@@ -211,7 +197,7 @@ static const char *find_git_settings(const struct ruleset *ruleset, const struct
 static void add_git_helpers(const struct interception *interception, struct strvec *variables)
 {
     AUTO_BUFFER struct buffer helpers = {0};
-    for (size_t i = interception->secrets.count; i-- > 0;) {
+    for (size_t i = interception->declared_count; i-- > 0;) {
         const struct secret *secret = &interception->secrets.items[i];
         bool for_git = text_starts(secret->name, "GH_") || text_starts(secret->name, "GIT");
         for (size_t j = 0; j < secret->host_count; j++) {
@@ -238,6 +224,14 @@ static void add_git_helpers(const struct interception *interception, struct strv
                   helpers.data + (earlier.size ? 0 : strlen(" ")));
 }
 
+static bool node_adds_system_cas(const struct interception *interception)
+{
+    const char *extra = context_variable(&interception->ruleset->context, "NODE_EXTRA_CA_CERTS");
+    char real[PATH_MAX];
+    return extra && interception->system_size && realpath(extra, real) &&
+           text_equal(real, interception->roots.files.items[0]);
+}
+
 void interception_add_variables(const struct interception *interception, const char *folder,
                                 struct strvec *variables)
 {
@@ -246,15 +240,24 @@ void interception_add_variables(const struct interception *interception, const c
         return;
     if (secrets->count)
         add_git_helpers(interception, variables);
-    for (size_t i = 0; i < secrets->count; i++)
+    for (size_t i = 0; i < interception->declared_count; i++)
         strvec_printf(variables, "%s=%s", secrets->items[i].name, secrets->items[i].placeholder);
     for (size_t i = 0; i < COUNT_OF(bundle_variables); i++)
         strvec_printf(variables, "%s=%s/" INTERCEPTION_BUNDLE, bundle_variables[i], folder);
+    if (interception->npm_has_cas) {
+        strvec_printf(variables, "npm_config_cafile=%s/" INTERCEPTION_BUNDLE, folder);
+        strvec_printf(variables, "NPM_CONFIG_CAFILE=%s/" INTERCEPTION_BUNDLE, folder);
+    }
     /* Node adds these to its own CAs, and parses them all at each start. */
-    bool alone = interception->proxy_size == interception->system_size &&
-                 !context_variable(&interception->ruleset->context, "NODE_EXTRA_CA_CERTS");
     strvec_printf(variables, "NODE_EXTRA_CA_CERTS=%s/%s", folder,
-                  alone ? INTERCEPTION_CA : INTERCEPTION_BUNDLE);
+                  node_adds_system_cas(interception) ? INTERCEPTION_BUNDLE : INTERCEPTION_CA);
+}
+
+void interception_add_listed_cas(const struct interception *interception, struct buffer *out)
+{
+    if (interception->proxy_size > interception->system_size)
+        buffer_add(out, interception->roots.pem.data + interception->system_size,
+                   interception->proxy_size - interception->system_size);
 }
 
 void interception_add_bundle(const struct interception *interception, const char *certificate,

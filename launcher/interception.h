@@ -9,7 +9,8 @@
 #include "proxy/secrets/refresh.h"
 #include "proxy/secrets/trusted_roots.h"
 
-/* In the folder that a platform chooses: the run's CA, and that with every other trusted CA. */
+/* In the folder that a platform chooses: the run's CA with those that the proxy trusts beyond the
+ * system's, and the run's CA with every other trusted CA. */
 #define INTERCEPTION_CA "picket-ca.pem"
 #define INTERCEPTION_BUNDLE "picket-ca-bundle.pem"
 
@@ -23,8 +24,10 @@ struct masked_file {
 struct interception {
     const struct ruleset *ruleset;
     const struct sink *sink;
-    bool terminates; /* if not, there is no CA, and `roots` is empty */
+    bool terminates;  /* if not, there is no CA, and `roots` is empty */
+    bool npm_has_cas; /* see npm_cas.h */
     struct secret_set secrets;
+    size_t declared_count; /* these come first; the rest are from ~/.npmrc, and have no variable */
     struct trusted_roots roots; /* the system's, then the rest of the proxy's, then the clients' */
     size_t system_size, proxy_size;
     struct masked_file *masked;
@@ -52,6 +55,8 @@ void interception_mask_variables(const struct interception *interception, struct
 /* Adds the placeholders, and the variables that lead clients to the two files in `folder`. */
 void interception_add_variables(const struct interception *interception, const char *folder,
                                 struct strvec *variables);
+/* Writes what follows the run's CA in INTERCEPTION_CA. */
+void interception_add_listed_cas(const struct interception *interception, struct buffer *out);
 /* Writes the contents of INTERCEPTION_BUNDLE. */
 void interception_add_bundle(const struct interception *interception, const char *certificate,
                              struct buffer *out);

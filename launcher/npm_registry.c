@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "launcher/npm_tokens.h"
+#include "launcher/npmrc.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/domain_set.h"
@@ -10,8 +12,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#define NPMRC_MAX_SIZE (1 << 20)
-#define BLANKS " \t\r"
+#define BLANKS " \t\r\n"
 #define REGISTRY_VARIABLE "npm_config_registry="
 
 /* A file that only a secret's maskFiles denies is shown as a copy. */
@@ -36,9 +37,9 @@ static bool is_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static bool is_public(const char *url)
+static bool is_public(const struct npmrc_setting *setting)
 {
-    const char *host = strstr(url, "//");
+    const char *host = memmem(setting->value, setting->value_size, "//", 2);
     char name[256];
     return host &&
            text_format(name, sizeof name, "%.*s", (int)strcspn(host + 2, "/\"'" BLANKS),
@@ -51,17 +52,14 @@ static void read_registry_keys(const char *path, struct strvec *keys)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct error ignored;
-    char *rest = NULL;
-    if (!file_read(path, NPMRC_MAX_SIZE, &text, &ignored) || !text.size)
+    struct npmrc_setting setting;
+    if (!file_read(path, NPMRC_MAX_BYTES, &text, &ignored) || !text.size)
         return;
-    for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        char *key = line + strspn(line, BLANKS), *equals = strchr(key, '=');
-        if (!equals || is_public(equals))
-            continue;
-        key[strcspn(key, "=" BLANKS)] = '\0';
-        if (text_equal(key, "registry") || (*key == '@' && text_ends(key, ":registry")))
-            strvec_add(keys, key);
-    }
+    for (const char *at = text.data; npmrc_next(&at, &setting);)
+        if (!setting.commented && !is_public(&setting) &&
+            (npmrc_key_is(&setting, "registry") ||
+             (*setting.key == '@' && npmrc_key_ends(&setting, ":registry"))))
+            strvec_printf(keys, "%.*s", (int)setting.key_size, setting.key);
 }
 
 static void add_known_keys(const struct ruleset *ruleset, struct strvec *keys)
@@ -121,19 +119,18 @@ static bool is_masked(const struct policy_secrets *secrets, const struct host *h
 void npm_registry_warn_of_tokens(const struct ruleset *ruleset, const struct sink *sink)
 {
     AUTO_BUFFER struct buffer text = {0};
-    char path[PATH_MAX], *rest = NULL;
+    char path[PATH_MAX];
+    struct npmrc_setting setting;
     struct error ignored;
-    if (!ruleset->policy->packages.read_only.on || !ruleset->context.home[0] ||
-        !path_join(path, ruleset->context.home, ".npmrc") || !is_file(path) ||
-        is_hidden(ruleset, path) || !file_read(path, NPMRC_MAX_SIZE, &text, &ignored) || !text.size)
+    if (!ruleset->policy->packages.read_only.on || npm_tokens_file(ruleset->policy) ||
+        !ruleset->context.home[0] || !path_join(path, ruleset->context.home, ".npmrc") ||
+        !is_file(path) || is_hidden(ruleset, path) ||
+        !file_read(path, NPMRC_MAX_BYTES, &text, &ignored) || !text.size)
         return;
-    for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        const char *key = line + strspn(line, BLANKS "\xef\xbb\xbf"), *value = strchr(key, '=');
+    for (const char *at = text.data; npmrc_next(&at, &setting);) {
+        const char *key = setting.key;
         struct host host;
-        if (!value || !text_starts(key, "//") || !(strstr(key, ":_auth") || strstr(key, ":_pass")))
-            continue;
-        value += 1 + strspn(value + 1, BLANKS "\"'");
-        if (!*value || *value == '$' ||
+        if (setting.commented || !npmrc_is_credential(&setting) || !text_starts(key, "//") ||
             !host_parse(&host, key + 2, strcspn(key + 2, "/:"), &ignored) ||
             is_masked(&ruleset->policy->secrets, &host))
             continue;

@@ -124,6 +124,7 @@ static bool announce_ca(const struct network *network, const char *folder, struc
     AUTO_BUFFER struct buffer bundle = {0};
     issuer_add_certificate(network->issuer, &certificate);
     interception_add_bundle(network->interception, buffer_text(&certificate), &bundle);
+    interception_add_listed_cas(network->interception, &certificate);
     interception_add_variables(network->interception, folder, variables);
     return write_pem(folder, INTERCEPTION_CA, &certificate, error) &&
            write_pem(folder, INTERCEPTION_BUNDLE, &bundle, error);

@@ -91,7 +91,7 @@ bool interception_files_add(struct interception_files *files, struct mounts *mou
     if (!interception->terminates)
         return true;
     if (!add_gate(files, args, error) ||
-        !add_ca_file(files, CA_FILE_ALONE, CA_PATH, NULL, args, error) ||
+        !add_ca_file(files, CA_FILE_SHORT, CA_PATH, NULL, args, error) ||
         !add_ca_file(files, CA_FILE_BUNDLE, LOCKDOWN_RUNTIME_FOLDER "/" INTERCEPTION_BUNDLE, NULL,
                      args, error))
         return false;
@@ -109,6 +109,8 @@ static bool fill_ca_file(const struct interception_files *files, const struct ca
     const struct buffer *rest = &store;
     if (file->kind != CA_FILE_KEYSTORE && !fd_write_all(file->fd, certificate, strlen(certificate)))
         return false;
+    if (file->kind == CA_FILE_SHORT)
+        interception_add_listed_cas(files->interception, &store);
     if (file->kind == CA_FILE_BUNDLE)
         rest = &files->interception->roots.pem;
     if (file->kind == CA_FILE_KEYSTORE &&
@@ -116,7 +118,8 @@ static bool fill_ca_file(const struct interception_files *files, const struct ca
         sink_debug(files->interception->sink, "can't add the run's CA to a store of Java's");
         rest = &file->original;
     }
-    return fd_write_all(file->fd, rest->data, rest->size) && lseek(file->fd, 0, SEEK_SET) == 0;
+    return !rest->failed && fd_write_all(file->fd, rest->data, rest->size) &&
+           lseek(file->fd, 0, SEEK_SET) == 0;
 }
 
 bool interception_files_fill(struct interception_files *files, const char *certificate,

@@ -13,7 +13,7 @@
 #define INTERCEPTION_MOST_FILES 12
 
 enum ca_file_kind {
-    CA_FILE_ALONE,
+    CA_FILE_SHORT,
     CA_FILE_BUNDLE,
     CA_FILE_KEYSTORE
 };

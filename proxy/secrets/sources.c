@@ -39,7 +39,7 @@ static void keep_ending_stable(const char *value, char *placeholder)
     memcpy(placeholder + size - ENDING, digest, ENDING);
 }
 
-static bool make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], struct error *error)
+bool secret_make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], struct error *error)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
     size_t size = strlen(value), kept = 0;
@@ -182,7 +182,7 @@ static bool add_secret(const struct policy_secret *secret, struct secret_host_vi
     const char *value = text.size ? secret_source_trim(text.data, text.size, error) : "";
     if (!value || !*value)
         return value != NULL;
-    return secret_value_valid(value, error) && make_placeholder(value, placeholder, error) &&
+    return secret_value_valid(value, error) && secret_make_placeholder(value, placeholder, error) &&
            secret_set_add(set, secret, value, placeholder, error);
 }
 

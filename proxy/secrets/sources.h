@@ -13,6 +13,9 @@
 bool secret_sources_read(const struct policy *policy, struct secret_host_view view,
                          const struct sink *sink, struct secret_set *set, struct error *error)
     MUST_USE;
+/* Makes a random text of the value's length, which is at most SECRET_MAX_BYTES. */
+bool secret_make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], struct error *error)
+    MUST_USE;
 /* Cuts a BOM and surrounding white space off the `size` bytes that a source gave, which are
  * followed by a NUL. Returns the value, or NULL if it holds a NUL itself. */
 char *secret_source_trim(char *text, size_t size, struct error *error);

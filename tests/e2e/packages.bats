@@ -8,6 +8,7 @@ load "$TESTS/lib/service"
 setup_file() {
     ! on_macos || skip 'its registries need an address of their own'
     start_registries
+    shorten_system_cas
     new_certificate "$SERVERS/operator" 'Operator CA' -addext keyUsage=critical,keyCertSign
     release npm lib 1.0.0 "$OLD"
     release npm lib 1.0.1 "$OLD"
@@ -20,6 +21,11 @@ setup_file() {
     release npm huge 1.0.0 "$OLD" '"fault": "huge"'
     release pypi old-style 1.0 "$OLD" '"fault": "html"'
     release go go.test/big/lib v1.0.0 "$OLD"
+    release npm @acme/kit 1.1.0 "$YOUNG"
+    release pypi my-lib 1.1 "$YOUNG"
+    release cargo my_lib 1.1.0 "$YOUNG"
+    release go go.test/Acme/lib v1.1.0 "$YOUNG"
+    release go go.test/Acme/lib v0.0.0-20260101000000-0123456789ab "$YOUNG"
 }
 
 setup() {
@@ -74,6 +80,48 @@ fetch() {
     assert_output '403 403 403 403 403'
     assert_lacks 1.1.0 "$(registry_requests)"
     assert_contains 'Remedy: picket allow package npm:lib@1.1.0' "$(<body)"
+}
+
+@test "no other spelling, method or range gets a refused version" {
+    local urls=(https://{NPM.test,npm.test.,npm.test:443}/lib/-/lib-1.1.0.tgz
+        https://npm.test/{%6cib/-/lib-1.1.0,lib/%2d/lib-1.1.0,lib%2f-%2flib-1.1.0,/lib/-/lib-1.1.0}.tgz
+        https://npm.test/lib/-/lib-1.1.0.{TGZ,tgz/,tgz\;x,%74gz} https://npm.test/lib/-/lib-1.0.0.tgz/../lib-1.1.0.tgz
+        https://npm.test/{@acme/kit/-/,@acme%2Fkit/-/,%40acme%2fkit/-/@acme/}kit-1.1.0.tgz
+        https://files.test/packages/{my_lib-1.1,My.Lib-1.1,my_lib-1.1.0,my_lib-0!1.1}-py3-none-any.whl
+        https://crates.test/dl/{my_lib/1.1.0/download,MY_LIB/1.1.0/download,my_lib-1.1.0.crate}
+        https://go.test/go.test/{!acme,%21acme,Acme}/lib/@v/v1.1.0.zip
+        https://go.test/go.test/!acme/lib/@v/{v0.0.0-20260101000000-0123456789ab,0123456789ab}.zip)
+    local denies='"minimumAge": "0", "deny": ["npm:lib@1.1.0", "npm:@acme/kit@1.1.0", "pypi:my-lib@1.1",
+        "cargo:my-lib@1.1.0", "go:go.test/acme/lib"]' rules
+    for rules in '' "$denies"; do
+        strict_policy "$rules"
+        fetch --path-as-is "${urls[@]}"
+        assert_equal "$(tr ' ' '\n' <<<"$output" | uniq -c | xargs)" "${#urls[@]} 403"
+    done
+    run picket -- curl -sIo body -w '%{http_code} ' "${urls[0]}" --next -so body -w '%{http_code}' -r 1- "${urls[0]}"
+    assert_contains '403 403'
+    assert_equal "$(registry_requests | grep -ciE 'tgz|whl|zip|download|\.crate')" 0
+}
+
+@test "the rules hold over HTTP/2" {
+    command -v node >/dev/null || skip 'Node is not installed'
+    start node "$TESTS/servers/http2_front.js" "$REGISTRIES" "$REGISTRY_ADDRESS" &>/dev/null
+    eventually listening 8443
+    run --separate-stderr picket -- node -e '
+        const session = require("http2").connect("https://npm.test:8443");
+        const ask = (method, path, body) => new Promise((done) => {
+            let status, text = "";
+            session.request({":method": method, ":path": path}, {endStream: !body})
+                .on("response", (fields) => status = fields[":status"]).on("error", () => {})
+                .on("data", (piece) => text += piece).on("close", () => done({status, text})).end(body);
+        });
+        Promise.all([ask("GET", "/lib/-/lib-1.0.0.tgz"), ask("GET", "/lib/-/lib-1.1.0.tgz"),
+            ask("PUT", "/lib", "{}"), ask("GET", "/newcomer", "loot"), ask("GET", "/lib")]).then((all) => {
+            console.log(all.map((reply) => reply.status) + " " + Object.keys(JSON.parse(all[4].text).versions));
+            session.close();
+        })'
+    assert_output '200,403,403,403,200 1.0.0,1.0.1'
+    assert_equal "$(registry_requests | grep -cE 'PUT|1.1.0|newcomer')" 0
 }
 
 @test "the command in the summary lifts the age for that version alone" {
@@ -193,9 +241,9 @@ fetch() {
     assert_equal "$(picket packages list --json | jq -c '.[] | [.purl, .sha256, .size, .verdict,
         (.ageSeconds / 86400 | floor)]')" '["pkg:npm/lib@1.0.0","'"$sum\",$(wc -c <body | xargs)"',"fetched",30]'
     fetch "$(tarball lib 1.0.0)" "$(tarball lib 1.1.0)"
-    assert_equal "$(picket packages list --cyclonedx | jq -c '[.bomFormat, .specVersion,
-        (.components[] | .type, .name, .version, .hashes[0].content)]')" \
-        '["CycloneDX","1.5","library","lib","1.0.0","'"$sum"'"]'
+    assert_equal "$(picket packages list --cyclonedx | jq -c '[.bomFormat, .specVersion, .version,
+        (.components[] | .type, .name, .version, .hashes[0].alg, .hashes[0].content)]')" \
+        '["CycloneDX","1.5",1,"library","lib","1.0.0","SHA-256","'"$sum"'"]'
 }
 
 @test "private caches persist for one project, and the user's own can't be written" {
@@ -278,6 +326,33 @@ fetch() {
     assert_contains variable=npm_
     assert_lacks "$REGISTRY_TOKEN"
     assert_lacks anotherMadeUp
+}
+
+@test "each credential in ~/.npmrc is a secret for its own registry, or is overwritten" {
+    local password auth line
+    password=$(printf %s "$REGISTRY_TOKEN" | base64) auth=$(printf %s "me:$REGISTRY_TOKEN" | base64)
+    printf '%s\r\n' $'\xef\xbb\xbf'"//private.test/repository/npm/:_authToken = \"$REGISTRY_TOKEN\"" \
+        "//private.test/a/:_password=$password" "//private.test/b/:_auth=$auth ; mine" \
+        '# //old.test/:_authToken=madeUpRetired' '_authToken=madeUpHostless' \
+        '//other.test:8443/:_authToken=madeUpElsewhere' '//npm.test/:_authToken=${OWN}' >"$HOME/.npmrc"
+    run picket -- sh -c 'cat ~/.npmrc; env'
+    for line in "$REGISTRY_TOKEN" "$password" "$auth" madeUp NPMRC_CREDENTIAL; do
+        assert_lacks "$line"
+    done
+    assert_contains '//npm.test/:_authToken=${OWN}'
+    assert_contains "a credential in ~/.npmrc is hidden and won't be sent"
+    run --separate-stderr picket -- sh -c '
+        value() { sed -n "$1p" ~/.npmrc | cut -d= -f2- | tr -d "\"\r" | awk "{print \$1}"; }
+        get() { curl -so body -w "%{http_code} " "$@"; }
+        get -H "Authorization: Bearer $(value 1)" "$1"
+        get -u "me:$(value 2 | base64 -d)" "$1"
+        get -H "Authorization: Basic $(value 3)" "$1"
+        get -H "Authorization: Bearer $(value 1)" https://npm.test/lib
+        get -H "Authorization: Bearer $(value 6)" "$1"' - https://private.test/repository/npm/lib
+    assert_output '200 200 200 403 403 '
+    strict_policy '' '"remove": {"secrets": ["NPMRC_TOKEN"]}'
+    run picket -- true
+    assert_contains 'the command can read the token for private.test in ~/.npmrc'
 }
 
 @test "the service applies the top level's rules to every client, and counts packages" {

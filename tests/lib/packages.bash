@@ -4,6 +4,8 @@
 export REGISTRIES=$SCRATCH/registries REGISTRY_ADDRESS=198.51.100.20
 export REGISTRY_TOKEN=npm_madeUpTokenForTheTests0123456789
 export OLD=$((30 * 86400)) YOUNG=7200
+# With this, npm leaves out the machine's global settings, which may have a cafile.
+export PREFIX=$REGISTRIES
 REGISTRY_HOSTS='"allowedDomains": ["npm.test", "private.test", "index.test", "files.test",
     "crates.test", "go.test"]'
 KNOWN_REGISTRIES='"registries": {"npm.test": "npm", "private.test/repository/npm": "npm",
@@ -20,6 +22,14 @@ start_registries() {
     start python3 "$TESTS/servers/package_registries.py" "$REGISTRIES" "$REGISTRY_ADDRESS" \
         >"$REGISTRIES/output" 2>&1
     eventually test -e "$REGISTRIES/ready" || fail "$(<"$REGISTRIES/output")"
+}
+
+# Leaves the system one CA. picket parses them all in each run, and curl and pip for each connection.
+shorten_system_cas() {
+    local bundle=/etc/ssl/certs/ca-certificates.crt
+    [[ -w $bundle ]] || return 0
+    new_certificate "$SERVERS/system" 'System CA'
+    cat "$SERVERS/system.crt" >"$bundle"
 }
 
 # release KIND NAME VERSION AGE [MEMBERS]: the age is in seconds, or null.

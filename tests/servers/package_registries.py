@@ -6,6 +6,8 @@
     go.test                     Go's module proxy, which redirects zips of "big" modules to /blobs
     private.test/repository/npm npm again, for those who have the token in FOLDER/token
 
+While FOLDER/locked exists, all but files.test want that token, bare or as the password of "me".
+
 FOLDER/catalog.jsonl has a line for each version: kind, name, version, age (in seconds, or null for
 no date), and perhaps script, needs, padding or fault. Requests are logged in FOLDER/requests.
 """
@@ -169,7 +171,7 @@ def crate(entry):
 def cargo(path, base, _accept):
     parts = path.split("/")
     if path == "/index/config.json":
-        return json.dumps({"dl": f"{base}/dl"}), "application/json"
+        return json.dumps({"dl": f"{base}/dl", "auth-required": (FOLDER / "locked").exists()}), "application/json"
     if parts[1] == "dl":
         entry = versions_of("cargo", parts[2]).get(parts[3])
         return entry and (crate(entry), "application/octet-stream")
@@ -224,6 +226,12 @@ def answer(site, path, base, accept, compress, _size):
     return body, fields
 
 
+def is_authorized(credentials):
+    token = (FOLDER / "token").read_text().strip()
+    basic = base64.b64encode(f"me:{token}".encode()).decode()
+    return credentials in (token, f"Bearer {token}", f"Basic {basic}")
+
+
 class Registry(http.server.BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -245,9 +253,11 @@ class Registry(http.server.BaseHTTPRequestHandler):
             log.write(f"{self.command} {host}{self.path}\n".encode())
         path, base = urllib.parse.unquote(self.path.partition("?")[0]), f"{self.scheme}://{host}"
         if host == "private.test":
-            if credentials != "Bearer " + (FOLDER / "token").read_text().strip():
+            if not is_authorized(credentials):
                 return self.reply(401, fields={"WWW-Authenticate": "Bearer"})
             path, base = path.removeprefix("/repository/npm"), base + "/repository/npm"
+        elif host != "files.test" and (FOLDER / "locked").exists() and not is_authorized(credentials):
+            return self.reply(401, fields={"WWW-Authenticate": 'Basic realm="packages"'})
         if self.command == "PUT":
             return self.reply(201, b"{}", {"Content-Type": "application/json"})
         if host == "go.test" and "/big/" in path and path.endswith(".zip") and "blobs" not in path:

@@ -10,6 +10,7 @@ MODULES=$BUILD_ROOT/npm/managers/node_modules
 setup_file() {
     local name
     start_registries
+    shorten_system_cas
     for name in lib @acme/kit; do
         release npm "$name" 1.0.0 "$OLD"
         release npm "$name" 1.1.0 "$YOUNG"
@@ -42,6 +43,7 @@ setup() {
 
 teardown() {
     chmod -R u+w "$HOME"
+    rm -f "$REGISTRIES/locked"
     common_teardown
 }
 
@@ -50,7 +52,7 @@ need() {
 }
 
 node_versions() {
-    node -p 'require("lib") + " " + require("@acme/kit")'
+    cut -d"'" -f2 node_modules/{lib,@acme/kit}/index.js | xargs
 }
 
 # walk_through KIND:NAME OSV-ECOSYSTEM OLD NEW INSTALLED: the test defines `resolve`, `from_lock`
@@ -133,8 +135,17 @@ walk_through_node() {
     walk_through_node bun.lock install 'install --frozen-lockfile' bun
 }
 
-@test "pip" {
-    export PIP_INDEX_URL=https://index.test/simple/ PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_RETRIES=0
+# lock_registries VARIABLE HOST: from now on they want the token, which is a secret for that host.
+lock_registries() {
+    touch "$REGISTRIES/locked"
+    export "$1=$REGISTRY_TOKEN"
+    strict_policy '' '"secrets": {"'"$1"'": {"hosts": ["'"$2"'"]}}'
+}
+
+@test "pip, with a private index's token" {
+    lock_registries INDEX_TOKEN index.test
+    export PIP_INDEX_URL=https://me:$REGISTRY_TOKEN@index.test/simple/
+    export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_RETRIES=0
     resolve() {
         picket "$@" -- python3 -m pip install --target vendor --report report.json My_Lib &&
             jq -r '.install[].download_info.url' report.json >requirements.txt
@@ -153,9 +164,11 @@ walk_through_node() {
     [[ ! -e vendor ]]
 }
 
-@test "uv" {
+@test "uv, with a private index's token" {
     need uv
-    export UV_DEFAULT_INDEX=https://index.test/simple UV_PYTHON=/usr/bin/python3
+    lock_registries UV_INDEX_OWN_PASSWORD index.test
+    export UV_INDEX_OWN_USERNAME=me
+    export UV_DEFAULT_INDEX=own=https://index.test/simple UV_PYTHON=/usr/bin/python3
     printf '[project]\nname = "app"\nversion = "1"\ndependencies = ["my-lib"]\n' >pyproject.toml
     resolve() { picket "$@" -- uv sync; }
     from_lock() { picket -- uv sync --frozen; }
@@ -164,11 +177,13 @@ walk_through_node() {
     walk_through pypi:my-lib PyPI 1.0 1.1 1.0
 }
 
-@test "cargo, with the user's own settings" {
+@test "cargo, with the user's own settings and token" {
     need "$BUILD_ROOT/tools.d/package-managers/bin/cargo"
+    lock_registries CARGO_REGISTRIES_OWN_TOKEN crates.test
     mkdir "$HOME/.cargo" src
     touch src/lib.rs
     printf '[registries.own]\nindex = "sparse+https://crates.test/index/"\n' >"$HOME/.cargo/config.toml"
+    echo 'credential-provider = "cargo:token"' >>"$HOME/.cargo/config.toml"
     printf '[package]\nname = "app"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\n%s\n' \
         'my_lib = { version = "1", registry = "own" }' >Cargo.toml
     resolve() { picket "$@" -- cargo fetch; }
@@ -206,10 +221,6 @@ walk_through_node() {
     unset npm_config_registry
     printf '%s\n' 'registry=https://private.test/repository/npm/' \
         "//private.test/repository/npm/:_authToken=$REGISTRY_TOKEN" >"$HOME/.npmrc"
-    run picket -- true
-    assert_contains 'the command can read the token for private.test in ~/.npmrc'
-    strict_policy '' '"secrets": {"PRIVATE_TOKEN": {"hosts": ["private.test"],
-        "maskFiles": ["~/.npmrc"], "pattern": "^//private.test/.*:_authToken=(.*)"}}'
     run picket -- npm install nosy lib@2.0.0-beta.1
     assert_success
     assert_lacks 'can read the token'

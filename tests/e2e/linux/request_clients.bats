@@ -58,6 +58,25 @@ fetches() {
     [[ -e node_modules/fine/index.js ]]
 }
 
+@test "npm is given a cafile only if its own settings would replace Node's CAs" {
+    local file
+    printf '; cafile=old.pem\ncache=here\n' >~/.npmrc
+    PREFIX=$OUTSIDE run -1 picket -- printenv npm_config_cafile
+    run -0 --separate-stderr picket -c 'grep -c BEGIN "$NODE_EXTRA_CA_CERTS"'
+    assert_output 2
+    mkdir -p sub "$OUTSIDE/node/"{bin,etc} ~/global/etc
+    install /dev/null "$OUTSIDE/node/bin/npm"
+    echo 'prefix = ~/global' >"$OUTSIDE/node/npmrc"
+    export PREFIX=$OUTSIDE/node PATH=$OUTSIDE/node/bin:$PATH NPM_config_userconfig=~/moved
+    for file in .npmrc ~/global/etc/npmrc "$PREFIX/etc/npmrc" ~/moved; do
+        printf '\xef\xbb\xbfca[] = "text"\r\n' >"$file"
+        (cd sub && picket --settings ../fence.json -- printenv npm_config_cafile)
+        rm "$file"
+    done
+    run -1 picket -- printenv npm_config_cafile
+    NPM_CONFIG_CA=text picket -- printenv npm_config_cafile
+}
+
 @test "pip" {
     publish_pip fine
     PIP_CONFIG_FILE=/dev/null run -0 picket -- python3 -m pip download -q --disable-pip-version-check \
