@@ -84,7 +84,8 @@ static void search_installations(struct ca_search *search, const char *program, 
         if (access(path, X_OK) != 0)
             continue;
         path_resolve(path, NULL, top);
-        if (path_up(top) && path_up(top))
+        path_up(top);
+        if (path_up(top))
             search_file(search, top, name);
     }
 }

@@ -7,7 +7,7 @@
 #include "launcher/npmrc.h"
 #include "proxy/secrets/sources.h"
 
-struct credential {
+struct npm_credential {
     char host[ENDPOINT_TEXT_SIZE]; /* with its port, if the line has one */
     struct endpoint target;
     bool encoded;
@@ -27,7 +27,7 @@ const struct rule *npm_tokens_file(const struct policy *policy)
 }
 
 /* `_password` is in Base64, and so is `_auth`, which is USER:PASSWORD. */
-static bool read_credential(const struct npmrc_setting *setting, struct credential *credential)
+static bool read_credential(const struct npmrc_setting *setting, struct npm_credential *credential)
 {
     struct error ignored;
     size_t size = setting->value_size;
@@ -50,7 +50,7 @@ static bool read_credential(const struct npmrc_setting *setting, struct credenti
 }
 
 static const struct secret *find_secret(const struct secret_set *set,
-                                        const struct credential *credential)
+                                        const struct npm_credential *credential)
 {
     for (size_t i = 0; i < set->count; i++)
         if (text_equal(set->items[i].value, credential->secret) &&
@@ -59,7 +59,7 @@ static const struct secret *find_secret(const struct secret_set *set,
     return NULL;
 }
 
-static bool add_secret(const struct rule *file, const struct credential *credential,
+static bool add_secret(const struct rule *file, const struct npm_credential *credential,
                        struct secret_set *set, struct error *error)
 {
     char name[32], placeholder[SECRET_MAX_BYTES + 1];
@@ -71,8 +71,8 @@ static bool add_secret(const struct rule *file, const struct credential *credent
 }
 
 /* The placeholder is as long as the value, so only Base64's padding can make a difference. */
-static bool write_placeholder(struct credential *credential, const char *placeholder, char *value,
-                              size_t size, struct error *error)
+static bool write_placeholder(struct npm_credential *credential, const char *placeholder,
+                              char *value, size_t size, struct error *error)
 {
     AUTO_BUFFER struct buffer shown = {0};
     memcpy(credential->secret, placeholder, strlen(credential->secret));
@@ -91,7 +91,7 @@ bool npm_tokens_mask(const struct rule *file, char *text, struct secret_set *set
                      const struct sink *sink, bool *changed, struct error *error)
 {
     struct npmrc_setting setting;
-    struct credential credential;
+    struct npm_credential credential;
     bool ok = true, warned = false;
     for (const char *at = text; ok && npmrc_next(&at, &setting);) {
         if (!npmrc_is_credential(&setting))
