@@ -149,6 +149,8 @@ needs_no_trust() {
     policy '{"filesystem": {"denyRead": ["**/private"]}}'
     cd src
     run -0 picket config plan --platform macos
+    # The profile spells each letter in both cases.
+    output=$(sed -E 's/\[[A-Z]([a-z])\]/\1/g; s/\(([a-z])\|[^)]*\)/\1/g' <<<"$output")
     assert_equal "$(grep -c 'project/src(.*/private' <<<"$output")" 0
     [[ $(grep -c 'project(.*/private' <<<"$output") -gt 0 ]]
 }
