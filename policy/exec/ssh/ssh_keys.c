@@ -49,7 +49,7 @@ static bool protect_ssh_folder(const struct key_protection *keys, const char *ho
         return true;
     path_resolve(home, NULL, resolved);
     /* The second pattern makes the scan find the targets of symlinks in the folder. */
-    return fs_set_add_pattern(keys->rules, &hidden, resolved, "{.ssh,.ssh/id_*}", keys->error) &&
+    return fs_set_add_pattern(keys->rules, &hidden, resolved, "{.ssh,.ssh/*}", keys->error) &&
            fs_set_add_pattern(keys->rules, &public, resolved, PUBLIC_FILES, keys->error) &&
            add_deny(keys, FS_DENY_WRITE, home, "{.ssh,.ssh/*}");
 }

@@ -185,6 +185,15 @@ END
         'KEPT=/usr/share LD_LIBRARY_PATH=/usr/local/lib'
 }
 
+@test "a key that ~/.ssh only links to is hidden where it lies" {
+    echo private >work-key
+    echo public >work-key.pub
+    ln -s "$PWD"/work-key{,.pub} "$SERVER/.ssh/"
+    inside <<<'cat work-key 2>/dev/null || echo hidden; cat work-key.pub "$SERVER/.ssh/work-key.pub"'
+    rm "$SERVER"/.ssh/work-key{,.pub}
+    assert_output $'hidden\npublic\npublic'
+}
+
 @test "files that the configuration names in passing are protected too" {
     touch twin twin.pub by-user for-jump connect.sh check.sh direct.sh notes
     ln -s "$PWD" "$SERVER/project"
