@@ -143,3 +143,16 @@ bool file_make_folders(const char *path, mode_t mode, struct error *error)
     }
     return make_folder(path, mode) || fail_errno(error, "can't make the folder %s", path);
 }
+
+bool file_is_same(const char *path, const char *other)
+{
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+bool file_is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}

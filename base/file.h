@@ -19,3 +19,7 @@ bool file_replace_name(const char *path, const void *bytes, size_t size, mode_t 
                        struct error *error) MUST_USE;
 /* Makes a folder and its missing parents. */
 bool file_make_folders(const char *path, mode_t mode, struct error *error) MUST_USE;
+/* Whether both paths lead to one file, which exists. */
+bool file_is_same(const char *path, const char *other);
+/* Whether the path leads to a regular file that this user may run. */
+bool file_is_program(const char *path);

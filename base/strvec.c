@@ -71,6 +71,17 @@ void strvec_remove(struct strvec *vector, size_t index)
     vector->count--;
 }
 
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strvec_sort(struct strvec *vector)
+{
+    if (vector->count)
+        qsort((void *)vector->items, vector->count, sizeof *vector->items, compare_texts);
+}
+
 bool strvec_has(const struct strvec *vector, const char *text)
 {
     for (size_t i = 0; i < vector->count; i++)

@@ -23,6 +23,8 @@ void strvec_add_all(struct strvec *vector, const char *const *texts);
 #define strvec_add_each(vector, ...)                                                               \
     strvec_add_all(vector, (const char *const[]){__VA_ARGS__, NULL})
 void strvec_remove(struct strvec *vector, size_t index);
+/* Sorts the strings as strcmp orders them. */
+void strvec_sort(struct strvec *vector);
 bool strvec_has(const struct strvec *vector, const char *text);
 
 void strvec_encode(const struct strvec *vector, struct buffer *out);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include "base/ascii.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -185,8 +186,7 @@ void text_add_shell(struct buffer *out, const char *text)
 {
     /* `=` is left out: it makes a first word an assignment, and zsh expands it at the start of a
      * word. */
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+.,/:@";
+    static const char plain[] = ALPHANUMERIC "_-+.,/:@";
     if (*text && !text[strspn(text, plain)]) {
         buffer_add_text(out, text);
         return;

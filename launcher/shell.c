@@ -1,8 +1,8 @@
 #include "launcher/shell.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct shell {
@@ -24,12 +24,6 @@ static const struct shell *shell_named(const char *path)
     return NULL;
 }
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 static bool find_user_shell(const struct context *context, char out[PATH_MAX], struct error *error)
 {
     const char *path = context_variable(context, "SHELL");
@@ -40,7 +34,7 @@ static bool find_user_shell(const struct context *context, char out[PATH_MAX], s
     if (!shell_named(path))
         return fail(error, "--shell user takes sh, bash, dash, ksh, zsh or fish, but $SHELL is %s",
                     path);
-    return is_program(path) || fail(error, "$SHELL is %s, which is not a program", path);
+    return file_is_program(path) || fail(error, "$SHELL is %s, which is not a program", path);
 }
 
 /* The system's own bash comes before PATH, which a project may have put its own folders on. */
@@ -49,7 +43,7 @@ static void find_default_shell(const struct context *context, char out[PATH_MAX]
     const char *lists[] = {"/bin:/usr/bin", context_variable(context, "PATH")};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         while (path_list_next_absolute(&lists[i], "bash", out))
-            if (is_program(out))
+            if (file_is_program(out))
                 return;
     text_copy(out, PATH_MAX, "/bin/sh");
 }

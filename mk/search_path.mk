@@ -7,6 +7,6 @@ LIBRARY_FOLDERS = $(sort $(patsubst $(abspath $(SYSROOT))/%,/%,\
 	$(foreach name,$(LINKED) $(LOADED),$(shell $(PKG_CONFIG) --variable=libdir $(name)))))
 only_if_system = $(if $(filter-out /usr/lib% /lib%,$(1)),,$(1))
 RPATH ?= $(call only_if_system,$(LIBRARY_FOLDERS))
-$(BUILD)/picket $(BUILD)/picket-net: private PLATFORM_LDFLAGS += \
+$(BUILD)/picket $(BUILD)/picket-net $(BUILD)/picket-ssh: private PLATFORM_LDFLAGS += \
 	$(foreach folder,$(RPATH),-Wl,--disable-new-dtags,-rpath,$(folder))
 endif

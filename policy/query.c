@@ -1,5 +1,6 @@
 #include "policy/query.h"
 
+#include "base/ascii.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/env_rules.h"
@@ -260,8 +261,7 @@ static bool query_request(const struct ruleset *ruleset, const struct query *que
 {
     char method[32];
     struct url url;
-    size_t length =
-        strspn(query->subject, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_");
+    size_t length = strspn(query->subject, LETTERS "-_");
     if (!length || length >= sizeof method || query->subject[length] != ' ')
         return fail(error, "give a method and a URL, like 'GET https://example.com/docs'");
     for (size_t i = 0; i < length; i++)

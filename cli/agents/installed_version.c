@@ -1,5 +1,6 @@
 #include "cli/agents/installed_version.h"
 
+#include "base/ascii.h"
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/path.h"
@@ -15,7 +16,6 @@
 #include <unistd.h>
 
 #define PATIENCE_MS 20000
-#define DIGITS "0123456789"
 
 bool installed_version_find(const struct context *context, const char *name, char path[PATH_MAX])
 {

@@ -62,11 +62,6 @@ static void add_readable(const struct sandbox_status *status, struct buffer *out
     add_words("  ports: ", &status->urls, out);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* A socket that has gone, or that is not the user's own to use, is no sandbox of theirs. */
 static int describe_all(const struct strvec *keys, bool json, struct strvec *entries)
 {
@@ -97,8 +92,7 @@ static int list_main(const struct invocation *invocation)
     if (!manage_list(&keys, &error))
         return cli_fail(&error);
     int status = describe_all(&keys, flags->json, &entries);
-    if (entries.count)
-        qsort(entries.items, entries.count, sizeof *entries.items, compare_texts);
+    strvec_sort(&entries);
     buffer_add_text(&out, flags->json     ? "["
                           : entries.count ? ""
                                           : "No named sandbox is running.\n");

@@ -3,17 +3,6 @@
 #include "base/text.h"
 #include <string.h>
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static void sort_texts(struct strvec *texts)
-{
-    if (texts->count)
-        qsort((void *)texts->items, texts->count, sizeof *texts->items, compare_texts);
-}
-
 /* Drops the comma after the last member, which some JSONC parsers refuse, and adds `text`. */
 static void close_with(struct buffer *out, const char *text)
 {
@@ -94,9 +83,9 @@ static void add_preamble(const struct learned_policy *learned, struct buffer *ou
 
 void learned_policy_describe(const struct learned_policy *learned, struct buffer *out)
 {
-    sort_texts(learned->hosts);
-    sort_texts(learned->requests);
-    sort_texts(learned->written);
+    strvec_sort(learned->hosts);
+    strvec_sort(learned->requests);
+    strvec_sort(learned->written);
     add_preamble(learned, out);
     buffer_add_text(out, "{\n");
     if (learned->extends) {

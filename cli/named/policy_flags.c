@@ -35,11 +35,6 @@ static bool add_value(const struct option_spec *option, const char *value,
     return true;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 bool policy_flags_list(const struct invocation *invocation, const struct context *context,
                        struct strvec *flags, struct error *error)
 {
@@ -63,7 +58,6 @@ bool policy_flags_list(const struct invocation *invocation, const struct context
             if (!add_value(option, values[j], context, flags, error))
                 return false;
     }
-    if (flags->count)
-        qsort(flags->items, flags->count, sizeof *flags->items, compare_texts);
+    strvec_sort(flags);
     return !flags->failed || fail_memory(error);
 }

@@ -1,27 +1,13 @@
 #include "launcher/init/close_fds.h"
 
 #include "base/fd.h"
-#include <sys/resource.h>
-#include <sys/syscall.h>
+#include "base/linux/close_range.h"
 #include <unistd.h>
 
 struct kept {
     int fds[LAUNCH_MAX_INHERITED + LAUNCH_FD_COUNT + 1];
     size_t count;
 };
-
-/* Before Linux 5.9 there is no close_range. */
-static bool close_between(int first, int last)
-{
-    struct rlimit limit;
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
-        return true;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return false;
-    for (int fd = first; fd <= last && (rlim_t)fd < limit.rlim_cur; fd++)
-        close(fd);
-    return true;
-}
 
 static int compare_fds(const void *a, const void *b)
 {

@@ -1,5 +1,6 @@
 #include "launcher/init/protocol/ssh_helper.h"
 
+#include "base/ascii.h"
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/table.h"
@@ -16,7 +17,7 @@
 #define CONNECT_FLAG "--connect"
 #define SSH_FAILED 255
 #define MOST_REPLY_BYTES 8192
-#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-:"
+#define HOST_CHARACTERS ALPHANUMERIC "._-:"
 
 static int print_error(const struct error *error)
 {

@@ -1,11 +1,10 @@
 #include "launcher/named/name.h"
 
+#include "base/ascii.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "launcher/control_socket.h"
 #include "policy/project.h"
-
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 bool sandbox_name_is_valid(const char *text)
 {

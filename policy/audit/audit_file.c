@@ -1,5 +1,6 @@
 #include "policy/audit/audit_file.h"
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -15,7 +16,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DAY_SECONDS 86400
 #define DATE_SIZE sizeof "2000-01-01"
 #define CLAIM_SECONDS 60
 #define HEAD_SIZE 32768 /* longer than any record */
@@ -82,11 +82,6 @@ static bool is_date(const char *text)
     return true;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void audit_file_earlier(const struct audit_file *file, struct strvec *out)
 {
     char folder[PATH_MAX];
@@ -101,8 +96,7 @@ void audit_file_earlier(const struct audit_file *file, struct strvec *out)
             is_date(entry->d_name + length + 1))
             strvec_printf(out, "%s%s", file->path, entry->d_name + length);
     closedir(listing);
-    if (out->count)
-        qsort((void *)out->items, out->count, sizeof *out->items, compare_texts);
+    strvec_sort(out);
 }
 
 /* Whether the line is a record, or the start of one that was cut short. */
@@ -165,7 +159,7 @@ static void delete_old_days(const struct audit_file *file, int folder, time_t no
 {
     AUTO_STRVEC struct strvec earlier = {0};
     char oldest[DATE_SIZE];
-    format_date(now - (time_t)file->keep_days * DAY_SECONDS, oldest);
+    format_date(now - (time_t)file->keep_days * SECONDS_PER_DAY, oldest);
     audit_file_earlier(file, &earlier);
     for (size_t i = 0; i < earlier.count; i++)
         if (strcmp(earlier.items[i] + strlen(file->path) + 1, oldest) < 0 &&
@@ -244,7 +238,7 @@ static bool reopen_log(struct audit_file *file, const struct log_place *place, c
 bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
 {
     char first[DATE_SIZE], today[DATE_SIZE];
-    bool same_day = now / DAY_SECONDS == file->checked / DAY_SECONDS;
+    bool same_day = now / SECONDS_PER_DAY == file->checked / SECONDS_PER_DAY;
     if (file->fd >= 0 && (file->is_stream || now == file->checked ||
                           (same_day && names_fd(AT_FDCWD, file->path, 0, file->fd)))) {
         file->checked = now;
@@ -261,7 +255,7 @@ bool audit_file_open(struct audit_file *file, time_t now, struct error *error)
     format_date(now, today);
     if (first[0] && strcmp(first, today) < 0) {
         if (has_stale_claim(file, first, now))
-            format_date(now - DAY_SECONDS, first);
+            format_date(now - SECONDS_PER_DAY, first);
         rotate_log(file, place.folder, first);
         if (!reopen_log(file, &place, first, error))
             return false;

@@ -27,9 +27,6 @@ bool log_place_find(struct log_place *place, const struct context *context, cons
 void log_place_close(struct log_place *place);
 #define AUTO_LOG_PLACE __attribute__((cleanup(log_place_close)))
 
-/* Returns the descriptor that /dev/fd/N, /dev/stdout or the like names, or -1 for any other
- * path. */
-int log_file_descriptor(const char *path);
 /* An inherited descriptor is duplicated, since a socket can't be reopened and a file would lose its
  * offset. Anything else is opened with O_APPEND and O_NONBLOCK, and a new file gets mode 0600.
  * Unless `is_stream` is set, the result is a regular file that can be read too, and the caller must

@@ -1,6 +1,7 @@
 /* Matches a pattern's words against a command's, skipping the options between them. */
 #include "policy/exec/command_pattern.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/exec/command_options.h"
 #include "policy/exec/shell/wrappers.h"
@@ -104,7 +105,6 @@ static bool may_hide(const struct word_match *match, const struct pattern_word *
 /* Alternative spellings of programs, subcommands and options. A deny matches all of them, but an
  * allow matches only the spelling that it gives. */
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define VERSIONED_PROGRAMS "python# pypy# pip# perl# ruby# gem# php#"
 /* Others, such as find and terraform, have long options with one dash. */
 #define CLUSTERING_PROGRAMS "rm cp mv chmod chown chgrp git"

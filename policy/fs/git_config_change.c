@@ -2,11 +2,11 @@
  * existing remote leads. All other entries must stay as they are, and in the same order. */
 #include "policy/fs/git_config.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/fs/fs_glob.h"
 #include <string.h>
 
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define WORD_CHARACTERS ALPHANUMERIC "._-"
 
 enum git_value {

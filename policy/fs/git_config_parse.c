@@ -1,9 +1,9 @@
 #include "policy/fs/git_config.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include <string.h>
 
-#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define NAME_CHARACTERS LETTERS "0123456789-"
 #define BLANKS " \t"
 

@@ -1,5 +1,6 @@
 #include "policy/load/field_parse.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/git_rules.h"
@@ -77,8 +78,7 @@ static bool valid_variable(const char *text, struct error *error)
 
 static bool valid_client_name(const char *text, struct error *error)
 {
-    size_t length =
-        strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
+    size_t length = strspn(text, ALPHANUMERIC "._-");
     return (!text[length] && length <= 64) ||
            fail(error, "\"%.100s\" is not a name of up to 64 letters, digits, '.', '_' and '-'",
                 text);
@@ -100,8 +100,7 @@ static bool valid_header(const char *text, struct error *error)
 {
     static const char *const reserved[] = {"host", "connection", "upgrade", "content-length",
                                            "transfer-encoding"};
-    size_t length =
-        strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
+    size_t length = strspn(text, ALPHANUMERIC "-_");
     if (text[length] || length > 128)
         return fail(error, "give a header's name alone, like \"X-Api-Token\"");
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
@@ -179,7 +178,8 @@ static char *normal_form(const struct field *field, const char *text, struct are
     size_t length = strlen(text);
     if (field->choices || field_holds_hosts(field) || field->syntax == SYNTAX_COUNTRY ||
         field->syntax == SYNTAX_REQUEST || field->syntax == SYNTAX_PACKAGE ||
-        field->syntax == SYNTAX_AGE || field->syntax == SYNTAX_REGISTRY || field->syntax == SYNTAX_GIT_REPOSITORY || field->syntax == SYNTAX_GIT_PUSH) {
+        field->syntax == SYNTAX_AGE || field->syntax == SYNTAX_REGISTRY ||
+        field->syntax == SYNTAX_GIT_REPOSITORY || field->syntax == SYNTAX_GIT_PUSH) {
         for (; *text == ' ' || *text == '\t'; length--)
             text++;
         while (length && (text[length - 1] == ' ' || text[length - 1] == '\t'))

@@ -1,25 +1,20 @@
 #include "policy/net/git_request.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include <string.h>
 
 #define HEX "0123456789abcdef"
 #define MAX_DECODINGS 3
-#define LFS_PATH "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789/-_"
-
-static int hex_value(char c)
-{
-    const char *digit = c ? strchr(HEX, c >= 'A' && c <= 'F' ? c | 0x20 : c) : NULL;
-    return digit ? (int)(digit - HEX) : -1;
-}
+#define LFS_PATH ALPHANUMERIC "/-_"
 
 /* A NUL becomes a slash, which ends a name as well. */
 static void decode_in_place(char *text)
 {
     char *out = text;
     for (; *text; text++) {
-        bool escaped = *text == '%' && hex_value(text[1]) >= 0 && hex_value(text[2]) >= 0;
-        int c = escaped ? hex_value(text[1]) * 16 + hex_value(text[2]) : *text;
+        bool escaped = *text == '%' && hex_digit(text[1]) >= 0 && hex_digit(text[2]) >= 0;
+        int c = escaped ? hex_digit(text[1]) * 16 + hex_digit(text[2]) : *text;
         *out++ = (char)(c ? c : '/');
         text += escaped ? 2 : 0;
     }

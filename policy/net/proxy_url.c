@@ -1,5 +1,6 @@
 #include "policy/net/proxy_url.h"
 
+#include "base/ascii.h"
 #include "base/file.h"
 #include "base/text.h"
 #include <string.h>
@@ -60,7 +61,7 @@ static struct url_parts split_text(const char *text)
 /* Whether the text is `${NAME}`. If so, the name is copied out. */
 static bool is_variable_reference(struct url_part text, char name[NAME_SIZE])
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+    static const char letters[] = ALPHANUMERIC "_";
     if (text.size < 4 || text.size - 3 >= NAME_SIZE || !text_starts(text.at, "${") ||
         text.at[text.size - 1] != '}' || strspn(text.at + 2, letters) != text.size - 3)
         return false;

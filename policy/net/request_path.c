@@ -1,5 +1,6 @@
 #include "policy/net/request_path.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include <string.h>
 
@@ -7,14 +8,6 @@
 #define ENCODED_SLASH '\x01'
 #define SCOPE_SLASH '\x02' /* the encoded slash in `@scope%2fname` */
 #define WILDCARD '\x03'
-
-static int hex_digit(char c)
-{
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    c |= 0x20;
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
 
 /* The byte for which the %XX at `at` stands, or -1. */
 static int escaped_byte(const char *at, const char *end)

@@ -1,5 +1,6 @@
 #include "policy/net/url.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include <string.h>
 
@@ -25,8 +26,7 @@ static uint16_t default_port(const char *scheme)
 /* Returns what follows the scheme. */
 static const char *take_scheme(struct url *url, const char *text)
 {
-    size_t length =
-        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.");
+    size_t length = strspn(text, ALPHANUMERIC "+-.");
     memset(url->scheme, 0, sizeof url->scheme);
     if (length >= sizeof url->scheme || !text_starts(text + length, "://"))
         return text;

@@ -4,10 +4,9 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/ascii.h"
 #include "policy/packages/package.h"
 
-#define DIGITS "0123456789"
-#define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
 #define METADATA_MAX_BYTES ((size_t)128 << 20)
 #define METADATA_TOO_LARGE "it is larger than 128 MiB"
 #define METADATA_MAX_RELEASES 200000

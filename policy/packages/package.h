@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/error.h"
 
 #define PACKAGE_NAME_SIZE 256
@@ -10,7 +11,6 @@
 #define PACKAGE_FILE_SIZE 256
 #define PACKAGE_TEXT_SIZE (PACKAGE_NAME_SIZE + PACKAGE_VERSION_SIZE + 8)
 #define PACKAGE_DATE_SIZE 32
-#define SECONDS_PER_DAY INT64_C(86400)
 
 struct package {
     const struct ecosystem *ecosystem;

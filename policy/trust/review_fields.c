@@ -1,5 +1,6 @@
 #include "policy/trust/review_fields.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/load/rule_list.h"
@@ -119,7 +120,7 @@ static bool stays_on_loopback(const struct review *review, const struct rule *en
 /* Whether two command rules may name one program. Only plain first words are told apart. */
 static bool may_name_same_program(const char *one, const char *other)
 {
-    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-";
+    static const char plain[] = ALPHANUMERIC "_+-";
     size_t first = strspn(one, plain), second = strspn(other, plain);
     if (!first || !second || (one[first] && one[first] != ' ') ||
         (other[second] && other[second] != ' '))

@@ -1,11 +1,10 @@
 #include "proxy/filter/request_credentials.h"
 
+#include "base/ascii.h"
 #include "base/base64.h"
 #include "base/wipe.h"
 #include "policy/net/request_rule.h"
 #include <strings.h>
-
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 enum {
     KEY_LIKE_SIZE = 20, /* this many letters and digits in a row may be a key */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/strvec.h"
 #include "base/system_path.h"
@@ -18,12 +19,6 @@
 
 #define SYSTEM_FOLDERS "/usr/bin:/bin"
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 /* Any folder of the user's may have been writable in some other run, so a bare name stands only for
  * the system's program. The system's own folders come last, and are taken as they are. */
 static bool search_program(struct secret_host_view view, const char *name, char out[PATH_MAX],
@@ -32,7 +27,7 @@ static bool search_program(struct secret_host_view view, const char *name, char 
     const char *list = context_variable(view.context, "PATH"), *system = SYSTEM_FOLDERS;
     char real[PATH_MAX], rejected[PATH_MAX] = "";
     while (path_list_next_absolute(&list, name, out)) {
-        if (!is_program(out))
+        if (!file_is_program(out))
             continue;
         if (system_path_of_program(out, view.context->home, real) &&
             !host_path_is_exposed(view, real))
@@ -40,7 +35,7 @@ static bool search_program(struct secret_host_view view, const char *name, char 
         text_copy(rejected, sizeof rejected, out);
     }
     while (path_list_next_absolute(&system, name, out))
-        if (is_program(out))
+        if (file_is_program(out))
             return true;
     if (*rejected)
         return fail(error,

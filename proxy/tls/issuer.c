@@ -1,14 +1,14 @@
 #include "proxy/tls/issuer.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "proxy/tls/tls_library.h"
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
-#define DAY_SECONDS (24L * 60 * 60)
-#define CA_SECONDS (365 * DAY_SECONDS)
-#define LEAF_SECONDS (30 * DAY_SECONDS)
+#define CA_SECONDS (365 * SECONDS_PER_DAY)
+#define LEAF_SECONDS (30 * SECONDS_PER_DAY)
 #define COMMON_NAME_LIMIT 64
 
 struct leaf {
@@ -148,7 +148,7 @@ static X509 *sign_certificate(const struct issuer *issuer, EVP_PKEY *key, const 
         api->X509_set_version(made, X509_VERSION_3) && add_to_name(api, subject, "O", "picket") &&
         (!common_name || add_to_name(api, subject, "CN", common_name)) &&
         api->X509_set_issuer_name(made, api->X509_get_subject_name(signer)) &&
-        api->X509_gmtime_adj(api->X509_getm_notBefore(made), -DAY_SECONDS) &&
+        api->X509_gmtime_adj(api->X509_getm_notBefore(made), -SECONDS_PER_DAY) &&
         api->X509_gmtime_adj(api->X509_getm_notAfter(made), seconds) &&
         (signer == made ? write_public_key(api, made, key) : api->X509_set_pubkey(made, key)) &&
         add_extensions(api, made, signer, extensions) &&

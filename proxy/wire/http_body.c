@@ -1,5 +1,6 @@
 #include "proxy/wire/http_body.h"
 
+#include "base/ascii.h"
 #include <string.h>
 
 struct http_body http_request_body(const struct http_head *request)
@@ -35,14 +36,6 @@ void http_body_skip(struct http_body *body, uint64_t size)
     body->left -= size;
     if (!body->left)
         body->state = body->state == BODY_CHUNK ? BODY_CHUNK_CR : BODY_DONE;
-}
-
-static int hex_digit(char c)
-{
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    c |= 0x20;
-    return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
 }
 
 static enum http_body_state after_size(char c)

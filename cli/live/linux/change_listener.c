@@ -2,6 +2,7 @@
 #include "cli/live/policy_change.h"
 
 #include "base/fd.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/control_socket.h"
@@ -47,18 +48,11 @@ static const struct ruleset *rules_in_force(const struct change_listener *listen
     return listener->rules ? &listener->rules->ruleset : listener->options.ruleset;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat one, two;
-    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
-           one.st_ino == two.st_ino;
-}
-
 static bool has_source(const struct policy *policy, const char *path)
 {
     for (size_t i = 0; i < policy->source_count; i++)
         if (policy->sources[i].kind != SOURCE_TEMPLATE &&
-            is_same_file(policy->sources[i].name, path))
+            file_is_same(policy->sources[i].name, path))
             return true;
     return false;
 }
@@ -67,7 +61,7 @@ static bool is_projects_policy(const struct change_listener *listener, const cha
 {
     char found[PATH_MAX];
     return discover_project(listener->options.ruleset->context.cwd, found) &&
-           is_same_file(found, path);
+           file_is_same(found, path);
 }
 
 /* Whether the same command line would load the file now. It may not have existed at the start. */

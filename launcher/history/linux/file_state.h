@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/cursor.h"
 #include <sys/stat.h>
 
@@ -51,4 +52,3 @@ bool file_same_bytes(int folder, const char *name, int other_folder, const char 
 
 /* The time of day in nanoseconds, as files' times count it. */
 uint64_t file_time_now(void);
-#define NANOSECONDS UINT64_C(1000000000)

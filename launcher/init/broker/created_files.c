@@ -1,5 +1,6 @@
 #include "launcher/init/broker/created_files.h"
 
+#include "base/clock.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/sysmacros.h>
@@ -7,7 +8,6 @@
 
 #define FIRST_CAPACITY 256
 #define MOST_SLOTS ((size_t)2 << 20)
-#define NANOSECONDS 1000000000U
 
 /* The birth time tells a file from a later one that reuses its inode. A free slot has inode 0. */
 struct identity {

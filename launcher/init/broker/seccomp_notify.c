@@ -118,7 +118,9 @@ static bool find_number(const char *text, const char *key, int base, uint64_t *v
     return line != NULL;
 }
 
-int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
+/* Reads the number after `key`, such as "\nTgid:", in the caller's /proc status. */
+static int notify_status(const struct notification *call, const char *key, int base,
+                         uint64_t *value)
 {
     char text[STATUS_SIZE];
     ssize_t size = read_status(call, text);

@@ -67,9 +67,6 @@ int notify_read(const struct notification *call, uint64_t address, void *out, si
 /* ENAMETOOLONG if the string and its terminator don't fit. */
 int notify_read_text(const struct notification *call, uint64_t address, char *out, size_t size)
     MUST_USE;
-/* Reads the number after `key`, such as "\nTgid:", in the caller's /proc status. */
-int notify_status(const struct notification *call, const char *key, int base, uint64_t *value)
-    MUST_USE;
 int notify_signals(const struct notification *call, struct caller_signals *signals) MUST_USE;
 /* Gives the broker's thread the caller's umask. */
 int notify_adopt_umask(const struct notification *call) MUST_USE;

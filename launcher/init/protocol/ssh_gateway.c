@@ -1,8 +1,8 @@
 #include "launcher/init/protocol/ssh_gateway.h"
 
+#include "base/ascii.h"
 #include "netns/channel.h"
 
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define MAX_WORD 253
 
 void gateway_request_encode(const struct gateway_request *request, struct buffer *out)

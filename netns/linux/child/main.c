@@ -2,12 +2,12 @@
  * netns/linux/child_protocol.h says what passes between them. */
 #include "base/event.h"
 #include "base/fd.h"
+#include "base/linux/close_range.h"
 #include "netns/channel.h"
 #include "netns/linux/child/parent_link.h"
 #include "netns/linux/child/server.h"
 #include "proxy/proxy.h"
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct proxy_child {
@@ -24,16 +24,6 @@ struct proxy_child {
     uint64_t until_ms;
     bool flushing, ending;
 };
-
-/* A program that uses libpicket may have descriptors that survive exec. Before Linux 5.9 there is
- * no close_range. */
-static void close_inherited(void)
-{
-    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) == 0)
-        return;
-    for (uint64_t fd = fd_limit(); fd-- > STDERR_FILENO + 1;)
-        close((int)fd);
-}
 
 static void end_soon(struct proxy_child *child)
 {
@@ -222,7 +212,8 @@ static void flush_server(struct proxy_child *child)
 int main(void)
 {
     struct proxy_child child = {.limits.until_ms = &child.until_ms};
-    close_inherited();
+    /* A program that uses libpicket may have descriptors that survive exec. */
+    close_between(STDERR_FILENO + 1, INT_MAX - 1);
     fd_raise_limit();
     (void)prctl(PR_SET_NAME, CHILD_NAME, 0, 0, 0);
     if (!take_channels(&child) || !open_loop(&child))

@@ -1,9 +1,10 @@
 /* Words: quotes, escapes, and the expansions that may hold commands. */
 #include "policy/exec/shell/shell_reader.h"
 
+#include "base/ascii.h"
 #include <string.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+#define NAME_CHARACTERS ALPHANUMERIC "_"
 
 struct word_draft {
     struct buffer text;

@@ -1,10 +1,10 @@
 #include "policy/exec/ssh/ssh_copy.h"
 
+#include "base/ascii.h"
 #include "base/strvec.h"
 #include "base/text.h"
 #include <string.h>
 
-#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define PLAIN ALPHANUMERIC "._-/+=,:@%"
 #define WILDCARDS "~*?[]{}"
 

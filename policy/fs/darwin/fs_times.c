@@ -1,10 +1,9 @@
 #include "policy/fs/fs_times.h"
 
+#include "base/clock.h"
 #include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
-
-#define NANOSECONDS 1000000000U
 
 static uint64_t time_of(int folder, const char *name, bool birth)
 {

@@ -1,9 +1,8 @@
 #include "policy/fs/fs_times.h"
 
+#include "base/clock.h"
 #include <fcntl.h>
 #include <sys/stat.h>
-
-#define NANOSECONDS 1000000000U
 
 static uint64_t time_of(int folder, const char *name, unsigned which)
 {

@@ -63,6 +63,15 @@ END
     [[ -e $SERVER/made ]]
 }
 
+@test "the gateway's process loads no library from LD_LIBRARY_PATH" {
+    mkdir lib
+    for name in libcares.so.2 libidn2.so.0 libmaxminddb.so.0; do
+        echo 'not a library' >"lib/$name"
+    done
+    LD_LIBRARY_PATH=$PWD/lib run -0 picket --quiet -- ssh box echo hi
+    assert_output hi
+}
+
 @test "the audit log has each command, its host and its exit status" {
     picket --audit "$OUTSIDE/log" -c 'ssh box echo a b; ssh deep exit 3; ssh box id' || true
     run jq -r 'select(.layer == "ssh") | "\(.allowed) \(.host) \(.subject) \(.exitStatus)"' "$OUTSIDE/log"

@@ -1,12 +1,12 @@
 #include "launcher/linux/gateway/session/session.h"
 
 #include "base/fd.h"
+#include "base/linux/close_range.h"
 #include "base/text.h"
 #include "launcher/linux/gateway/protocol.h"
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A confined child may not signal, and only exits. */
@@ -80,23 +80,14 @@ int session_await(const struct ssh_session *session, int fd, int other)
     }
 }
 
-/* Before Linux 5.9 there is no close_range. */
-static void close_between(unsigned first, unsigned last)
-{
-    if (first > last || syscall(SYS_close_range, first, last, 0) == 0)
-        return;
-    for (uint64_t fd = first, limit = fd_limit(); fd <= last && fd < limit; fd++)
-        close((int)fd);
-}
-
 void session_keep_only(const int *fds, size_t count)
 {
-    for (unsigned first = STDERR_FILENO + 1, next = 0; next != UINT_MAX; first = next + 1) {
-        next = UINT_MAX;
+    for (int last_kept = STDERR_FILENO, next; last_kept != INT_MAX; last_kept = next) {
+        next = INT_MAX;
         for (size_t i = 0; i < count; i++)
-            if (fds[i] >= (int)first && (unsigned)fds[i] < next)
-                next = (unsigned)fds[i];
-        close_between(first, next - 1);
+            if (fds[i] > last_kept && fds[i] < next)
+                next = fds[i];
+        close_between(last_kept + 1, next - 1);
     }
 }
 
