@@ -5,8 +5,9 @@ INIT_SOURCES := $(filter-out launcher/init/generate/%,$(call sources,launcher/in
 # All else that the init links. It is trusted with the host's root, so nothing joins it unseen: code
 # that needs another file fails to link until that file is listed here.
 INIT_SOURCES += \
-	$(patsubst %,base/%.c,arena buffer clock cursor error fd file path path_resolve strvec table \
-		text linux/capabilities linux/fd_open linux/landlock linux/no_links linux/path_alias) \
+	$(patsubst %,base/%.c,arena buffer clock cursor error fd file path path_resolve strvec \
+		table text linux/capabilities linux/close_range linux/fd_open linux/landlock \
+		linux/no_links linux/path_alias) \
 	$(patsubst %,launcher/history/linux/%.c,file_state journal key_marks recorder write_times) \
 	$(patsubst %,netns/linux/%.c,channel netlink protocol sock_diag socket_owner socket_server) \
 	$(patsubst %,policy/core/%.c,policy record verdict) \

@@ -1,9 +1,8 @@
 #include "base/json/jsonc_scan.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 /* The text is NUL-terminated, so looking one byte past any other byte is safe. */
 struct scanner {

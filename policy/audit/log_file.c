@@ -28,7 +28,9 @@ struct log_search {
     char refused[PATH_MAX]; /* the symlink that was not followed, or "" */
 };
 
-int log_file_descriptor(const char *path)
+/* Returns the descriptor that /dev/fd/N, /dev/stdout or the like names, or -1 for any other
+ * path. */
+static int log_file_descriptor(const char *path)
 {
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
     uint64_t fd;

@@ -2,6 +2,7 @@
  * the managed policy over all. */
 #include "policy/core/policy.h"
 
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/core/rule_path.h"
@@ -114,13 +115,6 @@ static void inherit_require_trust(struct loading *loading)
         loading->policy->require_trust = loading->always.require_trust;
 }
 
-static bool is_same_file(const char *path, const char *other)
-{
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* One of the user's files may also have been reached by another way. */
 static bool warn_misplaced_always(struct loading *loading)
 {
@@ -129,7 +123,7 @@ static bool warn_misplaced_always(struct loading *loading)
         const struct rule *file = &always->misplaced.items[i];
         bool in_force = false;
         for (size_t j = 0; j < always->rules.source_count; j++)
-            in_force = in_force || is_same_file(file->text, always->rules.sources[j].name);
+            in_force = in_force || file_is_same(file->text, always->rules.sources[j].name);
         if (!in_force && !rule_warn_unenforced(
                              loading->policy, file->origin,
                              "\"always\" is ignored here: it counts only in your own policy and "

@@ -1,5 +1,6 @@
 #include "policy/load/secret_entry.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/core/secret.h"
 #include "policy/net/domain_set.h"
@@ -12,7 +13,7 @@
 /* The text is not quoted, since it may be a value that was pasted in the wrong place. */
 static bool check_secret_name(const char *name, struct error *error)
 {
-    size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
+    size_t length = strspn(name, ALPHANUMERIC "_");
     return (length && !name[length] && length <= NAME_MAX_BYTES) ||
            fail(error, "a secret's key is the name of a variable, like \"GH_TOKEN\"");
 }

@@ -1,6 +1,7 @@
 /* Checks the entries of the network section, and compiles them into hash tables. */
 #include "policy/net/net_compiled.h"
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "policy/net/proxy_url.h"
 #include <ctype.h>
@@ -45,8 +46,7 @@ static bool is_country(const char *text)
 
 bool net_country_rule_valid(const char *text, struct error *error)
 {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    if (strlen(text) != 2 || strspn(text, letters) != 2)
+    if (strlen(text) != 2 || strspn(text, LETTERS) != 2)
         return fail(error, "\"%.80s\" is not a two-letter country code such as \"DE\"", text);
     if (country_number(text) == country_number("UK"))
         return fail(error, "\"%s\" would match nothing; write \"GB\"", text);

@@ -1,5 +1,6 @@
 #include "proxy/secrets/sources.h"
 
+#include "base/ascii.h"
 #include "base/digest.h"
 #include "base/text.h"
 #include "base/wipe.h"
@@ -41,7 +42,7 @@ static void keep_ending_stable(const char *value, char *placeholder)
 
 bool secret_make_placeholder(const char *value, char out[SECRET_MAX_BYTES + 1], struct error *error)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+    static const char digits[] = ALPHANUMERIC;
     size_t size = strlen(value), kept = 0;
     for (size_t i = 0; !kept && i < COUNT_OF(known_prefixes); i++)
         if (text_starts(value, known_prefixes[i]) &&

@@ -14,8 +14,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define DAY_SECONDS 86400
-
 struct recorded_run {
     LIST_ENTRY(recorded_run) link;
     pid_t command; /* 0 outside a named sandbox */
@@ -43,7 +41,7 @@ bool recording_start(struct broker *broker, struct cursor *plan, struct error *e
     recording->options.root = broker->host_root;
     recording->options.store = cursor_string(plan);
     recording->options.max_size = cursor_u64(plan);
-    recording->options.keep_ns = cursor_u64(plan) * DAY_SECONDS * NANOSECONDS;
+    recording->options.keep_ns = cursor_u64(plan) * SECONDS_PER_DAY * NANOSECONDS;
     recording->options.excluded = fs_rules_decode(plan, error);
     recording->scanned_ms = clock_ms();
     return recording->options.excluded &&
