@@ -79,7 +79,7 @@ static void release_connection(struct side_request *request, bool keep)
     pool->idle_count++;
 }
 
-void side_request_cancel(struct side_request *request)
+static void free_request(struct side_request *request)
 {
     if (request->dial)
         dial_cancel(request->dial);
@@ -96,7 +96,7 @@ static void finish_request(struct side_request *request, const char *failure)
     release_connection(request, !failure && request->reusable && request->body.state == BODY_DONE);
     const struct side_result whole = {NULL, &exchange->response, &exchange->response_body.bytes};
     request->done(request->argument, failure ? &(struct side_result){failure} : &whole);
-    side_request_cancel(request);
+    free_request(request);
 }
 
 static void await_progress(struct side_request *request)
@@ -367,7 +367,7 @@ struct side_request *side_request_start(const struct filter *filter, struct exch
     evtimer_assign(&request->timer, exchange->base, on_side_timer, request);
     LIST_INSERT_HEAD(&pool->requests, request, link);
     if (!request->chain || !describe_request(request->chain, maker, query)) {
-        side_request_cancel(request);
+        free_request(request);
         return NULL;
     }
     request->forbidden = query->target && !aim_request(request->chain, query->target);

@@ -29,13 +29,12 @@ struct side_query {
 };
 
 /* Copies the query. `done` is called once, from the event loop and never before this returns,
- * unless the request is cancelled first. Either event frees it. It may outlive the exchange, so
+ * and the request is then freed. It may outlive the exchange, so
  * several exchanges can wait for one, and proxy_free ends any that are left with a failure. Returns
  * NULL if memory ran out or the path is malformed. */
 struct side_request *side_request_start(const struct filter *filter, struct exchange *exchange,
                                         const struct side_query *query, side_done *done,
                                         void *argument);
-void side_request_cancel(struct side_request *request);
 
 /* For the proxy, at its end. `pool` may be NULL. */
 struct side_pool;
