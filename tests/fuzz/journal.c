@@ -21,12 +21,12 @@ static int write_file(int folder, const char *name, const uint8_t *data, size_t 
 
 static void check_change(const struct write_times *times, const struct path_change *change)
 {
-    const char *path = path_change_path(change);
+    const char *path = change->path;
     if (*path != '/' || strstr(path, "/../") ||
-        (change->parent && !path_within(path, path_change_path(change->parent))) ||
+        (change->parent && !path_within(path, change->parent->path)) ||
         (change->partner && change->partner->partner != change))
         abort();
-    write_times_show_other_writer(times, path, &change->outcome.after);
+    write_times_show_other_writer(times, path, change->after);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

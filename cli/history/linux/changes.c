@@ -120,19 +120,18 @@ static int list_runs(const struct project_runs *runs, bool json)
 /* A move is listed at the path that it led to. */
 static bool is_listed(const struct path_change *change)
 {
-    return change->kind != PATH_UNCHANGED && (!change->partner || change->outcome.after.mode);
+    return change->kind != PATH_UNCHANGED && (!change->partner || change->after->mode);
 }
 
 static uint32_t mode_of(const struct path_change *change)
 {
-    const struct outcome *outcome = &change->outcome;
-    return outcome->after.mode ? outcome->after.mode : outcome->record.before.mode;
+    return change->after->mode ? change->after->mode : change->before->mode;
 }
 
 static bool will_run_later(const struct project_runs *runs, const struct path_change *change)
 {
     return change->kind != PATH_REMOVED && !S_ISDIR(mode_of(change)) &&
-           runs_later(path_change_path(change), runs->context.home);
+           runs_later(change->path, runs->context.home);
 }
 
 static const char *type_name(uint32_t mode)
@@ -155,10 +154,10 @@ static void add_json(const struct project_runs *runs, const struct stored_run *r
             continue;
         buffer_printf(out, "%s{\"change\":\"%s\",\"type\":\"%s\",\"path\":", shown++ ? "," : "",
                       change_kind_word(change->kind), type_name(mode_of(change)));
-        text_add_json(out, path_change_path(change));
+        text_add_json(out, change->path);
         if (change->partner) {
             buffer_add_text(out, ",\"from\":");
-            text_add_json(out, path_change_path(change->partner));
+            text_add_json(out, change->partner->path);
         }
         buffer_printf(out, ",\"runsLater\":%s}", will_run_later(runs, change) ? "true" : "false");
         print_if_large(out);
@@ -168,7 +167,7 @@ static void add_json(const struct project_runs *runs, const struct stored_run *r
 
 static bool was_edited_too(const struct path_change *moved)
 {
-    return !file_state_equal(&moved->partner->outcome.record.before, &moved->outcome.after);
+    return !file_state_equal(moved->partner->before, moved->after);
 }
 
 /* As in git status, a folder stands for what came, went or moved with it. */
@@ -179,13 +178,12 @@ static bool goes_with_folder(const struct path_change *change)
         return false;
     return !change->partner ||
            (change->partner->parent == parent->partner && !was_edited_too(change) &&
-            text_equal(path_base(path_change_path(change)),
-                       path_base(path_change_path(change->partner))));
+            text_equal(path_base(change->path), path_base(change->partner->path)));
 }
 
 static enum section section_of(const struct project_runs *runs, const struct path_change *change)
 {
-    const char *path = path_change_path(change);
+    const char *path = change->path;
     if (!is_listed(change))
         return SECTION_NONE;
     if (will_run_later(runs, change))
@@ -201,16 +199,15 @@ static size_t count_inside(const struct change_set *set, const struct path_chang
 {
     size_t count = 0;
     for (size_t i = folder->index + 1;
-         i < set->count && path_within(path_change_path(set->items[i]), path_change_path(folder));
-         i++)
+         i < set->count && path_within(set->items[i]->path, folder->path); i++)
         count += set->items[i]->kind == folder->kind && !S_ISDIR(mode_of(set->items[i]));
     return count;
 }
 
 static void add_detail(const struct listing *listing, const struct path_change *change)
 {
-    const struct file_state *before = &change->outcome.record.before;
-    const struct file_state *after = &change->outcome.after;
+    const struct file_state *before = change->before;
+    const struct file_state *after = change->after;
     size_t inside = change->kind == PATH_MODIFIED ? 0 : count_inside(listing->set, change);
     if (inside)
         buffer_printf(listing->out, " (%zu file%s)", inside, inside == 1 ? "" : "s");
@@ -224,7 +221,7 @@ static void add_detail(const struct listing *listing, const struct path_change *
     else if (before->mode != after->mode)
         buffer_printf(listing->out, " (mode %03o to %03o)", before->mode & ALLPERMS,
                       after->mode & ALLPERMS);
-    else if (!(change->outcome.flags & OUTCOME_DIFFERS))
+    else if (!(change->flags & OUTCOME_DIFFERS))
         buffer_add_text(listing->out, " (extended attributes)");
 }
 
@@ -238,10 +235,10 @@ static void add_change_line(const struct listing *listing, const struct path_cha
     buffer_printf(out, "  %s%s:%*s", listing->colour ? colours[change->kind] : "", word,
                   (int)(strlen("removed  ") - strlen(word)), "");
     if (change->partner) {
-        project_runs_add_path(listing->runs, path_change_path(change->partner), is_folder, out);
+        project_runs_add_path(listing->runs, change->partner->path, is_folder, out);
         buffer_add_text(out, " -> ");
     }
-    project_runs_add_path(listing->runs, path_change_path(change), is_folder, out);
+    project_runs_add_path(listing->runs, change->path, is_folder, out);
     buffer_add_text(out, listing->colour ? "\033[m" : "");
     add_detail(listing, change);
     buffer_add_char(out, '\n');

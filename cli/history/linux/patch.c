@@ -44,19 +44,18 @@ static int check_as_left(struct patch *patch, const struct path_change *change)
 {
     AUTO_BUFFER struct buffer extra = {0};
     struct file_state now;
-    int result = parent_cache_read(&patch->parents, path_change_path(change), &now, &extra);
-    bool same = !(change->outcome.flags & OUTCOME_TOO_LATE) &&
-                file_state_equal(&now, &change->outcome.after);
+    int result = parent_cache_read(&patch->parents, change->path, &now, &extra);
+    bool same = !(change->flags & OUTCOME_TOO_LATE) && file_state_equal(&now, change->after);
     return result != 0 || same ? result : ESTALE;
 }
 
 /* git takes no path in a .git. */
 static const char *path_in_patch(const struct patch *patch, const struct path_change *change)
 {
-    const char *path = path_change_path(change), *project = patch->runs->project;
+    const char *path = change->path, *project = patch->runs->project;
     if (change->kind == PATH_UNCHANGED || !path_within(path, project) ||
-        !(is_patchable(change->outcome.record.before.mode) ||
-          is_patchable(change->outcome.after.mode) || change->outcome.flags & OUTCOME_UNKNOWN))
+        !(is_patchable(change->before->mode) || is_patchable(change->after->mode) ||
+          change->flags & OUTCOME_UNKNOWN))
         return NULL;
     path += project[1] ? strlen(project) : 0;
     return strcasestr(path, "/.git/") || text_ends(path, "/.git") ? NULL : path;
@@ -113,7 +112,7 @@ static int open_current(struct patch *patch, const char *path)
 /* Contents that were never saved are still in the file, wherever the run moved it. */
 static int open_earlier(struct patch *patch, const struct path_change *change)
 {
-    struct saved_name saved = journal_contents_name(&change->outcome.record.before.id);
+    struct saved_name saved = journal_contents_name(&change->before->id);
     const char *found = patch->found[change->origin->index];
     int file = file_open_as_owner(patch->run->folder, saved.text, O_RDONLY);
     if (file >= 0 || errno != ENOENT)
@@ -125,26 +124,25 @@ static int open_earlier(struct patch *patch, const struct path_change *change)
 /* Both sides are opened first, or half a change would read as an addition or a removal. */
 static int add_change(struct patch *patch, const struct path_change *change, const char *relative)
 {
-    const struct journal_record *record = &change->outcome.record;
-    uint32_t before = record->before.mode, after = change->outcome.after.mode;
+    uint32_t before = change->before->mode, after = change->after->mode;
     AUTO_BUFFER struct buffer target = {0};
     AUTO_FD int earlier = -1;
     AUTO_FD int current = -1;
     struct file_state now;
-    if (change->outcome.flags & OUTCOME_UNKNOWN)
+    if (change->flags & OUTCOME_UNKNOWN)
         return EACCES;
     int result = is_patchable(after) ? check_as_left(patch, change) : 0;
     if (result != 0)
         return result;
     if ((S_ISREG(before) && (earlier = open_earlier(patch, change)) < 0) ||
-        (S_ISREG(after) && (current = open_current(patch, record->path)) < 0))
+        (S_ISREG(after) && (current = open_current(patch, change->path)) < 0))
         return errno;
     if (S_ISLNK(after))
-        result = parent_cache_read(&patch->parents, record->path, &now, &target);
+        result = parent_cache_read(&patch->parents, change->path, &now, &target);
     if (result == 0 && is_patchable(before))
         result =
             add_side(patch, relative,
-                     (struct patch_side){"a", earlier < 0 ? (const char *)record->extra.at : NULL,
+                     (struct patch_side){"a", earlier < 0 ? (const char *)change->extra->at : NULL,
                                          before, earlier});
     if (result == 0 && is_patchable(after))
         result = add_side(patch, relative, (struct patch_side){"b", target.data, after, current});
@@ -158,7 +156,7 @@ static long fill_trees(struct patch *patch, struct error *error)
     long left_out = 0;
     for (size_t i = 0; i < set->count; i++)
         if (set->items[i]->after_origin && check_as_left(patch, set->items[i]) != ESTALE)
-            patch->found[set->items[i]->after_origin->index] = path_change_path(set->items[i]);
+            patch->found[set->items[i]->after_origin->index] = set->items[i]->path;
     for (size_t i = 0; i < set->count; i++) {
         const char *relative = path_in_patch(patch, set->items[i]);
         int result = relative ? add_change(patch, set->items[i], relative) : 0;

@@ -22,7 +22,7 @@ struct undo_report {
 static bool is_in_set(const struct change_set *set, const char *path)
 {
     for (size_t i = 0; i < set->count; i++)
-        if (path_within(path_change_path(set->items[i]), path))
+        if (path_within(set->items[i]->path, path))
             return true;
     return false;
 }
@@ -56,20 +56,20 @@ static bool resolve_paths(const struct project_runs *runs, const struct stored_r
 static void on_step(void *context, const struct undo_step *step)
 {
     struct undo_report *report = context;
-    const struct journal_record *record = &step->change->outcome.record;
+    const struct path_change *change = step->change;
     struct buffer *out = &report->out;
     bool left = step->action == UNDO_LEAVE;
     if (step->action == UNDO_NOTHING) {
         report->spared += step->change->kind != PATH_UNCHANGED;
         return;
     }
-    ++*(left ? &report->left : record->before.mode ? &report->restored : &report->removed);
+    ++*(left ? &report->left : change->before->mode ? &report->restored : &report->removed);
     report->force_helps |= left && !step->error;
     if (!left && !report->dry_run)
         return;
-    buffer_add_text(out, left ? "left alone: " : record->before.mode ? "restore: " : "remove: ");
-    project_runs_add_path(report->runs, record->path,
-                          S_ISDIR(step->now.mode ? step->now.mode : record->before.mode), out);
+    buffer_add_text(out, left ? "left alone: " : change->before->mode ? "restore: " : "remove: ");
+    project_runs_add_path(report->runs, change->path,
+                          S_ISDIR(step->now->mode ? step->now->mode : change->before->mode), out);
     if (left)
         buffer_printf(out, " (%s)", step->why ? step->why : strerror(step->error));
     if (left && step->staged) {

@@ -27,20 +27,15 @@ struct undo_work {
     struct write_times times;
 };
 
-static const struct journal_record *record_of(const struct undo_step *step)
+static int apply_record(int file, const struct path_change *change, bool sets_time)
 {
-    return &step->change->outcome.record;
+    int result = file_state_apply(file, change->before, *change->extra);
+    return result != 0 || !sets_time ? result : file_set_time(file, change->before);
 }
 
-static int apply_record(int file, const struct journal_record *record, bool sets_time)
+static int copy_saved(const struct undo *undo, const struct path_change *change, int to)
 {
-    int result = file_state_apply(file, &record->before, record->extra);
-    return result != 0 || !sets_time ? result : file_set_time(file, &record->before);
-}
-
-static int copy_saved(const struct undo *undo, const struct journal_record *record, int to)
-{
-    struct saved_name saved = journal_contents_name(&record->before.id);
+    struct saved_name saved = journal_contents_name(&change->before->id);
     struct stat status;
     AUTO_FD int from = file_open_as_owner(undo->run->folder, saved.text, O_RDONLY);
     if (from < 0 || fstat(from, &status) != 0)
@@ -60,9 +55,9 @@ static int mark_repair(struct undo_work *work, const struct file_id *id, bool un
 }
 
 static int rewrite_contents(struct undo *undo, const char *path, const struct file_id *id,
-                            const struct journal_record *record)
+                            const struct path_change *change)
 {
-    struct saved_name saved = journal_contents_name(&record->before.id);
+    struct saved_name saved = journal_contents_name(&change->before->id);
     struct file_state state;
     const char *name = parent_cache_name(path);
     int parent = parent_cache_open(&undo->parents, path);
@@ -76,30 +71,30 @@ static int rewrite_contents(struct undo *undo, const char *path, const struct fi
         return result ? result : errno;
     if (!file_id_equal(&state.id, id))
         return ESTALE;
-    return ftruncate(file, 0) == 0 ? copy_saved(undo, record, file) : errno;
+    return ftruncate(file, 0) == 0 ? copy_saved(undo, change, file) : errno;
 }
 
 /* In place, so that the file's other names get its old state too. */
 static int repair_file(struct undo_work *work, const struct undo_step *file, const char *path,
                        const struct file_state *now, bool sets_time)
 {
-    const struct journal_record *record = record_of(file);
+    const struct path_change *change = file->change;
     AUTO_FD int fd = -1;
-    if (!file->saved && file_state_equal(now, &record->before))
+    if (!file->saved && file_state_equal(now, change->before))
         return 0;
     int result = mark_repair(work, &now->id, true);
     if (result == 0 && file->saved)
-        result = rewrite_contents(&work->undo, path, &now->id, record);
+        result = rewrite_contents(&work->undo, path, &now->id, change);
     if (result == 0)
         result = undo_open(&work->undo, path, now->mode, &fd);
     if (result == 0)
-        result = apply_record(fd, record, sets_time);
+        result = apply_record(fd, change, sets_time);
     return result != 0 ? result : mark_repair(work, &now->id, false);
 }
 
 static int stage_file(struct undo *undo, struct undo_step *file)
 {
-    const char *path = path_change_path(file->holder->change);
+    const char *path = file->holder->change->path;
     AUTO_PARENT_CACHE struct parent_cache staging = {0};
     AUTO_FREE char *staged = undo_staging_path(undo, file);
     int from, to = staged ? parent_cache_open(&staging, staged) : -1;
@@ -120,7 +115,7 @@ static int stage_file(struct undo *undo, struct undo_step *file)
 static bool needs_same_inode(const struct undo_step *file)
 {
     const struct undo_step *holder = file->holder;
-    return !file->saved || holder->now.links > 1 || record_of(file)->before.links > 1;
+    return !file->saved || holder->now->links > 1 || file->change->before->links > 1;
 }
 
 static void prepare_file(struct undo_work *work, struct undo_step *file)
@@ -128,8 +123,8 @@ static void prepare_file(struct undo_work *work, struct undo_step *file)
     struct undo_step *holder = file->holder;
     if (!file->wanted || !holder || file->ready || file->staged || !needs_same_inode(file))
         return;
-    const char *path = path_change_path(holder->change);
-    int result = repair_file(work, file, path, &holder->now, holder->as_after);
+    const char *path = holder->change->path;
+    int result = repair_file(work, file, path, holder->now, holder->as_after);
     if (result == 0 && undo_holder_stays(holder))
         file->ready = path;
     else if (result == 0)
@@ -142,14 +137,14 @@ static void prepare_file(struct undo_work *work, struct undo_step *file)
 
 static void clear_path(struct undo *undo, struct undo_step *step)
 {
-    const struct journal_record *record = record_of(step);
-    bool is_folder = S_ISDIR(step->now.mode);
-    if (step->action != UNDO_RESTORE || !step->now.mode || step->vacated ||
-        (record->before.mode && is_folder == S_ISDIR(record->before.mode)))
+    const struct path_change *change = step->change;
+    bool is_folder = S_ISDIR(step->now->mode);
+    if (step->action != UNDO_RESTORE || !step->now->mode || step->vacated ||
+        (change->before->mode && is_folder == S_ISDIR(change->before->mode)))
         return;
-    int parent, result = undo_announce(undo, record->path, RECORD_REMOVAL, &parent);
+    int parent, result = undo_announce(undo, change->path, RECORD_REMOVAL, &parent);
     if (result == 0 &&
-        unlinkat(parent, parent_cache_name(record->path), is_folder ? AT_REMOVEDIR : 0) != 0)
+        unlinkat(parent, parent_cache_name(change->path), is_folder ? AT_REMOVEDIR : 0) != 0)
         result = errno;
     step->vacated = result == 0;
     if (result == 0)
@@ -160,30 +155,30 @@ static void clear_path(struct undo *undo, struct undo_step *step)
 
 /* Pass 3. Each of the first few makes the file under the temporary name. */
 
-static int make_from_record(const struct undo_work *work, const struct journal_record *record,
+static int make_from_record(const struct undo_work *work, const struct path_change *change,
                             int parent)
 {
-    mode_t mode = record->before.mode;
+    mode_t mode = change->before->mode;
     const char *name = work->temporary;
     AUTO_FD int file = -1;
     int result = 0;
     if (S_ISREG(mode)) {
         file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        result = file < 0 ? errno : copy_saved(&work->undo, record, file);
+        result = file < 0 ? errno : copy_saved(&work->undo, change, file);
     } else {
-        bool made = S_ISLNK(mode) ? symlinkat((const char *)record->extra.at, parent, name) == 0
+        bool made = S_ISLNK(mode) ? symlinkat((const char *)change->extra->at, parent, name) == 0
                                   : mknodat(parent, name, (mode & S_IFMT) | S_IWUSR, 0) == 0;
         file = made ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
         result = file < 0 ? errno : 0;
     }
-    return result != 0 ? result : apply_record(file, record, true);
+    return result != 0 ? result : apply_record(file, change, true);
 }
 
 /* Whether the store has a link to the file, which still has a name that the run never used. */
 static bool has_stored_link(const struct undo *undo, const struct undo_step *file,
                             struct file_state *state)
 {
-    const struct file_state *before = &record_of(file)->before;
+    const struct file_state *before = file->change->before;
     struct saved_name link = journal_link_name(&before->id);
     return before->links > 1 && !file->ready &&
            file_state_read(undo->run->folder, link.text, state, NULL) == 0 && state->links > 1;
@@ -193,9 +188,9 @@ static int make_temporary(struct undo_work *work, const struct undo_step *file, 
                           bool from_link)
 {
     AUTO_PARENT_CACHE struct parent_cache source = {0};
-    struct saved_name link = journal_link_name(&record_of(file)->before.id);
+    struct saved_name link = journal_link_name(&file->change->before->id);
     if (!from_link && !file->ready)
-        return make_from_record(work, record_of(file), parent);
+        return make_from_record(work, file->change, parent);
     int from = from_link ? work->undo.run->folder : parent_cache_open(&source, file->ready);
     const char *name = from_link ? link.text : parent_cache_name(file->ready);
     return from >= 0 && linkat(from, name, parent, work->temporary, 0) == 0 ? 0 : errno;
@@ -234,7 +229,7 @@ static int repair_stored_link(struct undo_work *work, const struct undo_step *fi
     char path[PATH_MAX];
     bool as_left = write_times_has_file(&work->times, &state->id) &&
                    state->changed <= run->header.alive &&
-                   !write_times_show_other_writer(&work->times, record_of(file)->path, state);
+                   !write_times_show_other_writer(&work->times, file->change->path, state);
     if (!as_left && !(work->undo.resuming &&
                       key_marks_get(&work->undo.half_repaired, &state->id, sizeof state->id)))
         return 0;
@@ -260,7 +255,7 @@ static int place_new(struct undo_work *work, struct undo_step *file, const char 
     /* A rename between two names of one file leaves both. */
     if (result != 0 || from_link || file->ready)
         unlinkat(parent, work->temporary, 0);
-    struct saved_name link = journal_link_name(&record_of(file)->before.id);
+    struct saved_name link = journal_link_name(&file->change->before->id);
     if (result == 0 && from_link)
         unlinkat(undo->run->folder, link.text, 0);
     return result;
@@ -268,8 +263,8 @@ static int place_new(struct undo_work *work, struct undo_step *file, const char 
 
 static int place_folder(struct undo *undo, const struct undo_step *step)
 {
-    const char *path = record_of(step)->path;
-    if (S_ISDIR(step->now.mode))
+    const char *path = step->change->path;
+    if (S_ISDIR(step->now->mode))
         return 0;
     int parent, result = undo_announce(undo, path, RECORD_ENTRY, &parent);
     return result != 0 || mkdirat(parent, parent_cache_name(path), S_IRWXU) == 0 ? result : errno;
@@ -279,8 +274,8 @@ static void fill_path(struct undo_work *work, struct undo_step *step)
 {
     struct undo *undo = &work->undo;
     struct undo_step *file = undo_step_of(undo, step->change->origin);
-    const char *path = record_of(step)->path;
-    if (step->action != UNDO_RESTORE || !record_of(step)->before.mode ||
+    const char *path = step->change->path;
+    if (step->action != UNDO_RESTORE || !step->change->before->mode ||
         (file && file->ready == path))
         return;
     int result = !file          ? place_folder(undo, step)
@@ -297,42 +292,41 @@ static void fill_path(struct undo_work *work, struct undo_step *step)
 /* A folder keeps its time if the user has worked in it since, or if a change in it stays. */
 static bool gets_old_time(const struct undo *undo, const struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
-    if (!S_ISDIR(outcome->record.before.mode) || step->unfinished || step->action == UNDO_LEAVE)
+    const struct path_change *change = step->change;
+    if (!S_ISDIR(change->before->mode) || step->unfinished || step->action == UNDO_LEAVE)
         return false;
-    if (!S_ISDIR(step->now.mode))
+    if (!S_ISDIR(step->now->mode))
         return step->action == UNDO_RESTORE;
     if (undo->resuming)
         return step->as_after;
-    return file_state_same_time(&step->now, &outcome->record.before) ||
-           (!(outcome->flags & OUTCOME_TOO_LATE) &&
-            file_state_same_time(&step->now, &outcome->after));
+    return file_state_same_time(step->now, change->before) ||
+           (!(change->flags & OUTCOME_TOO_LATE) && file_state_same_time(step->now, change->after));
 }
 
-static bool has_old_time(struct undo *undo, const struct journal_record *record)
+static bool has_old_time(struct undo *undo, const struct path_change *change)
 {
     struct file_state state;
-    return parent_cache_read(&undo->parents, record->path, &state, NULL) == 0 &&
-           file_state_same_time(&state, &record->before);
+    return parent_cache_read(&undo->parents, change->path, &state, NULL) == 0 &&
+           file_state_same_time(&state, change->before);
 }
 
 /* Only its owner may set a folder's time, which is not worth a failure. */
 static void finish_folder(struct undo *undo, struct undo_step *step)
 {
-    const struct journal_record *record = record_of(step);
-    bool restores = step->action == UNDO_RESTORE && S_ISDIR(record->before.mode);
+    const struct path_change *change = step->change;
+    bool restores = step->action == UNDO_RESTORE && S_ISDIR(change->before->mode);
     bool closes = step->opened && !step->vacated && !restores;
     bool sets_time = gets_old_time(undo, step) && (step->selected || step->change->has_children) &&
-                     !has_old_time(undo, record);
+                     !has_old_time(undo, change);
     AUTO_FD int folder = -1;
     if (!restores && !closes && !sets_time)
         return;
-    int result = undo_open(undo, record->path, S_IFDIR, &folder);
+    int result = undo_open(undo, change->path, S_IFDIR, &folder);
     if (result == 0 && restores)
-        result = apply_record(folder, record, false);
+        result = apply_record(folder, change, false);
     if (result == 0 && closes)
-        result = file_set_mode(folder, step->now.mode);
-    if (result == 0 && sets_time && (result = file_set_time(folder, &record->before)) == EPERM)
+        result = file_set_mode(folder, step->now->mode);
+    if (result == 0 && sets_time && (result = file_set_time(folder, change->before)) == EPERM)
         result = 0;
     if (result != 0)
         undo_leave(undo, step, NULL, result);
@@ -340,7 +334,7 @@ static void finish_folder(struct undo *undo, struct undo_step *step)
 
 static void remove_temporary(struct undo_work *work, const struct undo_step *step)
 {
-    int parent = parent_cache_open(&work->undo.parents, record_of(step)->path);
+    int parent = parent_cache_open(&work->undo.parents, step->change->path);
     if (parent >= 0)
         unlinkat(parent, work->temporary, 0);
 }
@@ -443,6 +437,7 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
     for (size_t i = 0; undo->steps && i < set.count; i++)
         free(undo->steps[i].staged);
     free(undo->steps);
+    arena_free(&undo->states);
     parent_cache_clear(&undo->parents);
     key_marks_free(&undo->half_repaired);
     write_times_free(&work.times);

@@ -53,11 +53,11 @@ bool undo_holder_stays(const struct undo_step *holder)
 char *undo_staging_path(const struct undo *undo, const struct undo_step *file)
 {
     const struct path_change *below = file->change;
-    while (below->parent && !(S_ISDIR(below->parent->outcome.record.before.mode) &&
-                              S_ISDIR(below->parent->outcome.after.mode)))
+    while (below->parent &&
+           !(S_ISDIR(below->parent->before->mode) && S_ISDIR(below->parent->after->mode)))
         below = below->parent;
-    const char *path = path_change_path(below);
-    const struct file_id *id = &file->change->outcome.record.before.id;
+    const char *path = below->path;
+    const struct file_id *id = &file->change->before->id;
     struct saved_name run = journal_run_name(undo->run->id), name = journal_contents_name(id);
     AUTO_BUFFER struct buffer out = {0};
     buffer_add(&out, path, (size_t)(path_base(path) - path));
@@ -96,7 +96,7 @@ static void select_steps(struct undo *undo)
     size_t count = undo->set->count;
     for (size_t i = 0; i < count; i++) {
         struct undo_step *step = &undo->steps[i];
-        const char *path = path_change_path(step->change);
+        const char *path = step->change->path;
         step->spared = is_spared(&undo->options, path);
         step->selected = !step->spared && is_named(undo->options.paths, path);
     }
@@ -108,8 +108,7 @@ static void select_steps(struct undo *undo)
             struct undo_step *came_from = undo_step_of(undo, change->after_origin);
             if (came_from && came_from->selected != step->selected)
                 more |= select_step(step) || select_step(came_from);
-            if (step->selected && change->outcome.record.before.mode && parent &&
-                !S_ISDIR(parent->outcome.after.mode))
+            if (step->selected && change->before->mode && parent && !S_ISDIR(parent->after->mode))
                 more |= select_step(undo_step_of(undo, parent));
         }
     }
@@ -118,80 +117,78 @@ static void select_steps(struct undo *undo)
 /* Two states can look alike and yet be different files, or hold different bytes. */
 static bool is_as_before(struct undo *undo, const struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
-    const struct file_state *before = &outcome->record.before;
-    if (!file_state_equal(&step->now, before))
+    const struct path_change *change = step->change;
+    const struct file_state *before = change->before;
+    if (!file_state_equal(step->now, before))
         return false;
-    if (!before->mode || S_ISDIR(before->mode) || !file_state_equal(&step->now, &outcome->after))
+    if (!before->mode || S_ISDIR(before->mode) || !file_state_equal(step->now, change->after))
         return true;
-    if (!file_id_equal(&before->id, &outcome->after.id) &&
-        file_id_equal(&step->now.id, &outcome->after.id))
+    if (!file_id_equal(&before->id, &change->after->id) &&
+        file_id_equal(&step->now->id, &change->after->id))
         return false;
     struct saved_name saved = journal_contents_name(&before->id);
-    return !(outcome->flags & OUTCOME_DIFFERS) ||
-           !undo_step_of(undo, step->change->origin)->saved ||
+    return !(change->flags & OUTCOME_DIFFERS) || !undo_step_of(undo, step->change->origin)->saved ||
            file_same_bytes(undo->run->folder, saved.text,
-                           parent_cache_open(&undo->parents, outcome->record.path),
-                           parent_cache_name(outcome->record.path));
+                           parent_cache_open(&undo->parents, change->path),
+                           parent_cache_name(change->path));
 }
 
 /* Whether an undo that was cut short can have left the path as it is. */
 static bool is_half_undone(const struct undo *undo, const struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
+    const struct path_change *change = step->change;
     const struct path_change *origin = step->change->after_origin;
-    const struct file_state *now = &step->now;
+    const struct file_state *now = step->now;
     if (!undo->resuming || !now->mode || S_ISDIR(now->mode))
         return undo->resuming &&
-               (!now->mode || S_ISDIR(outcome->record.before.mode) || S_ISDIR(outcome->after.mode));
+               (!now->mode || S_ISDIR(change->before->mode) || S_ISDIR(change->after->mode));
     return origin && (key_marks_get(&undo->half_repaired, &now->id, sizeof now->id) ||
-                      file_state_equal(now, &origin->outcome.record.before));
+                      file_state_equal(now, origin->before));
 }
 
 static bool is_as_after(const struct undo *undo, const struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
+    const struct path_change *change = step->change;
     if (is_half_undone(undo, step))
         return true;
-    return !(outcome->flags & OUTCOME_UNKNOWN) && file_state_equal(&step->now, &outcome->after) &&
-           (S_ISDIR(step->now.mode) || !(outcome->flags & OUTCOME_TOO_LATE));
+    return !(change->flags & OUTCOME_UNKNOWN) && file_state_equal(step->now, change->after) &&
+           (S_ISDIR(step->now->mode) || !(change->flags & OUTCOME_TOO_LATE));
 }
 
 static void open_folder(struct undo *undo, struct undo_step *step)
 {
     AUTO_FD int folder = -1;
-    if (S_ISDIR(step->now.mode) && (step->now.mode & S_IRWXU) != S_IRWXU &&
+    if (S_ISDIR(step->now->mode) && (step->now->mode & S_IRWXU) != S_IRWXU &&
         step->change->has_children && !undo->options.dry_run)
-        step->opened = undo_open(undo, path_change_path(step->change), S_IFDIR, &folder) == 0 &&
-                       file_set_mode(folder, step->now.mode | S_IRWXU) == 0;
+        step->opened = undo_open(undo, step->change->path, S_IFDIR, &folder) == 0 &&
+                       file_set_mode(folder, step->now->mode | S_IRWXU) == 0;
 }
 
 static bool will_have_parent(const struct undo *undo, const struct undo_step *step)
 {
     const struct undo_step *parent = undo_step_of(undo, step->change->parent);
-    return !parent ||
-           S_ISDIR(parent->action == UNDO_RESTORE ? parent->change->outcome.record.before.mode
-                                                  : parent->now.mode);
+    return !parent || S_ISDIR(parent->action == UNDO_RESTORE ? parent->change->before->mode
+                                                             : parent->now->mode);
 }
 
 /* What the user has done in a folder since is no reason to keep the folder's own mode, or an empty
  * folder. Whether it is empty shows later. */
 static bool is_in_the_way(const struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
+    const struct path_change *change = step->change;
     if (step->as_after)
         return false;
-    return !(S_ISDIR(step->now.mode) && S_ISDIR(outcome->after.mode) &&
-             !S_ISDIR(outcome->record.before.mode));
+    return !(S_ISDIR(step->now->mode) && S_ISDIR(change->after->mode) &&
+             !S_ISDIR(change->before->mode));
 }
 
 static void decide_step(struct undo *undo, struct undo_step *step)
 {
-    const struct outcome *outcome = &step->change->outcome;
-    const struct file_state *before = &outcome->record.before;
-    bool untouched = !(outcome->flags & (OUTCOME_DIFFERS | OUTCOME_UNKNOWN)) &&
-                     file_state_equal(before, &outcome->after) &&
-                     (S_ISDIR(before->mode) || file_id_equal(&before->id, &outcome->after.id));
+    const struct path_change *change = step->change;
+    const struct file_state *before = change->before;
+    bool untouched = !(change->flags & (OUTCOME_DIFFERS | OUTCOME_UNKNOWN)) &&
+                     file_state_equal(before, change->after) &&
+                     (S_ISDIR(before->mode) || file_id_equal(&before->id, &change->after->id));
     if (step->as_before || (untouched && !is_half_undone(undo, step)))
         return;
     if (!step->selected)
@@ -206,10 +203,13 @@ static void decide_step(struct undo *undo, struct undo_step *step)
 
 static void examine_step(struct undo *undo, struct undo_step *step, struct buffer *extra)
 {
-    int result =
-        parent_cache_read(&undo->parents, path_change_path(step->change), &step->now, extra);
+    struct file_state now;
+    int result = parent_cache_read(&undo->parents, step->change->path, &now, extra);
+    if (result == 0 &&
+        !(step->now = change_set_keep_state(&undo->states, &now, step->change->after)))
+        result = ENOMEM;
     if (result != 0) {
-        step->now = (struct file_state){0};
+        step->now = &change_set_no_file;
         if (step->selected)
             undo_leave(undo, step, NULL, result);
         return;
@@ -228,13 +228,11 @@ static void offer_holder(struct undo *undo, struct undo_step *step)
     struct undo_step *was_here = undo_step_of(undo, change->origin);
     struct undo_step *file = undo_step_of(undo, change->after_origin);
     if (was_here && step->as_before) {
-        was_here->ready = path_change_path(change);
+        was_here->ready = change->path;
         return;
     }
-    if (!file || step->action != UNDO_RESTORE ||
-        (step->now.mode ^ change->outcome.after.mode) & S_IFMT ||
-        (!step->as_after &&
-         (file->saved || !file_id_equal(&step->now.id, &change->outcome.after.id))))
+    if (!file || step->action != UNDO_RESTORE || (step->now->mode ^ change->after->mode) & S_IFMT ||
+        (!step->as_after && (file->saved || !file_id_equal(&step->now->id, &change->after->id))))
         return;
     if (!file->holder || (undo_holder_stays(step) && !undo_holder_stays(file->holder)))
         file->holder = step;
@@ -245,7 +243,7 @@ static void find_staged(struct undo *undo, struct undo_step *file)
     struct file_state state;
     AUTO_FREE char *path = undo_staging_path(undo, file);
     if (path && parent_cache_read(&undo->parents, path, &state, NULL) == 0 && state.mode &&
-        !((state.mode ^ file->change->outcome.record.before.mode) & S_IFMT)) {
+        !((state.mode ^ file->change->before->mode) & S_IFMT)) {
         file->staged = path;
         path = NULL;
     }
@@ -254,7 +252,7 @@ static void find_staged(struct undo *undo, struct undo_step *file)
 static bool can_be_restored(const struct undo_step *file)
 {
     return file->saved || file->holder || file->ready || file->staged ||
-           !S_ISREG(file->change->outcome.record.before.mode);
+           !S_ISREG(file->change->before->mode);
 }
 
 /* A file that was only moved has no copy in the store. So it is restored at both ends or at
@@ -280,7 +278,7 @@ static bool keep_moves_whole(struct undo *undo)
             continue;
         if (file && !can_be_restored(file))
             undo_leave(undo, step, "the run moved it, and it has changed since", 0);
-        else if (held && step->now.mode && held->missed && !held->wanted && !held->ready)
+        else if (held && step->now->mode && held->missed && !held->wanted && !held->ready)
             undo_leave(undo, step, "it can't go back to where the run found it", 0);
         again |= step->action == UNDO_LEAVE;
     }
@@ -293,9 +291,10 @@ void undo_plan(struct undo *undo)
     size_t count = undo->set->count;
     for (size_t i = 0; i < count; i++) {
         const struct path_change *change = undo->steps[i].change = undo->set->items[i];
+        undo->steps[i].now = &change_set_no_file;
         if (change->origin != change)
             continue;
-        struct saved_name saved = journal_contents_name(&change->outcome.record.before.id);
+        struct saved_name saved = journal_contents_name(&change->before->id);
         undo->steps[i].saved = faccessat(undo->run->folder, saved.text, F_OK, 0) == 0;
     }
     select_steps(undo);

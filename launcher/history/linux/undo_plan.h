@@ -16,10 +16,10 @@ enum undo_action {
 
 struct undo_step {
     const struct path_change *change;
-    struct file_state now;
-    enum undo_action action;
+    const struct file_state *now;
     const char *why; /* it is left; NULL if `error` says why */
     int error;
+    enum undo_action action;
     bool selected;
     bool spared; /* it is not selected, because the options spare it */
     bool as_before, as_after;
@@ -49,6 +49,7 @@ struct undo {
     const struct change_set *set;
     struct undo_options options;
     struct undo_step *steps; /* one for each change of the set */
+    struct arena states;     /* of the steps */
     struct recorder *recorder;
     struct parent_cache parents;
     /* An earlier undo of this run was cut short. It may have left a path empty, a folder open, a
