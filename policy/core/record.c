@@ -118,8 +118,8 @@ bool record_decode(struct record *record, struct cursor *in)
 
 void sink_record(const struct sink *sink, const struct record *record)
 {
-    if (sink->record &&
-        (sink->wants_allowed || record->notice || record->layer == LAYER_SSH || record->verdict.outcome == VERDICT_DENY))
+    if (sink->record && (sink->wants_allowed || record->notice || record->layer == LAYER_SSH ||
+                         record->verdict.outcome == VERDICT_DENY))
         sink->record(sink->context, record);
 }
 

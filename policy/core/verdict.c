@@ -29,8 +29,7 @@ const char *verdict_kind_name(enum verdict_kind kind)
     static const char *const names[] = {
         [KIND_URL] = "url",         [KIND_READ] = "read",       [KIND_WRITE] = "write",
         [KIND_COMMAND] = "command", [KIND_ENV] = "env",         [KIND_SOCKET] = "socket",
-        [KIND_REQUEST] = "request", [KIND_PACKAGE] = "package",
-[KIND_GIT] = "git",
+        [KIND_REQUEST] = "request", [KIND_PACKAGE] = "package", [KIND_GIT] = "git",
     };
     return names[kind];
 }
@@ -46,11 +45,19 @@ bool verdict_kind_parse(const char *name, enum verdict_kind *kind)
 const char *verdict_grant_name(enum verdict_grant grant)
 {
     static const char *const words[] = {
-        [GRANT_DOMAIN] = "domain",   [GRANT_LOCAL] = "local",           [GRANT_READ] = "read",
-        [GRANT_WRITE] = "write",     [GRANT_COMMAND] = "command",       [GRANT_ENV] = "env",
-        [GRANT_SOCKET] = "socket",   [GRANT_GIT_CONFIG] = "git-config", [GRANT_REQUEST] = "request",
+        [GRANT_DOMAIN] = "domain",
+        [GRANT_LOCAL] = "local",
+        [GRANT_READ] = "read",
+        [GRANT_WRITE] = "write",
+        [GRANT_COMMAND] = "command",
+        [GRANT_ENV] = "env",
+        [GRANT_SOCKET] = "socket",
+        [GRANT_GIT_CONFIG] = "git-config",
+        [GRANT_REQUEST] = "request",
         [GRANT_PACKAGE] = "package",
-[GRANT_GIT] = "git", [GRANT_SSH] = "ssh", [GRANT_SSH_COMMAND] = "ssh-command",
+        [GRANT_GIT] = "git",
+        [GRANT_SSH] = "ssh",
+        [GRANT_SSH_COMMAND] = "ssh-command",
     };
     return words[grant];
 }
