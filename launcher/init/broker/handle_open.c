@@ -284,9 +284,13 @@ int handle_open_how(struct notification *call)
         /* The kernel checks the flags before it sees that the path is empty. */
         if (syscall(SYS_openat2, -1, "", &how, sizeof how) < 0 && errno != ENOENT)
             return errno;
-        if ((how.flags & O_CREAT && text_ends(text, "/")) ||
-            (how.resolve && apply_resolve_flags(call, &how, text) != 0))
+        if (how.flags & O_CREAT && text_ends(text, "/"))
             return NOTIFY_CONTINUE;
+        /* A rename anywhere can fail a scoped lookup with EAGAIN, and the caller then tries again.
+         * The kernel's own attempt would get past that, only to be denied the write. */
+        int result = how.resolve ? apply_resolve_flags(call, &how, text) : 0;
+        if (result != 0)
+            return result == EAGAIN ? EAGAIN : NOTIFY_CONTINUE;
     }
     return open_text(call, call->names[0].folder, text, (int)how.flags, (mode_t)how.mode);
 }

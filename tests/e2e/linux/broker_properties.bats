@@ -45,6 +45,21 @@ same_as_outside() {
     same_as_outside 10 children signals limits
 }
 
+@test "a scoped openat2 that races with a rename elsewhere may be retried, and is never denied" {
+    mkdir sub "$OUTSIDE/a"
+    start perl -e 'chdir shift; rename("a", "b"), rename("b", "a") for 1 .. 2e6' "$OUTSIDE"
+    picket -t code -- python3 - <<'END'
+import ctypes, errno, os, struct
+libc = ctypes.CDLL(None, use_errno=True)
+OPENAT2, CWD, BENEATH = 437, -100, 8
+how = struct.pack("QQQ", os.O_WRONLY | os.O_CREAT, 0o600, BENEATH)
+for _ in range(1000):
+    fd = libc.syscall(OPENAT2, CWD, b"sub/../" * 20 + b"file", how, ctypes.c_size_t(len(how)))
+    assert fd >= 0 or ctypes.get_errno() == errno.EAGAIN, os.strerror(ctypes.get_errno())
+    libc.close(fd)
+END
+}
+
 @test "for random policies and trees, the verdict is what the kernel allows" {
     python3 "$TESTS/lib/agreement.py" "$ROOT" "${TEST_SEEDS:-25}"
 }

@@ -132,7 +132,11 @@ static long call_openat2(struct call_state *world)
     struct open_how how = {.flags = (unsigned)random_flags(world)};
     how.resolve = PICK(world, limits);
     how.mode = how.flags & O_CREAT ? 0640 : 0;
-    return keep_file(world, syscall(SYS_openat2, path.folder, path.text, &how, sizeof how));
+    long fd;
+    do /* EAGAIN comes from a rename anywhere on the machine. */
+        fd = syscall(SYS_openat2, path.folder, path.text, &how, sizeof how);
+    while (fd < 0 && errno == EAGAIN);
+    return keep_file(world, fd);
 }
 
 static long call_tmpfile(struct call_state *world)
