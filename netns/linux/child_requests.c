@@ -9,19 +9,23 @@ struct child_question {
     void *handle;
 };
 
+static bool is_network_grant(enum verdict_grant grant)
+{
+    return grant == GRANT_NONE || grant == GRANT_DOMAIN || grant == GRANT_LOCAL ||
+           grant == GRANT_REQUEST || grant == GRANT_PACKAGE || grant == GRANT_GIT;
+}
+
 static bool is_network_record(const struct record *record)
 {
     const struct verdict *verdict = &record->verdict;
-    if (record->layer > LAYER_DNS || verdict->kind != KIND_URL || record->client || record->peer)
+    if (record->layer > LAYER_DNS || verdict->kind != KIND_URL || record->client || record->peer ||
+        !is_network_grant(verdict->grant))
         return false;
     if (record->notice)
         return record->notice == NOTICE_UNEXPOSED || record->notice == NOTICE_CUT ||
                record->notice == NOTICE_PACKAGE || record->notice == NOTICE_EXPOSED ||
                record->notice == NOTICE_WITHDRAWN;
-    return record->host && record->action &&
-           (verdict->grant == GRANT_NONE || verdict->grant == GRANT_DOMAIN ||
-            verdict->grant == GRANT_LOCAL || verdict->grant == GRANT_REQUEST ||
-            verdict->grant == GRANT_PACKAGE || verdict->grant == GRANT_GIT);
+    return record->host && record->action;
 }
 
 static bool read_record(struct record *record, struct cursor *in)
