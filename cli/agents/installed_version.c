@@ -4,12 +4,12 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -39,17 +39,13 @@ static bool spawn_sandboxed(const struct context *context, const char *program, 
 {
     const char *const words[] = {context->program, "--quiet", "--settings", "/dev/null", "--",
                                  "/bin/sh",        "-c",      script,       program,     NULL};
-    posix_spawn_file_actions_t actions;
-    if (posix_spawn_file_actions_init(&actions) != 0)
-        return false;
-    bool started =
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) == 0 &&
-        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) == 0 &&
-        posix_spawn(pid, words[0], &actions, NULL, (char *const *)words,
-                    (char *const *)context->environment) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    return started;
+    struct spawn spawn;
+    spawn_begin(&spawn);
+    spawn_open_null(&spawn, STDIN_FILENO, O_RDONLY);
+    spawn_open_null(&spawn, STDERR_FILENO, O_WRONLY);
+    spawn_dup(&spawn, output, STDOUT_FILENO);
+    return spawn_finish(&spawn, words[0], (char *const *)words, (char *const *)context->environment,
+                        pid);
 }
 
 /* Reads until the end, the deadline, or a full buffer. Returns whether it was the end. */

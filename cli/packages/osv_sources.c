@@ -4,13 +4,13 @@
 #include "base/file.h"
 #include "base/json/encoding.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/system_path.h"
 #include "base/text.h"
 #include "policy/packages/archive_library.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -211,17 +211,14 @@ static bool start_curl(const char *url, const struct context *context, bool prog
                                      url,
                                      NULL};
     char program[PATH_MAX];
-    posix_spawn_file_actions_t actions;
+    struct spawn spawn;
     if (!find_curl(context, program, error))
         return false;
-    if ((errno = posix_spawn_file_actions_init(&actions)))
-        return fail_errno(error, "can't run %s", program);
-    int code = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    if (!code)
-        code = posix_spawn(pid, program, &actions, NULL, (char *const *)arguments,
-                           (char *const *)context->environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return !(errno = code) || fail_errno(error, "can't run %s", program);
+    spawn_begin(&spawn);
+    spawn_dup(&spawn, output, STDOUT_FILENO);
+    return spawn_finish(&spawn, program, (char *const *)arguments,
+                        (char *const *)context->environment, pid) ||
+           fail_errno(error, "can't run %s", program);
 }
 
 static bool read_url(const char *url, const struct context *context, bool progress,

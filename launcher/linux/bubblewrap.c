@@ -3,6 +3,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/system_path.h"
 #include "base/text.h"
 #include "launcher/linux/diagnosis.h"
@@ -11,7 +12,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -55,21 +55,6 @@ bool bubblewrap_find(const struct context *context, const struct fs_rules *rules
                        "Install it: sudo apt install bubblewrap (or dnf, pacman, apk).");
 }
 
-/* Returns 0 or an errno. */
-static int spawn_with_output(const char *program, char *const *arguments, int output, pid_t *pid)
-{
-    posix_spawn_file_actions_t actions;
-    int code = posix_spawn_file_actions_init(&actions);
-    if (code)
-        return code;
-    for (int fd = STDOUT_FILENO; !code && fd <= STDERR_FILENO; fd++)
-        code = posix_spawn_file_actions_adddup2(&actions, output, fd);
-    if (!code)
-        code = posix_spawn(pid, program, &actions, NULL, arguments, (char *[]){NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
-}
-
 bool bubblewrap_run(const char *program, const char *const *words, struct buffer *output,
                     struct error *error)
 {
@@ -82,10 +67,13 @@ bool bubblewrap_run(const char *program, const char *const *words, struct buffer
     AUTO_FD int reading = ends[0];
     pid_t pid = -1;
     int status;
-    int code = spawn_with_output(program, arguments.items, ends[1], &pid);
+    struct spawn spawn;
+    spawn_begin(&spawn);
+    spawn_dup(&spawn, ends[1], STDOUT_FILENO);
+    spawn_dup(&spawn, ends[1], STDERR_FILENO);
+    bool started = spawn_finish(&spawn, program, arguments.items, (char *[]){NULL}, &pid);
     fd_close(&ends[1]);
-    errno = code;
-    if (code)
+    if (!started)
         return fail_errno(error, "can't start %s", program);
     bool got_output = file_read_fd(reading, 64 << 10, output, error);
     fd_close(&reading);
@@ -128,43 +116,35 @@ struct spawn_files {
     int gate; /* bubblewrap waits for a byte here before it executes the init */
 };
 
-/* Duplicating a descriptor onto itself keeps it open across exec. */
-static int arrange_files(posix_spawn_file_actions_t *actions,
-                         const struct bubblewrap_options *options, const struct spawn_files *files)
+static void arrange_files(struct spawn *spawn, const struct bubblewrap_options *options,
+                          const struct spawn_files *files)
 {
     const int own[] = {files->init, files->arguments, files->gate, options->channel};
-    int code = options->console >= 0
-                   ? posix_spawn_file_actions_adddup2(actions, options->console, STDOUT_FILENO)
-                   : posix_spawn_file_actions_addopen(actions, 1, "/dev/null", O_WRONLY, 0);
-    if (!code)
-        code = posix_spawn_file_actions_adddup2(actions, files->messages, STDERR_FILENO);
-    if (!code)
-        code = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-    for (size_t i = 0; !code && i < COUNT_OF(own); i++)
-        code = posix_spawn_file_actions_adddup2(actions, own[i], own[i]);
-    for (size_t i = 0; !code && i < options->inherited_count; i++)
-        code =
-            posix_spawn_file_actions_adddup2(actions, options->inherited[i], options->inherited[i]);
-    return code;
+    if (options->console >= 0)
+        spawn_dup(spawn, options->console, STDOUT_FILENO);
+    else
+        spawn_open_null(spawn, STDOUT_FILENO, O_WRONLY);
+    spawn_dup(spawn, files->messages, STDERR_FILENO);
+    spawn_open_null(spawn, STDIN_FILENO, O_RDWR);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        spawn_dup(spawn, own[i], own[i]);
+    for (size_t i = 0; i < options->inherited_count; i++)
+        spawn_dup(spawn, options->inherited[i], options->inherited[i]);
 }
 
 /* bubblewrap and the init share picket's process group, and must outlive a signal sent to it. */
-static int arrange_signals(posix_spawnattr_t *attributes)
+static void arrange_signals(struct spawn *spawn)
 {
     sigset_t all;
     /* sigfillset omits glibc's two internal signals, which posix_spawn would then leave ignored. */
     memset(&all, 0xff, sizeof all);
-    int code = posix_spawnattr_setsigmask(attributes, &all);
-    if (!code)
-        code = posix_spawnattr_setsigdefault(attributes, &all);
-    return code ? code
-                : posix_spawnattr_setflags(attributes,
-                                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    spawn_set_signal_mask(spawn, &all);
+    spawn_default_signals(spawn, &all);
 }
 
 /* The environment is empty, so /proc shows no hidden variable and no LD_* reaches bubblewrap. */
-static int spawn_with_init(const struct bubblewrap_options *options,
-                           const struct spawn_files *files, pid_t *pid)
+static bool spawn_with_init(const struct bubblewrap_options *options,
+                            const struct spawn_files *files, pid_t *pid)
 {
     char arguments[16], gate[16], init[32], channel[16];
     text_format(gate, sizeof gate, "%d", files->gate);
@@ -172,23 +152,11 @@ static int spawn_with_init(const struct bubblewrap_options *options,
     text_format(init, sizeof init, "/proc/self/fd/%d", files->init);
     text_format(channel, sizeof channel, "%d", options->channel);
     char *words[] = {"bwrap", "--args", arguments, "--block-fd", gate, init, channel, NULL};
-    char *nothing[] = {NULL};
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int code = posix_spawn_file_actions_init(&actions);
-    if (code)
-        return code;
-    code = posix_spawnattr_init(&attributes);
-    if (!code) {
-        code = arrange_files(&actions, options, files);
-        if (!code)
-            code = arrange_signals(&attributes);
-        if (!code)
-            code = posix_spawn(pid, options->program, &actions, &attributes, words, nothing);
-        posix_spawnattr_destroy(&attributes);
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    return code;
+    struct spawn spawn;
+    spawn_begin(&spawn);
+    arrange_files(&spawn, options, files);
+    arrange_signals(&spawn);
+    return spawn_finish(&spawn, options->program, words, (char *[]){NULL}, pid);
 }
 
 /* Copying the init takes a tenth as long as bubblewrap's set-up, so it is done during that. */
@@ -200,8 +168,7 @@ static bool spawn_and_fill(const struct bubblewrap_options *options, struct spaw
         return fail_errno(error, "can't make a pipe for bubblewrap");
     AUTO_FD int waiting = files->gate = ends[0];
     AUTO_FD int opening = ends[1];
-    errno = spawn_with_init(options, files, pid);
-    if (errno)
+    if (!spawn_with_init(options, files, pid))
         return fail_errno(error, "can't start %s", options->program);
     if (memfd_of_init_finish(files->init, error) &&
         (fd_write_all(opening, "", 1) || fail_errno(error, "can't write to bubblewrap")))

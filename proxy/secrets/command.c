@@ -4,6 +4,7 @@
 #include "base/fd.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/spawn.h"
 #include "base/strvec.h"
 #include "base/system_path.h"
 #include "base/text.h"
@@ -12,7 +13,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -101,49 +101,19 @@ static void build_environment(struct secret_host_view view, struct strvec *envir
     environment->failed |= path.failed;
 }
 
-/* Returns 0 or an errno. */
-static int prepare_spawn(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                         int output, bool detached)
-{
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    short flags = POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
-    int code = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
-    if (!code)
-        code = posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (!code)
-        code = posix_spawn_file_actions_addopen(actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    if (!code)
-        code = posix_spawn_file_actions_addchdir_np(actions, "/");
-    if (!code)
-        code = posix_spawnattr_setsigdefault(attributes, &all);
-    if (!code)
-        code = posix_spawnattr_setsigmask(attributes, &none);
-    return code ? code
-                : posix_spawnattr_setflags(attributes,
-                                           (short)(detached ? flags | POSIX_SPAWN_SETSID : flags));
-}
-
-static bool spawn_command(pid_t *pid, const struct strvec *arguments,
+static bool start_command(pid_t *pid, const struct strvec *arguments,
                           const struct strvec *environment, int output, bool detached)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int code = posix_spawn_file_actions_init(&actions);
-    if (!code) {
-        code = posix_spawnattr_init(&attributes);
-        if (!code) {
-            code = prepare_spawn(&actions, &attributes, output, detached);
-            if (!code)
-                code = posix_spawn(pid, arguments->items[0], &actions, &attributes,
-                                   arguments->items, environment->items);
-            posix_spawnattr_destroy(&attributes);
-        }
-        posix_spawn_file_actions_destroy(&actions);
-    }
-    errno = code;
-    return !code;
+    struct spawn spawn;
+    spawn_begin(&spawn);
+    spawn_dup(&spawn, output, STDOUT_FILENO);
+    spawn_open_null(&spawn, STDIN_FILENO, O_RDONLY);
+    spawn_open_null(&spawn, STDERR_FILENO, O_WRONLY);
+    spawn_chdir(&spawn, "/");
+    spawn_reset_signals(&spawn);
+    if (detached)
+        spawn_new_session(&spawn);
+    return spawn_finish(&spawn, arguments->items[0], arguments->items, environment->items, pid);
 }
 
 bool secret_command_start(struct secret_command *command, const struct rule_list *words,
@@ -163,7 +133,7 @@ bool secret_command_start(struct secret_command *command, const struct rule_list
     AUTO_FD int reading = ends[0];
     AUTO_FD int writing = ends[1];
     if (!fd_nonblocking(reading) ||
-        !spawn_command(&pid, &arguments, &environment, writing, detached))
+        !start_command(&pid, &arguments, &environment, writing, detached))
         return fail_errno(error, "can't run %s", arguments.items[0]);
     *command =
         (struct secret_command){.pid = pid,

@@ -1,11 +1,11 @@
 #include "launcher/linux/gateway/session/real_ssh.h"
 
 #include "base/fd.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -27,16 +27,17 @@ static const char *const fixed_options[] = {"-oBatchMode=yes",
                                             "-k",
                                             NULL};
 
-/* Returns 0 or an errno. */
-static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes,
-                      const struct ssh_session *session, const struct ssh_hop *hop,
-                      const struct strvec *words, const int streams[3], pid_t *pid)
+static bool spawn_ssh(const struct ssh_session *session, const struct ssh_hop *hop,
+                      const struct strvec *words, const int streams[3], pid_t *pid,
+                      struct error *error)
 {
     char type[300];
     const char **variables = session->environment;
-    sigset_t none, all;
-    sigemptyset(&none);
-    sigfillset(&all);
+    struct spawn spawn;
+    if (words->failed) {
+        errno = ENOMEM;
+        return fail_errno(error, "can't run %s", session->ssh);
+    }
     /* getenv finds the first entry of a name. */
     if (session->request.flags & GATEWAY_GIT_VERSION_2)
         *--variables = "GIT_PROTOCOL=version=2";
@@ -46,33 +47,12 @@ static int spawn_with(posix_spawn_file_actions_t *actions, posix_spawnattr_t *at
     /* The user's own shell may be slow to start, or print where ssh expects the socket. */
     if (!hop->match_exec && !hop->proxy_command)
         *--variables = "SHELL=/bin/sh";
-    int code = posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    code = code ? code : posix_spawnattr_setsigmask(attributes, &none);
-    code = code ? code : posix_spawnattr_setsigdefault(attributes, &all);
-    for (int fd = 0; !code && fd < 3; fd++)
-        code = posix_spawn_file_actions_adddup2(actions, streams[fd], fd);
-    return code ? code
-                : posix_spawn(pid, session->ssh, actions, attributes, words->items,
-                              (char *const *)variables);
-}
-
-static bool spawn_ssh(const struct ssh_session *session, const struct ssh_hop *hop,
-                      const struct strvec *words, const int streams[3], pid_t *pid,
-                      struct error *error)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    int code = words->failed ? ENOMEM : posix_spawn_file_actions_init(&actions);
-    if (!code) {
-        code = posix_spawnattr_init(&attributes);
-        if (!code) {
-            code = spawn_with(&actions, &attributes, session, hop, words, streams, pid);
-            posix_spawnattr_destroy(&attributes);
-        }
-        posix_spawn_file_actions_destroy(&actions);
-    }
-    errno = code;
-    return !code || fail_errno(error, "can't run %s", session->ssh);
+    spawn_begin(&spawn);
+    spawn_reset_signals(&spawn);
+    for (int fd = 0; fd < 3; fd++)
+        spawn_dup(&spawn, streams[fd], fd);
+    return spawn_finish(&spawn, session->ssh, words->items, (char *const *)variables, pid) ||
+           fail_errno(error, "can't run %s", session->ssh);
 }
 
 static void add_destination(const struct ssh_hop *hop, struct strvec *words)
