@@ -11,6 +11,7 @@
 #include "proxy/service/client_secrets.h"
 #include "proxy/service/log.h"
 #include "proxy/service/outputs.h"
+#include "proxy/service/platform.h"
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 #include "proxy/service/worker_pool.h"
@@ -79,6 +80,7 @@ static void on_tick(evutil_socket_t unused, short what, void *argument)
     if (master->generation)
         master->pool.stats->workers_down = master->options->workers - answering;
     outputs_report_losses(master->outputs);
+    platform_trim_heap();
 }
 
 static void on_records(void *context, const char *lines, size_t size, uint64_t count)
@@ -138,6 +140,7 @@ static void on_fork(void *context)
     struct master *master = context;
     close_loop(master);
     outputs_forget(master->outputs);
+    platform_trim_heap();
 }
 
 /* Waits for an event and handles it. Returns false if `deadline` has passed; 0 means no

@@ -43,7 +43,8 @@ struct worker_loop {
     struct buffer line;
     struct secret_inbox inbox;
     uint64_t capacity, next_warning_ms;
-    bool full; /* the acceptors are held */
+    uint64_t peak; /* the most connections since the heap was trimmed */
+    bool full;     /* the acceptors are held */
     bool ready, draining, lingering, counting_down, time_up;
 };
 
@@ -106,13 +107,16 @@ uint64_t worker_capacity(void)
     return usable >= OWN_FDS + 2 ? (usable - OWN_FDS) / 2 : 1;
 }
 
+static uint64_t open_connections(const struct worker_loop *worker)
+{
+    return worker->start->stats->slots[worker->start->slot][STATS_OVERALL];
+}
+
 /* Accepts a connection only if there is also a descriptor for its server. Otherwise a burst would
  * take them all, and every dial would fail. */
 static void hold_or_release_acceptors(struct worker_loop *worker)
 {
-    const struct worker_start *start = worker->start;
-    uint64_t open = start->stats->slots[start->slot][STATS_OVERALL];
-    if (worker->full == (open >= worker->capacity))
+    if (worker->full == (open_connections(worker) >= worker->capacity))
         return;
     worker->full = !worker->full;
     for (size_t i = 0; i < LISTENER_LIMIT; i++)
@@ -131,15 +135,27 @@ static void on_accepted(void *argument, int fd, const struct sockaddr *peer)
 {
     struct worker_loop *worker = argument;
     client_conn_accept(&worker->frontend, fd, peer);
+    if (worker->peak < open_connections(worker))
+        worker->peak = open_connections(worker);
     hold_or_release_acceptors(worker);
+}
+
+/* Trimming walks the heap, so it waits until half of the connections have gone. */
+static void trim_after_burst(struct worker_loop *worker)
+{
+    if (open_connections(worker) > worker->peak / 2)
+        return;
+    worker->peak = open_connections(worker);
+    platform_trim_heap();
 }
 
 static void on_heartbeat(evutil_socket_t unused, short what, void *argument)
 {
     (void)unused;
     (void)what;
-    const struct worker_loop *worker = argument;
+    struct worker_loop *worker = argument;
     worker->start->stats->by_slot[worker->start->slot].heartbeats++;
+    trim_after_burst(worker);
 }
 
 static void stop_accepting(struct worker_loop *worker)

@@ -181,16 +181,28 @@ def held_connections(_):
         assert service.status(source=CAPPED) == 200
 
 
-def status_over_tls(service, source):
+def status_over_tls(connection):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.load_verify_locations("proxy.crt")
     try:
-        with context.wrap_socket(service.connect(source)) as connection:
-            connection.sendall(b"CONNECT origin.test:9001 HTTP/1.1\r\n\r\n")
-            return status_of(connection)
+        with context.wrap_socket(connection) as secured:
+            secured.sendall(b"CONNECT origin.test:9001 HTTP/1.1\r\n\r\n")
+            return status_of(secured)
     except (ssl.SSLError, ConnectionError):
         return 0
+
+
+def client_with_nagle(service):
+    """A delayed ACK would add 40 ms to every try. This is timed, so only the long soak has it."""
+
+    def seconds_taken():
+        connection, start = service.connect(), time.monotonic()
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+        assert status_over_tls(connection) == 200
+        return time.monotonic() - start
+
+    assert any(seconds_taken() < 0.04 for _ in range(200))
 
 
 def client_hello():
@@ -215,8 +227,29 @@ def wasted_handshakes(service):
 
     assert all_are_answered()
     assert not all(all_are_answered() for _ in range(30))
-    assert status_over_tls(service, CULPRIT) == 200
+    assert status_over_tls(service.connect(CULPRIT)) == 200
     wait_for_culprit(service, "handshakes led to no request", peer=STRANGER)
+
+
+def memory_after_a_burst(service):
+    """The first burst loads what any would. The later ones are larger."""
+
+    def burst(size):
+        hello, records = client_hello(), service.audit.count
+        with service.audit.paused(), ExitStack() as held:
+            connections = [held.enter_context(service.connect()) for _ in range(size)]
+            for connection in connections:
+                connection.sendall(hello)
+            assert all(connection.recv(1) for connection in connections)
+            deny(service, 10 * size)
+        wait_until(lambda: service.audit.count >= records + 10 * size, "every record has come")
+        service.settle()
+
+    burst(10)
+    before = service.memory()
+    burst(150)
+    burst(150)
+    wait_until(lambda: service.memory() < before + 2048, "the memory is given back", 20)
 
 
 def basic(user, password):

@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import faults
 from strained_service import TOOLS, Service, surroundings
@@ -21,11 +20,13 @@ GROWTH_KIB = 4096
 GROWTH_DESCRIPTORS = 4
 POOLED_PIPES = 8
 LONG_SOAK = 20_000
+TRIM_SECONDS = 2  # a worker gives back the memory of a burst at its next heartbeat
 FAULTS_UNDER_LOAD = [
     faults.stalled_stderr,
     faults.paused_audit_reader,
     faults.abandoned_lookups,
     faults.wasted_handshakes,
+    faults.client_with_nagle,
     faults.burst_beyond_descriptors,
     faults.held_connections,
     faults.wrong_passwords,
@@ -39,19 +40,16 @@ FAULTS_AT_THE_END = [
 EXPECTED_MESSAGES = "reloaded", "listening on", "metrics on", "lines were dropped", '"culprit" has'
 
 
-def usage(service):
-    """Descriptors, less the pipes that workers keep for splicing, and KiB of its own memory.
+def count_descriptors(service):
+    """Leaves out the pipes that workers keep for splicing.
 
     A worker is not dumpable, so its descriptors can't be listed. Since Linux 6.2 their number is
     the size of the folder.
     """
-    descriptors = memory = 0
-    for process in (Path(f"/proc/{pid}") for pid in [service.process.pid, *service.worker_ids()]):
-        descriptors += (process / "fd").stat().st_size
-        memory += int((process / "status").read_text().split("RssAnon:")[1].split()[0])
+    descriptors = sum((process / "fd").stat().st_size for process in service.processes())
     pipes = service.metric("splice_pipes")
     assert pipes <= POOLED_PIPES * service.workers
-    return descriptors and descriptors - 2 * pipes, memory
+    return descriptors and descriptors - 2 * pipes
 
 
 def play_round(service, count, reloading, round_faults):
@@ -76,7 +74,9 @@ def soak(service, count, rounds):
         reloading = number % 4 == 3
         round_faults = FAULTS_UNDER_LOAD if is_long and not reloading else []
         play_round(service, count // rounds, reloading, round_faults)
-        samples.append(usage(service))
+        if is_long:
+            time.sleep(TRIM_SECONDS)
+        samples.append((count_descriptors(service), service.memory()))
         print(
             f"{metric('connections_total'):9} connections {metric('reloads_total'):4} reloads "
             f"{time.monotonic() - start:5.0f} s {samples[-1][0]:4} descriptors {samples[-1][1]:7} KiB",

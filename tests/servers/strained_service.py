@@ -128,6 +128,14 @@ class Service:
         master = self.process.pid
         return [int(pid) for pid in Path(f"/proc/{master}/task/{master}/children").read_text().split()]
 
+    def processes(self):
+        return [Path(f"/proc/{pid}") for pid in [self.process.pid, *self.worker_ids()]]
+
+    def memory(self):
+        """KiB that the master and the workers hold, besides mapped files."""
+        statuses = [(process / "status").read_text() for process in self.processes()]
+        return sum(int(status.split("RssAnon:")[1].split()[0]) for status in statuses)
+
     def reload(self):
         before = len(self.messages.having("reloaded"))
         self.policy_file.write_text(json.dumps(self.policy))

@@ -50,6 +50,11 @@ fault() {
     fault wrong_passwords
 }
 
+@test "the memory of a burst and of a backlog is given back" {
+    [[ -z $SANITIZED ]] || skip "the sanitizers have their own allocator"
+    fault memory_after_a_burst
+}
+
 @test "the service records on in a file that was emptied or trimmed" {
     fault edited_audit_file
 }
