@@ -8,11 +8,13 @@ INIT_SOURCES += \
 	$(patsubst %,base/%.c,arena buffer clock cursor error fd file path path_resolve strvec \
 		table text linux/capabilities linux/close_range linux/fd_open linux/landlock \
 		linux/no_links linux/path_alias) \
-	$(patsubst %,launcher/history/linux/%.c,file_state journal key_marks recorder write_times) \
+	$(patsubst %,launcher/history/linux/%.c,file_state journal key_marks recorder run_writer \
+		write_times) \
 	$(patsubst %,netns/linux/%.c,channel netlink protocol sock_diag socket_owner socket_server) \
 	$(patsubst %,policy/core/%.c,policy record verdict) \
-	$(patsubst %,policy/fs/%.c,fs_bloom fs_glob fs_index fs_lapse fs_set fs_verdict git_checkout \
-		git_config_change git_config_parse git_index temporary_name linux/fs_platform linux/fs_times)
+	$(patsubst %,policy/fs/%.c,fs_bloom fs_glob fs_index fs_lapse fs_match fs_set fs_verdict \
+		git_checkout git_config_change git_config_parse git_index temporary_name \
+		linux/fs_platform linux/fs_times)
 
 # These parse commands. They run in the judge and in the ssh helper, never in the init's own process.
 INIT_SOURCES += policy/net/address.c \

@@ -32,5 +32,3 @@ bool fs_add_entries(struct fs_build *build) MUST_USE;
 bool fs_add_private_caches(struct fs_build *build) MUST_USE;
 /* Under defaultDenyRead, grants the files that the user's git settings name. */
 bool fs_add_user_git_files(struct fs_build *build) MUST_USE;
-/* Adds the built-in protections. The grants must already be in the set, and sorted. */
-bool fs_add_protected(struct fs_build *build) MUST_USE;

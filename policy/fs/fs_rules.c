@@ -5,6 +5,7 @@
 #include "base/path_resolve.h"
 #include "base/text.h"
 #include "policy/fs/fs_macos.h"
+#include "policy/fs/fs_protected.h"
 #include "policy/fs/fs_scan.h"
 #include <string.h>
 #include <sys/stat.h>
@@ -221,6 +222,11 @@ static bool sort_rules(struct fs_build *build)
     return fs_set_sort(build->rules, build->error);
 }
 
+static bool add_protections(struct fs_build *build)
+{
+    return fs_protect_own_files(build) && fs_protect_home(build) && fs_protect_trees(build);
+}
+
 /* Every stage that queries the rules must come after a sort. */
 static bool (*const stages[])(struct fs_build *) = {
     find_roots,
@@ -236,7 +242,7 @@ static bool (*const stages[])(struct fs_build *) = {
     sort_rules,
     add_gitdir_grants,
     sort_rules,
-    fs_add_protected,
+    add_protections,
     fold_denies,
     sort_rules,
     add_link_targets,

@@ -72,6 +72,8 @@ static void note_file(struct user_git *git, const struct file_key *key, const ch
         strvec_add(&git->settings, path);
 }
 
+/* git_config_parse refuses a whole file for one form that it doesn't know, such as [branch.main] or
+ * a key after its header. Here such a line must not cost the others. */
 static void read_settings(struct user_git *git, const char *path)
 {
     AUTO_BUFFER struct buffer text = {0};

@@ -1,173 +1,13 @@
+/* What the rules decide about a path: exceptions, denies, grants and symlinks. */
 #include "policy/fs/fs_rules.h"
 
 #include "base/path.h"
 #include "base/text.h"
 #include "policy/fs/fs_lapse.h"
+#include "policy/fs/fs_match.h"
 #include "policy/fs/fs_platform.h"
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
-
-/* The result of matching a path against a rule. */
-struct path_match {
-    bool covered;
-    size_t length;  /* of the shortest leading part of the path that matches */
-    bool may_cover; /* the rule may cover something inside the path */
-    bool leads;     /* the rule names the path as a parent directory of what it covers */
-};
-
-static bool same_start(const struct fs_rule *rule, const char *path, size_t length)
-{
-    return (rule->flags & FS_FOLD ? strncasecmp : strncmp)(path, rule->base, length) == 0;
-}
-
-static struct path_match match_glob(const struct fs_rule *rule, const char *path, const char *at)
-{
-    glob_state state = glob_start(&rule->glob), advanced = 1;
-    while (state && !glob_matched(&rule->glob, state)) {
-        at += *at == '/';
-        if (!*at)
-            return (struct path_match){.may_cover = true, .leads = advanced != 0};
-        size_t length = strcspn(at, "/");
-        state = glob_step(&rule->glob, state, at, length, rule->flags & FS_FOLD, &advanced);
-        at += length;
-    }
-    return (struct path_match){.covered = state, .may_cover = state, .length = (size_t)(at - path)};
-}
-
-static struct path_match match_rule(const struct fs_rule *rule, const char *path, size_t length)
-{
-    size_t base = rule->base_length;
-    if (length < base) {
-        bool above = (length == 1 || rule->base[length] == '/') && same_start(rule, path, length);
-        return (struct path_match){.may_cover = above, .leads = above};
-    }
-    if ((base > 1 && path[base] && path[base] != '/') || !same_start(rule, path, base))
-        return (struct path_match){0};
-    return match_glob(rule, path, path + base);
-}
-
-bool fs_covers(const struct fs_rule *rule, const char *path)
-{
-    return match_rule(rule, path, strlen(path)).covered;
-}
-
-bool fs_matches_exactly(const struct fs_rule *rule, const char *path)
-{
-    struct path_match match = match_rule(rule, path, strlen(path));
-    return match.covered && !path[match.length];
-}
-
-static bool same_parts(const char *const *one, const char *const *other, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!text_equal(one[i], other[i]))
-            return false;
-    return true;
-}
-
-bool fs_contains(const struct fs_rule *outer, const struct fs_rule *inner)
-{
-    const struct fs_glob *wide = &outer->glob, *narrow = &inner->glob;
-    /* A template's deny may lapse where the same pattern in a user's file doesn't. */
-    if (!(outer->flags & FS_IMPLIED) && inner->effect <= FS_DENY_WRITE &&
-        outer->flags & ~inner->flags & (FS_SECRET | FS_REMOVABLE))
-        return false;
-    if (fs_covers(outer, inner->base))
-        return true;
-    if (!wide->count || narrow->count + 1 < wide->count || !path_within(inner->base, outer->base))
-        return false;
-    /* After a leading `**`, it is enough for the inner glob to end in the same parts. */
-    if (glob_part_is_deep(wide->parts[0]) &&
-        same_parts(wide->parts + 1, narrow->parts + narrow->count + 1 - wide->count,
-                   wide->count - 1))
-        return true;
-    return inner->base_length == outer->base_length && narrow->count >= wide->count &&
-           same_parts(wide->parts, narrow->parts, wide->count);
-}
-
-bool fs_may_overlap(const struct fs_rule *one, const struct fs_rule *other)
-{
-    return match_rule(one, other->base, other->base_length).may_cover &&
-           match_rule(other, one->base, one->base_length).may_cover;
-}
-
-/* A search for the first rule of an effect that covers a path and passes a test. */
-struct rule_search {
-    const struct fs_rules *rules;
-    const char *path;
-    size_t length;
-    /* May be NULL. `matched` is as `length` in struct path_match. */
-    bool (*accepts)(const struct rule_search *search, const struct fs_rule *rule, size_t matched);
-    const void *context;
-    struct fs_bloom bloom; /* of the path */
-    const struct fs_rule **found;
-};
-
-static struct rule_search search_for(const struct fs_rules *rules, const char *path)
-{
-    return (struct rule_search){rules, path, strlen(path), .bloom = fs_bloom_of_path(path)};
-}
-
-static bool is_sought(const struct rule_search *search, const struct fs_rule *rule)
-{
-    struct path_match match = match_rule(rule, search->path, search->length);
-    return match.covered && (!search->accepts || search->accepts(search, rule, match.length));
-}
-
-/* The index has another order than the set, so this never ends its search. */
-static bool keep_if_earlier(const void *context, size_t number)
-{
-    const struct rule_search *search = context;
-    const struct fs_rule *rule = &search->rules->items[number];
-    if ((!*search->found || rule < *search->found) && fs_bloom_holds(search->bloom, rule->bloom) &&
-        is_sought(search, rule))
-        *search->found = rule;
-    return false;
-}
-
-static const struct fs_rule *find_first(struct rule_search search, enum fs_effect effect)
-{
-    const struct fs_index *index = &search.rules->by_base[effect];
-    const struct fs_rule *found = NULL;
-    if (index->count) {
-        search.found = &found;
-        fs_index_any(index, search.path, FS_INDEX_ABOVE, keep_if_earlier, &search);
-        return found;
-    }
-    FS_EACH (rule, search.rules, effect, effect)
-        if (fs_bloom_holds(search.bloom, rule->bloom) && is_sought(&search, rule))
-            return rule;
-    return NULL;
-}
-
-const struct fs_rule *fs_find(const struct fs_rules *rules, enum fs_effect effect, const char *path)
-{
-    return find_first(search_for(rules, path), effect);
-}
-
-bool fs_any_near(const struct fs_rules *rules, enum fs_effect effect, const char *path,
-                 fs_index_test *test, const void *context)
-{
-    if (rules->by_base[effect].count)
-        return fs_index_any(&rules->by_base[effect], path, FS_INDEX_ABOVE_AND_BELOW, test, context);
-    for (size_t number = rules->first[effect]; number < rules->first[effect + 1]; number++)
-        if (test(context, number))
-            return true;
-    return false;
-}
-
-static bool may_cover_inside(const void *context, size_t number)
-{
-    const struct rule_search *search = context;
-    return match_rule(&search->rules->items[number], search->path, search->length).may_cover;
-}
-
-bool fs_reaches_into(const struct fs_rules *rules, enum fs_effect effect, const char *folder)
-{
-    return fs_any_near(rules, effect, folder, may_cover_inside,
-                       &(struct rule_search){rules, folder, strlen(folder)});
-}
 
 static bool within_any(const char *path, const char *const *folders)
 {
@@ -210,7 +50,7 @@ bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny)
            !deny->source.origin.managed;
 }
 
-static bool lifts_deny(const struct rule_search *search, const struct fs_rule *exception,
+static bool lifts_deny(const struct fs_search *search, const struct fs_rule *exception,
                        size_t matched)
 {
     (void)matched;
@@ -219,10 +59,10 @@ static bool lifts_deny(const struct rule_search *search, const struct fs_rule *e
 
 static bool is_lifted(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
-    struct rule_search search = search_for(rules, path);
+    struct fs_search search = fs_search_for(rules, path);
     search.accepts = lifts_deny;
     search.context = deny;
-    return find_first(search, FS_EXCEPT_READ) || find_first(search, FS_EXCEPT_WRITE);
+    return fs_search_first(search, FS_EXCEPT_READ) || fs_search_first(search, FS_EXCEPT_WRITE);
 }
 
 /* A deny of `/` refers to the host's files, so the sandbox keeps its private /tmp and /dev/null. */
@@ -231,8 +71,7 @@ static bool applies_here(const struct fs_rules *rules, const struct fs_rule *den
     return !fs_is_sandbox_private(rules, path) || fs_is_sandbox_private(rules, deny->base);
 }
 
-static bool deny_stands(const struct rule_search *search, const struct fs_rule *deny,
-                        size_t matched)
+static bool deny_stands(const struct fs_search *search, const struct fs_rule *deny, size_t matched)
 {
     return applies_here(search->rules, deny, search->path) &&
            !is_lifted(search->rules, deny, search->path) &&
@@ -242,18 +81,19 @@ static bool deny_stands(const struct rule_search *search, const struct fs_rule *
 const struct fs_rule *fs_denial(const struct fs_rules *rules, enum fs_access access,
                                 const char *path, const struct fs_history *history)
 {
-    struct rule_search search = search_for(rules, path);
+    struct fs_search search = fs_search_for(rules, path);
     search.accepts = deny_stands;
     search.context = history;
-    const struct fs_rule *reading = find_first(search, FS_DENY_READ);
-    const struct fs_rule *writing = access == FS_WRITE ? find_first(search, FS_DENY_WRITE) : NULL;
+    const struct fs_rule *reading = fs_search_first(search, FS_DENY_READ);
+    const struct fs_rule *writing =
+        access == FS_WRITE ? fs_search_first(search, FS_DENY_WRITE) : NULL;
     return writing && (!reading || writing->rank > reading->rank) ? writing : reading;
 }
 
 bool fs_applies(const struct fs_rules *rules, const struct fs_rule *deny, const char *path,
                 const struct fs_history *history)
 {
-    struct path_match match = match_rule(deny, path, strlen(path));
+    struct fs_match match = fs_match_rule(deny, path, strlen(path));
     return match.covered && !fs_has_lapsed(rules, deny, path, match.length, history);
 }
 
@@ -270,7 +110,7 @@ const struct fs_rule *fs_link_denial(const struct fs_rules *rules, enum fs_acces
     if (!deny)
         return NULL;
     copy_link_path(link, path);
-    struct path_match match = match_rule(deny, path, link->length);
+    struct fs_match match = fs_match_rule(deny, path, link->length);
     return match.covered || match.leads ? deny : NULL;
 }
 
@@ -312,7 +152,7 @@ struct verdict fs_verdict_of(const struct fs_rule *rule, enum fs_access access)
     return verdict;
 }
 
-static bool is_as_private(const struct rule_search *search, const struct fs_rule *grant,
+static bool is_as_private(const struct fs_search *search, const struct fs_rule *grant,
                           size_t matched)
 {
     (void)matched;
@@ -324,12 +164,12 @@ static const struct fs_rule *find_grant(const struct fs_rules *rules, enum fs_ac
 {
     static const enum fs_effect weakest[] = {
         [FS_READ] = FS_ALLOW_EXECUTE, [FS_WRITE] = FS_ALLOW_WRITE, [FS_LIST] = FS_ALLOW_READ};
-    struct rule_search search = search_for(rules, path);
+    struct fs_search search = fs_search_for(rules, path);
     const struct fs_rule *grant = NULL;
     search.accepts = is_as_private;
     search.context = &is_private;
     for (enum fs_effect effect = FS_ALLOW_WRITE; !grant && effect <= weakest[access]; effect++)
-        grant = find_first(search, effect);
+        grant = fs_search_first(search, effect);
     return grant;
 }
 
@@ -358,7 +198,7 @@ struct verdict fs_judge(const struct fs_rules *rules, enum fs_access access, con
 
 bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, const char *path)
 {
-    return match_rule(deny, path, strlen(path)).leads && !is_lifted(rules, deny, path);
+    return fs_match_rule(deny, path, strlen(path)).leads && !is_lifted(rules, deny, path);
 }
 
 /* Whether a symlink at `path` would change what the rule refers to. For a grant, it would redirect

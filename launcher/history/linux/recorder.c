@@ -1,24 +1,18 @@
 #include "launcher/history/linux/recorder.h"
 
 #include "base/fd.h"
-#include "base/linux/no_links.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "launcher/history/linux/key_marks.h"
+#include "launcher/history/linux/run_writer.h"
 #include "launcher/history/linux/write_times.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/random.h>
 #include <unistd.h>
 
-#define LEASE_NS NANOSECONDS
 #define MOST_PENDING_BYTES 65536
-/* So that the size in the header is never far behind. */
-#define MOST_UNREPORTED_BYTES ((uint64_t)1 << 20)
 #define MOST_DEPTH 512
-#define PARTIAL_FILE "partial"
 
 /* The marks of a file. A path that is in the journal has WANTED. */
 enum {
@@ -29,13 +23,7 @@ enum {
 
 struct recorder {
     struct recorder_options options;
-    struct journal_header header;
-    uint64_t reported_bytes;
-    uint32_t run;
-    int folder, journal, times;
-    off_t journal_size, times_size;
-    struct buffer pending_times;
-    struct buffer pending; /* records that are marked, and must be written before any change */
+    struct run_writer writer;
     struct buffer extra, path;
     struct key_marks paths, files;
     /* A rename through the broker's own copy removes two files. */
@@ -50,40 +38,22 @@ struct recorder *recorder_new(const struct recorder_options *options)
         free(recorder);
         return NULL;
     }
-    uint64_t now = file_time_now();
     recorder->options = *options;
-    recorder->header = (struct journal_header){
-        .started = now, .expires = now + options->keep_ns, .undoes = options->undoes};
-    recorder->folder = recorder->journal = recorder->times = -1;
+    run_writer_init(&recorder->writer, options->root, options->store, options->keep_ns,
+                    options->undoes);
     return recorder;
 }
 
-static int write_header(struct recorder *recorder, uint64_t alive)
-{
-    recorder->header.alive = alive;
-    recorder->reported_bytes = recorder->header.saved_bytes;
-    return journal_write_header(recorder->journal, &recorder->header);
-}
-
-/* If this fails, the lease runs out, and later changes look like the user's. Undo spares those. */
 void recorder_renew(struct recorder *recorder)
 {
-    if (recorder->run && write_header(recorder, file_time_now() + LEASE_NS) != 0)
-        recorder->header.alive = 0;
+    run_writer_renew(&recorder->writer);
 }
 
 void recorder_end(struct recorder *recorder, bool whole)
 {
     if (!recorder)
         return;
-    recorder->header.whole = whole;
-    if (recorder->run)
-        write_header(recorder, file_time_now());
-    fd_close(&recorder->journal);
-    fd_close(&recorder->folder);
-    fd_close(&recorder->times);
-    buffer_free(&recorder->pending_times);
-    buffer_free(&recorder->pending);
+    run_writer_end(&recorder->writer, whole);
     buffer_free(&recorder->extra);
     buffer_free(&recorder->path);
     key_marks_free(&recorder->paths);
@@ -93,101 +63,7 @@ void recorder_end(struct recorder *recorder, bool whole)
 
 uint32_t recorder_run(const struct recorder *recorder)
 {
-    return recorder->run;
-}
-
-/* The broker's threads have their callers' umasks, so modes are set afterwards. */
-static int create_private(int folder, const char *name)
-{
-    AUTO_FD int fd = openat(folder, name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    return fd >= 0 && fchmod(fd, 0600) == 0 ? fd_take(&fd) : -1;
-}
-
-/* The lock tells readers that the run is going on. The journal gets its name only once it has a
- * header. */
-static int create_journal(struct recorder *recorder, int store, const char *name)
-{
-    struct flock lock = {.l_type = F_WRLCK};
-    if (fchmodat(store, name, 0700, 0) != 0 ||
-        (recorder->folder = openat(store, name, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0 ||
-        (recorder->journal = create_private(recorder->folder, PARTIAL_FILE)) < 0 ||
-        fcntl(recorder->journal, F_OFD_SETLK, &lock) != 0)
-        return errno;
-    int result = write_header(recorder, file_time_now() + LEASE_NS);
-    if (result == 0 &&
-        renameat(recorder->folder, PARTIAL_FILE, recorder->folder, JOURNAL_FILE) != 0)
-        result = errno;
-    return result;
-}
-
-static int begin_run(struct recorder *recorder)
-{
-    const char *path = recorder->options.store;
-    struct saved_name name;
-    uint32_t run;
-    if (recorder->run)
-        return 0;
-    AUTO_FD int store = open_without_links(recorder->options.root, path, strlen(path));
-    for (bool made = false; !made;) {
-        if (store < 0 || getrandom(&run, sizeof run, 0) != sizeof run)
-            return errno;
-        name = journal_run_name(run);
-        made = run && mkdirat(store, name.text, 0700) == 0;
-        if (!made && run && errno != EEXIST)
-            return errno;
-    }
-    int result = create_journal(recorder, store, name.text);
-    if (result != 0) {
-        unlinkat(recorder->folder, PARTIAL_FILE, 0);
-        unlinkat(store, name.text, AT_REMOVEDIR);
-        fd_close(&recorder->journal);
-        fd_close(&recorder->folder);
-        return result;
-    }
-    recorder->run = run;
-    recorder->journal_size = JOURNAL_HEADER_SIZE;
-    return 0;
-}
-
-/* After a failure the same bytes go to the same place again, and readers ignore a torn end. */
-static int append_pending(struct recorder *recorder, int file, off_t *size, struct buffer *pending)
-{
-    for (size_t done = 0; done < pending->size;) {
-        ssize_t count =
-            pwrite(file, pending->data + done, pending->size - done, *size + (off_t)done);
-        if (count < 0)
-            return errno;
-        done += (size_t)count;
-    }
-    *size += (off_t)pending->size;
-    recorder->header.saved_bytes += pending->size;
-    buffer_truncate(pending, 0);
-    return 0;
-}
-
-static int flush_times(struct recorder *recorder)
-{
-    struct buffer *pending = &recorder->pending_times;
-    if (pending->failed)
-        return ENOMEM;
-    if (pending->size && recorder->times < 0 &&
-        (recorder->times = create_private(recorder->folder, WRITE_TIMES_FILE)) < 0)
-        return errno;
-    return append_pending(recorder, recorder->times, &recorder->times_size, pending);
-}
-
-static int flush_records(struct recorder *recorder)
-{
-    struct buffer *pending = &recorder->pending;
-    int result = pending->size ? begin_run(recorder) : 0;
-    if (result == 0)
-        result = append_pending(recorder, recorder->journal, &recorder->journal_size, pending);
-    if (result != 0 || (recorder->run && (result = flush_times(recorder)) != 0))
-        return result;
-    if (recorder->header.alive < file_time_now() + LEASE_NS / 2 ||
-        recorder->header.saved_bytes - recorder->reported_bytes > MOST_UNREPORTED_BYTES)
-        recorder_renew(recorder);
-    return 0;
+    return recorder->writer.run;
 }
 
 static bool is_recorded(const struct recorder *recorder, const char *path, size_t length)
@@ -197,7 +73,7 @@ static bool is_recorded(const struct recorder *recorder, const char *path, size_
 
 static void note_time(struct recorder *recorder, const char *path)
 {
-    write_times_add_path(&recorder->pending_times, recorder->header.started, path);
+    write_times_add_path(&recorder->writer.pending_times, recorder->writer.header.started, path);
 }
 
 void recorder_note_open(struct recorder *recorder, const char *path)
@@ -209,10 +85,10 @@ void recorder_note_open(struct recorder *recorder, const char *path)
 /* What can't be written now goes with the next change. */
 void recorder_note_scan(struct recorder *recorder, uint64_t began)
 {
-    if (!recorder->run)
+    if (!recorder->writer.run)
         return;
-    write_times_add_scan(&recorder->pending_times, recorder->header.started, began);
-    flush_times(recorder);
+    write_times_add_scan(&recorder->writer.pending_times, recorder->writer.header.started, began);
+    run_writer_flush_times(&recorder->writer);
 }
 
 static unsigned marks_of(const struct recorder *recorder, const struct file_id *id)
@@ -228,9 +104,9 @@ static bool mark_file(struct recorder *recorder, const struct file_id *id, unsig
 /* The state's extra bytes are in recorder->extra. */
 static int add_record(struct recorder *recorder, const char *path, const struct file_state *state)
 {
-    struct buffer *pending = &recorder->pending;
+    struct buffer *pending = &recorder->writer.pending;
     size_t size = pending->size;
-    int result = size > MOST_PENDING_BYTES ? flush_records(recorder) : 0;
+    int result = size > MOST_PENDING_BYTES ? run_writer_flush(&recorder->writer) : 0;
     if (result != 0)
         return result;
     size = pending->size;
@@ -281,13 +157,7 @@ static int copy_contents(const struct recorder *recorder, struct recorder_place 
                          const char *saved, uint64_t size)
 {
     AUTO_FD int from = file_open_as_owner(place.parent, name_of(place), O_RDONLY);
-    AUTO_FD int to = from < 0 ? -1 : create_private(recorder->folder, PARTIAL_FILE);
-    int result = to < 0 ? errno : file_copy_bytes(from, to, size);
-    if (result == 0 && renameat(recorder->folder, PARTIAL_FILE, recorder->folder, saved) != 0)
-        result = errno;
-    if (result != 0)
-        unlinkat(recorder->folder, PARTIAL_FILE, 0);
-    return result;
+    return from < 0 ? errno : run_writer_save_copy(&recorder->writer, from, saved, size);
 }
 
 /* A hard link will do only for a file's last name, since nothing can write to the file then. */
@@ -297,23 +167,23 @@ static int save_contents(struct recorder *recorder, struct recorder_place place,
     unsigned marks = S_ISREG(state->mode) ? marks_of(recorder, &state->id) : 0;
     if (marks & SHARED && removes && state->links > 1) {
         struct saved_name link = journal_link_name(&state->id);
-        if (linkat(place.parent, name_of(place), recorder->folder, link.text, 0) == 0)
+        if (linkat(place.parent, name_of(place), recorder->writer.folder, link.text, 0) == 0)
             mark_file(recorder, &state->id, marks &= ~(unsigned)SHARED);
     }
     if (!(marks & WANTED) || marks & SAVED)
         return 0;
     if (state->size > recorder->options.max_size ||
-        recorder->header.saved_bytes > recorder->options.max_size - state->size)
+        recorder->writer.header.saved_bytes > recorder->options.max_size - state->size)
         return RECORDER_FULL;
     struct saved_name saved = journal_contents_name(&state->id);
     bool linked = removes && state->links == 1 &&
-                  linkat(place.parent, name_of(place), recorder->folder, saved.text, 0) == 0;
+                  linkat(place.parent, name_of(place), recorder->writer.folder, saved.text, 0) == 0;
     int result = linked ? 0 : copy_contents(recorder, place, saved.text, state->size);
     if (result != 0)
         return result;
     if (linked)
         recorder->linked[recorder->linked_count++ % COUNT_OF(recorder->linked)] = state->id;
-    recorder->header.saved_bytes += state->size;
+    recorder->writer.header.saved_bytes += state->size;
     mark_file(recorder, &state->id, marks | SAVED);
     return 0;
 }
@@ -325,11 +195,12 @@ void recorder_take_back(struct recorder *recorder)
         const struct file_id *id = &recorder->linked[i];
         struct saved_name saved = journal_contents_name(id);
         struct file_state state;
-        if (file_state_read(recorder->folder, saved.text, &state, NULL) != 0 || state.links < 2 ||
-            unlinkat(recorder->folder, saved.text, 0) != 0)
+        if (file_state_read(recorder->writer.folder, saved.text, &state, NULL) != 0 ||
+            state.links < 2 || unlinkat(recorder->writer.folder, saved.text, 0) != 0)
             continue;
-        recorder->header.saved_bytes -=
-            state.size < recorder->header.saved_bytes ? state.size : recorder->header.saved_bytes;
+        recorder->writer.header.saved_bytes -= state.size < recorder->writer.header.saved_bytes
+                                                   ? state.size
+                                                   : recorder->writer.header.saved_bytes;
         mark_file(recorder, id, marks_of(recorder, id) & ~(unsigned)SAVED);
     }
     recorder->linked_count = 0;
@@ -343,7 +214,8 @@ static bool is_surplus_output(const struct recorder *recorder, struct recorder_p
     return options->output && fs_find(options->output, FS_ALLOW_WRITE, place.path) &&
            !is_recorded(recorder, place.path, strlen(place.path)) &&
            file_state_read(place.parent, name_of(place), &state, NULL) == 0 &&
-           S_ISREG(state.mode) && recorder->header.saved_bytes + state.size > options->max_size / 2;
+           S_ISREG(state.mode) &&
+           recorder->writer.header.saved_bytes + state.size > options->max_size / 2;
 }
 
 static bool is_excluded(const struct recorder *recorder, struct recorder_place place)
@@ -356,8 +228,8 @@ static bool is_excluded(const struct recorder *recorder, struct recorder_place p
 /* A cache that can't be counted must still be writable. */
 static void count_excluded(struct recorder *recorder)
 {
-    recorder->header.excluded++;
-    if (begin_run(recorder) == 0)
+    recorder->writer.header.excluded++;
+    if (run_writer_begin(&recorder->writer) == 0)
         recorder_renew(recorder);
 }
 
@@ -378,8 +250,9 @@ static int prepare_change(struct recorder *recorder, struct recorder_place place
         recorder_note_open(recorder, place.path);
     if ((change == RECORD_CONTENTS || change == RECORD_ATTRIBUTES) && S_ISREG(state.mode) &&
         state.links > 1 && (!excluded || marks_of(recorder, &state.id)))
-        write_times_add_file(&recorder->pending_times, recorder->header.started, &state.id);
-    if (result != 0 || (result = flush_records(recorder)) != 0 || !loses)
+        write_times_add_file(&recorder->writer.pending_times, recorder->writer.header.started,
+                             &state.id);
+    if (result != 0 || (result = run_writer_flush(&recorder->writer)) != 0 || !loses)
         return result;
     return save_contents(recorder, place, &state, change == RECORD_REMOVAL);
 }
@@ -466,7 +339,7 @@ static bool is_new_in_cache(const struct recorder *recorder, struct recorder_pla
     struct file_state state;
     return is_excluded(recorder, place) && !is_recorded(recorder, place.path, strlen(place.path)) &&
            file_state_read(place.parent, name_of(place), &state, NULL) == 0 &&
-           state.id.born >= recorder->header.started - LEASE_NS / 100;
+           state.id.born >= recorder->writer.header.started - RUN_LEASE_NS / 100;
 }
 
 /* Where an undo must find a file again, it is followed even into an excluded folder. */
