@@ -80,6 +80,16 @@ bool system_path_of_program(const char *path, const char *home, char real[PATH_M
     return system_path(path, real);
 }
 
+bool system_path_find_program(const char *folders, const char *name, const char *home,
+                              char real[PATH_MAX])
+{
+    char path[PATH_MAX];
+    while (path_list_next_absolute(&folders, name, path))
+        if (access(path, X_OK) == 0 && system_path_of_program(path, home, real))
+            return true;
+    return false;
+}
+
 bool system_path_check_variable(const char *name, struct error *error)
 {
     const char *value = getenv(name), *rest = value;

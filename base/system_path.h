@@ -16,6 +16,10 @@
 bool system_path(const char *path, char real[PATH_MAX]) MUST_USE;
 /* The same for a program on PATH, which may also lie in the Nix or Guix profile in `home`. */
 bool system_path_of_program(const char *path, const char *home, char real[PATH_MAX]) MUST_USE;
+/* Finds the first such program of this name in a colon-separated list of folders, which may be
+ * NULL. */
+bool system_path_find_program(const char *folders, const char *name, const char *home,
+                              char real[PATH_MAX]) MUST_USE;
 /* For a variable of this process from which a library loads code. Fails unless it is unset, or each
  * of its colon-separated paths is the system's. */
 bool system_path_check_variable(const char *name, struct error *error) MUST_USE;

@@ -167,6 +167,12 @@ const struct jsonc_node *jsonc_member(const struct jsonc_node *object, const cha
     return find(object, key, strcmp);
 }
 
+const char *jsonc_member_text(const struct jsonc_node *object, const char *key)
+{
+    const struct jsonc_node *member = jsonc_member(object, key);
+    return member && member->text ? member->text : "";
+}
+
 const struct jsonc_node *jsonc_member_any_case(const struct jsonc_node *object, const char *key)
 {
     return find(object, key, strcasecmp);

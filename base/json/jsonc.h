@@ -59,6 +59,8 @@ const struct jsonc_node *jsonc_member(const struct jsonc_node *object, const cha
 const struct jsonc_node *jsonc_member_any_case(const struct jsonc_node *object, const char *key);
 const char *jsonc_string(const struct jsonc_node *node);
 bool jsonc_is_true(const struct jsonc_node *node);
+/* The text of a member that is a string or a number, or else "". */
+const char *jsonc_member_text(const struct jsonc_node *object, const char *key);
 
 /* Returns the name for messages, such as "a string" or "a list". */
 const char *jsonc_type_name(enum jsonc_type type);

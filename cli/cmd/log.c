@@ -60,24 +60,19 @@ static void tail_free(struct tail *tail)
     free((void *)tail->lines);
 }
 
-static const char *member_text(const struct jsonc *record, const char *key)
-{
-    const struct jsonc_node *node = jsonc_member(record->root, key);
-    return node && node->text ? node->text : "";
-}
-
 static bool parse_record(struct jsonc *record, const char *line)
 {
     struct error error;
-    return jsonc_parse(record, "record", line, strlen(line), &error) && *member_text(record, "ts");
+    return jsonc_parse(record, "record", line, strlen(line), &error) &&
+           *jsonc_member_text(record->root, "ts");
 }
 
 /* A count of dropped records has no kind, and may stand for any. */
 static bool is_wanted(const struct log_filter *filter, const struct jsonc *record)
 {
-    const char *kind = member_text(record, "kind");
+    const char *kind = jsonc_member_text(record->root, "kind");
     return (!filter->kind || !*kind || text_equal(kind, filter->kind)) &&
-           strcmp(member_text(record, "ts"), filter->since) >= 0;
+           strcmp(jsonc_member_text(record->root, "ts"), filter->since) >= 0;
 }
 
 /* Returns a copy of the line's record if the filter wants it, or else NULL. A line that was cut
@@ -147,23 +142,25 @@ static bool read_tail(struct tail *tail, int fd, const char *path, struct error 
 static void describe_decision(const struct jsonc *record, struct buffer *out)
 {
     bool allowed = jsonc_is_true(jsonc_member(record->root, "allowed")) ||
-                   text_equal(member_text(record, "deferred"), "upstream");
-    const char *pattern = member_text(record, "pattern"), *source = member_text(record, "source");
-    const char *reason = member_text(record, "reason"), *client = member_text(record, "client");
-    buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", member_text(record, "kind"),
-                  member_text(record, "subject"));
+                   text_equal(jsonc_member_text(record->root, "deferred"), "upstream");
+    const char *pattern = jsonc_member_text(record->root, "pattern"),
+               *source = jsonc_member_text(record->root, "source");
+    const char *reason = jsonc_member_text(record->root, "reason"),
+               *client = jsonc_member_text(record->root, "client");
+    buffer_printf(out, "%s %s %s (", allowed ? "✓" : "✗", jsonc_member_text(record->root, "kind"),
+                  jsonc_member_text(record->root, "subject"));
     if (*pattern)
-        buffer_printf(out, "%s \"%s\"%s%s", member_text(record, "rule"), pattern,
+        buffer_printf(out, "%s \"%s\"%s%s", jsonc_member_text(record->root, "rule"), pattern,
                       *source ? " at " : "", source);
     else
-        buffer_printf(out, "%s", *reason ? reason : member_text(record, "rule"));
+        buffer_printf(out, "%s", *reason ? reason : jsonc_member_text(record->root, "rule"));
     bool reported = jsonc_is_true(jsonc_member(record->root, "reportOnly"));
     buffer_add_text(out, reported ? "; only reported)" : ")");
-    if (*member_text(record, "program"))
-        buffer_printf(out, " by %s", member_text(record, "program"));
-    if (*client || *member_text(record, "cwd"))
+    if (*jsonc_member_text(record->root, "program"))
+        buffer_printf(out, " by %s", jsonc_member_text(record->root, "program"));
+    if (*client || *jsonc_member_text(record->root, "cwd"))
         buffer_printf(out, *client ? " for %s" : " in %s",
-                      *client ? client : member_text(record, "cwd"));
+                      *client ? client : jsonc_member_text(record->root, "cwd"));
 }
 
 static void describe_record(const char *line, struct buffer *out)
@@ -172,9 +169,9 @@ static void describe_record(const char *line, struct buffer *out)
     AUTO_BUFFER struct buffer text = {0};
     if (!parse_record(&record, line))
         return;
-    buffer_printf(&text, "%s ", member_text(&record, "ts"));
-    if (*member_text(&record, "dropped"))
-        buffer_printf(&text, "%s records were left out", member_text(&record, "dropped"));
+    buffer_printf(&text, "%s ", jsonc_member_text(record.root, "ts"));
+    if (*jsonc_member_text(record.root, "dropped"))
+        buffer_printf(&text, "%s records were left out", jsonc_member_text(record.root, "dropped"));
     else
         describe_decision(&record, &text);
     text_add_printable(out, buffer_text(&text));

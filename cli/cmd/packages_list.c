@@ -19,13 +19,6 @@ static const struct option_spec option_table[] = {
      .help = "Print what was fetched as a CycloneDX 1.5 document"},
 };
 
-/* The text of a string or a number, or "". */
-static const char *member_text(const struct jsonc_node *entry, const char *key)
-{
-    const struct jsonc_node *member = jsonc_member(entry, key);
-    return member && member->text ? member->text : "";
-}
-
 /* A list belongs to a project's root, which is this folder or one above it. */
 static bool read_nearest_list(struct jsonc *list, char path[PATH_MAX], struct error *error)
 {
@@ -53,13 +46,15 @@ static void add_table(const struct jsonc_node *entries, struct buffer *out)
     for (const struct jsonc_node *entry = entries; entry; entry = entry->next) {
         AUTO_BUFFER struct buffer age = {0};
         AUTO_BUFFER struct buffer line = {0};
-        const char *seconds = member_text(entry, "ageSeconds"), *size = member_text(entry, "size");
-        const char *digest = member_text(entry, "sha256"), *reason = member_text(entry, "reason");
+        const char *seconds = jsonc_member_text(entry, "ageSeconds"),
+                   *size = jsonc_member_text(entry, "size");
+        const char *digest = jsonc_member_text(entry, "sha256"),
+                   *reason = jsonc_member_text(entry, "reason");
         if (*seconds)
             package_add_age(strtoll(seconds, NULL, 10), &age);
-        buffer_printf(&line, "%-8s %-11s %9s  %-12.12s  %s", member_text(entry, "verdict"),
+        buffer_printf(&line, "%-8s %-11s %9s  %-12.12s  %s", jsonc_member_text(entry, "verdict"),
                       age.size ? age.data : "-", *size ? size : "-", *digest ? digest : "-",
-                      member_text(entry, "purl"));
+                      jsonc_member_text(entry, "purl"));
         if (*reason)
             buffer_printf(&line, " (%s)", reason);
         text_add_line(out, "", buffer_text(&line));
@@ -72,12 +67,12 @@ static void add_component(const struct jsonc_node *entry, const struct package *
 {
     static const char *const properties[] = {"verdict", "registry", "size", "published",
                                              "ageSeconds"};
-    const char *digest = member_text(entry, "sha256");
+    const char *digest = jsonc_member_text(entry, "sha256");
     buffer_add_text(out, "{\"type\":\"library\"");
-    verdict_add_member(out, "bom-ref", member_text(entry, "purl"));
+    verdict_add_member(out, "bom-ref", jsonc_member_text(entry, "purl"));
     verdict_add_member(out, "name", package->name);
     verdict_add_member(out, "version", package->version);
-    verdict_add_member(out, "purl", member_text(entry, "purl"));
+    verdict_add_member(out, "purl", jsonc_member_text(entry, "purl"));
     if (*digest) {
         buffer_add_text(out, ",\"hashes\":[{\"alg\":\"SHA-256\"");
         verdict_add_member(out, "content", digest);
@@ -85,10 +80,10 @@ static void add_component(const struct jsonc_node *entry, const struct package *
     }
     buffer_add_text(out, ",\"properties\":[");
     for (size_t i = 0; i < COUNT_OF(properties); i++) {
-        if (!*member_text(entry, properties[i]))
+        if (!*jsonc_member_text(entry, properties[i]))
             continue;
         buffer_printf(out, "%s{\"name\":\"picket:%s\"", i ? "," : "", properties[i]);
-        verdict_add_member(out, "value", member_text(entry, properties[i]));
+        verdict_add_member(out, "value", jsonc_member_text(entry, properties[i]));
         buffer_add_char(out, '}');
     }
     buffer_add_text(out, "]}");
@@ -109,8 +104,8 @@ static void add_cyclonedx(const struct jsonc_node *entries, struct buffer *out)
     for (const struct jsonc_node *entry = entries; entry; entry = entry->next) {
         struct package package;
         struct error ignored;
-        if (!text_equal(member_text(entry, "verdict"), PACKAGE_FETCHED) ||
-            !package_parse(&package, member_text(entry, "package"), false, &ignored))
+        if (!text_equal(jsonc_member_text(entry, "verdict"), PACKAGE_FETCHED) ||
+            !package_parse(&package, jsonc_member_text(entry, "package"), false, &ignored))
             continue;
         buffer_add_text(out, separator);
         add_component(entry, &package, out);

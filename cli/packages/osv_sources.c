@@ -182,12 +182,9 @@ static bool read_folder(int fd, unsigned depth, struct osv_compiler *compiler, s
 /* A curl in a folder that a sandbox could have written is passed over. */
 static bool find_curl(const struct context *context, char real[PATH_MAX], struct error *error)
 {
-    const char *folders = context_variable(context, "PATH");
-    char path[PATH_MAX];
-    while (path_list_next_absolute(&folders, "curl", path))
-        if (access(path, X_OK) == 0 && system_path_of_program(path, context->home, real))
-            return true;
-    return fail(error, "fetching needs the system's curl; install it, or download the archive and "
+    return system_path_find_program(context_variable(context, "PATH"), "curl", context->home,
+                                    real) ||
+           fail(error, "fetching needs the system's curl; install it, or download the archive and "
                        "give its path");
 }
 

@@ -24,13 +24,6 @@ static const char *const cache_folders[] = {
     ".m2",    ".gradle",
 };
 
-/* Whether a file or a template wrote this rule, and it is not just a spelling of another. */
-static bool is_written(const struct fs_rule *rule)
-{
-    return !(rule->flags & (FS_IMPLIED | FS_SANDBOX_PRIVATE)) && !rule->link_length &&
-           rule->source.origin.line;
-}
-
 static bool in_project(const struct path_review *paths, const struct fs_rule *rule)
 {
     return path_within(rule->base, paths->folder) && !path_within(paths->home, paths->folder);
@@ -175,7 +168,8 @@ static void review_grants_and_exceptions(struct path_review *paths)
     FS_EACH (rule, paths->now, FS_EXCEPT_READ, FS_ALLOW_SOCKET) {
         const struct policy_source *source =
             policy_source_of(paths->review->project->policy, &rule->source.origin);
-        if (!is_written(rule) || (paths->review->skips_users && source && source->of_user))
+        if (!sensitive_rule_is_written(rule) ||
+            (paths->review->skips_users && source && source->of_user))
             continue;
         bool safe = rule->effect == FS_ALLOW_WRITE    ? write_is_safe(paths, rule)
                     : rule->effect == FS_ALLOW_SOCKET ? socket_is_safe(paths, rule)
@@ -262,7 +256,7 @@ static void review_denies(const struct path_review *paths, const char *name)
     findings->failed |=
         !rule_set_init(&kept, field, field_value(field, paths->review->project->policy));
     FS_EACH (old, paths->before, field->effect, field->effect)
-        if (findings->notes.count <= RULE_MAX_NOTES && is_written(old) &&
+        if (findings->notes.count <= RULE_MAX_NOTES && sensitive_rule_is_written(old) &&
             needs_keeping(&kept, paths, old) && !is_kept_wide_deny(&kept, paths, old))
             review_deny(paths, old, &next);
 }

@@ -60,14 +60,14 @@ void http_response_free(struct http_response *response)
     *response = (struct http_response){0};
 }
 
-struct span http_request_path(const struct http_request *request)
+static struct span path_without_query(const struct http_request *request)
 {
     return (struct span){request->path, strcspn(request->path, "?")};
 }
 
 void http_request_describe(const struct http_request *request, struct buffer *out)
 {
-    struct span path = http_request_path(request);
+    struct span path = path_without_query(request);
     if (path.size > DESCRIBED_PATH_LIMIT)
         path.size = DESCRIBED_PATH_LIMIT;
     buffer_add_text(out, request->secure ? "https://" : "http://");

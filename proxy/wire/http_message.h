@@ -34,8 +34,6 @@ struct http_response {
 
 void http_request_free(struct http_request *request);
 void http_response_free(struct http_response *response);
-/* Returns the path without its query. */
-struct span http_request_path(const struct http_request *request);
 static inline bool http_request_has_body(const struct http_request *request)
 {
     return request->framing.streamed || request->framing.length > 0;

@@ -25,13 +25,9 @@ struct patch {
 
 static bool find_git(const struct context *context, char git[PATH_MAX], struct error *error)
 {
-    const char *lists[] = {"/usr/bin:/bin", context_variable(context, "PATH")};
-    char path[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        while (path_list_next_absolute(&lists[i], "git", path))
-            if (access(path, X_OK) == 0 && system_path_of_program(path, context->home, git))
-                return true;
-    return fail(error, "--patch needs git, in a folder that you can't write to; install it");
+    return system_path_find_program("/usr/bin:/bin", "git", context->home, git) ||
+           system_path_find_program(context_variable(context, "PATH"), "git", context->home, git) ||
+           fail(error, "--patch needs git, in a folder that you can't write to; install it");
 }
 
 static bool is_patchable(uint32_t mode)

@@ -21,13 +21,10 @@ static int file_of(const struct buffer *bytes, struct error *error)
 
 static bool find_ssh(const struct context *context, char real[PATH_MAX], struct error *error)
 {
-    const char *lists[] = {SYSTEM_PROGRAMS, context_variable(context, "PATH")};
-    char path[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        while (path_list_next_absolute(&lists[i], "ssh", path))
-            if (access(path, X_OK) == 0 && system_path_of_program(path, context->home, real))
-                return true;
-    return fail(error, "the SSH gateway needs ssh in a folder of the system's; install OpenSSH's "
+    return system_path_find_program(SYSTEM_PROGRAMS, "ssh", context->home, real) ||
+           system_path_find_program(context_variable(context, "PATH"), "ssh", context->home,
+                                    real) ||
+           fail(error, "the SSH gateway needs ssh in a folder of the system's; install OpenSSH's "
                        "client, or set ssh.mode to \"direct\"");
 }
 
