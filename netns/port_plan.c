@@ -71,8 +71,9 @@ static void warn_of_bare_localhost(const struct ruleset *ruleset, const struct s
     const struct rule *entry = net_rules_any_local_port(ruleset->network);
     if (entry)
         sink_warn(sink,
-                  "\"%s\" in network.allowedDomains opens no port: in the sandbox, loopback is the "
-                  "sandbox's own; list the host's ports in network.allowLocalOutboundPorts",
+                  "\"%s\" in network.allowedDomains opens every port of the host's loopback, but "
+                  "only to clients that use the proxy for it; "
+                  "list the ports in network.allowLocalOutboundPorts instead",
                   entry->text);
 }
 

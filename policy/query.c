@@ -391,7 +391,9 @@ bool query_run(const struct ruleset *ruleset, const struct query *query,
                struct query_result *result, struct error *error)
 {
     *result = (struct query_result){
-        .verdict = {.kind = query->kind, .reason = "the question is malformed"}, .subject = ""};
+        .verdict = {.kind = query->kind, .reason = "the question is malformed"},
+        .subject = "",
+        .unsandboxed = query->unsandboxed};
     if (!query->subject || !*query->subject)
         return fail(error, "the subject is empty");
     if (strnlen(query->subject, QUERY_MAX_BYTES + 1) > QUERY_MAX_BYTES)
@@ -451,7 +453,7 @@ void query_result_describe(const struct ruleset *ruleset, const struct query_res
     out->failed |= line.failed;
     if (verdict->kind == KIND_WRITE && !verdict_allows(verdict)) {
         buffer_add_char(out, '\n');
-        suggest_describe_writable(ruleset, out);
+        suggest_describe_writable(ruleset, result->unsandboxed, out);
     }
     if (result->suggestion) {
         buffer_add_text(out, "\nRemedy: ");

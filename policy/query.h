@@ -21,6 +21,7 @@ struct query_result {
     const char *subject;    /* a resolved path; a URL with no query, nor a path unless it matters */
     const char *value;      /* what `picket allow` would be given; NULL if no grant would help */
     const char *suggestion; /* that whole command, else advice; NULL if there is neither */
+    bool unsandboxed;       /* as in the query */
     struct arena arena;
 };
 

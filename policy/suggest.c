@@ -315,7 +315,7 @@ void suggest_show_path(const struct context *context, const char *path, struct b
     text_add_printable(out, in_home ? in_home : path);
 }
 
-void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out)
+void suggest_describe_writable(const struct ruleset *ruleset, bool unsandboxed, struct buffer *out)
 {
     AUTO_STRVEC struct strvec paths = {0};
     fs_writable_paths(ruleset->filesystem, &paths);
@@ -327,5 +327,8 @@ void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out
     }
     if (paths.count > MAX_PATHS_SHOWN)
         buffer_printf(out, ", %zu more places", paths.count - MAX_PATHS_SHOWN);
-    buffer_add_text(out, paths.count ? " and $TMPDIR." : "$TMPDIR alone.");
+    if (unsandboxed)
+        buffer_add_text(out, paths.count ? "." : "none of your folders.");
+    else
+        buffer_add_text(out, paths.count ? " and $TMPDIR." : "$TMPDIR alone.");
 }

@@ -38,8 +38,9 @@ struct policy_request suggest_request(const struct ruleset *ruleset);
 void suggest_add_policy_flags(const struct ruleset *ruleset, struct buffer *out);
 /* Whether there is a file in which `picket allow` would store a grant for this ruleset. */
 bool suggest_can_store(const struct ruleset *ruleset);
-/* A sentence on where writing is allowed, with control characters escaped. */
-void suggest_describe_writable(const struct ruleset *ruleset, struct buffer *out);
+/* A sentence on where writing is allowed, with control characters escaped. An unsandboxed writer
+ * doesn't have the sandbox's $TMPDIR. */
+void suggest_describe_writable(const struct ruleset *ruleset, bool unsandboxed, struct buffer *out);
 /* An absolute path for a person to read: under ~ where it can be, with control characters escaped.
  */
 void suggest_show_path(const struct context *context, const char *path, struct buffer *out);

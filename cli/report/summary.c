@@ -70,7 +70,7 @@ static void name_writable(const struct summary *summary)
         const struct denial *denial = summary->shown[i];
         if (denial->kind == KIND_WRITE && denial->relevance != DENIAL_NOISE &&
             denial->grant != GRANT_GIT_CONFIG) {
-            suggest_describe_writable(summary->ruleset, summary->out);
+            suggest_describe_writable(summary->ruleset, false, summary->out);
             buffer_add_char(summary->out, '\n');
             return;
         }

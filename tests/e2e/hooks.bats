@@ -224,6 +224,8 @@ END
     assert_passed
     run -0 picket check write /tmp/x
     run -1 picket check --unsandboxed write /tmp/x
+    assert_contains 'Writing is allowed in '
+    assert_lacks TMPDIR
 }
 
 @test "every file of a patch is checked" {

@@ -108,6 +108,7 @@ with -p OUTER:3000"
     assert_equal "$stderr" ''
     dial --allow-domain localhost -- tcp:127.0.0.1:5432
     assert_contains network.allowLocalOutboundPorts "$stderr"
+    assert_contains "opens every port of the host's loopback" "$stderr"
 }
 
 @test "a port both exposed and listed is the command's own, with a warning" {
