@@ -25,7 +25,7 @@ recorded() {
 }
 
 tree() {
-    (cd "$PROJECT" && find . ! -name picket-distrust -printf '%p %y %m %T@ %l %n\n' | sort &&
+    (cd "$PROJECT" && find . -printf '%p %y %m %T@ %l %n\n' | sort &&
         find . -type f -exec cksum {} + | sort)
 }
 

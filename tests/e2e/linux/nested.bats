@@ -136,3 +136,12 @@ setup() {
     run boxed --strict -- true
     assert_failure
 }
+
+@test "picket runs inside picket on its fallbacks, and both policies hold" {
+    mkdir inner
+    run picket -- picket -s /dev/null --allow-write inner --allow-write "$OUTSIDE" \
+        -c 'touch inner/made made "$OUTSIDE/made"; cat secret'
+    assert_contains 'refuses a seccomp listener'
+    assert_contains 'secret: Permission denied'
+    [[ -e inner/made && ! -e made && ! -e $OUTSIDE/made ]]
+}
