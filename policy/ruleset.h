@@ -16,6 +16,7 @@ struct ruleset {
      * sees exactly what is used. Borrowed from the service, and NULL elsewhere. */
     const struct policy *const *client_policies;
     bool untrusted; /* the project's policy is not trusted, and only its restrictions are in here */
+    bool keys_withheld; /* it is not trusted, so its ssh and git grants are left out */
 };
 
 struct ruleset *ruleset_load(const struct policy_request *request, const struct context *context,

@@ -104,6 +104,7 @@ void snapshot_encode(const struct ruleset *ruleset, struct buffer *out)
     buffer_add_u8(&body, policy->network.managed_addresses);
     buffer_add_string(&body, policy->network.always_addresses);
     buffer_add_u8(&body, ruleset->untrusted);
+    buffer_add_u8(&body, ruleset->keys_withheld);
     buffer_add_blob(out, body.data, body.size);
     out->failed |= body.failed;
 }
@@ -174,7 +175,9 @@ struct ruleset *snapshot_load(struct cursor series, const char *const *environme
         return NULL;
     }
     struct ruleset *ruleset = ruleset_compile(policy, &context, error);
-    if (ruleset)
+    if (ruleset) {
         ruleset->untrusted = cursor_u8(&in);
+        ruleset->keys_withheld = cursor_u8(&in);
+    }
     return ruleset;
 }

@@ -292,16 +292,27 @@ const char *suggest_advice(const struct verdict *verdict)
     return verdict->grant && verdict->pattern ? "edit the policy by hand" : NULL;
 }
 
+const char *suggest_trust(const struct ruleset *ruleset, enum verdict_grant grant)
+{
+    if (ruleset->untrusted)
+        return "this project's policy grants nothing until you read it and run `picket trust`";
+    if (ruleset->keys_withheld &&
+        (grant == GRANT_SSH || grant == GRANT_SSH_COMMAND || grant == GRANT_GIT))
+        return "this project's ssh and git grants are ignored until you read them and run "
+               "`picket trust`";
+    return NULL;
+}
+
 void suggest_for_denial(const struct ruleset *ruleset, const struct record *record,
                         struct buffer *out)
 {
     AUTO_BUFFER struct buffer value = {0};
     const char *advice = suggest_advice(&record->verdict);
+    const char *trust = suggest_trust(ruleset, record->verdict.grant);
     suggest_value(ruleset, record, &value);
     out->failed |= value.failed;
-    if (ruleset->untrusted && !verdict_allows(&record->verdict) && !record->verdict.pattern)
-        buffer_add_text(out, "this project's policy grants nothing until you read it and run "
-                             "`picket trust`");
+    if (trust && !verdict_allows(&record->verdict) && !record->verdict.pattern)
+        buffer_add_text(out, trust);
     else if (value.size)
         suggest_command(ruleset, record->verdict.grant, value.data, out);
     else if (advice)

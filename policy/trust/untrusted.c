@@ -110,6 +110,7 @@ static bool withhold_keys(struct ruleset *ruleset, const struct sink *sink, stru
     bool changed = false;
     if (!gateway_withhold(ruleset->policy, ruleset->policy->lender, &changed))
         return fail_memory(error);
+    ruleset->keys_withheld = changed;
     if (changed)
         sink_warn(sink, "the ssh and git grants of this project's policy are ignored until you run "
                         "`picket trust`");

@@ -387,6 +387,8 @@ no_session_is_left() {
     echo "{\"extends\": \"@base\", \"ssh\": {$HOSTS}}" >fence.json
     run picket -- ssh box echo hi </dev/null
     assert_contains 'host not in allowedHosts'
+    assert_contains 'until you read them and run `picket trust`'
+    assert_lacks 'picket allow'
     run picket check --trusted-only command 'ssh box echo hi'
     assert_status 1
     assert_logins 0
