@@ -33,7 +33,6 @@ static const char *const caches[] = {
     "*/.npm",
     "*/.npm/*",
     "*/.cargo/.*-cache*",
-    "*/.git/index.lock",
     "*/.config/go",
     "*/.config/go/telemetry*",
     "*/hsperfdata_*",
@@ -80,6 +79,9 @@ enum denial_weight denial_weight_of(const struct ruleset *ruleset, const struct 
         return DENIAL_NOTABLE;
     /* Programs look up their own machine's name, and the likes of wpad. */
     if (record->layer == LAYER_DNS && !strchr(record->subject, '.'))
+        return DENIAL_ROUTINE;
+    /* Even `git status` tries to take this lock, also where a rule keeps .git read-only. */
+    if (verdict->kind == KIND_WRITE && text_ends(record->subject, "/.git/index.lock"))
         return DENIAL_ROUTINE;
     if (verdict->kind != KIND_WRITE || relevance == DENIAL_DELIBERATE)
         return DENIAL_ALARMING;
@@ -216,9 +218,12 @@ static bool describe_denial(struct denial *denial, const struct ruleset *ruleset
     if (why)
         buffer_printf(&text, "; %s", why);
     denial->rule = take_printable(&text);
-    suggest_value(ruleset, record, &text);
+    const char *trust = verdict->pattern ? NULL : suggest_trust(ruleset, verdict->grant);
+    const char *advice = trust ? trust : suggest_advice(verdict);
+    if (!trust)
+        suggest_value(ruleset, record, &text);
     denial->value = take_printable(&text);
-    buffer_add_text(&text, suggest_advice(verdict) ? suggest_advice(verdict) : "");
+    buffer_add_text(&text, advice ? advice : "");
     denial->advice = take_printable(&text);
     denial->needs_workspace = suggest_workspace(ruleset, record);
     denial->left_by_git =
@@ -359,6 +364,14 @@ static bool is_private_key(const struct record *record)
            !text_ends(record->subject, ".pub");
 }
 
+/* Replaces the grant with advice, so that no key is ever offered. */
+static void withhold_key(struct record *record)
+{
+    record->verdict.grant = GRANT_NONE;
+    record->verdict.advice = "keep the key hidden: load it with ssh-add and allow the agent's "
+                             "socket, or on Linux set ssh.mode to \"gateway\"";
+}
+
 /* An agent signs without giving the key away, so it is offered in the key's place. */
 static void offer_agent(struct denial_counts *counts, const struct ruleset *ruleset)
 {
@@ -380,9 +393,7 @@ void denial_counts_add(struct denial_counts *counts, const struct ruleset *rules
         adjusted.action = "rename"; /* a rename makes the suggestion name the folder */
     avoid_temporary_name(ruleset, &adjusted, value);
     if (is_private_key(record)) {
-        adjusted.verdict.grant = GRANT_NONE;
-        adjusted.verdict.advice =
-            "keep the key hidden: load it with ssh-add, and allow the agent's socket";
+        withhold_key(&adjusted);
         offer_agent(counts, ruleset);
     }
     add_denial(counts, ruleset, &adjusted, NULL);
@@ -391,10 +402,13 @@ void denial_counts_add(struct denial_counts *counts, const struct ruleset *rules
 void denial_counts_add_suspect(struct denial_counts *counts, const struct ruleset *ruleset,
                                const struct record *record, const char *why)
 {
+    struct record adjusted = *record;
     for (size_t i = 0; i < counts->count; i++)
         if (text_equal(counts->items[i].identity, record->subject))
             return;
-    add_denial(counts, ruleset, record, why);
+    if (is_private_key(record))
+        withhold_key(&adjusted);
+    add_denial(counts, ruleset, &adjusted, why);
 }
 
 void denial_counts_free(struct denial_counts *counts)

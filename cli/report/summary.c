@@ -183,7 +183,8 @@ void summary_describe(const struct denial_counts *counts, const struct ruleset *
                       counts->count + counts->evicted - summary.count);
     name_writable(&summary);
     explain_workspace(&summary);
-    bool any = list_commands(&summary, DENIAL_UNLISTED, "To allow it, run:\n");
+    bool any = list_commands(&summary, DENIAL_UNLISTED,
+                             suggest_can_store(ruleset) ? "To allow it, run:\n" : "To allow it:\n");
     any |= list_commands(&summary, DENIAL_DELIBERATE,
                          "To override a deny rule, if you trust the command, run:\n");
     if (any)

@@ -114,15 +114,22 @@ static void suspect_variables(struct search *search, const char *text, const cha
     }
 }
 
-/* Reads a small regular file that the command could read too. */
-static bool read_text(const struct search *search, const char *name, struct buffer *text)
+/* Whether a name, as the command would spell it, is that of a regular file of the host. */
+static bool find_file(const struct search *search, const char *name, char path[PATH_MAX])
 {
     const struct context *context = &search->ruleset->context;
-    char path[PATH_MAX], resolved[PATH_MAX];
     struct stat status;
     struct error error;
     return context_expand_from(context, grant_flags_folder(context), name, path, &error) &&
-           stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
+           stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+/* Reads a small regular file that the command could read too. */
+static bool read_text(const struct search *search, const char *name, struct buffer *text)
+{
+    char path[PATH_MAX], resolved[PATH_MAX];
+    struct error error;
+    return find_file(search, name, path) &&
            fs_check(search->ruleset->filesystem, FS_READ, path, resolved).outcome ==
                VERDICT_ALLOW &&
            file_read(resolved, FILE_MAX_BYTES, text, &error);
@@ -151,6 +158,34 @@ static void search_variables(struct search *search)
     }
 }
 
+/* Returns whether there is such a file, and the command can't see it. */
+static bool suspect_file(struct search *search, const char *name, const char *why)
+{
+    const struct fs_rules *rules = search->ruleset->filesystem;
+    char path[PATH_MAX], resolved[PATH_MAX];
+    if (!find_file(search, name, path))
+        return false;
+    struct record record = {.verdict = fs_check(rules, FS_READ, path, resolved),
+                            .subject = resolved};
+    if (verdict_allows(&record.verdict) && path_within(resolved, "/tmp") &&
+        fs_is_sandbox_private(rules, resolved))
+        record.verdict = (struct verdict){
+            .kind = KIND_READ, .reason = "the sandbox has a /tmp of its own", .grant = GRANT_READ};
+    if (verdict_allows(&record.verdict))
+        return false;
+    denial_counts_add_suspect(search->counts, search->ruleset, &record, why);
+    return true;
+}
+
+/* A word may also be a flag with its value, as in --env-file=.env. */
+static void search_files(struct search *search)
+{
+    for (size_t i = 0; i < search->words.count; i++) {
+        const char *word = search->words.items[i], *value = strchr(word, '=');
+        suspect_file(search, *word == '-' && value ? value + 1 : word, "the command line names it");
+    }
+}
+
 /* Returns whether there is such a socket. */
 static bool suspect_socket(struct search *search, const char *path, const char *why)
 {
@@ -170,6 +205,17 @@ static bool has_ssh_url(const char *text)
     return strstr(text, "git@") || strstr(text, "ssh://");
 }
 
+/* Also knows the form with no user, host:path, which goes with an alias in ~/.ssh/config. */
+static bool has_ssh_remote(const char *config)
+{
+    for (const char *url = config; (url = strstr(url, "url = "));) {
+        url += strcspn(url, ":/\n");
+        if (*url == ':' && !text_starts(url, "://"))
+            return true;
+    }
+    return has_ssh_url(config);
+}
+
 static bool git_uses_ssh(const struct search *search)
 {
     AUTO_BUFFER struct buffer config = {0};
@@ -179,21 +225,32 @@ static bool git_uses_ssh(const struct search *search)
             return true;
     return (has_word(search, "fetch") || has_word(search, "pull") || has_word(search, "push")) &&
            path_join(path, search->ruleset->filesystem->project, ".git/config") &&
-           read_text(search, path, &config) && has_ssh_url(buffer_text(&config));
+           read_text(search, path, &config) && has_ssh_remote(buffer_text(&config));
+}
+
+/* The keys matter only where there is no agent to stand in for them. */
+static void search_ssh(struct search *search)
+{
+    static const char *const clients[] = {"ssh", "ssh-add", "scp", "sftp"};
+    static const char *const keys[] = {"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"};
+    const char *agent = context_variable(&search->ruleset->context, "SSH_AUTH_SOCK");
+    bool uses_ssh = has_word(search, "git") && git_uses_ssh(search);
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        uses_ssh |= has_word(search, clients[i]);
+    if (!uses_ssh || policy_uses_gateway(search->ruleset->policy))
+        return;
+    if (suspect_socket(search, agent, "ssh asks the agent for keys")) {
+        suspect_variable(search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (suspect_file(search, keys[i], "ssh logs in with it"))
+            return;
 }
 
 static void search_sockets(struct search *search)
 {
-    static const char *const ssh_clients[] = {"ssh", "ssh-add", "scp", "sftp"};
-    const struct context *context = &search->ruleset->context;
-    const char *docker = context_variable(context, "DOCKER_HOST");
-    bool uses_agent = has_word(search, "git") && git_uses_ssh(search);
-    for (size_t i = 0; i < COUNT_OF(ssh_clients); i++)
-        uses_agent |= has_word(search, ssh_clients[i]);
-    uses_agent &= !policy_uses_gateway(search->ruleset->policy);
-    if (uses_agent && suspect_socket(search, context_variable(context, "SSH_AUTH_SOCK"),
-                                     "ssh asks the agent for keys"))
-        suspect_variable(search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
+    const char *docker = context_variable(&search->ruleset->context, "DOCKER_HOST");
     if (has_word(search, "docker") && (!docker || text_starts(docker, "unix://")))
         suspect_socket(search, docker ? docker + strlen("unix://") : "/var/run/docker.sock",
                        "careful: Docker's socket gives root on the host");
@@ -248,7 +305,9 @@ void suspects_add(struct denial_counts *counts, const struct ruleset *ruleset,
         if (names_agent(counts))
             suspect_variable(&search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
         if (!explained) {
+            search_ssh(&search);
             search_sockets(&search);
+            search_files(&search);
             search_variables(&search);
         }
     }

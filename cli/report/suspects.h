@@ -1,6 +1,7 @@
 /* Causes of a failure that leave no record, because the command just finds something missing: a
- * hidden variable, a socket of the host, a program that can't be read. Each is named only with a
- * reason to think that the command wanted it. This reads a few files, so it is for after a failure.
+ * hidden variable, a socket of the host, a file or a program that can't be read. Each is named only
+ * with a reason to think that the command wanted it. This reads a few files, so it is for after a
+ * failure.
  */
 #pragma once
 

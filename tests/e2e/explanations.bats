@@ -220,3 +220,55 @@ start_agent() {
     run -2 picket --allow-socket "$SSH_AUTH_SOCK" ssh-add -l
     assert_contains 'it is hidden'
 }
+
+@test "a hidden file is named if the command line names it and the command fails" {
+    echo A=made-up >.env
+    policy '{"extends": "install"}'
+    run -1 picket false
+    assert_output ''
+    run -0 picket echo .env
+    assert_output .env
+    run -1 picket false --env-file=.env
+    assert_contains 'picket allow read .env'
+    fails_then_works cat .env
+    assert_contains 'the command line names it'
+}
+
+@test "a file in the host's /tmp is explained, and can be allowed" {
+    ! on_macos || skip 'the sandbox has no /tmp of its own on macOS'
+    local file
+    file=$(mktemp /tmp/input.XXXXXX)
+    echo text >"$file"
+    fails_then_works cat "$file"
+    assert_contains 'the sandbox has a /tmp of its own'
+    run -1 picket grep missing "$file"
+    assert_output ''
+}
+
+@test "a hidden key is named, but not offered, when git fails over SSH with no agent" {
+    mkdir ~/.ssh
+    echo made-up >~/.ssh/id_ed25519
+    git init -q
+    git remote add origin work:acme/app.git
+    export GIT_SSH_COMMAND=false
+    run -128 picket -t code git fetch
+    assert_contains 'ssh logs in with it'
+    assert_contains 'set ssh.mode to "gateway"'
+    assert_lacks 'picket allow'
+    run -1 picket -t code cat ~/.ssh/id_ed25519
+    assert_contains 'keep the key hidden'
+    assert_lacks 'picket allow'
+    git remote set-url origin "file://$OUTSIDE/missing.git"
+    run -128 picket -t code git fetch
+    assert_lacks id_ed25519
+}
+
+@test "git status is silent under git-readonly, where a commit is explained" {
+    git init -q
+    touch file
+    git add file
+    run -0 picket --fail-on-denial -t git-readonly git status --short
+    assert_output 'A  file'
+    run -128 picket -t git-readonly git commit -m Start
+    assert_contains .git/index.lock
+}
