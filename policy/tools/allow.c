@@ -36,6 +36,7 @@ struct allow_edit {
     char folder[PATH_MAX];
     struct jsonc draft;
     struct ruleset *ruleset; /* of the draft */
+    bool set_workspace;
     struct error *error;
 };
 
@@ -496,6 +497,40 @@ static bool keep_network_mode(struct allow_edit *edit, enum net_mode before)
            load_draft(edit);
 }
 
+static bool has_relative_grant(const struct fs_rules *rules)
+{
+    FS_EACH (rule, rules, FS_EXCEPT_READ, FS_ALLOW_SOCKET)
+        if (sensitive_rule_is_written(rule) && !strchr("/~$", rule->source.text[0]))
+            return true;
+    return false;
+}
+
+/* Whether the value is a path in the project, which would be stored as this machine spells it. */
+static bool names_own_checkout(const struct allow_edit *edit, const struct grant_value *value)
+{
+    enum verdict_grant grant = edit->request->grant;
+    return (grant == GRANT_READ || grant == GRANT_WRITE || grant == GRANT_SOCKET) &&
+           value->entry.data[0] != '.' && value->entry.data[0] != '$' &&
+           text_equal(edit->folder, edit->ruleset->filesystem->project) &&
+           path_within(buffer_text(&value->subject), edit->folder);
+}
+
+/* From a subfolder, a path can be stored relative to the project only under `workspace`. That is
+ * set unless it would move other grants, and so allow more than was asked. */
+static bool anchor_at_project(struct allow_edit *edit, struct grant_value *value, const char *text)
+{
+    static const char *const keys[] = {"workspace", NULL};
+    if (!names_own_checkout(edit, value) || edit->ruleset->policy->workspace.text ||
+        has_relative_grant(edit->ruleset->filesystem))
+        return true;
+    edit->set_workspace = true;
+    grant_value_free(value);
+    return jsonc_set(&edit->draft, keys, jsonc_member_any_case, "\"project\"", edit->error) &&
+           load_draft(edit) &&
+           grant_value_parse(value, edit->request->grant, text, edit->context, edit->folder,
+                             edit->error);
+}
+
 /* A relative path is stored only if it starts at the policy's own folder. */
 static bool add_value(struct allow_edit *edit, const char *text)
 {
@@ -506,8 +541,13 @@ static bool add_value(struct allow_edit *edit, const char *text)
     bool added =
         grant_value_parse(&value, edit->request->grant, text, edit->context,
                           relative ? edit->folder : "", edit->error) &&
-        edit_for_grant(edit, &value) &&
+        anchor_at_project(edit, &value, text) && edit_for_grant(edit, &value) &&
         (was_open || !net_rules_open_by(edit->ruleset->network) || keep_network_mode(edit, mode));
+    if (added && edit->result->changed && names_own_checkout(edit, &value))
+        report_line(edit, "Careful: ", value.entry.data,
+                    " fits only your checkout; before you commit the policy, make the path "
+                    "relative and set ",
+                    "\"workspace\": \"project\"");
     grant_value_free(&value);
     if (!added && edit->request->grant == GRANT_ENV)
         return fail_within(edit->error, "can't allow the variable"); /* the text may be its value */
@@ -614,6 +654,9 @@ static bool edit_file(struct allow_edit *edit)
             return false;
     if (!edit->result->changed)
         return true;
+    if (edit->set_workspace)
+        report_line(edit, "Set workspace to ", "\"project\"",
+                    ", so that relative paths start at the project's root", "");
     jsonc_encode(&edit->draft, &bytes);
     if (!draft_trust_confirm(&trust, edit->request->confirm, remedy_for_drops(edit), edit->error) ||
         !project_save(edit->result->path, &bytes, edit->error))

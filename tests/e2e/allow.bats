@@ -119,6 +119,29 @@ not_allowed() {
     run ! picket check write out/x
 }
 
+@test "a path granted from a subfolder still holds in another checkout" {
+    git init -q
+    mkdir base
+    (cd base && picket allow write .)
+    assert_equal "$(jq -c '[.workspace, .filesystem.allowWrite]' fence.jsonc)" '["project",["./base"]]'
+    cp -R . "$OUTSIDE/clone"
+    cd "$OUTSIDE/clone/base"
+    picket check write x
+    run ! picket check write ../x
+}
+
+@test "a grant from a subfolder doesn't move the policy's other relative grants" {
+    mkdir sub other
+    policy '{"filesystem": {"allowWrite": ["."]}}'
+    cd sub
+    run -0 picket allow write .
+    assert_lacks workspace
+    run -0 picket allow write ../other
+    assert_contains 'fits only your checkout'
+    picket check write ../other/x
+    run ! picket check write ../x
+}
+
 @test "a deny in the way gets an exception for that path alone" {
     policy '{"extends": "code", "filesystem": {"denyRead": ["secrets"]}}'
     allow read secrets/a
