@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/options.h"
+#include "policy/load/keys.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 
 #define HELP_COLUMN 32
 #define HELP_WIDTH 100
+#define STATUS_NOT_FOUND 127
 
 #define SUBCOMMAND(name) extern const struct subcommand cmd_##name;
 #include "subcommands.inc"
@@ -169,6 +171,40 @@ static int print_help(const char *program, const struct subcommand *subcommand)
     return cli_print(&help);
 }
 
+/* `picket help [SUBCOMMAND]`. */
+static int explain_topic(const char *program, char *const *words)
+{
+    size_t used = 0;
+    const struct subcommand *subcommand = find_subcommand(words, &used);
+    return !used && is_group(words[0]) ? explain_group(words) : print_help(program, subcommand);
+}
+
+static bool is_program(const char *word)
+{
+    char path[PATH_MAX];
+    for (const char *list = getenv("PATH"); path_list_next_absolute(&list, word, path);)
+        if (access(path, F_OK) == 0)
+            return true;
+    return strpbrk(word, "/ ") != NULL;
+}
+
+/* A first word that names no program was probably meant as a subcommand. */
+static void suggest_subcommand(const char *program, const char *word)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    const char *meant = NULL;
+    for (size_t i = 0; !meant && subcommands[i]; i++) {
+        const char *name = subcommands[i]->name, *space = strchr(name, ' ');
+        if (*name && key_is_near(word, space ? space + 1 : name))
+            meant = name;
+    }
+    text_add_printable(&line, program);
+    buffer_printf(&line, ": that is not a subcommand either; %s `", meant ? "did you mean" : "see");
+    text_add_printable(&line, program);
+    buffer_printf(&line, " %s`%s\n", meant ? meant : "--help", meant ? "?" : "");
+    cli_print_stderr(&line);
+}
+
 static int run_subcommand(const char *program, const struct subcommand *subcommand,
                           char *const *words)
 {
@@ -207,7 +243,11 @@ int main(int argc, char **argv)
         return explain_group(words);
     if (!subcommand)
         return cli_error("this build can't run commands");
-    if (argc == 2 && text_equal(words[0], "help"))
-        return print_help(path_base(argv[0]), subcommand);
-    return run_subcommand(path_base(argv[0]), subcommand, words + used);
+    const char *program = path_base(argv[0]);
+    if (text_equal(words[0], "help"))
+        return explain_topic(program, words + 1);
+    int status = run_subcommand(program, subcommand, words + used);
+    if (status == STATUS_NOT_FOUND && !used && words[0][0] != '-' && !is_program(words[0]))
+        suggest_subcommand(program, words[0]);
+    return status;
 }

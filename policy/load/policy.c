@@ -72,6 +72,21 @@ static bool load_named(struct loading *loading)
     return extends_load_file(&loader, file);
 }
 
+/* A newcomer may name the policy after the program. It would then restrict nothing, in silence. */
+static bool warn_of_misnamed(struct loading *loading)
+{
+    static const char *const names[] = {"picket.jsonc", "picket.json"};
+    struct policy *policy = loading->policy;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (path_join(path, loading->context->cwd, names[i]) && discover_exists(path))
+            return rule_list_note(&policy->warnings, &policy->arena, (struct origin){path},
+                                  "this file is not used; rename it to " POLICY_NAME
+                                  ", or pass it with -s") ||
+                   fail_memory(loading->error);
+    return true;
+}
+
 static bool load_discovered(struct loading *loading)
 {
     const struct extends loader = loader_of(loading, loading->policy);
@@ -80,7 +95,8 @@ static bool load_discovered(struct loading *loading)
     if (discover_project(from ? from : loading->context->cwd, project) &&
         !text_equal(project, loading->user))
         return extends_load_file(&loader, (struct policy_source){SOURCE_PROJECT, project});
-    return !*loading->user || extends_load_file(&loader, user_source(loading));
+    return warn_of_misnamed(loading) &&
+           (!*loading->user || extends_load_file(&loader, user_source(loading)));
 }
 
 static bool has_users_file(const struct policy *policy, const char *path)

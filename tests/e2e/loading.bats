@@ -138,3 +138,14 @@ END
     assert_contains '"./**/*token*"'
     assert_contains '"./**/*.pem"'
 }
+
+@test "a policy named after the program is not used, and the user is told" {
+    echo '{"filesystem": {"allowWrite": ["."]}}' >picket.jsonc
+    run -1 picket check write x
+    assert_contains "$PROJECT/picket.jsonc: this file is not used; rename it to fence.jsonc"
+    run -0 picket -s picket.jsonc true
+    assert_output ''
+    echo '{}' >fence.jsonc
+    run -0 picket true
+    assert_output ''
+}

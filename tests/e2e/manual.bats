@@ -42,3 +42,19 @@ agree() {
     assert_output "$(picket --help)"
     run -127 picket -- help
 }
+
+@test "help takes a subcommand or a group" {
+    assert_equal "$(picket help config init)" "$(picket config init --help)"
+    assert_equal "$(picket help hooks)" "$(picket hooks)"
+}
+
+@test "a first word that is no program gets the nearest subcommand, unless it follows --" {
+    run -127 picket docter
+    assert_contains 'did you mean `picket doctor`?'
+    run -127 picket frobnicate
+    assert_contains 'see `picket --help`'
+    run -127 picket -- docter
+    assert_lacks subcommand
+    run -127 picket sh -c 'exit 127'
+    assert_output ''
+}

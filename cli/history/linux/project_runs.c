@@ -9,6 +9,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 #define LARGE_OUTPUT 65536
 
@@ -64,8 +65,9 @@ bool project_runs_open(const struct project_runs *runs, const struct invocation 
         return true;
     if (well_formed && error->code != ENOENT)
         return false;
-    return fail(error, "%s has no recorded run \"%.80s\"; see `%s changes --list`", runs->project,
-                given, invocation->program);
+    bool means_path = text_equal(invocation->subcommand->name, "undo") && access(given, F_OK) == 0;
+    return fail(error, "%s has no recorded run \"%.80s\"; see `%s changes --list`%s", runs->project,
+                given, invocation->program, means_path ? ", or name a path with --path" : "");
 }
 
 void project_runs_add_path(const struct project_runs *runs, const char *path, bool is_folder,

@@ -348,6 +348,8 @@ In the project:
     done
     run -1 picket changes "$first"
     assert_contains 'has no recorded run'
+    run -1 picket undo .
+    assert_contains 'name a path with --path'
     run -0 picket changes "$RUN"
     # The header's time of expiry is at byte 36. Any project's next run removes it.
     dd if=/dev/zero of="$(echo "$STORE"/*/"$RUN"/journal)" bs=1 seek=36 count=8 conv=notrunc status=none
