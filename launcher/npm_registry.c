@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "launcher/npm_tokens.h"
 #include "launcher/npmrc.h"
+#include "policy/env_rules.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/fs/fs_rules.h"
 #include "policy/net/domain_set.h"
@@ -62,6 +63,21 @@ static void read_registry_keys(const char *path, struct strvec *keys)
             strvec_printf(keys, "%.*s", (int)setting.key_size, setting.key);
 }
 
+static bool inherits_registry(const struct ruleset *ruleset)
+{
+    static const char *const names[] = {"npm_config_registry", "NPM_CONFIG_REGISTRY"};
+    AUTO_ENV_RULES struct env_rules rules = {0};
+    struct error ignored;
+    if (!env_rules_build(&rules, ruleset->policy, &ruleset->context, &ignored))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = context_variable(&ruleset->context, names[i]);
+        if (value && *value && env_check(&rules, names[i]).outcome == VERDICT_ALLOW)
+            return true;
+    }
+    return false;
+}
+
 static void add_known_keys(const struct ruleset *ruleset, struct strvec *keys)
 {
     const struct rule_list *set = &ruleset->policy->env.set;
@@ -72,6 +88,8 @@ static void add_known_keys(const struct ruleset *ruleset, struct strvec *keys)
     for (size_t i = 0; i < set->count; i++)
         if (strncasecmp(set->items[i].text, REGISTRY_VARIABLE, strlen(REGISTRY_VARIABLE)) == 0)
             strvec_add(keys, "registry");
+    if (inherits_registry(ruleset))
+        strvec_add(keys, "registry");
 }
 
 void npm_registry_warn_if_hidden(const struct ruleset *ruleset, const struct sink *sink)

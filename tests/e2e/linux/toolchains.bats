@@ -37,6 +37,8 @@ writable() {
     assert_output "$(<~/.npmrc)"
     run -0 picket -t agent -- true
     assert_contains 'npm will use the public registry'
+    NPM_CONFIG_REGISTRY=https://npm.a.test/ run -0 picket -t agent -- true
+    assert_output ''
     head -1 ~/.npmrc >.npmrc
     run -0 picket -t agent -- true
     assert_output ''
