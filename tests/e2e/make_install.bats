@@ -32,6 +32,10 @@ make_staged() {
     [[ -e made ]]
 }
 
+@test "every link in the installed manual resolves" {
+    SOURCE=$INSTALLED/share/doc/picket python3 "$TESTS/lib/manual.py" links
+}
+
 @test "the service unit starts the installed program" {
     [[ $(uname) == Linux ]] || skip "only Linux has systemd"
     assert_contains "ExecStart=\"$PREFIX/bin/picket\" proxy " \
