@@ -10,6 +10,7 @@ import os
 import signal
 import socket
 import ssl
+import statistics
 import struct
 import sys
 import time
@@ -196,13 +197,14 @@ def status_over_tls(connection):
 def client_with_nagle(service):
     """A delayed ACK would add 40 ms to every try. This is timed, so only the long soak has it."""
 
-    def seconds_taken():
+    def seconds_taken(no_delay):
         connection, start = service.connect(), time.monotonic()
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, no_delay)
         assert status_over_tls(connection) == 200
         return time.monotonic() - start
 
-    assert any(seconds_taken() < 0.04 for _ in range(200))
+    usual = statistics.median(seconds_taken(True) for _ in range(21))
+    assert any(seconds_taken(False) < usual + 0.02 for _ in range(200))
 
 
 def client_hello():
