@@ -92,17 +92,22 @@ static bool write_mounts(struct confine *confine, struct error *error)
 }
 
 /* Landlock attaches a rule to an existing folder, so a grant of something that may be created or
- * replaced needs a rule on its parent. In the workspace that includes folders: `rm -rf dist`. */
-static void add_broker_step(struct confine *confine, const struct fs_rule *grant)
+ * replaced needs a rule on its parent. In the workspace that includes folders: `rm -rf dist`. A
+ * template has dozens of grants in the home folder, which the rule on `last` may cover already. */
+static void add_broker_step(struct confine *confine, const struct fs_rule *grant,
+                            char last[PATH_MAX])
 {
     const char *start = ruleset_path_start(confine->ruleset);
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, grant->base);
     if (!grant->glob.count && path_within(folder, start) && !text_equal(folder, start))
         path_up(folder);
+    if (*last && path_within(folder, last))
+        return;
     while (!is_folder(folder) && path_up(folder))
         continue;
     confine_add_step(confine, STEP_LET_BROKER, folder);
+    text_copy(last, PATH_MAX, folder);
 }
 
 /* Listing is limited only if allowExecute names a folder, as `/` then can't be listed either. */
@@ -137,6 +142,7 @@ static bool limit_listing(struct confine *confine, struct error *error)
 
 static bool add_landlock_steps(struct confine *confine, struct error *error)
 {
+    char last[PATH_MAX] = "";
     confine_add_step(confine, STEP_LET_WRITE_EXISTING, "/dev");
     confine_add_step(confine, STEP_LET_WRITE_EXISTING, "/proc");
     confine_add_step(confine, STEP_LET_WRITE, "/dev/shm");
@@ -153,7 +159,7 @@ static bool add_landlock_steps(struct confine *confine, struct error *error)
         if (confine->flags & LOCKDOWN_BROKERS && !(rule->flags & FS_SANDBOX_PRIVATE) &&
             !rule->link_length &&
             (rule->glob.count || !fs_is_sandbox_private(confine->rules, rule->base)))
-            add_broker_step(confine, rule);
+            add_broker_step(confine, rule, last);
     /* The user may agree to a write anywhere, and a Landlock ruleset can't be widened later. */
     if (confine->sink->asks && confine->flags & LOCKDOWN_BROKERS)
         confine_add_step(confine, STEP_LET_BROKER, "/");

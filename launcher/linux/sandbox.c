@@ -253,7 +253,12 @@ bool sandbox_flush(struct sandbox *sandbox, const struct flush_limits *limits)
 void sandbox_free(struct sandbox *common)
 {
     struct linux_sandbox *sandbox = linux_sandbox_of(common);
-    /* The bridge is freed before the control, so that an init that is waiting on it exits. */
+    /* The proxy's process exits meanwhile. */
+    if (common->ended) {
+        control_free(sandbox->control);
+        sandbox->control = NULL;
+    }
+    /* Otherwise the bridge is freed first, so that an init that is waiting on it exits. */
     interception_files_close(&sandbox->interception_files);
     confine_free(sandbox->confine);
     gateway_free(sandbox->gateway);
