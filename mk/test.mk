@@ -34,7 +34,7 @@ $(addprefix $(BUILD)/fuzzers/,child_requests init_records judge_messages): \
 	$(addprefix cli/report/,denial_counts.c lines.c notices.c summary.c))
 $(BUILD)/fuzzers/judge_messages: $(call objects,launcher/init/exec/judge_protocol.c)
 $(BUILD)/fuzzers/journal: $(call objects,$(patsubst %,launcher/history/linux/%.c,\
-	change_set file_state journal key_marks outcome parent_cache store write_times))
+	change_set file_state journal key_marks outcome packed parent_cache store write_times))
 
 test-programs: all $(call program,unit,$(UNIT_SOURCES)) $(call program,tools,$(TOOL_SOURCES))
 

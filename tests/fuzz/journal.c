@@ -19,14 +19,20 @@ static int write_file(int folder, const char *name, const uint8_t *data, size_t 
     return fd;
 }
 
-static void check_change(const struct write_times *times, const struct path_change *change)
+static void check_change(const struct write_times *times, const struct change_set *set,
+                         const struct path_change *change)
 {
-    const char *path = change->path;
+    char space[PATH_MAX], above[PATH_MAX];
+    const char *path = change_path(set, change, space);
+    const struct path_change *parent = change_at(set, change->parent);
+    const struct path_change *partner = change_at(set, change->partner);
+    const struct file_state after = change_after(set, change);
     if (*path != '/' || strstr(path, "/../") ||
-        (change->parent && !path_within(path, change->parent->path)) ||
-        (change->partner && change->partner->partner != change))
+        (parent && !path_within(path, change_path(set, parent, above))) ||
+        (partner && change_at(set, partner->partner) != change) ||
+        after.mode != change->after_mode || change_before(set, change).mode != change->before_mode)
         abort();
-    write_times_show_other_writer(times, path, change->after);
+    write_times_show_other_writer(times, path, &after);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -51,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         write_times_load(&times, run.folder, run.header.started) != 0)
         abort();
     for (size_t i = 0; i < set.count; i++)
-        check_change(&times, set.items[i]);
+        check_change(&times, &set, &set.items[i]);
     write_times_free(&times);
     return 0;
 }

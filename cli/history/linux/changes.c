@@ -120,18 +120,19 @@ static int list_runs(const struct project_runs *runs, bool json)
 /* A move is listed at the path that it led to. */
 static bool is_listed(const struct path_change *change)
 {
-    return change->kind != PATH_UNCHANGED && (!change->partner || change->after->mode);
+    return change->kind != PATH_UNCHANGED && (!change->partner || change->after_mode);
 }
 
 static uint32_t mode_of(const struct path_change *change)
 {
-    return change->after->mode ? change->after->mode : change->before->mode;
+    return change->after_mode ? change->after_mode : change->before_mode;
 }
 
-static bool will_run_later(const struct project_runs *runs, const struct path_change *change)
+static bool will_run_later(const struct project_runs *runs, const struct path_change *change,
+                           const char *path)
 {
     return change->kind != PATH_REMOVED && !S_ISDIR(mode_of(change)) &&
-           runs_later(change->path, runs->context.home);
+           runs_later(path, runs->context.home);
 }
 
 static const char *type_name(uint32_t mode)
@@ -149,46 +150,55 @@ static void add_json(const struct project_runs *runs, const struct stored_run *r
     add_run_members(run, out);
     buffer_add_text(out, ",\"changes\":[");
     for (size_t i = 0, shown = 0; i < set->count; i++) {
-        const struct path_change *change = set->items[i];
+        const struct path_change *change = &set->items[i];
+        char space[PATH_MAX], from[PATH_MAX];
         if (!is_listed(change))
             continue;
+        const char *path = change_path(set, change, space);
         buffer_printf(out, "%s{\"change\":\"%s\",\"type\":\"%s\",\"path\":", shown++ ? "," : "",
                       change_kind_word(change->kind), type_name(mode_of(change)));
-        text_add_json(out, change->path);
+        text_add_json(out, path);
         if (change->partner) {
             buffer_add_text(out, ",\"from\":");
-            text_add_json(out, change->partner->path);
+            text_add_json(out, change_path(set, change_at(set, change->partner), from));
         }
-        buffer_printf(out, ",\"runsLater\":%s}", will_run_later(runs, change) ? "true" : "false");
+        buffer_printf(out, ",\"runsLater\":%s}",
+                      will_run_later(runs, change, path) ? "true" : "false");
         print_if_large(out);
     }
     buffer_add_text(out, "]}\n");
 }
 
-static bool was_edited_too(const struct path_change *moved)
+static bool was_edited_too(const struct change_set *set, const struct path_change *moved)
 {
-    return !file_state_equal(moved->partner->before, moved->after);
+    const struct file_state before = change_before(set, change_at(set, moved->partner));
+    const struct file_state after = change_after(set, moved);
+    return !file_state_equal(&before, &after);
 }
 
 /* As in git status, a folder stands for what came, went or moved with it. */
-static bool goes_with_folder(const struct path_change *change)
+static bool goes_with_folder(const struct change_set *set, const struct path_change *change,
+                             const char *path)
 {
-    const struct path_change *parent = change->parent;
+    const struct path_change *parent = change_at(set, change->parent);
+    const struct path_change *partner = change_at(set, change->partner);
+    char from[PATH_MAX];
     if (!parent || parent->kind != change->kind || change->kind == PATH_MODIFIED)
         return false;
-    return !change->partner ||
-           (change->partner->parent == parent->partner && !was_edited_too(change) &&
-            text_equal(path_base(change->path), path_base(change->partner->path)));
+    return !partner || (partner->parent == parent->partner && !was_edited_too(set, change) &&
+                        text_equal(path_base(path), path_base(change_path(set, partner, from))));
 }
 
-static enum section section_of(const struct project_runs *runs, const struct path_change *change)
+static enum section section_of(const struct listing *listing, const struct path_change *change)
 {
-    const char *path = change->path;
+    const struct project_runs *runs = listing->runs;
+    char space[PATH_MAX];
+    const char *path = change_path(listing->set, change, space);
     if (!is_listed(change))
         return SECTION_NONE;
-    if (will_run_later(runs, change))
+    if (will_run_later(runs, change, path))
         return SECTION_RUNS_LATER;
-    if (goes_with_folder(change))
+    if (goes_with_folder(listing->set, change, path))
         return SECTION_NONE;
     if (!path_within(path, runs->project))
         return SECTION_ELSEWHERE;
@@ -197,30 +207,30 @@ static enum section section_of(const struct project_runs *runs, const struct pat
 
 static size_t count_inside(const struct change_set *set, const struct path_change *folder)
 {
+    char space[PATH_MAX], inner[PATH_MAX];
+    const char *path = change_path(set, folder, space);
     size_t count = 0;
-    for (size_t i = folder->index + 1;
-         i < set->count && path_within(set->items[i]->path, folder->path); i++)
-        count += set->items[i]->kind == folder->kind && !S_ISDIR(mode_of(set->items[i]));
+    for (const struct path_change *change = folder + 1;
+         change < set->items + set->count && path_within(change_path(set, change, inner), path);
+         change++)
+        count += change->kind == folder->kind && !S_ISDIR(mode_of(change));
     return count;
 }
 
 static void add_detail(const struct listing *listing, const struct path_change *change)
 {
-    const struct file_state *before = change->before;
-    const struct file_state *after = change->after;
+    uint32_t before = change->before_mode, after = change->after_mode;
     size_t inside = change->kind == PATH_MODIFIED ? 0 : count_inside(listing->set, change);
     if (inside)
         buffer_printf(listing->out, " (%zu file%s)", inside, inside == 1 ? "" : "s");
-    else if (change->partner && was_edited_too(change))
+    else if (change->partner && was_edited_too(listing->set, change))
         buffer_add_text(listing->out, " (and changed)");
-    if (change->kind != PATH_MODIFIED || !after->mode)
+    if (change->kind != PATH_MODIFIED || !after)
         return;
-    if ((before->mode ^ after->mode) & S_IFMT)
-        buffer_printf(listing->out, " (was a %s, now a %s)", type_name(before->mode),
-                      type_name(after->mode));
-    else if (before->mode != after->mode)
-        buffer_printf(listing->out, " (mode %03o to %03o)", before->mode & ALLPERMS,
-                      after->mode & ALLPERMS);
+    if ((before ^ after) & S_IFMT)
+        buffer_printf(listing->out, " (was a %s, now a %s)", type_name(before), type_name(after));
+    else if (before != after)
+        buffer_printf(listing->out, " (mode %03o to %03o)", before & ALLPERMS, after & ALLPERMS);
     else if (!(change->flags & OUTCOME_DIFFERS))
         buffer_add_text(listing->out, " (extended attributes)");
 }
@@ -231,14 +241,17 @@ static void add_change_line(const struct listing *listing, const struct path_cha
                                                     "\033[36m"};
     struct buffer *out = listing->out;
     const char *word = change_kind_word(change->kind);
+    const struct path_change *partner = change_at(listing->set, change->partner);
     bool is_folder = S_ISDIR(mode_of(change));
+    char space[PATH_MAX];
     buffer_printf(out, "  %s%s:%*s", listing->colour ? colours[change->kind] : "", word,
                   (int)(strlen("removed  ") - strlen(word)), "");
-    if (change->partner) {
-        project_runs_add_path(listing->runs, change->partner->path, is_folder, out);
+    if (partner) {
+        project_runs_add_path(listing->runs, change_path(listing->set, partner, space), is_folder,
+                              out);
         buffer_add_text(out, " -> ");
     }
-    project_runs_add_path(listing->runs, change->path, is_folder, out);
+    project_runs_add_path(listing->runs, change_path(listing->set, change, space), is_folder, out);
     buffer_add_text(out, listing->colour ? "\033[m" : "");
     add_detail(listing, change);
     buffer_add_char(out, '\n');
@@ -256,7 +269,7 @@ static void add_listing(const struct listing *listing, const struct stored_run *
     struct buffer *out = listing->out;
     size_t counts[SECTION_COUNT] = {0};
     for (size_t i = 0; i < set->count; i++)
-        counts[listing->sections[i] = (uint8_t)section_of(listing->runs, set->items[i])]++;
+        counts[listing->sections[i] = (uint8_t)section_of(listing, &set->items[i])]++;
     buffer_add_text(out, "Run ");
     add_heading(run, out);
     for (size_t section = SECTION_RUNS_LATER; section < COUNT_OF(titles); section++) {
@@ -265,7 +278,7 @@ static void add_listing(const struct listing *listing, const struct stored_run *
                           listing->colour ? "\033[m" : "");
         for (size_t i = 0; i < set->count; i++)
             if (listing->sections[i] == section)
-                add_change_line(listing, set->items[i]);
+                add_change_line(listing, &set->items[i]);
     }
     if (counts[SECTION_GIT])
         buffer_printf(out, "\nInside .git: %zu more, which --json lists.\n", counts[SECTION_GIT]);

@@ -18,8 +18,8 @@ struct patch {
     const struct stored_run *run;
     const struct change_set *set;
     char folder[PATH_MAX]; /* holds the trees a and b */
-    /* By the index of a file's first record: a path at which it is as the run left it, or NULL. */
-    const char **found;
+    /* By the index of a file's first record: a path at which it is as the run left it, or 0. */
+    change_ref *found;
     struct parent_cache parents;
 };
 
@@ -39,18 +39,21 @@ static bool is_patchable(uint32_t mode)
 static int check_as_left(struct patch *patch, const struct path_change *change)
 {
     AUTO_BUFFER struct buffer extra = {0};
-    struct file_state now;
-    int result = parent_cache_read(&patch->parents, change->path, &now, &extra);
-    bool same = !(change->flags & OUTCOME_TOO_LATE) && file_state_equal(&now, change->after);
+    struct file_state now, after = change_after(patch->set, change);
+    char space[PATH_MAX];
+    int result =
+        parent_cache_read(&patch->parents, change_path(patch->set, change, space), &now, &extra);
+    bool same = !(change->flags & OUTCOME_TOO_LATE) && file_state_equal(&now, &after);
     return result != 0 || same ? result : ESTALE;
 }
 
 /* git takes no path in a .git. */
-static const char *path_in_patch(const struct patch *patch, const struct path_change *change)
+static const char *path_in_patch(const struct patch *patch, const struct path_change *change,
+                                 const char *path)
 {
-    const char *path = change->path, *project = patch->runs->project;
+    const char *project = patch->runs->project;
     if (change->kind == PATH_UNCHANGED || !path_within(path, project) ||
-        !(is_patchable(change->before->mode) || is_patchable(change->after->mode) ||
+        !(is_patchable(change->before_mode) || is_patchable(change->after_mode) ||
           change->flags & OUTCOME_UNKNOWN))
         return NULL;
     path += project[1] ? strlen(project) : 0;
@@ -108,19 +111,22 @@ static int open_current(struct patch *patch, const char *path)
 /* Contents that were never saved are still in the file, wherever the run moved it. */
 static int open_earlier(struct patch *patch, const struct path_change *change)
 {
-    struct saved_name saved = journal_contents_name(&change->before->id);
-    const char *found = patch->found[change->origin->index];
+    const struct file_id id = change_before(patch->set, change).id;
+    struct saved_name saved = journal_contents_name(&id);
+    const struct path_change *found = change_at(patch->set, patch->found[change->origin - 1]);
+    char space[PATH_MAX];
     int file = file_open_as_owner(patch->run->folder, saved.text, O_RDONLY);
     if (file >= 0 || errno != ENOENT)
         return file;
     errno = ESTALE;
-    return found ? open_current(patch, found) : -1;
+    return found ? open_current(patch, change_path(patch->set, found, space)) : -1;
 }
 
 /* Both sides are opened first, or half a change would read as an addition or a removal. */
-static int add_change(struct patch *patch, const struct path_change *change, const char *relative)
+static int add_change(struct patch *patch, const struct path_change *change, const char *path,
+                      const char *relative)
 {
-    uint32_t before = change->before->mode, after = change->after->mode;
+    uint32_t before = change->before_mode, after = change->after_mode;
     AUTO_BUFFER struct buffer target = {0};
     AUTO_FD int earlier = -1;
     AUTO_FD int current = -1;
@@ -131,15 +137,15 @@ static int add_change(struct patch *patch, const struct path_change *change, con
     if (result != 0)
         return result;
     if ((S_ISREG(before) && (earlier = open_earlier(patch, change)) < 0) ||
-        (S_ISREG(after) && (current = open_current(patch, change->path)) < 0))
+        (S_ISREG(after) && (current = open_current(patch, path)) < 0))
         return errno;
     if (S_ISLNK(after))
-        result = parent_cache_read(&patch->parents, change->path, &now, &target);
+        result = parent_cache_read(&patch->parents, path, &now, &target);
+    const char *old_target = (const char *)change_extra(patch->set, change).at;
     if (result == 0 && is_patchable(before))
         result =
             add_side(patch, relative,
-                     (struct patch_side){"a", earlier < 0 ? (const char *)change->extra->at : NULL,
-                                         before, earlier});
+                     (struct patch_side){"a", earlier < 0 ? old_target : NULL, before, earlier});
     if (result == 0 && is_patchable(after))
         result = add_side(patch, relative, (struct patch_side){"b", target.data, after, current});
     return result;
@@ -150,12 +156,16 @@ static long fill_trees(struct patch *patch, struct error *error)
 {
     const struct change_set *set = patch->set;
     long left_out = 0;
-    for (size_t i = 0; i < set->count; i++)
-        if (set->items[i]->after_origin && check_as_left(patch, set->items[i]) != ESTALE)
-            patch->found[set->items[i]->after_origin->index] = set->items[i]->path;
     for (size_t i = 0; i < set->count; i++) {
-        const char *relative = path_in_patch(patch, set->items[i]);
-        int result = relative ? add_change(patch, set->items[i], relative) : 0;
+        const struct path_change *change = &set->items[i];
+        if (change->after_origin && check_as_left(patch, change) != ESTALE)
+            patch->found[change->after_origin - 1] = change_ref_of(set, change);
+    }
+    for (size_t i = 0; i < set->count; i++) {
+        char space[PATH_MAX];
+        const char *path = change_path(set, &set->items[i], space);
+        const char *relative = path_in_patch(patch, &set->items[i], path);
+        int result = relative ? add_change(patch, &set->items[i], path, relative) : 0;
         if (result == ESTALE || result == EACCES || result == ENAMETOOLONG) {
             cli_warn("the patch leaves out %s: %s", relative + 1,
                      result == ESTALE ? "it has changed since the run" : strerror(result));

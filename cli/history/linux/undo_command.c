@@ -21,8 +21,9 @@ struct undo_report {
 
 static bool is_in_set(const struct change_set *set, const char *path)
 {
+    char space[PATH_MAX];
     for (size_t i = 0; i < set->count; i++)
-        if (path_within(set->items[i]->path, path))
+        if (path_within(change_path(set, &set->items[i], space), path))
             return true;
     return false;
 }
@@ -53,28 +54,41 @@ static bool resolve_paths(const struct project_runs *runs, const struct stored_r
     return !paths->failed || fail_memory(error);
 }
 
-static void on_step(void *context, const struct undo_step *step)
+static const char *const reasons[] = {
+    [UNDO_CHANGED_SINCE] = "it has changed since",
+    [UNDO_NO_FOLDER] = "its folder is no longer there",
+    [UNDO_MOVED_AND_CHANGED] = "the run moved it, and it has changed since",
+    [UNDO_NO_WAY_BACK] = "it can't go back to where the run found it",
+    [UNDO_NOT_EMPTY] = "it holds files that stay",
+};
+
+static void on_step(void *context, const struct undo *undo, const struct undo_step *step)
 {
     struct undo_report *report = context;
-    const struct path_change *change = step->change;
+    const struct path_change *change = undo_change_of(undo, step);
+    char space[PATH_MAX];
     struct buffer *out = &report->out;
     bool left = step->action == UNDO_LEAVE;
     if (step->action == UNDO_NOTHING) {
-        report->spared += step->change->kind != PATH_UNCHANGED;
+        report->spared += change->kind != PATH_UNCHANGED;
         return;
     }
-    ++*(left ? &report->left : change->before->mode ? &report->restored : &report->removed);
+    ++*(left ? &report->left : change->before_mode ? &report->restored : &report->removed);
     report->force_helps |= left && !step->error;
     if (!left && !report->dry_run)
         return;
-    buffer_add_text(out, left ? "left alone: " : change->before->mode ? "restore: " : "remove: ");
-    project_runs_add_path(report->runs, change->path,
-                          S_ISDIR(step->now->mode ? step->now->mode : change->before->mode), out);
+    buffer_add_text(out, left ? "left alone: " : change->before_mode ? "restore: " : "remove: ");
+    project_runs_add_path(report->runs, change_path(undo->set, change, space),
+                          S_ISDIR(step->now_mode ? step->now_mode : change->before_mode), out);
     if (left)
-        buffer_printf(out, " (%s)", step->why ? step->why : strerror(step->error));
+        buffer_printf(out, " (%s)",
+                      step->why == UNDO_FAILED ? strerror(step->error) : reasons[step->why]);
     if (left && step->staged) {
+        AUTO_FREE char *staged = undo_staging_path(undo, step);
         buffer_add_text(out, "; its file waits at ");
-        project_runs_add_path(report->runs, step->staged, false, out);
+        if (staged)
+            project_runs_add_path(report->runs, staged, false, out);
+        out->failed |= !staged;
     }
     buffer_add_char(out, '\n');
     print_if_large(out);

@@ -3,163 +3,176 @@
 #include "base/path.h"
 
 /* The run chose the names, so paths and files are found by sorting, which no choice makes slow.
- * Until the changes are linked, `index` is the place in the journal. */
+ * The order of the places is that of the journal. */
 
-const struct file_state change_set_no_file = {0};
-static const struct cursor no_extra = {.at = (const uint8_t *)""};
+struct set_loader {
+    struct packed_outcomes *packed;
+    struct buffer places; /* of uint32_t */
+};
 
 /* Sorted by ID, folders too. Each file has its first record here, and after that the first path
  * that it left, if that is another. */
 struct known_files {
-    struct path_change **items;
+    change_ref *items;
     size_t count;
 };
 
-static bool is_same_state(const struct file_state *a, const struct file_state *b)
+static struct path_change *item_at(const struct change_set *set, change_ref ref)
 {
-    return file_state_equal(a, b) && file_state_same_time(a, b) && file_id_equal(&a->id, &b->id) &&
-           a->size == b->size && a->group == b->group && a->links == b->links;
+    return &set->items[ref - 1];
 }
 
-const struct file_state *change_set_keep_state(struct arena *arena, const struct file_state *state,
-                                               const struct file_state *likely)
+const char *change_path(const struct change_set *set, const struct path_change *change,
+                        char space[PATH_MAX])
 {
-    if (is_same_state(state, likely))
-        return likely;
-    if (is_same_state(state, &change_set_no_file))
-        return &change_set_no_file;
-    struct file_state *copy = arena_alloc(arena, 1, sizeof *copy);
-    if (copy)
-        *copy = *state;
-    return copy;
-}
-
-static const struct cursor *keep_extra(struct arena *arena, struct cursor extra)
-{
-    if (!extra.left)
-        return &no_extra;
-    struct cursor *copy = arena_alloc(arena, 1, sizeof *copy);
-    const char *bytes = arena_text_n(arena, (const char *)extra.at, extra.left);
-    if (!copy || !bytes)
-        return NULL;
-    *copy = cursor_over(bytes, extra.left);
-    return copy;
-}
-
-static bool make_room(struct change_set *set)
-{
-    if (set->count < set->capacity)
-        return true;
-    size_t capacity = set->capacity * 2 + 64;
-    struct path_change **items =
-        capacity > UINT32_MAX ? NULL
-                              : reallocarray(set->items, capacity, sizeof(struct path_change *));
-    if (!items)
-        return false;
-    set->items = items;
-    set->capacity = capacity;
-    return true;
-}
-
-static bool add_change(void *context, const struct outcome *outcome)
-{
-    struct change_set *set = context;
-    struct arena *arena = &set->arena;
-    const struct journal_record *record = &outcome->record;
-    size_t size = strlen(record->path) + 1;
-    struct path_change *change = arena_alloc(arena, 1, sizeof *change + size);
-    if (!change || !make_room(set) ||
-        !(change->before = change_set_keep_state(arena, &record->before, &change_set_no_file)) ||
-        !(change->after = change_set_keep_state(arena, &outcome->after, change->before)) ||
-        !(change->extra = keep_extra(arena, record->extra)))
-        return false;
-    memcpy(change->path, record->path, size);
-    change->index = (uint32_t)set->count;
-    change->kind = (uint8_t)outcome_kind(outcome);
-    change->flags = outcome->flags;
-    set->items[set->count++] = change;
-    return true;
-}
-
-static int by_index(const struct path_change *a, const struct path_change *b)
-{
-    return (a->index > b->index) - (a->index < b->index);
-}
-
-/* A slash sorts before every other character, which keeps a folder's contents together. */
-static int by_path(const void *left, const void *right)
-{
-    const struct path_change *one = *(struct path_change *const *)left;
-    const struct path_change *other = *(struct path_change *const *)right;
-    const unsigned char *a = (const unsigned char *)one->path;
-    const unsigned char *b = (const unsigned char *)other->path;
-    while (*a && *a == *b)
-        a++, b++;
-    return *a == *b ? by_index(one, other) : (*a == '/' ? 1 : *a * 2) - (*b == '/' ? 1 : *b * 2);
-}
-
-/* Of a path's records, the first counts. */
-static void sort_paths(struct change_set *set)
-{
-    size_t kept = 0;
-    qsort(set->items, set->count, sizeof(struct path_change *), by_path);
-    for (size_t i = 0; i < set->count; i++)
-        if (!kept || strcmp(set->items[i]->path, set->items[kept - 1]->path) != 0)
-            set->items[kept++] = set->items[i];
-    set->count = kept;
-}
-
-static int compare_ids(const struct file_id *a, const struct file_id *b)
-{
-    return memcmp(a, b, sizeof *a);
-}
-
-static int by_file(const void *left, const void *right)
-{
-    const struct path_change *a = *(struct path_change *const *)left;
-    const struct path_change *b = *(struct path_change *const *)right;
-    int order = compare_ids(&a->before->id, &b->before->id);
-    return order ? order : by_index(a, b);
+    return packed_path(&set->packed, change->place, space);
 }
 
 /* Only the first record of a file with several names is sure to predate every change to it. */
-static void set_origin(struct path_change *change, struct path_change *first)
+static uint32_t place_of_before(const struct change_set *set, const struct path_change *change)
 {
-    if (S_ISDIR(change->before->mode) || S_ISDIR(first->before->mode)) {
-        change->origin = S_ISDIR(change->before->mode) ? NULL : change;
-        return;
-    }
-    change->origin = first;
-    change->before = first->before;
-    change->extra = first->extra;
+    return change->origin ? item_at(set, change->origin)->place : change->place;
 }
 
-static void sort_files(const struct change_set *set, struct known_files *files)
+struct file_state change_before(const struct change_set *set, const struct path_change *change)
+{
+    return packed_before(&set->packed, place_of_before(set, change));
+}
+
+struct file_state change_after(const struct change_set *set, const struct path_change *change)
+{
+    return packed_outcome(&set->packed, change->place).after;
+}
+
+struct cursor change_extra(const struct change_set *set, const struct path_change *change)
+{
+    return packed_outcome(&set->packed, place_of_before(set, change)).record.extra;
+}
+
+/* Only a damaged journal has a mode of more than 16 bits. */
+static bool add_outcome(void *context, const struct outcome *outcome)
+{
+    struct set_loader *loader = context;
+    struct outcome kept = *outcome;
+    uint32_t place;
+    kept.record.before.mode &= UINT16_MAX;
+    kept.after.mode &= UINT16_MAX;
+    if (!packed_add(loader->packed, &kept, &place))
+        return false;
+    buffer_add(&loader->places, &place, sizeof place);
+    return !loader->places.failed;
+}
+
+static int compare_numbers(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* A slash sorts before every other character, which keeps a folder's contents together. */
+static int compare_paths(const struct packed_outcomes *packed, uint32_t one, uint32_t other)
+{
+    char spaces[2][PATH_MAX];
+    const unsigned char *a = (const unsigned char *)packed_path(packed, one, spaces[0]);
+    const unsigned char *b = (const unsigned char *)packed_path(packed, other, spaces[1]);
+    while (*a && *a == *b)
+        a++, b++;
+    return (*a == '/' ? 1 : *a * 2) - (*b == '/' ? 1 : *b * 2);
+}
+
+static int by_path(const void *left, const void *right, void *packed)
+{
+    uint32_t one = *(const uint32_t *)left, other = *(const uint32_t *)right;
+    int order = compare_paths(packed, one, other);
+    return order ? order : compare_numbers(one, other);
+}
+
+/* Of a path's records, the first counts. */
+static bool list_changes(struct change_set *set, const struct stored_run *run, struct error *error)
+{
+    struct set_loader loader = {&set->packed, {.limit = PACKED_MAX_SIZE}};
+    bool visited = outcome_visit(run, false, add_outcome, &loader, error);
+    AUTO_FREE uint32_t *places = (void *)loader.places.data;
+    size_t count = loader.places.size / sizeof *places;
+    if (!visited || !count)
+        return visited;
+    qsort_r(places, count, sizeof *places, by_path, &set->packed);
+    if (!(set->items = allocate(count * sizeof *set->items, error)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (i && compare_paths(&set->packed, places[i - 1], places[i]) == 0)
+            continue;
+        struct outcome outcome = packed_outcome(&set->packed, places[i]);
+        set->items[set->count++] = (struct path_change){
+            .place = places[i],
+            .before_mode = (uint16_t)outcome.record.before.mode,
+            .after_mode = (uint16_t)outcome.after.mode,
+            .kind = (uint8_t)outcome_kind(&outcome),
+            .flags = outcome.flags,
+        };
+    }
+    return true;
+}
+
+/* Compares the ID of the file that was at a path with another. */
+static int compare_file(const struct change_set *set, change_ref ref, const struct file_id *other)
+{
+    struct file_id id = change_before(set, item_at(set, ref)).id;
+    if (id.device != other->device)
+        return compare_numbers(id.device, other->device);
+    return id.inode != other->inode ? compare_numbers(id.inode, other->inode)
+                                    : compare_numbers(id.born, other->born);
+}
+
+static int by_file(const void *left, const void *right, void *context)
+{
+    const struct change_set *set = context;
+    change_ref one = *(const change_ref *)left, other = *(const change_ref *)right;
+    struct file_id id = change_before(set, item_at(set, other)).id;
+    int order = compare_file(set, one, &id);
+    return order ? order : compare_numbers(item_at(set, one)->place, item_at(set, other)->place);
+}
+
+static void set_origin(struct change_set *set, change_ref ref, change_ref first)
+{
+    struct path_change *change = item_at(set, ref);
+    if (S_ISDIR(change->before_mode))
+        return;
+    change->origin = S_ISDIR(item_at(set, first)->before_mode) ? ref : first;
+    change->before_mode = item_at(set, change->origin)->before_mode;
+}
+
+static bool is_removed(const struct change_set *set, change_ref ref)
+{
+    return ref && item_at(set, ref)->kind == PATH_REMOVED;
+}
+
+static void sort_files(struct change_set *set, struct known_files *files)
 {
     size_t count = 0;
     for (size_t i = 0; i < set->count; i++)
-        if (set->items[i]->before->mode)
-            files->items[count++] = set->items[i];
-    qsort(files->items, count, sizeof(struct path_change *), by_file);
-    struct path_change *first = NULL;
+        if (set->items[i].before_mode)
+            files->items[count++] = change_ref_of(set, &set->items[i]);
+    qsort_r(files->items, count, sizeof *files->items, by_file, set);
+    change_ref first = 0;
     for (size_t i = 0; i < count; i++) {
-        struct path_change *change = files->items[i];
-        if (!first || !file_id_equal(&first->before->id, &change->before->id))
-            files->items[files->count++] = first = change;
-        else if (change->kind == PATH_REMOVED &&
-                 files->items[files->count - 1]->kind != PATH_REMOVED)
-            files->items[files->count++] = change;
-        set_origin(change, first);
+        change_ref ref = files->items[i];
+        struct file_id id = change_before(set, item_at(set, ref)).id;
+        if (!first || compare_file(set, first, &id) != 0)
+            files->items[files->count++] = first = ref;
+        else if (is_removed(set, ref) && !is_removed(set, files->items[files->count - 1]))
+            files->items[files->count++] = ref;
+        set_origin(set, ref, first);
     }
 }
 
-/* The first place whose ID is not less than this one. */
-static size_t find_place(const struct known_files *files, const struct file_id *id)
+/* The index of the first file whose ID is not less than this one. */
+static size_t find_file(const struct change_set *set, const struct known_files *files,
+                        const struct file_id *id)
 {
     size_t low = 0, high = files->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (compare_ids(&files->items[middle]->before->id, id) < 0)
+        if (compare_file(set, files->items[middle], id) < 0)
             low = middle + 1;
         else
             high = middle;
@@ -167,60 +180,59 @@ static size_t find_place(const struct known_files *files, const struct file_id *
     return low;
 }
 
-static struct path_change *file_at(const struct known_files *files, size_t place,
-                                   const struct file_id *id)
+static change_ref file_at(const struct change_set *set, const struct known_files *files,
+                          size_t index, const struct file_id *id)
 {
-    return place < files->count && file_id_equal(&files->items[place]->before->id, id)
-               ? files->items[place]
-               : NULL;
+    return index < files->count && compare_file(set, files->items[index], id) == 0
+               ? files->items[index]
+               : 0;
 }
 
-static void link_parent(struct change_set *set, size_t index)
+static void link_parent(struct change_set *set, struct path_change *change)
 {
-    struct path_change *change = set->items[index];
-    struct path_change *above = index ? set->items[index - 1] : NULL;
-    while (above && !path_within(change->path, above->path))
-        above = above->parent;
-    change->index = (uint32_t)index;
+    char space[PATH_MAX], above_space[PATH_MAX];
+    const char *path = change_path(set, change, space);
+    change_ref above = change_ref_of(set, change) - 1;
+    while (above && !path_within(path, change_path(set, item_at(set, above), above_space)))
+        above = item_at(set, above)->parent;
     change->parent = above;
     if (above)
-        above->has_children = true;
+        item_at(set, above)->has_children = true;
 }
 
-static void link_file(const struct known_files *files, struct path_change *change)
+static void link_file(struct change_set *set, const struct known_files *files,
+                      struct path_change *change)
 {
-    const struct file_state *after = change->after;
-    if (!after->mode)
+    if (!change->after_mode)
         return;
-    size_t place = find_place(files, &after->id);
-    struct path_change *first = file_at(files, place, &after->id);
-    if (!first || (first->before->mode ^ after->mode) & S_IFMT)
+    struct file_id id = change_after(set, change).id;
+    size_t index = find_file(set, files, &id);
+    change_ref first = file_at(set, files, index, &id);
+    if (!first || (item_at(set, first)->before_mode ^ change->after_mode) & S_IFMT)
         return;
-    change->after_origin = first->origin;
-    struct path_change *left =
-        first->kind == PATH_REMOVED ? first : file_at(files, place + 1, &after->id);
-    if (change->kind != PATH_ADDED || !left || left->kind != PATH_REMOVED)
+    change->after_origin = item_at(set, first)->origin;
+    change_ref left = is_removed(set, first) ? first : file_at(set, files, index + 1, &id);
+    if (change->kind != PATH_ADDED || !is_removed(set, left))
         return;
     change->partner = left;
-    left->partner = change;
-    change->kind = left->kind = PATH_MOVED;
+    item_at(set, left)->partner = change_ref_of(set, change);
+    change->kind = item_at(set, left)->kind = PATH_MOVED;
 }
 
 bool change_set_load(struct change_set *set, const struct stored_run *run, struct error *error)
 {
     *set = (struct change_set){0};
-    if (!outcome_visit(run, false, add_change, set, error))
+    if (!list_changes(set, run, error))
         return false;
     if (!set->count)
         return true;
-    struct known_files files = {allocate(set->count * sizeof(struct path_change *), error)};
+    struct known_files files = {allocate(set->count * sizeof *files.items, error)};
     if (!files.items)
         return false;
-    sort_paths(set);
     sort_files(set, &files);
     for (size_t i = 0; i < set->count; i++) {
-        link_parent(set, i);
-        link_file(&files, set->items[i]);
+        link_parent(set, &set->items[i]);
+        link_file(set, &files, &set->items[i]);
     }
     free(files.items);
     return true;
@@ -229,6 +241,6 @@ bool change_set_load(struct change_set *set, const struct stored_run *run, struc
 void change_set_free(struct change_set *set)
 {
     free(set->items);
-    arena_free(&set->arena);
+    buffer_free(&set->packed.bytes);
     *set = (struct change_set){0};
 }

@@ -27,15 +27,34 @@ struct undo_work {
     struct write_times times;
 };
 
-static int apply_record(int file, const struct path_change *change, bool sets_time)
+static int apply_record(const struct undo *undo, int file, const struct path_change *change,
+                        bool sets_time)
 {
-    int result = file_state_apply(file, change->before, *change->extra);
-    return result != 0 || !sets_time ? result : file_set_time(file, change->before);
+    const struct file_state before = change_before(undo->set, change);
+    int result = file_state_apply(file, &before, change_extra(undo->set, change));
+    return result != 0 || !sets_time ? result : file_set_time(file, &before);
+}
+
+static struct saved_name contents_name(const struct undo *undo, const struct path_change *change)
+{
+    const struct file_id id = change_before(undo->set, change).id;
+    return journal_contents_name(&id);
+}
+
+static struct saved_name link_name(const struct undo *undo, const struct undo_step *file)
+{
+    const struct file_id id = change_before(undo->set, undo_change_of(undo, file)).id;
+    return journal_link_name(&id);
+}
+
+static const char *path_at(const struct undo *undo, change_ref ref, char space[PATH_MAX])
+{
+    return change_path(undo->set, change_at(undo->set, ref), space);
 }
 
 static int copy_saved(const struct undo *undo, const struct path_change *change, int to)
 {
-    struct saved_name saved = journal_contents_name(&change->before->id);
+    struct saved_name saved = contents_name(undo, change);
     struct stat status;
     AUTO_FD int from = file_open_as_owner(undo->run->folder, saved.text, O_RDONLY);
     if (from < 0 || fstat(from, &status) != 0)
@@ -57,7 +76,7 @@ static int mark_repair(struct undo_work *work, const struct file_id *id, bool un
 static int rewrite_contents(struct undo *undo, const char *path, const struct file_id *id,
                             const struct path_change *change)
 {
-    struct saved_name saved = journal_contents_name(&change->before->id);
+    struct saved_name saved = contents_name(undo, change);
     struct file_state state;
     const char *name = parent_cache_name(path);
     int parent = parent_cache_open(&undo->parents, path);
@@ -78,23 +97,24 @@ static int rewrite_contents(struct undo *undo, const char *path, const struct fi
 static int repair_file(struct undo_work *work, const struct undo_step *file, const char *path,
                        const struct file_state *now, bool sets_time)
 {
-    const struct path_change *change = file->change;
+    struct undo *undo = &work->undo;
+    const struct path_change *change = undo_change_of(undo, file);
+    const struct file_state before = change_before(undo->set, change);
     AUTO_FD int fd = -1;
-    if (!file->saved && file_state_equal(now, change->before))
+    if (!file->saved && file_state_equal(now, &before))
         return 0;
     int result = mark_repair(work, &now->id, true);
     if (result == 0 && file->saved)
-        result = rewrite_contents(&work->undo, path, &now->id, change);
+        result = rewrite_contents(undo, path, &now->id, change);
     if (result == 0)
-        result = undo_open(&work->undo, path, now->mode, &fd);
+        result = undo_open(undo, path, now->mode, &fd);
     if (result == 0)
-        result = apply_record(fd, change, sets_time);
+        result = apply_record(undo, fd, change, sets_time);
     return result != 0 ? result : mark_repair(work, &now->id, false);
 }
 
-static int stage_file(struct undo *undo, struct undo_step *file)
+static int stage_file(struct undo *undo, struct undo_step *file, const char *path)
 {
-    const char *path = file->holder->change->path;
     AUTO_PARENT_CACHE struct parent_cache staging = {0};
     AUTO_FREE char *staged = undo_staging_path(undo, file);
     int from, to = staged ? parent_cache_open(&staging, staged) : -1;
@@ -105,52 +125,58 @@ static int stage_file(struct undo *undo, struct undo_step *file)
         return result;
     if (renameat(from, parent_cache_name(path), to, parent_cache_name(staged)) != 0)
         return errno;
-    file->holder->vacated = true;
-    file->staged = staged;
-    staged = NULL;
+    undo_step_of(undo, file->holder)->vacated = true;
+    file->staged = true;
     return 0;
 }
 
 /* A file with one name is better replaced, which is atomic. */
-static bool needs_same_inode(const struct undo_step *file)
+static bool needs_same_inode(const struct undo *undo, const struct undo_step *file,
+                             const struct file_state *now)
 {
-    const struct undo_step *holder = file->holder;
-    return !file->saved || holder->now->links > 1 || file->change->before->links > 1;
+    return !file->saved || now->links > 1 ||
+           change_before(undo->set, undo_change_of(undo, file)).links > 1;
 }
 
 static void prepare_file(struct undo_work *work, struct undo_step *file)
 {
-    struct undo_step *holder = file->holder;
-    if (!file->wanted || !holder || file->ready || file->staged || !needs_same_inode(file))
+    struct undo *undo = &work->undo;
+    struct undo_step *holder = undo_step_of(undo, file->holder);
+    if (!file->wanted || !holder || file->ready || file->staged)
         return;
-    const char *path = holder->change->path;
-    int result = repair_file(work, file, path, holder->now, holder->as_after);
-    if (result == 0 && undo_holder_stays(holder))
-        file->ready = path;
+    const struct file_state now = undo_state_now(undo, holder);
+    if (!needs_same_inode(undo, file, &now))
+        return;
+    char space[PATH_MAX];
+    const char *path = path_at(undo, file->holder, space);
+    int result = repair_file(work, file, path, &now, holder->as_after);
+    if (result == 0 && undo_holder_stays(undo, file->holder))
+        file->ready = file->holder;
     else if (result == 0)
-        result = stage_file(&work->undo, file);
+        result = stage_file(undo, file, path);
     if (result != 0)
-        undo_leave(&work->undo, holder, NULL, result);
+        undo_leave(undo, holder, UNDO_FAILED, result);
 }
 
 /* Pass 2. A file that takes another's place replaces it in pass 3. */
 
 static void clear_path(struct undo *undo, struct undo_step *step)
 {
-    const struct path_change *change = step->change;
-    bool is_folder = S_ISDIR(step->now->mode);
-    if (step->action != UNDO_RESTORE || !step->now->mode || step->vacated ||
-        (change->before->mode && is_folder == S_ISDIR(change->before->mode)))
+    const struct path_change *change = undo_change_of(undo, step);
+    bool is_folder = S_ISDIR(step->now_mode);
+    if (step->action != UNDO_RESTORE || !step->now_mode || step->vacated ||
+        (change->before_mode && is_folder == S_ISDIR(change->before_mode)))
         return;
-    int parent, result = undo_announce(undo, change->path, RECORD_REMOVAL, &parent);
-    if (result == 0 &&
-        unlinkat(parent, parent_cache_name(change->path), is_folder ? AT_REMOVEDIR : 0) != 0)
+    char space[PATH_MAX];
+    const char *path = change_path(undo->set, change, space);
+    int parent, result = undo_announce(undo, path, RECORD_REMOVAL, &parent);
+    if (result == 0 && unlinkat(parent, parent_cache_name(path), is_folder ? AT_REMOVEDIR : 0) != 0)
         result = errno;
     step->vacated = result == 0;
     if (result == 0)
         return;
     recorder_take_back(undo->recorder);
-    undo_leave(undo, step, result == ENOTEMPTY ? "it holds files that stay" : NULL, result);
+    undo_leave(undo, step, result == ENOTEMPTY ? UNDO_NOT_EMPTY : UNDO_FAILED, result);
 }
 
 /* Pass 3. Each of the first few makes the file under the temporary name. */
@@ -158,7 +184,7 @@ static void clear_path(struct undo *undo, struct undo_step *step)
 static int make_from_record(const struct undo_work *work, const struct path_change *change,
                             int parent)
 {
-    mode_t mode = change->before->mode;
+    mode_t mode = change->before_mode;
     const char *name = work->temporary;
     AUTO_FD int file = -1;
     int result = 0;
@@ -166,33 +192,36 @@ static int make_from_record(const struct undo_work *work, const struct path_chan
         file = openat(parent, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         result = file < 0 ? errno : copy_saved(&work->undo, change, file);
     } else {
-        bool made = S_ISLNK(mode) ? symlinkat((const char *)change->extra->at, parent, name) == 0
+        const char *target = (const char *)change_extra(work->undo.set, change).at;
+        bool made = S_ISLNK(mode) ? symlinkat(target, parent, name) == 0
                                   : mknodat(parent, name, (mode & S_IFMT) | S_IWUSR, 0) == 0;
         file = made ? openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
         result = file < 0 ? errno : 0;
     }
-    return result != 0 ? result : apply_record(file, change, true);
+    return result != 0 ? result : apply_record(&work->undo, file, change, true);
 }
 
 /* Whether the store has a link to the file, which still has a name that the run never used. */
 static bool has_stored_link(const struct undo *undo, const struct undo_step *file,
                             struct file_state *state)
 {
-    const struct file_state *before = file->change->before;
-    struct saved_name link = journal_link_name(&before->id);
-    return before->links > 1 && !file->ready &&
+    struct saved_name link = link_name(undo, file);
+    return change_before(undo->set, undo_change_of(undo, file)).links > 1 && !file->ready &&
            file_state_read(undo->run->folder, link.text, state, NULL) == 0 && state->links > 1;
 }
 
 static int make_temporary(struct undo_work *work, const struct undo_step *file, int parent,
                           bool from_link)
 {
+    const struct undo *undo = &work->undo;
     AUTO_PARENT_CACHE struct parent_cache source = {0};
-    struct saved_name link = journal_link_name(&file->change->before->id);
+    struct saved_name link = link_name(undo, file);
     if (!from_link && !file->ready)
-        return make_from_record(work, file->change, parent);
-    int from = from_link ? work->undo.run->folder : parent_cache_open(&source, file->ready);
-    const char *name = from_link ? link.text : parent_cache_name(file->ready);
+        return make_from_record(work, undo_change_of(undo, file), parent);
+    char space[PATH_MAX];
+    const char *ready = from_link ? NULL : path_at(undo, file->ready, space);
+    int from = from_link ? undo->run->folder : parent_cache_open(&source, ready);
+    const char *name = from_link ? link.text : parent_cache_name(ready);
     return from >= 0 && linkat(from, name, parent, work->temporary, 0) == 0 ? 0 : errno;
 }
 
@@ -209,13 +238,13 @@ static int move_into_place(struct undo *undo, const char *path, int from, const 
 static int place_staged(struct undo *undo, struct undo_step *file, const char *path)
 {
     AUTO_PARENT_CACHE struct parent_cache staging = {0};
-    int from = parent_cache_open(&staging, file->staged);
-    int result =
-        from < 0 ? errno : move_into_place(undo, path, from, parent_cache_name(file->staged));
-    if (result == 0) {
-        free(file->staged);
-        file->staged = NULL;
-    }
+    AUTO_FREE char *staged = undo_staging_path(undo, file);
+    if (!staged)
+        return ENOMEM;
+    int from = parent_cache_open(&staging, staged);
+    int result = from < 0 ? errno : move_into_place(undo, path, from, parent_cache_name(staged));
+    if (result == 0)
+        file->staged = false;
     return result;
 }
 
@@ -224,14 +253,16 @@ static int place_staged(struct undo *undo, struct undo_step *file, const char *p
 static int repair_stored_link(struct undo_work *work, const struct undo_step *file,
                               const struct file_state *state)
 {
-    const struct stored_run *run = work->undo.run;
+    const struct undo *undo = &work->undo;
+    const struct stored_run *run = undo->run;
     struct saved_name name = journal_run_name(run->id), link = journal_link_name(&state->id);
-    char path[PATH_MAX];
+    char path[PATH_MAX], space[PATH_MAX];
+    const char *first_path = change_path(undo->set, undo_change_of(undo, file), space);
     bool as_left = write_times_has_file(&work->times, &state->id) &&
                    state->changed <= run->header.alive &&
-                   !write_times_show_other_writer(&work->times, file->change->path, state);
-    if (!as_left && !(work->undo.resuming &&
-                      key_marks_get(&work->undo.half_repaired, &state->id, sizeof state->id)))
+                   !write_times_show_other_writer(&work->times, first_path, state);
+    if (!as_left &&
+        !(undo->resuming && key_marks_get(&undo->half_repaired, &state->id, sizeof state->id)))
         return 0;
     if (!text_format(path, sizeof path, "%s/%s/%s", work->store, name.text, link.text))
         return ENAMETOOLONG;
@@ -255,16 +286,15 @@ static int place_new(struct undo_work *work, struct undo_step *file, const char 
     /* A rename between two names of one file leaves both. */
     if (result != 0 || from_link || file->ready)
         unlinkat(parent, work->temporary, 0);
-    struct saved_name link = journal_link_name(&file->change->before->id);
+    struct saved_name link = link_name(undo, file);
     if (result == 0 && from_link)
         unlinkat(undo->run->folder, link.text, 0);
     return result;
 }
 
-static int place_folder(struct undo *undo, const struct undo_step *step)
+static int place_folder(struct undo *undo, const struct undo_step *step, const char *path)
 {
-    const char *path = step->change->path;
-    if (S_ISDIR(step->now->mode))
+    if (S_ISDIR(step->now_mode))
         return 0;
     int parent, result = undo_announce(undo, path, RECORD_ENTRY, &parent);
     return result != 0 || mkdirat(parent, parent_cache_name(path), S_IRWXU) == 0 ? result : errno;
@@ -273,18 +303,20 @@ static int place_folder(struct undo *undo, const struct undo_step *step)
 static void fill_path(struct undo_work *work, struct undo_step *step)
 {
     struct undo *undo = &work->undo;
-    struct undo_step *file = undo_step_of(undo, step->change->origin);
-    const char *path = step->change->path;
-    if (step->action != UNDO_RESTORE || !step->change->before->mode ||
-        (file && file->ready == path))
+    const struct path_change *change = undo_change_of(undo, step);
+    struct undo_step *file = undo_step_of(undo, change->origin);
+    change_ref ref = change_ref_of(undo->set, change);
+    if (step->action != UNDO_RESTORE || !change->before_mode || (file && file->ready == ref))
         return;
-    int result = !file          ? place_folder(undo, step)
+    char space[PATH_MAX];
+    const char *path = change_path(undo->set, change, space);
+    int result = !file          ? place_folder(undo, step, path)
                  : file->staged ? place_staged(undo, file, path)
                                 : place_new(work, file, path);
     if (result != 0)
-        undo_leave(undo, step, NULL, result);
+        undo_leave(undo, step, UNDO_FAILED, result);
     else if (file && !file->ready)
-        file->ready = path;
+        file->ready = ref;
 }
 
 /* Pass 4. */
@@ -292,49 +324,56 @@ static void fill_path(struct undo_work *work, struct undo_step *step)
 /* A folder keeps its time if the user has worked in it since, or if a change in it stays. */
 static bool gets_old_time(const struct undo *undo, const struct undo_step *step)
 {
-    const struct path_change *change = step->change;
-    if (!S_ISDIR(change->before->mode) || step->unfinished || step->action == UNDO_LEAVE)
+    const struct path_change *change = undo_change_of(undo, step);
+    if (!S_ISDIR(change->before_mode) || step->unfinished || step->action == UNDO_LEAVE)
         return false;
-    if (!S_ISDIR(step->now->mode))
+    if (!S_ISDIR(step->now_mode))
         return step->action == UNDO_RESTORE;
     if (undo->resuming)
         return step->as_after;
-    return file_state_same_time(step->now, change->before) ||
-           (!(change->flags & OUTCOME_TOO_LATE) && file_state_same_time(step->now, change->after));
+    const struct file_state now = undo_state_now(undo, step);
+    const struct file_state before = change_before(undo->set, change);
+    const struct file_state after = change_after(undo->set, change);
+    return file_state_same_time(&now, &before) ||
+           (!(change->flags & OUTCOME_TOO_LATE) && file_state_same_time(&now, &after));
 }
 
-static bool has_old_time(struct undo *undo, const struct path_change *change)
+static bool has_time(struct undo *undo, const char *path, const struct file_state *wanted)
 {
     struct file_state state;
-    return parent_cache_read(&undo->parents, change->path, &state, NULL) == 0 &&
-           file_state_same_time(&state, change->before);
+    return parent_cache_read(&undo->parents, path, &state, NULL) == 0 &&
+           file_state_same_time(&state, wanted);
 }
 
 /* Only its owner may set a folder's time, which is not worth a failure. */
 static void finish_folder(struct undo *undo, struct undo_step *step)
 {
-    const struct path_change *change = step->change;
-    bool restores = step->action == UNDO_RESTORE && S_ISDIR(change->before->mode);
+    const struct path_change *change = undo_change_of(undo, step);
+    const struct file_state before = change_before(undo->set, change);
+    char space[PATH_MAX];
+    const char *path = change_path(undo->set, change, space);
+    bool restores = step->action == UNDO_RESTORE && S_ISDIR(change->before_mode);
     bool closes = step->opened && !step->vacated && !restores;
-    bool sets_time = gets_old_time(undo, step) && (step->selected || step->change->has_children) &&
-                     !has_old_time(undo, change);
+    bool sets_time = gets_old_time(undo, step) && (step->selected || change->has_children) &&
+                     !has_time(undo, path, &before);
     AUTO_FD int folder = -1;
     if (!restores && !closes && !sets_time)
         return;
-    int result = undo_open(undo, change->path, S_IFDIR, &folder);
+    int result = undo_open(undo, path, S_IFDIR, &folder);
     if (result == 0 && restores)
-        result = apply_record(folder, change, false);
+        result = apply_record(undo, folder, change, false);
     if (result == 0 && closes)
-        result = file_set_mode(folder, step->now->mode);
-    if (result == 0 && sets_time && (result = file_set_time(folder, change->before)) == EPERM)
+        result = file_set_mode(folder, step->now_mode);
+    if (result == 0 && sets_time && (result = file_set_time(folder, &before)) == EPERM)
         result = 0;
     if (result != 0)
-        undo_leave(undo, step, NULL, result);
+        undo_leave(undo, step, UNDO_FAILED, result);
 }
 
-static void remove_temporary(struct undo_work *work, const struct undo_step *step)
+static void remove_temporary(struct undo_work *work, const struct path_change *change)
 {
-    int parent = parent_cache_open(&work->undo.parents, step->change->path);
+    char space[PATH_MAX];
+    int parent = parent_cache_open(&work->undo.parents, change_path(work->undo.set, change, space));
     if (parent >= 0)
         unlinkat(parent, work->temporary, 0);
 }
@@ -344,8 +383,8 @@ static void carry_out(struct undo_work *work)
     struct undo *undo = &work->undo;
     size_t count = undo->set->count;
     for (size_t i = 0; undo->resuming && i < count; i++)
-        if (undo->steps[i].change->origin)
-            remove_temporary(work, &undo->steps[i]);
+        if (undo->set->items[i].origin)
+            remove_temporary(work, &undo->set->items[i]);
     for (size_t i = 0; i < count; i++)
         prepare_file(work, &undo->steps[i]);
     for (size_t i = count; i-- > 0;)
@@ -407,7 +446,7 @@ static bool conclude_undo(struct undo_work *work, undo_reporter *report, void *c
     for (size_t i = 0; i < undo->set->count; i++) {
         const struct undo_step *step = &undo->steps[i];
         if (step->action != UNDO_NOTHING || (step->spared && !step->as_before))
-            report(context, step);
+            report(context, undo, step);
         whole &= step->action != UNDO_LEAVE && (step->selected || step->spared || step->as_before);
         settled &= !step->staged && !(step->vacated && step->action == UNDO_LEAVE);
     }
@@ -434,10 +473,8 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
     }
     *recorded = undo->recorder ? recorder_run(undo->recorder) : 0;
     recorder_end(undo->recorder, whole);
-    for (size_t i = 0; undo->steps && i < set.count; i++)
-        free(undo->steps[i].staged);
     free(undo->steps);
-    arena_free(&undo->states);
+    buffer_free(&undo->states);
     parent_cache_clear(&undo->parents);
     key_marks_free(&undo->half_repaired);
     write_times_free(&work.times);

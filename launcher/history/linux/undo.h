@@ -16,7 +16,7 @@
 
 /* Called, in the order of the paths, for each step that restored something, was left or was spared.
  */
-typedef void undo_reporter(void *context, const struct undo_step *step);
+typedef void undo_reporter(void *context, const struct undo *undo, const struct undo_step *step);
 
 /* `*recorded` gets the undo's own run, or 0 if it changed nothing. Paths that are left are no
  * failure. */

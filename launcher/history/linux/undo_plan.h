@@ -14,25 +14,37 @@ enum undo_action {
     UNDO_LEAVE, /* it should be restored, but can't be */
 };
 
+/* Why a path is left. */
+enum undo_reason {
+    UNDO_FAILED, /* the step's `error` says why */
+    UNDO_CHANGED_SINCE,
+    UNDO_NO_FOLDER,
+    UNDO_MOVED_AND_CHANGED,
+    UNDO_NO_WAY_BACK,
+    UNDO_NOT_EMPTY,
+};
+
+/* There may be millions, so it is kept small. */
 struct undo_step {
-    const struct path_change *change;
-    const struct file_state *now;
-    const char *why; /* it is left; NULL if `error` says why */
-    int error;
-    enum undo_action action;
-    bool selected;
-    bool spared; /* it is not selected, because the options spare it */
-    bool as_before, as_after;
-    bool opened;     /* a folder whose mode the undo has widened, to work in it */
-    bool unfinished; /* a folder in which something stays as it is */
-    bool vacated;    /* the undo has taken away what was here */
+    uint32_t
+        now; /* the place in the undo's `states` of what is at the path, if `now_mode` isn't 0 */
+    uint16_t now_mode;
+    int16_t error;
+    uint8_t action; /* an enum undo_action */
+    uint8_t why;    /* an enum undo_reason */
+    bool selected : 1;
+    bool spared : 1; /* it is not selected, because the options spare it */
+    bool as_before : 1, as_after : 1;
+    bool opened : 1;     /* a folder whose mode the undo has widened, to work in it */
+    bool unfinished : 1; /* a folder in which something stays as it is */
+    bool vacated : 1;    /* the undo has taken away what was here */
 
     /* The rest is about a file, and is kept in the step of its first record. */
-    bool saved;               /* the store has its contents */
-    bool wanted, missed;      /* some name of it is to be restored; some name is not */
-    struct undo_step *holder; /* the path at which it is now, or NULL */
-    const char *ready;        /* a path at which it is as it was before, or NULL */
-    char *staged;             /* where it waits between two paths, or NULL */
+    bool saved : 1;              /* the store has its contents */
+    bool wanted : 1, missed : 1; /* some name of it is to be restored; some name is not */
+    bool staged : 1;             /* it waits between two paths, at its undo_staging_path */
+    change_ref holder;           /* the path at which it is now */
+    change_ref ready;            /* a path at which it is as it was before */
 };
 
 struct undo_options {
@@ -49,7 +61,7 @@ struct undo {
     const struct change_set *set;
     struct undo_options options;
     struct undo_step *steps; /* one for each change of the set */
-    struct arena states;     /* of the steps */
+    struct buffer states;    /* of the steps, each packed against the state after the run */
     struct recorder *recorder;
     struct parent_cache parents;
     /* An earlier undo of this run was cut short. It may have left a path empty, a folder open, a
@@ -58,17 +70,24 @@ struct undo {
     struct key_marks half_repaired; /* by file_id */
 };
 
-static inline struct undo_step *undo_step_of(const struct undo *undo,
-                                             const struct path_change *change)
+static inline struct undo_step *undo_step_of(const struct undo *undo, change_ref ref)
 {
-    return change ? &undo->steps[change->index] : NULL;
+    return ref ? &undo->steps[ref - 1] : NULL;
+}
+
+static inline const struct path_change *undo_change_of(const struct undo *undo,
+                                                       const struct undo_step *step)
+{
+    return &undo->set->items[step - undo->steps];
 }
 
 /* Fills in the steps. Unless it is a dry run, it opens the folders that it can't work in. */
 void undo_plan(struct undo *undo);
-void undo_leave(const struct undo *undo, struct undo_step *step, const char *why, int error);
+/* What the plan found at the path. */
+struct file_state undo_state_now(const struct undo *undo, const struct undo_step *step);
+void undo_leave(const struct undo *undo, struct undo_step *step, enum undo_reason why, int error);
 /* Whether a file's holder stays where it is. */
-bool undo_holder_stays(const struct undo_step *holder);
+bool undo_holder_stays(const struct undo *undo, change_ref holder);
 /* A temporary name in a folder that the undo doesn't remove. The caller frees it. NULL without
  * memory. */
 char *undo_staging_path(const struct undo *undo, const struct undo_step *file);
