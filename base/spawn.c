@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-void spawn_begin(struct spawn *spawn)
+void spawn_begin(struct spawn_steps *spawn)
 {
-    *spawn = (struct spawn){0};
+    *spawn = (struct spawn_steps){0};
     spawn->code = posix_spawn_file_actions_init(&spawn->actions);
     if (spawn->code)
         return;
@@ -14,44 +14,44 @@ void spawn_begin(struct spawn *spawn)
         posix_spawn_file_actions_destroy(&spawn->actions);
 }
 
-void spawn_dup(struct spawn *spawn, int from, int to)
+void spawn_dup(struct spawn_steps *spawn, int from, int to)
 {
     if (!spawn->code)
         spawn->code = posix_spawn_file_actions_adddup2(&spawn->actions, from, to);
 }
 
-void spawn_open_null(struct spawn *spawn, int fd, int flags)
+void spawn_open_null(struct spawn_steps *spawn, int fd, int flags)
 {
     if (!spawn->code)
         spawn->code = posix_spawn_file_actions_addopen(&spawn->actions, fd, "/dev/null", flags, 0);
 }
 
-void spawn_chdir(struct spawn *spawn, const char *folder)
+void spawn_chdir(struct spawn_steps *spawn, const char *folder)
 {
     if (!spawn->code)
         spawn->code = posix_spawn_file_actions_addchdir_np(&spawn->actions, folder);
 }
 
-void spawn_new_session(struct spawn *spawn)
+void spawn_new_session(struct spawn_steps *spawn)
 {
     spawn->flags |= POSIX_SPAWN_SETSID;
 }
 
-void spawn_set_signal_mask(struct spawn *spawn, const sigset_t *blocked)
+void spawn_set_signal_mask(struct spawn_steps *spawn, const sigset_t *blocked)
 {
     spawn->flags |= POSIX_SPAWN_SETSIGMASK;
     if (!spawn->code)
         spawn->code = posix_spawnattr_setsigmask(&spawn->attributes, blocked);
 }
 
-void spawn_default_signals(struct spawn *spawn, const sigset_t *signals)
+void spawn_default_signals(struct spawn_steps *spawn, const sigset_t *signals)
 {
     spawn->flags |= POSIX_SPAWN_SETSIGDEF;
     if (!spawn->code)
         spawn->code = posix_spawnattr_setsigdefault(&spawn->attributes, signals);
 }
 
-void spawn_reset_signals(struct spawn *spawn)
+void spawn_reset_signals(struct spawn_steps *spawn)
 {
     sigset_t none, all;
     sigemptyset(&none);
@@ -60,7 +60,7 @@ void spawn_reset_signals(struct spawn *spawn)
     spawn_default_signals(spawn, &all);
 }
 
-bool spawn_finish(struct spawn *spawn, const char *path, char *const *arguments,
+bool spawn_finish(struct spawn_steps *spawn, const char *path, char *const *arguments,
                   char *const *environment, pid_t *pid)
 {
     int code = spawn->code;

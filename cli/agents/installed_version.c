@@ -39,7 +39,7 @@ static bool spawn_sandboxed(const struct context *context, const char *program, 
 {
     const char *const words[] = {context->program, "--quiet", "--settings", "/dev/null", "--",
                                  "/bin/sh",        "-c",      script,       program,     NULL};
-    struct spawn spawn;
+    struct spawn_steps spawn;
     spawn_begin(&spawn);
     spawn_open_null(&spawn, STDIN_FILENO, O_RDONLY);
     spawn_open_null(&spawn, STDERR_FILENO, O_WRONLY);

@@ -208,7 +208,7 @@ static bool start_curl(const char *url, const struct context *context, bool prog
                                      url,
                                      NULL};
     char program[PATH_MAX];
-    struct spawn spawn;
+    struct spawn_steps spawn;
     if (!find_curl(context, program, error))
         return false;
     spawn_begin(&spawn);

@@ -67,7 +67,7 @@ bool bubblewrap_run(const char *program, const char *const *words, struct buffer
     AUTO_FD int reading = ends[0];
     pid_t pid = -1;
     int status;
-    struct spawn spawn;
+    struct spawn_steps spawn;
     spawn_begin(&spawn);
     spawn_dup(&spawn, ends[1], STDOUT_FILENO);
     spawn_dup(&spawn, ends[1], STDERR_FILENO);
@@ -116,7 +116,7 @@ struct spawn_files {
     int gate; /* bubblewrap waits for a byte here before it executes the init */
 };
 
-static void arrange_files(struct spawn *spawn, const struct bubblewrap_options *options,
+static void arrange_files(struct spawn_steps *spawn, const struct bubblewrap_options *options,
                           const struct spawn_files *files)
 {
     const int own[] = {files->init, files->arguments, files->gate, options->channel};
@@ -133,7 +133,7 @@ static void arrange_files(struct spawn *spawn, const struct bubblewrap_options *
 }
 
 /* bubblewrap and the init share picket's process group, and must outlive a signal sent to it. */
-static void arrange_signals(struct spawn *spawn)
+static void arrange_signals(struct spawn_steps *spawn)
 {
     sigset_t all;
     /* sigfillset omits glibc's two internal signals, which posix_spawn would then leave ignored. */
@@ -152,7 +152,7 @@ static bool spawn_with_init(const struct bubblewrap_options *options,
     text_format(init, sizeof init, "/proc/self/fd/%d", files->init);
     text_format(channel, sizeof channel, "%d", options->channel);
     char *words[] = {"bwrap", "--args", arguments, "--block-fd", gate, init, channel, NULL};
-    struct spawn spawn;
+    struct spawn_steps spawn;
     spawn_begin(&spawn);
     arrange_files(&spawn, options, files);
     arrange_signals(&spawn);

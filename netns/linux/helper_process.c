@@ -11,7 +11,7 @@ bool helper_process_spawn(int program, const char *name, int link, char *const *
 {
     char path[32];
     sigset_t all;
-    struct spawn spawn;
+    struct spawn_steps spawn;
     sigfillset(&all);
     text_format(path, sizeof path, "/proc/self/fd/%d", program);
     spawn_begin(&spawn);

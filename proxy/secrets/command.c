@@ -104,7 +104,7 @@ static void build_environment(struct secret_host_view view, struct strvec *envir
 static bool start_command(pid_t *pid, const struct strvec *arguments,
                           const struct strvec *environment, int output, bool detached)
 {
-    struct spawn spawn;
+    struct spawn_steps spawn;
     spawn_begin(&spawn);
     spawn_dup(&spawn, output, STDOUT_FILENO);
     spawn_open_null(&spawn, STDIN_FILENO, O_RDONLY);

@@ -33,7 +33,7 @@ static bool spawn_ssh(const struct ssh_session *session, const struct ssh_hop *h
 {
     char type[300];
     const char **variables = session->environment;
-    struct spawn spawn;
+    struct spawn_steps spawn;
     if (words->failed) {
         errno = ENOMEM;
         return fail_errno(error, "can't run %s", session->ssh);
