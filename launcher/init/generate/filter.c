@@ -9,6 +9,7 @@
 #include <linux/filter.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -152,12 +153,14 @@ static void trap_on_bit(scmp_filter_ctx filter, const struct trap *trap, char le
     add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &condition);
 }
 
-/* Only a call that sets a signal's action, or that starts to trace, matters to the tracer. */
+/* Only a call that sets a signal's action, or that starts to trace, matters to the tracer. It also
+ * ignores SIGINT, whose action bash sets three times for each command. */
 static void add_tracer_trap(scmp_filter_ctx filter, const struct trap *trap)
 {
     static const uint32_t attaching[] = {PTRACE_TRACEME, PTRACE_ATTACH, PTRACE_SEIZE};
     if (trap->operation == OP_SIGACTION) {
-        add_rule(filter, SCMP_ACT_NOTIFY, trap->name, 1, &SCMP_A1(SCMP_CMP_NE, 0));
+        struct scmp_arg_cmp tests[] = {SCMP_A0(SCMP_CMP_NE, SIGINT), SCMP_A1(SCMP_CMP_NE, 0)};
+        add_rule(filter, SCMP_ACT_NOTIFY, trap->name, COUNT_OF(tests), tests);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(attaching); i++) {
