@@ -188,20 +188,21 @@ static bool is_program(const char *word)
     return strpbrk(word, "/ ") != NULL;
 }
 
-/* A first word that names no program was probably meant as a subcommand. */
+/* For a first word that names no program, and may have been meant as a subcommand. */
 static void suggest_subcommand(const char *program, const char *word)
 {
     AUTO_BUFFER struct buffer line = {0};
-    const char *meant = NULL;
-    for (size_t i = 0; !meant && subcommands[i]; i++) {
+    for (size_t i = 0; subcommands[i]; i++) {
         const char *name = subcommands[i]->name, *space = strchr(name, ' ');
-        if (*name && key_is_near(word, space ? space + 1 : name))
-            meant = name;
+        if (!key_is_near(word, !*name ? "run" : space ? space + 1 : name))
+            continue;
+        buffer_add_text(&line, line.size ? " or `" : "Did you mean `");
+        text_add_printable(&line, program);
+        buffer_printf(&line, " %s`", *name ? name : "-- COMMAND");
     }
-    text_add_printable(&line, program);
-    buffer_printf(&line, ": that is not a subcommand either; %s `", meant ? "did you mean" : "see");
-    text_add_printable(&line, program);
-    buffer_printf(&line, " %s`%s\n", meant ? meant : "--help", meant ? "?" : "");
+    if (!line.size)
+        return;
+    buffer_add_text(&line, "?\n");
     cli_print_stderr(&line);
 }
 

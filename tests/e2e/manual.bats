@@ -50,11 +50,13 @@ agree() {
 
 @test "a first word that is no program gets the nearest subcommand, unless it follows --" {
     run -127 picket docter
-    assert_contains 'did you mean `picket doctor`?'
-    run -127 picket frobnicate
-    assert_contains 'see `picket --help`'
+    assert_contains 'Did you mean `picket doctor`?'
+    run -127 picket list
+    assert_contains '`picket packages list` or `picket sandbox list`?'
+    run -127 picket run ls
+    assert_contains '`picket -- COMMAND`'
     run -127 picket -- docter
-    assert_lacks subcommand
+    assert_lacks 'Did you mean'
     run -127 picket sh -c 'exit 127'
     assert_output ''
 }
