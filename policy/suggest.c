@@ -292,12 +292,17 @@ const char *suggest_advice(const struct verdict *verdict)
     return verdict->grant && verdict->pattern ? "edit the policy by hand" : NULL;
 }
 
-const char *suggest_trust(const struct ruleset *ruleset, enum verdict_grant grant)
+const char *suggest_trust(const struct ruleset *ruleset, const struct verdict *verdict)
 {
+    enum verdict_grant grant = verdict->grant;
+    /* Rules for git lift a template's deny of this command. */
+    bool is_push = grant == GRANT_COMMAND && text_equal(verdict->pattern, "git push");
+    if (verdict_allows(verdict) || (verdict->pattern && !(is_push && ruleset->keys_withheld)))
+        return NULL;
     if (ruleset->untrusted)
         return "this project's policy grants nothing until you read it and run `picket trust`";
     if (ruleset->keys_withheld &&
-        (grant == GRANT_SSH || grant == GRANT_SSH_COMMAND || grant == GRANT_GIT))
+        (is_push || grant == GRANT_SSH || grant == GRANT_SSH_COMMAND || grant == GRANT_GIT))
         return "this project's ssh and git grants are ignored until you read them and run "
                "`picket trust`";
     return NULL;
@@ -308,10 +313,10 @@ void suggest_for_denial(const struct ruleset *ruleset, const struct record *reco
 {
     AUTO_BUFFER struct buffer value = {0};
     const char *advice = suggest_advice(&record->verdict);
-    const char *trust = suggest_trust(ruleset, record->verdict.grant);
+    const char *trust = suggest_trust(ruleset, &record->verdict);
     suggest_value(ruleset, record, &value);
     out->failed |= value.failed;
-    if (trust && !verdict_allows(&record->verdict) && !record->verdict.pattern)
+    if (trust)
         buffer_add_text(out, trust);
     else if (value.size)
         suggest_command(ruleset, record->verdict.grant, value.data, out);

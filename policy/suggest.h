@@ -26,8 +26,8 @@ void suggest_command(const struct ruleset *ruleset, enum verdict_grant grant, co
                      struct buffer *out);
 /* What to do when there is no value to grant, or NULL. */
 const char *suggest_advice(const struct verdict *verdict);
-/* Advice to trust the policy, if no grant of this kind would count until then. Otherwise NULL. */
-const char *suggest_trust(const struct ruleset *ruleset, enum verdict_grant grant);
+/* Advice to trust the policy, if the denial may come of grants that await that. Otherwise NULL. */
+const char *suggest_trust(const struct ruleset *ruleset, const struct verdict *verdict);
 /* Appends the command that lifts a denial. If there is none, appends its advice, if any. */
 void suggest_for_denial(const struct ruleset *ruleset, const struct record *record,
                         struct buffer *out);

@@ -41,14 +41,20 @@ bool route_explain_failure(const struct session *session, const struct dial_resu
                            struct buffer *text, struct verdict *denial)
 {
     const struct route *route = session->route;
+    AUTO_BUFFER struct buffer subject = {0};
     char endpoint[ENDPOINT_TEXT_SIZE];
     const char *detail = result->detail ? result->detail : "the connection failed";
     endpoint_format(&route->target, endpoint);
     sink_debug(session->proxy->sink, "can't reach %s: %s", endpoint, detail);
     buffer_printf(text, "picket can't reach %s: ", endpoint);
     text_add_line(text, "", detail);
-    if (!result->unverified || !route->termination.reasons)
+    if (!result->unverified || !route->termination.reasons) {
+        /* Most clients show only the status of a refused CONNECT, and not this text. */
+        buffer_printf(&subject, "%s (%s)", endpoint, detail);
+        if (!subject.failed)
+            sink_notice(session->proxy->sink, NOTICE_UNREACHABLE, subject.data, NULL);
         return false;
+    }
     *denial = termination_denial(&route->termination, TERMINATION_UNVERIFIED);
     text_add_line(text, "Remedy: ", denial->advice);
     return true;

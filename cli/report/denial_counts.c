@@ -218,7 +218,7 @@ static bool describe_denial(struct denial *denial, const struct ruleset *ruleset
     if (why)
         buffer_printf(&text, "; %s", why);
     denial->rule = take_printable(&text);
-    const char *trust = verdict->pattern ? NULL : suggest_trust(ruleset, verdict->grant);
+    const char *trust = suggest_trust(ruleset, verdict);
     const char *advice = trust ? trust : suggest_advice(verdict);
     if (!trust)
         suggest_value(ruleset, record, &text);

@@ -11,10 +11,12 @@
 /* The subjects go between the two texts. */
 static const struct {
     const char *before, *after;
+    bool needs_failure; /* many programs try this and do without */
 } wordings[NOTICE_LAST + 1] = {
     [NOTICE_NAMESPACE] =
         {"the sandbox didn't let ",
-         " make a user namespace. If it has a sandbox of its own, run picket with --allow-nested"},
+         " make a user namespace. If it has a sandbox of its own, run picket with --allow-nested",
+         true},
     [NOTICE_UNEXPOSED] = {"the host couldn't reach the server on port ",
                           ". To expose it, run picket with"},
     [NOTICE_BACKGROUND] =
@@ -26,6 +28,7 @@ static const struct {
         {"the command made a repository whose config may run programs: ",
          ". Read it before you run git there, or in a checkout around it, outside the sandbox"},
     [NOTICE_CUT] = {"the run ended before all that the command had sent was delivered to ", ""},
+    [NOTICE_UNREACHABLE] = {"the policy allows it, but there was no way to reach ", "", true},
 };
 
 void notices_add(struct notices *notices, const struct record *record)
@@ -58,7 +61,7 @@ void notices_describe(const struct notices *notices, const struct ruleset *rules
 {
     for (size_t kind = 0; kind <= NOTICE_LAST; kind++) {
         const struct strvec *subjects = &notices->subjects[kind];
-        if (!subjects->count || !wordings[kind].before || (kind == NOTICE_NAMESPACE && !failed))
+        if (!subjects->count || !wordings[kind].before || (wordings[kind].needs_failure && !failed))
             continue;
         text_add_printable(out, program);
         buffer_printf(out, ": %s", wordings[kind].before);

@@ -6,6 +6,7 @@
 #include "cli/grant_flags.h"
 #include "policy/env_rules.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/fs/git_config.h"
 #include "policy/query.h"
 #include "policy/suggest.h"
 #include <ctype.h>
@@ -17,6 +18,7 @@
 #define MAX_WORDS 64
 #define FILE_MAX_BYTES ((size_t)256 << 10)
 #define SHORTEST_NAME 3
+#define GIT_FATAL_STATUS 128
 #define WORD_BREAKS " \t\n;&|()<>`'\""
 
 /* What well-known programs read without being told to. */
@@ -228,24 +230,58 @@ static bool git_uses_ssh(const struct search *search)
            read_text(search, path, &config) && has_ssh_remote(buffer_text(&config));
 }
 
+static void suspect_key(struct search *search, const char *why)
+{
+    static const char *const keys[] = {"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (suspect_file(search, keys[i], why))
+            return;
+}
+
+/* Whether one of git's config files asks for SSH signatures. */
+static bool signs_with_ssh(const struct search *search, const char *name)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct git_config config = {0};
+    bool found = false;
+    if (read_text(search, name, &text) && git_config_parse(text.data, text.size, &config))
+        for (size_t i = 0; i < config.count; i++)
+            found |= text_equal(config.entries[i].section, "gpg") &&
+                     text_equal(config.entries[i].name, "format") &&
+                     text_equal(config.entries[i].value, "ssh");
+    git_config_free(&config);
+    return found;
+}
+
+static void search_signing(struct search *search)
+{
+    char local[PATH_MAX];
+    if (!has_word(search, "git") || !(has_word(search, "commit") || has_word(search, "tag")) ||
+        search->ruleset->policy->ssh.allow_signing.on ||
+        search->ruleset->policy->network.allow_unix_sockets.count)
+        return;
+    if (signs_with_ssh(search, "~/.gitconfig") || signs_with_ssh(search, "~/.config/git/config") ||
+        (path_join(local, search->ruleset->filesystem->project, ".git/config") &&
+         signs_with_ssh(search, local)))
+        suspect_key(search, "git signs with it, which the gateway does under ssh.allowSigning");
+}
+
 /* The keys matter only where there is no agent to stand in for them. */
 static void search_ssh(struct search *search)
 {
     static const char *const clients[] = {"ssh", "ssh-add", "scp", "sftp"};
-    static const char *const keys[] = {"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"};
     const char *agent = context_variable(&search->ruleset->context, "SSH_AUTH_SOCK");
     bool uses_ssh = has_word(search, "git") && git_uses_ssh(search);
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         uses_ssh |= has_word(search, clients[i]);
     if (!uses_ssh || policy_uses_gateway(search->ruleset->policy))
         return;
-    if (suspect_socket(search, agent, "ssh asks the agent for keys")) {
+    if (suspect_socket(search, agent,
+                       "ssh asks the agent for keys; careful: it logs in wherever you can, so on "
+                       "Linux prefer ssh.mode \"gateway\""))
         suspect_variable(search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
-        return;
-    }
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (suspect_file(search, keys[i], "ssh logs in with it"))
-            return;
+    else
+        suspect_key(search, "ssh logs in with it");
 }
 
 static void search_sockets(struct search *search)
@@ -305,6 +341,8 @@ void suspects_add(struct denial_counts *counts, const struct ruleset *ruleset,
         if (names_agent(counts))
             suspect_variable(&search, "SSH_AUTH_SOCK", "ssh finds the agent by it");
         if (!explained) {
+            if (status == GIT_FATAL_STATUS)
+                search_signing(&search);
             search_ssh(&search);
             search_sockets(&search);
             search_files(&search);

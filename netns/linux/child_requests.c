@@ -23,8 +23,8 @@ static bool is_network_record(const struct record *record)
         return false;
     if (record->notice)
         return record->notice == NOTICE_UNEXPOSED || record->notice == NOTICE_CUT ||
-               record->notice == NOTICE_PACKAGE || record->notice == NOTICE_EXPOSED ||
-               record->notice == NOTICE_WITHDRAWN;
+               record->notice == NOTICE_UNREACHABLE || record->notice == NOTICE_PACKAGE ||
+               record->notice == NOTICE_EXPOSED || record->notice == NOTICE_WITHDRAWN;
     return record->host && record->action;
 }
 

@@ -33,8 +33,9 @@ enum record_notice {
     /* What became of KIND:NAME@VERSION. `action` is one of the words below, and the verdict says
      * why. A download has its SHA-256 in `value` and its size in `bytes_received`, if known. */
     NOTICE_PACKAGE,
-    NOTICE_CUT, /* a transfer that the end of the run cut short: its host:port */
-    NOTICE_LAST = NOTICE_CUT
+    NOTICE_CUT,         /* a transfer that the end of the run cut short: its host:port */
+    NOTICE_UNREACHABLE, /* an allowed host that couldn't be reached: "host:port (the cause)" */
+    NOTICE_LAST = NOTICE_UNREACHABLE
 };
 
 #define PACKAGE_FETCHED "fetched"

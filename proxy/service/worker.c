@@ -69,8 +69,8 @@ static void on_record(void *context, const struct record *record)
     struct worker_loop *worker = context;
     const struct worker_start *start = worker->start;
     const struct client *client = config_client(start->config, record->client);
-    if (record->notice == NOTICE_PACKAGE) {
-        if (client)
+    if (record->notice) {
+        if (client && record->notice == NOTICE_PACKAGE)
             stats_count_package(start->stats, client->stats_index, record);
         return;
     }

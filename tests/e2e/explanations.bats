@@ -90,6 +90,7 @@ start_agent() {
     run -0 picket --allow-socket "$SSH_AUTH_SOCK" --allow-env SSH_AUTH_SOCK ssh-add -l
     fails_then_works ssh-add -l
     assert_contains "picket allow socket '\$SSH_AUTH_SOCK'"
+    assert_contains 'prefer ssh.mode "gateway"'
     run -0 picket check socket "$SSH_AUTH_SOCK"
     run -1 picket check socket "$OUTSIDE/other"
 }
@@ -271,4 +272,41 @@ start_agent() {
     assert_output 'A  file'
     run -128 picket -t git-readonly git commit -m Start
     assert_contains .git/index.lock
+}
+
+@test "a commit that fails for want of its signing key is explained" {
+    mkdir ~/.ssh
+    ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519
+    git init -q
+    git config --global user.name Tester
+    git config --global user.email tester@example.test
+    git config --global user.signingKey ~/.ssh/id_ed25519.pub
+    git config --global gpg.format ssh
+    run -128 picket -t code git commit -S --allow-empty -m Start
+    assert_contains ssh.allowSigning
+    assert_lacks 'picket allow'
+    run -1 picket -t code git commit -m Nothing
+    assert_lacks picket:
+}
+
+@test "an allowed host that can't be reached is named with the cause, after a failure alone" {
+    ! on_macos || skip 'it needs an address of the test network'
+    add_host 198.51.100.77 closed.test
+    run -56 picket --allow-domain closed.test curl -s https://closed.test/
+    assert_contains 'the policy allows it, but there was no way to reach closed.test:443'
+    assert_contains refused
+    HTTPS_PROXY=http://closed.test:3128 run -56 picket --allow-domain ok.test curl -s https://ok.test/
+    assert_contains 'in HTTPS_PROXY'
+    run -0 picket --allow-domain closed.test -c 'curl -s https://closed.test/; true'
+    assert_output ''
+}
+
+@test "a push that an untrusted policy would allow points to picket trust" {
+    ! on_macos || skip 'macOS has no SSH gateway'
+    echo '{"extends": "agent", "git": {"push": {"git.test/a/b": ["refs/heads/x"]}}}' >fence.json
+    run -1 picket git push </dev/null
+    assert_contains 'until you read them and run `picket trust`'
+    assert_lacks 'picket allow'
+    picket trust
+    run -0 picket check command 'git push'
 }

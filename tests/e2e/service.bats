@@ -371,6 +371,14 @@ allow() {
     assert_equal "$(jq -r .subject audit.jsonl)" "$(seq -f 'http://bad.test/%g' 1500)"
 }
 
+@test "a host that can't be reached is not shown as a denial" {
+    serve -m
+    gives 502 http://ok.test:9/
+    gives 403 http://bad.test/
+    stop_service
+    assert_equal "$(grep -c ✗ service.log)" 1
+}
+
 @test "metrics add up over workers and reloads, and name no host" {
     serve
     for _ in 1 2 3; do gives 200 http://ok.test/; done
