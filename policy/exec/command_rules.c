@@ -29,11 +29,16 @@ static const char *const defaults[] = {
     "nsenter",
 };
 
+const char *command_rules_default(const struct opt_bool *wanted, size_t index)
+{
+    return (wanted->on || !wanted->set) && index < COUNT_OF(defaults) ? defaults[index] : NULL;
+}
+
 static bool add_defaults(struct command_rules *rules)
 {
     const struct opt_bool *wanted = &rules->section.use_defaults;
-    for (size_t i = 0; (wanted->on || !wanted->set) && i < COUNT_OF(defaults); i++) {
-        struct rule rule = {defaults[i], {.managed = wanted->origin.managed}};
+    struct rule rule = {.origin.managed = wanted->origin.managed};
+    for (size_t i = 0; (rule.text = command_rules_default(wanted, i)); i++) {
         if (!pattern_list_add(&rules->deny, &rules->arena, DEFAULTS_FIELD, &rule))
             return false;
         /* The root may be mounted anywhere in the container. */

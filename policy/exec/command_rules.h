@@ -20,6 +20,8 @@ void command_rules_free(struct command_rules *rules);
 void command_rules_encode(const struct command_rules *rules, struct buffer *out);
 struct command_rules *command_rules_decode(struct cursor *in, struct error *error);
 
+/* One of the default denies, or NULL past the last. `wanted` is command.useDefaults. */
+const char *command_rules_default(const struct opt_bool *wanted, size_t index);
 enum command_reach command_rules_reach(const struct command_rules *rules);
 /* Whether there is any deny, the defaults included. */
 bool command_rules_deny_any(const struct command_rules *rules);

@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/text.h"
+#include "policy/exec/command_rules.h"
 #include "policy/fs/fs_platform.h"
 #include "policy/load/rule_list.h"
 #include "policy/net/net_rules.h"
@@ -128,6 +129,20 @@ static bool may_name_same_program(const char *one, const char *other)
     return first == second && strncasecmp(one, other, first) == 0;
 }
 
+/* A plain word can't name one of `mkfs.*`, so that deny is compared as `mkfs`. */
+static bool may_lift_default_deny(const struct review *review, const char *allowed)
+{
+    const struct opt_bool *wanted = &review->baseline->command.use_defaults;
+    const char *deny;
+    for (size_t i = 0; (deny = command_rules_default(wanted, i)); i++) {
+        char program[NAME_MAX];
+        text_format(program, sizeof program, "%.*s", (int)strcspn(deny, ". "), deny);
+        if (may_name_same_program(allowed, program))
+            return true;
+    }
+    return false;
+}
+
 static bool lifts_no_command_deny(const struct review *review, const struct rule *entry)
 {
     const struct field *field = field_find("command.deny");
@@ -135,7 +150,7 @@ static bool lifts_no_command_deny(const struct review *review, const struct rule
     for (size_t i = 0; field_entry(field, review->baseline, i, &deny); i++)
         if (may_name_same_program(entry->text, deny.text))
             return false;
-    return true;
+    return !may_lift_default_deny(review, entry->text);
 }
 
 /* The `agent` template passes the models' keys, which it would otherwise hide itself. */

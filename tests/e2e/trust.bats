@@ -263,6 +263,19 @@ END
 END
 }
 
+@test "an allow that may lift a default deny of commands needs trust, while those are on" {
+    local entry
+    for entry in unshare 'dd if=' mkfs.ext4 /sbin/reboot; do
+        shipped '{"command": {"allow": ["'"$entry"'"]}}'
+        assert_untrusted "lets a denied command run"
+    done
+    shipped '{"command": {"deny": ["npm"], "allow": ["npm test"]}}'
+    assert_nothing_to_trust
+    user_policy '{"command": {"useDefaults": false}}'
+    shipped '{"extends": "@base", "command": {"allow": ["unshare"]}}'
+    assert_nothing_to_trust
+}
+
 @test "a wider or equal deny of the project's stands for the user's" {
     user_policy '{"filesystem": {"denyRead": ["~/keys/a", "src/**/.env"]},
         "network": {"deniedDomains": ["x.b.test"]}, "command": {"deny": ["git push"]}}'
