@@ -1,5 +1,6 @@
 #include "proxy/service/password.h"
 
+#include "base/constant_time.h"
 #include "base/text.h"
 #include "proxy/tls/tls.h"
 #include <string.h>
@@ -91,5 +92,5 @@ bool password_verify(const char *hash, const char *password)
     return parse_hash(&stored, hash) &&
            tls_pbkdf2(password, strlen(password), stored.salt, sizeof stored.salt, stored.rounds,
                       computed, &ignored) &&
-           tls_secrets_equal(computed, stored.hash, sizeof computed);
+           constant_time_equal(computed, stored.hash, sizeof computed);
 }

@@ -237,12 +237,3 @@ bool tls_random(void *bytes, size_t size, struct error *error)
            ((size <= INT_MAX && api.RAND_bytes(bytes, (int)size) == 1) ||
             fail(error, "can't get random bytes: %s", tls_failure(&api, "too many")));
 }
-
-bool tls_secrets_equal(const void *a, const void *b, size_t size)
-{
-    const volatile uint8_t *left = a, *right = b;
-    uint8_t difference = 0;
-    for (size_t i = 0; i < size; i++)
-        difference |= left[i] ^ right[i];
-    return difference == 0;
-}

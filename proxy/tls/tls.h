@@ -60,5 +60,3 @@ bool tls_sent_certificate(const struct transport *transport);
 bool tls_pbkdf2(const void *password, size_t password_size, const void *salt, size_t salt_size,
                 uint32_t rounds, uint8_t hash[TLS_HASH_SIZE], struct error *error) MUST_USE;
 bool tls_random(void *bytes, size_t size, struct error *error) MUST_USE;
-/* Compares in constant time. */
-bool tls_secrets_equal(const void *a, const void *b, size_t size);

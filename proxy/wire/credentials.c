@@ -1,6 +1,7 @@
 #include "proxy/wire/credentials.h"
 
 #include "base/base64.h"
+#include "base/constant_time.h"
 #include <stdint.h>
 #include <string.h>
 #include <strings.h>
@@ -35,9 +36,5 @@ bool credentials_from_basic(struct credentials *credentials, const char *value, 
 
 bool credentials_equal(const struct credentials *a, const struct credentials *b)
 {
-    const volatile uint8_t *left = (const void *)a, *right = (const void *)b;
-    unsigned difference = 0;
-    for (size_t i = 0; i < sizeof *a; i++)
-        difference |= left[i] ^ right[i];
-    return difference == 0;
+    return constant_time_equal(a, b, sizeof *a);
 }
