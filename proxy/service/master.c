@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
+#include "base/heap.h"
 #include "base/text.h"
 #include "policy/audit/record_text.h"
 #include "policy/fs/fs_rules.h"
@@ -11,7 +12,6 @@
 #include "proxy/service/client_secrets.h"
 #include "proxy/service/log.h"
 #include "proxy/service/outputs.h"
-#include "proxy/service/platform.h"
 #include "proxy/service/privdrop.h"
 #include "proxy/service/service.h"
 #include "proxy/service/worker_pool.h"
@@ -80,7 +80,7 @@ static void on_tick(evutil_socket_t unused, short what, void *argument)
     if (master->generation)
         master->pool.stats->workers_down = master->options->workers - answering;
     outputs_report_losses(master->outputs);
-    platform_trim_heap();
+    heap_trim();
 }
 
 static void on_records(void *context, const char *lines, size_t size, uint64_t count)
@@ -140,7 +140,7 @@ static void on_fork(void *context)
     struct master *master = context;
     close_loop(master);
     outputs_forget(master->outputs);
-    platform_trim_heap();
+    heap_trim();
 }
 
 /* Waits for an event and handles it. Returns false if `deadline` has passed; 0 means no

@@ -8,9 +8,6 @@
 bool platform_spreads_connections(void);
 /* How many processors this process may use. */
 unsigned platform_processors(void);
-/* Gives the heap's free pages back to the system. The allocator would keep them, and so the process
- * would stay at the size of its worst burst. */
-void platform_trim_heap(void);
 
 /* For the master. Changes user and group, and drops every privilege but one: where the platform
  * allows, it keeps the right to read any file, so that a reload can read a key that root owns. */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/event.h"
 #include "base/fd.h"
+#include "base/heap.h"
 #include "proxy/dial/outbound.h"
 #include "proxy/io/acceptor.h"
 #include "proxy/packages/firewall.h"
@@ -146,7 +147,7 @@ static void trim_after_burst(struct worker_loop *worker)
     if (open_connections(worker) > worker->peak / 2)
         return;
     worker->peak = open_connections(worker);
-    platform_trim_heap();
+    heap_trim();
 }
 
 static void on_heartbeat(evutil_socket_t unused, short what, void *argument)

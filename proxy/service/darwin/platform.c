@@ -1,6 +1,5 @@
 #include "proxy/service/platform.h"
 
-#include <malloc/malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,11 +12,6 @@ unsigned platform_processors(void)
 {
     long count = sysconf(_SC_NPROCESSORS_ONLN);
     return count > 0 ? (unsigned)count : 1;
-}
-
-void platform_trim_heap(void)
-{
-    malloc_zone_pressure_relief(NULL, 0);
 }
 
 bool platform_become(uid_t user, gid_t group, struct error *error)

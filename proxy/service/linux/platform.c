@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
-#include <malloc.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -23,11 +22,6 @@ unsigned platform_processors(void)
 {
     cpu_set_t set;
     return sched_getaffinity(0, sizeof set, &set) == 0 ? (unsigned)CPU_COUNT(&set) : 1;
-}
-
-void platform_trim_heap(void)
-{
-    malloc_trim(0);
 }
 
 bool platform_become(uid_t user, gid_t group, struct error *error)
