@@ -188,8 +188,16 @@ static bool is_program(const char *word)
     return strpbrk(word, "/ ") != NULL;
 }
 
+static bool follows_dashes(char *const *words, const char *operand)
+{
+    for (; *words && *words != operand; words++)
+        if (text_equal(*words, "--") || text_equal(*words, "-c"))
+            return true;
+    return false;
+}
+
 /* For a first word that names no program, and may have been meant as a subcommand. */
-static void suggest_subcommand(const char *program, const char *word)
+static void suggest_subcommand(const char *program, const char *word, bool has_flags)
 {
     AUTO_BUFFER struct buffer line = {0};
     for (size_t i = 0; subcommands[i]; i++) {
@@ -202,7 +210,7 @@ static void suggest_subcommand(const char *program, const char *word)
     }
     if (!line.size)
         return;
-    buffer_add_text(&line, "?\n");
+    buffer_add_text(&line, has_flags ? "? Flags go after a subcommand.\n" : "?\n");
     cli_print_stderr(&line);
 }
 
@@ -225,6 +233,10 @@ static int run_subcommand(const char *program, const struct subcommand *subcomma
                      parsed.dropped_template);
         status = subcommand->run(&(struct invocation){program, subcommand, parsed.values,
                                                       parsed.operands, parsed.operand_count});
+        if (status == STATUS_NOT_FOUND && !*subcommand->name && parsed.operand_count &&
+            !follows_dashes(words, parsed.operands[0]) && !is_program(parsed.operands[0]) &&
+            !options_quiet(subcommand, &parsed))
+            suggest_subcommand(program, parsed.operands[0], words[0] != parsed.operands[0]);
     }
     options_free(subcommand, &parsed);
     return status;
@@ -247,8 +259,5 @@ int main(int argc, char **argv)
     const char *program = path_base(argv[0]);
     if (text_equal(words[0], "help"))
         return explain_topic(program, words + 1);
-    int status = run_subcommand(program, subcommand, words + used);
-    if (status == STATUS_NOT_FOUND && !used && words[0][0] != '-' && !is_program(words[0]))
-        suggest_subcommand(program, words[0]);
-    return status;
+    return run_subcommand(program, subcommand, words + used);
 }

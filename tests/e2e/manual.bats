@@ -55,6 +55,8 @@ agree() {
     assert_contains '`picket packages list` or `picket sandbox list`?'
     run -127 picket run ls
     assert_contains '`picket -- COMMAND`'
+    run -127 picket -t install changes
+    assert_contains '`picket changes`? Flags go after a subcommand.'
     run -127 picket -- docter
     assert_lacks 'Did you mean'
     run -127 picket sh -c 'exit 127'
