@@ -14,8 +14,8 @@
 struct undo_report {
     const struct project_runs *runs;
     bool dry_run;
-    size_t restored, removed, left, spared;
-    bool force_helps;
+    size_t restored, removed, left, spared, kept_for_git;
+    bool force_helps, left_index;
     struct buffer out;
 };
 
@@ -69,12 +69,17 @@ static void on_step(void *context, const struct undo *undo, const struct undo_st
     char space[PATH_MAX];
     struct buffer *out = &report->out;
     bool left = step->action == UNDO_LEAVE;
+    if (step->kept_for_git) {
+        report->kept_for_git += !S_ISDIR(step->now_mode);
+        return;
+    }
     if (step->action == UNDO_NOTHING) {
         report->spared += change->kind != PATH_UNCHANGED;
         return;
     }
     ++*(left ? &report->left : change->before_mode ? &report->restored : &report->removed);
     report->force_helps |= left && !step->error;
+    report->left_index |= left && text_ends(change_path(undo->set, change, space), "/.git/index");
     if (!left && !report->dry_run)
         return;
     buffer_add_text(out, left ? "left alone: " : change->before_mode ? "restore: " : "remove: ");
@@ -119,6 +124,12 @@ static void add_conclusion(struct undo_report *report, const struct stored_run *
     if (run->header.excluded)
         buffer_printf(out, "Its %" PRIu64 " write%s to excluded folders can't be undone.\n",
                       run->header.excluded, run->header.excluded == 1 ? "" : "s");
+    if (report->kept_for_git)
+        buffer_printf(out,
+                      "Kept %zu of git's own files, which later work in the repository may need.\n",
+                      report->kept_for_git);
+    if (report->left_index)
+        buffer_add_text(out, "The run's changes may still be staged; `git reset` unstages all.\n");
     if (report->spared) {
         buffer_printf(out, "Kept %zu change%s to an agent's own state. To put that back too, run: ",
                       report->spared, report->spared == 1 ? "" : "s");

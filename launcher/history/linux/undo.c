@@ -2,6 +2,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "launcher/history/linux/undo_git.h"
 #include "launcher/history/linux/write_times.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -445,7 +446,8 @@ static bool conclude_undo(struct undo_work *work, undo_reporter *report, void *c
     bool whole = true, settled = true;
     for (size_t i = 0; i < undo->set->count; i++) {
         const struct undo_step *step = &undo->steps[i];
-        if (step->action != UNDO_NOTHING || (step->spared && !step->as_before))
+        if (step->action != UNDO_NOTHING || step->kept_for_git ||
+            (step->spared && !step->as_before))
             report(context, undo, step);
         whole &= step->action != UNDO_LEAVE && (step->selected || step->spared || step->as_before);
         settled &= !step->staged && !(step->vacated && step->action == UNDO_LEAVE);
@@ -467,6 +469,7 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
               begin_undo(&work, error);
     if (ok) {
         undo_plan(undo);
+        undo_git_keep_objects(undo);
         if (!options->dry_run)
             carry_out(&work);
         whole = conclude_undo(&work, report, context);

@@ -14,7 +14,8 @@
 
 #include "launcher/history/linux/undo_plan.h"
 
-/* Called, in the order of the paths, for each step that restored something, was left or was spared.
+/* Called, in the order of the paths, for each step that restored something, or was left, spared or
+ * kept for git.
  */
 typedef void undo_reporter(void *context, const struct undo *undo, const struct undo_step *step);
 

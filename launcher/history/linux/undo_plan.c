@@ -51,6 +51,13 @@ void undo_leave(const struct undo *undo, struct undo_step *step, enum undo_reaso
     mark_unfinished(undo, step);
 }
 
+void undo_keep_for_git(const struct undo *undo, struct undo_step *step)
+{
+    step->action = UNDO_NOTHING;
+    step->kept_for_git = true;
+    mark_unfinished(undo, step);
+}
+
 bool undo_holder_stays(const struct undo *undo, change_ref holder)
 {
     const struct path_change *change = change_at(undo->set, holder);

@@ -33,7 +33,8 @@ struct undo_step {
     uint8_t action; /* an enum undo_action */
     uint8_t why;    /* an enum undo_reason */
     bool selected : 1;
-    bool spared : 1; /* it is not selected, because the options spare it */
+    bool spared : 1;       /* it is not selected, because the options spare it */
+    bool kept_for_git : 1; /* it is new, and stays: see undo_git.h */
     bool as_before : 1, as_after : 1;
     bool opened : 1;     /* a folder whose mode the undo has widened, to work in it */
     bool unfinished : 1; /* a folder in which something stays as it is */
@@ -86,6 +87,7 @@ void undo_plan(struct undo *undo);
 /* What the plan found at the path. */
 struct file_state undo_state_now(const struct undo *undo, const struct undo_step *step);
 void undo_leave(const struct undo *undo, struct undo_step *step, enum undo_reason why, int error);
+void undo_keep_for_git(const struct undo *undo, struct undo_step *step);
 /* Whether a file's holder stays where it is. */
 bool undo_holder_stays(const struct undo *undo, change_ref holder);
 /* A temporary name in a folder that the undo doesn't remove. The caller frees it. NULL without

@@ -81,6 +81,49 @@ In the project:
     git fsck --strict
 }
 
+@test "an undo leaves a repository whole, whatever was done in it since the run" {
+    local later flags
+    for later in 'commit --allow-empty -m mine' 'branch mine' 'tag mine' 'add .' \
+        'worktree add --detach ../linked'; do
+        for flags in '' --force; do
+            rm -rf .git ../linked file mine
+            repository
+            recorded 'echo new >file; git add file; git commit -qm run'
+            echo mine >mine
+            # shellcheck disable=SC2086
+            git $later &>/dev/null
+            run picket undo $flags
+            echo "$later $flags: $output"
+            [[ ! -e file ]]
+            [[ -n $flags ]] || assert_contains "of git's own files"
+            [[ $later$flags != 'add .' ]] || assert_contains 'may still be staged'
+            git fsck --strict
+        done
+    done
+}
+
+@test "a repository that the run made keeps later commits, but not its config or hooks" {
+    repository
+    recorded 'mkdir lib; cd lib; git init -q; touch a; git add a; git commit -qm run'
+    git -C lib commit -q --allow-empty -m mine
+    run -1 picket undo
+    assert_equal "$(git -C lib log --format=%s)" $'mine\nrun'
+    git -C lib fsck --strict
+    [[ ! -e lib/.git/hooks && ! -e lib/.git/config ]]
+}
+
+@test "commits that are undone newest first leave no object behind" {
+    repository
+    local before first
+    before=$(tree)
+    recorded 'touch a; git add a; git commit -qm one'
+    first=$RUN
+    recorded 'touch b; git add b; git commit -qm two'
+    picket undo
+    picket undo "$first"
+    assert_equal "$(tree)" "$before"
+}
+
 @test "a patch shows no escape sequence on a terminal, and names a file that has changed since" {
     put a b
     recorded 'printf "\e]0;title\a\n" >a; echo new >b'
