@@ -91,14 +91,15 @@ enum denial_weight denial_weight_of(const struct ruleset *ruleset, const struct 
                                                                             : DENIAL_NOTABLE;
 }
 
-/* git replaces a file by removing it and creating it anew. A name that git would take for a
- * pattern is left out, since the summary prints a `git restore` for it. */
+/* A checkout replaces a file by removing it and creating it anew. A refused rename, as in `git mv`,
+ * stops git instead. A name that git would take for a pattern is left out, since the summary prints
+ * a `git restore` for it. */
 static bool is_left_by_git(const struct record *record)
 {
     return record->verdict.kind == KIND_WRITE && record->verdict.pattern &&
-           text_equal(record->program, "git") && !strstr(record->subject, "/.git/") &&
-           !text_ends(record->subject, "/.git") && !text_ends(record->subject, ".lock") &&
-           !strpbrk(record->subject, "*?[:\\");
+           text_equal(record->program, "git") && !text_equal(record->action, "rename") &&
+           !strstr(record->subject, "/.git/") && !text_ends(record->subject, "/.git") &&
+           !text_ends(record->subject, ".lock") && !strpbrk(record->subject, "*?[:\\");
 }
 
 static bool is_path(enum verdict_kind kind)
@@ -389,7 +390,7 @@ void denial_counts_add(struct denial_counts *counts, const struct ruleset *rules
 {
     char value[PATH_MAX];
     struct record adjusted = *record;
-    if (is_one_of_many(counts, record))
+    if (!record->verdict.pattern && is_one_of_many(counts, record))
         adjusted.action = "rename"; /* a rename makes the suggestion name the folder */
     avoid_temporary_name(ruleset, &adjusted, value);
     if (is_private_key(record)) {

@@ -214,6 +214,17 @@ start_agent() {
     assert_equal "$(git status --porcelain)" ''
 }
 
+@test "a refused git mv is not taken for a checkout that needs finishing" {
+    ! on_macos || skip "macOS doesn't tell a rename from another write"
+    git init -q
+    mkdir .vscode
+    touch .vscode/settings.json
+    git add -A
+    run -128 picket -t code git mv .vscode/settings.json moved
+    assert_contains 'protected ".vscode"'
+    assert_lacks 'git restore'
+}
+
 @test "check agrees with a run on a listed socket in a hidden folder" {
     start_agent
     policy "{\"filesystem\": {\"denyRead\": [\"$OUTSIDE\"]}}"
