@@ -9,9 +9,10 @@
 
 #define OBJECTS "/objects/"
 
-/* The entries of a git directory that can refer to objects. */
+/* The entries of a git directory that can refer to objects. `shallow` lists the commits whose
+ * parents are absent on purpose. */
 static const char *const roots[] = {"HEAD", "index",     "packed-refs", "refs",
-                                    "logs", "worktrees", "reftable"};
+                                    "logs", "worktrees", "reftable",    "shallow"};
 
 struct repository {
     char gitdir[PATH_MAX];

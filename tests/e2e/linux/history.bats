@@ -112,6 +112,16 @@ In the project:
     [[ ! -e lib/.git/hooks && ! -e lib/.git/config ]]
 }
 
+@test "a shallow clone that the run made keeps later commits" {
+    repository
+    git commit -q --allow-empty -m second
+    recorded 'git clone -q --depth 1 "file://$PWD" lib'
+    git -C lib commit -q --allow-empty -m mine
+    run -1 picket undo
+    git -C lib fsck --strict
+    assert_equal "$(git -C lib log --format=%s)" $'mine\nsecond'
+}
+
 @test "commits that are undone newest first leave no object behind" {
     repository
     local before first
