@@ -123,10 +123,8 @@ static bool limit_listing(struct confine *confine, struct error *error)
     if (!unlisted || !rules->reads_need_grant || confine->chosen.nests)
         return true;
     if (!confine->kernel.landlock_abi)
-        return sink_fallback(confine->sink, error,
-                             "allowExecute \"%s\" can be listed, because the kernel offers no "
-                             "Landlock",
-                             unlisted->source.text);
+        return sink_fallback(confine->sink, error, "allowExecute \"%s\" can be listed, because %s",
+                             unlisted->source.text, confine->kernel.no_landlock);
     confine->flags |= LOCKDOWN_LIMITS_LISTING;
     for (size_t i = 0; i < confine->mounts.count; i++) {
         const char *path = confine->mounts.items[i].path;

@@ -36,10 +36,10 @@ static bool warn_of_write_fallback(const struct confine *confine, struct error *
                              kernel->no_listener ? kernel->no_listener
                                                  : "the write broker needs Linux 5.19");
     if (!kernel->landlock_abi)
-        return sink_fallback(
-            confine->sink, error,
-            "the host's named pipes, and files given as standard input, can be "
-            "written, because the kernel offers no Landlock (Linux 5.19 or later)");
+        return sink_fallback(confine->sink, error,
+                             "the host's named pipes, and files given as standard input, can be "
+                             "written, because %s",
+                             kernel->no_landlock);
     return true;
 }
 

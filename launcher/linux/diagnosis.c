@@ -1,7 +1,7 @@
 #include "launcher/linux/diagnosis.h"
 
 #include "base/file.h"
-#include "base/text.h"
+#include "launcher/linux/kernel.h"
 #include <string.h>
 
 /* Text that a file of the kernel's holds if a cause applies. Without a path, it always applies. */
@@ -85,7 +85,7 @@ static bool cause_matches(const struct cause *cause, const char *stderr_text)
 
 void diagnosis_of_launch(const char *stderr_text, struct error *error)
 {
-    const struct cause *cause = text_equal(getenv("FENCE_SANDBOX"), "1") ? &nested : causes;
+    const struct cause *cause = kernel_is_behind_sandbox() ? &nested : causes;
     while (!cause_matches(cause, stderr_text))
         cause++;
     int length = (int)strcspn(stderr_text, "\n");

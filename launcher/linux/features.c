@@ -25,31 +25,19 @@ static bool try_bubblewrap(void *bubblewrap, struct error *found)
     return true;
 }
 
-static bool try_namespaces(const char *bubblewrap, const char *first, const char *second,
-                           const char *third, struct error *found)
-{
-    AUTO_BUFFER struct buffer output = {0};
-    AUTO_STRVEC struct strvec words = {0};
-    strvec_add_each(&words, "--unshare-user", "--ro-bind", "/", "/", first, second, third);
-    strvec_add_each(&words, "/bin/sh", "-c", ":");
-    return words.failed
-               ? fail_memory(found)
-               : bubblewrap_run(bubblewrap, (const char *const *)words.items, &output, found);
-}
-
 static bool try_user_namespace(void *bubblewrap, struct error *found)
 {
-    return try_namespaces(bubblewrap, NULL, NULL, NULL, found);
+    return bubblewrap_try_namespaces(bubblewrap, NULL, NULL, NULL, found);
 }
 
 static bool try_proc(void *bubblewrap, struct error *found)
 {
-    return try_namespaces(bubblewrap, "--unshare-pid", "--proc", "/proc", found);
+    return bubblewrap_try_namespaces(bubblewrap, "--unshare-pid", "--proc", "/proc", found);
 }
 
 static bool try_network(void *bubblewrap, struct error *found)
 {
-    return try_namespaces(bubblewrap, "--unshare-net", NULL, NULL, found);
+    return bubblewrap_try_namespaces(bubblewrap, "--unshare-net", NULL, NULL, found);
 }
 
 /* In a child, because an outer filter may kill the process that tries. */
@@ -61,6 +49,8 @@ static bool try_seccomp(bool with_listener, struct error *found)
         _exit(kernel_try_filter(with_listener));
     if (pid > 0 && TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) == pid)
         errno = WIFEXITED(status) ? WEXITSTATUS(status) : EPERM;
+    if (status != 0 && with_listener && kernel_is_behind_sandbox())
+        return fail(found, KERNEL_LISTENER_TAKEN);
     if (errno == EBUSY)
         return fail(found, "another program holds the one listener, as WSL's mirrored networking "
                            "and some containers do");
@@ -83,7 +73,8 @@ static bool try_landlock_version(int least, struct error *found)
 {
     int version = landlock_abi();
     if (version <= 0)
-        return fail_errno(found, "the kernel doesn't offer it");
+        return kernel_is_behind_sandbox() ? fail(found, KERNEL_LANDLOCK_WITHHELD)
+                                          : fail_errno(found, "the kernel doesn't offer it");
     error_set(found, "ABI %d%s", version, version < least ? ", which is too old" : "");
     return version >= least;
 }

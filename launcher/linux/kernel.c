@@ -2,12 +2,14 @@
 
 #include "base/fd.h"
 #include "base/linux/landlock.h"
+#include "base/text.h"
 #include "launcher/init/protocol/lockdown_plan.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -61,11 +63,17 @@ static bool outer_filter_allows_listener(void)
            pthread_join(thread, NULL) == 0 && allowed;
 }
 
+bool kernel_is_behind_sandbox(void)
+{
+    return text_equal(getenv("FENCE_SANDBOX"), "1");
+}
+
 static const char *why_no_listener(void)
 {
     if (!seccomp_accepts_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER) ||
         (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0 && !outer_filter_allows_listener()))
-        return "the kernel refuses a seccomp listener";
+        return kernel_is_behind_sandbox() ? KERNEL_LISTENER_TAKEN
+                                          : "the kernel refuses a seccomp listener";
     if (syscall(SYS_openat2, AT_FDCWD, "", NULL, 0) < 0 && errno != EINVAL)
         return "the kernel refuses openat2";
     if (read_sysctl_digit("/proc/sys/kernel/yama/ptrace_scope") >= 2)
@@ -78,6 +86,9 @@ struct kernel kernel_probe(void)
     int abi = landlock_abi();
     return (struct kernel){
         .landlock_abi = abi >= LANDLOCK_ABI_WITH_REFER ? (unsigned)abi : 0,
+        .no_landlock = kernel_is_behind_sandbox()
+                           ? KERNEL_LANDLOCK_WITHHELD
+                           : "the kernel offers no Landlock (Linux 5.19 or later)",
         .no_listener = why_no_listener(),
         .waits_killably =
             seccomp_accepts_flags(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_WAIT_KILLABLE_RECV),

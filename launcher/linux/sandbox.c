@@ -7,6 +7,7 @@
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
 #include "launcher/linux/gateway/gateway.h"
+#include "launcher/linux/kernel.h"
 #include "launcher/linux/memfd.h"
 #include "launcher/linux/resources.h"
 #include "netns/channel.h"
@@ -189,6 +190,9 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
     if (!bubblewrap_find(&sandbox->common.ruleset->context, sandbox->common.ruleset->filesystem,
                          program, error))
         return false;
+    /* Or a sandbox that can't start at all would first warn of its fallbacks. */
+    if (kernel_is_behind_sandbox() && !bubblewrap_try_namespaces(program, NULL, NULL, NULL, error))
+        return fail_within(error, "can't make the sandbox");
     sandbox->unsized = is_unsized(sandbox->common.ruleset, program);
     if (!prepare_launch(sandbox, options, &launch, error) || !channel_open(ends, error))
         return false;

@@ -95,6 +95,8 @@ warns_once() {
     run picket --allow-write . -- picket --allow-write . -- touch ran
     assert_status 1
     assert_contains 'inside another'
+    assert_contains --allow-nested
+    assert_lacks Warning
     assert_missing ran
 }
 

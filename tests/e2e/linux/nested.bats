@@ -141,7 +141,14 @@ setup() {
     mkdir inner
     run picket -- picket -s /dev/null --allow-write inner --allow-write "$OUTSIDE" \
         -c 'touch inner/made made "$OUTSIDE/made"; cat secret'
-    assert_contains 'refuses a seccomp listener'
+    assert_contains 'the outer sandbox leaves this one no seccomp listener'
+    assert_lacks 'the kernel'
     assert_contains 'secret: Permission denied'
     [[ -e inner/made && ! -e made && ! -e $OUTSIDE/made ]]
+}
+
+@test "doctor inside picket blames the outer sandbox, not the kernel" {
+    run -0 picket -- picket doctor
+    assert_contains 'the outer sandbox leaves this one no seccomp listener'
+    assert_contains 'the outer sandbox leaves this one no Landlock'
 }
