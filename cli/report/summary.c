@@ -4,10 +4,13 @@
 #include "base/text.h"
 #include "cli/grant_flags.h"
 #include "policy/fs/fs_rules.h"
+#include "policy/fs/git_checkout.h"
 #include "policy/load/discover.h"
 #include "policy/suggest.h"
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_SHOWN 6
 #define MAX_SHOWN_BRIEFLY 3
@@ -136,34 +139,61 @@ static void explain_workspace(const struct summary *summary)
     }
 }
 
-/* git goes on after a file that it can't replace, so its index has the new version and the work
- * tree the old one. */
-static void explain_checkout(const struct denial_counts *counts, const struct ruleset *ruleset,
-                             const char *program, struct buffer *out)
+static bool is_leftover(const char *path)
 {
-    AUTO_BUFFER struct buffer paths = {0};
+    struct stat status;
+    return lstat(path, &status) == 0 && !git_is_listed_above(AT_FDCWD, path, path);
+}
+
+/* Lists the files that git left as they were, either those that it tracks or the others. Returns
+ * how many there are. */
+static size_t list_left_by_git(const struct denial_counts *counts, const struct ruleset *ruleset,
+                               bool tracked, struct buffer *paths)
+{
     const char *here = grant_flags_folder(&ruleset->context);
     size_t count = 0;
     for (const struct denial *denial = counts->items; denial < counts->items + counts->count;
          denial++) {
-        if (!denial->left_by_git || count++ >= MAX_SHOWN)
+        if (!denial->left_by_git || is_leftover(denial->identity) == tracked ||
+            count++ >= MAX_SHOWN)
             continue;
         const char *path = denial->identity;
         bool below = here[1] && path_within(path, here) && path[strlen(here)];
-        buffer_add_char(&paths, ' ');
-        add_word(&paths, below ? path + strlen(here) + 1 : path);
+        buffer_add_char(paths, ' ');
+        add_word(paths, below ? path + strlen(here) + 1 : path);
     }
-    if (!count)
-        return;
-    text_add_printable(out, program);
-    buffer_printf(out, ": git couldn't update%s%s; the work tree is as it was there.\n",
-                  buffer_text(&paths), count > MAX_SHOWN ? " and more (see `git status`)" : "");
-    buffer_printf(out,
-                  "To finish, read the change and take it, outside the sandbox (or remove what git "
-                  "no longer tracks):\n"
-                  "  git diff -aR --%s\n  git restore --%s\n",
-                  buffer_text(&paths), buffer_text(&paths));
-    out->failed |= paths.failed;
+    return count;
+}
+
+/* git goes on after a file that it can't replace or remove, so its index has the new state and the
+ * work tree the old one. */
+static void explain_checkout(const struct denial_counts *counts, const struct ruleset *ruleset,
+                             const char *program, struct buffer *out)
+{
+    static const char more[] = " and more (see `git status`)";
+    AUTO_BUFFER struct buffer stale = {0};
+    AUTO_BUFFER struct buffer leftover = {0};
+    size_t count = list_left_by_git(counts, ruleset, true, &stale);
+    if (count) {
+        text_add_printable(out, program);
+        buffer_printf(out,
+                      ": git couldn't update%s%s; the work tree is as it was there.\n"
+                      "To finish, read the change and take it, outside the sandbox:\n"
+                      "  git diff -aR --%s\n  git restore --%s\n",
+                      buffer_text(&stale), count > MAX_SHOWN ? more : "", buffer_text(&stale),
+                      buffer_text(&stale));
+    }
+    if ((count = list_left_by_git(counts, ruleset, false, &leftover))) {
+        text_add_printable(out, program);
+        buffer_printf(out,
+                      ": git couldn't remove%s%s, which it doesn't track here.\n"
+                      "If you switched branches, git won't switch back until you move that away, "
+                      "outside the sandbox.\n",
+                      buffer_text(&leftover), count > MAX_SHOWN ? more : "");
+        if (strstr(buffer_text(&leftover), "fence.json"))
+            buffer_add_text(out, "To keep the policy in force instead, stage it with `git add`.\n");
+    }
+    out->failed |= stale.failed || leftover.failed;
 }
 
 void summary_describe(const struct denial_counts *counts, const struct ruleset *ruleset,

@@ -19,7 +19,8 @@
 #define FILE_MAX_BYTES ((size_t)256 << 10)
 #define SHORTEST_NAME 3
 #define GIT_FATAL_STATUS 128
-#define WORD_BREAKS " \t\n;&|()<>`'\""
+#define SCRIPT_BREAKS " \t\n;&|()<>`"
+#define WORD_BREAKS SCRIPT_BREAKS "'\""
 
 /* What well-known programs read without being told to. */
 static const struct {
@@ -56,6 +57,7 @@ struct search {
     const struct ruleset *ruleset;
     struct env_rules variables;
     struct strvec words; /* the first of the command line, with a script split into its own */
+    size_t arguments_seen;
 };
 
 static void split_words(const char *const *command, struct strvec *words)
@@ -179,13 +181,48 @@ static bool suspect_file(struct search *search, const char *name, const char *wh
     return true;
 }
 
-/* A word may also be a flag with its value, as in --env-file=.env. */
-static void search_files(struct search *search)
+/* An argument may also be a flag with its value, as in --env-file=.env. */
+static void suspect_argument(struct search *search, const char *argument)
 {
-    for (size_t i = 0; i < search->words.count; i++) {
-        const char *word = search->words.items[i], *value = strchr(word, '=');
-        suspect_file(search, *word == '-' && value ? value + 1 : word, "the command line names it");
+    const char *value = *argument == '-' ? strchr(argument, '=') : NULL;
+    if (search->arguments_seen++ < MAX_WORDS && !text_starts(argument, "--exclude") &&
+        !text_starts(argument, "--ignore"))
+        suspect_file(search, value ? value + 1 : argument, "the command line names it");
+}
+
+/* Quoted text is one argument, and the target of a `>` is not read. */
+static void search_script(struct search *search, const char *at)
+{
+    while (search->arguments_seen < MAX_WORDS) {
+        size_t gap = strspn(at, SCRIPT_BREAKS);
+        bool is_output = memchr(at, '>', gap) != NULL;
+        at += gap;
+        if (!*at)
+            return;
+        const char *quote = *at == '"' ? "\"" : *at == '\'' ? "'" : "";
+        at += strlen(quote);
+        size_t length = strcspn(at, *quote ? quote : WORD_BREAKS);
+        AUTO_FREE char *argument = is_output ? NULL : strndup(at, length);
+        if (argument)
+            suspect_argument(search, argument);
+        at += length + (*quote && at[length]);
     }
+}
+
+/* As in `sh -c`, `bash -lc` and `node -e`. */
+static bool takes_script(const char *flag)
+{
+    return text_equal(flag, "-e") || (flag[0] == '-' && flag[1] != '-' && text_ends(flag, "c"));
+}
+
+/* A name inside a longer argument, such as a commit message, is no reason to lift a deny. */
+static void search_files(struct search *search, const char *const *command)
+{
+    for (size_t i = 0; command[i]; i++)
+        if (i && takes_script(command[i - 1]))
+            search_script(search, command[i]);
+        else
+            suspect_argument(search, command[i]);
 }
 
 /* Returns whether there is such a socket. */
@@ -345,7 +382,7 @@ void suspects_add(struct denial_counts *counts, const struct ruleset *ruleset,
                 search_signing(&search);
             search_ssh(&search);
             search_sockets(&search);
-            search_files(&search);
+            search_files(&search, command);
             search_variables(&search);
         }
     }

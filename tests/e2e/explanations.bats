@@ -214,6 +214,33 @@ start_agent() {
     assert_equal "$(git status --porcelain)" ''
 }
 
+@test "a checkout of a branch without the policy says how to switch back, and that works" {
+    git init -q -b main
+    git config user.name Tester
+    git config user.email tester@example.test
+    git commit -q --allow-empty -m old
+    git branch old
+    echo '{"extends": "code"}' >fence.jsonc
+    git add -A
+    git commit -qm policy
+    run -0 picket git switch old
+    assert_contains "git couldn't remove fence.jsonc,"
+    assert_contains 'git add'
+    assert_lacks 'git restore'
+    run -1 picket git switch main
+    picket git add fence.jsonc
+    picket git switch main
+    assert_equal "$(git status --porcelain)" ''
+}
+
+@test "a secret that git can't remove is not offered for staging" {
+    git init -q
+    echo A=made-up >.env
+    run -1 picket -t code --allow-command 'git clean' git clean -f
+    assert_contains "git couldn't remove .env,"
+    assert_lacks 'git add'
+}
+
 @test "a refused git mv is not taken for a checkout that needs finishing" {
     ! on_macos || skip "macOS doesn't tell a rename from another write"
     git init -q
@@ -243,6 +270,19 @@ start_agent() {
     run -1 picket false --env-file=.env
     assert_contains 'picket allow read .env'
     fails_then_works cat .env
+    assert_contains 'the command line names it'
+}
+
+@test "a hidden file that the command line only mentions, excludes or writes is not blamed" {
+    echo A=made-up | tee .env >'my secret'
+    policy '{"filesystem": {"denyRead": [".env", "my secret"]}}'
+    run -1 picket false -m 'ignore .env' --exclude=.env
+    assert_output ''
+    run -1 picket -c 'false -m "ignore .env" && echo >.env'
+    assert_output ''
+    run -1 picket -c 'false -m "a b" <.env'
+    assert_contains 'picket allow read .env'
+    run -1 picket -c "cat 'my secret'"
     assert_contains 'the command line names it'
 }
 
