@@ -83,17 +83,6 @@ bool bubblewrap_run(const char *program, const char *const *words, struct buffer
     return false;
 }
 
-bool bubblewrap_try_namespaces(const char *program, const char *first, const char *second,
-                               const char *third, struct error *error)
-{
-    AUTO_BUFFER struct buffer output = {0};
-    AUTO_STRVEC struct strvec words = {0};
-    strvec_add_each(&words, "--unshare-user", "--ro-bind", "/", "/", first, second, third);
-    strvec_add_each(&words, "/bin/sh", "-c", ":");
-    return words.failed ? fail_memory(error)
-                        : bubblewrap_run(program, (const char *const *)words.items, &output, error);
-}
-
 /* Only an error that names --size counts, so that no other failure removes the limit. */
 bool bubblewrap_takes_size(const char *program)
 {

@@ -14,10 +14,6 @@ bool bubblewrap_find(const struct context *context, const struct fs_rules *rules
  * the error gives the likely cause and its remedy. */
 bool bubblewrap_run(const char *program, const char *const *words, struct buffer *output,
                     struct error *error) MUST_USE;
-/* Runs an empty command in a user namespace, with up to three more words, of which the first NULL
- * is the end. */
-bool bubblewrap_try_namespaces(const char *program, const char *first, const char *second,
-                               const char *third, struct error *error) MUST_USE;
 /* Whether it can give a tmpfs a size, which came with version 0.7. It runs the program. */
 bool bubblewrap_takes_size(const char *program);
 

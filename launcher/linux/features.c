@@ -25,19 +25,31 @@ static bool try_bubblewrap(void *bubblewrap, struct error *found)
     return true;
 }
 
+static bool try_namespaces(const char *bubblewrap, const char *first, const char *second,
+                           const char *third, struct error *found)
+{
+    AUTO_BUFFER struct buffer output = {0};
+    AUTO_STRVEC struct strvec words = {0};
+    strvec_add_each(&words, "--unshare-user", "--ro-bind", "/", "/", first, second, third);
+    strvec_add_each(&words, "/bin/sh", "-c", ":");
+    return words.failed
+               ? fail_memory(found)
+               : bubblewrap_run(bubblewrap, (const char *const *)words.items, &output, found);
+}
+
 static bool try_user_namespace(void *bubblewrap, struct error *found)
 {
-    return bubblewrap_try_namespaces(bubblewrap, NULL, NULL, NULL, found);
+    return try_namespaces(bubblewrap, NULL, NULL, NULL, found);
 }
 
 static bool try_proc(void *bubblewrap, struct error *found)
 {
-    return bubblewrap_try_namespaces(bubblewrap, "--unshare-pid", "--proc", "/proc", found);
+    return try_namespaces(bubblewrap, "--unshare-pid", "--proc", "/proc", found);
 }
 
 static bool try_network(void *bubblewrap, struct error *found)
 {
-    return bubblewrap_try_namespaces(bubblewrap, "--unshare-net", NULL, NULL, found);
+    return try_namespaces(bubblewrap, "--unshare-net", NULL, NULL, found);
 }
 
 /* In a child, because an outer filter may kill the process that tries. */

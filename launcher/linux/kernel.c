@@ -9,6 +9,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -66,6 +67,12 @@ static bool outer_filter_allows_listener(void)
 bool kernel_is_behind_sandbox(void)
 {
     return text_equal(getenv("FENCE_SANDBOX"), "1");
+}
+
+/* The kernel itself rejects CLONE_VFORK with EINVAL. */
+bool kernel_filters_user_namespaces(void)
+{
+    return unshare(CLONE_NEWUSER | CLONE_VFORK) != 0 && errno == EPERM;
 }
 
 static const char *why_no_listener(void)

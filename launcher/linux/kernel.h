@@ -17,6 +17,8 @@ struct kernel kernel_probe(void);
 /* Whether this process runs in a sandbox, which is then the likely cause of what is missing. Any
  * program can claim that, so it must decide no protection. */
 bool kernel_is_behind_sandbox(void);
+/* Whether a seccomp filter refuses to let this process make a user namespace. It makes none. */
+bool kernel_filters_user_namespaces(void);
 /* Whether the init, given CAP_SYS_ADMIN in its namespace, can count on making mounts. */
 bool kernel_lets_init_mount(void);
 /* Installs a seccomp filter that allows everything, and returns 0 or an errno. The filter and

@@ -6,6 +6,7 @@
 #include "base/linux/landlock.h"
 #include "launcher/linux/confine.h"
 #include "launcher/linux/control.h"
+#include "launcher/linux/diagnosis.h"
 #include "launcher/linux/gateway/gateway.h"
 #include "launcher/linux/kernel.h"
 #include "launcher/linux/memfd.h"
@@ -191,8 +192,10 @@ static bool start_sandbox(struct linux_sandbox *sandbox, const struct sandbox_op
                          program, error))
         return false;
     /* Or a sandbox that can't start at all would first warn of its fallbacks. */
-    if (kernel_is_behind_sandbox() && !bubblewrap_try_namespaces(program, NULL, NULL, NULL, error))
+    if (kernel_is_behind_sandbox() && kernel_filters_user_namespaces()) {
+        diagnosis_of_launch("", error);
         return fail_within(error, "can't make the sandbox");
+    }
     sandbox->unsized = is_unsized(sandbox->common.ruleset, program);
     if (!prepare_launch(sandbox, options, &launch, error) || !channel_open(ends, error))
         return false;

@@ -152,3 +152,8 @@ setup() {
     assert_contains 'the outer sandbox leaves this one no seccomp listener'
     assert_contains 'the outer sandbox leaves this one no Landlock'
 }
+
+@test "picket runs inside picket when its parent ignores SIGCHLD" {
+    run -0 picket -c "trap '' CHLD; exec picket --quiet -s /dev/null -- echo inside"
+    assert_output inside
+}
