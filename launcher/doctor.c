@@ -7,6 +7,7 @@
 #include "proxy/http2/library.h"
 #include "proxy/tls/tls.h"
 #include <event2/event.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -139,6 +140,8 @@ static void take_step(struct survey *survey, const struct doctor_step *step, voi
 bool doctor_run(const char *platform, const struct doctor_step *steps, size_t count, void *context,
                 struct buffer *out)
 {
+    /* The steps need the status of their children, and the caller may have left this ignored. */
+    (void)signal(SIGCHLD, SIG_DFL);
     static const struct doctor_step trial = {"Trial run", "every run", try_run, true, true};
     struct survey survey = {0};
     struct utsname system;

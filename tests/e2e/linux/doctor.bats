@@ -134,3 +134,8 @@ diagnosed() {
     picket config plan -t code >/dev/null
     assert_equal "$(ls -A "$HOME")" ''
 }
+
+@test "doctor is right when its parent ignores SIGCHLD" {
+    run -0 bash -c "trap '' CHLD; exec picket doctor"
+    assert_contains 'picket can run here'
+}
