@@ -75,7 +75,8 @@ static void search_global_files(struct ca_search *search)
     search_file(search, search->prefix, "etc/npmrc");
 }
 
-/* For each such program on PATH, reads a file in the folder above the program's own. */
+/* For each such program on PATH, reads a file in the folder above the program's own, and the global
+ * settings where that file puts them. */
 static void search_installations(struct ca_search *search, const char *program, const char *name)
 {
     const char *folders = context_variable(search->view.context, "PATH");
@@ -87,6 +88,7 @@ static void search_installations(struct ca_search *search, const char *program, 
         path_up(top);
         if (path_up(top))
             search_file(search, top, name);
+        search_global_files(search);
     }
 }
 
@@ -100,7 +102,6 @@ static void search_defaults(struct ca_search *search)
     else
         search_installations(search, "node", "etc/npmrc");
     search_installations(search, "npm", "npmrc");
-    search_global_files(search);
 }
 
 static void search_folder(struct ca_search *search, const char *folder)

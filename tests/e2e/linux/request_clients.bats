@@ -64,10 +64,12 @@ fetches() {
     PREFIX=$OUTSIDE run -1 picket -- printenv npm_config_cafile
     run -0 --separate-stderr picket -c 'grep -c BEGIN "$NODE_EXTRA_CA_CERTS"'
     assert_output 2
-    mkdir -p sub "$OUTSIDE/node/"{bin,etc} ~/global/etc
+    mkdir -p sub "$OUTSIDE/"{node,later}/{bin,etc} ~/global/etc
     install /dev/null "$OUTSIDE/node/bin/npm"
+    install /dev/null "$OUTSIDE/later/bin/npm"
     echo 'prefix = ~/global' >"$OUTSIDE/node/npmrc"
-    export PREFIX=$OUTSIDE/node PATH=$OUTSIDE/node/bin:$PATH NPM_config_userconfig=~/moved
+    echo 'prefix = ~/elsewhere' >"$OUTSIDE/later/npmrc"
+    export PREFIX=$OUTSIDE/node PATH=$OUTSIDE/node/bin:$OUTSIDE/later/bin:$PATH NPM_config_userconfig=~/moved
     for file in .npmrc ~/global/etc/npmrc "$PREFIX/etc/npmrc" ~/moved; do
         printf '\xef\xbb\xbfca[] = "text"\r\n' >"$file"
         (cd sub && picket --settings ../fence.json -- printenv npm_config_cafile)
