@@ -206,8 +206,7 @@ bool suggest_workspace(const struct ruleset *ruleset, const struct record *recor
                      record->subject + strlen(rules->project)))
         return false;
     FS_EACH (grant, rules, FS_ALLOW_WRITE, FS_ALLOW_WRITE)
-        if (grant->source.origin.line && !strchr("/~$", grant->source.text[0]) &&
-            fs_covers(grant, moved))
+        if (grant->source.origin.line && fs_entry_is_relative(grant) && fs_covers(grant, moved))
             return true;
     return false;
 }

@@ -170,11 +170,21 @@ static bool add_anchored(struct fs_build *build, const struct fs_rule *model, ad
     return true;
 }
 
+static bool names_agent_socket(const struct fs_rule *rule)
+{
+    return rule->effect == FS_ALLOW_SOCKET && text_equal(rule->source.text, "$SSH_AUTH_SOCK");
+}
+
+bool fs_entry_is_relative(const struct fs_rule *rule)
+{
+    return !strchr("/~", rule->source.text[0]) && !names_agent_socket(rule);
+}
+
 static bool add_entry(struct fs_build *build, const struct fs_rule *model)
 {
     AUTO_STRVEC struct strvec choices = {0};
     const char *text = model->source.text;
-    if (model->effect == FS_ALLOW_SOCKET && text_equal(text, "$SSH_AUTH_SOCK")) {
+    if (names_agent_socket(model)) {
         const char *agent = context_variable(build->context, "SSH_AUTH_SOCK");
         return !agent || add_path(build, model, build->context->cwd, agent);
     }

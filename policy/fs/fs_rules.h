@@ -215,6 +215,8 @@ bool fs_leads_through(const struct fs_rules *rules, const struct fs_rule *deny, 
 bool fs_lifts(const struct fs_rule *exception, const struct fs_rule *deny);
 /* Whether the rule repeats an entry at another anchor than the one where relative paths start. */
 bool fs_is_twin(const struct fs_rule *rule);
+/* Whether its entry starts at the working directory or the project's root. */
+bool fs_entry_is_relative(const struct fs_rule *rule);
 bool fs_covers(const struct fs_rule *rule, const char *path);
 /* Whether the rule matches the path itself, rather than a folder above it. */
 bool fs_matches_exactly(const struct fs_rule *rule, const char *path);

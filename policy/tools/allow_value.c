@@ -199,7 +199,7 @@ static bool keep_network_mode(struct allow_edit *edit, enum net_mode before)
 static bool has_relative_grant(const struct fs_rules *rules)
 {
     FS_EACH (rule, rules, FS_EXCEPT_READ, FS_ALLOW_SOCKET)
-        if (sensitive_rule_is_written(rule) && !strchr("/~$", rule->source.text[0]))
+        if (sensitive_rule_is_written(rule) && fs_entry_is_relative(rule))
             return true;
     return false;
 }

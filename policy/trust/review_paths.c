@@ -35,7 +35,7 @@ static void report_rule(const struct path_review *paths, const struct fs_rule *r
     const char *text = rule->source.text;
     /* A pattern that starts with `**` has a rule under each writable path. One note is enough. */
     bool wide = text_starts(text, "**") && rule->effect <= FS_EXCEPT_WRITE;
-    if (!wide && !strchr("/~$", *text) && !in_project(paths, rule))
+    if (!wide && fs_entry_is_relative(rule) && !in_project(paths, rule))
         strvec_add(&findings->targets, rule->base);
     findings_add(findings, rule->field, &rule->source, field_find(rule->field)->loosening.gain,
                  wide ? "every folder" : rule->base);

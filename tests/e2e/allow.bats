@@ -1,5 +1,5 @@
 # `picket allow`.
-# shellcheck disable=SC2088 # picket expands ~ itself
+# shellcheck disable=SC2016,SC2088 # picket, not the shell, reads ~ and $
 load "$TESTS/lib/common"
 load "$TESTS/lib/policy"
 
@@ -140,6 +140,9 @@ not_allowed() {
     assert_contains 'fits only your checkout'
     picket check write ../other/x
     run ! picket check write ../x
+    (cd .. && policy '{"filesystem": {"allowWrite": ["$out"]}}')
+    run -0 picket allow write .
+    run ! picket check write '../$out/x'
 }
 
 @test "a deny in the way gets an exception for that path alone" {
