@@ -128,7 +128,8 @@ static void keep_new_files(struct undo *undo, const struct repository *repositor
     for (size_t i = repository->first; i < repository->end; i++) {
         const struct path_change *change = &undo->set->items[i];
         const char *path = path_of(undo, i, space);
-        bool is_needed = gitdir_length(path) == length ||
+        bool is_needed = gitdir_length(path) == length || text_equal(path + length, "/lfs") ||
+                         path_within(path + length, "/lfs/objects") ||
                          (repository->is_new &&
                           (is_in_root(repository, path) || text_equal(path + length, "/objects")));
         if (is_needed && undo->steps[i].action == UNDO_RESTORE && !change->before_mode &&

@@ -122,6 +122,16 @@ In the project:
     assert_equal "$(git -C lib log --format=%s)" $'mine\nsecond'
 }
 
+@test "Git LFS keeps the contents that the kept commits point to" {
+    repository
+    recorded 'touch a; git add a; git commit -qm run
+        mkdir -p .git/lfs/{objects/ab/cd,tmp}; echo large >.git/lfs/objects/ab/cd/abcd'
+    git branch mine
+    run picket undo
+    [[ ! -e a && ! -e .git/lfs/tmp ]]
+    assert_equal "$(cat .git/lfs/objects/ab/cd/abcd)" large
+}
+
 @test "commits that are undone newest first leave no object behind" {
     repository
     local before first
