@@ -469,6 +469,7 @@ bool undo_run(const char *store, const struct stored_run *run, const struct undo
               begin_undo(&work, error);
     if (ok) {
         undo_plan(undo);
+        undo_git_leave_packed_refs(undo);
         undo_git_keep_objects(undo);
         if (!options->dry_run)
             carry_out(&work);

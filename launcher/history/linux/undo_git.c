@@ -1,6 +1,7 @@
 #include "launcher/history/linux/undo_git.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 
 #define OBJECTS "/objects/"
+#define REFS "/refs/"
+#define PACKED_REFS_MAX_BYTES ((size_t)256 << 20)
 
 /* The entries of a git directory that can refer to objects. `shallow` lists the commits whose
  * parents are absent on purpose. */
@@ -156,5 +159,83 @@ void undo_git_keep_objects(struct undo *undo)
         find_steps(undo, &repository, i);
         if (is_in_use(undo, &repository))
             keep_new_files(undo, &repository);
+    }
+}
+
+static bool revives_file(const struct undo *undo, size_t index)
+{
+    const struct path_change *change = &undo->set->items[index];
+    const struct undo_step *file = undo_step_of(undo, change->origin);
+    return undo->steps[index].action == UNDO_RESTORE && !undo->steps[index].now_mode &&
+           S_ISREG(change->before_mode) && file && file->saved;
+}
+
+/* Whether something other than the run has written the file since the run began. */
+static bool is_others_work(const struct undo *undo, const struct repository *repository,
+                           const char *path)
+{
+    char space[PATH_MAX];
+    struct stat status;
+    if (lstat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    for (size_t i = repository->first; i < repository->end; i++)
+        if (text_equal(path_of(undo, i, space), path))
+            return !undo->steps[i].as_after && !undo->steps[i].as_before;
+    return is_recent(undo, status.st_mtim);
+}
+
+/* A ref's line is its object, a space and its name. */
+static bool read_packed_names(const char *path, struct key_marks *names)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct error ignored;
+    if (!file_read(path, PACKED_REFS_MAX_BYTES, &text, &ignored))
+        return false;
+    for (const char *line = buffer_text(&text); *line;) {
+        size_t length = strcspn(line, "\n");
+        const char *space = memchr(line, ' ', length);
+        if (space && !key_marks_set(names, space + 1, (size_t)(line + length - space - 1), 1))
+            return false;
+        line += length + (line[length] == '\n');
+    }
+    return true;
+}
+
+/* If packed-refs can't be read, any ref may be in it. */
+static void leave_packed(struct undo *undo, const struct repository *repository)
+{
+    char path[PATH_MAX];
+    struct key_marks names = {0};
+    if (!path_join(path, repository->gitdir, "packed-refs") ||
+        !is_others_work(undo, repository, path))
+        return;
+    bool known = key_marks_init(&names) && read_packed_names(path, &names);
+    for (size_t i = repository->first; i < repository->end; i++) {
+        const char *rest = path_of(undo, i, path) + strlen(repository->gitdir);
+        if (revives_file(undo, i) && text_starts(rest, REFS) &&
+            (!known || key_marks_get(&names, rest + 1, strlen(rest + 1))))
+            undo_leave(undo, &undo->steps[i], UNDO_CHANGED_SINCE, 0);
+    }
+    key_marks_free(&names);
+}
+
+void undo_git_leave_packed_refs(struct undo *undo)
+{
+    struct repository repository = {0};
+    for (size_t i = 0; !undo->options.force && i < undo->set->count; i++) {
+        char space[PATH_MAX];
+        if (!revives_file(undo, i))
+            continue;
+        const char *path = path_of(undo, i, space);
+        for (const char *at = path; (at = strstr(at, REFS)); at++) {
+            text_format(repository.gitdir, PATH_MAX, "%.*s", (int)(at - path), path);
+            if (!is_gitdir(repository.gitdir))
+                continue;
+            find_steps(undo, &repository, i);
+            leave_packed(undo, &repository);
+            /* What follows the refs, such as worktrees, has no packed-refs of its own. */
+            i = repository.end - 1;
+            break;
+        }
     }
 }

@@ -10,3 +10,6 @@
 
 /* Takes those files out of a plan whose steps have been decided. */
 void undo_git_keep_objects(struct undo *undo);
+/* A loose ref overrides a packed one. So one that the run removed is left alone if packed-refs has
+ * been rewritten since and lists it. Call this first. */
+void undo_git_leave_packed_refs(struct undo *undo);

@@ -102,6 +102,18 @@ In the project:
     done
 }
 
+@test "an undo doesn't move back a branch that has been packed since, but revives a deleted one" {
+    repository
+    git branch deleted
+    recorded 'git branch -qD deleted; git gc -q'
+    git commit -q --allow-empty -m mine
+    git pack-refs --all
+    run -1 picket undo
+    assert_equal "$(git log -1 --format=%s)" mine
+    git rev-parse --verify deleted
+    git fsck --strict
+}
+
 @test "a repository that the run made keeps later commits, but not its config or hooks" {
     repository
     recorded 'mkdir lib; cd lib; git init -q; touch a; git add a; git commit -qm run'
