@@ -126,6 +126,20 @@ needs_no_trust() {
     done
 }
 
+@test "an exception at the project's root holds in the folder of its file" {
+    git init -q .
+    policy '{"extends": "agent"}'
+    cd api
+    hidden .env
+    picket allow read .env
+    readable .env
+    unwritable .env
+    hidden ../.env ../src/.env
+    cd ../src
+    readable ../api/.env
+    hidden .env
+}
+
 @test "an exception opens no more from a subfolder than that subfolder" {
     mv "$PROJECT" "$HOME/project"
     PROJECT=$HOME/project
