@@ -162,3 +162,26 @@ bool live_rules_compare(const struct policy *first, const struct policy *newer,
     }
     return separable;
 }
+
+static bool has_entries_of(const struct field *field, const struct policy *one,
+                           const struct policy *other)
+{
+    AUTO_RULE_SET struct rule_set set = {0};
+    const struct rule_list *wanted = field_value(field, other);
+    bool has = rule_set_init(&set, field, field_value(field, one));
+    for (size_t i = 0; has && i < wanted->count; i++)
+        has = rule_set_find(&set, wanted->items[i].text);
+    return has;
+}
+
+bool live_rules_same(const struct policy *one, const struct policy *other)
+{
+    FIELD_EACH (field) {
+        if (!field_is_live(field) || has_same_value(field, one, other))
+            continue;
+        if (!field_is_list(field) || !has_entries_of(field, one, other) ||
+            !has_entries_of(field, other, one))
+            return false;
+    }
+    return true;
+}

@@ -30,3 +30,5 @@ void live_rules_free(struct live_rules *rules);
  * false if one of them bears on connections, so that the live fields can't be taken without it. */
 bool live_rules_compare(const struct policy *first, const struct policy *newer,
                         struct buffer *names);
+/* Whether the live fields have the same entries, in any order. False also if memory runs out. */
+bool live_rules_same(const struct policy *one, const struct policy *other);

@@ -39,4 +39,6 @@ struct change_listener_options {
 
 /* Returns NULL if memory runs out, and on macOS. Free the server first. */
 struct change_listener *change_listener_new(const struct change_listener_options *options);
+/* Appends a warning if a named sandbox's policy files now say something that is not in force. */
+void change_listener_describe_lag(const struct change_listener *listener, struct buffer *warning);
 void change_listener_free(struct change_listener *listener);

@@ -84,6 +84,12 @@ static void on_ready(void *supervisor)
     tell_starter(supervisor, NEWS_CAN_JOIN);
 }
 
+static void on_joiner(void *argument, struct buffer *warning)
+{
+    const struct background_supervisor *supervisor = argument;
+    change_listener_describe_lag(supervisor->changes, warning);
+}
+
 static void on_ending_signal(evutil_socket_t number, short what, void *host)
 {
     (void)number, (void)what;
@@ -109,6 +115,7 @@ static bool keep_sandbox(struct background_supervisor *supervisor, const struct 
     bool taken;
     host.summaries = &summaries_by_report;
     host.ready = on_ready;
+    host.warn_joiner = on_joiner;
     host.argument = supervisor;
     if (!detach_process(supervisor, error))
         return false;

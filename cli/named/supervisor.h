@@ -6,7 +6,7 @@
 #include "launcher/named/host.h"
 
 struct supervisor_options {
-    struct named_host_options host; /* the last three members are filled in here */
+    struct named_host_options host; /* the last four members are filled in here */
     struct report_options report;   /* for the whole sandbox: its audit log and its questions */
     const struct policy_request *request; /* from which the ruleset was loaded */
 };

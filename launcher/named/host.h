@@ -32,6 +32,8 @@ struct named_host_options {
     bool ports_on_host;
     const struct summary_maker *summaries; /* NULL for none */
     void (*ready)(void *argument);         /* called from the loop once commands can join */
+    /* NULL, or called for each command that joins. What it appends is a warning for that one. */
+    void (*warn_joiner)(void *argument, struct buffer *warning);
     void *argument;
 };
 

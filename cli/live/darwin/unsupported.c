@@ -23,6 +23,11 @@ struct change_listener *change_listener_new(const struct change_listener_options
     return NULL;
 }
 
+void change_listener_describe_lag(const struct change_listener *listener, struct buffer *warning)
+{
+    (void)listener, (void)warning;
+}
+
 void change_listener_free(struct change_listener *listener)
 {
     (void)listener;

@@ -13,11 +13,13 @@
 #include "policy/tools/show.h"
 #include "policy/trust/trust.h"
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 struct change_listener {
     struct change_listener_options options;
     struct live_rules *rules; /* NULL until something has changed */
+    struct timespec started;  /* by the clock that stamps files */
 };
 
 struct received_change {
@@ -263,12 +265,72 @@ static void on_reread(void *argument, int *connection, struct message *request)
         fd_close(connection);
 }
 
+static bool is_touched(const struct change_listener *listener, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    return status.st_ctim.tv_sec == listener->started.tv_sec
+               ? status.st_ctim.tv_nsec >= listener->started.tv_nsec
+               : status.st_ctim.tv_sec > listener->started.tv_sec;
+}
+
+/* This spares most commands the loading of a policy. */
+static bool may_have_changed(const struct change_listener *listener)
+{
+    const struct ruleset *first = listener->options.ruleset;
+    const struct policy_source *sources = first->policy->sources;
+    char path[PATH_MAX];
+    for (size_t i = 0; i < first->policy->source_count; i++)
+        if (sources[i].kind != SOURCE_TEMPLATE && is_touched(listener, sources[i].name))
+            return true;
+    return (discover_user(&first->context, path) && is_touched(listener, path)) ||
+           (discover_project(first->context.cwd, path) && is_touched(listener, path));
+}
+
+/* Appends the names of what differs from the rules in force. */
+static bool list_lag(const struct change_listener *listener, struct buffer *names,
+                     struct error *error)
+{
+    const struct ruleset *first = listener->options.ruleset;
+    const struct policy_request *request = listener->options.request;
+    struct ruleset *newer = ruleset_load(request, &first->context, error);
+    if (!newer)
+        return false;
+    /* A sandbox under a template takes grants that are in none of its files. */
+    bool as_started = request->template_name && !request->settings &&
+                      live_rules_same(first->policy, newer->policy);
+    (void)live_rules_compare(first->policy, newer->policy, names);
+    if (!as_started && !live_rules_same(rules_in_force(listener)->policy, newer->policy))
+        buffer_printf(names, "%snetwork rules", names->size ? ", " : "");
+    ruleset_free(newer);
+    return true;
+}
+
+void change_listener_describe_lag(const struct change_listener *listener, struct buffer *warning)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    struct error error;
+    if (!can_be_read_again(listener->options.ruleset->policy, &error) ||
+        !may_have_changed(listener))
+        return;
+    if (!list_lag(listener, &names, &error))
+        buffer_add_text(&names, "it no longer loads");
+    if (names.size)
+        buffer_printf(warning,
+                      "the policy has changed (%s), but this sandbox keeps the old one until you "
+                      "run `picket sandbox stop %s`",
+                      buffer_text(&names), listener->options.name);
+}
+
 struct change_listener *change_listener_new(const struct change_listener_options *options)
 {
     struct change_listener *listener = calloc(1, sizeof *listener);
     if (!listener)
         return NULL;
     listener->options = *options;
+    if (clock_gettime(CLOCK_REALTIME_COARSE, &listener->started) != 0)
+        listener->started = (struct timespec){0};
     control_server_handle(options->server, CONTROL_GRANT, on_change, listener);
     control_server_handle(options->server, CONTROL_REREAD, on_reread, listener);
     return listener;

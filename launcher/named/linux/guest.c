@@ -177,6 +177,16 @@ static bool on_admission_has_user(void *context)
     return sink->has_user(sink->context);
 }
 
+static void warn_joiner(struct guest *guest)
+{
+    const struct named_host_options *options = guest->list->options;
+    AUTO_BUFFER struct buffer warning = {0};
+    if (options->warn_joiner)
+        options->warn_joiner(options->argument, &warning);
+    if (warning.size)
+        send_note(guest, NOTE_WARNING, buffer_text(&warning));
+}
+
 static bool start_command(struct guest *guest, struct message *run, struct error *error)
 {
     struct guest_list *list = guest->list;
@@ -190,6 +200,7 @@ static bool start_command(struct guest *guest, struct message *run, struct error
     if (!admit_read(admission, run, error))
         return false;
     guest->stage = GUEST_RUNNING;
+    warn_joiner(guest);
     const struct ruleset *view = refresh_view(guest);
     if (list->summaries) {
         guest->report =

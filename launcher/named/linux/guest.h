@@ -12,6 +12,7 @@ struct guest_list {
     struct run *run;
     const struct sink *sink; /* the whole sandbox's */
     const struct summary_maker *summaries;
+    const struct named_host_options *options;
     int spawner;   /* the channel to it */
     int terminals; /* the sandbox's /dev/pts; -1 until the sandbox is ready */
     bool ending;

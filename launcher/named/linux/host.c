@@ -279,6 +279,7 @@ struct named_host *named_host_new(struct event_base *base, const struct ruleset 
     host->guests = (struct guest_list){.base = base,
                                        .sink = sink,
                                        .summaries = options->summaries,
+                                       .options = &host->options,
                                        .spawner = -1,
                                        .terminals = -1,
                                        .on_empty = on_no_guests,

@@ -176,6 +176,29 @@ signal.pause()' "$BUILD/libpicket.so"
     assert_contains 'needs a restart'
 }
 
+@test "a command that joins is warned while the policy's file says what isn't in force" {
+    echo '{}' >fence.jsonc
+    dev --allow-domain flag.test true
+    picket --sandbox other -t code true
+    echo '{} // a comment' >fence.jsonc
+    picket allow domain late.test
+    run -0 dev true
+    assert_lacks 'has changed'
+    run -0 picket --sandbox other true
+    assert_lacks 'has changed'
+    echo '{"filesystem": {"denyRead": ["private"]}}' >fence.jsonc
+    run -0 dev true
+    assert_contains 'the policy has changed (filesystem.denyRead, network rules)'
+    assert_contains 'picket sandbox stop dev'
+    echo '{' >fence.jsonc
+    run -0 dev true
+    assert_contains 'it no longer loads'
+    echo '{"filesystem": {"denyRead": ["private"]}}' >fence.jsonc
+    picket sandbox stop dev
+    run -0 dev true
+    assert_lacks 'has changed'
+}
+
 @test "a project that was cloned afresh can't join the sandbox of the old one" {
     dev true
     mv "$PROJECT" "$ROOT/old"
