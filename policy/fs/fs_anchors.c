@@ -130,12 +130,6 @@ bool fs_anchors_of(struct fs_build *build, const struct fs_rule *model, const ch
     return true;
 }
 
-/* A deny has this twin only because of `cd`, so a run from the root wouldn't meet it at all. */
-static uint64_t plain_below_root(const struct fs_anchors *anchors)
-{
-    return anchors->of_roots >> FS_ANCHOR_CWD & 1 ? 0 : PLAIN_AT(FS_ANCHOR_CWD);
-}
-
 static uint64_t spared_by_twin(const struct fs_build *build, unsigned anchor)
 {
     const struct fs_anchors *anchors = &build->anchors;
@@ -160,8 +154,7 @@ struct fs_rule fs_anchors_model(const struct fs_build *build, const struct fs_ru
     if (anchor != FS_ANCHOR_START)
         rule.spares = spared_by_twin(build, anchor);
     else if (!path_after_tilde(text))
-        rule.spares = ~(PLAIN_AT(anchor) | PLAIN_AT(FS_ANCHOR_ACCOUNT) | DEEP_ANYWHERE |
-                        plain_below_root(&build->anchors));
+        rule.spares = ~(PLAIN_AT(anchor) | PLAIN_AT(FS_ANCHOR_ACCOUNT) | DEEP_ANYWHERE);
     else if (rule.source.origin.managed)
         rule.spares = PLAIN_AT(FS_ANCHOR_ACCOUNT);
     return rule;

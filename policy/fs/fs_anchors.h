@@ -11,8 +11,6 @@
  *   - an exception that is not a twin;
  *   - the twin at the folder of the policy that has the exception;
  *   - any twin, if the deny is anchored at a working directory that is not a root.
- * Where relative paths start at the project's root, an exception there also lifts the denies that
- * are anchored at a working directory that is not a root.
  *
  * The anchors belong to the build, and their folders to the rules' arena. */
 #pragma once

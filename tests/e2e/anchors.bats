@@ -126,17 +126,10 @@ needs_no_trust() {
     done
 }
 
-@test "an exception at the project's root holds in the folder of its file" {
-    git init -q .
-    policy '{"extends": "agent"}'
+@test "a project's exception at its root lifts no deny of the user's at the working directory" {
+    user_policy '{"filesystem": {"denyRead": [".env"]}}'
+    policy '{"extends": "@base", "workspace": "project", "filesystem": {"exceptRead": ["api/.env"]}}'
     cd api
-    hidden .env
-    picket allow read .env
-    readable .env
-    unwritable .env
-    hidden ../.env ../src/.env
-    cd ../src
-    readable ../api/.env
     hidden .env
 }
 
