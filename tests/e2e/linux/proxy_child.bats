@@ -55,8 +55,7 @@ open_with_proxy() {
 }
 
 @test "if it can't be confined, the command doesn't start" {
-    # ASan would otherwise meet the refusal first, when it sets the same limit.
-    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:disable_coredump=0
+    [[ -z $SANITIZED ]] || skip "ASan sets the same limit in the init, which may then fail first"
     run -1 "$TOOLS/refuse" prlimit64,1=4:EINVAL setrlimit,0=4:EINVAL -- picket -- echo started
     assert_output "Error: can't drop privileges: Invalid argument"
 }
